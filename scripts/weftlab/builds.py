@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Software that the lab compiles. It is built natively in a root, never in a guest."""
+
+import tempfile
+from pathlib import Path
+
+from . import process, roots
+from .cache import Cache, Entry
+from .catalog import TOOLS
+from .sandbox import Root
+from .sources import Sources
+
+VFIO_USER = "/opt/vfio-user"
+SIMULATOR = "/opt/weft/bin/weft-sim"
+SELFTESTS = "/opt/weft/selftests"
+
+# Debian does not package libvfio-user, but ships it in QEMU's source package.
+BUILD_VFIO_USER = f"""
+    sed -n 's/^deb \\(.*-backports\\)/deb-src \\1/p' /etc/apt/sources.list >source.list
+    mkdir -p lists/partial
+    apt="apt-get -o Dir::Etc::SourceList=$PWD/source.list -o Dir::State::Lists=$PWD/lists"
+    $apt update
+    $apt source --download-only qemu
+    tar -xf qemu_*.orig.tar.xz --strip-components=2 --wildcards '*/subprojects/libvfio-user'
+    meson setup build libvfio-user --buildtype=release --default-library=both \\
+        --prefix={VFIO_USER} --libdir=lib
+    meson install -C build
+    echo {VFIO_USER}/lib >/etc/ld.so.conf.d/vfio-user.conf
+    ldconfig
+"""
+
+BUILD_SIMULATOR = f"""
+    make -j"$(nproc)" -C tools/sim O=/tmp/out VFIO_USER={VFIO_USER}
+    install -D /tmp/out/weft-sim {SIMULATOR}
+"""
+
+BUILD_DRIVERS = """
+    make install KVER="$KVER" || { cat /var/lib/dkms/weft/*/build/make.log; exit 1; }
+"""
+
+BUILD_SELFTESTS = f"""
+    make -j"$(nproc)" -C tools/testing/selftests O=/tmp/out KDIR="$KDIR" \\
+        install INSTALL_PATH={SELFTESTS}
+"""
+
+
+async def _layer(
+    cache: Cache,
+    root: Root,
+    kind: str,
+    title: str,
+    script: str,
+    sources: Sources,
+    *,
+    network: bool = False,
+) -> Entry:
+    """Run a script on a copy of the sources, and keep what it installs in the root."""
+
+    async def build(draft: Path, log: Path) -> None:
+        with tempfile.TemporaryDirectory(dir=draft) as copy:
+            sources.write(Path(copy))
+            command = root.command(
+                ["sh", "-ec", script],
+                binds={"/tmp/weft": Path(copy)},
+                directory="/tmp/weft",
+                layer=draft,
+                network=network,
+            )
+            await process.run(command, log)
+
+    return await cache.get(f"{kind}-{root.name}", (root, script, sources.digest), title, build)
+
+
+async def tools(cache: Cache) -> Root:
+    """Return the root that has QEMU and all that weft-sim is built with."""
+    root = await roots.bootstrap(cache, TOOLS)
+    title = "building libvfio-user"
+    return root.with_layers(
+        await _layer(cache, root, "vfio-user", title, BUILD_VFIO_USER, Sources(), network=True)
+    )
+
+
+async def simulator(cache: Cache, root: Root) -> Entry:
+    sources = Sources("tools/sim", "tools/include", "include/weft/hw")
+    return await _layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
+
+
+async def drivers(cache: Cache, root: Root) -> Entry:
+    sources = Sources(
+        "Makefile", "Kbuild", "dkms.conf", "drivers", "include", "scripts/probe-kernel"
+    )
+    title = f"installing Weft in {root.name} with DKMS"
+    return await _layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
+
+
+async def selftests(cache: Cache, root: Root) -> Entry:
+    sources = Sources("tools/testing/selftests", "tools/include", "include", "scripts/probe-kernel")
+    title = f"building the selftests for {root.name}"
+    return await _layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The adapter families and Debian roots that the lab knows."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Link(Enum):
+    INFINIBAND = "infiniband"
+    ETHERNET = "ethernet"
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    link: Link
+    in_tree_driver: str
+    weft_driver: str | None = None
+    # weft-sim's name for the PCI function. A family without one runs on a virtio NIC.
+    model: str | None = None
+
+
+FAMILIES = {
+    family.name: family
+    for family in (
+        Family("arbel", Link.INFINIBAND, "ib_mthca", "weft_arbel", model="arbel"),
+        Family("sinai", Link.INFINIBAND, "ib_mthca", "weft_arbel", model="sinai"),
+        Family("rxe", Link.ETHERNET, "rdma_rxe"),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Distro:
+    name: str
+    suite: str
+    packages: tuple[str, ...]
+    backports: tuple[str, ...] = ()
+    # mmdebstrap's name for the packages that come without being asked for.
+    variant: str = "apt"
+
+
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(text.split())
+
+
+_KERNEL = _names("linux-image-amd64 linux-headers-amd64")
+_KERNEL_PARTS = _names("linux-base-amd64 linux-modules-amd64")
+
+# One root is both the guest and the place where its modules and programs are built.
+_GUEST = _names("""
+    dkms gcc make libc6-dev libibverbs-dev librdmacm-dev libibumad-dev sparse
+    busybox-static kmod procps iproute2 iputils-ping pciutils ethtool driverctl netbase
+    rdma-core ibverbs-providers ibverbs-utils rdmacm-utils python3-pyverbs
+    perftest opensm infiniband-diags
+    dnsmasq-base socat strace less xz-utils
+""")
+
+DISTROS = {
+    distro.name: distro
+    for distro in (
+        Distro("debian12", "bookworm", _GUEST + _KERNEL),
+        Distro("debian13", "trixie", _GUEST + _KERNEL),
+        Distro("debian13-backports", "trixie", _GUEST, backports=_KERNEL + _KERNEL_PARTS),
+    )
+}
+DEFAULT_DISTRO = DISTROS["debian13"]
+
+# Runs QEMU and weft-sim. No earlier QEMU in Debian has the vfio-user-pci device.
+TOOLS = Distro(
+    "tools",
+    "trixie",
+    _names("""
+        gcc make libc6-dev meson pkgconf xz-utils erofs-utils python3
+        libjson-c-dev libcmocka-dev libdeflate-dev libisal-dev
+    """),
+    backports=_names("qemu-system-x86 qemu-system-common qemu-system-data seabios"),
+)
+
+# Debian 12's ipxe.lkrn has the Arbel driver.
+IPXE = Distro("ipxe", "bookworm", ("ipxe",), variant="extract")
+IPXE_FAMILY = FAMILIES["arbel"]

@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What the lab needs from the machine it runs on."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from . import LabError
+from .ui import say
+
+PACKAGES = ("mmdebstrap", "debian-archive-keyring", "uidmap")
+
+
+def _output(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=False).stdout
+
+
+def install(*packages: str) -> None:
+    """Install those of the Debian packages that the host lacks."""
+    if not shutil.which("apt-get"):
+        raise LabError("the lab builds its guests with apt, so it needs a Debian host")
+    states = _output("dpkg-query", "--show", "-f", "${Package} ${db:Status-Status}\n", *packages)
+    missing = [name for name in packages if f"{name} installed" not in states.splitlines()]
+    if not missing:
+        return
+    say(f"installing {', '.join(missing)} on this machine")
+    apt = ["sudo", "apt-get", "-qq"] if os.geteuid() else ["apt-get", "-qq"]
+    try:
+        # One unreachable third-party source fails the update, and need not stop the install.
+        subprocess.run([*apt, "update"], stdout=sys.stderr, check=False)
+        subprocess.run(
+            [*apt, "install", "--no-install-recommends", *missing], stdout=sys.stderr, check=True
+        )
+    except (OSError, subprocess.CalledProcessError):
+        raise LabError(f"as root, run: apt-get install {' '.join(missing)}") from None
+
+
+def become_root() -> None:
+    """Start over as the root of a user namespace, so that all that follows has one code path."""
+    if os.geteuid() == 0:
+        return
+    unshare = ["unshare", "--map-root-user", "--map-auto"]
+    trial = subprocess.run([*unshare, "true"], capture_output=True, text=True, check=False)
+    if trial.returncode:
+        raise LabError(
+            f"{trial.stderr.strip()}\n"
+            "An ordinary user needs user namespaces and a range in /etc/subuid and /etc/subgid."
+        )
+    os.execvp(unshare[0], [*unshare, sys.executable, *sys.orig_argv[1:]])
+
+
+def mirror() -> str:
+    """Return the Debian mirror that the host's apt uses."""
+    if chosen := os.environ.get("WEFT_MIRROR"):
+        return chosen
+    uris = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
+    if not uris:
+        raise LabError("apt knows no Debian mirror: run 'apt-get update', or set WEFT_MIRROR")
+    return uris[0]
+
+
+def apt_proxies() -> list[str]:
+    """Return the host's proxy settings, as lines of apt.conf."""
+    return re.findall(r"(?im)^Acquire::https?::Proxy(?:::\S+)? .*$", _output("apt-config", "dump"))
+
+
+def has_kvm() -> bool:
+    # Some virtual machines offer a /dev/kvm that opens but cannot run a guest.
+    hardware = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
+    return bool(hardware) and os.access("/dev/kvm", os.R_OK | os.W_OK)

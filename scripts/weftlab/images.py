@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Turning cached roots into the files that QEMU boots."""
+
+import asyncio
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import PACKAGE, builds, process, roots
+from .cache import Cache, Entry
+from .catalog import IPXE
+from .plan import Plan
+from .sandbox import Root
+
+# The modules are unpacked here, because an emulated CPU takes long over it.
+BUILD_INITRAMFS = """
+    mkdir -p /tmp/root/bin /tmp/root/modules
+    cd /tmp/root
+    cp /bin/busybox bin/
+    install /tmp/init init
+    modprobe --set-version "$KVER" --show-depends --all \\
+        virtio_pci virtio_blk virtio_console virtio_net 9pnet_virtio 9p erofs overlay >../needed
+    awk '$1 == "insmod" && !seen[$2]++ { print $2 }' ../needed | nl -nrz | while read -r n path; do
+        xz -dcf "$path" >"modules/$n.ko"
+    done
+    find . | busybox cpio -o -H newc >/out/initramfs
+"""
+
+
+@dataclass(frozen=True)
+class Images:
+    # The root that has QEMU and weft-sim.
+    tools: Root
+    kernel: Path
+    initramfs: Path
+    # One for each layer of the guests' root, base first.
+    disks: tuple[Path, ...]
+    ipxe: Path | None
+
+
+async def _disk(cache: Cache, tools: Root, layer: Entry) -> Path:
+    async def build(draft: Path, log: Path) -> None:
+        mkfs = ["mkfs.erofs", "--quiet", "-x-1", "/out/disk", "/in"]
+        binds = {"/in": layer.path / "tree", "/out": draft}
+        await process.run(tools.command(mkfs, binds=binds), log)
+
+    kind = layer.path.name.rpartition("-")[0]
+    entry = await cache.get(f"disk-{kind}", layer, f"making a disk of {kind}", build)
+    return entry.path / "disk"
+
+
+async def _initramfs(cache: Cache, root: Root) -> Path:
+    init = PACKAGE / "guest/initramfs-init"
+
+    async def build(draft: Path, log: Path) -> None:
+        binds = {"/tmp/init": init, "/out": draft}
+        await process.run(root.command(["sh", "-ec", BUILD_INITRAMFS], binds=binds), log)
+
+    inputs = (root, BUILD_INITRAMFS, init.read_bytes())
+    entry = await cache.get(f"initramfs-{root.name}", inputs, "making the initramfs", build)
+    return entry.path / "initramfs"
+
+
+async def _tools(cache: Cache) -> Root:
+    root = await builds.tools(cache)
+    return root.with_layers(await builds.simulator(cache, root))
+
+
+async def _guest(cache: Cache, plan: Plan) -> tuple[Root, Path]:
+    # The drivers are built on the bare root, so that another --package does not rebuild them.
+    base = await roots.bootstrap(cache, plan.distro)
+    root = await roots.add_packages(cache, base, plan.packages)
+    if plan.needs_weft:
+        root = root.with_layers(await builds.drivers(cache, base))
+    if plan.selftests:
+        root = root.with_layers(await builds.selftests(cache, base))
+    return root, await _initramfs(cache, base)
+
+
+async def prepare(cache: Cache, plan: Plan) -> Images:
+    """Build whatever the plan needs and the cache lacks."""
+    async with asyncio.TaskGroup() as group:
+        tools_task = group.create_task(_tools(cache))
+        guest_task = group.create_task(_guest(cache, plan))
+    tools, (root, initramfs) = tools_task.result(), guest_task.result()
+    disks = tuple([await _disk(cache, tools, layer) for layer in root.layers])
+    ipxe = (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None
+    assert root.kernel
+    return Images(tools, root.kernel, initramfs, disks, ipxe)

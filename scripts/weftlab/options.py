@@ -1,0 +1,202 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The command line, checked and turned into a plan."""
+
+import argparse
+import difflib
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from .catalog import DEFAULT_DISTRO, DISTROS, FAMILIES, TOOLS, Distro, Family
+from .plan import MAX_ADAPTERS, MAX_NODES, Job, Plan, linux_node
+
+T = TypeVar("T")
+
+DEFAULT_NODES = [[FAMILIES["arbel"]]] * 2
+DEFAULT_TIMEOUT = 600
+MIN_MEMORY_MIB = 256
+MAX_CPUS = 64
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # The usage lists the valid options.
+        self.exit(2, f"{self.format_usage()}weft-lab: {message}\n")
+
+
+def _choice(kind: str, table: Mapping[str, T]) -> Callable[[str], T]:
+    def look_up(text: str) -> T:
+        name = text.strip().lower()
+        if name in table:
+            return table[name]
+        hint = "".join(f" (did you mean {c}?)" for c in difflib.get_close_matches(name, table, 1))
+        raise argparse.ArgumentTypeError(
+            f"unknown {kind} '{text}'{hint}; choose from {', '.join(table)}"
+        )
+
+    return look_up
+
+
+def _families(text: str) -> list[Family]:
+    families = [_choice("family", FAMILIES)(name) for name in text.split(",")]
+    if len(families) > MAX_ADAPTERS:
+        raise argparse.ArgumentTypeError(f"a guest holds at most {MAX_ADAPTERS} adapters")
+    return families
+
+
+def _number(least: int, most: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not text.isdecimal() or not least <= int(text) <= most:
+            raise argparse.ArgumentTypeError(f"'{text}' is not a number from {least} to {most}")
+        return int(text)
+
+    return convert
+
+
+def _memory(text: str) -> int:
+    match = re.fullmatch(r"(\d+(?:\.\d+)?) ?(?:([mg])(?:i?b)?)?", text.lower())
+    if not match:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a size such as 512M or 2G")
+    mib = int(float(match[1]) * (1024 if match[2] == "g" else 1))
+    if mib < MIN_MEMORY_MIB:
+        raise argparse.ArgumentTypeError(f"a guest needs at least {MIN_MEMORY_MIB}M")
+    return mib
+
+
+def _package(text: str) -> str:
+    if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", text.lower()):
+        raise argparse.ArgumentTypeError(f"'{text}' is not the name of a Debian package")
+    return text.lower()
+
+
+def _input_file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"'{text}' is not a file")
+    return Path(text).resolve()
+
+
+def _output_path(text: str) -> Path:
+    return Path(text).resolve()
+
+
+def _add_root_options(parser: Parser, distros: Mapping[str, Distro]) -> None:
+    parser.add_argument(
+        "--distro",
+        metavar="NAME",
+        type=_choice("distro", distros),
+        default=DEFAULT_DISTRO,
+        help=f"{', '.join(distros)} (default: {DEFAULT_DISTRO.name})",
+    )
+    parser.add_argument(
+        "--package",
+        metavar="NAME",
+        type=_package,
+        action="append",
+        default=[],
+        help="add a Debian package; repeat for more",
+    )
+
+
+def _add_guest_options(parser: Parser, timeout: int) -> None:
+    def flag(name: str, text: str) -> None:
+        parser.add_argument(name, action="store_true", help=text)
+
+    def single(name: str, convert: Callable[[str], T], text: str, default: T | None = None) -> None:
+        option, metavar = name.split()
+        parser.add_argument(option, metavar=metavar, type=convert, default=default, help=text)
+
+    def repeated(name: str, convert: Callable[[str], object], text: str) -> None:
+        option, metavar = name.split()
+        parser.add_argument(
+            option, metavar=metavar, type=convert, action="append", default=[], help=text
+        )
+
+    repeated(
+        "--node FAMILY[,FAMILY]",
+        _families,
+        f"one guest with these adapters ({', '.join(FAMILIES)}); repeat for more guests "
+        "(default: two guests with arbel)",
+    )
+    _add_root_options(parser, DISTROS)
+    flag("--in-tree", "bind the kernel's own drivers instead of Weft's")
+    repeated("--in-tree-node N", _number(0, MAX_NODES - 1), "the same for guest N alone")
+    single("--cpus N", _number(1, MAX_CPUS), "processors in each guest (default: 2)", 2)
+    single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
+    flag("--iommu", "put the adapters behind an IOMMU")
+    flag("--no-sm", "do not start OpenSM or wait for InfiniBand ports")
+    repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
+    flag("--selftests", "install Weft's selftests at /opt/weft/selftests")
+    single("--ipxe SCRIPT", _input_file, "add a guest with arbel that runs this iPXE script")
+    single("--pcap FILE", _output_path, "capture the RDMA networks")
+    single("--commands FILE", _output_path, "record the firmware commands that the models get")
+    single("--output DIR", _output_path, "keep the logs, and what scripts leave in $WEFT_OUTPUT")
+    single(
+        "--timeout SECONDS",
+        _number(0, 10**7),
+        f"time limit once the guests are up, 0 for none (default: {timeout})",
+        timeout,
+    )
+
+
+def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
+    nodes = options.node or DEFAULT_NODES
+    if len(nodes) > MAX_NODES:
+        parser.error(f"a run has at most {MAX_NODES} guests")
+    for index in options.in_tree_node:
+        if index >= len(nodes):
+            parser.error(f"--in-tree-node {index}: the guests are 0 to {len(nodes) - 1}")
+    return Plan(
+        nodes=tuple(
+            linux_node(index, families, options.in_tree or index in options.in_tree_node)
+            for index, families in enumerate(nodes)
+        ),
+        distro=options.distro,
+        script=options.script,
+        arguments=tuple(options.words[1:]),
+        packages=tuple(options.package),
+        selftests=options.selftests,
+        cpus=options.cpus,
+        memory_mib=options.memory,
+        iommu=options.iommu,
+        kernel_arguments=tuple(options.kernel_arg),
+        subnet_manager=not options.no_sm,
+        ipxe_script=options.ipxe,
+        timeout=options.timeout or None,
+        pcap=options.pcap,
+        commands=options.commands,
+        output=options.output,
+    )
+
+
+def parse(arguments: list[str]) -> Plan | Job:
+    top = Parser(prog="weft-lab", description="Run RDMA software on modelled adapters.")
+    commands = top.add_subparsers(dest="command", required=True)
+
+    def add(name: str, text: str) -> Parser:
+        return commands.add_parser(name, help=text, description=text, allow_abbrev=False)
+
+    run = add("run", "run a script as root on every guest at once")
+    _add_guest_options(run, DEFAULT_TIMEOUT)
+    run.add_argument("words", metavar="SCRIPT [ARG]", nargs=argparse.PARSER)
+    shell = add("shell", "open a shell on the first guest")
+    _add_guest_options(shell, timeout=0)
+    shell.set_defaults(script=None, words=[])
+    execute = add("exec", "run a command natively in a root, in the checkout")
+    _add_root_options(execute, DISTROS | {TOOLS.name: TOOLS})
+    execute.add_argument("words", metavar="COMMAND [ARG]", nargs=argparse.PARSER)
+
+    options, unknown = top.parse_known_args(arguments)
+    parser = commands.choices[options.command]
+    if unknown:
+        parser.error(f"unknown option '{unknown[0]}'; the valid ones are above")
+    words = options.words[1:] if options.words[:1] == ["--"] else options.words
+    options.words = words
+    if parser is execute:
+        return Job(options.distro, tuple(options.package), tuple(words))
+    if parser is run:
+        try:
+            options.script = _input_file(words[0])
+        except argparse.ArgumentTypeError as error:
+            parser.error(f"the script {error}")
+    return _plan(parser, options)

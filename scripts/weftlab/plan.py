@@ -1,0 +1,116 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""What one run consists of: its guests, their adapters and their addresses."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from .catalog import IPXE_FAMILY, Distro, Family, Link
+
+# Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
+MANAGEMENT_NETWORK = "192.0.2"
+RDMA_NETWORKS = {Link.INFINIBAND: "198.18", Link.ETHERNET: "198.19"}
+
+MAX_NODES = 64
+MAX_ADAPTERS = 8
+MANAGEMENT_SLOT = 0x0F
+FIRST_ADAPTER_SLOT = 0x10
+
+
+@dataclass(frozen=True)
+class Adapter:
+    name: str
+    family: Family
+    driver: str
+    # The PCI slot of its root port, by which the guest finds it.
+    slot: int
+    address: str
+    # The known lapses of its driver that the model lets pass.
+    tolerate: str | None
+
+
+@dataclass(frozen=True)
+class Node:
+    index: int
+    name: str
+    adapters: tuple[Adapter, ...]
+
+    @property
+    def address(self) -> str:
+        return f"{MANAGEMENT_NETWORK}.{self.index + 1}"
+
+    def has(self, link: Link) -> bool:
+        return any(adapter.family.link is link for adapter in self.adapters)
+
+
+def linux_node(index: int, families: list[Family], in_tree: bool) -> Node:
+    adapters: list[Adapter] = []
+    for number, family in enumerate(families):
+        subnet = sum(earlier.family.link is family.link for earlier in adapters)
+        adapters.append(
+            Adapter(
+                name=f"node{index}.{number}",
+                family=family,
+                driver=(not in_tree and family.weft_driver) or family.in_tree_driver,
+                slot=FIRST_ADAPTER_SLOT + number,
+                address=f"{RDMA_NETWORKS[family.link]}.{subnet}.{index + 1}",
+                tolerate="in-tree" if in_tree else None,
+            )
+        )
+    return Node(index, f"node{index}", tuple(adapters))
+
+
+def ipxe_node(index: int) -> Node:
+    adapter = Adapter("ipxe.0", IPXE_FAMILY, "ipxe", FIRST_ADAPTER_SLOT, "", tolerate="ipxe")
+    return Node(index, "ipxe", (adapter,))
+
+
+@dataclass(frozen=True)
+class Plan:
+    nodes: tuple[Node, ...]
+    distro: Distro
+    # None asks for an interactive shell.
+    script: Path | None
+    arguments: tuple[str, ...]
+    packages: tuple[str, ...]
+    selftests: bool
+    cpus: int
+    memory_mib: int
+    iommu: bool
+    kernel_arguments: tuple[str, ...]
+    subnet_manager: bool
+    ipxe_script: Path | None
+    timeout: float | None
+    pcap: Path | None
+    commands: Path | None
+    output: Path | None
+
+    @property
+    def folder(self) -> Path:
+        return self.script.parent if self.script else Path.cwd()
+
+    @property
+    def ipxe(self) -> Node | None:
+        return ipxe_node(len(self.nodes)) if self.ipxe_script else None
+
+    @property
+    def needs_weft(self) -> bool:
+        return any(
+            adapter.driver == adapter.family.weft_driver
+            for node in self.nodes
+            for adapter in node.adapters
+        )
+
+    @property
+    def manager(self) -> Node | None:
+        """The guest that runs OpenSM."""
+        candidates = (node for node in self.nodes if node.has(Link.INFINIBAND))
+        return next(candidates, None) if self.subnet_manager else None
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command to run natively in a root, with no guest."""
+
+    distro: Distro
+    packages: tuple[str, ...]
+    command: tuple[str, ...]

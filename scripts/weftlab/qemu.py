@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""QEMU's command line for a guest."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from . import host
+from .images import Images
+from .plan import MANAGEMENT_SLOT, Node, Plan
+from .process import Command
+from .simulator import SOCKETS, socket_path
+
+KERNEL_ARGUMENTS = (
+    "console=ttyS0",
+    # The serial port is slow. Warnings still reach it, and init lets the rest through later.
+    "loglevel=5",
+    "printk.devkmsg=on",
+    "panic=-1",
+    "oops=panic",
+    "mitigations=off",
+    # A busy host delays the emulated timers, which these checks would take for broken ones.
+    "no_timer_check",
+    "tsc=reliable",
+    "cryptomgr.notests",
+)
+IOMMU_ARGUMENTS = ("intel_iommu=on", "iommu.strict=1")
+IPXE_MEMORY_MIB = 256
+
+
+class _Machine:
+    """The options of one QEMU, and the host files that they name."""
+
+    def __init__(self, node: Node, sockets: Path, cpus: int, memory_mib: int, iommu: bool) -> None:
+        self._node = node
+        self._words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
+        self._binds = {SOCKETS: sockets}
+        self.add("-name", node.name)
+        self.add("-display", "none")
+        self.add("-smp", str(cpus))
+        if host.has_kvm():
+            self.add("-accel", "kvm,kernel-irqchip=split")
+            self.add("-cpu", "host")
+        else:
+            self.add("-accel", "tcg")
+            self.add("-cpu", "max,la57=off")
+        # The models reach guest memory by mapping this file.
+        self.add("-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,share=on")
+        self.add("-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off,smm=off")
+        if iommu:
+            self.add("-device", "intel-iommu,caching-mode=on")
+        for adapter in node.adapters:
+            port = f"port{adapter.slot}"
+            self.add(
+                "-device",
+                f"pcie-root-port,id={port},addr={adapter.slot:x},chassis={adapter.slot},hotplug=off",
+            )
+            if adapter.family.model:
+                self.add(
+                    "-device",
+                    f'{{"driver": "vfio-user-pci", "bus": "{port}", '
+                    f'"socket": {{"type": "unix", "path": "{socket_path(adapter.name)}"}}}}',
+                )
+            else:
+                self.nic(adapter.name, adapter.slot, f"bus={port}")
+
+    def add(self, option: str, value: str) -> None:
+        self._words += [option, value]
+
+    def file(self, path: Path) -> str:
+        """Show QEMU a host path, under a name that needs no quoting in an option."""
+        name = f"/tmp/file{len(self._binds)}"
+        self._binds[name] = path
+        return name
+
+    def nic(self, name: str, slot: int, place: str) -> None:
+        mac = f"02:00:00:00:{self._node.index + 1:02x}:{slot:02x}"
+        self.add("-netdev", f"stream,id=net{slot},addr.type=unix,addr.path={socket_path(name)}")
+        self.add("-device", f"virtio-net-pci,netdev=net{slot},mac={mac},romfile=,{place}")
+
+    def share(self, tag: str, path: Path, access: str) -> None:
+        options = f"mount_tag={tag},security_model=none,multidevs=remap,{access}"
+        self.add("-virtfs", f"local,path={self.file(path)},{options}")
+
+    def command(self, images: Images) -> Command:
+        return images.tools.command(self._words, binds=self._binds)
+
+
+def linux(
+    plan: Plan,
+    node: Node,
+    images: Images,
+    *,
+    sockets: Path,
+    setup: Path,
+    output: Path,
+    console: int,
+    ports: Mapping[str, int],
+    terminal: bool,
+) -> Command:
+    """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
+    machine = _Machine(node, sockets, plan.cpus, plan.memory_mib, plan.iommu)
+    machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
+    arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
+    machine.add("-kernel", machine.file(images.kernel))
+    machine.add("-initrd", machine.file(images.initramfs))
+    machine.add("-append", " ".join([*arguments, *plan.kernel_arguments]))
+    for disk in images.disks:
+        machine.add("-drive", f"file={machine.file(disk)},if=virtio,format=raw,readonly=on")
+    machine.share("setup", setup, "readonly=on")
+    machine.share("folder", plan.folder, "readonly=on")
+    machine.share("output", output, "readonly=off")
+    machine.add("-chardev", f"socket,id=console,fd={console}")
+    machine.add("-serial", "chardev:console")
+    machine.add("-device", "virtio-serial-pci")
+    for name, descriptor in ports.items():
+        machine.add("-chardev", f"socket,id={name},fd={descriptor}")
+        machine.add("-device", f"virtserialport,chardev={name},name={name}")
+    if terminal:
+        machine.add("-chardev", "stdio,id=terminal,signal=off")
+        machine.add("-device", "virtconsole,chardev=terminal")
+    return machine.command(images)
+
+
+def ipxe(node: Node, images: Images, *, sockets: Path, script: Path, console: int) -> Command:
+    assert images.ipxe
+    machine = _Machine(node, sockets, cpus=1, memory_mib=IPXE_MEMORY_MIB, iommu=False)
+    # With no graphics the BIOS, which iPXE prints through, writes to the serial port.
+    machine.add("-machine", "graphics=off")
+    machine.add("-kernel", machine.file(images.ipxe))
+    machine.add("-initrd", machine.file(script))
+    machine.add("-chardev", f"socket,id=console,fd={console}")
+    machine.add("-serial", "chardev:console")
+    return machine.command(images)

@@ -1,0 +1,75 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Debian roots, built from the host's mirror."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from . import host, process
+from .cache import Cache
+from .catalog import Distro
+from .sandbox import Root
+
+# depmod reads every module at each DKMS install. These are most of them, for hardware that no
+# guest has.
+UNUSED_MODULES = """
+    sound net/wireless net/mac80211 net/bluetooth
+    drivers/accel drivers/ata drivers/bluetooth drivers/comedi drivers/gpu drivers/hid
+    drivers/hwmon drivers/iio drivers/input drivers/isdn drivers/media drivers/mmc drivers/mtd
+    drivers/net/can drivers/net/ethernet drivers/net/usb drivers/net/wireless drivers/platform
+    drivers/scsi/*/* drivers/staging drivers/usb drivers/video drivers/watchdog
+""".split()
+
+DPKG_OPTIONS = (
+    "force-unsafe-io",
+    *(f"path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),
+    "path-include=/usr/share/doc/rdma-core/tests*",
+    *(f"path-exclude=*/lib/modules/*/kernel/{name}*" for name in UNUSED_MODULES),
+    "path-include=*/lib/modules/*/kernel/drivers/net/ethernet/pensando*",
+)
+
+# The guests boot from an initramfs of the lab's own, so Debian need not generate one.
+INSTALL_ENVIRONMENT = ("env", "INITRD=No", "DEBIAN_FRONTEND=noninteractive")
+
+ADD_PACKAGES = """
+    printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d
+    chmod +x /usr/sbin/policy-rc.d
+    apt-get update
+    apt-get install --yes --no-install-recommends -o Dpkg::Use-Pty=false -- "$@"
+    apt-get clean
+    rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/*
+"""
+
+
+async def bootstrap(cache: Cache, distro: Distro) -> Root:
+    async def build(draft: Path, log: Path) -> None:
+        suites = [distro.suite, *([f"{distro.suite}-backports"] if distro.backports else [])]
+        packages = [*distro.packages, *(f"{name}/{suites[-1]}" for name in distro.backports)]
+        mirror = host.mirror()
+        command = [
+            *(*INSTALL_ENVIRONMENT, "unshare", "--mount", "mmdebstrap", "--verbose"),
+            *("--mode=root", "--architectures=amd64", f"--variant={distro.variant}"),
+            f"--include={','.join(packages)}",
+            *(f"--dpkgopt={option}" for option in DPKG_OPTIONS),
+            *(f"--aptopt={option}" for option in host.apt_proxies()),
+            *(distro.suite, str(draft / "tree")),
+            *(f"deb {mirror} {suite} main" for suite in suites),
+        ]
+        await process.run(command, log)
+
+    entry = await cache.get(
+        f"root-{distro.name}", (distro, DPKG_OPTIONS), f"building the {distro.name} root", build
+    )
+    return Root(distro.name, (entry,))
+
+
+async def add_packages(cache: Cache, root: Root, packages: Iterable[str]) -> Root:
+    names = sorted(set(packages))
+    if not names:
+        return root
+
+    async def build(draft: Path, log: Path) -> None:
+        script = [*INSTALL_ENVIRONMENT, "sh", "-ec", ADD_PACKAGES, "sh", *names]
+        await process.run(root.command(script, layer=draft, network=True), log)
+
+    title = f"adding {', '.join(names)} to {root.name}"
+    return root.with_layers(await cache.get(f"packages-{root.name}", (root, names), title, build))

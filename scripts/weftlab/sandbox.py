@@ -1,0 +1,66 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Running a host process inside a cached Debian root."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from . import PACKAGE
+from .cache import Entry
+from .process import Command
+
+PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+INHERITED = ("TERM", "http_proxy", "https_proxy", "no_proxy")
+
+
+@dataclass(frozen=True)
+class Root:
+    """A stack of cache entries, base first, whose `tree` directories form one file system."""
+
+    name: str
+    layers: tuple[Entry, ...]
+
+    @property
+    def base(self) -> Path:
+        return self.layers[0].path / "tree"
+
+    @property
+    def kernel(self) -> Path | None:
+        return next(self.base.glob("boot/vmlinuz-*"), None)
+
+    def with_layers(self, *layers: Entry) -> "Root":
+        return Root(self.name, self.layers + layers)
+
+    def command(
+        self,
+        command: Command,
+        *,
+        binds: Mapping[str, Path] | None = None,
+        directory: str = "/",
+        layer: Path | None = None,
+        network: bool = False,
+    ) -> Command:
+        """Wrap a command so that it runs in this root.
+
+        `binds` maps paths inside to host paths. What the command changes elsewhere is thrown away,
+        unless `layer` names a cache draft to receive it.
+        """
+        environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        environment |= {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8"}
+        if self.kernel:
+            version = self.kernel.name.removeprefix("vmlinuz-")
+            environment |= {"KVER": version, "KDIR": f"/lib/modules/{version}/build"}
+        binds = dict(binds or {})
+        if network:
+            binds |= {name: Path(name) for name in ("/etc/resolv.conf", "/etc/hosts")}
+        return [
+            *("unshare", "--mount", *(() if network else ("--net",))),
+            *("sh", PACKAGE / "enter-root", self.layers[0].path.parent),
+            ":".join(f"{entry.path.name}/tree" for entry in reversed(self.layers)),
+            layer.name if layer else "",
+            *(word for inside, outside in binds.items() for word in (outside, inside)),
+            *("--", "env", "--ignore-environment", f"--chdir={directory}"),
+            *(f"{name}={value}" for name, value in environment.items()),
+            *command,
+        ]

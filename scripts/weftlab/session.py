@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""One run from boot to verdict."""
+
+import asyncio
+import shutil
+import tempfile
+import time
+from pathlib import Path
+
+from . import LabError, images, simulator
+from .barrier import Barrier
+from .cache import Cache
+from .guests import Bench, Guest
+from .plan import Plan
+from .simulator import Simulator
+from .ui import say
+
+BOOT_SECONDS = 240
+SHUTDOWN_SECONDS = 90
+# Once a script has failed, its peers may be waiting for it. They get this long to finish.
+GRACE_SECONDS = 30
+
+EXIT_FAILED = 1
+EXIT_TIMEOUT = 124
+SHOWN_VIOLATIONS = 10
+
+
+class Session:
+    """Leads the guests through their phases, and collects what went wrong."""
+
+    def __init__(self, bench: Bench, sim: Simulator) -> None:
+        self.problems: list[str] = []
+        self.status = 0
+        self._bench = bench
+        self._sim = sim
+        self._guests = [Guest(bench, node) for node in bench.plan.nodes]
+        self._phases = Barrier(len(self._guests))
+        self._barrier = Barrier(len(self._guests))
+        self._started = asyncio.Event()
+        self._deadline = asyncio.timeout(BOOT_SECONDS)
+        self._late = {guest.name for guest in self._guests}
+        self._lateness = f"did not come up within {BOOT_SECONDS} s"
+
+    def fail(self, problem: str, status: int = EXIT_FAILED) -> None:
+        self.problems.append(problem)
+        self.status = self.status or status
+
+    async def run(self) -> None:
+        try:
+            async with self._deadline, asyncio.TaskGroup() as group:
+                helpers = [group.create_task(job) for job in (self._sim.watch(), self._run_ipxe())]
+                await asyncio.wait(
+                    [group.create_task(guest.run_linux(self._answer)) for guest in self._guests]
+                )
+                for helper in helpers:
+                    helper.cancel()
+        except* TimeoutError:
+            self.fail(f"timeout: {', '.join(sorted(self._late))} {self._lateness}", EXIT_TIMEOUT)
+        except* LabError as errors:
+            for message in LabError.messages(errors):
+                self.fail(message)
+        finally:
+            for guest in self._guests:
+                if guest.complaint:
+                    self.fail(f"the kernel of {guest.name} warned: {guest.complaint}")
+            violations = await self._sim.stop()
+            for violation in violations[:SHOWN_VIOLATIONS]:
+                self.fail(violation)
+            if violations[SHOWN_VIOLATIONS:]:
+                self.fail(f"and {len(violations) - SHOWN_VIOLATIONS} more violations")
+
+    async def _run_ipxe(self) -> None:
+        plan = self._bench.plan
+        if plan.ipxe and plan.ipxe_script:
+            await self._started.wait()
+            await Guest(self._bench, plan.ipxe).run_ipxe(plan.ipxe_script)
+
+    def _allow(self, seconds: float | None, lateness: str) -> None:
+        now = asyncio.get_running_loop().time()
+        self._deadline.reschedule(None if seconds is None else now + seconds)
+        self._lateness = lateness
+
+    def _arrive(self, guest: Guest) -> bool:
+        """Note that a guest has ended the present phase, and return whether it is the last."""
+        self._late.discard(guest.name)
+        if self._late:
+            return False
+        self._late = {each.name for each in self._guests}
+        return True
+
+    def _script_ended(self, guest: Guest, status: int) -> None:
+        self._barrier.leave(guest.name)
+        if status and self._bench.plan.script:
+            self.fail(f"the script on {guest.name} returned {status}", status)
+            deadline = self._deadline.when()
+            if deadline is None or deadline > asyncio.get_running_loop().time() + GRACE_SECONDS:
+                self._allow(GRACE_SECONDS, f"still ran {GRACE_SECONDS} s after that")
+        if self._arrive(guest):
+            self._allow(SHUTDOWN_SECONDS, f"did not shut down within {SHUTDOWN_SECONDS} s")
+
+    async def _answer(self, guest: Guest, verb: str, argument: str) -> str:
+        match verb:
+            case "bound":
+                await self._phases.wait(guest.name)
+            case "ready":
+                if self._arrive(guest):
+                    timeout = self._bench.plan.timeout
+                    self._allow(timeout, f"did not finish within {timeout or 0:g} s")
+                    self._started.set()
+                    say("the guests are up")
+                await self._phases.wait(guest.name)
+            case "barrier":
+                if gone := await self._barrier.wait(guest.name):
+                    return f"error: the script on {gone} has already ended"
+            case "fault":
+                return await self._sim.control(argument)
+            case "ended":
+                self._script_ended(guest, int(argument))
+                await self._phases.wait(guest.name)
+            case "warned":
+                guest.complaint = guest.complaint or argument
+            case "halt":
+                guest.halted = True
+                self._late.discard(guest.name)
+            case "failed":
+                raise LabError(f"{guest.name}: {argument}")
+            case _:
+                return f"error: unknown request {verb}"
+        return "ok"
+
+
+def _create_outputs(cache: Cache, plan: Plan) -> Path:
+    """Create the files that the user asked for, and return the directory for the logs."""
+    logs = plan.output or Path(
+        tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=cache.runs)
+    )
+    logs.mkdir(parents=True, exist_ok=True)
+    for record in filter(None, (plan.pcap, plan.commands)):
+        record.write_bytes(b"")
+    return logs
+
+
+async def run(cache: Cache, plan: Plan) -> int:
+    """Carry out the plan, and return the lab's exit status."""
+    prepared = await images.prepare(cache, plan)
+    logs = _create_outputs(cache, plan)
+    say(f"booting {', '.join(node.name for node in plan.nodes)} ({plan.distro.name}) ...")
+    with tempfile.TemporaryDirectory(prefix="weft-lab-") as scratch:
+        bench = Bench(plan, prepared, Path(scratch), logs)
+        async with simulator.start(plan, prepared.tools, bench.scratch, logs / "sim.log") as sim:
+            session = Session(bench, sim)
+            try:
+                await session.run()
+            except asyncio.CancelledError:
+                _report(session, logs)
+                raise
+    if session.status:
+        _report(session, logs)
+    elif not plan.output:
+        shutil.rmtree(logs)
+    return session.status
+
+
+def _report(session: Session, logs: Path) -> None:
+    for problem in session.problems:
+        say(problem)
+    for console in sorted(logs.glob("*.console.log")):
+        say(f"console log: {console}")
+    say(f"model log: {logs / 'sim.log'}")

@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Running weft-sim, which holds the adapter models and the networks between the guests."""
+
+import asyncio
+from asyncio.subprocess import PIPE, Process
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+from . import LabError, builds, process
+from .plan import Plan
+from .sandbox import Root
+
+# Where weft-sim and QEMU see the run's socket directory.
+SOCKETS = "/tmp/sockets"
+CONTROL = "control"
+PATIENCE_SECONDS = 30
+
+
+def socket_path(name: str) -> str:
+    return f"{SOCKETS}/{name}"
+
+
+def _topology(plan: Plan) -> list[str]:
+    options = []
+    for node in plan.nodes:
+        options += ["--nic", f"mgmt,socket={socket_path(node.name)}"]
+    for node in filter(None, (*plan.nodes, plan.ipxe)):
+        for adapter in node.adapters:
+            socket = f"socket={socket_path(adapter.name)}"
+            if model := adapter.family.model:
+                tolerate = f",tolerate={adapter.tolerate}" if adapter.tolerate else ""
+                options += ["--device", f"{model},name={adapter.name},{socket}{tolerate}"]
+            else:
+                options += ["--nic", f"rdma,{socket}"]
+    return options
+
+
+class Simulator:
+    def __init__(self, child: Process, sockets: Path, log: Path) -> None:
+        self._child = child
+        self._sockets = sockets
+        self._log = log
+
+    async def control(self, request: str) -> str:
+        """Send a request to the control socket, and return the answer."""
+        reader, writer = await asyncio.open_unix_connection(self._sockets / CONTROL)
+        try:
+            writer.write(f"{request}\n".encode())
+            return (await reader.read()).decode(errors="replace")
+        finally:
+            writer.close()
+
+    async def watch(self) -> None:
+        """Raise an error when the simulator ends of its own accord."""
+        status = await self._child.wait()
+        raise LabError(f"weft-sim ended with status {status}:\n{process.tail(self._log)}")
+
+    async def stop(self) -> list[str]:
+        """End the simulator so that it completes its files, and return what it found wrong."""
+        if self._child.returncode is not None:
+            return self._violations()
+        self._child.terminate()
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._child.wait(), PATIENCE_SECONDS)
+        violations = self._violations()
+        if self._child.returncode == 0 or violations:
+            return violations
+        return [f"weft-sim did not stop cleanly:\n{process.tail(self._log)}"]
+
+    def _violations(self) -> list[str]:
+        lines = self._log.read_text(errors="replace").splitlines()
+        return [line for line in lines if line.startswith("violation:")]
+
+
+@asynccontextmanager
+async def start(plan: Plan, tools: Root, sockets: Path, log: Path) -> AsyncIterator[Simulator]:
+    command = [builds.SIMULATOR, "--control", socket_path(CONTROL), *_topology(plan)]
+    binds = {SOCKETS: sockets}
+    for option, path in (("pcap", plan.pcap), ("commands", plan.commands)):
+        if path:
+            binds[f"/tmp/{option}"] = path
+            command += [f"--{option}", f"/tmp/{option}"]
+    with log.open("wb") as stderr:
+        wrapped = tools.command(command, binds=binds)
+        async with process.spawn(wrapped, stdout=PIPE, stderr=stderr) as child:
+            assert child.stdout
+            if await child.stdout.readline() != b"ready\n":
+                raise LabError(f"weft-sim did not start:\n{process.tail(log)}")
+            yield Simulator(child, sockets, log)

@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# For guest scripts: KTAP output, and running a server on one guest against a client on another.
+
+CASE_SECONDS=${CASE_SECONDS:-90}
+ktap_count=0
+ktap_status=0
+
+echo "KTAP version 1"
+
+# check NAME COMMAND...
+#
+# Reports whether COMMAND succeeds, with its output as diagnostics. A function is run under
+# `set -e`. Status 4 is a skip, whose reason is the last line printed.
+check() {
+	local name=$1 log=/tmp/ktap.log start=$SECONDS status line last=
+	shift
+	(
+		set -e -o pipefail
+		"$@"
+	) &>$log
+	status=$?
+	while IFS= read -r line || [[ $line ]]; do
+		echo "# $line"
+		last=$line
+	done <$log
+	# A process that the case left behind must not write into the next one's log.
+	rm $log
+	echo "# status $status after $((SECONDS - start)) s"
+	ktap_count=$((ktap_count + 1))
+	case $status in
+	0) echo "ok $ktap_count $name" ;;
+	4) echo "ok $ktap_count $name # SKIP $last" ;;
+	*)
+		echo "not ok $ktap_count $name"
+		ktap_status=1
+		;;
+	esac
+}
+
+# Prints the plan and ends the script.
+finish() {
+	echo "1..$ktap_count"
+	exit $ktap_status
+}
+
+# limited COMMAND...: a tool that hangs costs one case, not the rest of the boot.
+limited() {
+	timeout --kill-after=5 "$CASE_SECONDS" "$@"
+}
+
+# await COMMAND...: retries until COMMAND succeeds.
+await() {
+	local deadline=$((SECONDS + CASE_SECONDS))
+	until "$@"; do
+		if ((SECONDS >= deadline)); then
+			echo "gave up waiting for: $*"
+			return 1
+		fi
+		sleep 0.1
+	done
+}
+
+# tcp_listening PORT
+tcp_listening() {
+	grep -qsi ":$(printf %04x "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6
+}
+
+cm_listening() {
+	[[ $(rdma resource show cm_id) == *"state LISTEN"* ]]
+}
+
+# serve CONDITION COMMAND...
+#
+# Runs a server, and meets the other guest at the barrier once CONDITION holds. It meets it
+# whatever happens, so that the guests stay in step after a failure.
+serve() {
+	local condition=$1 server
+	shift
+	limited "$@" <&0 &
+	server=$!
+	# shellcheck disable=SC2086
+	await _ready_or_gone $server $condition || true
+	weft-barrier
+	wait $server
+}
+
+_ready_or_gone() {
+	"${@:2}" || ! kill -0 "$1" 2>/dev/null
+}
+
+# call COMMAND...: runs the client of the other guest's `serve`.
+call() {
+	weft-barrier
+	limited "$@"
+}
