@@ -1,0 +1,260 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <netinet/in.h>
+
+#include "rig.h"
+
+#define DEFINE_DESTRUCTOR(name, verb) \
+	static int name(void *object) \
+	{                             \
+		return verb(object);  \
+	}
+
+DEFINE_DESTRUCTOR(close_device, ibv_close_device)
+DEFINE_DESTRUCTOR(destroy_pd, ibv_dealloc_pd)
+DEFINE_DESTRUCTOR(destroy_mr, ibv_dereg_mr)
+DEFINE_DESTRUCTOR(destroy_channel, ibv_destroy_comp_channel)
+DEFINE_DESTRUCTOR(destroy_cq, ibv_destroy_cq)
+DEFINE_DESTRUCTOR(destroy_srq, ibv_destroy_srq)
+DEFINE_DESTRUCTOR(destroy_qp, ibv_destroy_qp)
+DEFINE_DESTRUCTOR(destroy_ah, ibv_destroy_ah)
+
+static void *own(void *object, int (*destroy)(void *object), const char *kind)
+{
+	if (object)
+		defer(destroy, object, kind);
+	return object;
+}
+
+static void choose_port(struct rig *rig)
+{
+	const char *name = ibv_get_device_name(rig->target->device);
+	int wanted = rig->target->port;
+
+	if (wanted > rig->device.phys_port_cnt)
+		fail("%s has no port %d", name, wanted);
+
+	for (int port = 1; port <= rig->device.phys_port_cnt; port++) {
+		if (wanted != ANY_PORT && port != wanted)
+			continue;
+		check_ok(ibv_query_port(rig->context, port, &rig->port));
+		if (rig->port.state == IBV_PORT_ACTIVE) {
+			rig->port_num = port;
+			return;
+		}
+	}
+	if (wanted != ANY_PORT)
+		skip("port %d of %s is not active", wanted, name);
+	skip("%s has no active port", name);
+}
+
+/* RoCE v2 over IPv4 is what most RoCE ports have, so two hosts are likely to agree on it. */
+static int rank_gid(const struct ibv_gid_entry *entry)
+{
+	struct in6_addr address;
+
+	if (entry->gid_type != IBV_GID_TYPE_ROCE_V2)
+		return 1;
+
+	memcpy(&address, &entry->gid, sizeof(address));
+	if (IN6_IS_ADDR_LINKLOCAL(&address))
+		return 2;
+	return IN6_IS_ADDR_V4MAPPED(&address) ? 4 : 3;
+}
+
+static int choose_gid(const struct rig *rig)
+{
+	int best = 0, best_rank = 0;
+
+	if (rig->target->gid_index != ANY_GID)
+		return rig->target->gid_index;
+	if (!rig_is_roce(rig))
+		return 0;
+
+	for (int i = 0; i < MIN(rig->port.gid_tbl_len, UINT8_MAX); i++) {
+		struct ibv_gid_entry entry;
+
+		if (ibv_query_gid_ex(rig->context, rig->port_num, i, &entry, 0))
+			continue;
+		if (rank_gid(&entry) > best_rank) {
+			best_rank = rank_gid(&entry);
+			best = i;
+		}
+	}
+	return best;
+}
+
+struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode)
+{
+	struct rig *rig = zalloc(1, sizeof(*rig));
+
+	if (!target->device)
+		skip("no RDMA device");
+
+	rig->target = target;
+	rig->type = type;
+	rig->opcode = opcode;
+	rig->context = own(check_ptr(ibv_open_device(target->device)), close_device, "context");
+	check_ok(ibv_query_device(rig->context, &rig->device));
+
+	if ((opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) &&
+	    rig->device.atomic_cap == IBV_ATOMIC_NONE)
+		skip("the device has no atomics");
+
+	choose_port(rig);
+	rig->gid_index = choose_gid(rig);
+	check_ok(ibv_query_gid(rig->context, rig->port_num, rig->gid_index, &rig->gid));
+	rig->pd = pd_create(rig);
+	return rig;
+}
+
+/* A second context on the same device, as another program would have. */
+struct rig *rig_open_another(const struct rig *rig)
+{
+	return rig_open(rig->target, rig->type, rig->opcode);
+}
+
+bool rig_is_roce(const struct rig *rig)
+{
+	return rig->port.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+uint32_t rig_mtu(const struct rig *rig)
+{
+	return 256U << (rig->port.active_mtu - IBV_MTU_256);
+}
+
+unsigned int rig_full_access(const struct rig *rig)
+{
+	return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+	       (rig->device.atomic_cap == IBV_ATOMIC_NONE ? 0 : IBV_ACCESS_REMOTE_ATOMIC);
+}
+
+bool unsupported(int err)
+{
+	return err == EOPNOTSUPP || err == ENOSYS || err == EPROTONOSUPPORT;
+}
+
+struct ibv_pd *pd_create(struct rig *rig)
+{
+	return own(check_ptr(ibv_alloc_pd(rig->context)), destroy_pd, "PD");
+}
+
+struct ibv_mr *try_mr_create(struct ibv_pd *pd, void *mem, size_t length, uint64_t iova,
+			     unsigned int access)
+{
+	return own(ibv_reg_mr_iova(pd, mem, length, iova, access), destroy_mr, "MR");
+}
+
+struct ibv_mr *mr_create(struct ibv_pd *pd, void *mem, size_t length, unsigned int access)
+{
+	return check_ptr(try_mr_create(pd, mem, length, (uintptr_t)mem, access));
+}
+
+struct ibv_comp_channel *channel_create(struct rig *rig)
+{
+	return own(check_ptr(ibv_create_comp_channel(rig->context)), destroy_channel, "channel");
+}
+
+struct ibv_cq *try_cq_create(struct rig *rig, int entries, struct ibv_comp_channel *channel,
+			     int vector)
+{
+	return own(ibv_create_cq(rig->context, entries, NULL, channel, vector), destroy_cq, "CQ");
+}
+
+struct ibv_cq *cq_create(struct rig *rig, int entries)
+{
+	return check_ptr(try_cq_create(rig, entries, NULL, 0));
+}
+
+void require_srq(const struct rig *rig)
+{
+	if (!rig->device.max_srq)
+		skip("the device has no shared receive queues");
+}
+
+/* On success @attr holds what was granted. */
+struct ibv_srq *try_srq_create(struct rig *rig, struct ibv_srq_attr *attr)
+{
+	struct ibv_srq_init_attr init = { .attr = *attr };
+	struct ibv_srq *srq;
+
+	require_srq(rig);
+	srq = ibv_create_srq(rig->pd, &init);
+	*attr = init.attr;
+	return own(srq, destroy_srq, "SRQ");
+}
+
+struct ibv_srq *srq_create(struct rig *rig, uint32_t depth)
+{
+	struct ibv_srq_attr attr = { .max_wr = depth, .max_sge = 1 };
+
+	return check_ptr(try_srq_create(rig, &attr));
+}
+
+struct ibv_qp *try_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+	/* Some providers refuse a size without setting errno. */
+	errno = 0;
+	return own(ibv_create_qp(pd, init), destroy_qp, "QP");
+}
+
+struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)
+{
+	return own(check_ptr(ibv_create_ah(pd, attr)), destroy_ah, "AH");
+}
+
+struct ibv_wc cq_wait(struct ibv_cq *cq)
+{
+	struct waiter waiter = {};
+	struct ibv_wc wc;
+	int polled;
+
+	while (!(polled = ibv_poll_cq(cq, 1, &wc)))
+		if (!keep_waiting(&waiter))
+			fail("no completion in %d ms", PATIENCE_MS);
+	check_eq(polled, 1);
+	return wc;
+}
+
+struct ibv_wc cq_expect(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status status)
+{
+	struct ibv_wc wc = cq_wait(cq);
+
+	if (wc.wr_id != wr_id || wc.status != status)
+		fail("request %#" PRIx64 " ended with '%s', expected %#" PRIx64 " with '%s'",
+		     wc.wr_id, ibv_wc_status_str(wc.status), wr_id, ibv_wc_status_str(status));
+	return wc;
+}
+
+void cq_expect_empty(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+	int polled;
+
+	sleep_ms(QUIET_MS);
+	polled = ibv_poll_cq(cq, 1, &wc);
+	if (polled > 0)
+		fail("unexpected completion of %#" PRIx64 " with '%s'", wc.wr_id,
+		     ibv_wc_status_str(wc.status));
+	check_eq(polled, 0);
+}
+
+/* Other events are passed over: a real port may raise some at any time. */
+bool rig_wait_event(struct rig *rig, enum ibv_event_type type, const void *object, int timeout_ms)
+{
+	while (wait_readable(rig->context->async_fd, timeout_ms)) {
+		struct ibv_async_event event;
+
+		check_ok(ibv_get_async_event(rig->context, &event));
+		ibv_ack_async_event(&event);
+		if (event.event_type == type && (!object || event.element.qp == object))
+			return true;
+	}
+	return false;
+}
+
+void rig_expect_event(struct rig *rig, enum ibv_event_type type, const void *object)
+{
+	if (!rig_wait_event(rig, type, object, PATIENCE_MS))
+		fail("no '%s' event", ibv_event_type_str(type));
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What every case starts with: an open device, an active port and a protection domain. */
+#ifndef SELFTESTS_RIG_H
+#define SELFTESTS_RIG_H
+
+#include <infiniband/verbs.h>
+
+#include "check.h"
+#include "util.h"
+
+#define ANY_PORT 0
+#define ANY_GID (-1)
+
+/* What the command line chose. */
+struct target {
+	struct ibv_device *device;
+	int port;
+	int gid_index;
+};
+
+struct rig {
+	const struct target *target;
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_device_attr device;
+	struct ibv_port_attr port;
+	uint8_t port_num;
+	uint8_t gid_index;
+	union ibv_gid gid;
+
+	/* The variant of the case; RDMA write over RC if it has none. */
+	enum ibv_qp_type type;
+	enum ibv_wr_opcode opcode;
+};
+
+struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode);
+struct rig *rig_open_another(const struct rig *rig);
+
+bool rig_is_roce(const struct rig *rig);
+uint32_t rig_mtu(const struct rig *rig);
+unsigned int rig_full_access(const struct rig *rig);
+
+/* True for the errors with which a driver or provider says that it lacks a verb. */
+bool unsupported(int err);
+
+/* These are destroyed by release() or at the end of the case.  try_*() may return NULL. */
+struct ibv_pd *pd_create(struct rig *rig);
+struct ibv_mr *try_mr_create(struct ibv_pd *pd, void *mem, size_t length, uint64_t iova,
+			     unsigned int access);
+struct ibv_mr *mr_create(struct ibv_pd *pd, void *mem, size_t length, unsigned int access);
+struct ibv_comp_channel *channel_create(struct rig *rig);
+struct ibv_cq *try_cq_create(struct rig *rig, int entries, struct ibv_comp_channel *channel,
+			     int vector);
+struct ibv_cq *cq_create(struct rig *rig, int entries);
+struct ibv_srq *try_srq_create(struct rig *rig, struct ibv_srq_attr *attr);
+struct ibv_srq *srq_create(struct rig *rig, uint32_t depth);
+struct ibv_qp *try_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init);
+struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr);
+
+void require_srq(const struct rig *rig);
+
+struct ibv_wc cq_wait(struct ibv_cq *cq);
+struct ibv_wc cq_expect(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status status);
+void cq_expect_empty(struct ibv_cq *cq);
+
+/* @object is the QP, CQ or SRQ that the asynchronous event names. */
+bool rig_wait_event(struct rig *rig, enum ibv_event_type type, const void *object, int timeout_ms);
+void rig_expect_event(struct rig *rig, enum ibv_event_type type, const void *object);
+
+#endif

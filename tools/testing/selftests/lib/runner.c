@@ -1,0 +1,324 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <err.h>
+#include <fnmatch.h>
+#include <getopt.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runner.h"
+
+#define EXIT_USAGE 2
+#define DEFAULT_TIMEOUT_S 120
+#define MAX_OPTIONS 16
+
+enum {
+	OPTION_DISRUPTIVE = 256,
+	OPTION_OF_PROGRAM,
+};
+
+static const struct variant_info {
+	enum variant bit;
+	const char *name;
+	enum ibv_qp_type type;
+	enum ibv_wr_opcode opcode;
+} variants[] = {
+	{ 0, "", IBV_QPT_RC, IBV_WR_RDMA_WRITE },
+	{ RC_SEND, ".rc_send", IBV_QPT_RC, IBV_WR_SEND },
+	{ RC_SEND_IMM, ".rc_send_imm", IBV_QPT_RC, IBV_WR_SEND_WITH_IMM },
+	{ RC_WRITE, ".rc_write", IBV_QPT_RC, IBV_WR_RDMA_WRITE },
+	{ RC_WRITE_IMM, ".rc_write_imm", IBV_QPT_RC, IBV_WR_RDMA_WRITE_WITH_IMM },
+	{ RC_READ, ".rc_read", IBV_QPT_RC, IBV_WR_RDMA_READ },
+	{ RC_CMP_SWAP, ".rc_cmp_swap", IBV_QPT_RC, IBV_WR_ATOMIC_CMP_AND_SWP },
+	{ RC_FETCH_ADD, ".rc_fetch_add", IBV_QPT_RC, IBV_WR_ATOMIC_FETCH_AND_ADD },
+	{ UC_SEND, ".uc_send", IBV_QPT_UC, IBV_WR_SEND },
+	{ UC_SEND_IMM, ".uc_send_imm", IBV_QPT_UC, IBV_WR_SEND_WITH_IMM },
+	{ UC_WRITE, ".uc_write", IBV_QPT_UC, IBV_WR_RDMA_WRITE },
+	{ UC_WRITE_IMM, ".uc_write_imm", IBV_QPT_UC, IBV_WR_RDMA_WRITE_WITH_IMM },
+	{ UD_SEND, ".ud_send", IBV_QPT_UD, IBV_WR_SEND },
+	{ UD_SEND_IMM, ".ud_send_imm", IBV_QPT_UD, IBV_WR_SEND_WITH_IMM },
+};
+
+/* One line of the plan. */
+struct job {
+	char name[80];
+	const struct test_case *test;
+	const struct variant_info *variant;
+};
+
+static struct {
+	const char *device;
+	const char *pattern;
+	struct target target;
+	unsigned int variants;
+	unsigned long seed;
+	int timeout_s;
+	bool list;
+} settings = {
+	.pattern = "*",
+	.target = { .port = ANY_PORT, .gid_index = ANY_GID },
+	.variants = ~0U,
+	.seed = 1,
+	.timeout_s = DEFAULT_TIMEOUT_S,
+};
+
+bool disruption_allowed;
+
+void restrict_variants(unsigned int allowed)
+{
+	settings.variants = allowed;
+}
+
+static void print_help(const struct test_program *program)
+{
+	printf("Usage: %s [OPTION]...\n%s\n\n", program_invocation_short_name, program->purpose);
+
+	for (const struct test_option *option = program->options; option && option->name; option++)
+		printf("      --%s %-*s%s\n", option->name, 18 - (int)strlen(option->name),
+		       option->argument ?: "", option->help);
+
+	printf("  -d, --device NAME        the RDMA device (default: the first)\n"
+	       "  -p, --port NUMBER        its port (default: the first active one)\n"
+	       "  -g, --gid-index INDEX    the source GID (default on RoCE: v2, IPv4)\n"
+	       "  -c, --case PATTERN       run only the cases that match this shell pattern\n"
+	       "  -s, --seed NUMBER        for all random data and choices (default: 1)\n"
+	       "  -t, --timeout SECONDS    for each case (default: %d)\n"
+	       "      --disruptive         also run cases that take the device from its users\n"
+	       "  -l, --list               list the cases\n"
+	       "  -h, --help               show this text\n\n"
+	       "The exit status is 0 if no case failed, 1 if one did, and 4 if all were skipped.\n",
+	       DEFAULT_TIMEOUT_S);
+}
+
+unsigned long parse_number(const char *option, const char *text, unsigned long low,
+			   unsigned long high)
+{
+	unsigned long value;
+	char *end;
+
+	errno = 0;
+	value = strtoul(text, &end, 0);
+	if (errno || end == text || *end || value < low || value > high)
+		errx(EXIT_USAGE, "--%s takes a number from %lu to %lu, not '%s'", option, low, high,
+		     text);
+	return value;
+}
+
+static void apply_option(const struct test_program *program, int key)
+{
+	switch (key) {
+	case 'd':
+		settings.device = optarg;
+		break;
+	case 'p':
+		settings.target.port = parse_number("port", optarg, 1, UINT8_MAX);
+		break;
+	case 'g':
+		settings.target.gid_index = parse_number("gid-index", optarg, 0, UINT8_MAX);
+		break;
+	case 'c':
+		settings.pattern = optarg;
+		break;
+	case 's':
+		settings.seed = parse_number("seed", optarg, 0, ULONG_MAX);
+		break;
+	case 't':
+		settings.timeout_s = parse_number("timeout", optarg, 1, INT_MAX / 1000);
+		break;
+	case 'l':
+		settings.list = true;
+		break;
+	case 'h':
+		print_help(program);
+		exit(EXIT_SUCCESS);
+	case '?':
+		errx(EXIT_USAGE, "--help lists the options");
+	case OPTION_DISRUPTIVE:
+		disruption_allowed = true;
+		break;
+	default:
+		*program->options[key - OPTION_OF_PROGRAM].value = optarg ?: "";
+	}
+}
+
+static void parse_options(const struct test_program *program, int argc, char **argv)
+{
+	struct option table[MAX_OPTIONS + 1] = {
+		{ "device", required_argument, NULL, 'd' },
+		{ "port", required_argument, NULL, 'p' },
+		{ "gid-index", required_argument, NULL, 'g' },
+		{ "case", required_argument, NULL, 'c' },
+		{ "seed", required_argument, NULL, 's' },
+		{ "timeout", required_argument, NULL, 't' },
+		{ "disruptive", no_argument, NULL, OPTION_DISRUPTIVE },
+		{ "list", no_argument, NULL, 'l' },
+		{ "help", no_argument, NULL, 'h' },
+	};
+	struct option *slot = table;
+	int key;
+
+	while (slot->name)
+		slot++;
+	for (int i = 0; program->options && program->options[i].name; i++, slot++) {
+		check(slot < table + MAX_OPTIONS);
+		slot->name = program->options[i].name;
+		slot->has_arg = program->options[i].argument ? required_argument : no_argument;
+		slot->val = OPTION_OF_PROGRAM + i;
+	}
+
+	while ((key = getopt_long(argc, argv, "d:p:g:c:s:t:lh", table, NULL)) != -1)
+		apply_option(program, key);
+	if (optind < argc)
+		errx(EXIT_USAGE, "unexpected argument '%s'; --help lists the options",
+		     argv[optind]);
+}
+
+/* Having no device is a reason to skip; not having the one asked for is an error. */
+static struct ibv_device *find_device(const char *name)
+{
+	struct ibv_device **list = ibv_get_device_list(NULL);
+
+	for (int i = 0; list && list[i]; i++)
+		if (!name || !strcmp(name, ibv_get_device_name(list[i])))
+			return list[i];
+	if (name)
+		errx(EXIT_USAGE, "no RDMA device is called '%s'; ibv_devices lists them", name);
+	return NULL;
+}
+
+static bool plan_job(struct job *job, const struct test_case *test,
+		     const struct variant_info *variant)
+{
+	if (test->variants ? !(test->variants & settings.variants & variant->bit) : variant->bit)
+		return false;
+
+	job->test = test;
+	job->variant = variant;
+	snprintf(job->name, sizeof(job->name), "%s%s", test->name, variant->name);
+	return !fnmatch(settings.pattern, job->name, 0) || !strcmp(settings.pattern, test->name);
+}
+
+static struct job *make_plan(const struct test_case *cases, unsigned int *count)
+{
+	struct job *jobs = NULL;
+
+	*count = 0;
+	for (const struct test_case *test = cases; test->name; test++) {
+		jobs = check_ptr(reallocarray(jobs, *count + ARRAY_SIZE(variants), sizeof(*jobs)));
+		for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
+			*count += plan_job(&jobs[*count], test, &variants[i]);
+	}
+	if (!*count)
+		errx(EXIT_USAGE, "no case matches '%s'; --list shows them", settings.pattern);
+	return jobs;
+}
+
+static _Noreturn void run_case(const struct test_program *program, const struct job *job)
+{
+	struct waiter waiter = {};
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	random_seed(settings.seed);
+	if (program->before_case)
+		program->before_case(job->name);
+
+	job->test->run(rig_open(&settings.target, job->variant->type, job->variant->opcode));
+
+	doing("clean-up");
+	release_all();
+	while (pinned_kib() && keep_waiting(&waiter))
+		continue;
+	check_eq(pinned_kib(), 0);
+	exit(VERDICT_PASS);
+}
+
+static enum verdict await_case(pid_t pid)
+{
+	int pidfd = syscall(SYS_pidfd_open, pid, 0);
+	bool ended;
+	int status;
+
+	check(pidfd >= 0);
+	ended = wait_readable(pidfd, settings.timeout_s * 1000);
+	if (!ended) {
+		note("timed out after %d s", settings.timeout_s);
+		kill(pid, SIGKILL);
+		/* It may be stuck in the driver, and the other cases still deserve a result. */
+		wait_readable(pidfd, PATIENCE_MS);
+	}
+	close(pidfd);
+
+	if (waitpid(pid, &status, WNOHANG) != pid || !ended)
+		return VERDICT_FAIL;
+	if (WIFSIGNALED(status)) {
+		note("ended by a signal: %s", strsignal(WTERMSIG(status)));
+		return VERDICT_FAIL;
+	}
+	if (WEXITSTATUS(status) == VERDICT_SKIP)
+		return VERDICT_SKIP;
+	return WEXITSTATUS(status) ? VERDICT_FAIL : VERDICT_PASS;
+}
+
+static enum verdict run_jobs(const struct test_program *program, const struct job *jobs,
+			     unsigned int count)
+{
+	unsigned int totals[VERDICT_SKIP + 1] = {};
+
+	skip_reason = mmap(NULL, SKIP_REASON_SIZE, PROT_READ | PROT_WRITE,
+			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	check(skip_reason != MAP_FAILED);
+
+	printf("KTAP version 1\n1..%u\n", count);
+	for (unsigned int i = 0; i < count; i++) {
+		enum verdict verdict;
+		pid_t pid;
+
+		skip_reason[0] = '\0';
+		pid = fork();
+		check(pid >= 0);
+		if (!pid)
+			run_case(program, &jobs[i]);
+
+		verdict = await_case(pid);
+		totals[verdict]++;
+		printf("%s %u %s", verdict == VERDICT_FAIL ? "not ok" : "ok", i + 1, jobs[i].name);
+		if (verdict == VERDICT_SKIP)
+			printf(" # SKIP %s", skip_reason);
+		putchar('\n');
+	}
+	note("Totals: pass:%u fail:%u skip:%u", totals[VERDICT_PASS], totals[VERDICT_FAIL],
+	     totals[VERDICT_SKIP]);
+
+	if (totals[VERDICT_FAIL])
+		return VERDICT_FAIL;
+	return totals[VERDICT_PASS] ? VERDICT_PASS : VERDICT_SKIP;
+}
+
+int run_program(const struct test_program *program, int argc, char **argv)
+{
+	unsigned int count;
+	struct job *jobs;
+
+	/* Output still in the buffer at a fork would be printed twice. */
+	setvbuf(stdout, NULL, _IOLBF, 0);
+
+	parse_options(program, argc, argv);
+	if (program->prepare && !settings.list)
+		program->prepare();
+	jobs = make_plan(program->cases, &count);
+
+	if (settings.list) {
+		for (unsigned int i = 0; i < count; i++)
+			puts(jobs[i].name);
+		return EXIT_SUCCESS;
+	}
+
+	settings.target.device = find_device(settings.device);
+	return run_jobs(program, jobs, count);
+}

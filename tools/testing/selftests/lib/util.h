@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Waiting, seeded random numbers and what the kernel says about this process. */
+#ifndef SELFTESTS_UTIL_H
+#define SELFTESTS_UTIL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* How long something that must happen may take.  Generous, for emulated machines. */
+#define PATIENCE_MS 15000
+
+/* How long to watch for something that must not happen. */
+#define QUIET_MS 50
+
+struct waiter {
+	uint64_t deadline_ms;
+	unsigned int rounds;
+};
+
+uint64_t now_ms(void);
+void sleep_ms(unsigned int ms);
+
+/* Pause before another look.  @waiter starts zeroed; false means that patience has run out. */
+bool keep_waiting(struct waiter *waiter);
+bool wait_readable(int fd, int timeout_ms);
+
+void random_seed(uint64_t seed);
+uint64_t random_u64(void);
+uint32_t random_between(uint32_t low, uint32_t high);
+void random_fill(void *buffer, size_t length);
+void random_shuffle(unsigned int *order, unsigned int count);
+
+size_t page_size(void);
+void *map_pages(size_t length);
+
+/* The value of a "Name:  N kB" line in a file under /proc. */
+long proc_kib(const char *path, const char *name);
+long pinned_kib(void);
+
+#endif

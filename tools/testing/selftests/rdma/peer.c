@@ -1,0 +1,437 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Checked traffic between two hosts.  Both run the same cases and take turns
+ * as requester.  Each case has a TCP connection of its own, so that one that
+ * fails on either side ends on both, and the next starts in step.
+ */
+#include <endian.h>
+#include <err.h>
+#include <netdb.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "runner.h"
+
+#define BATCH 8
+#define LONGEST (64 * 1024 + 3)
+#define SLOT roundup(GRH_SIZE + LONGEST + 64, ATOMIC_SIZE)
+#define PEER_WAIT_MS 90000
+
+/* 67 ms: many lost packets cost little time, and seven retries outlast a stalled peer. */
+#define LOSSY_ACK_TIMEOUT 14
+
+enum tag {
+	TAG_HELLO = 'H',
+	TAG_ADDRESS = 'A',
+	TAG_BARRIER = 'B',
+	TAG_SKIP = 'S',
+};
+
+/* All big-endian. */
+struct wire_address {
+	union ibv_gid gid;
+	uint64_t buffer;
+	uint64_t seed;
+	uint32_t rkey;
+	uint32_t qpn;
+	uint32_t psn;
+	uint16_t lid;
+	uint8_t mtu;
+	uint8_t responder_resources;
+};
+
+/* Each side shadows the other's buffer too, by making the same random choices. */
+struct session {
+	struct rig *rig;
+	struct endpoint *ep;
+	uint64_t peer_buffer;
+	uint32_t peer_rkey;
+	uint8_t *peer_expected;
+};
+
+/* One request, as both sides know it. */
+struct step {
+	size_t local;
+	size_t remote;
+	uint32_t length;
+	uint32_t immediate;
+	uint64_t compare_add;
+	uint64_t swap;
+};
+
+static const char *server;
+static const char *service = "18520";
+static const char *rounds_text = "4";
+static const char *lossy;
+static unsigned int rounds;
+static int listener = -1;
+static int channel = -1;
+
+static void read_exactly(void *buffer, size_t length)
+{
+	if (!wait_readable(channel, PEER_WAIT_MS))
+		fail("the peer does not answer");
+	if (recv(channel, buffer, length, MSG_WAITALL) != (ssize_t)length)
+		fail("the peer has given up; its output says why");
+}
+
+static void send_tagged(char tag, void *buffer, size_t length)
+{
+	struct iovec parts[] = { { &tag, 1 }, { buffer, length } };
+	struct msghdr header = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
+
+	/* If the peer has gone, the read that follows reports it. */
+	sendmsg(channel, &header, MSG_NOSIGNAL);
+}
+
+static void exchange(enum tag tag, void *mine, void *theirs, size_t length)
+{
+	char their_tag;
+
+	send_tagged(tag, mine, length);
+	read_exactly(&their_tag, 1);
+	if (their_tag == TAG_SKIP)
+		skip("the peer's device cannot do this");
+	check_eq(their_tag, tag);
+	if (length)
+		read_exactly(theirs, length);
+}
+
+static void synchronise(void)
+{
+	exchange(TAG_BARRIER, NULL, NULL, 0);
+}
+
+static void pass_on_skip(int status, void *unused)
+{
+	char discard[256];
+
+	if (status != VERDICT_SKIP)
+		return;
+
+	/* Closing with input unread would reset the connection and lose the tag. */
+	send_tagged(TAG_SKIP, NULL, 0);
+	shutdown(channel, SHUT_WR);
+	while (wait_readable(channel, PATIENCE_MS) && read(channel, discard, sizeof(discard)) > 0)
+		continue;
+}
+
+static struct addrinfo *resolve(const char *host)
+{
+	struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
+	struct addrinfo *list;
+	int err = getaddrinfo(host, service, &hints, &list);
+
+	if (err)
+		errx(VERDICT_FAIL, "%s port %s: %s", host, service, gai_strerror(err));
+	return list;
+}
+
+static int listen_on(const char *host)
+{
+	struct addrinfo *local = resolve(host);
+	int fd = socket(local->ai_family, SOCK_STREAM, 0);
+	int on = 1;
+
+	if (fd < 0)
+		return -1;
+	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
+	if (bind(fd, local->ai_addr, local->ai_addrlen) || listen(fd, 1))
+		err(VERDICT_FAIL, "cannot listen on port %s", service);
+	return fd;
+}
+
+static int connect_to_server(void)
+{
+	uint64_t deadline = now_ms() + PEER_WAIT_MS;
+	struct addrinfo *list = resolve(server);
+
+	do {
+		for (struct addrinfo *remote = list; remote; remote = remote->ai_next) {
+			int fd = socket(remote->ai_family, SOCK_STREAM, 0);
+
+			if (fd < 0)
+				continue;
+			if (!connect(fd, remote->ai_addr, remote->ai_addrlen))
+				return fd;
+			close(fd);
+		}
+		sleep_ms(100);
+	} while (now_ms() < deadline);
+	fail("nothing listens on %s port %s", server, service);
+}
+
+static int accept_client(void)
+{
+	if (!wait_readable(listener, PEER_WAIT_MS))
+		fail("no client came");
+	return accept(listener, NULL, NULL);
+}
+
+static void prepare(void)
+{
+	rounds = parse_number("rounds", rounds_text, 1, 1000000);
+	if (lossy)
+		restrict_variants(RC_SEND | RC_SEND_IMM | RC_WRITE | RC_WRITE_IMM | RC_READ |
+				  ATOMICS);
+	if (server)
+		return;
+
+	listener = listen_on("::");
+	if (listener < 0)
+		listener = listen_on("0.0.0.0");
+	check(listener >= 0);
+}
+
+static void meet_peer(const char *name)
+{
+	char mine[96] = {}, theirs[sizeof(mine) + 1] = {};
+	int on = 1;
+
+	channel = server ? connect_to_server() : accept_client();
+	check(channel >= 0);
+	setsockopt(channel, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
+	on_exit(pass_on_skip, NULL);
+
+	snprintf(mine, sizeof(mine), "%s, %u rounds", name, rounds);
+	exchange(TAG_HELLO, mine, theirs, sizeof(mine));
+	if (strcmp(mine, theirs))
+		fail("the peer runs '%s'; give both sides the same options", theirs);
+}
+
+/* Returns the seed that both sides are to use. */
+static uint64_t session_connect(struct session *session)
+{
+	struct endpoint *ep = session->ep;
+	struct address self = endpoint_address(ep);
+	struct wire_address theirs, mine = {
+		.gid = self.gid,
+		.buffer = htobe64(ep->buffer->base),
+		.seed = htobe64(random_u64()),
+		.rkey = htobe32(ep->buffer->mr->rkey),
+		.qpn = htobe32(self.qpn),
+		.psn = htobe32(self.psn),
+		.lid = htobe16(self.lid),
+		.mtu = self.mtu,
+		.responder_resources = self.responder_resources,
+	};
+	struct address peer;
+
+	exchange(TAG_ADDRESS, &mine, &theirs, sizeof(mine));
+	session->peer_buffer = be64toh(theirs.buffer);
+	session->peer_rkey = be32toh(theirs.rkey);
+	peer.gid = theirs.gid;
+	peer.qpn = be32toh(theirs.qpn);
+	peer.psn = be32toh(theirs.psn);
+	peer.lid = be16toh(theirs.lid);
+	peer.mtu = theirs.mtu;
+	peer.responder_resources = theirs.responder_resources;
+
+	if (lossy)
+		ep->attr.timeout = LOSSY_ACK_TIMEOUT;
+	endpoint_aim(ep, peer);
+	endpoint_start(ep);
+	return be64toh(server ? theirs.seed : mine.seed);
+}
+
+static uint32_t headroom(const struct session *session)
+{
+	return session->rig->type == IBV_QPT_UD ? GRH_SIZE : 0;
+}
+
+static uint32_t choose_length(const struct session *session, unsigned int index)
+{
+	uint32_t mtu = 256U << (session->ep->attr.path_mtu - IBV_MTU_256);
+	/* Unreliable traffic is kept short, so that it cannot overflow the receiver. */
+	uint32_t longest = session->rig->type == IBV_QPT_RC ? LONGEST : 3 * mtu + 1;
+	const uint32_t edges[] = { 1, mtu - 1, mtu, mtu + 1, longest };
+
+	if (session->rig->type == IBV_QPT_UD)
+		longest = mtu;
+	return index < ARRAY_SIZE(edges) ? MIN(edges[index], longest) : random_between(1, longest);
+}
+
+/* Choose a request and replay it on the shadows of the requester and the responder. */
+static struct step plan_step(const struct session *session, unsigned int index, uint8_t *requester,
+			     uint8_t *responder)
+{
+	enum ibv_wr_opcode opcode = session->rig->opcode;
+	struct step step = { .local = index * SLOT };
+	uint64_t value;
+
+	if (!opcode_is_atomic(opcode)) {
+		step.local += random_between(0, 63);
+		step.remote = index * SLOT + random_between(0, 63);
+		step.length = choose_length(session, index);
+		step.immediate = htobe32(random_u64());
+		if (opcode == IBV_WR_RDMA_READ)
+			memcpy(requester + step.local, responder + step.remote, step.length);
+		else
+			memcpy(responder + step.remote + headroom(session), requester + step.local,
+			       step.length);
+		return step;
+	}
+
+	/* All on one word, so that an atomic that is repeated or reordered shows. */
+	step.length = ATOMIC_SIZE;
+	step.swap = random_u64();
+	step.compare_add = random_u64();
+	memcpy(&value, responder, sizeof(value));
+	memcpy(requester + step.local, &value, sizeof(value));
+	if (opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		value += step.compare_add;
+	} else if (index % 3) {
+		step.compare_add = value;
+		value = step.swap;
+	}
+	memcpy(responder, &value, sizeof(value));
+	return step;
+}
+
+static void post_request(struct session *session, const struct step *step, unsigned int index)
+{
+	struct endpoint *ep = session->ep;
+	struct ibv_sge sge = { ep->buffer->base + step->local, step->length, ep->buffer->mr->lkey };
+	struct ibv_send_wr *bad, wr = {
+		.wr_id = index,
+		.sg_list = &sge,
+		.num_sge = 1,
+		.opcode = session->rig->opcode,
+		.send_flags = IBV_SEND_SIGNALED,
+		.imm_data = step->immediate,
+	};
+
+	if (session->rig->type == IBV_QPT_UD) {
+		wr.wr.ud.ah = ep->ah;
+		wr.wr.ud.remote_qpn = ep->attr.dest_qp_num;
+		wr.wr.ud.remote_qkey = ep->attr.qkey;
+	} else if (opcode_is_atomic(wr.opcode)) {
+		wr.wr.atomic.remote_addr = session->peer_buffer + step->remote;
+		wr.wr.atomic.rkey = session->peer_rkey;
+		wr.wr.atomic.compare_add = step->compare_add;
+		wr.wr.atomic.swap = step->swap;
+	} else {
+		wr.wr.rdma.remote_addr = session->peer_buffer + step->remote;
+		wr.wr.rdma.rkey = session->peer_rkey;
+	}
+	check_ok(ibv_post_send(ep->qp, &wr, &bad));
+}
+
+static void request(struct session *session, const struct step *steps)
+{
+	synchronise();
+	for (unsigned int i = 0; i < BATCH; i++)
+		post_request(session, &steps[i], i);
+	for (unsigned int i = 0; i < BATCH; i++)
+		check_eq(cq_expect(session->ep->qp->send_cq, i, IBV_WC_SUCCESS).opcode,
+			 opcode_completion(session->rig->opcode));
+	synchronise();
+	region_verify(session->ep->buffer);
+}
+
+static void post_receive(struct session *session, const struct step *step, unsigned int index)
+{
+	struct region *buffer = session->ep->buffer;
+	struct ibv_sge sge = { buffer->base + step->remote, headroom(session) + step->length,
+			       buffer->mr->lkey };
+	struct ibv_recv_wr wr = {
+		.wr_id = index,
+		.sg_list = &sge,
+		.num_sge = opcode_is_send(session->rig->opcode),
+	};
+
+	endpoint_post_recv(session->ep, &wr);
+}
+
+static void check_receive(struct session *session, const struct step *step, unsigned int index)
+{
+	struct endpoint *ep = session->ep;
+	struct ibv_wc wc = cq_expect(ep->qp->recv_cq, index, IBV_WC_SUCCESS);
+
+	check_eq(wc.byte_len, headroom(session) + step->length);
+	check_eq(!!(wc.wc_flags & IBV_WC_WITH_IMM), opcode_has_immediate(session->rig->opcode));
+	if (wc.wc_flags & IBV_WC_WITH_IMM)
+		check_eq(wc.imm_data, step->immediate);
+	if (session->rig->type == IBV_QPT_UD)
+		check_eq(wc.src_qp, ep->attr.dest_qp_num);
+	region_accept(ep->buffer, step->remote, headroom(session));
+}
+
+static void respond(struct session *session, const struct step *steps)
+{
+	unsigned int receives = opcode_consumes_receive(session->rig->opcode) ? BATCH : 0;
+
+	for (unsigned int i = 0; i < receives; i++)
+		post_receive(session, &steps[i], i);
+	synchronise();
+	synchronise();
+	for (unsigned int i = 0; i < receives; i++)
+		check_receive(session, &steps[i], i);
+
+	if (session->rig->type == IBV_QPT_UC)
+		region_await(session->ep->buffer);
+	else
+		region_verify(session->ep->buffer);
+}
+
+static void run_turn(struct session *session, bool requesting)
+{
+	struct region *buffer = session->ep->buffer;
+	uint8_t *requester = requesting ? buffer->expected : session->peer_expected;
+	uint8_t *responder = requesting ? session->peer_expected : buffer->expected;
+	struct step steps[BATCH];
+
+	random_fill(requester, buffer->size);
+	random_fill(responder, buffer->size);
+	memcpy(buffer->mem, buffer->expected, buffer->size);
+	for (unsigned int i = 0; i < BATCH; i++)
+		steps[i] = plan_step(session, i, requester, responder);
+
+	if (requesting)
+		request(session, steps);
+	else
+		respond(session, steps);
+}
+
+static void traffic(struct rig *rig)
+{
+	struct endpoint_config config = { .depth = BATCH, .buffer = BATCH * SLOT };
+	struct session session = {
+		.rig = rig,
+		.ep = endpoint_create(rig, &config),
+		.peer_expected = zalloc(BATCH, SLOT),
+	};
+
+	random_seed(session_connect(&session));
+	for (unsigned int turn = 0; turn < 2 * rounds; turn++) {
+		bool requesting = turn % 2 == !server;
+
+		doing("round %u as %s", turn / 2, requesting ? "requester" : "responder");
+		run_turn(&session, requesting);
+	}
+	/* Neither side passes unless the other's last comparison did. */
+	synchronise();
+}
+
+static const struct test_case cases[] = {
+	CASE_FOR(traffic, SENDS | WRITES | IMMEDIATES | RC_READ | ATOMICS),
+	{},
+};
+
+static const struct test_option options[] = {
+	{ "connect", "HOST", "be the client of HOST, retrying until it listens", &server },
+	{ "tcp-port", "NUMBER", "for setting up (default: 18520)", &service },
+	{ "rounds", "NUMBER", "batches of 8 requests each way, per case (default: 4)",
+	  &rounds_text },
+	{ "lossy", NULL, "the fabric drops packets: RC only, with a short timeout", &lossy },
+	{},
+};
+
+TEST_MAIN(.purpose = "Exchange checked RC, UC and UD traffic with this program on another host.\n"
+		     "Without --connect it is the server.  Give both the same cases and rounds.",
+	  .cases = cases, .options = options, .prepare = prepare, .before_case = meet_peer)
