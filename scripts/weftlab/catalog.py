@@ -71,7 +71,7 @@ TOOLS = Distro(
     "tools",
     "trixie",
     _names("""
-        gcc make libc6-dev meson pkgconf xz-utils erofs-utils python3
+        gcc make libc6-dev meson pkgconf xz-utils zstd erofs-utils python3
         libjson-c-dev libcmocka-dev libdeflate-dev libisal-dev
     """),
     backports=_names("qemu-system-x86 qemu-system-common qemu-system-data seabios"),

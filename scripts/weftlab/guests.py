@@ -12,11 +12,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import PACKAGE, LabError, process, qemu, streams
+from .catalog import Link
 from .images import Images
 from .plan import MANAGEMENT_SLOT, Node, Plan
 
 # A guest opens a port for one request at a time, so each kind of caller has a port of its own.
-REQUEST_PORTS = ("init", "barrier", "fault")
+REQUEST_PORTS = ("barrier", "fault", "init")
+
+# The modules that udev would load for an adapter.
+CONSUMERS = ("ib_uverbs", "rdma_ucm")
+INFINIBAND_CONSUMERS = ("ib_umad", "ib_ipoib")
 
 # Answers a guest's request, which is a verb and its argument.
 Handler = Callable[["Guest", str, str], Awaitable[str]]
@@ -50,6 +55,7 @@ def _settings(plan: Plan, node: Node) -> str:
         "arguments": plan.arguments,
         "slots": [f"{adapter.slot:02x}" for adapter in node.adapters],
         "drivers": [adapter.driver for adapter in node.adapters],
+        "modules": [*CONSUMERS, *(INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())],
         "addresses": [adapter.address for adapter in node.adapters],
         "hosts": [
             "127.0.0.1 localhost",

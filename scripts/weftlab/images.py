@@ -2,6 +2,7 @@
 """Turning cached roots into the files that QEMU boots."""
 
 import asyncio
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,6 +61,25 @@ async def _initramfs(cache: Cache, root: Root) -> Path:
     return entry.path / "initramfs"
 
 
+async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
+    """Return the kernel as an ELF file, which saves each guest the time of unpacking it."""
+
+    async def build(draft: Path, log: Path) -> None:
+        assert root.kernel
+        image = root.kernel.read_bytes()
+        # The x86 boot protocol: setup_sects, then payload_offset and payload_length. The last
+        # four bytes of the payload are the size unpacked.
+        offset, length = struct.unpack_from("<II", image, 0x248)
+        payload = image[(image[0x1F1] + 1) * 512 + offset :][: length - 4]
+        (draft / "vmlinux.zst").write_bytes(payload)
+        # zstd also reads xz, which Debian 12 uses.
+        unpack = ["zstd", "--decompress", "--rm", "/out/vmlinux.zst"]
+        await process.run(tools.command(unpack, binds={"/out": draft}), log)
+
+    entry = await cache.get(f"kernel-{root.name}", root.layers[0], "unpacking the kernel", build)
+    return entry.path / "vmlinux"
+
+
 async def _tools(cache: Cache) -> Root:
     root = await builds.tools(cache)
     return root.with_layers(await builds.simulator(cache, root))
@@ -84,5 +104,4 @@ async def prepare(cache: Cache, plan: Plan) -> Images:
     tools, (root, initramfs) = tools_task.result(), guest_task.result()
     disks = tuple([await _disk(cache, tools, layer) for layer in root.layers])
     ipxe = (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None
-    assert root.kernel
-    return Images(tools, root.kernel, initramfs, disks, ipxe)
+    return Images(tools, await _kernel(cache, tools, root), initramfs, disks, ipxe)

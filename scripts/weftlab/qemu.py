@@ -17,11 +17,15 @@ KERNEL_ARGUMENTS = (
     "printk.devkmsg=on",
     "panic=-1",
     "oops=panic",
+    # These protect nothing in a throwaway guest, and an emulated one pays dearly for them.
     "mitigations=off",
+    "lsm=capability",
+    "cryptomgr.notests",
+    # Each change to kernel code interrupts all running processors, so init starts the others.
+    "maxcpus=1",
     # A busy host delays the emulated timers, which these checks would take for broken ones.
     "no_timer_check",
     "tsc=reliable",
-    "cryptomgr.notests",
 )
 IOMMU_ARGUMENTS = ("intel_iommu=on", "iommu.strict=1")
 IPXE_MEMORY_MIB = 256
@@ -42,10 +46,11 @@ class _Machine:
             self.add("-cpu", "host")
         else:
             self.add("-accel", "tcg")
-            self.add("-cpu", "max,la57=off")
+            self.add("-cpu", "Nehalem")
         # The models reach guest memory by mapping this file.
         self.add("-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,share=on")
         self.add("-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off,smm=off")
+        self.add("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
         if iommu:
             self.add("-device", "intel-iommu,caching-mode=on")
         for adapter in node.adapters:
