@@ -20,7 +20,9 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 async def _execute(cache: Cache, job: Job) -> NoReturn:
-    root = await (builds.tools(cache) if job.distro is TOOLS else roots.bootstrap(cache, job.distro))
+    root = await (
+        builds.tools(cache) if job.distro is TOOLS else roots.bootstrap(cache, job.distro)
+    )
     root = await roots.add_packages(cache, root, job.packages)
     command = root.command(job.command, binds={str(CHECKOUT): CHECKOUT}, directory=str(CHECKOUT))
     cache.hold_across_exec()

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import ktap
 import pytest
+
+import ktap
 
 CHECKOUT = Path(__file__).resolve().parents[3]
 LAB = CHECKOUT / "scripts/weft-lab"

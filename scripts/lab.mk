@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# The targets that need the lab. Each installs what it lacks.
+
+# Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
+PYTHON := /usr/bin/python3
+
+.PHONY: demo test test-full lint format pytest
+
+demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
+	@scripts/weft-lab run --node arbel --node arbel scripts/demo/demo.sh
+
+test: pytest ## Run the linters and the tests (TESTS= passes options to pytest)
+	@$(PYTHON) -m pytest $(TESTS)
+
+test-full: pytest ## Run those, and every driver, kernel and option in combination
+	@$(PYTHON) -m pytest --full $(TESTS)
+
+lint: ## Run the linters (CHECKS= picks some)
+	@scripts/lint $(CHECKS)
+
+format: ## Lay out the userspace C and the Python as the linters want it
+	@scripts/lint format
+
+pytest:
+	@cd scripts && python3 -c 'from weftlab import host; host.install("python3-pytest", "git")'
