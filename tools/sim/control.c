@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "control.h"
+#include "device.h"
+#include "fabric/fault.h"
+#include "loop.h"
+#include "record.h"
+
+struct client {
+	struct watch watch;
+	size_t len;
+	char line[256];
+};
+
+/* Takes the next word from @rest, which is "" once there is none. */
+static const char *next_word(char **rest)
+{
+	return strtok_r(NULL, " \t", rest) ?: "";
+}
+
+/* Each command returns NULL, or why it failed. */
+static const char *control_link(char *args)
+{
+	struct device *device = device_find(next_word(&args));
+	const char *number = next_word(&args);
+	const char *state = next_word(&args);
+	bool up = !strcmp(state, "up");
+	unsigned int port;
+
+	if ((!up && strcmp(state, "down")) || *next_word(&args))
+		return "usage: link NAME PORT up|down";
+	if (!device)
+		return "no such device";
+	if (!parse_uint(number, UINT8_MAX, &port) || !device->model->set_link(device, port, up))
+		return "no such port";
+	return NULL;
+}
+
+static const char *control_loss(char *args)
+{
+	char *end;
+	double percent = strtod(args, &end);
+
+	if (end == args || *next_word(&end) || !(percent >= 0 && percent <= 100))
+		return "usage: loss PERCENT, from 0 to 100";
+	fault_set_loss(percent / 100);
+	return NULL;
+}
+
+static const char *control_fatal(char *args)
+{
+	const char *name = next_word(&args);
+	struct device *device = device_find(name);
+
+	if (!*name || *next_word(&args))
+		return "usage: fatal NAME";
+	if (!device)
+		return "no such device";
+	device->model->fail(device);
+	return NULL;
+}
+
+static const char *control_mark(char *args)
+{
+	if (!*args)
+		return "usage: mark TEXT";
+	record_mark(args);
+	return NULL;
+}
+
+static const struct {
+	const char *name;
+	const char *help;
+	const char *(*run)(char *args);
+} commands[] = {
+	{ "link", "NAME PORT up|down: plug or pull a cable", control_link },
+	{ "loss", "PERCENT: lose packets, except management ones", control_loss },
+	{ "fatal", "NAME: kill the device's firmware until it is reset", control_fatal },
+	{ "mark", "TEXT: write a mark to the command record", control_mark },
+};
+
+static const char *control_run(int fd, char *line)
+{
+	const char *name = next_word(&line);
+	bool help = !strcmp(name, "help");
+
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		if (help)
+			dprintf(fd, "%s %s\n", commands[i].name, commands[i].help);
+		else if (!strcmp(name, commands[i].name))
+			return commands[i].run(line);
+	}
+	return help ? NULL : "unknown command; try help";
+}
+
+static void client_ready(struct watch *watch)
+{
+	struct client *client = container_of(watch, struct client, watch);
+	size_t room = sizeof(client->line) - 1 - client->len;
+	int fd = watch->fd;
+	ssize_t got = read(fd, client->line + client->len, room);
+	const char *error;
+
+	if (got < 0 && errno == EAGAIN)
+		return;
+
+	if (got > 0 && !memchr(client->line + client->len, '\n', got)) {
+		client->len += got;
+		if ((size_t)got < room)
+			return;
+		error = "line too long";
+	} else {
+		client->line[strcspn(client->line, "\r\n")] = '\0';
+		error = control_run(fd, client->line);
+	}
+
+	if (error)
+		dprintf(fd, "error: %s\n", error);
+	else
+		dprintf(fd, "ok\n");
+	watch_stop(watch);
+	close(fd);
+	free(client);
+}
+
+static void listener_ready(struct watch *listener)
+{
+	int fd = watch_accept(listener);
+	struct client *client;
+
+	if (fd < 0)
+		return;
+	client = xzalloc(sizeof(*client));
+	client->watch.ready = client_ready;
+	watch_start(&client->watch, fd);
+}
+
+void control_listen(const char *path)
+{
+	static struct watch listener = { .ready = listener_ready };
+
+	watch_listen(&listener, path);
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* What the simulator knows of an adapter, whatever its family. */
+#ifndef WEFT_SIM_DEVICE_H
+#define WEFT_SIM_DEVICE_H
+
+#include <sys/queue.h>
+
+#include "util.h"
+
+struct device;
+
+/* A kind of violation that a public driver is known to commit. */
+struct lapse {
+	const char *kind;
+	const char *driver;
+};
+
+/**
+ * struct model - one kind of adapter that --device can name
+ * @name: as on the command line
+ * @profile: for @create, where several models share it
+ * @lapses: at most 32, ended by an empty entry
+ * @create: allocates a device, and calls device_init() on it before anything else
+ * @set_link: plugs or pulls a port's cable; false if there is no such port
+ * @fail: has the firmware die
+ */
+struct model {
+	const char *name;
+	const void *profile;
+	const struct lapse *lapses;
+	void (*create)(const struct device *settings);
+	bool (*set_link)(struct device *device, unsigned int port, bool up);
+	void (*fail)(struct device *device);
+};
+
+struct device {
+	const struct model *model;
+	const char *name;
+	const char *socket;
+	unsigned int index; /* position on the command line, from which addresses derive */
+	u32 tolerated; /* this and the next have a bit for each of the model's lapses */
+	u32 lapses_seen;
+	unsigned int violations;
+	SLIST_ENTRY(device) entry;
+};
+
+void device_init(struct device *device, const struct device *settings);
+struct device *device_find(const char *name);
+
+/* Tolerates the lapse of this name, or all those of the driver of this name. */
+bool device_tolerate(struct device *device, const char *name);
+
+/*
+ * Reports something that only a driver can have done wrong, which fails the
+ * run. The caller goes on to do what the hardware would.
+ */
+__printf(3, 4) void violation(struct device *device, const char *kind, const char *format, ...);
+bool violation_seen(void);
+
+#endif

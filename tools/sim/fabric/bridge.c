@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <linux/if_ether.h>
+
+#include "fabric/bridge.h"
+#include "fabric/capture.h"
+#include "fabric/fault.h"
+
+#define ETH_GROUP_BIT BIT(0)
+
+struct station {
+	u8 address[ETH_ALEN];
+	struct bridge_port *port;
+};
+
+struct bridge {
+	const char *name;
+	bool management; /* never captured, and never faulty */
+	SLIST_HEAD(, bridge_port) ports;
+	SLIST_ENTRY(bridge) entry;
+	struct station stations[256]; /* a collision forgets a station, which costs a flood */
+};
+
+static SLIST_HEAD(, bridge) bridges;
+
+static struct bridge *bridge_get(const char *name)
+{
+	struct bridge *bridge;
+
+	SLIST_FOREACH(bridge, &bridges, entry)
+		if (!strcmp(bridge->name, name))
+			return bridge;
+
+	bridge = xzalloc(sizeof(*bridge));
+	bridge->name = name;
+	bridge->management = !strcmp(name, "mgmt");
+	SLIST_INSERT_HEAD(&bridges, bridge, entry);
+	return bridge;
+}
+
+void bridge_join(const char *name, struct bridge_port *port)
+{
+	port->bridge = bridge_get(name);
+	SLIST_INSERT_HEAD(&port->bridge->ports, port, entry);
+}
+
+static struct station *station_slot(struct bridge *bridge, const u8 *address)
+{
+	u8 hash = 0;
+
+	for (int i = 0; i < ETH_ALEN; i++)
+		hash = 31 * hash + address[i];
+	return &bridge->stations[hash];
+}
+
+void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
+{
+	const struct ethhdr *eth = (const void *)frame;
+	struct bridge *bridge = port->bridge;
+	struct station *station;
+	struct bridge_port *out;
+
+	if (len < sizeof(*eth) || eth->h_source[0] & ETH_GROUP_BIT)
+		return;
+	if (!bridge->management) {
+		capture_packet(CAPTURE_ETHERNET, frame, len);
+		if (fault_loses_packet())
+			return;
+	}
+
+	station = station_slot(bridge, eth->h_source);
+	memcpy(station->address, eth->h_source, ETH_ALEN);
+	station->port = port;
+
+	station = station_slot(bridge, eth->h_dest);
+	if (station->port && !memcmp(station->address, eth->h_dest, ETH_ALEN)) {
+		if (station->port != port)
+			station->port->output(station->port, frame, len);
+		return;
+	}
+	SLIST_FOREACH(out, &bridge->ports, entry)
+		if (out != port)
+			out->output(out, frame, len);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The command record: a line of JSON for each firmware command, to compare drivers by. */
+#ifndef WEFT_SIM_RECORD_H
+#define WEFT_SIM_RECORD_H
+
+#include "device.h"
+
+/* Bits of a big-endian dword, or with no @mask a big-endian number of @size bytes. */
+struct record_field {
+	const char *name;
+	u16 offset;
+	u16 size;
+	u32 mask;
+};
+
+struct record_command {
+	const char *name;
+	u32 op_modifier;
+	u32 in_modifier;
+	bool event;
+	u8 status;
+	const struct record_field *fields; /* NULL, or ended by an empty entry */
+	const void *input;
+	size_t input_len; /* a multiple of 4, at most RECORD_MAX_INPUT */
+};
+
+#define RECORD_MAX_INPUT 1024
+
+void record_open(const char *path);
+void record_command(const struct device *device, const struct record_command *command);
+void record_mark(const char *text);
+
+#endif
