@@ -28,15 +28,32 @@ check() {
 	# A process that the case left behind must not write into the next one's log.
 	rm $log
 	echo "# status $status after $((SECONDS - start)) s"
-	ktap_count=$((ktap_count + 1))
 	case $status in
-	0) echo "ok $ktap_count $name" ;;
-	4) echo "ok $ktap_count $name # SKIP $last" ;;
-	*)
-		echo "not ok $ktap_count $name"
-		ktap_status=1
-		;;
+	0) report ok "$name" ;;
+	4) report ok "$name # SKIP $last" ;;
+	*) report "not ok" "$name" ;;
 	esac
+}
+
+# report VERDICT NAME
+report() {
+	ktap_count=$((ktap_count + 1))
+	echo "$1 $ktap_count $2"
+	[[ $1 == ok ]] || ktap_status=1
+}
+
+# include PREFIX COMMAND...: runs a program that prints KTAP, and reports its cases as ours.
+include() {
+	local prefix=$1 line
+	shift
+	while IFS= read -r line; do
+		if [[ $line =~ ^(ok|not ok)\ [0-9]+\ (.*) ]]; then
+			report "${BASH_REMATCH[1]}" "$prefix${BASH_REMATCH[2]}"
+		else
+			echo "# ${line#\# }"
+		fi
+	done < <("$@" 2>&1)
+	wait $! || ktap_status=1
 }
 
 # Prints the plan and ends the script.
