@@ -16,7 +16,8 @@ class Barrier:
         """Return None once all have arrived, or else the name of a guest that never will."""
         if self._gone:
             return self._gone
-        self._waiting[name] = future = asyncio.get_running_loop().create_future()
+        future: asyncio.Future[str | None] = asyncio.Future()
+        self._waiting[name] = future
         if len(self._waiting) == self._parties:
             self._release(None)
         return await future

@@ -16,7 +16,7 @@ from collections import defaultdict
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
+from typing import IO, Self
 
 from .ui import step
 
@@ -62,8 +62,15 @@ class Cache:
         for directory in (self.runs, self._entries, self._locks):
             directory.mkdir(parents=True, exist_ok=True)
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for use in self._held:
+            use.close()
+
     async def get(self, kind: str, inputs: object, title: str, build: Builder) -> Entry:
-        """Return the entry for these inputs, built if need be, and hold it until the lab exits."""
+        """Return the entry for these inputs, built if need be, and hold it against pruning."""
         name = f"{kind}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:16]}"
         path = self._entries / name
         use = (self._locks / f"{name}.use").open("ab")

@@ -7,7 +7,7 @@ import signal
 import sys
 import termios
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import NoReturn
 
 from . import CHECKOUT, LabError, builds, host, options, roots, session
@@ -28,7 +28,7 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
     cache.hold_across_exec()
     # Python ignores this signal, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    os.execvp(command[0], list(command))
+    os.execvp(command[0], tuple(command))
 
 
 @contextmanager
@@ -55,12 +55,11 @@ async def _carry_out(request: Plan | Job) -> int:
     for number in STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(number, stop, number)
     try:
-        if isinstance(request, Job):
-            await _execute(Cache(), request)
-        if request.script:
-            return await session.run(Cache(), request)
-        with _terminal_restored():
-            return await session.run(Cache(), request)
+        with Cache() as cache:
+            if isinstance(request, Job):
+                await _execute(cache, request)
+            with nullcontext() if request.script else _terminal_restored():
+                return await session.run(cache, request)
     except asyncio.CancelledError:
         say(f"stopped by {received[0].name}")
         return 128 + received[0]

@@ -17,18 +17,17 @@ def say(text: str) -> None:
 @contextmanager
 def step(title: str) -> Iterator[None]:
     """Announce a slow step, and keep showing that it is alive."""
-    loop = asyncio.get_running_loop()
     start = time.monotonic()
 
-    def remind() -> None:
-        nonlocal timer
-        say(f"{title} ... {time.monotonic() - start:.0f} s")
-        timer = loop.call_later(REMINDER_SECONDS, remind)
+    async def remind() -> None:
+        while True:
+            await asyncio.sleep(REMINDER_SECONDS)
+            say(f"{title} ... {time.monotonic() - start:.0f} s")
 
     say(f"{title} ...")
-    timer = loop.call_later(REMINDER_SECONDS, remind)
+    reminder = asyncio.create_task(remind())
     try:
         yield
     finally:
-        timer.cancel()
+        reminder.cancel()
     say(f"{title}: done in {time.monotonic() - start:.0f} s")

@@ -5,6 +5,9 @@
 #
 # Traffic between two guests, with stock tools. Node 0 serves and node 1 calls. Each group is a
 # function group_NAME, and test_traffic.py lists the cases that it must report.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
@@ -78,8 +81,8 @@ pingpong() {
 group_pingpong() {
 	local transport
 	for transport in rc uc ud srq; do
-		check "${transport}_pingpong" pingpong $transport
-		check "${transport}_pingpong_events" pingpong $transport --events
+		check "${transport}_pingpong" pingpong "$transport"
+		check "${transport}_pingpong_events" pingpong "$transport" --events
 	done
 }
 
@@ -149,7 +152,7 @@ set_ipoib_mode() {
 	# A neighbour entry from before still says which modes the other guest had then.
 	ip neighbour flush dev "$interface"
 	grep -x "$1" "/sys/class/net/$interface/mode"
-	return $status
+	return "$status"
 }
 
 # ping compares the payload, but a mismatch does not change its exit status.
