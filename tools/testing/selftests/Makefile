@@ -15,7 +15,7 @@ TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -MMD -MP \
 LDLIBS := -libverbs
 
 # In the order in which they run.
-TESTS := $(basename $(filter-out rdma/peer.c,$(wildcard rdma/*.c)))
+TESTS := $(addprefix rdma/,lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random)
 SCRIPTS :=
 # These need a second host, so they are installed but not listed.
 TOOLS := rdma/peer

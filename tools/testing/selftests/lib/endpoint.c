@@ -230,3 +230,22 @@ void pair_verify(struct pair pair)
 	region_verify(pair.from->buffer);
 	region_verify(pair.to->buffer);
 }
+
+/* The most inline data, up to @wanted, that a QP can be created with.  No query reports it. */
+uint32_t inline_capacity(struct rig *rig, uint32_t wanted)
+{
+	struct ibv_cq *cq = cq_create(rig, 1);
+
+	for (; wanted; wanted /= 2) {
+		struct ibv_qp_init_attr init = {
+			.qp_type = rig->type,
+			.send_cq = cq,
+			.recv_cq = cq,
+			.cap = { .max_send_wr = 1, .max_send_sge = 1, .max_inline_data = wanted },
+		};
+
+		if (try_qp_create(rig->pd, &init) && init.cap.max_inline_data >= wanted)
+			return wanted;
+	}
+	skip("the device has no inline data on this transport");
+}

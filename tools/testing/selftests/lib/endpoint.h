@@ -14,6 +14,9 @@
 #define PSN_MASK 0xffffff
 #define RNR_RETRY_FOREVER 7
 
+/* 67 ms, for cases that wait for the retries to run out. */
+#define SHORT_ACK_TIMEOUT 14
+
 /* Whatever is left zero gets a default. */
 struct endpoint_config {
 	uint32_t depth;
@@ -64,6 +67,7 @@ void endpoint_start(struct endpoint *ep);
 enum ibv_qp_state endpoint_state(const struct endpoint *ep);
 void endpoint_await_state(const struct endpoint *ep, enum ibv_qp_state state);
 void endpoint_post_recv(struct endpoint *ep, struct ibv_recv_wr *wr);
+uint32_t inline_capacity(struct rig *rig, uint32_t wanted);
 
 struct pair pair_create(struct rig *rig, const struct endpoint_config *config);
 void pair_aim(struct pair pair);

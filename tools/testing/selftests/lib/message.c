@@ -302,6 +302,21 @@ void message_expect_received(struct message *msg)
 		check_eq(wc->src_qp, msg->pair.from->qp->qp_num);
 }
 
+/* Even an unsignalled request completes when it is flushed. */
+void messages_expect_send_flush(struct message *msgs, unsigned int count)
+{
+	for (struct message *msg = msgs; msg < msgs + count; msg++)
+		cq_expect(msg->pair.from->qp->send_cq, msg->wr.wr_id, IBV_WC_WR_FLUSH_ERR);
+}
+
+void messages_expect_recv_flush(struct message *msgs, unsigned int count)
+{
+	for (struct message *msg = msgs; msg < msgs + count; msg++)
+		if (opcode_consumes_receive(msg->wr.opcode))
+			cq_expect(msg->pair.to->qp->recv_cq, message_recv_id(msg),
+				  IBV_WC_WR_FLUSH_ERR);
+}
+
 static void replay_atomic(struct message *msg)
 {
 	uint32_t room;
@@ -375,6 +390,14 @@ void transfer(struct message *msgs, unsigned int count)
 	messages_finish(msgs, count);
 }
 
+/* Carry out a write, but leave its completion in the CQ. */
+void message_deliver(struct message *msg)
+{
+	messages_send(msg, 1);
+	message_replay(msg);
+	region_await(msg->remote.region[0]);
+}
+
 /* Show that @pair carries data. */
 void pair_exercise(struct pair pair)
 {
@@ -382,4 +405,18 @@ void pair_exercise(struct pair pair)
 
 	transfer(msg, 1);
 	free(msg);
+}
+
+/* Transfer at least @total short messages, @batch to a post. */
+void pair_stream(struct pair pair, unsigned int total, unsigned int batch)
+{
+	struct message *msgs = messages_create(pair, batch, 11);
+
+	for (unsigned int done = 0; done < total; done += batch) {
+		doing("after %u messages", done);
+		for (unsigned int i = 0; i < batch; i++)
+			msgs[i].wr.wr_id = next_id++;
+		transfer(msgs, batch);
+	}
+	free(msgs);
 }

@@ -53,11 +53,15 @@ void messages_post(struct message *msgs, unsigned int count);
 void message_check_sent(struct message *msg, const struct ibv_wc *wc);
 void message_expect_sent(struct message *msg);
 void message_expect_received(struct message *msg);
+void messages_expect_send_flush(struct message *msgs, unsigned int count);
+void messages_expect_recv_flush(struct message *msgs, unsigned int count);
 void message_replay(struct message *msg);
 void messages_verify(struct message *msgs, unsigned int count);
 void messages_finish(struct message *msgs, unsigned int count);
 
 void transfer(struct message *msgs, unsigned int count);
+void message_deliver(struct message *msg);
 void pair_exercise(struct pair pair);
+void pair_stream(struct pair pair, unsigned int total, unsigned int batch);
 
 #endif

@@ -22,9 +22,6 @@
 #define SLOT roundup(GRH_SIZE + LONGEST + 64, ATOMIC_SIZE)
 #define PEER_WAIT_MS 90000
 
-/* 67 ms: many lost packets cost little time, and seven retries outlast a stalled peer. */
-#define LOSSY_ACK_TIMEOUT 14
-
 enum tag {
 	TAG_HELLO = 'H',
 	TAG_ADDRESS = 'A',
@@ -233,7 +230,7 @@ static uint64_t session_connect(struct session *session)
 	peer.responder_resources = theirs.responder_resources;
 
 	if (lossy)
-		ep->attr.timeout = LOSSY_ACK_TIMEOUT;
+		ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	endpoint_aim(ep, peer);
 	endpoint_start(ep);
 	return be64toh(server ? theirs.seed : mine.seed);

@@ -1,0 +1,328 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "message.h"
+#include "runner.h"
+
+#define ANY_COMPLETION 0
+#define SOLICITED_ONLY 1
+
+static struct ibv_cq *cq_with_channel(struct rig *rig, int vector)
+{
+	return check_ptr(try_cq_create(rig, 2 * DEFAULT_DEPTH, channel_create(rig), vector));
+}
+
+/* A pair whose requester alone completes into @cq. */
+static struct pair pair_sending_into(struct rig *rig, struct ibv_cq *cq, uint32_t depth)
+{
+	struct endpoint_config config = { .depth = depth, .send_cq = cq };
+
+	return pair_join(endpoint_create(rig, &config), endpoint_create(rig, NULL));
+}
+
+static void expect_event(struct ibv_cq *cq)
+{
+	struct ibv_cq *source;
+	void *cookie;
+
+	if (!wait_readable(cq->channel->fd, PATIENCE_MS))
+		fail("no completion event");
+	check_ok(ibv_get_cq_event(cq->channel, &source, &cookie));
+	ibv_ack_cq_events(source, 1);
+	check(source == cq);
+}
+
+static void expect_no_event(struct ibv_cq *cq)
+{
+	check(!wait_readable(cq->channel->fd, QUIET_MS));
+}
+
+static void exercise_armed(struct pair pair)
+{
+	struct message *msg = messages_create(pair, 1, 100);
+
+	check_ok(ibv_req_notify_cq(pair.from->qp->send_cq, ANY_COMPLETION));
+	messages_post(msg, 1);
+	expect_event(pair.from->qp->send_cq);
+	messages_finish(msg, 1);
+}
+
+/* Often enough for a short sequence number in the arming doorbell to wrap. */
+static void one_event_per_arming(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct pair pair = pair_sending_into(rig, cq, 0);
+
+	for (int round = 0; round < 6; round++) {
+		doing("round %d", round);
+		pair_exercise(pair);
+		expect_no_event(cq);
+		exercise_armed(pair);
+	}
+}
+
+static void arming_twice(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct pair pair = pair_sending_into(rig, cq, 0);
+
+	check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+	expect_no_event(cq);
+	exercise_armed(pair);
+	pair_exercise(pair);
+	expect_no_event(cq);
+}
+
+/* The usual loop of arming, polling and sleeping, with completions racing each step. */
+static void no_lost_wakeup(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct message *msgs = messages_create(pair_sending_into(rig, cq, 0), 4, 100);
+
+	for (int round = 0; round < 300; round++) {
+		unsigned int count = random_between(1, 4), seen = 0;
+
+		doing("round %d", round);
+		messages_send(msgs, count);
+		for (;;) {
+			struct ibv_wc wc;
+
+			check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+			while (seen < count && ibv_poll_cq(cq, 1, &wc) == 1) {
+				message_check_sent(&msgs[seen], &wc);
+				message_replay(&msgs[seen++]);
+			}
+			if (seen == count)
+				break;
+			expect_event(cq);
+		}
+		messages_verify(msgs, count);
+	}
+}
+
+static struct pair pair_armed_for_solicited(struct rig *rig)
+{
+	struct endpoint_config config = { .recv_cq = cq_with_channel(rig, 0) };
+	struct pair pair = pair_join(endpoint_create(rig, NULL), endpoint_create(rig, &config));
+
+	check_ok(ibv_req_notify_cq(config.recv_cq, SOLICITED_ONLY));
+	return pair;
+}
+
+static void solicited_only(struct rig *rig)
+{
+	struct pair pair = pair_armed_for_solicited(rig);
+	struct message *msg = messages_create(pair, 1, pair_clamp(pair, 2 * rig_mtu(rig) + 1));
+
+	transfer(msg, 1);
+	expect_no_event(pair.to->qp->recv_cq);
+
+	msg->wr.send_flags |= IBV_SEND_SOLICITED;
+	messages_post(msg, 1);
+	expect_event(pair.to->qp->recv_cq);
+	messages_finish(msg, 1);
+}
+
+static void errors_count_as_solicited(struct rig *rig)
+{
+	struct pair pair = pair_armed_for_solicited(rig);
+	struct message *msg = messages_create(pair, 1, 100);
+
+	messages_post_recv(msg, 1);
+	endpoint_move(pair.to, IBV_QPS_ERR);
+	expect_event(pair.to->qp->recv_cq);
+	messages_expect_recv_flush(msg, 1);
+}
+
+static void arming_widens_solicited(struct rig *rig)
+{
+	struct pair pair = pair_armed_for_solicited(rig);
+	struct message *msg = messages_create(pair, 1, 100);
+
+	check_ok(ibv_req_notify_cq(pair.to->qp->recv_cq, ANY_COMPLETION));
+	messages_post(msg, 1);
+	expect_event(pair.to->qp->recv_cq);
+	messages_finish(msg, 1);
+}
+
+static void every_vector(struct rig *rig)
+{
+	int vectors = rig->context->num_comp_vectors;
+
+	check(vectors >= 1);
+	for (int vector = 0; vector < vectors; vector++) {
+		struct pair pair = pair_sending_into(rig, cq_with_channel(rig, vector), 0);
+
+		doing("vector %d of %d", vector, vectors);
+		exercise_armed(pair);
+		exercise_armed(pair);
+	}
+	check(!try_cq_create(rig, 1, NULL, vectors));
+}
+
+static void two_cqs_on_one_channel(struct rig *rig)
+{
+	struct ibv_cq *first = cq_with_channel(rig, 0);
+	struct ibv_cq *second = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, first->channel, 0));
+	struct pair pairs[] = { pair_sending_into(rig, first, 0), pair_sending_into(rig, second, 0) };
+
+	check_ok(ibv_req_notify_cq(first, ANY_COMPLETION));
+	exercise_armed(pairs[1]);
+	exercise_armed(pairs[0]);
+}
+
+static void shared_by_many_qps(struct rig *rig)
+{
+	enum { QPS = 5, EACH = 7 };
+	struct ibv_cq *cq = cq_create(rig, QPS * EACH);
+	struct message *msgs[QPS];
+	unsigned int done[QPS] = {};
+
+	for (int qp = 0; qp < QPS; qp++)
+		msgs[qp] = messages_create(pair_sending_into(rig, cq, 0), EACH, 3000);
+	for (int qp = 0; qp < QPS; qp++)
+		messages_send(msgs[qp], EACH);
+
+	for (int left = QPS * EACH; left; left--) {
+		struct ibv_wc wc = cq_wait(cq);
+		int qp = 0;
+
+		while (qp < QPS && msgs[qp]->pair.from->qp->qp_num != wc.qp_num)
+			qp++;
+		check(qp < QPS && done[qp] < EACH);
+		message_check_sent(&msgs[qp][done[qp]], &wc);
+		message_replay(&msgs[qp][done[qp]++]);
+	}
+	for (int qp = 0; qp < QPS; qp++)
+		messages_verify(msgs[qp], EACH);
+}
+
+/* Leave @count completions in the CQ. */
+static struct message *leave_pending(struct pair pair, unsigned int count)
+{
+	struct message *msgs = messages_create(pair, count, 20);
+
+	for (unsigned int i = 0; i < count; i++)
+		message_deliver(&msgs[i]);
+	/* The data arrives a moment before its acknowledgement. */
+	sleep_ms(QUIET_MS);
+	return msgs;
+}
+
+static void resize(struct ibv_cq *cq, int entries)
+{
+	int err = ibv_resize_cq(cq, entries);
+
+	if (unsupported(err))
+		skip("the device cannot resize a CQ");
+	check_ok(err);
+	check(cq->cqe >= entries);
+}
+
+/* The pending entries lie at the start of the ring, across its end, and on a later lap. */
+static void resize_with_entries_pending(struct rig *rig, int before, int after)
+{
+	enum { PENDING = 9 };
+
+	for (int lap = 0; lap <= 2; lap++) {
+		struct ibv_cq *cq = cq_create(rig, before);
+		struct pair pair = pair_sending_into(rig, cq, after + PENDING);
+		int consumed = lap ? lap * (cq->cqe + 1) - PENDING / 2 : 0;
+		struct message *msgs;
+
+		pair_stream(pair, consumed, 1);
+		doing("from %d to %d entries, after %d were consumed", before, after, consumed);
+		msgs = leave_pending(pair, PENDING);
+		resize(cq, after);
+		messages_finish(msgs, PENDING);
+
+		/* The new size is real, and the ring still wraps properly. */
+		messages_finish(leave_pending(pair, after), after);
+		pair_stream(pair, 2 * cq->cqe, PENDING);
+	}
+}
+
+static void grow(struct rig *rig)
+{
+	resize_with_entries_pending(rig, 15, 100);
+}
+
+static void shrink(struct rig *rig)
+{
+	resize_with_entries_pending(rig, 100, 15);
+}
+
+static void resize_under_traffic(struct rig *rig)
+{
+	enum { BATCH = 30 };
+	struct ibv_cq *cq = cq_create(rig, BATCH);
+	struct message *msgs = messages_create(pair_sending_into(rig, cq, BATCH), BATCH, 2000);
+
+	for (int round = 0; round < 20; round++) {
+		doing("round %d", round);
+		messages_send(msgs, BATCH);
+		resize(cq, round % 2 ? BATCH : 10 * BATCH);
+		messages_finish(msgs, BATCH);
+	}
+}
+
+static void resize_keeps_the_arming(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct message *msg = messages_create(pair_sending_into(rig, cq, 0), 1, 100);
+
+	check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+	resize(cq, 300);
+	messages_send(msg, 1);
+	expect_event(cq);
+	messages_finish(msg, 1);
+}
+
+static void bad_resize_loses_nothing(struct rig *rig)
+{
+	enum { PENDING = 70 };
+	struct ibv_cq *cq = cq_create(rig, 1);
+	struct message *msgs;
+	int granted;
+
+	resize(cq, PENDING);
+	granted = cq->cqe;
+	msgs = leave_pending(pair_sending_into(rig, cq, PENDING), PENDING);
+
+	check(ibv_resize_cq(cq, 1));
+	check(ibv_resize_cq(cq, rig->device.max_cqe + 1));
+	check_eq(cq->cqe, granted);
+	messages_finish(msgs, PENDING);
+}
+
+static void overrun(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_create(rig, 3);
+	unsigned int count = 2 * (cq->cqe + 1);
+	struct pair pair = pair_sending_into(rig, cq, count);
+
+	messages_send(messages_create(pair, count, 20), count);
+	rig_expect_event(rig, IBV_EVENT_CQ_ERR, cq);
+
+	/* The damage ends at that CQ. */
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static const struct test_case cases[] = {
+	CASE(one_event_per_arming),
+	CASE(arming_twice),
+	CASE(no_lost_wakeup),
+	CASE_FOR(solicited_only, SENDS | RC_WRITE_IMM),
+	CASE_FOR(errors_count_as_solicited, RC_SEND),
+	CASE_FOR(arming_widens_solicited, RC_SEND),
+	CASE(every_vector),
+	CASE(two_cqs_on_one_channel),
+	CASE(shared_by_many_qps),
+	CASE(grow),
+	CASE(shrink),
+	CASE(resize_under_traffic),
+	CASE(resize_keeps_the_arming),
+	CASE(bad_resize_loses_nothing),
+	CASE(overrun),
+	{},
+};
+
+TEST_MAIN(.purpose = "Completion queues: events, vectors, resizing and overrun.", .cases = cases)

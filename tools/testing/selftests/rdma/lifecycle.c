@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "message.h"
+#include "runner.h"
+
+static void pd_busy_with_mr(struct rig *rig)
+{
+	struct ibv_pd *pd = pd_create(rig);
+	struct ibv_mr *mr = mr_create(pd, map_pages(1), 1, 0);
+
+	check_err(try_release(pd), EBUSY);
+	release(mr);
+	release(pd);
+}
+
+static void pd_and_cqs_busy_with_qp(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct ibv_cq *send_cq = pair.from->qp->send_cq;
+	struct ibv_cq *recv_cq = pair.from->qp->recv_cq;
+
+	check_err(try_release(send_cq), EBUSY);
+	check_err(try_release(recv_cq), EBUSY);
+	pair_exercise(pair);
+	pair_exercise(pair_reversed(pair));
+
+	release(pair.from->buffer->mr);
+	release(pair.to->buffer->mr);
+	check_err(try_release(rig->pd), EBUSY);
+
+	release(pair.from->qp);
+	release(send_cq);
+	release(recv_cq);
+}
+
+static void srq_busy_with_qp(struct rig *rig)
+{
+	struct ibv_srq *srq = srq_create(rig, DEFAULT_DEPTH);
+	struct pair pair;
+
+	check_err(try_release(rig->pd), EBUSY);
+	pair = pair_open(rig, &(struct endpoint_config){ .srq = srq });
+	check_err(try_release(srq), EBUSY);
+	pair_exercise(pair);
+}
+
+static void endpoint_destroy(struct endpoint *ep)
+{
+	struct ibv_cq *send_cq = ep->qp->send_cq;
+	struct ibv_cq *recv_cq = ep->qp->recv_cq;
+
+	release(ep->qp);
+	release(send_cq);
+	release(recv_cq);
+	release(ep->buffer->mr);
+}
+
+/* New objects get the numbers, table entries and doorbells that old ones have just left. */
+static void create_and_destroy_repeatedly(struct rig *rig)
+{
+	struct endpoint_config config = { .buffer = 4096 };
+
+	for (int round = 0; round < 10; round++) {
+		struct pair pair = pair_open(rig, &config);
+
+		doing("round %d", round);
+		transfer(messages_create(pair, 3, 100), 3);
+		endpoint_destroy(pair.from);
+		endpoint_destroy(pair.to);
+	}
+}
+
+/* More than fit in one page of doorbells or of a context table. */
+static void many_qps(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_create(rig, 1);
+	unsigned int count = MIN(rig->device.max_qp / 2, 530);
+	struct ibv_qp **qps = zalloc(count, sizeof(*qps));
+	unsigned int *order = zalloc(count, sizeof(*order));
+	struct pair early = pair_open(rig, NULL), late;
+
+	for (unsigned int i = 0; i < count; i++) {
+		struct ibv_qp_init_attr init = {
+			.qp_type = rig->type,
+			.send_cq = cq,
+			.recv_cq = cq,
+			.cap = { .max_send_wr = 1, .max_send_sge = 1 },
+		};
+
+		doing("QP %u", i);
+		qps[i] = check_ptr(try_qp_create(rig->pd, &init));
+		for (unsigned int j = 0; j < i; j++)
+			check(qps[j]->qp_num != qps[i]->qp_num);
+	}
+	late = pair_open(rig, NULL);
+	pair_exercise(late);
+
+	random_shuffle(order, count);
+	for (unsigned int i = 0; i < count; i++)
+		release(qps[order[i]]);
+	pair_exercise(early);
+	pair_exercise(late);
+}
+
+static void two_contexts(struct rig *rig)
+{
+	struct pair pair = pair_join(endpoint_create(rig, NULL),
+				     endpoint_create(rig_open_another(rig), NULL));
+
+	pair_exercise(pair);
+	pair_exercise(pair_reversed(pair));
+}
+
+static void pair_restart(struct pair pair)
+{
+	endpoint_move(pair.from, IBV_QPS_RESET);
+	endpoint_move(pair.to, IBV_QPS_RESET);
+	pair.from->attr.sq_psn = random_u64() & PSN_MASK;
+	pair_connect(pair);
+}
+
+/* Each life ends at another place in the rings, and with receives still posted. */
+static void reuse_after_reset(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+
+	for (unsigned int count = 1; count < DEFAULT_DEPTH; count += 3) {
+		doing("%u messages", count);
+		transfer(messages_create(pair, count, 100), count);
+		messages_post_recv(messages_create(pair, 2, 100), 2);
+		pair_restart(pair);
+	}
+	transfer(messages_create(pair, DEFAULT_DEPTH, 100), DEFAULT_DEPTH);
+}
+
+static void reuse_after_error(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+
+	transfer(messages_create(pair, 3, 100), 3);
+	endpoint_move(pair.from, IBV_QPS_ERR);
+	endpoint_move(pair.to, IBV_QPS_ERR);
+	pair_restart(pair);
+	transfer(messages_create(pair, DEFAULT_DEPTH, 100), DEFAULT_DEPTH);
+}
+
+/* A provider may drop the completions of a destroyed QP, but no others. */
+static void destroy_with_completions_pending(struct rig *rig)
+{
+	enum { EACH = 6 };
+	struct ibv_cq *cq = cq_create(rig, 2 * EACH);
+	struct endpoint_config config = { .send_cq = cq };
+	struct pair kept = pair_open(rig, &config), doomed = pair_open(rig, &config);
+	struct message *keep = messages_create(kept, EACH, 100);
+	struct message *drop = messages_create(doomed, EACH, 100);
+	uint32_t doomed_qpn = doomed.from->qp->qp_num;
+
+	/* So that the pending entries wrap around the end of the ring. */
+	for (int i = 0; i < cq->cqe - EACH && i < 1024; i++)
+		pair_exercise(kept);
+
+	for (int i = 0; i < EACH; i++) {
+		message_deliver(&drop[i]);
+		message_deliver(&keep[i]);
+	}
+	sleep_ms(QUIET_MS);
+	release(doomed.from->qp);
+
+	for (int i = 0; i < EACH;) {
+		struct ibv_wc wc = cq_wait(cq);
+
+		if (wc.qp_num != doomed_qpn)
+			message_check_sent(&keep[i++], &wc);
+	}
+	cq_expect_empty(cq);
+	transfer(keep, EACH);
+}
+
+static void destroy_under_traffic(struct rig *rig)
+{
+	struct endpoint_config config = { .buffer = 1024 * 1024 };
+	struct pair pair = pair_open(rig, &config);
+	struct region *buffers[] = { pair.from->buffer, pair.to->buffer };
+
+	messages_post(messages_create(pair, DEFAULT_DEPTH, 60000), DEFAULT_DEPTH);
+	release(pair.from->qp);
+	release(pair.to->qp);
+
+	/* From here on the memory is the program's alone. */
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
+		region_accept(buffers[i], 0, config.buffer);
+	sleep_ms(QUIET_MS);
+	for (size_t i = 0; i < ARRAY_SIZE(buffers); i++)
+		region_verify(buffers[i]);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+struct offer {
+	struct address address;
+	uint32_t rkey;
+};
+
+/* Offer @region to the parent's QP and wait to be killed. */
+static _Noreturn void be_victim(struct rig *parent, struct region *region, int link)
+{
+	struct rig *rig = rig_open_another(parent);
+	struct endpoint_config config = { .srq = rig->device.max_srq ? srq_create(rig, 4) : NULL };
+	struct endpoint *ep = endpoint_create(rig, &config);
+	struct offer offer = { .address = endpoint_address(ep) };
+	struct address peer;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	region_register(region, rig->pd, 0, region->size, 0, rig_full_access(rig));
+	offer.rkey = region->mr->rkey;
+
+	check_eq(read(link, &peer, sizeof(peer)), sizeof(peer));
+	endpoint_aim(ep, peer);
+	endpoint_start(ep);
+	check_eq(write(link, &offer, sizeof(offer)), sizeof(offer));
+	for (;;)
+		pause();
+}
+
+/* The kernel must take the objects of a dead process off the device. */
+static void exit_with_objects_open(struct rig *rig)
+{
+	size_t size = page_size();
+	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	struct ibv_mr remote_mr = {};
+	struct region *shared;
+	struct offer offer;
+	struct endpoint *ep;
+	struct message msg;
+	int link[2];
+	pid_t victim;
+
+	check(mem != MAP_FAILED);
+	shared = region_wrap(mem, size);
+	check_ok(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, link));
+	victim = fork();
+	check(victim >= 0);
+	if (!victim)
+		be_victim(rig, shared, link[1]);
+	close(link[1]);
+
+	ep = endpoint_create(rig, NULL);
+	ep->attr.timeout = SHORT_ACK_TIMEOUT;
+	offer.address = endpoint_address(ep);
+	check_eq(write(link[0], &offer.address, sizeof(offer.address)), sizeof(offer.address));
+	check_eq(read(link[0], &offer, sizeof(offer)), sizeof(offer));
+	endpoint_aim(ep, offer.address);
+	endpoint_start(ep);
+	remote_mr.rkey = offer.rkey;
+	shared->mr = &remote_mr;
+
+	message_init(&msg, (struct pair){ ep, ep }, IBV_WR_RDMA_WRITE);
+	segments_add(&msg.local, ep->buffer, 0, size);
+	segments_add(&msg.remote, shared, 0, size);
+	transfer(&msg, 1);
+
+	check_ok(kill(victim, SIGKILL));
+	check_eq(waitpid(victim, NULL, 0), victim);
+	messages_send(&msg, 1);
+	cq_expect(ep->qp->send_cq, msg.wr.wr_id, IBV_WC_RETRY_EXC_ERR);
+	region_verify(shared);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static const struct test_case cases[] = {
+	CASE(pd_busy_with_mr),
+	CASE_FOR(pd_and_cqs_busy_with_qp, TRANSPORTS),
+	CASE_FOR(srq_busy_with_qp, RC_SEND),
+	CASE_FOR(create_and_destroy_repeatedly, TRANSPORTS),
+	CASE(many_qps),
+	CASE_FOR(two_contexts, TRANSPORTS),
+	CASE_FOR(reuse_after_reset, SENDS | RC_WRITE | RC_READ),
+	CASE_FOR(reuse_after_error, TRANSPORTS),
+	CASE(destroy_with_completions_pending),
+	CASE_FOR(destroy_under_traffic, RC_SEND | RC_WRITE | RC_READ),
+	CASE(exit_with_objects_open),
+	{},
+};
+
+TEST_MAIN(.purpose = "Creating, sharing, reusing and destroying objects.", .cases = cases)

@@ -1,0 +1,303 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "message.h"
+#include "runner.h"
+
+#define DATA_VARIANTS (SENDS | WRITES | RC_READ)
+
+static void transfer_at(struct pair pair, size_t local, size_t remote, uint32_t length)
+{
+	struct message msg;
+
+	doing("%u bytes, local offset %zu, remote offset %zu", length, local, remote);
+	message_init_at(&msg, pair, pair.from->rig->opcode, local, remote, length);
+	transfer(&msg, 1);
+}
+
+/* Every amount of padding, and both sides of each packet boundary. */
+static void sizes(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	uint32_t mtu = rig_mtu(rig);
+
+	for (uint32_t length = 1; length <= 9; length++)
+		transfer_at(pair, 0, 0, length);
+	for (uint32_t edge = mtu; edge <= 3 * mtu; edge += mtu)
+		for (uint32_t length = edge - 1; length <= pair_clamp(pair, edge + 1); length++)
+			transfer_at(pair, 0, 0, length);
+}
+
+static void empty(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+
+	transfer_at(pair, 0, 0, 0);
+	pair_exercise(pair);
+}
+
+/* Each end starts just before, on and just after a page boundary. */
+static void offsets(struct rig *rig)
+{
+	static const int skews[] = { -41, -3, -1, 0, 1, 7 };
+	size_t page = page_size();
+	struct pair pair = pair_open(rig, &(struct endpoint_config){ .buffer = 4 * page });
+
+	for (size_t i = 0; i < ARRAY_SIZE(skews); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(skews); j++)
+			transfer_at(pair, page + skews[i], page + skews[j],
+				    pair_clamp(pair, page + 5));
+}
+
+static void large(struct rig *rig)
+{
+	uint32_t length = 2 * 1024 * 1024 + 4099;
+	struct pair pair = pair_open(rig, &(struct endpoint_config){ .buffer = length + 64 });
+
+	transfer_at(pair, 3, 17, pair_clamp(pair, length));
+}
+
+static void path_mtus(struct rig *rig)
+{
+	for (enum ibv_mtu mtu = IBV_MTU_256; mtu <= rig->port.active_mtu; mtu++) {
+		struct pair pair = pair_create(rig, NULL);
+
+		pair.from->attr.path_mtu = mtu;
+		pair_connect(pair);
+		transfer_at(pair, 1, 2, 2 * rig_mtu(rig) + 257);
+	}
+}
+
+/* Cut @length bytes into @count pieces of unequal size, in descending order of address. */
+static void cut(struct segments *list, struct region *region, uint32_t length, int count)
+{
+	size_t top = region->size;
+
+	for (int left = count; left; left--) {
+		uint32_t piece = left == 1 ? length : random_between(1, length / left);
+
+		top -= piece + random_between(1, 9);
+		segments_add(list, region, top, piece);
+		length -= piece;
+	}
+}
+
+static void scatter_gather(struct rig *rig)
+{
+	int limit = rig->opcode == IBV_WR_RDMA_READ ? rig->device.max_sge_rd : rig->device.max_sge;
+	int most = MIN(limit, 6);
+	struct pair pair;
+
+	if (most < 2)
+		skip("the device takes one segment per request");
+	pair = pair_open(rig, &(struct endpoint_config){ .send_sge = most, .recv_sge = most });
+
+	for (int local = 1; local <= most; local++) {
+		for (int remote = 1; remote <= (opcode_is_send(rig->opcode) ? most : 1); remote++) {
+			uint32_t length = pair_clamp(pair, 2 * rig_mtu(rig) + 13);
+			struct message msg;
+
+			doing("%d local and %d remote segments", local, remote);
+			message_init(&msg, pair, rig->opcode);
+			cut(&msg.local, pair.from->buffer, length, local);
+			cut(&msg.remote, pair.to->buffer, pair_headroom(pair) + length, remote);
+			transfer(&msg, 1);
+		}
+	}
+}
+
+static void short_message_in_long_receive(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct message msg;
+
+	message_init(&msg, pair, rig->opcode);
+	segments_add(&msg.local, pair.from->buffer, 0, 13);
+	segments_add(&msg.remote, pair.to->buffer, 5, 9000);
+	transfer(&msg, 1);
+}
+
+/* Inline data is taken during the post, and needs no key. */
+static void inline_data(struct rig *rig)
+{
+	struct endpoint_config config = { .send_sge = MIN(rig->device.max_sge, 2) };
+	struct pair pair;
+
+	config.inline_data = inline_capacity(rig, 60);
+	pair = pair_open(rig, &config);
+
+	for (uint32_t length = 1; length <= config.inline_data; length++) {
+		struct region *source = pair.from->buffer;
+		uint32_t head = config.send_sge > 1 ? length / 3 : 0;
+		struct message msg;
+
+		doing("%u bytes", length);
+		message_init(&msg, pair, rig->opcode);
+		msg.wr.send_flags |= IBV_SEND_INLINE;
+		segments_add(&msg.local, source, 1, head);
+		segments_add(&msg.local, source, 101, length - head);
+		segments_add(&msg.remote, pair.to->buffer, 0, pair_headroom(pair) + length);
+		for (int i = 0; i < msg.local.count; i++)
+			msg.local.sge[i].lkey = 0;
+
+		messages_post(&msg, 1);
+		memset(source->mem, 0, 256);
+		message_expect_sent(&msg);
+		memcpy(source->mem, source->expected, 256);
+
+		msg.wr.send_flags &= ~IBV_SEND_SIGNALED;
+		messages_finish(&msg, 1);
+	}
+}
+
+static void transfer_atomic(struct pair pair, enum ibv_wr_opcode opcode, uint64_t before,
+			    uint64_t compare_add)
+{
+	struct region *target = pair.to->buffer;
+	struct message msg;
+
+	doing("%#" PRIx64 " with operand %#" PRIx64, before, compare_add);
+	memcpy(target->mem + ATOMIC_SIZE, &before, ATOMIC_SIZE);
+	region_accept(target, ATOMIC_SIZE, ATOMIC_SIZE);
+
+	message_init_at(&msg, pair, opcode, 3 * ATOMIC_SIZE, ATOMIC_SIZE, ATOMIC_SIZE);
+	msg.wr.wr.atomic.compare_add = compare_add;
+	transfer(&msg, 1);
+}
+
+/* Carries through every byte, and comparisons that fail by one bit in either half. */
+static void atomic_values(struct rig *rig)
+{
+	static const uint64_t values[] = {
+		0, 1, 0xff, 0xffffffff, 0x100000001, 0x8000000000000000, UINT64_MAX,
+	};
+	struct pair pair = pair_open(rig, NULL);
+
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
+		for (size_t j = 0; j < ARRAY_SIZE(values); j++)
+			transfer_atomic(pair, rig->opcode, values[i], values[j]);
+}
+
+/* Each ticket must be drawn exactly once, whichever QP gets it. */
+static void atomic_contention(struct rig *rig)
+{
+	enum { QPS = 4, EACH = DEFAULT_DEPTH };
+	struct region *counter = region_create(rig->pd, ATOMIC_SIZE, rig_full_access(rig));
+	struct message *msgs[QPS];
+	bool drawn[QPS * EACH] = {};
+
+	memset(counter->mem, 0, ATOMIC_SIZE);
+	for (int qp = 0; qp < QPS; qp++) {
+		msgs[qp] = messages_create(pair_open(rig, NULL), EACH, ATOMIC_SIZE);
+		for (struct message *msg = msgs[qp]; msg < msgs[qp] + EACH; msg++) {
+			msg->wr.wr.atomic.compare_add = 1;
+			msg->remote.count = 0;
+			segments_add(&msg->remote, counter, 0, ATOMIC_SIZE);
+		}
+	}
+	for (int qp = 0; qp < QPS; qp++)
+		messages_send(msgs[qp], EACH);
+
+	for (int qp = 0; qp < QPS; qp++) {
+		for (struct message *msg = msgs[qp]; msg < msgs[qp] + EACH; msg++) {
+			uint64_t ticket;
+
+			message_expect_sent(msg);
+			ticket = *(uint64_t *)(uintptr_t)msg->local.sge[0].addr;
+			check(ticket < ARRAY_SIZE(drawn) && !drawn[ticket]);
+			drawn[ticket] = true;
+		}
+	}
+	check_eq(*(uint64_t *)counter->mem, ARRAY_SIZE(drawn));
+}
+
+/* Without the fence, the write could send the buffer before the read has filled it. */
+static void fence(struct rig *rig)
+{
+	enum { LENGTH = DEFAULT_BUFFER / 2 };
+	struct pair pair = pair_open(rig, NULL);
+	struct message msgs[2];
+
+	for (int listed = 0; listed <= 1; listed++) {
+		doing("%s", listed ? "in one post" : "in two posts");
+		message_init_at(&msgs[0], pair, IBV_WR_RDMA_READ, 0, 0, LENGTH);
+		message_init_at(&msgs[1], pair, IBV_WR_RDMA_WRITE, LENGTH - 64, LENGTH, 64);
+		msgs[1].wr.send_flags |= IBV_SEND_FENCE;
+
+		messages_send(msgs, listed ? 2 : 1);
+		if (!listed)
+			messages_send(&msgs[1], 1);
+		messages_finish(msgs, 2);
+	}
+}
+
+static void both_ways(struct rig *rig)
+{
+	enum { LENGTH = DEFAULT_BUFFER / 2 - GRH_SIZE };
+	struct pair pair = pair_open(rig, NULL);
+	uint32_t length = pair_clamp(pair, LENGTH);
+	struct message msgs[2];
+
+	message_init_at(&msgs[0], pair, rig->opcode, 0, DEFAULT_BUFFER / 2, length);
+	message_init_at(&msgs[1], pair_reversed(pair), rig->opcode, 0, DEFAULT_BUFFER / 2, length);
+	messages_post(&msgs[0], 1);
+	messages_post(&msgs[1], 1);
+	messages_finish(msgs, 2);
+}
+
+static void global_route(struct rig *rig)
+{
+	struct pair pair = pair_create(rig, NULL);
+	struct ibv_ah_attr back;
+	struct message msg;
+
+	pair.from->attr.ah_attr.is_global = 1;
+	pair.to->attr.ah_attr.is_global = 1;
+	pair_connect(pair);
+	message_init_at(&msg, pair, rig->opcode, 0, 0, pair_clamp(pair, 5000));
+	transfer(&msg, 1);
+	if (rig->type != IBV_QPT_UD)
+		return;
+
+	/* The header in the receive buffer must be good enough to answer by. */
+	check(msg.received.wc_flags & IBV_WC_GRH);
+	check_ok(ibv_init_ah_from_wc(rig->context, rig->port_num, &msg.received,
+				     (struct ibv_grh *)pair.to->buffer->mem, &back));
+	check(!memcmp(&back.grh.dgid, &rig->gid, sizeof(rig->gid)));
+	pair.to->ah = ah_create(rig->pd, &back);
+	pair_exercise(pair_reversed(pair));
+}
+
+static void local_route(struct rig *rig)
+{
+	struct message *msg;
+
+	if (rig_is_roce(rig))
+		skip("RoCE has no local routes");
+
+	msg = messages_create(pair_open(rig, NULL), 1, 100);
+	transfer(msg, 1);
+	check(!(msg->received.wc_flags & IBV_WC_GRH));
+	check_eq(msg->received.slid, rig->port.lid);
+	check_eq(msg->received.sl, 0);
+	check_eq(msg->received.dlid_path_bits, 0);
+}
+
+static const struct test_case cases[] = {
+	CASE_FOR(sizes, DATA_VARIANTS | IMMEDIATES),
+	CASE_FOR(empty, DATA_VARIANTS | IMMEDIATES),
+	CASE_FOR(offsets, DATA_VARIANTS),
+	CASE_FOR(large, RC_SEND | RC_WRITE | RC_READ),
+	CASE_FOR(path_mtus, RC_SEND | RC_READ | UC_WRITE),
+	CASE_FOR(scatter_gather, DATA_VARIANTS),
+	CASE_FOR(short_message_in_long_receive, SENDS),
+	CASE_FOR(inline_data, SENDS | WRITES | RC_SEND_IMM),
+	CASE_FOR(atomic_values, ATOMICS),
+	CASE_FOR(atomic_contention, RC_FETCH_ADD),
+	CASE(fence),
+	CASE_FOR(both_ways, SENDS | RC_WRITE | RC_READ),
+	CASE_FOR(global_route, TRANSPORTS | RC_READ),
+	CASE_FOR(local_route, UD_SEND),
+	{},
+};
+
+TEST_MAIN(.purpose = "Every operation on every transport, at awkward sizes and offsets.",
+	  .cases = cases)
