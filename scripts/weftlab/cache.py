@@ -11,6 +11,7 @@ import fcntl
 import hashlib
 import os
 import shutil
+import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
@@ -55,11 +56,11 @@ class Cache:
     def __init__(self) -> None:
         base = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
         self.path = Path(os.environ.get("WEFT_CACHE") or base / "weft-lab").resolve()
-        self.runs = self.path / "runs"
+        self._runs = self.path / "runs"
         self._entries = self.path / "entries"
         self._locks = self.path / "locks"
         self._held: list[IO[bytes]] = []
-        for directory in (self.runs, self._entries, self._locks):
+        for directory in (self._runs, self._entries, self._locks):
             directory.mkdir(parents=True, exist_ok=True)
 
     def __enter__(self) -> Self:
@@ -84,6 +85,10 @@ class Cache:
                     await self._build(path, build)
             await asyncio.to_thread(self.prune)
         return Entry(path, path.stat().st_mtime_ns)
+
+    def new_run(self) -> Path:
+        """Return a directory for the logs of a run."""
+        return Path(tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=self._runs))
 
     def hold_across_exec(self) -> None:
         for use in self._held:
@@ -111,7 +116,7 @@ class Cache:
             for rank, (used, name) in enumerate(sorted(entries, reverse=True)):
                 if rank >= KEEP_OF_A_KIND or used < oldest:
                     self._remove(name)
-        for run in self.runs.iterdir():
+        for run in self._runs.iterdir():
             if run.name < time.strftime("%Y%m%d", time.localtime(oldest)):
                 shutil.rmtree(run, ignore_errors=True)
 

@@ -4,7 +4,6 @@
 import asyncio
 import shutil
 import tempfile
-import time
 from pathlib import Path
 
 from . import LabError, images, simulator
@@ -129,21 +128,15 @@ class Session:
         return "ok"
 
 
-def _create_outputs(cache: Cache, plan: Plan) -> Path:
-    """Create the files that the user asked for, and return the directory for the logs."""
-    logs = plan.output or Path(
-        tempfile.mkdtemp(prefix=time.strftime("%Y%m%d-%H%M%S-"), dir=cache.runs)
-    )
-    logs.mkdir(parents=True, exist_ok=True)
-    for record in filter(None, (plan.pcap, plan.commands)):
-        record.write_bytes(b"")
-    return logs
-
-
 async def run(cache: Cache, plan: Plan) -> int:
     """Carry out the plan, and return the lab's exit status."""
+    # A path that cannot be written is better found before the builds than after them.
+    if plan.output:
+        plan.output.mkdir(parents=True, exist_ok=True)
+    for record in filter(None, (plan.pcap, plan.commands)):
+        record.write_bytes(b"")
     prepared = await images.prepare(cache, plan)
-    logs = _create_outputs(cache, plan)
+    logs = plan.output or cache.new_run()
     say(f"booting {', '.join(node.name for node in plan.nodes)} ({plan.distro.name}) ...")
     with tempfile.TemporaryDirectory(prefix="weft-lab-") as scratch:
         bench = Bench(plan, prepared, Path(scratch), logs)

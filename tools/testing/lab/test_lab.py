@@ -231,13 +231,17 @@ def test_shell(tmp_path):
             seen += os.read(ours, 4096)
 
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    shell = subprocess.Popen([LAB, "shell", *SMALL], cwd=tmp_path, **streams)
+    shell = subprocess.Popen([LAB, "shell", *SMALL, *SMALL], cwd=tmp_path, **streams)
     try:
         expect(b"root@node0:/work# ")
         os.write(ours, b"cat note; sleep infinity\n")
         expect(b"seen from the guest")
         # Ctrl-C belongs to the guest.
         os.write(ours, b"\x03")
+        expect(b"root@node0:/work# ")
+        os.write(ours, b"telnet node1\n")
+        expect(b"root@node1:/work# ")
+        os.write(ours, b"exit\n")
         expect(b"root@node0:/work# ")
         os.write(ours, b"exit\n")
         assert shell.wait(120) == 0

@@ -13,6 +13,7 @@ import select
 import signal
 import sys
 import tempfile
+import time
 import traceback
 import unittest
 from pathlib import Path
@@ -79,11 +80,13 @@ def main():
     tests = {test.id().removeprefix("tests."): test for test in flatten(load())}
     print(f"KTAP version 1\n1..{len(tests)}")
     for number, (name, test) in enumerate(tests.items(), 1):
+        start = time.monotonic()
         with tempfile.TemporaryFile("w+", errors="replace") as log:
             outcome, _, reason = run_forked(test, log).partition(" ")
             log.seek(0)
             for line in log.read().splitlines():
                 print(f"# {line}")
+        print(f"# {time.monotonic() - start:.1f} s")
         if outcome == "pass":
             print(f"ok {number} {name}")
         elif outcome == "skip":
