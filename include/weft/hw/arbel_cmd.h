@@ -11,6 +11,7 @@
 #include <linux/types.h>
 
 #define ARBEL_MAILBOX_SIZE		4096
+#define ARBEL_ENABLE_LAM_SIZE		256	/* of its output */
 
 /* A list, so that each user can make its own table of names from it. */
 #define ARBEL_COMMANDS(X)			\

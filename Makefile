@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+WEFT_VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+
+ifdef KDIR
+KVER ?= $(shell cut -d'"' -f2 '$(KDIR)/include/generated/utsrelease.h' 2>/dev/null)
+else
+KVER ?= $(shell uname -r)
+KDIR := /lib/modules/$(KVER)/build
+endif
+
+# Kbuild cannot work in a folder with a space in its path.
+ifeq ($(words $(CURDIR)),1)
+O ?= build/$(KVER)
+else
+O ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/weft/modules/$(KVER)
+endif
+output := $(shell realpath -m -- '$(O)')
+
+# To Kbuild, O= would name the kernel's own build folder.
+MAKEOVERRIDES := $(filter-out O=%,$(MAKEOVERRIDES))
+MAKEFLAGS += --no-print-directory
+
+dkms_module := weft/$(WEFT_VERSION)
+dkms_source := /usr/src/weft-$(WEFT_VERSION)
+dkms_files := Makefile Kbuild dkms.conf drivers include scripts/probe-kernel
+export PATH := $(PATH):/usr/sbin:/sbin
+
+.PHONY: modules install uninstall clean help dkms-ready
+
+# Kbuild before 6.13 writes beside its sources, so it is given links to them.
+modules: ## build the modules for the running kernel, or for KVER= or KDIR=
+	$(if $(word 2,$(output)),$(error Kbuild cannot build in "$(output)"; give an O= without spaces))
+	+@KVER='$(KVER)' MAKE='$(MAKE)' sh scripts/probe-kernel '$(KDIR)' $(output)
+	@cp -rsf --no-preserve=mode "$$PWD/Kbuild" "$$PWD/drivers" "$$PWD/include" $(output)
+	@$(MAKE) -C '$(KDIR)' M=$(output) WEFT_VERSION=$(WEFT_VERSION) modules
+	@echo "The modules are in $(output)/drivers."
+
+dkms-ready:
+	@command -v dkms > /dev/null || { echo "weft: install the package dkms first." >&2; exit 1; }
+	@[ "$$(id -u)" = 0 ] || { echo "weft: DKMS needs root; try sudo." >&2; exit 1; }
+
+# The new modules are built before they replace any that are installed.
+install: dkms-ready ## install the modules through DKMS, for the same kernel
+	@[ -f '$(KDIR)/Makefile' ] || KVER='$(KVER)' sh scripts/probe-kernel '$(KDIR)' .
+	[ . -ef $(dkms_source) ] || { rm -rf $(dkms_source) && mkdir -p $(dkms_source) && \
+		cp -r --parents $(dkms_files) $(dkms_source); }
+	dkms build --force $(dkms_module) -k '$(KVER)' --kernelsourcedir '$(abspath $(KDIR))'
+	dkms install --force $(dkms_module) -k '$(KVER)'
+
+uninstall: dkms-ready ## remove them from every kernel
+	[ -z "$$(dkms status $(dkms_module))" ] || dkms remove $(dkms_module) --all
+	[ . -ef $(dkms_source) ] || rm -rf $(dkms_source)
+
+clean: ## remove the build folder
+	rm -rf build
+
+help: ## list the targets
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 12
+	@echo
+	@echo "O= names the build folder. W=1 adds warnings and C=1 runs sparse."
+
+# The lab is not part of what DKMS keeps.
+-include scripts/lab.mk

@@ -1,0 +1,216 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Runs firmware commands through the host command register: one at a time and
+ * polled at first, several at once when events can report their ends.
+ */
+#include <linux/iopoll.h>
+
+#include "arbel.h"
+
+/* Busy firmware can starve a command for far longer than its manual allows. */
+#define ARBEL_CMD_TIMEOUT_MS	(60 * MSEC_PER_SEC)
+#define ARBEL_CMD_POLL_US	20
+
+/* How long a NOP's interrupt may take before we conclude that there is none. */
+#define ARBEL_CMD_IRQ_TEST_MS	2000
+
+#define ARBEL_HCR(dev, word)	((dev)->regs + ARBEL_REG_HCR + offsetof(struct arbel_hcr, word))
+
+#define ARBEL_CMD_NAME(name, value)	{ name, #name + sizeof("ARBEL_CMD") },
+
+static const struct {
+	enum arbel_opcode op;
+	const char *name;
+} arbel_cmd_names[] = {
+	ARBEL_COMMANDS(ARBEL_CMD_NAME)
+};
+
+static const struct arbel_status_meaning {
+	int err;
+	const char *text;
+	bool routine;	/* peers, users or healthy boards cause it, so it is not logged */
+} arbel_statuses[] = {
+	[ARBEL_STATUS_INTERNAL_ERROR]	  = { -EIO, "internal error" },
+	[ARBEL_STATUS_BAD_OPCODE]	  = { -EOPNOTSUPP, "unknown command" },
+	[ARBEL_STATUS_BAD_PARAMETER]	  = { -EINVAL, "bad parameter" },
+	[ARBEL_STATUS_BAD_SYSTEM_STATE]	  = { -EIO, "wrong adapter state" },
+	[ARBEL_STATUS_BAD_RESOURCE]	  = { -EINVAL, "reserved or unallocated object" },
+	[ARBEL_STATUS_RESOURCE_BUSY]	  = { -EBUSY, "object is busy" },
+	[ARBEL_STATUS_MEMORY_ERROR]	  = { -EIO, "adapter memory error" },
+	[ARBEL_STATUS_OVER_LIMIT]	  = { -ENOMEM, "over the adapter's limit" },
+	[ARBEL_STATUS_BAD_RESOURCE_STATE] = { -EINVAL, "wrong object state" },
+	[ARBEL_STATUS_BAD_INDEX]	  = { -EINVAL, "index out of range" },
+	[ARBEL_STATUS_BAD_IMAGE]	  = { -EIO, "corrupt firmware image" },
+	[ARBEL_STATUS_BAD_QP_STATE]	  = { -EINVAL, "wrong QP state", true },
+	[ARBEL_STATUS_BAD_SEGMENT]	  = { -EINVAL, "bad address or size" },
+	[ARBEL_STATUS_REGION_BOUND]	  = { -EBUSY, "windows are bound to the region" },
+	[ARBEL_STATUS_NO_LOCAL_MEMORY]	  = { -ENODEV, "no memory on the board", true },
+	[ARBEL_STATUS_BAD_PACKET]	  = { -EBADMSG, "management packet dropped", true },
+	[ARBEL_STATUS_CQ_TOO_SMALL]	  = { -EINVAL, "CQ holds more than its new size", true },
+};
+
+static const char *arbel_cmd_name(enum arbel_opcode op)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(arbel_cmd_names); i++)
+		if (arbel_cmd_names[i].op == op)
+			return arbel_cmd_names[i].name;
+	return "command";
+}
+
+static int arbel_cmd_errno(struct arbel_dev *dev, const struct arbel_cmd *cmd, u8 status)
+{
+	struct arbel_status_meaning meaning = { -EIO, "unknown status" };
+
+	if (status == ARBEL_STATUS_OK)
+		return 0;
+	if (status < ARRAY_SIZE(arbel_statuses) && arbel_statuses[status].err)
+		meaning = arbel_statuses[status];
+	if (!meaning.routine)
+		arbel_err(dev, "%s %#x failed: %s (%#x)\n", arbel_cmd_name(cmd->op),
+			  cmd->in_modifier, meaning.text, status);
+	return meaning.err;
+}
+
+static u32 arbel_hcr_control(struct arbel_dev *dev)
+{
+	u32 control = ioread32be(ARBEL_HCR(dev, control));
+
+	if (control == U32_MAX)
+		arbel_fail(dev, "it no longer answers on the bus");
+	return control;
+}
+
+/* Waits until the register is software's. Returns its status field, or a negative errno. */
+static int arbel_hcr_wait(struct arbel_dev *dev)
+{
+	u32 control;
+	int err;
+
+	err = read_poll_timeout(arbel_hcr_control, control,
+				!(control & ARBEL_HCR_GO) || weft_health_failed(&dev->health),
+				ARBEL_CMD_POLL_US, ARBEL_CMD_TIMEOUT_MS * USEC_PER_MSEC, false, dev);
+	if (weft_health_failed(&dev->health))
+		return -EIO;
+	return err ?: FIELD_GET(ARBEL_HCR_STATUS, control);
+}
+
+static void arbel_hcr_post(struct arbel_dev *dev, const struct arbel_cmd *cmd,
+			   const struct weft_cmd_slot *slot, u32 flags)
+{
+	u64 in = cmd->in ? slot->in.dma : cmd->in_param;
+	u64 out = cmd->out_size ? slot->out.dma : 0;
+
+	iowrite32be(upper_32_bits(in), ARBEL_HCR(dev, in_param_hi));
+	iowrite32be(lower_32_bits(in), ARBEL_HCR(dev, in_param_lo));
+	iowrite32be(cmd->in_modifier, ARBEL_HCR(dev, in_modifier));
+	iowrite32be(upper_32_bits(out), ARBEL_HCR(dev, out_param_hi));
+	iowrite32be(lower_32_bits(out), ARBEL_HCR(dev, out_param_lo));
+	iowrite32be(FIELD_PREP(ARBEL_HCR_TOKEN, slot->token), ARBEL_HCR(dev, token));
+	iowrite32be(ARBEL_HCR_GO | flags | FIELD_PREP(ARBEL_HCR_OP_MODIFIER, cmd->op_modifier) |
+		    FIELD_PREP(ARBEL_HCR_OPCODE, cmd->op), ARBEL_HCR(dev, control));
+}
+
+static int arbel_hcr_collect(struct arbel_dev *dev, struct weft_cmd_slot *slot)
+{
+	int status = arbel_hcr_wait(dev);
+	u64 result;
+
+	if (status < 0)
+		return status;
+	result = (u64)ioread32be(ARBEL_HCR(dev, out_param_hi)) << 32;
+	result |= ioread32be(ARBEL_HCR(dev, out_param_lo));
+	weft_cmd_complete(&dev->cmdq, slot->token, status, result);
+	return 0;
+}
+
+/* Returns 0 once firmware has answered, whatever its answer. */
+static int arbel_cmd_exchange(struct arbel_dev *dev, const struct arbel_cmd *cmd,
+			      struct weft_cmd_slot *slot, unsigned int timeout_ms)
+{
+	int err;
+
+	mutex_lock(&dev->hcr_lock);
+	err = arbel_hcr_wait(dev);
+	if (err >= 0) {
+		arbel_hcr_post(dev, cmd, slot, dev->command_events ? ARBEL_HCR_EVENT : 0);
+		err = dev->command_events ? 0 : arbel_hcr_collect(dev, slot);
+	}
+	mutex_unlock(&dev->hcr_lock);
+
+	return err ?: weft_cmd_wait(slot, timeout_ms);
+}
+
+static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned int timeout_ms)
+{
+	struct weft_cmd_slot *slot = weft_cmd_get(&dev->cmdq);
+	int err;
+
+	if (!slot)
+		return -EIO;
+	if (cmd->in)
+		memcpy(slot->in.cpu, cmd->in, cmd->in_size);
+	/* What firmware leaves unwritten must not be another caller's answer. */
+	memset(slot->out.cpu, 0, cmd->out_size);
+
+	err = arbel_cmd_exchange(dev, cmd, slot, timeout_ms);
+	if (!err) {
+		err = arbel_cmd_errno(dev, cmd, slot->status);
+		cmd->result = slot->result;
+		if (cmd->out)
+			memcpy(cmd->out, slot->out.cpu, cmd->out_size);
+	} else if (err == -ETIMEDOUT && cmd->op != ARBEL_CMD_NOP) {
+		/* Nobody can tell any more which memory the device believes is its own. */
+		arbel_err(dev, "%s timed out\n", arbel_cmd_name(cmd->op));
+		arbel_fail(dev, "firmware does not answer");
+	}
+
+	weft_cmd_put(&dev->cmdq, slot);
+	return err;
+}
+
+/**
+ * arbel_cmd() - run a command and wait for it
+ * @dev: the adapter
+ * @cmd: the command; @cmd->out may be NULL for an output that nobody wants
+ *
+ * Return: 0, -EIO if the device is dead, or an errno for firmware's status.
+ */
+int arbel_cmd(struct arbel_dev *dev, struct arbel_cmd *cmd)
+{
+	return arbel_cmd_run(dev, cmd, ARBEL_CMD_TIMEOUT_MS);
+}
+
+/**
+ * arbel_cmd_release() - run a command that takes something back from the device
+ * @dev: the adapter
+ * @cmd: the command
+ *
+ * The caller is about to free or unpin the memory. If firmware will not let go
+ * of it, the device is stopped instead, so this cannot fail.
+ */
+void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd)
+{
+	if (arbel_cmd(dev, cmd))
+		arbel_fail(dev, "firmware would not release an object");
+}
+
+/* Also proves that interrupts arrive. No other command may be running. */
+int arbel_cmd_use_events(struct arbel_dev *dev)
+{
+	int err;
+
+	dev->command_events = true;
+	err = arbel_cmd_run(dev, ARBEL_CMD(NOP, .in_modifier = ARBEL_INMOD_NOP_NO_DELAY),
+			    ARBEL_CMD_IRQ_TEST_MS);
+	if (err)
+		arbel_cmd_use_polling(dev);
+	return err;
+}
+
+/* No other command may be running. */
+void arbel_cmd_use_polling(struct arbel_dev *dev)
+{
+	dev->command_events = false;
+}

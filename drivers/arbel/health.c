@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Detects catastrophic errors, and sees the consumers off a dead adapter.
+ */
+#include "verbs.h"
+
+/* On return the device cannot reach memory, and no command waits for it. Any context. */
+void arbel_fail(struct arbel_dev *dev, const char *reason)
+{
+	weft_health_fail(&dev->health, reason);
+	weft_cmdq_abort(&dev->cmdq);
+}
+
+static const char *arbel_fatal_reason(u32 first_word)
+{
+	if (first_word == U32_MAX)
+		return "it no longer answers on the bus";
+
+	switch (FIELD_GET(ARBEL_FATAL_TYPE, first_word)) {
+	case ARBEL_FATAL_INTERNAL:
+		return "catastrophic internal error";
+	case ARBEL_FATAL_UPLINK:
+		return "catastrophic PCI Express error";
+	case ARBEL_FATAL_DDR:
+		return "catastrophic error in the board's memory";
+	case ARBEL_FATAL_PARITY:
+		return "catastrophic parity error";
+	default:
+		return "catastrophic error of an unknown kind";
+	}
+}
+
+static void arbel_health_check(struct weft_health *health)
+{
+	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	bool clean = true;
+	u32 i;
+
+	for (i = 0; i < dev->fw.error_words; i++) {
+		u32 word = ioread32be(dev->fw.error_buffer + i * sizeof(word));
+
+		if (word)
+			dev_err(&dev->pdev->dev, "error buffer word %u: %#010x\n", i, word);
+		clean &= !word;
+	}
+	if (!clean)
+		arbel_fail(dev, arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
+}
+
+static void arbel_health_announce(struct weft_health *health)
+{
+	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+
+	ib_dispatch_event(&event);
+	arbel_flush_soon(dev);
+}
+
+/* Stands in for the completion events that a dead device no longer sends. */
+static void arbel_flush_work(struct work_struct *work)
+{
+	struct arbel_dev *dev = container_of(work, struct arbel_dev, flush_work);
+	struct weft_object *object;
+	unsigned long cursor = 0;
+
+	while ((object = weft_table_get_next(&dev->cqs, &cursor))) {
+		struct arbel_cq *cq = container_of(object, struct arbel_cq, object);
+
+		if (!cq->ibcq.uobject && cq->ibcq.comp_handler && arbel_cq_owes_flush(cq)) {
+			/* A CQ's handler never runs twice at once. */
+			arbel_eq_synchronize(cq->eq);
+			/* Handlers raise softirqs, and count on their running soon after. */
+			local_bh_disable();
+			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+			local_bh_enable();
+		}
+		weft_object_put(object);
+	}
+}
+
+/* Wakes the kernel consumers that have requests outstanding on a dead device. Any context. */
+void arbel_flush_soon(struct arbel_dev *dev)
+{
+	schedule_work(&dev->flush_work);
+}
+
+static const struct weft_health_ops arbel_health_ops = {
+	.check = arbel_health_check,
+	.announce = arbel_health_announce,
+};
+
+void arbel_health_init(struct arbel_dev *dev)
+{
+	weft_health_init(&dev->health, dev->pdev, &arbel_health_ops);
+	INIT_WORK(&dev->flush_work, arbel_flush_work);
+}

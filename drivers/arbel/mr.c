@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Memory regions, and lending them to a process's queues.
+ */
+#include <rdma/ib_umem.h>
+#include <rdma/mthca-abi.h>
+
+#include "verbs.h"
+
+/* Leaves out the variant, so that neighbouring MRs share the array's nodes. */
+static unsigned long arbel_key_slot(u32 key)
+{
+	return key >> ARBEL_KEY_ROTATION;
+}
+
+static struct arbel_mr *arbel_mr_alloc(struct ib_pd *ibpd, int access)
+{
+	struct arbel_mr *mr = kzalloc_obj(*mr);
+
+	if (!mr)
+		return NULL;
+	mr->pdn = to_arbel_pd(ibpd)->number;
+	if (access & IB_ACCESS_LOCAL_WRITE)
+		mr->access |= ARBEL_MPT_LOCAL_WRITE;
+	if (access & IB_ACCESS_REMOTE_READ)
+		mr->access |= ARBEL_MPT_REMOTE_READ;
+	if (access & IB_ACCESS_REMOTE_WRITE)
+		mr->access |= ARBEL_MPT_REMOTE_WRITE;
+	if (access & IB_ACCESS_REMOTE_ATOMIC)
+		mr->access |= ARBEL_MPT_ATOMIC;
+	return mr;
+}
+
+static struct ib_mr *arbel_mr_with_keys(struct arbel_mr *mr)
+{
+	mr->ibmr.lkey = mr->region.key;
+	mr->ibmr.rkey = mr->region.key;
+	return &mr->ibmr;
+}
+
+struct ib_mr *arbel_get_dma_mr(struct ib_pd *ibpd, int access)
+{
+	struct arbel_mr *mr = arbel_mr_alloc(ibpd, access);
+	int err;
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	err = arbel_region_physical(to_arbel_dev(ibpd->device), &mr->region, mr->pdn, mr->access);
+	if (err) {
+		kfree(mr);
+		return ERR_PTR(err);
+	}
+	return arbel_mr_with_keys(mr);
+}
+
+/* Old providers send nothing. The one attribute served a platform that Linux has dropped. */
+static int arbel_check_reg_request(struct ib_udata *udata)
+{
+	struct mthca_reg_mr request;
+	int err;
+
+	if (!udata->inlen)
+		return 0;
+	err = ib_copy_validate_udata_in(udata, request, reserved);
+	if (err)
+		return err;
+	return request.reserved || (request.mr_attrs & ~MTHCA_MR_DMASYNC) ? -EOPNOTSUPP : 0;
+}
+
+struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
+				struct ib_dmah *dmah, struct ib_udata *udata)
+{
+	struct arbel_context *context = arbel_udata_context(udata);
+	struct arbel_dev *dev = to_arbel_dev(ibpd->device);
+	struct arbel_mr *mr;
+	int err;
+
+	if (dmah)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!length || length > dev->limits.mr_size || iova + length - 1 < iova)
+		return ERR_PTR(-EINVAL);
+	err = udata ? arbel_check_reg_request(udata) : 0;
+	if (err)
+		return ERR_PTR(err);
+
+	mr = arbel_mr_alloc(ibpd, access);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->umem = ib_umem_get_va(ibpd->device, start, length, access);
+	if (IS_ERR(mr->umem)) {
+		err = PTR_ERR(mr->umem);
+		goto err_free;
+	}
+	err = arbel_region_user(dev, &mr->region, mr->pdn, mr->access, mr->umem, iova);
+	if (err)
+		goto err_unpin;
+
+	/* The device addresses every queue from zero. */
+	if (context && !iova) {
+		mr->context = context;
+		err = xa_insert(&context->queue_mrs, arbel_key_slot(mr->region.key), mr, GFP_KERNEL);
+		if (err)
+			goto err_destroy_region;
+	}
+	return arbel_mr_with_keys(mr);
+
+err_destroy_region:
+	arbel_region_destroy(dev, &mr->region);
+err_unpin:
+	ib_umem_release(mr->umem);
+err_free:
+	kfree(mr);
+	return ERR_PTR(err);
+}
+
+static bool arbel_mr_stop_lending(struct arbel_mr *mr)
+{
+	struct xarray *mrs = &mr->context->queue_mrs;
+	bool idle;
+
+	xa_lock(mrs);
+	idle = !mr->queues;
+	if (idle)
+		__xa_erase(mrs, arbel_key_slot(mr->region.key));
+	xa_unlock(mrs);
+	return idle;
+}
+
+int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	struct arbel_mr *mr = to_arbel_mr(ibmr);
+
+	if (mr->context && !arbel_mr_stop_lending(mr))
+		return -EBUSY;
+
+	arbel_region_destroy(to_arbel_dev(ibmr->device), &mr->region);
+	ib_umem_release(mr->umem);
+	kfree(mr);
+	return 0;
+}
+
+/*
+ * Until uverbs has committed an MR it may yet undo the registration, and then
+ * it cannot take -EBUSY for an answer. Its count is -1 for that time.
+ */
+static bool arbel_mr_committed(struct arbel_mr *mr)
+{
+	struct ib_uobject *uobject = READ_ONCE(mr->ibmr.uobject);
+
+	return uobject && atomic_read(&uobject->usecnt) >= 0;
+}
+
+/**
+ * arbel_queue_memory_borrow() - hold the MR that a process names for a queue
+ * @context: the process
+ * @memory: receives the MR
+ * @lkey: its key, straight from userspace
+ * @pdn: the protection domain that the queue will be accessed in, likewise
+ * @access: the ARBEL_MPT_* rights that the device needs
+ * @size: the queue's size
+ *
+ * The device trusts the key and the domain, so this is what keeps a process from
+ * laying a queue over somebody else's memory. The MR in turn holds its domain.
+ *
+ * Return: 0 or -EINVAL.
+ */
+int arbel_queue_memory_borrow(struct arbel_context *context, struct arbel_queue_memory *memory,
+			      u32 lkey, u32 pdn, u32 access, size_t size)
+{
+	struct arbel_mr *mr;
+	int err = -EINVAL;
+
+	xa_lock(&context->queue_mrs);
+	mr = xa_load(&context->queue_mrs, arbel_key_slot(lkey));
+	if (mr && mr->region.key == lkey && mr->pdn == pdn && arbel_mr_committed(mr) &&
+	    (mr->access & access) == access && mr->umem->length >= size) {
+		mr->queues++;
+		memory->user = mr;
+		err = 0;
+	}
+	xa_unlock(&context->queue_mrs);
+	return err;
+}
+
+/* Lets go of a queue's memory, borrowed or allocated, once the device is done with it. */
+void arbel_queue_memory_release(struct arbel_dev *dev, struct arbel_queue_memory *memory)
+{
+	struct arbel_mr *mr = memory->user;
+	struct xarray *mrs;
+
+	if (!mr) {
+		arbel_queue_buf_free(dev, &memory->kernel);
+		return;
+	}
+
+	mrs = &mr->context->queue_mrs;
+	xa_lock(mrs);
+	mr->queues--;
+	xa_unlock(mrs);
+}

@@ -1,0 +1,205 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Mellanox InfiniHost III: probe, reset and removal.
+ */
+#include <linux/delay.h>
+#include <linux/dma-mapping.h>
+#include <linux/iopoll.h>
+#include <linux/module.h>
+
+#include "arbel.h"
+
+/* The chip must be left alone for a second after a reset. */
+#define ARBEL_RESET_QUIET_MS	1000
+#define ARBEL_RESET_POLL_US	(100 * USEC_PER_MSEC)
+#define ARBEL_RESET_TIMEOUT_US	(10 * USEC_PER_SEC)
+
+static const struct arbel_board arbel_board = {
+	.name = "MT25208",
+	.last_firmware = ARBEL_FW_VERSION(5, 3, 0),
+	.static_rates = BIT(ARBEL_RATE_FULL) | BIT(ARBEL_RATE_QUARTER),
+};
+
+static const struct arbel_board sinai_board = {
+	.name = "MT25204",
+	.last_firmware = ARBEL_FW_VERSION(1, 2, 0),
+	.fast_keys = true,
+	.static_rates = GENMASK(ARBEL_RATE_HALF, ARBEL_RATE_FULL),
+};
+
+#define ARBEL_ID(vendor, device, board) \
+	{ PCI_DEVICE(vendor, device), .driver_data = (kernel_ulong_t)&(board) }
+
+static const struct pci_device_id arbel_ids[] = {
+	ARBEL_ID(ARBEL_PCI_VENDOR_MELLANOX, ARBEL_PCI_DEVICE_ARBEL, arbel_board),
+	ARBEL_ID(ARBEL_PCI_VENDOR_TOPSPIN, ARBEL_PCI_DEVICE_ARBEL, arbel_board),
+	ARBEL_ID(ARBEL_PCI_VENDOR_MELLANOX, ARBEL_PCI_DEVICE_SINAI, sinai_board),
+	ARBEL_ID(ARBEL_PCI_VENDOR_TOPSPIN, ARBEL_PCI_DEVICE_SINAI, sinai_board),
+	ARBEL_ID(ARBEL_PCI_VENDOR_MELLANOX, ARBEL_PCI_DEVICE_SINAI_OLD, sinai_board),
+	ARBEL_ID(ARBEL_PCI_VENDOR_TOPSPIN, ARBEL_PCI_DEVICE_SINAI_OLD, sinai_board),
+	{}
+};
+
+/* Without aliases udev never loads us, so merely installing takes no card from ib_mthca. */
+#if !IS_ENABLED(CONFIG_INFINIBAND_MTHCA)
+MODULE_DEVICE_TABLE(pci, arbel_ids);
+#endif
+
+/* Leaves the device idle, and unable to reach memory. */
+static int arbel_reset(struct arbel_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	bool present;
+	int err;
+
+	pci_clear_master(pdev);
+	/* The reset clears configuration space, the BARs included. */
+	err = pci_save_state(pdev);
+	if (err)
+		return err;
+
+	pci_cfg_access_lock(pdev);
+	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
+	msleep(ARBEL_RESET_QUIET_MS);
+	err = read_poll_timeout(pci_device_is_present, present, present, ARBEL_RESET_POLL_US,
+				ARBEL_RESET_TIMEOUT_US, false, pdev);
+	if (err)
+		dev_err(&pdev->dev, "the device did not come back from reset\n");
+	else
+		pci_restore_state(pdev);
+	pci_cfg_access_unlock(pdev);
+	return err;
+}
+
+static int arbel_pci_open(struct arbel_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	if (pci_resource_len(pdev, ARBEL_BAR_REGS) != ARBEL_BAR_REGS_SIZE ||
+	    !(pci_resource_flags(pdev, ARBEL_BAR_REGS) & IORESOURCE_MEM) ||
+	    !(pci_resource_flags(pdev, ARBEL_BAR_UAR) & IORESOURCE_MEM))
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 or BAR 2 is missing or wrong\n");
+
+	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
+	if (err)
+		return err;
+	dma_set_max_seg_size(&pdev->dev, SZ_1G);
+
+	err = pci_enable_device_mem(pdev);
+	if (err)
+		return err;
+	err = pci_request_mem_regions(pdev, KBUILD_MODNAME);
+	if (err)
+		goto err_disable;
+	dev->regs = pci_iomap(pdev, ARBEL_BAR_REGS, 0);
+	if (!dev->regs) {
+		err = -ENOMEM;
+		goto err_release;
+	}
+
+	/* A boot ROM or a crashed kernel may have left firmware running. */
+	err = arbel_reset(dev);
+	if (err)
+		goto err_unmap;
+	pci_set_master(pdev);
+	return 0;
+
+err_unmap:
+	pci_iounmap(pdev, dev->regs);
+err_release:
+	pci_release_mem_regions(pdev);
+err_disable:
+	pci_disable_device(pdev);
+	return err;
+}
+
+static void arbel_pci_close(struct arbel_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+
+	/* It still holds addresses that we freed, and the next driver will enable DMA. */
+	if (weft_health_failed(&dev->health) && pci_device_is_present(pdev))
+		arbel_reset(dev);
+
+	pci_iounmap(pdev, dev->regs);
+	pci_release_mem_regions(pdev);
+	pci_disable_device(pdev);
+}
+
+static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct arbel_dev *dev;
+	int err;
+
+	/* driver_override and new_id can bring us any device at all. */
+	id = pci_match_id(arbel_ids, pdev);
+	if (!id)
+		return dev_err_probe(&pdev->dev, -EINVAL,
+				     "%04x:%04x is not an InfiniHost III in mem-free mode\n",
+				     pdev->vendor, pdev->device);
+
+	dev = ib_alloc_device(arbel_dev, ibdev);
+	if (!dev)
+		return -ENOMEM;
+	dev->pdev = pdev;
+	dev->board = (const struct arbel_board *)id->driver_data;
+	pci_set_drvdata(pdev, dev);
+	arbel_health_init(dev);
+
+	err = arbel_pci_open(dev);
+	if (err)
+		goto err_dealloc;
+	err = arbel_firmware_start(dev);
+	if (err)
+		goto err_close_pci;
+	err = arbel_resources_create(dev);
+	if (err)
+		goto err_stop_firmware;
+	err = arbel_eqs_start(dev);
+	if (err)
+		goto err_destroy_resources;
+	err = arbel_register(dev);
+	if (err)
+		goto err_stop_eqs;
+
+	weft_health_start(&dev->health);
+	return 0;
+
+err_stop_eqs:
+	arbel_eqs_stop(dev);
+err_destroy_resources:
+	arbel_resources_destroy(dev);
+err_stop_firmware:
+	arbel_firmware_stop(dev);
+err_close_pci:
+	arbel_pci_close(dev);
+err_dealloc:
+	ib_dealloc_device(&dev->ibdev);
+	return err;
+}
+
+static void arbel_remove(struct pci_dev *pdev)
+{
+	struct arbel_dev *dev = pci_get_drvdata(pdev);
+
+	weft_health_stop(&dev->health);
+	arbel_unregister(dev);
+	arbel_eqs_stop(dev);
+	arbel_resources_destroy(dev);
+	arbel_firmware_stop(dev);
+	arbel_pci_close(dev);
+	ib_dealloc_device(&dev->ibdev);
+}
+
+static struct pci_driver arbel_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = arbel_ids,
+	.probe = arbel_probe,
+	.remove = arbel_remove,
+};
+module_pci_driver(arbel_driver);
+
+MODULE_DESCRIPTION("Mellanox InfiniHost III (Arbel and Sinai) InfiniBand driver");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(WEFT_VERSION);

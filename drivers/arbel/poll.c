@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The kernel's data path, second half: polling and arming completion queues.
+ */
+#include <rdma/ib_pack.h>
+
+#include "verbs.h"
+
+static bool arbel_cqe_ready(const struct arbel_cqe *cqe)
+{
+	return !(READ_ONCE(cqe->owner) & ARBEL_OWNER_HARDWARE);
+}
+
+static bool arbel_cqe_failed(const struct arbel_cqe *cqe)
+{
+	return cqe->opcode >= ARBEL_CQE_RECV_ERROR;
+}
+
+static unsigned long arbel_cqe_key(const struct arbel_cqe *cqe)
+{
+	bool send = unlikely(arbel_cqe_failed(cqe)) ? cqe->opcode == ARBEL_CQE_SEND_ERROR :
+						      cqe->direction & ARBEL_CQE_SEND;
+
+	return arbel_wq_key(be32_get_bits(cqe->qpn, ARBEL_NUMBER), send);
+}
+
+static void arbel_cq_publish_consumer(struct arbel_cq *cq, u32 consumer)
+{
+	WRITE_ONCE(cq->consumer, consumer);
+	/* Once the device sees the counter it refills entries; a late owner bit would hide one. */
+	dma_wmb();
+	WRITE_ONCE(cq->ci.record->counter, cpu_to_be32(consumer));
+}
+
+static enum ib_wc_status arbel_error_status(u8 syndrome)
+{
+	static const u8 statuses[] = {
+		[ARBEL_SYNDROME_LOCAL_LENGTH] = IB_WC_LOC_LEN_ERR,
+		[ARBEL_SYNDROME_LOCAL_QP_OP] = IB_WC_LOC_QP_OP_ERR,
+		[ARBEL_SYNDROME_LOCAL_PROTECTION] = IB_WC_LOC_PROT_ERR,
+		[ARBEL_SYNDROME_FLUSHED] = IB_WC_WR_FLUSH_ERR,
+		[ARBEL_SYNDROME_BIND] = IB_WC_MW_BIND_ERR,
+		[ARBEL_SYNDROME_BAD_RESPONSE] = IB_WC_BAD_RESP_ERR,
+		[ARBEL_SYNDROME_LOCAL_ACCESS] = IB_WC_LOC_ACCESS_ERR,
+		[ARBEL_SYNDROME_REMOTE_INVALID] = IB_WC_REM_INV_REQ_ERR,
+		[ARBEL_SYNDROME_REMOTE_ACCESS] = IB_WC_REM_ACCESS_ERR,
+		[ARBEL_SYNDROME_REMOTE_OP] = IB_WC_REM_OP_ERR,
+		[ARBEL_SYNDROME_RETRY] = IB_WC_RETRY_EXC_ERR,
+		[ARBEL_SYNDROME_RNR_RETRY] = IB_WC_RNR_RETRY_EXC_ERR,
+		[ARBEL_SYNDROME_REMOTE_ABORT] = IB_WC_REM_ABORT_ERR,
+	};
+
+	if (syndrome < ARRAY_SIZE(statuses) && statuses[syndrome] != IB_WC_SUCCESS)
+		return statuses[syndrome];
+	return IB_WC_GENERAL_ERR;
+}
+
+static void arbel_decode_send(const struct arbel_cqe *cqe, struct ib_wc *wc)
+{
+	switch (cqe->opcode) {
+	case ARBEL_WQE_SEND_IMM:
+		wc->wc_flags = IB_WC_WITH_IMM;
+		fallthrough;
+	case ARBEL_WQE_SEND:
+		wc->opcode = IB_WC_SEND;
+		break;
+	case ARBEL_WQE_WRITE_IMM:
+		wc->wc_flags = IB_WC_WITH_IMM;
+		fallthrough;
+	case ARBEL_WQE_WRITE:
+		wc->opcode = IB_WC_RDMA_WRITE;
+		break;
+	case ARBEL_WQE_READ:
+		wc->opcode = IB_WC_RDMA_READ;
+		wc->byte_len = be32_to_cpu(cqe->length);
+		break;
+	case ARBEL_WQE_CMP_SWAP:
+		wc->opcode = IB_WC_COMP_SWAP;
+		wc->byte_len = sizeof(u64);
+		break;
+	case ARBEL_WQE_FETCH_ADD:
+		wc->opcode = IB_WC_FETCH_ADD;
+		wc->byte_len = sizeof(u64);
+		break;
+	default:
+		wc->status = IB_WC_GENERAL_ERR;
+	}
+}
+
+static void arbel_decode_recv(const struct arbel_cqe *cqe, struct ib_wc *wc)
+{
+	wc->opcode = IB_WC_RECV;
+	wc->byte_len = be32_to_cpu(cqe->length);
+	wc->src_qp = be32_get_bits(cqe->source_qpn, ARBEL_NUMBER);
+	wc->slid = be16_to_cpu(cqe->slid);
+	wc->sl = FIELD_GET(ARBEL_CQE_SL, cqe->sl);
+	wc->dlid_path_bits = FIELD_GET(ARBEL_PATH_BITS, cqe->grh_path_bits);
+	wc->pkey_index = be32_get_bits(cqe->immediate, ARBEL_CQE_PKEY_INDEX);
+	if (cqe->grh_path_bits & ARBEL_PATH_GRH)
+		wc->wc_flags = IB_WC_GRH;
+
+	switch (FIELD_GET(ARBEL_CQE_BTH_OPERATION, cqe->opcode)) {
+	case IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE:
+	case IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE:
+		wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
+		fallthrough;
+	case IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE:
+	case IB_OPCODE_SEND_LAST_WITH_IMMEDIATE:
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = cqe->immediate;
+	}
+}
+
+/* Returns false if the entry names no request that is outstanding on this CQ. */
+static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, struct ib_wc *wc)
+{
+	unsigned long key = arbel_cqe_key(cqe);
+	u32 wqe = be32_to_cpu(cqe->wqe);
+	struct arbel_wq *wq = cq->recent;
+
+	if (unlikely(!wq || wq->key != key)) {
+		wq = xa_load(&cq->queues, key);
+		if (!wq)
+			return false;
+		cq->recent = wq;
+	}
+
+	/*
+	 * Some firmware reports the last receive WQE as lying just below the
+	 * first. Taking the slot modulo the ring's size puts that right.
+	 */
+	if (wq->srq ? !arbel_srq_retire(wq->srq, wqe, &wc->wr_id) :
+		      !weft_ring_retire(&wq->ring, (wqe - wq->offset) >> wq->stride_shift,
+					&wc->wr_id))
+		return false;
+
+	wc->qp = &wq->qp->ibqp;
+	wc->status = IB_WC_SUCCESS;
+	wc->wc_flags = 0;
+	if (unlikely(arbel_cqe_failed(cqe))) {
+		wc->status = arbel_error_status(cqe->error.syndrome);
+		wc->vendor_err = cqe->error.vendor_code;
+	} else if (cqe->direction & ARBEL_CQE_SEND) {
+		arbel_decode_send(cqe, wc);
+	} else {
+		arbel_decode_recv(cqe, wc);
+	}
+	return true;
+}
+
+static noinline int arbel_cq_flush(struct arbel_cq *cq, int count, struct ib_wc *wc)
+{
+	struct arbel_wq *wq;
+	unsigned long key;
+	int done = 0;
+
+	xa_for_each(&cq->queues, key, wq)
+		done += weft_ring_flush(&wq->ring, &wq->qp->ibqp, wc + done, count - done);
+	return done;
+}
+
+int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
+{
+	struct arbel_dev *dev = to_arbel_dev(ibcq->device);
+	struct arbel_cq *cq = to_arbel_cq(ibcq);
+	/* Read first, so that all the device ever completed is polled before any flush. */
+	bool dead = weft_health_failed(&dev->health);
+	unsigned long flags;
+	u32 consumer;
+	int done = 0;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	for (consumer = cq->consumer; done < count; consumer++) {
+		struct arbel_cqe *cqe = arbel_cqe(cq, consumer);
+
+		if (!arbel_cqe_ready(cqe))
+			break;
+		/* The rest of the entry is valid only once the owner bit says so. */
+		dma_rmb();
+
+		if (likely(arbel_complete(cq, cqe, &wc[done])))
+			done++;
+		else
+			arbel_err(dev, "dropped a completion for WQE %#x of QP %#x: not posted\n",
+				  be32_to_cpu(cqe->wqe), be32_to_cpu(cqe->qpn));
+		WRITE_ONCE(cqe->owner, ARBEL_OWNER_HARDWARE);
+	}
+	if (consumer != cq->consumer)
+		arbel_cq_publish_consumer(cq, consumer);
+
+	if (unlikely(dead))
+		done += arbel_cq_flush(cq, count - done, wc + done);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return done;
+}
+
+/* Whether polling would return something, on a device that is dead. */
+bool arbel_cq_owes_flush(struct arbel_cq *cq)
+{
+	unsigned long flags, key;
+	struct arbel_wq *wq;
+	bool owes;
+
+	spin_lock_irqsave(&cq->lock, flags);
+	owes = arbel_cqe_ready(arbel_cqe(cq, cq->consumer));
+	xa_for_each(&cq->queues, key, wq)
+		owes |= !weft_ring_empty(&wq->ring);
+	spin_unlock_irqrestore(&cq->lock, flags);
+	return owes;
+}
+
+int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
+{
+	struct arbel_dev *dev = to_arbel_dev(ibcq->device);
+	struct arbel_cq *cq = to_arbel_cq(ibcq);
+	u32 command = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED ? ARBEL_CQ_ARM_SOLICITED :
+									  ARBEL_CQ_ARM_NEXT;
+	u32 sequence = READ_ONCE(cq->arm_sequence) & FIELD_MAX(ARBEL_CQ_DB_SEQUENCE);
+	u32 consumer = READ_ONCE(cq->consumer);
+	u32 queue = FIELD_PREP(ARBEL_DBREC_NUMBER, cq->object.number) |
+		    FIELD_PREP(ARBEL_DBREC_TYPE, ARBEL_DBREC_CQ_ARM) |
+		    FIELD_PREP(ARBEL_DBREC_ARM_SEQUENCE, sequence) |
+		    FIELD_PREP(ARBEL_DBREC_ARM_COMMAND, command);
+
+	/* One store: the device may read the record at any time, and needs both words to agree. */
+	WRITE_ONCE(*(__be64 *)cq->arm.record, cpu_to_be64((u64)consumer << 32 | queue));
+	arbel_ring(dev, ARBEL_UAR_CQ_ARM,
+		   FIELD_PREP(ARBEL_CQ_DB_SEQUENCE, sequence) |
+		   FIELD_PREP(ARBEL_CQ_DB_COMMAND, command) |
+		   FIELD_PREP(ARBEL_CQ_DB_CQN, cq->object.number), consumer);
+
+	if (weft_health_failed(&dev->health))
+		arbel_flush_soon(dev);
+	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && arbel_cqe_ready(arbel_cqe(cq, consumer));
+}
+
+/**
+ * arbel_cq_purge() - forget a work queue's requests, and its unread completions
+ * @cq: the CQ that it completes on
+ * @wq: the queue; its QP is in reset, so the device adds nothing for it
+ *
+ * The other queues' completions keep their order.
+ */
+void arbel_cq_purge(struct arbel_cq *cq, struct arbel_wq *wq)
+{
+	u32 end, from, to;
+	u64 wr_id;
+
+	spin_lock_irq(&cq->lock);
+	for (end = cq->consumer; end - cq->consumer <= cq->ibcq.cqe; end++)
+		if (!arbel_cqe_ready(arbel_cqe(cq, end)))
+			break;
+	/* The entries are valid only once their owner bits say so. */
+	dma_rmb();
+
+	/* The device may be adding entries at the end, so gaps close towards it. */
+	for (from = end, to = end; from != cq->consumer; from--) {
+		const struct arbel_cqe *cqe = arbel_cqe(cq, from - 1);
+
+		if (arbel_cqe_key(cqe) != wq->key)
+			*arbel_cqe(cq, --to) = *cqe;
+		else if (wq->srq)
+			arbel_srq_retire(wq->srq, be32_to_cpu(cqe->wqe), &wr_id);
+	}
+	for (; from != to; from++)
+		WRITE_ONCE(arbel_cqe(cq, from)->owner, ARBEL_OWNER_HARDWARE);
+	arbel_cq_publish_consumer(cq, to);
+
+	cq->recent = NULL;
+	spin_lock(&wq->lock);
+	weft_ring_reset(&wq->ring);
+	WRITE_ONCE(wq->db.record->counter, 0);
+	spin_unlock(&wq->lock);
+	spin_unlock_irq(&cq->lock);
+}

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Creating and destroying queue pairs. The device first hears of one when it
+ * leaves the reset state, which is qp_state.c's business.
+ */
+#include <rdma/mthca-abi.h>
+
+#include "verbs.h"
+
+#define ARBEL_SENDS	(BIT(IB_WR_SEND) | BIT(IB_WR_SEND_WITH_IMM))
+#define ARBEL_WRITES	(BIT(IB_WR_RDMA_WRITE) | BIT(IB_WR_RDMA_WRITE_WITH_IMM))
+#define ARBEL_ATOMICS	(BIT(IB_WR_ATOMIC_CMP_AND_SWP) | BIT(IB_WR_ATOMIC_FETCH_AND_ADD))
+
+/* Every QP has an entry of the same number in each of these. */
+static const enum arbel_icm_kind arbel_qp_tables[] = {
+	ARBEL_ICM_QPC, ARBEL_ICM_EQPC, ARBEL_ICM_RDB,
+};
+
+static int arbel_qp_choose_service(struct arbel_dev *dev, struct arbel_qp *qp,
+				   enum ib_qp_type type, bool user)
+{
+	switch (type) {
+	case IB_QPT_RC:
+		qp->service = ARBEL_SERVICE_RC;
+		qp->opcodes = ARBEL_SENDS | ARBEL_WRITES | BIT(IB_WR_RDMA_READ) |
+			      (dev->limits.caps & ARBEL_CAP_ATOMIC ? ARBEL_ATOMICS : 0);
+		return 0;
+	case IB_QPT_UC:
+		qp->service = ARBEL_SERVICE_UC;
+		qp->opcodes = ARBEL_SENDS | ARBEL_WRITES;
+		return 0;
+	case IB_QPT_UD:
+		qp->service = ARBEL_SERVICE_UD;
+		qp->opcodes = ARBEL_SENDS;
+		return 0;
+	case IB_QPT_SMI:
+	case IB_QPT_GSI:
+		/* Whoever writes an MLX QP's headers can forge any packet. */
+		qp->service = ARBEL_SERVICE_MLX;
+		qp->opcodes = ARBEL_SENDS;
+		return user ? -EOPNOTSUPP : 0;
+	default:
+		return -EOPNOTSUPP;
+	}
+}
+
+/* The bytes of a send WQE that cannot hold the payload or pointers to it. */
+static u32 arbel_send_overhead(enum arbel_service service)
+{
+	u32 header = sizeof(struct arbel_wqe_header);
+
+	if (service == ARBEL_SERVICE_UD)
+		return header + sizeof(struct arbel_ud_segment);
+	if (service == ARBEL_SERVICE_MLX)
+		return header + 2 * sizeof(struct arbel_data_segment);
+	return header + sizeof(struct arbel_remote_segment);
+}
+
+static void arbel_wq_shape(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes, u32 overhead,
+			   u32 payload)
+{
+	wq->size = wqes ? roundup_pow_of_two(wqes) : 0;
+	wq->stride_shift = arbel_stride_shift(overhead + payload);
+	/* Rounding the stride up often makes room for more than was asked. */
+	wq->room = min_t(u32, BIT(wq->stride_shift), dev->limits.wqe_size) - overhead;
+	wq->max_sge = min_t(u32, wq->room / sizeof(struct arbel_data_segment), dev->limits.sges);
+}
+
+/*
+ * The ABI does not pass the geometry, so this must come out exactly as the stock
+ * provider's does: the receive queue first, even beside an SRQ, then the send
+ * queue, aligned to its stride. An atomic fits the smallest stride.
+ */
+static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const struct ib_qp_cap *cap)
+{
+	const struct arbel_limits *limits = &dev->limits;
+	u32 overhead = arbel_send_overhead(qp->service);
+	u32 payload;
+
+	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes ||
+	    cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges ||
+	    cap->max_inline_data > limits->wqe_size - overhead - sizeof(struct arbel_inline_segment))
+		return -EINVAL;
+
+	payload = max(cap->max_send_sge * sizeof(struct arbel_data_segment),
+		      cap->max_inline_data + sizeof(struct arbel_inline_segment));
+	arbel_wq_shape(dev, &qp->sq, cap->max_send_wr, overhead, payload);
+	arbel_wq_shape(dev, &qp->rq, cap->max_recv_wr, sizeof(struct arbel_wqe_header),
+		       cap->max_recv_sge * sizeof(struct arbel_data_segment));
+
+	qp->sq.offset = ALIGN(qp->rq.size << qp->rq.stride_shift, BIT(qp->sq.stride_shift));
+	qp->max_inline = qp->sq.room - sizeof(struct arbel_inline_segment);
+	return 0;
+}
+
+static size_t arbel_qp_memory_size(const struct arbel_qp *qp)
+{
+	if (qp->service == ARBEL_SERVICE_MLX)
+		return arbel_mlx_header_offset(qp, qp->sq.size);
+	return qp->sq.offset + (qp->sq.size << qp->sq.stride_shift);
+}
+
+void arbel_qp_caps(const struct arbel_qp *qp, struct ib_qp_cap *cap)
+{
+	cap->max_send_wr = qp->sq.size;
+	cap->max_recv_wr = qp->rq.size;
+	cap->max_send_sge = qp->sq.max_sge;
+	cap->max_recv_sge = qp->rq.max_sge;
+	cap->max_inline_data = qp->max_inline;
+}
+
+static void arbel_qp_put_number(struct arbel_dev *dev, struct arbel_qp *qp, size_t tables)
+{
+	while (tables--)
+		arbel_icm_put(dev, arbel_qp_tables[tables], qp->object.number, 1);
+	weft_table_release(&dev->qps, qp->object.number);
+}
+
+static int arbel_qp_get_number(struct arbel_dev *dev, struct arbel_qp *qp,
+			       const struct ib_qp_init_attr *init)
+{
+	size_t i;
+	int err;
+
+	if (qp->service == ARBEL_SERVICE_MLX) {
+		if (!rdma_is_port_valid(&dev->ibdev, init->port_num))
+			return -EINVAL;
+		qp->mlx.port = init->port_num;
+		qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
+		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
+		err = weft_table_reserve_at(&dev->qps, qp->object.number);
+	} else {
+		err = weft_table_reserve(&dev->qps, &qp->object.number);
+		qp->ibqp.qp_num = qp->object.number;
+	}
+	if (err)
+		return err;
+
+	for (i = 0; i < ARRAY_SIZE(arbel_qp_tables); i++) {
+		err = arbel_icm_get(dev, arbel_qp_tables[i], qp->object.number, 1);
+		if (err) {
+			arbel_qp_put_number(dev, qp, i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static int arbel_qp_setup_user(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_udata *udata)
+{
+	struct arbel_context *context = arbel_udata_context(udata);
+	struct mthca_create_qp request;
+	int err;
+
+	err = ib_copy_validate_udata_in(udata, request, rq_db_index);
+	if (err)
+		return err;
+	if (request.reserved)
+		return -EOPNOTSUPP;
+
+	qp->uar = &context->uar;
+	err = arbel_queue_memory_borrow(context, &qp->memory, request.lkey,
+					to_arbel_pd(qp->ibqp.pd)->number, 0,
+					arbel_qp_memory_size(qp));
+	if (err)
+		return err;
+	err = arbel_db_claim(dev, qp->uar, &qp->sq.db, request.sq_db_index, request.sq_db_page);
+	if (err)
+		goto err_release_memory;
+	err = arbel_db_claim(dev, qp->uar, &qp->rq.db, request.rq_db_index, request.rq_db_page);
+	if (err)
+		goto err_release_sq;
+	return 0;
+
+err_release_sq:
+	arbel_db_release(dev, qp->uar, &qp->sq.db);
+err_release_memory:
+	arbel_queue_memory_release(dev, &qp->memory);
+	return err;
+}
+
+/* The device prefetches along the links, so the ring is closed before anything is posted. */
+static void arbel_wq_link(struct arbel_wq *wq, u32 next_size)
+{
+	u32 i;
+
+	for (i = 0; i < wq->size; i++) {
+		struct arbel_wqe_header *wqe = arbel_queue_at(&wq->qp->memory,
+							      arbel_wqe_offset(wq, i));
+
+		wqe->next = cpu_to_be32(arbel_wqe_offset(wq, i + 1));
+		wqe->next_size = cpu_to_be32(next_size);
+	}
+}
+
+static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct arbel_wq *wq,
+			   struct ib_cq *ibcq)
+{
+	bool send = wq == &qp->sq;
+	int err;
+
+	spin_lock_init(&wq->lock);
+	wq->qp = qp;
+	wq->cq = to_arbel_cq(ibcq);
+	wq->srq = !send && qp->ibqp.srq ? to_arbel_srq(qp->ibqp.srq) : NULL;
+	wq->key = arbel_wq_key(qp->object.number, send);
+
+	err = weft_ring_init(&wq->ring, wq->size);
+	if (err)
+		return err;
+	/* A send WQE's size is known only when it is posted. */
+	arbel_wq_link(wq, send ? 0 : arbel_recv_wqe_size(wq->max_sge) / ARBEL_WQE_UNIT);
+
+	err = arbel_db_alloc(dev, &wq->db, send ? ARBEL_DBREC_SQ : ARBEL_DBREC_RQ,
+			     qp->object.number);
+	if (err)
+		goto err_destroy_ring;
+	err = xa_insert(&wq->cq->queues, wq->key, wq, GFP_KERNEL);
+	if (err)
+		goto err_release_db;
+	return 0;
+
+err_release_db:
+	arbel_db_release(dev, qp->uar, &wq->db);
+err_destroy_ring:
+	weft_ring_destroy(&wq->ring);
+	return err;
+}
+
+static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct arbel_wq *wq)
+{
+	if (wq->cq) {
+		xa_erase(&wq->cq->queues, wq->key);
+		/* This also waits out a poller that found the queue before it was erased. */
+		arbel_cq_purge(wq->cq, wq);
+		weft_ring_destroy(&wq->ring);
+	}
+	arbel_db_release(dev, qp->uar, &wq->db);
+}
+
+static int arbel_qp_setup_kernel(struct arbel_dev *dev, struct arbel_qp *qp,
+				 const struct ib_qp_init_attr *init)
+{
+	int err;
+
+	qp->uar = &dev->uar;
+	err = arbel_queue_buf_alloc(dev, &qp->memory.kernel, to_arbel_pd(qp->ibqp.pd)->number, 0,
+				    arbel_qp_memory_size(qp));
+	if (err)
+		return err;
+	err = arbel_wq_create(dev, qp, &qp->sq, init->send_cq);
+	if (err)
+		goto err_release_memory;
+	err = arbel_wq_create(dev, qp, &qp->rq, init->recv_cq);
+	if (err)
+		goto err_destroy_sq;
+	return 0;
+
+err_destroy_sq:
+	arbel_wq_destroy(dev, qp, &qp->sq);
+err_release_memory:
+	arbel_queue_memory_release(dev, &qp->memory);
+	return err;
+}
+
+int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
+{
+	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
+	struct arbel_qp *qp = to_arbel_qp(ibqp);
+	struct ib_qp_cap cap = init->cap;
+	int err;
+
+	if (init->create_flags || init->rwq_ind_tbl)
+		return -EOPNOTSUPP;
+	err = arbel_qp_choose_service(dev, qp, init->qp_type, udata);
+	if (err)
+		return err;
+	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
+	if (!init->send_cq || !init->recv_cq)
+		return -EINVAL;
+
+	if (init->srq && !udata) {
+		cap.max_recv_wr = 0;
+		cap.max_recv_sge = 0;
+	}
+	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
+	mutex_init(&qp->state_lock);
+
+	err = arbel_qp_shape(dev, qp, &cap) ?: arbel_qp_get_number(dev, qp, init);
+	if (err)
+		return err;
+	err = udata ? arbel_qp_setup_user(dev, qp, udata) : arbel_qp_setup_kernel(dev, qp, init);
+	if (err) {
+		arbel_qp_put_number(dev, qp, ARRAY_SIZE(arbel_qp_tables));
+		return err;
+	}
+
+	weft_table_publish(&dev->qps, &qp->object);
+	arbel_qp_caps(qp, &init->cap);
+	return 0;
+}
+
+int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
+	struct arbel_qp *qp = to_arbel_qp(ibqp);
+
+	arbel_qp_take_back(qp);
+	weft_table_withdraw(&dev->qps, &qp->object);
+	arbel_wq_destroy(dev, qp, &qp->rq);
+	arbel_wq_destroy(dev, qp, &qp->sq);
+	arbel_queue_memory_release(dev, &qp->memory);
+	arbel_qp_put_number(dev, qp, ARRAY_SIZE(arbel_qp_tables));
+	return 0;
+}

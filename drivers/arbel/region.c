@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Address translation: the MPT entry that a key names, and its list of pages.
+ */
+#include <linux/sched.h>
+#include <rdma/ib_umem.h>
+
+#include "arbel.h"
+
+/* What an MPT describes, in the device's terms. */
+struct arbel_extent {
+	u32 pdn;
+	u32 access;
+	u64 start;
+	u64 length;
+	u32 page_shift;
+};
+
+/* Stores MTTs one after another, straight into context memory. */
+struct arbel_mtt_writer {
+	struct arbel_dev *dev;
+	unsigned long offset;
+	unsigned long end;
+	__be64 *entry;
+};
+
+static int arbel_mtts_alloc(struct arbel_dev *dev, struct arbel_region *region, size_t pages,
+			    struct arbel_mtt_writer *writer)
+{
+	size_t bytes = ALIGN(pages * sizeof(__be64), ARBEL_MTT_SEGMENT);
+	int err;
+
+	if (bytes > gen_pool_size(dev->mtts))
+		return -ENOMEM;
+	region->mtt = gen_pool_alloc(dev->mtts, bytes);
+	if (!region->mtt)
+		return -ENOMEM;
+
+	err = arbel_icm_get(dev, ARBEL_ICM_MTT, region->mtt / ARBEL_MTT_SEGMENT,
+			    bytes / ARBEL_MTT_SEGMENT);
+	if (err) {
+		gen_pool_free(dev->mtts, region->mtt, bytes);
+		return err;
+	}
+
+	region->mtt_bytes = bytes;
+	*writer = (struct arbel_mtt_writer){
+		.dev = dev,
+		.offset = region->mtt,
+		.end = region->mtt + pages * sizeof(__be64),
+	};
+	return 0;
+}
+
+static void arbel_mtts_free(struct arbel_dev *dev, struct arbel_region *region)
+{
+	if (!region->mtt_bytes)
+		return;
+	arbel_icm_put(dev, ARBEL_ICM_MTT, region->mtt / ARBEL_MTT_SEGMENT,
+		      region->mtt_bytes / ARBEL_MTT_SEGMENT);
+	gen_pool_free(dev->mtts, region->mtt, region->mtt_bytes);
+}
+
+static void arbel_mtt_write(struct arbel_mtt_writer *writer, dma_addr_t page)
+{
+	/* The next MTT belongs to somebody else's region. */
+	if (WARN_ON_ONCE(writer->offset == writer->end))
+		return;
+
+	if (!writer->entry || PAGE_ALIGNED(writer->offset)) {
+		cond_resched();
+		writer->entry = arbel_icm_at(writer->dev, ARBEL_ICM_MTT, writer->offset);
+	}
+	*writer->entry++ = cpu_to_be64(page | ARBEL_MTT_PRESENT);
+	writer->offset += sizeof(__be64);
+}
+
+static u32 arbel_new_key(struct arbel_dev *dev, u32 index)
+{
+	/* The variant keeps a stale key from working once its index comes round again. */
+	u8 variant = atomic_inc_return(&dev->key_variant);
+
+	if (dev->board->fast_keys && (index & ARBEL_KEY_FAST_SOURCE))
+		index |= ARBEL_KEY_FAST_COPY;
+	return index << ARBEL_KEY_ROTATION | variant;
+}
+
+static int arbel_mpt_create(struct arbel_dev *dev, struct arbel_region *region,
+			    const struct arbel_extent *extent)
+{
+	u32 flags = FIELD_PREP(ARBEL_MPT_STATUS, ARBEL_MPT_STATUS_SOFTWARE) |
+		    ARBEL_MPT_MEMORY_SPACE | ARBEL_MPT_REGION | ARBEL_MPT_LOCAL_READ |
+		    (region->mtt_bytes ? 0 : ARBEL_MPT_PHYSICAL) | extent->access;
+	u64 mtt = region->mtt_bytes ? dev->icm[ARBEL_ICM_MTT].base + region->mtt : 0;
+	struct arbel_mpt mpt = {
+		.flags = cpu_to_be32(flags),
+		.page_size = cpu_to_be32(extent->page_shift - ARBEL_PAGE_SHIFT),
+		.pd = cpu_to_be32(extent->pdn),
+		.start = cpu_to_be64(extent->start),
+		.length = cpu_to_be64(extent->length),
+		.mtt_hi = cpu_to_be32(upper_32_bits(mtt)),
+		.mtt_lo = cpu_to_be32(lower_32_bits(mtt)),
+	};
+	int err;
+
+	err = arbel_number_get(dev, &dev->mpts, ARBEL_ICM_MPT, &region->index);
+	if (err)
+		return err;
+	region->key = arbel_new_key(dev, region->index);
+	mpt.key = cpu_to_be32(ror32(region->key, ARBEL_KEY_ROTATION));
+
+	err = arbel_cmd(dev, ARBEL_CMD(SW2HW_MPT, .in_modifier = region->index, ARBEL_IN(&mpt)));
+	if (err)
+		arbel_number_put(dev, &dev->mpts, ARBEL_ICM_MPT, region->index);
+	return err;
+}
+
+/* A region of all memory, addressed as the bus does. */
+int arbel_region_physical(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access)
+{
+	const struct arbel_extent extent = {
+		.pdn = pdn,
+		.access = access,
+		.length = U64_MAX,
+		.page_shift = ARBEL_PAGE_SHIFT,
+	};
+
+	region->mtt_bytes = 0;
+	return arbel_mpt_create(dev, region, &extent);
+}
+
+/* A region of pinned user memory, in the largest pages that its layout allows. */
+int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
+		      struct ib_umem *umem, u64 iova)
+{
+	unsigned long page_size = ib_umem_find_best_pgsz(umem, dev->limits.page_sizes & PAGE_MASK,
+							 iova);
+	struct arbel_extent extent = {
+		.pdn = pdn,
+		.access = access,
+		.start = iova,
+		.length = umem->length,
+	};
+	struct arbel_mtt_writer writer;
+	struct ib_block_iter block;
+	int err;
+
+	if (!page_size)
+		return -EINVAL;
+	extent.page_shift = ilog2(page_size);
+
+	err = arbel_mtts_alloc(dev, region, ib_umem_num_dma_blocks(umem, page_size), &writer);
+	if (err)
+		return err;
+	rdma_umem_for_each_dma_block(umem, &block, page_size)
+		arbel_mtt_write(&writer, rdma_block_iter_dma_address(&block));
+
+	/* An MTT left unwritten would still point at its last owner's page. */
+	err = writer.offset == writer.end ? arbel_mpt_create(dev, region, &extent) : -EINVAL;
+	if (err)
+		arbel_mtts_free(dev, region);
+	return err;
+}
+
+/* On return the device can no longer reach the region's pages. */
+void arbel_region_destroy(struct arbel_dev *dev, struct arbel_region *region)
+{
+	arbel_cmd_release(dev, ARBEL_CMD(HW2SW_MPT, .in_modifier = region->index,
+					 .op_modifier = ARBEL_OPMOD_HW2SW_MPT_NO_OUTPUT));
+	arbel_number_put(dev, &dev->mpts, ARBEL_ICM_MPT, region->index);
+	arbel_mtts_free(dev, region);
+}
+
+int arbel_queue_buf_alloc(struct arbel_dev *dev, struct arbel_queue_buf *memory, u32 pdn,
+			  u32 access, size_t size)
+{
+	struct arbel_extent extent = { .pdn = pdn, .access = access };
+	struct weft_buf *buf = &memory->buf;
+	struct arbel_mtt_writer writer;
+	u32 i;
+	int err;
+
+	err = weft_buf_alloc(buf, &dev->pdev->dev, size);
+	if (err)
+		return err;
+	extent.page_shift = buf->shift;
+	extent.length = (u64)buf->count << buf->shift;
+
+	err = arbel_mtts_alloc(dev, &memory->region, buf->count, &writer);
+	if (err)
+		goto err_free_buf;
+	for (i = 0; i < buf->count; i++)
+		arbel_mtt_write(&writer, buf->fragments[i].dma);
+
+	err = arbel_mpt_create(dev, &memory->region, &extent);
+	if (err)
+		goto err_free_mtts;
+	return 0;
+
+err_free_mtts:
+	arbel_mtts_free(dev, &memory->region);
+err_free_buf:
+	weft_buf_free(buf, &dev->pdev->dev);
+	return err;
+}
+
+void arbel_queue_buf_free(struct arbel_dev *dev, struct arbel_queue_buf *memory)
+{
+	arbel_region_destroy(dev, &memory->region);
+	weft_buf_free(&memory->buf, &dev->pdev->dev);
+}

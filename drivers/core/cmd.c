@@ -1,0 +1,173 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Matches firmware's answers to the commands that wait for them.
+ */
+#include <linux/bitops.h>
+#include <linux/jiffies.h>
+#include <linux/mm.h>
+#include <weft/cmd.h>
+
+static struct weft_fragment weft_cmdq_page(struct weft_cmdq *cmdq, unsigned int page)
+{
+	return (struct weft_fragment){
+		.cpu = weft_buf_at(&cmdq->mailboxes, page * PAGE_SIZE),
+		.dma = weft_buf_dma(&cmdq->mailboxes, page * PAGE_SIZE),
+	};
+}
+
+/**
+ * weft_cmdq_init() - set up command slots
+ * @cmdq: the queue
+ * @dev: the device that reads and writes the mailboxes
+ * @depth: how many commands the device takes at once; capped at WEFT_CMD_MAX_SLOTS
+ *
+ * Return: 0 or -ENOMEM.
+ */
+int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth)
+{
+	unsigned int i;
+	int err;
+
+	depth = min_t(unsigned int, depth, WEFT_CMD_MAX_SLOTS);
+	*cmdq = (struct weft_cmdq){};
+	sema_init(&cmdq->vacancies, depth);
+	spin_lock_init(&cmdq->lock);
+
+	err = weft_buf_alloc(&cmdq->mailboxes, dev, 2 * depth * PAGE_SIZE);
+	if (err)
+		return err;
+
+	for (i = 0; i < depth; i++) {
+		struct weft_cmd_slot *slot = &cmdq->slots[i];
+
+		slot->in = weft_cmdq_page(cmdq, 2 * i);
+		slot->out = weft_cmdq_page(cmdq, 2 * i + 1);
+		slot->token = i;
+		init_completion(&slot->done);
+	}
+	return 0;
+}
+EXPORT_SYMBOL_GPL(weft_cmdq_init);
+
+/**
+ * weft_cmdq_destroy() - free the mailboxes
+ * @cmdq: the queue; its device has answered every command or has been stopped
+ * @dev: the device given to weft_cmdq_init()
+ */
+void weft_cmdq_destroy(struct weft_cmdq *cmdq, struct device *dev)
+{
+	weft_buf_free(&cmdq->mailboxes, dev);
+}
+EXPORT_SYMBOL_GPL(weft_cmdq_destroy);
+
+/**
+ * weft_cmdq_abort() - fail every waiting and future command at once
+ * @cmdq: the queue
+ *
+ * Context: Any.
+ */
+void weft_cmdq_abort(struct weft_cmdq *cmdq)
+{
+	unsigned long flags;
+	unsigned int i;
+
+	spin_lock_irqsave(&cmdq->lock, flags);
+	cmdq->aborted = true;
+	for_each_set_bit(i, &cmdq->busy, WEFT_CMD_MAX_SLOTS)
+		complete(&cmdq->slots[i].done);
+	spin_unlock_irqrestore(&cmdq->lock, flags);
+}
+EXPORT_SYMBOL_GPL(weft_cmdq_abort);
+
+/**
+ * weft_cmd_get() - wait for a slot
+ * @cmdq: the queue
+ *
+ * Return: a slot with a fresh token, or NULL if the queue has been aborted.
+ */
+struct weft_cmd_slot *weft_cmd_get(struct weft_cmdq *cmdq)
+{
+	struct weft_cmd_slot *slot = NULL;
+
+	down(&cmdq->vacancies);
+	spin_lock_irq(&cmdq->lock);
+	if (!cmdq->aborted) {
+		unsigned long index = ffz(cmdq->busy);
+
+		__set_bit(index, &cmdq->busy);
+		slot = &cmdq->slots[index];
+		/* The low bits keep the index; the rest tell a late answer from ours. */
+		slot->token += WEFT_CMD_MAX_SLOTS;
+		slot->answered = false;
+		reinit_completion(&slot->done);
+	}
+	spin_unlock_irq(&cmdq->lock);
+
+	if (!slot)
+		up(&cmdq->vacancies);
+	return slot;
+}
+EXPORT_SYMBOL_GPL(weft_cmd_get);
+
+/**
+ * weft_cmd_put() - give a slot back
+ * @cmdq: the queue
+ * @slot: the slot
+ *
+ * If a command that uses the mailboxes timed out, abort the queue first: the
+ * device may yet write them.
+ */
+void weft_cmd_put(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot)
+{
+	spin_lock_irq(&cmdq->lock);
+	__clear_bit(slot - cmdq->slots, &cmdq->busy);
+	spin_unlock_irq(&cmdq->lock);
+	up(&cmdq->vacancies);
+}
+EXPORT_SYMBOL_GPL(weft_cmd_put);
+
+/**
+ * weft_cmd_wait() - wait for the device's answer
+ * @slot: the slot whose token was posted
+ * @timeout_ms: how long to wait
+ *
+ * Return: 0 if the device answered, -ETIMEDOUT, or -EIO after an abort.
+ */
+int weft_cmd_wait(struct weft_cmd_slot *slot, unsigned int timeout_ms)
+{
+	if (!wait_for_completion_timeout(&slot->done, msecs_to_jiffies(timeout_ms)))
+		return -ETIMEDOUT;
+	return slot->answered ? 0 : -EIO;
+}
+EXPORT_SYMBOL_GPL(weft_cmd_wait);
+
+/**
+ * weft_cmd_complete() - deliver the device's answer
+ * @cmdq: the queue
+ * @token: the token as the device reports it, which need not be valid
+ * @status: the device's status
+ * @result: its immediate result
+ *
+ * Context: Any.
+ * Return: false if no command is waiting for @token.
+ */
+bool weft_cmd_complete(struct weft_cmdq *cmdq, u16 token, u8 status, u64 result)
+{
+	unsigned int index = token % WEFT_CMD_MAX_SLOTS;
+	struct weft_cmd_slot *slot = &cmdq->slots[index];
+	unsigned long flags;
+	bool awaited;
+
+	spin_lock_irqsave(&cmdq->lock, flags);
+	awaited = !cmdq->aborted && test_bit(index, &cmdq->busy) && slot->token == token &&
+		  !slot->answered;
+	if (awaited) {
+		slot->status = status;
+		slot->result = result;
+		slot->answered = true;
+		complete(&slot->done);
+	}
+	spin_unlock_irqrestore(&cmdq->lock, flags);
+	return awaited;
+}
+EXPORT_SYMBOL_GPL(weft_cmd_complete);

@@ -1,0 +1,158 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Object numbers, and lookups that are safe against destruction.
+ */
+#include <linux/export.h>
+#include <weft/table.h>
+
+/**
+ * weft_table_init() - set up an empty table
+ * @table: the table
+ * @first: the lowest number to hand out
+ * @end: one more than the highest
+ */
+void weft_table_init(struct weft_table *table, u32 first, u32 end)
+{
+	xa_init_flags(&table->objects, XA_FLAGS_ALLOC | XA_FLAGS_LOCK_IRQ);
+	table->limit = XA_LIMIT(first, end - 1);
+	table->next = first;
+}
+EXPORT_SYMBOL_GPL(weft_table_init);
+
+/**
+ * weft_table_destroy() - check that every number has been released
+ * @table: the table
+ */
+void weft_table_destroy(struct weft_table *table)
+{
+	WARN_ON(!xa_empty(&table->objects));
+	xa_destroy(&table->objects);
+}
+EXPORT_SYMBOL_GPL(weft_table_destroy);
+
+/**
+ * weft_table_reserve() - take the next free number
+ * @table: the table
+ * @number: receives it
+ *
+ * Return: 0, or -ENOMEM if numbers or memory have run out.
+ */
+int weft_table_reserve(struct weft_table *table, u32 *number)
+{
+	int ret = xa_alloc_cyclic_irq(&table->objects, number, NULL, table->limit, &table->next,
+				      GFP_KERNEL);
+
+	return ret < 0 ? -ENOMEM : 0;
+}
+EXPORT_SYMBOL_GPL(weft_table_reserve);
+
+/**
+ * weft_table_reserve_at() - take a number that the hardware dictates
+ * @table: the table
+ * @number: the number, which may lie outside the table's range
+ *
+ * Return: 0, -EBUSY if it is taken, or -ENOMEM.
+ */
+int weft_table_reserve_at(struct weft_table *table, u32 number)
+{
+	return xa_insert_irq(&table->objects, number, NULL, GFP_KERNEL);
+}
+EXPORT_SYMBOL_GPL(weft_table_reserve_at);
+
+/**
+ * weft_table_release() - free a number
+ * @table: the table
+ * @number: a reserved number with no published object
+ */
+void weft_table_release(struct weft_table *table, u32 number)
+{
+	WARN_ON(xa_erase_irq(&table->objects, number));
+}
+EXPORT_SYMBOL_GPL(weft_table_release);
+
+/**
+ * weft_table_publish() - let lookups find an object
+ * @table: the table
+ * @object: the object; its number is reserved, so this allocates nothing
+ */
+void weft_table_publish(struct weft_table *table, struct weft_object *object)
+{
+	refcount_set(&object->refs, 1);
+	init_completion(&object->idle);
+	WARN_ON(xa_store_irq(&table->objects, object->number, object, GFP_KERNEL));
+}
+EXPORT_SYMBOL_GPL(weft_table_publish);
+
+/**
+ * weft_table_withdraw() - hide an object, and wait until nobody holds it
+ * @table: the table
+ * @object: a published object; its number stays reserved
+ */
+void weft_table_withdraw(struct weft_table *table, struct weft_object *object)
+{
+	/* An allocating array keeps an index reserved when NULL is stored in it. */
+	xa_store_irq(&table->objects, object->number, NULL, GFP_KERNEL);
+	weft_object_put(object);
+	wait_for_completion(&object->idle);
+}
+EXPORT_SYMBOL_GPL(weft_table_withdraw);
+
+static struct weft_object *weft_table_find(struct weft_table *table, unsigned long *number,
+					   unsigned long last)
+{
+	struct weft_object *object;
+	unsigned long flags;
+
+	/* The lock holds off weft_table_withdraw() until the reference is taken. */
+	xa_lock_irqsave(&table->objects, flags);
+	object = xa_find(&table->objects, number, last, XA_PRESENT);
+	if (object)
+		refcount_inc(&object->refs);
+	xa_unlock_irqrestore(&table->objects, flags);
+	return object;
+}
+
+/**
+ * weft_table_get() - find an object and hold it
+ * @table: the table
+ * @number: any number, such as one from the device
+ *
+ * Context: Any.
+ * Return: the object, to be given to weft_object_put(), or NULL.
+ */
+struct weft_object *weft_table_get(struct weft_table *table, u32 number)
+{
+	unsigned long index = number;
+
+	return weft_table_find(table, &index, number);
+}
+EXPORT_SYMBOL_GPL(weft_table_get);
+
+/**
+ * weft_table_get_next() - walk a table, holding each object in turn
+ * @table: the table
+ * @cursor: the walk's position, zero at first
+ *
+ * Return: the object, to be given to weft_object_put(), or NULL at the end.
+ */
+struct weft_object *weft_table_get_next(struct weft_table *table, unsigned long *cursor)
+{
+	struct weft_object *object = weft_table_find(table, cursor, U32_MAX);
+
+	++*cursor;
+	return object;
+}
+EXPORT_SYMBOL_GPL(weft_table_get_next);
+
+/**
+ * weft_object_put() - let go of an object
+ * @object: the object
+ *
+ * Context: Any.
+ */
+void weft_object_put(struct weft_object *object)
+{
+	if (refcount_dec_and_test(&object->refs))
+		complete(&object->idle);
+}
+EXPORT_SYMBOL_GPL(weft_object_put);

@@ -1,0 +1,62 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_CMD_H
+#define WEFT_CMD_H
+
+#include <linux/completion.h>
+#include <linux/semaphore.h>
+#include <linux/spinlock.h>
+#include <weft/buf.h>
+
+#define WEFT_CMD_MAX_SLOTS	16
+
+/**
+ * struct weft_cmd_slot - the right to have one firmware command outstanding
+ * @in: a page for the command's input
+ * @out: a page for its output
+ * @token: names this use of the slot to the device
+ * @status: the device's status, once weft_cmd_wait() has returned 0
+ * @result: its immediate result, likewise
+ * @answered: the device has answered for @token
+ * @done: signalled by the answer, or by an abort
+ *
+ * The pages live as long as the queue. A command therefore never fails for lack
+ * of memory, and a device that answers after a timeout writes to nothing freed.
+ */
+struct weft_cmd_slot {
+	struct weft_fragment in;
+	struct weft_fragment out;
+	u16 token;
+	u8 status;
+	u64 result;
+	bool answered;
+	struct completion done;
+};
+
+/**
+ * struct weft_cmdq - firmware command slots
+ * @vacancies: counts the free slots
+ * @lock: protects @busy, @aborted, and each slot's token and answer
+ * @busy: one bit for each slot that is handed out
+ * @aborted: the device is lost, so nobody may wait for it
+ * @mailboxes: backs the slots' pages
+ * @slots: the slots
+ */
+struct weft_cmdq {
+	struct semaphore vacancies;
+	spinlock_t lock; /* taken in interrupts */
+	unsigned long busy;
+	bool aborted;
+	struct weft_buf mailboxes;
+	struct weft_cmd_slot slots[WEFT_CMD_MAX_SLOTS];
+};
+
+int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth);
+void weft_cmdq_destroy(struct weft_cmdq *cmdq, struct device *dev);
+void weft_cmdq_abort(struct weft_cmdq *cmdq);
+
+struct weft_cmd_slot *weft_cmd_get(struct weft_cmdq *cmdq);
+void weft_cmd_put(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot);
+int weft_cmd_wait(struct weft_cmd_slot *slot, unsigned int timeout_ms);
+bool weft_cmd_complete(struct weft_cmdq *cmdq, u16 token, u8 status, u64 result);
+
+#endif

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_COMPAT_KERNEL_H
+#define WEFT_COMPAT_KERNEL_H
+
+#include <linux/pci.h>
+#include <linux/slab.h>
+
+#ifndef kzalloc_obj
+#define kzalloc_obj(object)		kcalloc(1, sizeof(object), GFP_KERNEL)
+#endif
+
+#ifndef kzalloc_objs
+#define kzalloc_objs(object, count)	kcalloc(count, (sizeof(object)), GFP_KERNEL)
+#endif
+
+#ifndef kvzalloc_objs
+#define kvzalloc_objs(object, count)	kvcalloc(count, (sizeof(object)), GFP_KERNEL)
+#endif
+
+#ifndef PCI_IRQ_INTX
+#define PCI_IRQ_INTX			PCI_IRQ_LEGACY
+#endif
+
+#endif

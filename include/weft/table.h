@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_TABLE_H
+#define WEFT_TABLE_H
+
+#include <linux/completion.h>
+#include <linux/refcount.h>
+#include <linux/xarray.h>
+
+/**
+ * struct weft_table - hands out a device's object numbers, and finds objects by them
+ * @objects: the published objects; a number that is only reserved has no entry
+ * @limit: the numbers that weft_table_reserve() chooses from
+ * @next: where it resumes, so that a freed number rests as long as it can
+ */
+struct weft_table {
+	struct xarray objects;
+	struct xa_limit limit;
+	u32 next;
+};
+
+/**
+ * struct weft_object - embedded in whatever a device event can name
+ * @number: its place in the table
+ * @refs: one for being published, and one for each weft_table_get()
+ * @idle: signalled when @refs reaches zero
+ */
+struct weft_object {
+	u32 number;
+	refcount_t refs;
+	struct completion idle;
+};
+
+void weft_table_init(struct weft_table *table, u32 first, u32 end);
+void weft_table_destroy(struct weft_table *table);
+
+int weft_table_reserve(struct weft_table *table, u32 *number);
+int weft_table_reserve_at(struct weft_table *table, u32 number);
+void weft_table_release(struct weft_table *table, u32 number);
+
+void weft_table_publish(struct weft_table *table, struct weft_object *object);
+void weft_table_withdraw(struct weft_table *table, struct weft_object *object);
+
+struct weft_object *weft_table_get(struct weft_table *table, u32 number);
+struct weft_object *weft_table_get_next(struct weft_table *table, unsigned long *cursor);
+void weft_object_put(struct weft_object *object);
+
+static inline u32 weft_table_capacity(const struct weft_table *table)
+{
+	return table->limit.max - table->limit.min + 1;
+}
+
+#endif
