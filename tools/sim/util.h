@@ -26,6 +26,7 @@ typedef int64_t s64;
 #define __packed __attribute__((__packed__))
 #endif
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
+#define __aligned(bytes) __attribute__((__aligned__(bytes)))
 #define __noreturn __attribute__((__noreturn__))
 #define fallthrough __attribute__((__fallthrough__))
 

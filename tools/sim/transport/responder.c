@@ -1,0 +1,294 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Incoming requests: their sequence, their rights, and where their data goes. */
+#include "transport/internal.h"
+
+/* What became of a request packet. Each service answers these in its own way. */
+enum outcome {
+	EXECUTED,
+	NO_RECEIVE,
+	INVALID,
+	DENIED,
+	RECEIVE_TOO_SHORT, /* these two have completed the receive request in error */
+	RECEIVE_DENIED,
+};
+
+static bool claim_recv(struct tp_qp *qp)
+{
+	struct tp_responder *resp = &qp->resp;
+
+	if (!resp->has_recv)
+		resp->has_recv = qp->ops->fetch_recv(qp, &resp->recv);
+	return resp->has_recv;
+}
+
+static void complete_recv(struct tp_qp *qp, enum tp_status status, const struct tp_arrival *last)
+{
+	qp->resp.has_recv = false;
+	qp->ops->complete_recv(qp, &qp->resp.recv, status, qp->resp.received, last);
+}
+
+void tp_responder_flush(struct tp_qp *qp)
+{
+	while (claim_recv(qp))
+		complete_recv(qp, TP_FLUSHED, NULL);
+}
+
+static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 len)
+{
+	const struct tp_recv *wr = &qp->resp.recv;
+
+	if (!range_fits(offset, len, tp_sges_len(wr->sges, wr->num_sges))) {
+		complete_recv(qp, TP_LOCAL_LENGTH_ERROR, NULL);
+		return RECEIVE_TOO_SHORT;
+	}
+	if (!tp_sges_copy(qp, wr->sges, NULL, offset, (u8 *)data, len, TP_RECEIVE)) {
+		complete_recv(qp, TP_LOCAL_PROTECTION_ERROR, NULL);
+		return RECEIVE_DENIED;
+	}
+	return EXECUTED;
+}
+
+static enum outcome execute_send(struct tp_qp *qp, const struct tp_header *header)
+{
+	if (!claim_recv(qp))
+		return NO_RECEIVE;
+	return scatter(qp, qp->resp.received, header->payload, header->len);
+}
+
+/* A transfer of no bytes touches no memory, so its key is not looked at. */
+static enum outcome check_remote(struct tp_qp *qp, const struct tp_header *header, u64 len,
+				 enum tp_access access)
+{
+	if (!(qp->attr.access & access) || len > qp->attr.max_message)
+		return INVALID;
+	if (len && !qp->ops->check(qp, header->rkey, header->address, len, access))
+		return DENIED;
+	return EXECUTED;
+}
+
+static enum outcome execute_write(struct tp_qp *qp, const struct tp_header *header)
+{
+	struct tp_responder *resp = &qp->resp;
+	struct tp_sge *target = &resp->target;
+	u64 left;
+
+	if (header->traits & TP_IS_FIRST) {
+		enum outcome outcome = check_remote(qp, header, header->dma_len, TP_REMOTE_WRITE);
+
+		if (outcome != EXECUTED)
+			return outcome;
+		target->address = header->address;
+		target->len = header->dma_len;
+		target->key = header->rkey;
+	}
+
+	left = target->len - resp->received;
+	if (header->traits & TP_IS_LAST ? header->len != left : header->len >= left)
+		return INVALID;
+	if (header->traits & TP_HAS_IMM && !claim_recv(qp))
+		return NO_RECEIVE;
+	if (!tp_sges_copy(qp, target, NULL, resp->received, header->payload, header->len,
+			  TP_REMOTE_WRITE))
+		return DENIED;
+	return EXECUTED;
+}
+
+static enum outcome execute_read(struct tp_qp *qp, const struct tp_header *header)
+{
+	enum outcome outcome = check_remote(qp, header, header->dma_len, TP_REMOTE_READ);
+
+	if (outcome == EXECUTED)
+		tp_reply_read(qp, header, qp->resp.expected_psn);
+	return outcome;
+}
+
+/* The word is in the host's byte order, and atomic only among this simulator's operations. */
+static enum outcome execute_atomic(struct tp_qp *qp, const struct tp_header *header)
+{
+	u64 original, value = header->swap_add;
+	enum outcome outcome;
+
+	if (header->address % sizeof(value))
+		return INVALID;
+	outcome = check_remote(qp, header, sizeof(value), TP_REMOTE_ATOMIC);
+	if (outcome != EXECUTED)
+		return outcome;
+
+	if (!qp->ops->copy(qp, header->rkey, header->address, &original, sizeof(original),
+			   TP_LOCAL_READ))
+		return DENIED;
+	if (header->operation == TP_FETCH_ADD)
+		value += original;
+	if ((header->operation == TP_FETCH_ADD || original == header->compare) &&
+	    !qp->ops->copy(qp, header->rkey, header->address, &value, sizeof(value),
+			   TP_REMOTE_ATOMIC))
+		return DENIED;
+
+	tp_reply_atomic(qp, original, qp->resp.expected_psn);
+	return EXECUTED;
+}
+
+/* Only the last packet of a message may be short, and only a lone one empty. */
+static bool in_sequence(const struct tp_qp *qp, const struct tp_header *header)
+{
+	u32 traits = header->traits, kind = traits & (TP_IS_SEND | TP_IS_WRITE);
+
+	if (!traits || qp->resp.message != (traits & TP_IS_FIRST ? 0 : kind))
+		return false;
+	if (!kind)
+		return !header->len;
+	if (!(traits & TP_IS_LAST))
+		return header->len == qp->attr.mtu;
+	return header->len <= qp->attr.mtu && (header->len || traits & TP_IS_FIRST);
+}
+
+/* Executes the expected packet of a connection, and if it succeeds expects the next. */
+static enum outcome execute(struct tp_qp *qp, const struct tp_header *header)
+{
+	struct tp_responder *resp = &qp->resp;
+	u32 traits = header->traits;
+	enum outcome outcome;
+
+	if (!in_sequence(qp, header))
+		return INVALID;
+	if (traits & TP_IS_FIRST)
+		resp->received = 0;
+
+	if (traits & TP_IS_SEND)
+		outcome = execute_send(qp, header);
+	else if (traits & TP_IS_WRITE)
+		outcome = execute_write(qp, header);
+	else if (!tp_reply_has_room(qp))
+		outcome = INVALID;
+	else
+		outcome = traits & TP_IS_READ ? execute_read(qp, header) :
+						execute_atomic(qp, header);
+	if (outcome != EXECUTED)
+		return outcome;
+
+	resp->expected_psn += traits & TP_IS_READ ? packets_for(qp, header->dma_len) : 1;
+	resp->received += header->len;
+	resp->message = traits & TP_IS_LAST ? 0 : traits & (TP_IS_SEND | TP_IS_WRITE);
+	resp->msn += !!(traits & TP_IS_LAST);
+	return EXECUTED;
+}
+
+static void finish_message(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	u32 traits = arrival->header.traits;
+
+	if (traits & TP_IS_LAST && traits & (TP_IS_SEND | TP_HAS_IMM))
+		complete_recv(qp, TP_SUCCESS, arrival);
+}
+
+static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	const struct tp_header *header = &arrival->header;
+	u64 psn = qp->resp.expected_psn;
+	enum outcome outcome = execute(qp, header);
+
+	qp->resp.nak_sent = outcome == NO_RECEIVE;
+	switch (outcome) {
+	case EXECUTED:
+		if (header->ack_request && header->traits & (TP_IS_SEND | TP_IS_WRITE))
+			tp_reply_ack(qp, TP_ACK, TP_NO_CREDITS, psn);
+		finish_message(qp, arrival);
+		break;
+	case NO_RECEIVE:
+		tp_reply_ack(qp, TP_RNR_NAK, qp->attr.min_rnr_timer, psn);
+		break;
+	case INVALID:
+	case RECEIVE_TOO_SHORT:
+		tp_reply_fatal(qp, TP_NAK_INVALID_REQUEST, psn, outcome == RECEIVE_TOO_SHORT);
+		break;
+	case DENIED:
+		tp_reply_fatal(qp, TP_NAK_ACCESS, psn, false);
+		break;
+	case RECEIVE_DENIED:
+		tp_reply_fatal(qp, TP_NAK_OPERATION, psn, true);
+		break;
+	}
+}
+
+static void rc_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	const struct tp_header *header = &arrival->header;
+	struct tp_responder *resp = &qp->resp;
+	u64 psn = psn_extend(header->psn, resp->expected_psn);
+
+	if (resp->failing)
+		return;
+
+	if (psn == resp->expected_psn) {
+		rc_receive_expected(qp, arrival);
+	} else if (psn > resp->expected_psn) {
+		if (!resp->nak_sent)
+			tp_reply_ack(qp, TP_NAK, TP_NAK_SEQUENCE, resp->expected_psn);
+		resp->nak_sent = true;
+	} else if (header->traits & (TP_IS_READ | TP_IS_ATOMIC)) {
+		tp_reply_again(qp, header, psn);
+	} else if (header->ack_request) {
+		tp_reply_ack(qp, TP_ACK, TP_NO_CREDITS, resp->expected_psn - 1);
+	}
+}
+
+/* A broken message is dropped in silence, and its receive request serves the next. */
+static void uc_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	const struct tp_header *header = &arrival->header;
+	struct tp_responder *resp = &qp->resp;
+	enum outcome outcome = INVALID;
+
+	if (header->traits & TP_IS_FIRST) {
+		resp->message = 0;
+		resp->expected_psn = psn_initial(header->psn);
+	}
+	if (header->psn == (resp->expected_psn & TP_PSN_MASK))
+		outcome = execute(qp, header);
+
+	if (outcome == EXECUTED)
+		finish_message(qp, arrival);
+	else if (outcome == RECEIVE_TOO_SHORT || outcome == RECEIVE_DENIED)
+		tp_fail(qp);
+	else
+		resp->message = 0;
+}
+
+static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	const struct tp_header *header = &arrival->header;
+
+	if (!header->traits || header->len > qp->attr.mtu)
+		return;
+	if (header->qkey != qp->attr.qkey) {
+		qp->ops->event(qp, TP_EVENT_QKEY_MISMATCH);
+		return;
+	}
+	if (!claim_recv(qp))
+		return;
+
+	/* The GRH has its room in the buffer whether it came or not. */
+	qp->resp.received = TP_GRH_LEN + header->len;
+	if (scatter(qp, TP_GRH_LEN, header->payload, header->len) != EXECUTED ||
+	    (arrival->grh && scatter(qp, 0, arrival->grh, TP_GRH_LEN) != EXECUTED))
+		tp_fail(qp);
+	else
+		finish_message(qp, arrival);
+}
+
+void tp_responder_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
+{
+	if (qp->service == TP_UD) {
+		ud_receive(qp, arrival);
+		return;
+	}
+
+	if (qp->state == TP_RTR && !qp->resp.established) {
+		qp->resp.established = true;
+		qp->ops->event(qp, TP_EVENT_ESTABLISHED);
+	}
+	if (qp->service == TP_RC)
+		rc_receive(qp, arrival);
+	else
+		uc_receive(qp, arrival);
+}
