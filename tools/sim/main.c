@@ -7,12 +7,16 @@
 #include "control.h"
 #include "device.h"
 #include "fabric/capture.h"
+#include "fabric/ib_switch.h"
 #include "fabric/nic.h"
 #include "log.h"
 #include "loop.h"
+#include "models/arbel/arbel.h"
 #include "record.h"
 
 static const struct model *const models[] = {
+	&arbel_model,
+	&sinai_model,
 	NULL,
 };
 
@@ -143,6 +147,7 @@ int main(int argc, char **argv)
 
 	loop_init();
 	parse_options(argc, argv);
+	ib_fabric_build();
 
 	puts("ready");
 	fflush(stdout);

@@ -34,7 +34,7 @@ static void end_line(void)
 }
 
 /* Prints one field's value, and clears its bits in @rest. */
-static void put_field(const struct record_field *field, const u8 *input, __be32 *rest)
+static void put_field(const struct record_field *field, const u8 *input, u8 *rest)
 {
 	const u8 *bytes = input + field->offset;
 	u64 value = 0;
@@ -50,10 +50,8 @@ static void put_field(const struct record_field *field, const u8 *input, __be32 
 		fprintf(record, "%" PRIu64, field->mask ? FIELD_GET(field->mask, value) : value);
 	}
 
-	if (field->mask)
-		rest[field->offset / 4] &= ~htobe32(field->mask);
-	else
-		memset((u8 *)rest + field->offset, 0, field->size);
+	for (int i = 0; i < field->size; i++)
+		rest[field->offset + i] &= field->mask ? ~(field->mask >> 8 * (field->size - 1 - i)) : 0;
 }
 
 static void put_fields(const struct record_command *command)
@@ -66,7 +64,7 @@ static void put_fields(const struct record_command *command)
 		if (!range_fits(field->offset, field->size, command->input_len))
 			continue;
 		fprintf(record, "%s\"%s\":", comma, field->name);
-		put_field(field, command->input, rest);
+		put_field(field, command->input, (u8 *)rest);
 		comma = ",";
 	}
 

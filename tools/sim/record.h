@@ -5,12 +5,12 @@
 
 #include "device.h"
 
-/* Bits of a big-endian dword, or with no @mask a big-endian number of @size bytes. */
+/* A big-endian number, or the bits of it in @mask. One of more than 8 bytes is shown in hex. */
 struct record_field {
 	const char *name;
 	u16 offset;
 	u16 size;
-	u32 mask;
+	u64 mask;
 };
 
 struct record_command {

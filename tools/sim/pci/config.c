@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Configuration space: a header, power management, Express and MSI-X. */
+#include "pci/pci.h"
+
+#define CAP_PM 0x40
+#define CAP_EXPRESS 0x60
+#define CAP_MSIX 0x84
+
+#define PM_VERSION 2
+#define EXPRESS_VERSION 1
+#define LINK_WIDTH 8
+
+static u64 get(const struct pci_function *pci, int offset, size_t len)
+{
+	u64 value = 0;
+
+	memcpy(&value, pci->config + offset, len);
+	return le64toh(value);
+}
+
+static void define(struct pci_function *pci, int offset, size_t len, u64 value, u64 writable)
+{
+	value = htole64(value);
+	writable = htole64(writable);
+	memcpy(pci->config + offset, &value, len);
+	memcpy(pci->config_writable + offset, &writable, len);
+}
+
+static void define_header(struct pci_function *pci)
+{
+	const struct pci_description *desc = pci->description;
+
+	define(pci, PCI_VENDOR_ID, 2, desc->vendor, 0);
+	define(pci, PCI_DEVICE_ID, 2, desc->device, 0);
+	define(pci, PCI_COMMAND, 2, 0,
+	       PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_PARITY | PCI_COMMAND_SERR |
+		       PCI_COMMAND_INTX_DISABLE);
+	define(pci, PCI_STATUS, 2, PCI_STATUS_CAP_LIST, 0);
+	define(pci, PCI_CLASS_REVISION, 4, desc->class << 8 | desc->revision, 0);
+	define(pci, PCI_CACHE_LINE_SIZE, 1, 0, UINT8_MAX);
+	define(pci, PCI_SUBSYSTEM_VENDOR_ID, 2, desc->vendor, 0);
+	define(pci, PCI_SUBSYSTEM_ID, 2, desc->device, 0);
+	define(pci, PCI_CAPABILITY_LIST, 1, CAP_PM, 0);
+	define(pci, PCI_INTERRUPT_LINE, 1, 0, UINT8_MAX);
+	define(pci, PCI_INTERRUPT_PIN, 1, 1, 0);
+
+	for (int number = 0; number < PCI_STD_NUM_BARS; number += 2) {
+		const struct pci_bar *bar = &desc->bars[number];
+
+		if (bar->size)
+			define(pci, PCI_BASE_ADDRESS_0 + 4 * number, 8,
+			       PCI_BASE_ADDRESS_MEM_TYPE_64 |
+				       (bar->prefetchable ? PCI_BASE_ADDRESS_MEM_PREFETCH : 0),
+			       -bar->size);
+	}
+}
+
+static void define_capabilities(struct pci_function *pci)
+{
+	const struct pci_description *desc = pci->description;
+	u16 link = PCI_EXP_LNKSTA_CLS_2_5GB | LINK_WIDTH << PCI_EXP_LNKSTA_NLW_SHIFT;
+
+	define(pci, CAP_PM, 2, CAP_EXPRESS << 8 | PCI_CAP_ID_PM, 0);
+	define(pci, CAP_PM + PCI_PM_PMC, 2, PM_VERSION, 0);
+	define(pci, CAP_PM + PCI_PM_CTRL, 2, PCI_PM_CTRL_NO_SOFT_RESET, PCI_PM_CTRL_STATE_MASK);
+
+	define(pci, CAP_EXPRESS, 2, CAP_MSIX << 8 | PCI_CAP_ID_EXP, 0);
+	define(pci, CAP_EXPRESS + PCI_EXP_FLAGS, 2, EXPRESS_VERSION, 0);
+	define(pci, CAP_EXPRESS + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_READRQ_512B,
+	       ~PCI_EXP_DEVCTL_BCR_FLR);
+	define(pci, CAP_EXPRESS + PCI_EXP_LNKCAP, 4, link, 0);
+	define(pci, CAP_EXPRESS + PCI_EXP_LNKCTL, 2, 0,
+	       PCI_EXP_LNKCTL_ASPMC | PCI_EXP_LNKCTL_RCB | PCI_EXP_LNKCTL_CCC | PCI_EXP_LNKCTL_ES);
+	define(pci, CAP_EXPRESS + PCI_EXP_LNKSTA, 2, link, 0);
+
+	define(pci, CAP_MSIX, 2, PCI_CAP_ID_MSIX, 0);
+	define(pci, CAP_MSIX + PCI_MSIX_FLAGS, 2, desc->vectors - 1,
+	       PCI_MSIX_FLAGS_ENABLE | PCI_MSIX_FLAGS_MASKALL);
+	define(pci, CAP_MSIX + PCI_MSIX_TABLE, 4, desc->msix_table, 0);
+	define(pci, CAP_MSIX + PCI_MSIX_PBA, 4, desc->msix_pending, 0);
+}
+
+void pci_config_reset(struct pci_function *pci)
+{
+	define_header(pci);
+	define_capabilities(pci);
+}
+
+/* Extended configuration space reads as zeros, which means no capabilities. */
+void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len)
+{
+	for (size_t i = 0; i < len; i++, offset++) {
+		buf[i] = offset < sizeof(pci->config) ? pci->config[offset] : 0;
+		if (offset == PCI_STATUS && pci->intx_asserted)
+			buf[i] |= PCI_STATUS_INTERRUPT;
+	}
+}
+
+void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len)
+{
+	for (size_t i = 0; i < len && offset < sizeof(pci->config); i++, offset++) {
+		u8 writable = pci->config_writable[offset];
+
+		pci->config[offset] = (pci->config[offset] & ~writable) | (buf[i] & writable);
+	}
+}
+
+u16 pci_command(const struct pci_function *pci)
+{
+	return get(pci, PCI_COMMAND, 2);
+}
+
+bool pci_msix_enabled(const struct pci_function *pci)
+{
+	return get(pci, CAP_MSIX + PCI_MSIX_FLAGS, 2) & PCI_MSIX_FLAGS_ENABLE;
+}
+
+u64 pci_bar_address(const struct pci_function *pci, int bar)
+{
+	return get(pci, PCI_BASE_ADDRESS_0 + 4 * bar, 8) & PCI_BASE_ADDRESS_MEM_MASK;
+}

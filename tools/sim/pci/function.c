@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The connection to QEMU, and the regions that it forwards. */
+#include <errno.h>
+#include <libvfio-user.h>
+
+#include "log.h"
+#include "pci/pci.h"
+
+/* Requests served at a time, so that one guest cannot starve the others. */
+#define REQUEST_BUDGET 16
+
+static ssize_t bar_access(vfu_ctx_t *vfu, int number, char *buf, size_t len, loff_t offset,
+			  bool write)
+{
+	struct pci_function *pci = vfu_get_private(vfu);
+	const struct pci_bar *bar = &pci->description->bars[number];
+
+	if (write) {
+		bar->write(pci, offset, buf, len);
+	} else {
+		memset(buf, 0, len);
+		if (bar->read)
+			bar->read(pci, offset, buf, len);
+	}
+	return len;
+}
+
+/* The library does not tell a callback which region it serves. */
+#define DEFINE_BAR_ACCESS(number)                                                                 \
+	static ssize_t bar##number##_access(vfu_ctx_t *vfu, char *buf, size_t len, loff_t offset, \
+					    bool write)                                           \
+	{                                                                                         \
+		return bar_access(vfu, number, buf, len, offset, write);                          \
+	}
+
+DEFINE_BAR_ACCESS(0)
+DEFINE_BAR_ACCESS(2)
+DEFINE_BAR_ACCESS(4)
+
+static ssize_t config_access(vfu_ctx_t *vfu, char *buf, size_t len, loff_t offset, bool write)
+{
+	struct pci_function *pci = vfu_get_private(vfu);
+
+	if (write)
+		pci_config_write(pci, offset, (const u8 *)buf, len);
+	else
+		pci_config_read(pci, offset, (u8 *)buf, len);
+	return len;
+}
+
+static int function_reset(vfu_ctx_t *vfu, vfu_reset_type_t type)
+{
+	struct pci_function *pci = vfu_get_private(vfu);
+
+	pci->description->reset(pci);
+	pci_irq_reset(pci);
+	pci_config_reset(pci);
+	return 0;
+}
+
+static void library_log(vfu_ctx_t *vfu, int level, const char *message)
+{
+	struct pci_function *pci = vfu_get_private(vfu);
+
+	log_line("%s: vfio-user: %s", pci->device->name, message);
+}
+
+/* The library polls its listening socket while it has no client, and the client's after. */
+static void set_attached(struct pci_function *pci, bool attached)
+{
+	pci->attached = attached;
+	watch_stop(&pci->watch);
+	watch_start(&pci->watch, vfu_get_poll_fd(pci->vfu));
+}
+
+static void function_ready(struct watch *watch)
+{
+	struct pci_function *pci = container_of(watch, struct pci_function, watch);
+	int served = 1;
+
+	if (!pci->attached) {
+		if (!vfu_attach_ctx(pci->vfu))
+			set_attached(pci, true);
+		return;
+	}
+
+	for (int i = 0; i < REQUEST_BUDGET && served > 0; i++)
+		served = vfu_run_ctx(pci->vfu);
+	if (served >= 0)
+		pci_irq_retry(pci);
+	else if (errno == ENOTCONN)
+		set_attached(pci, false);
+	else
+		die("%s: vfio-user: %m", pci->device->name);
+}
+
+static int setup_regions(struct pci_function *pci)
+{
+	static vfu_region_access_cb_t *const access[] = { bar0_access, bar2_access, bar4_access };
+
+	for (int number = 0; number < PCI_STD_NUM_BARS; number += 2) {
+		u64 size = pci->description->bars[number].size;
+
+		if (size && vfu_setup_region(pci->vfu, VFU_PCI_DEV_BAR0_REGION_IDX + number, size,
+					     access[number / 2],
+					     VFU_REGION_FLAG_RW | VFU_REGION_FLAG_MEM |
+						     VFU_REGION_FLAG_64_BITS,
+					     NULL, 0, -1, 0))
+			return -1;
+	}
+
+	/* The library's own configuration space refuses writes that hardware ignores. */
+	return vfu_setup_region(pci->vfu, VFU_PCI_DEV_CFG_REGION_IDX, PCI_CFG_SPACE_EXP_SIZE,
+				config_access, VFU_REGION_FLAG_RW | VFU_REGION_FLAG_ALWAYS_CB, NULL,
+				0, -1, 0);
+}
+
+void pci_create(struct pci_function *pci, struct device *device,
+		const struct pci_description *description)
+{
+	pci->description = description;
+	pci->device = device;
+	pci_config_reset(pci);
+
+	pci->vfu = vfu_create_ctx(VFU_TRANS_SOCK, device->socket, LIBVFIO_USER_FLAG_ATTACH_NB, pci,
+				  VFU_DEV_TYPE_PCI);
+	if (!pci->vfu)
+		die("cannot listen on %s: %m", device->socket);
+
+	if (vfu_setup_log(pci->vfu, library_log, LOG_ERR) ||
+	    vfu_pci_init(pci->vfu, VFU_PCI_TYPE_EXPRESS, PCI_HEADER_TYPE_NORMAL, 0) ||
+	    setup_regions(pci) || vfu_setup_device_reset_cb(pci->vfu, function_reset))
+		die("%s: cannot set up the PCI function: %m", device->name);
+	pci_irq_init(pci);
+	pci_dma_init(pci);
+	if (vfu_realize_ctx(pci->vfu))
+		die("%s: cannot start the PCI function: %m", device->name);
+
+	pci->watch.ready = function_ready;
+	watch_start(&pci->watch, vfu_get_poll_fd(pci->vfu));
+}

@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A PCI Express function, served to QEMU's vfio-user-pci by libvfio-user. */
+#ifndef WEFT_SIM_PCI_PCI_H
+#define WEFT_SIM_PCI_PCI_H
+
+#include <linux/pci_regs.h>
+
+#include "device.h"
+#include "loop.h"
+#include "sched.h"
+
+#define PCI_MAX_VECTORS 256
+#define DMA_PAGE_SIZE 4096
+#define DMA_CACHE_PAGES 1024
+
+struct pci_function;
+struct vfu_ctx;
+
+/*
+ * A 64-bit memory BAR. Every access is trapped: one region that the guest could
+ * map would make QEMU wait for each write to the others too.
+ */
+struct pci_bar {
+	u64 size;
+	bool prefetchable;
+	void (*read)(struct pci_function *pci, u64 offset, void *buf, size_t len);
+	void (*write)(struct pci_function *pci, u64 offset, const void *buf, size_t len);
+};
+
+/**
+ * struct pci_description - what kind of function it is
+ * @vendor: the vendor ID
+ * @device: the device ID
+ * @revision: the revision ID
+ * @class: base class, subclass and interface
+ * @bars: by number; each takes the next number too
+ * @vectors: of MSI-X, whose table and pending bits are in BAR 0 and kept by QEMU
+ * @msix_table: its offset
+ * @msix_pending: their offset
+ * @reset: the platform has reset the function, or the guest is gone
+ */
+struct pci_description {
+	u16 vendor;
+	u16 device;
+	u8 revision;
+	u32 class;
+	struct pci_bar bars[PCI_STD_NUM_BARS];
+	u16 vectors;
+	u32 msix_table;
+	u32 msix_pending;
+	void (*reset)(struct pci_function *pci);
+};
+
+struct dma_page {
+	u64 address;
+	u8 *host; /* NULL if the slot is empty */
+	bool writable;
+};
+
+struct pci_function {
+	const struct pci_description *description;
+	struct device *device;
+	struct vfu_ctx *vfu;
+	struct watch watch;
+	bool attached;
+
+	u8 config[PCI_CFG_SPACE_SIZE];
+	u8 config_writable[PCI_CFG_SPACE_SIZE];
+
+	bool intx_asserted;
+	bool any_pending;
+	bool pending[PCI_MAX_VECTORS]; /* raised before QEMU gave the vector a descriptor */
+
+	struct dma_sg *sg;
+	struct dma_page dma_cache[DMA_CACHE_PAGES];
+};
+
+/* Listens on the device's socket. */
+void pci_create(struct pci_function *pci, struct device *device,
+		const struct pci_description *description);
+
+/* config.c */
+void pci_config_reset(struct pci_function *pci);
+void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len);
+void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len);
+u16 pci_command(const struct pci_function *pci);
+bool pci_msix_enabled(const struct pci_function *pci);
+u64 pci_bar_address(const struct pci_function *pci, int bar);
+
+/* irq.c */
+void pci_irq_init(struct pci_function *pci);
+void pci_irq_reset(struct pci_function *pci);
+void pci_irq_retry(struct pci_function *pci);
+void pci_msix_raise(struct pci_function *pci, unsigned int vector);
+void pci_intx_set(struct pci_function *pci, bool asserted);
+
+/*
+ * dma.c: an access outside the guest's mappings, or against their direction, is a
+ * violation, and fails. @what names it in the report. A write stores its last
+ * byte last, because that is the one that software polls.
+ */
+void pci_dma_init(struct pci_function *pci);
+bool pci_dma_read(struct pci_function *pci, u64 address, void *buf, size_t len, const char *what);
+bool pci_dma_write(struct pci_function *pci, u64 address, const void *buf, size_t len,
+		   const char *what);
+
+/* The guest's memory up to the end of the page, valid until the next event; or NULL. */
+void *pci_dma_map(struct pci_function *pci, u64 address, bool write, const char *what);
+
+#endif
