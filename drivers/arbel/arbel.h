@@ -24,7 +24,7 @@
 #include <weft/hw/arbel_regs.h>
 #include <weft/table.h>
 
-#define arbel_err(dev, ...)	dev_err_ratelimited(&(dev)->pdev->dev, __VA_ARGS__)
+#define arbel_err(adapter, ...)	dev_err_ratelimited(&(adapter)->pdev->dev, __VA_ARGS__)
 
 /* The arm register's low word is the only part known to work. */
 #define ARBEL_EQS		32
@@ -304,8 +304,8 @@ int arbel_cmd_use_events(struct arbel_dev *dev);
 void arbel_cmd_use_polling(struct arbel_dev *dev);
 
 #define ARBEL_CMD(opcode, ...)	(&(struct arbel_cmd){ .op = ARBEL_CMD_##opcode, __VA_ARGS__ })
-#define ARBEL_IN(mailbox)	.in = (mailbox), .in_size = sizeof(*(mailbox))
-#define ARBEL_OUT(mailbox)	.out = (mailbox), .out_size = sizeof(*(mailbox))
+#define ARBEL_IN(mailbox)	.in = (mailbox), .in_size = sizeof((mailbox)[0])
+#define ARBEL_OUT(mailbox)	.out = (mailbox), .out_size = sizeof((mailbox)[0])
 
 /* firmware.c */
 int arbel_firmware_start(struct arbel_dev *dev);

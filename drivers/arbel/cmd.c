@@ -16,7 +16,7 @@
 
 #define ARBEL_HCR(dev, word)	((dev)->regs + ARBEL_REG_HCR + offsetof(struct arbel_hcr, word))
 
-#define ARBEL_CMD_NAME(name, value)	{ name, #name + sizeof("ARBEL_CMD") },
+#define ARBEL_CMD_NAME(name, value)	{ value, &#name[sizeof("ARBEL_CMD")] },
 
 static const struct {
 	enum arbel_opcode op;
@@ -90,7 +90,8 @@ static int arbel_hcr_wait(struct arbel_dev *dev)
 
 	err = read_poll_timeout(arbel_hcr_control, control,
 				!(control & ARBEL_HCR_GO) || weft_health_failed(&dev->health),
-				ARBEL_CMD_POLL_US, ARBEL_CMD_TIMEOUT_MS * USEC_PER_MSEC, false, dev);
+				ARBEL_CMD_POLL_US, ARBEL_CMD_TIMEOUT_MS * USEC_PER_MSEC, false,
+				dev);
 	if (weft_health_failed(&dev->health))
 		return -EIO;
 	return err ?: FIELD_GET(ARBEL_HCR_STATUS, control);

@@ -35,7 +35,8 @@ static int arbel_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 	*attr = (struct ib_device_attr){
 		.fw_ver = dev->fw.version,
 		.sys_image_guid = node->sys_guid,
-		.vendor_id = node->vendor_id[0] << 16 | node->vendor_id[1] << 8 | node->vendor_id[2],
+		.vendor_id = node->vendor_id[0] << 16 | node->vendor_id[1] << 8 |
+			     node->vendor_id[2],
 		.vendor_part_id = be16_to_cpu(node->device_id),
 		.hw_ver = be32_to_cpu(node->revision),
 		.device_cap_flags = arbel_device_caps(limits->caps),
@@ -211,7 +212,8 @@ static struct arbel_cmd arbel_special_qp_cmd(enum ib_qp_type type, u32 qpn)
 {
 	return (struct arbel_cmd){
 		.op = ARBEL_CMD_CONF_SPECIAL_QP,
-		.op_modifier = type == IB_QPT_SMI ? ARBEL_OPMOD_SPECIAL_SMI : ARBEL_OPMOD_SPECIAL_GSI,
+		.op_modifier = type == IB_QPT_SMI ? ARBEL_OPMOD_SPECIAL_SMI :
+						    ARBEL_OPMOD_SPECIAL_GSI,
 		.in_modifier = qpn,
 	};
 }

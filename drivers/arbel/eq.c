@@ -10,11 +10,9 @@
 /* The most entries taken in one interrupt, and so the most that the device thinks unread. */
 #define ARBEL_EQ_BUDGET		64
 
-#define ARBEL_COMMAND_EQ_SIZE	128
+#define ARBEL_COMMAND_EQ_SIZE	roundup_pow_of_two(WEFT_CMD_MAX_SLOTS + ARBEL_EQ_BUDGET)
 /* When a peer dies, every QP connected to it reports at once. */
 #define ARBEL_ASYNC_EQ_SIZE	4096
-
-static_assert(ARBEL_COMMAND_EQ_SIZE >= WEFT_CMD_MAX_SLOTS + ARBEL_EQ_BUDGET);
 
 #define ARBEL_ASYNC_EVENTS	(BIT(ARBEL_EVENT_PATH_MIGRATED) | BIT(ARBEL_EVENT_ESTABLISHED) | \
 				 BIT(ARBEL_EVENT_SQ_DRAINED) | BIT(ARBEL_EVENT_CQ_ERROR) | \
@@ -61,7 +59,7 @@ static bool arbel_eq_poll(struct arbel_eq *eq)
 		arbel_handle_event(eq, &event);
 	}
 
-	/* This lets the device reuse the entries, so it must follow the owner bits, as MMIO does. */
+	/* The device may now reuse the entries. MMIO stays behind the owner bits' stores. */
 	if (done)
 		iowrite32be(eq->consumer, eq->dev->fw.eq_ci + eq->number * ARBEL_EQ_CI_STRIDE);
 	return done;

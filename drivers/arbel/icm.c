@@ -109,9 +109,10 @@ err_free:
 static void arbel_chunk_destroy(struct arbel_dev *dev, struct arbel_icm_table *table,
 				struct arbel_icm_chunk *chunk)
 {
-	arbel_cmd_release(dev, ARBEL_CMD(UNMAP_ICM,
-					 .in_param = arbel_chunk_address(table, chunk->index),
-					 .in_modifier = BIT(table->chunk_shift - ARBEL_PAGE_SHIFT)));
+	u32 pages = BIT(table->chunk_shift - ARBEL_PAGE_SHIFT);
+
+	arbel_cmd_release(dev, ARBEL_CMD(UNMAP_ICM, .in_modifier = pages,
+					 .in_param = arbel_chunk_address(table, chunk->index)));
 	xa_erase(&table->chunks, chunk->index);
 	weft_buf_free(&chunk->buf, &dev->pdev->dev);
 	kfree(chunk);

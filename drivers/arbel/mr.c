@@ -98,7 +98,8 @@ struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 	/* The device addresses every queue from zero. */
 	if (context && !iova) {
 		mr->context = context;
-		err = xa_insert(&context->queue_mrs, arbel_key_slot(mr->region.key), mr, GFP_KERNEL);
+		err = xa_insert(&context->queue_mrs, arbel_key_slot(mr->region.key), mr,
+				GFP_KERNEL);
 		if (err)
 			goto err_destroy_region;
 	}

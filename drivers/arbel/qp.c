@@ -75,11 +75,12 @@ static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const stru
 {
 	const struct arbel_limits *limits = &dev->limits;
 	u32 overhead = arbel_send_overhead(qp->service);
+	u32 most_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
 	u32 payload;
 
 	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes ||
 	    cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges ||
-	    cap->max_inline_data > limits->wqe_size - overhead - sizeof(struct arbel_inline_segment))
+	    cap->max_inline_data > most_inline)
 		return -EINVAL;
 
 	payload = max(cap->max_send_sge * sizeof(struct arbel_data_segment),

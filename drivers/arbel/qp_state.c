@@ -4,7 +4,7 @@
  */
 #include "verbs.h"
 
-/* Ask for an acknowledgement every 2^10 packets, with at most 2^9 in flight. */
+/* Ask for an ACK every 2^10 packets, with at most 2^9 in flight. */
 #define ARBEL_ACK_FREQUENCY	10
 #define ARBEL_FLIGHT_LIMIT	9
 
@@ -80,7 +80,8 @@ static bool arbel_attributes_fit(struct arbel_dev *dev, const struct ib_qp_attr 
 		return false;
 	if ((mask & IB_QP_ALT_PATH) && !rdma_is_port_valid(&dev->ibdev, attr->alt_port_num))
 		return false;
-	if ((mask & IB_QP_PATH_MTU) && (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
+	if ((mask & IB_QP_PATH_MTU) &&
+	    (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
 		return false;
 
 	return GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) < limits->pkeys &&
@@ -189,7 +190,8 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      GIVEN(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
 
 	return GIVEN(IB_QP_AV, arbel_path_encode(dev, &context->path, &attr->ah_attr)) ?:
-	       GIVEN(IB_QP_ALT_PATH, arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr));
+	       GIVEN(IB_QP_ALT_PATH,
+		     arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr));
 }
 
 static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)

@@ -11,7 +11,7 @@
 
 /* A work queue entry (WQE) is a header and further segments, sized in these units. */
 #define ARBEL_WQE_UNIT_SHIFT		4
-#define ARBEL_WQE_UNIT			(1U << ARBEL_WQE_UNIT_SHIFT)
+#define ARBEL_WQE_UNIT			16U
 #define ARBEL_WQE_MIN_STRIDE		64
 
 enum arbel_wqe_opcode {

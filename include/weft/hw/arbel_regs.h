@@ -24,7 +24,7 @@
 
 /* The unit of context memory (ICM), and the smallest page that an MPT takes. */
 #define ARBEL_PAGE_SHIFT		12
-#define ARBEL_PAGE_SIZE			(1U << ARBEL_PAGE_SHIFT)
+#define ARBEL_PAGE_SIZE			4096U
 
 /* Queue and protection domain numbers, wherever they fill the low end of a word. */
 #define ARBEL_NUMBER			GENMASK(23, 0)
