@@ -15,34 +15,47 @@ TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -MMD -MP \
 LDLIBS := -libverbs
 
 # In the order in which they run.
-TESTS := $(addprefix rdma/,lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random)
-SCRIPTS :=
-# These need a second host, so they are installed but not listed.
-TOOLS := rdma/peer
+RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random
+ARBEL_TESTS := abi unbind
+TESTS := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%)
 
-PROGRAMS := $(addprefix $(OUT)/,$(TESTS) $(TOOLS))
+# rdma/peer needs a second host, so it is installed but not listed.
+PROGRAMS := $(filter-out %.sh,$(TESTS)) rdma/peer
+SCRIPTS := $(filter %.sh,$(TESTS)) run_kselftest.sh
+MODULE := $(if $(KDIR),kverbs/weft_kverbs_test.ko)
 LIBRARY := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 
-.PHONY: all programs install run_tests clean help
-all: programs
-
-programs: $(PROGRAMS)
+.PHONY: all module install run_tests clean help
+all: $(PROGRAMS:%=$(OUT)/%) $(if $(MODULE),module)
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(PROGRAMS): %: %.o $(LIBRARY)
+$(ARBEL_TESTS:%=$(OUT)/arbel/%): $(OUT)/arbel/uverbs.o
+
+$(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
+# Before Linux 6.13 a module is built beside its sources, hence the links.  Kbuild
+# has its own meaning for O and INSTALL_PATH, so our command line is kept from it.
+module: MAKEOVERRIDES :=
+module:
+	@test -f $(KDIR)/Makefile || { \
+		echo "No kernel headers in $(KDIR): install linux-headers-$(KVER)," \
+		     "or leave the test module out with KDIR=" >&2; exit 1; }
+	@mkdir -p $(OUT)/kverbs
+	@ln -sf $(abspath kverbs/Kbuild $(wildcard kverbs/*.[ch])) $(OUT)/kverbs
+	$(MAKE) -C $(KDIR) M=$(OUT)/kverbs $(if $(W),W=$(W)) $(if $(C),C=$(C)) modules
+
 install: all
-	for file in $(TESTS) $(TOOLS); do \
+	for file in $(PROGRAMS) $(MODULE); do \
 		install -D $(OUT)/$$file $(INSTALL_PATH)/$$file || exit; \
 	done
-	for file in run_kselftest.sh $(SCRIPTS); do \
+	for file in $(SCRIPTS); do \
 		install -D $$file $(INSTALL_PATH)/$$file || exit; \
 	done
-	printf '%s\n' $(TESTS) $(SCRIPTS) >$(INSTALL_PATH)/kselftest-list.txt
+	printf '%s\n' $(TESTS) >$(INSTALL_PATH)/kselftest-list.txt
 
 run_tests: install
 	$(INSTALL_PATH)/run_kselftest.sh
@@ -52,9 +65,9 @@ clean:
 
 help:
 	@echo 'all        the programs and the kernel module, under O (default)'
-	@echo 'programs   the programs alone; needs no kernel headers'
 	@echo 'install    copy everything to INSTALL_PATH'
 	@echo 'run_tests  run everything on every RDMA device of this machine'
 	@echo 'clean      remove what was built'
+	@echo 'KVER or KDIR chooses the kernel; an empty KDIR leaves the module out.'
 
--include $(wildcard $(OUT)/*/*.d)
+-include $(wildcard $(addprefix $(OUT)/,lib/*.d rdma/*.d arbel/*.d))

@@ -42,17 +42,12 @@ void region_accept(struct region *region, size_t offset, size_t length)
 	memcpy(region->expected + offset, region->mem + offset, length);
 }
 
-static bool region_matches(const struct region *region)
-{
-	return !memcmp(region->mem, region->expected, region->size);
-}
-
 void region_verify(struct region *region)
 {
 	size_t first = 0, wrong = 0;
 
 	region->dirty = false;
-	if (region_matches(region))
+	if (!memcmp(region->mem, region->expected, region->size))
 		return;
 
 	for (size_t i = 0; i < region->size; i++)
@@ -66,8 +61,15 @@ void region_verify(struct region *region)
 void region_await(struct region *region)
 {
 	struct waiter waiter = {};
+	size_t arrived = 0;
 
-	while (!region_matches(region) && keep_waiting(&waiter))
-		continue;
+	check(region->size % sizeof(long) == 0);
+
+	/* Not memcmp(), which can call two buffers equal if one changes while it looks. */
+	do {
+		while (arrived < region->size &&
+		       *(long *)(region->mem + arrived) == *(long *)(region->expected + arrived))
+			arrived += sizeof(long);
+	} while (arrived < region->size && keep_waiting(&waiter));
 	region_verify(region);
 }

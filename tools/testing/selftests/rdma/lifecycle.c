@@ -252,6 +252,7 @@ static void exit_with_objects_open(struct rig *rig)
 
 	ep = endpoint_create(rig, NULL);
 	ep->attr.timeout = SHORT_ACK_TIMEOUT;
+	ep->attr.retry_cnt = 6;
 	offer.address = endpoint_address(ep);
 	check_eq(write(link[0], &offer.address, sizeof(offer.address)), sizeof(offer.address));
 	check_eq(read(link[0], &offer, sizeof(offer)), sizeof(offer));

@@ -1,0 +1,313 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "uverbs.h"
+
+#define CQE_SIZE 32
+/* The stride of a work queue whose requests have one segment. */
+#define WQE_SIZE 64
+
+#define LONGEST_COMMAND 128
+
+/* The core's part of a request or reply, and the driver's part that follows it. */
+struct parts {
+	void *core;
+	size_t core_size;
+	void *driver;
+	size_t driver_size;
+};
+
+#define CORE(part) .core = &(part), .core_size = sizeof(part)
+#define DRIVER(part) .driver = &(part), .driver_size = sizeof(part)
+
+const char *const kind_names[KINDS] = { "CQ", "QP", "SRQ" };
+
+/* Returns the sysfs directory of the driver. */
+char *require_weft_arbel(const struct rig *rig)
+{
+	char path[PATH_MAX];
+	char *driver;
+
+	snprintf(path, sizeof(path), "%s/device/driver", rig->context->device->ibdev_path);
+	driver = realpath(path, NULL);
+	if (!driver || strcmp(basename(driver), "weft_arbel"))
+		skip("the device is not bound to weft_arbel");
+	return driver;
+}
+
+/* A read-only page follows a writable one, so a reply can be put on either side or across. */
+static uint8_t *place_reply(const struct parts *reply, const struct flaws *flaws)
+{
+	static uint8_t *boundary;
+
+	if (!boundary) {
+		boundary = (uint8_t *)map_pages(2 * page_size()) + page_size();
+		check_ok(mprotect(boundary, page_size(), PROT_READ));
+	}
+
+	if (flaws->core_reply_unwritable)
+		return boundary;
+	return boundary - reply->core_size - (flaws->driver_reply_unwritable ? 0 : reply->driver_size);
+}
+
+static int command(int fd, uint32_t opcode, struct parts request, struct parts reply,
+		   const struct flaws *flaws)
+{
+	struct ib_uverbs_cmd_hdr header = { .command = opcode };
+	uint8_t *answer = place_reply(&reply, flaws);
+	uint64_t answer_address = (uintptr_t)answer;
+	uint8_t packet[LONGEST_COMMAND];
+	uint8_t *body = packet + sizeof(header);
+	size_t size = sizeof(header) + request.core_size + request.driver_size;
+
+	check(size <= sizeof(packet));
+	size -= flaws->input_missing;
+	header.in_words = size / 4;
+	header.out_words = (reply.core_size + reply.driver_size) / 4;
+	memcpy(packet, &header, sizeof(header));
+	memcpy(body, request.core, request.core_size);
+	if (request.driver)
+		memcpy(body + request.core_size, request.driver, request.driver_size);
+	/* A request that has a reply begins with its address. */
+	if (reply.core)
+		memcpy(body, &answer_address, sizeof(answer_address));
+
+	if (write(fd, packet, size) < 0)
+		return errno;
+
+	check(!flaws->core_reply_unwritable && !flaws->driver_reply_unwritable);
+	if (reply.core)
+		memcpy(reply.core, answer, reply.core_size);
+	if (reply.driver)
+		memcpy(reply.driver, answer + reply.core_size, reply.driver_size);
+	return 0;
+}
+
+static int plain_command(int fd, uint32_t opcode, struct parts request, struct parts reply)
+{
+	return command(fd, opcode, request, reply, &(struct flaws){});
+}
+
+int raw_open_file(const struct rig *rig)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	require_weft_arbel(rig);
+	snprintf(path, sizeof(path), "/dev/infiniband/%s", rig->context->device->dev_name);
+	fd = open(path, O_RDWR | O_CLOEXEC);
+	check(fd >= 0);
+	return fd;
+}
+
+static int raw_close(void *object)
+{
+	struct raw_context *context = object;
+
+	return close(context->async_fd) ?: close(context->fd);
+}
+
+/* The objects of a raw context are left for the kernel to destroy when it is closed. */
+struct raw_context *raw_open(const struct rig *rig)
+{
+	struct raw_context *context = zalloc(1, sizeof(*context));
+	struct ib_uverbs_get_context request = {};
+	struct ib_uverbs_get_context_resp reply;
+	struct queue cq;
+
+	context->fd = raw_open_file(rig);
+	check_ok(plain_command(context->fd, IB_USER_VERBS_CMD_GET_CONTEXT,
+			       (struct parts){ CORE(request) },
+			       (struct parts){ CORE(reply), DRIVER(context->info) }));
+	context->async_fd = reply.async_fd;
+	defer(raw_close, context, "raw context");
+
+	context->records = context->info.uarc_size / RECORD_SIZE;
+	context->table = map_pages(context->info.uarc_size);
+	context->pd = raw_pd_create(context);
+
+	context->next_record = context->records - RECORDS_PER_PAGE;
+	cq = queue_describe(context, KIND_CQ);
+	check_ok(queue_create(&cq));
+	context->cq_handle = cq.handle;
+	context->next_record = 0;
+	return context;
+}
+
+struct raw_pd raw_pd_create(struct raw_context *context)
+{
+	struct ib_uverbs_alloc_pd request = {};
+	struct ib_uverbs_alloc_pd_resp reply;
+	struct mthca_alloc_pd_resp driver;
+
+	check_ok(plain_command(context->fd, IB_USER_VERBS_CMD_ALLOC_PD,
+			       (struct parts){ CORE(request) },
+			       (struct parts){ CORE(reply), DRIVER(driver) }));
+	check_eq(driver.reserved, 0);
+	return (struct raw_pd){ reply.pd_handle, driver.pdn };
+}
+
+/* Like the oldest providers, this passes no driver data. */
+struct raw_mr raw_mr_create(struct raw_context *context, struct raw_pd pd, size_t length,
+			    uint64_t iova, unsigned int access)
+{
+	struct ib_uverbs_reg_mr_resp reply;
+	struct ib_uverbs_reg_mr request = {
+		.start = (uintptr_t)map_pages(length),
+		.length = length,
+		.hca_va = iova,
+		.pd_handle = pd.handle,
+		.access_flags = access,
+	};
+
+	check_ok(plain_command(context->fd, IB_USER_VERBS_CMD_REG_MR,
+			       (struct parts){ CORE(request) }, (struct parts){ CORE(reply) }));
+	return (struct raw_mr){ reply.mr_handle, reply.lkey };
+}
+
+int raw_mr_destroy(struct raw_context *context, struct raw_mr mr)
+{
+	struct ib_uverbs_dereg_mr request = { .mr_handle = mr.handle };
+
+	return plain_command(context->fd, IB_USER_VERBS_CMD_DEREG_MR,
+			     (struct parts){ CORE(request) }, (struct parts){});
+}
+
+struct record raw_record(const struct raw_context *context, uint32_t index)
+{
+	uint8_t *page = context->table + index / RECORDS_PER_PAGE * DOORBELL_PAGE_SIZE;
+
+	return (struct record){ index, (uintptr_t)page };
+}
+
+int queue_records(const struct queue *queue)
+{
+	return queue->kind == KIND_SRQ ? 1 : 2;
+}
+
+struct queue queue_describe(struct raw_context *context, enum kind kind)
+{
+	struct queue queue = { .context = context, .kind = kind, .pd = context->pd };
+
+	queue.buffer = raw_mr_create(context, queue.pd, QUEUE_BYTES, 0, IBV_ACCESS_LOCAL_WRITE);
+	for (int i = 0; i < queue_records(&queue); i++)
+		queue.record[i] = raw_record(context, context->next_record++);
+	return queue;
+}
+
+static int create_cq(struct queue *queue)
+{
+	struct ib_uverbs_create_cq request = {
+		.cqe = QUEUE_BYTES / CQE_SIZE - 1,
+		.comp_channel = -1,
+	};
+	struct mthca_create_cq driver = {
+		.lkey = queue->buffer.lkey,
+		.pdn = queue->pd.number,
+		.arm_db_page = queue->record[0].page,
+		.arm_db_index = queue->record[0].index,
+		.set_db_page = queue->record[1].page,
+		.set_db_index = queue->record[1].index,
+	};
+	struct ib_uverbs_create_cq_resp reply = {};
+	struct mthca_create_cq_resp driver_reply = {};
+	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_CQ,
+			  (struct parts){ CORE(request), DRIVER(driver) },
+			  (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
+
+	check(err || reply.cqe == request.cqe);
+	check_eq(driver_reply.reserved, 0);
+	queue->handle = reply.cq_handle;
+	return err;
+}
+
+static int create_qp(struct queue *queue)
+{
+	struct ib_uverbs_create_qp request = {
+		.pd_handle = queue->pd.handle,
+		.send_cq_handle = queue->context->cq_handle,
+		.recv_cq_handle = queue->context->cq_handle,
+		.max_send_wr = QUEUE_BYTES / WQE_SIZE / 2,
+		.max_recv_wr = QUEUE_BYTES / WQE_SIZE / 2,
+		.max_send_sge = 1,
+		.max_recv_sge = 1,
+		.qp_type = IBV_QPT_RC,
+	};
+	struct mthca_create_qp driver = {
+		.lkey = queue->buffer.lkey,
+		.sq_db_page = queue->record[0].page,
+		.sq_db_index = queue->record[0].index,
+		.rq_db_page = queue->record[1].page,
+		.rq_db_index = queue->record[1].index,
+	};
+	struct ib_uverbs_create_qp_resp reply = {};
+	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_QP,
+			  (struct parts){ CORE(request), DRIVER(driver) },
+			  (struct parts){ CORE(reply) }, &queue->flaws);
+
+	check(err || reply.max_send_wr == request.max_send_wr);
+	queue->handle = reply.qp_handle;
+	return err;
+}
+
+static int create_srq(struct queue *queue)
+{
+	struct ib_uverbs_create_srq request = {
+		.pd_handle = queue->pd.handle,
+		.max_wr = QUEUE_BYTES / WQE_SIZE - 1,
+		.max_sge = 1,
+	};
+	struct mthca_create_srq driver = {
+		.lkey = queue->buffer.lkey,
+		.db_page = queue->record[0].page,
+		.db_index = queue->record[0].index,
+	};
+	struct ib_uverbs_create_srq_resp reply = {};
+	struct mthca_create_srq_resp driver_reply = {};
+	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_SRQ,
+			  (struct parts){ CORE(request), DRIVER(driver) },
+			  (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
+
+	check(err || reply.max_wr == request.max_wr);
+	check_eq(driver_reply.reserved, 0);
+	queue->handle = reply.srq_handle;
+	return err;
+}
+
+int queue_create(struct queue *queue)
+{
+	static int (*const create[KINDS])(struct queue *) = { create_cq, create_qp, create_srq };
+
+	return create[queue->kind](queue);
+}
+
+int queue_resize(struct queue *cq, struct raw_mr buffer, size_t bytes)
+{
+	struct ib_uverbs_resize_cq request = { .cq_handle = cq->handle, .cqe = bytes / CQE_SIZE - 1 };
+	struct mthca_resize_cq driver = { .lkey = buffer.lkey };
+	struct ib_uverbs_resize_cq_resp reply;
+
+	return command(cq->context->fd, IB_USER_VERBS_CMD_RESIZE_CQ,
+		       (struct parts){ CORE(request), DRIVER(driver) },
+		       (struct parts){ CORE(reply) }, &cq->flaws);
+}
+
+void queue_destroy(struct queue *queue)
+{
+	static const uint32_t opcodes[KINDS] = {
+		IB_USER_VERBS_CMD_DESTROY_CQ,
+		IB_USER_VERBS_CMD_DESTROY_QP,
+		IB_USER_VERBS_CMD_DESTROY_SRQ,
+	};
+	/* The three requests have one layout, and this reply is the longest. */
+	struct ib_uverbs_destroy_cq request = { .cq_handle = queue->handle };
+	struct ib_uverbs_destroy_cq_resp reply;
+
+	check_ok(plain_command(queue->context->fd, opcodes[queue->kind],
+			       (struct parts){ CORE(request) }, (struct parts){ CORE(reply) }));
+}

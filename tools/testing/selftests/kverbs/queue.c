@@ -1,0 +1,387 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Completion queues, buffers, and queue pairs joined in loopback. */
+#include <linux/delay.h>
+#include <linux/scatterlist.h>
+
+#include "kverbs.h"
+
+#define KV_QKEY		0x57656674
+/* Close to the wrap, so that most cases cross it. */
+#define KV_FIRST_PSN	0xfffff0
+/* Half a second, so that a busy machine is not taken for a dead peer. */
+#define KV_ACK_TIMEOUT	17
+#define KV_RETRY_MOST	7
+#define KV_READS	4
+
+static int kv_destroy_cq(void *object)
+{
+	struct kv_cq *cq = object;
+
+	if (cq->raw)
+		return ib_destroy_cq_user(cq->cq, NULL);
+	ib_free_cq(cq->cq);
+	return 0;
+}
+
+static struct kv_cq *kv_cq_alloc(struct kv_test *t)
+{
+	struct kv_cq *cq = kv_alloc(t, sizeof(*cq));
+
+	init_waitqueue_head(&cq->wait);
+	return cq;
+}
+
+struct kv_cq *kv_cq_create(struct kv_test *t, int entries, int vector, enum ib_poll_context context)
+{
+	struct kv_cq *cq = kv_cq_alloc(t);
+	size_t size = roundup_pow_of_two(2 * entries) * sizeof(struct ib_wc);
+
+	kv_check_ok(t, kfifo_init(&cq->done, kv_alloc(t, size), size));
+	cq->cq = kv_check_ptr(t, ib_alloc_cq(t->device, cq, entries, vector, context));
+	kv_defer(t, kv_destroy_cq, cq);
+	return cq;
+}
+
+static void kv_count_event(struct ib_cq *ibcq, void *context)
+{
+	struct kv_cq *cq = context;
+
+	atomic_inc(&cq->events);
+	wake_up(&cq->wait);
+}
+
+struct kv_cq *kv_raw_cq_create(struct kv_test *t, int entries)
+{
+	struct ib_cq_init_attr attr = { .cqe = entries };
+	struct kv_cq *cq = kv_cq_alloc(t);
+
+	cq->raw = true;
+	cq->cq = kv_check_ptr(t, ib_create_cq(t->device, kv_count_event, NULL, cq, &attr));
+	kv_defer(t, kv_destroy_cq, cq);
+	return cq;
+}
+
+/* The completion handler of every request. */
+void kv_cq_collect(struct ib_cq *ibcq, struct ib_wc *wc)
+{
+	struct kv_cq *cq = ibcq->cq_context;
+
+	kfifo_in(&cq->done, wc, 1);
+	wake_up(&cq->wait);
+}
+
+static bool kv_cq_has_interrupts(const struct kv_cq *cq)
+{
+	return !cq->raw && cq->cq->poll_ctx != IB_POLL_DIRECT;
+}
+
+bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc)
+{
+	if (cq->raw)
+		return ib_poll_cq(cq->cq, 1, wc) == 1;
+	if (!kv_cq_has_interrupts(cq) && kfifo_is_empty(&cq->done))
+		ib_process_cq_direct(cq->cq, KV_DEPTH);
+	return kfifo_out(&cq->done, wc, 1);
+}
+
+void kv_cq_wait(struct kv_test *t, struct kv_cq *cq, struct ib_wc *wc)
+{
+	unsigned long deadline = jiffies + KV_PATIENCE;
+
+	while (!kv_cq_take(cq, wc)) {
+		kv_check_msg(t, time_before(jiffies, deadline), "no completion");
+		if (kv_cq_has_interrupts(cq))
+			wait_event_timeout(cq->wait, !kfifo_is_empty(&cq->done), KV_PATIENCE);
+		else
+			usleep_range(100, 200);
+	}
+}
+
+void kv_cq_expect(struct kv_test *t, struct kv_cq *cq, struct ib_cqe *cqe,
+		  enum ib_wc_status status, struct ib_wc *wc)
+{
+	kv_cq_wait(t, cq, wc);
+	kv_check_msg(t, wc->status == status, "got '%s', expected '%s'",
+		     ib_wc_status_msg(wc->status), ib_wc_status_msg(status));
+	kv_check_msg(t, wc->wr_cqe == cqe, "the completion is for another request");
+}
+
+void kv_cq_expect_empty(struct kv_test *t, struct kv_cq *cq)
+{
+	struct ib_wc wc;
+
+	msleep(KV_QUIET_MS);
+	kv_check(t, !kv_cq_take(cq, &wc));
+}
+
+static void kv_note_event(struct ib_event *event, void *context)
+{
+	struct kv_events *events = context;
+
+	if (event->event < BITS_PER_LONG)
+		set_bit(event->event, &events->seen);
+	wake_up(&events->wait);
+}
+
+void kv_expect_event(struct kv_test *t, struct kv_events *events, enum ib_event_type type)
+{
+	wait_event_timeout(events->wait, test_bit(type, &events->seen), KV_PATIENCE);
+	kv_check_msg(t, test_and_clear_bit(type, &events->seen), "no '%s' event",
+		     ib_event_msg(type));
+}
+
+static int kv_destroy_srq(void *srq)
+{
+	return ib_destroy_srq_user(srq, NULL);
+}
+
+struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth)
+{
+	struct kv_srq *srq = kv_alloc(t, sizeof(*srq));
+	struct ib_srq_init_attr init = {
+		.event_handler = kv_note_event,
+		.srq_context = &srq->events,
+		.attr = { .max_wr = depth, .max_sge = 1 },
+		.srq_type = IB_SRQT_BASIC,
+	};
+
+	kv_require(t, t->device->attrs.max_srq, "the device has no shared receive queues");
+	init_waitqueue_head(&srq->events.wait);
+	srq->srq = kv_check_ptr(t, ib_create_srq(t->pd, &init));
+	kv_defer(t, kv_destroy_srq, srq->srq);
+	srq->depth = init.attr.max_wr;
+	kv_check(t, srq->depth >= depth);
+	return srq;
+}
+
+static int kv_free(void *mem)
+{
+	kfree(mem);
+	return 0;
+}
+
+static int kv_unmap(void *object)
+{
+	struct kv_buffer *buffer = object;
+
+	ib_dma_unmap_single(buffer->device, buffer->dma, KV_BUFFER_SIZE, DMA_BIDIRECTIONAL);
+	return 0;
+}
+
+static void kv_buffer_init(struct kv_test *t, struct kv_buffer *buffer)
+{
+	buffer->device = t->device;
+	buffer->expected = kv_alloc(t, KV_BUFFER_SIZE);
+	buffer->mem = kv_check_ptr(t, kzalloc(KV_BUFFER_SIZE, GFP_KERNEL));
+	kv_defer(t, kv_free, buffer->mem);
+
+	buffer->dma = ib_dma_map_single(t->device, buffer->mem, KV_BUFFER_SIZE, DMA_BIDIRECTIONAL);
+	kv_check_ok(t, ib_dma_mapping_error(t->device, buffer->dma));
+	kv_defer(t, kv_unmap, buffer);
+}
+
+static int kv_remote_access(const struct kv_test *t)
+{
+	return IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ |
+	       (t->device->attrs.atomic_cap == IB_ATOMIC_NONE ? 0 : IB_ACCESS_REMOTE_ATOMIC);
+}
+
+static int kv_destroy_qp(void *qp)
+{
+	return ib_destroy_qp(qp);
+}
+
+static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_type type,
+			     const struct kv_config *config)
+{
+	const struct ib_device_attr *limits = &t->device->attrs;
+	u32 depth = config->depth ?: KV_DEPTH;
+	struct ib_qp_init_attr init = {
+		.event_handler = kv_note_event,
+		.qp_context = &ep->events,
+		.qp_type = type,
+		.sq_sig_type = IB_SIGNAL_REQ_WR,
+		.srq = config->srq ? config->srq->srq : NULL,
+		.cap.max_send_wr = depth,
+		.cap.max_send_sge = config->send_sge ?: 1,
+		.cap.max_inline_data = config->inline_data,
+	};
+
+	kv_require(t, depth <= limits->max_qp_wr, "the device's queues are too short");
+	if (!config->srq && limits->max_recv_sge) {
+		init.cap.max_recv_wr = depth;
+		init.cap.max_recv_sge = 1;
+	}
+
+	/* The QP may be granted up to twice the depth. */
+	ep->send_cq = config->send_cq ?: kv_cq_create(t, 2 * depth, 0, IB_POLL_SOFTIRQ);
+	ep->recv_cq = config->recv_cq ?: kv_cq_create(t, 2 * depth, 0, IB_POLL_SOFTIRQ);
+	init.send_cq = ep->send_cq->cq;
+	init.recv_cq = ep->recv_cq->cq;
+	init_waitqueue_head(&ep->events.wait);
+
+	ep->qp = ib_create_qp(t->pd, &init);
+	kv_require(t, PTR_ERR(ep->qp) != -EOPNOTSUPP, "the device has no queue pairs of this type");
+	kv_check_ptr(t, ep->qp);
+	kv_defer(t, kv_destroy_qp, ep->qp);
+
+	ep->cap = init.cap;
+	ep->attr = (struct ib_qp_attr){
+		.port_num = t->port,
+		.qkey = KV_QKEY,
+		.qp_access_flags = type == IB_QPT_RC ? kv_remote_access(t) : IB_ACCESS_REMOTE_WRITE,
+		.ah_attr = t->loopback,
+		.path_mtu = t->port_attr.active_mtu,
+		.sq_psn = KV_FIRST_PSN,
+		.rq_psn = KV_FIRST_PSN,
+		.max_rd_atomic = min_t(u32, limits->max_qp_init_rd_atom, KV_READS),
+		.max_dest_rd_atomic = min_t(u32, limits->max_qp_rd_atom, KV_READS),
+		.timeout = KV_ACK_TIMEOUT,
+		.retry_cnt = KV_RETRY_MOST,
+		.rnr_retry = KV_RETRY_MOST,
+		.min_rnr_timer = IB_RNR_TIMER_000_64,
+	};
+}
+
+void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state)
+{
+	static const int required[][IB_QPS_ERR + 1] = {
+		[IB_QPT_RC] = {
+			[IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+			[IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
+				       IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
+			[IB_QPS_RTS] = IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT |
+				       IB_QP_RNR_RETRY | IB_QP_MAX_QP_RD_ATOMIC,
+		},
+		[IB_QPT_UC] = {
+			[IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+			[IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN,
+			[IB_QPS_RTS] = IB_QP_SQ_PSN,
+		},
+		[IB_QPT_UD] = {
+			[IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
+			[IB_QPS_RTS] = IB_QP_SQ_PSN,
+		},
+	};
+	int mask = IB_QP_STATE | required[ep->qp->qp_type][state];
+
+	ep->attr.qp_state = state;
+	kv_check_ok(t, ib_modify_qp(ep->qp, &ep->attr, mask));
+}
+
+void kv_start(struct kv_test *t, struct kv_endpoint *ep)
+{
+	kv_move(t, ep, IB_QPS_INIT);
+	kv_move(t, ep, IB_QPS_RTR);
+	kv_move(t, ep, IB_QPS_RTS);
+}
+
+static int kv_destroy_mr(void *mr)
+{
+	return ib_dereg_mr(mr);
+}
+
+/* Through a QP of its own, so that the queues under test see only the case's requests. */
+static u32 kv_register_fast(struct kv_test *t, struct kv_buffer *buffer, int access)
+{
+	struct kv_endpoint *ep = kv_alloc(t, sizeof(*ep));
+	struct ib_cqe *cqe = kv_alloc(t, sizeof(*cqe));
+	struct ib_reg_wr reg = {
+		.wr = { .wr_cqe = cqe, .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
+		.access = access,
+	};
+	struct scatterlist sg;
+	struct ib_wc wc;
+
+	reg.mr = ib_alloc_mr(t->pd, IB_MR_TYPE_MEM_REG, KV_BUFFER_SIZE / PAGE_SIZE + 1);
+	kv_defer(t, kv_destroy_mr, kv_check_ptr(t, reg.mr));
+	sg_init_one(&sg, buffer->mem, KV_BUFFER_SIZE);
+	sg_dma_address(&sg) = buffer->dma;
+	sg_dma_len(&sg) = KV_BUFFER_SIZE;
+	kv_check_eq(t, ib_map_mr_sg(reg.mr, &sg, 1, NULL, PAGE_SIZE), 1);
+	reg.key = reg.mr->rkey;
+
+	kv_endpoint_init(t, ep, IB_QPT_RC, &(struct kv_config){});
+	ep->attr.dest_qp_num = ep->qp->qp_num;
+	kv_start(t, ep);
+	cqe->done = kv_cq_collect;
+	kv_check_ok(t, ib_post_send(ep->qp, &reg.wr, NULL));
+	kv_cq_expect(t, ep->send_cq, cqe, IB_WC_SUCCESS, &wc);
+	return reg.key;
+}
+
+static int kv_destroy_dma_mr(void *object)
+{
+	struct ib_mr *mr = object;
+
+	return mr->device->ops.dereg_mr(mr, NULL);
+}
+
+/*
+ * A key for all of memory, as IB_PD_UNSAFE_GLOBAL_RKEY gives, but allowing
+ * atomics too.  It is valid only on the case's own QPs, which talk to each other.
+ */
+static u32 kv_register_global(struct kv_test *t, int access)
+{
+	struct ib_mr *mr = kv_check_ptr(t, t->device->ops.get_dma_mr(t->pd, access));
+
+	mr->device = t->device;
+	mr->pd = t->pd;
+	mr->type = IB_MR_TYPE_DMA;
+	kv_defer(t, kv_destroy_dma_mr, mr);
+	return mr->rkey;
+}
+
+/* Give @buffer an rkey, under which its bytes have their DMA addresses. */
+static void kv_expose(struct kv_test *t, struct kv_buffer *buffer)
+{
+	int access = IB_ACCESS_LOCAL_WRITE | kv_remote_access(t);
+
+	if (t->device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)
+		buffer->rkey = kv_register_fast(t, buffer, access);
+	else
+		buffer->rkey = kv_register_global(t, access);
+}
+
+static int kv_destroy_ah(void *ah)
+{
+	return rdma_destroy_ah_user(ah, RDMA_DESTROY_AH_SLEEPABLE, NULL);
+}
+
+/* Two QPs in RESET that are aimed at each other.  @config may be NULL. */
+struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config)
+{
+	struct kv_pair *pair = kv_alloc(t, sizeof(*pair));
+	struct kv_config from = config ? *config : (struct kv_config){};
+	struct kv_config to = { .depth = from.depth, .recv_cq = from.recv_cq, .srq = from.srq };
+
+	from.recv_cq = NULL;
+	from.srq = NULL;
+	pair->t = t;
+
+	/* First, so that they go last: a failed case may leave requests in flight. */
+	kv_buffer_init(t, &pair->from.buffer);
+	kv_buffer_init(t, &pair->to.buffer);
+	if (!kv_is_send(t))
+		kv_expose(t, &pair->to.buffer);
+	if (t->type == IB_QPT_UD) {
+		pair->ah = rdma_create_ah(t->pd, &t->loopback, RDMA_CREATE_AH_SLEEPABLE);
+		kv_require(t, PTR_ERR(pair->ah) != -EOPNOTSUPP, "the device has no datagrams");
+		kv_defer(t, kv_destroy_ah, kv_check_ptr(t, pair->ah));
+	}
+
+	kv_endpoint_init(t, &pair->from, t->type, &from);
+	kv_endpoint_init(t, &pair->to, t->type, &to);
+	pair->from.attr.dest_qp_num = pair->to.qp->qp_num;
+	pair->to.attr.dest_qp_num = pair->from.qp->qp_num;
+	return pair;
+}
+
+struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config)
+{
+	struct kv_pair *pair = kv_pair_create(t, config);
+
+	kv_start(t, &pair->from);
+	kv_start(t, &pair->to);
+	return pair;
+}

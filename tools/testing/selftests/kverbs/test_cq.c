@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Cases for completion queues, and for the ways in which work ends early. */
+#include <linux/delay.h>
+
+#include "kverbs.h"
+
+static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context)
+{
+	for (int vector = 0; vector < t->device->num_comp_vectors; vector++) {
+		struct kv_config config = {
+			.depth = 300,
+			.send_cq = kv_cq_create(t, 300, vector, context),
+		};
+		struct kv_pair *pair = kv_pair_open(t, &config);
+
+		kv_doing(t, "vector %d", vector);
+		/* Many wake-ups, then more completions than the core polls in one go. */
+		kv_stream(pair, 20, 1);
+		kv_stream(pair, 300, 300);
+	}
+}
+
+static void poll_direct(struct kv_test *t)
+{
+	kv_poll_every_vector(t, IB_POLL_DIRECT);
+}
+
+static void poll_softirq(struct kv_test *t)
+{
+	kv_poll_every_vector(t, IB_POLL_SOFTIRQ);
+}
+
+static void poll_workqueue(struct kv_test *t)
+{
+	kv_poll_every_vector(t, IB_POLL_WORKQUEUE);
+}
+
+static void poll_unbound_workqueue(struct kv_test *t)
+{
+	kv_poll_every_vector(t, IB_POLL_UNBOUND_WORKQUEUE);
+}
+
+/* Send @count writes of @batch and wait until they have arrived, without polling for them. */
+static void kv_deliver(struct kv_batch *batch, u32 first, u32 count)
+{
+	struct kv_pair *pair = batch->pair;
+	struct kv_test *t = pair->t;
+	u32 last = (first + count - 1) * batch->slot;
+	unsigned long deadline = jiffies + KV_PATIENCE;
+
+	kv_batch_send(batch, first, count);
+	do {
+		kv_check_msg(t, time_before(jiffies, deadline), "a write did not arrive");
+		usleep_range(500, 1000);
+		ib_dma_sync_single_for_cpu(t->device, pair->to.buffer.dma, last + batch->slot,
+					   DMA_BIDIRECTIONAL);
+	} while (memcmp(pair->to.buffer.mem + last, pair->from.buffer.mem + last, batch->length));
+}
+
+/* Leave @count completions in the requester's CQ. */
+static struct kv_batch *kv_leave_pending(struct kv_pair *pair, u32 count)
+{
+	struct kv_batch *batch = kv_batch_create(pair, count, 19);
+
+	kv_batch_fill(batch);
+	kv_deliver(batch, 0, count);
+	/* The data arrives a moment before its acknowledgement. */
+	msleep(KV_QUIET_MS);
+	return batch;
+}
+
+static bool kv_wait_events(struct kv_cq *cq, int count)
+{
+	return wait_event_timeout(cq->wait, atomic_read(&cq->events) >= count, KV_PATIENCE);
+}
+
+static void one_event_per_arming(struct kv_test *t)
+{
+	struct kv_cq *cq = kv_raw_cq_create(t, KV_DEPTH);
+	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .send_cq = cq });
+
+	/* Often enough for a short sequence number in the arming doorbell to wrap. */
+	for (int round = 1; round <= 6; round++) {
+		kv_doing(t, "round %d", round);
+		kv_check_ok(t, ib_req_notify_cq(cq->cq, IB_CQ_NEXT_COMP));
+		kv_stream(pair, 1, 1);
+		kv_check(t, kv_wait_events(cq, round));
+
+		kv_stream(pair, 1, 1);
+		msleep(KV_QUIET_MS);
+		kv_check_eq(t, atomic_read(&cq->events), round);
+	}
+}
+
+static void solicited_only(struct kv_test *t)
+{
+	struct kv_cq *cq = kv_raw_cq_create(t, KV_DEPTH);
+	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .recv_cq = cq });
+	struct kv_batch *batch = kv_batch_create(pair, 1, 19);
+
+	kv_check_ok(t, ib_req_notify_cq(cq->cq, IB_CQ_SOLICITED));
+	kv_batch_run(batch);
+	msleep(KV_QUIET_MS);
+	kv_check_eq(t, atomic_read(&cq->events), 0);
+
+	batch->req[0].wr.send_flags |= IB_SEND_SOLICITED;
+	kv_batch_run(batch);
+	kv_check(t, kv_wait_events(cq, 1));
+}
+
+/* A completion that came before the arming is either reported at once or raises an event. */
+static void missed_events(struct kv_test *t)
+{
+	const enum ib_cq_notify_flags flags = IB_CQ_NEXT_COMP | IB_CQ_REPORT_MISSED_EVENTS;
+	struct kv_cq *cq = kv_raw_cq_create(t, KV_DEPTH);
+	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .send_cq = cq });
+	struct kv_batch *batch = kv_leave_pending(pair, 2);
+	int missed = ib_req_notify_cq(cq->cq, flags);
+	int events;
+
+	kv_check(t, missed >= 0);
+	if (!missed)
+		kv_check(t, kv_wait_events(cq, 1));
+	kv_batch_finish(batch);
+
+	/* With the CQ empty there is nothing to report, and the next completion must wake us. */
+	msleep(KV_QUIET_MS);
+	events = atomic_read(&cq->events);
+	kv_check_eq(t, ib_req_notify_cq(cq->cq, flags), 0);
+	kv_stream(pair, 1, 1);
+	kv_check(t, kv_wait_events(cq, events + 1));
+}
+
+#ifdef HAVE_IB_RESIZE_CQ
+static void kv_resize(struct kv_test *t, struct kv_cq *cq, int entries)
+{
+	int err = ib_resize_cq(cq->cq, entries);
+
+	kv_require(t, err != -EOPNOTSUPP, "the driver cannot resize a kernel CQ");
+	kv_check_ok(t, err);
+	kv_check(t, cq->cq->cqe >= entries);
+}
+#else
+static void kv_resize(struct kv_test *t, struct kv_cq *cq, int entries)
+{
+	kv_require(t, false, "this kernel has no ib_resize_cq()");
+}
+#endif
+
+/* The pending entries lie at the start of the ring, across its end, and on a later lap. */
+static void kv_resize_with_entries_pending(struct kv_test *t, int before, int after)
+{
+	const int pending = 9;
+
+	for (int lap = 0; lap <= 2; lap++) {
+		struct kv_cq *cq = kv_raw_cq_create(t, before);
+		struct kv_config config = { .depth = after, .send_cq = cq };
+		struct kv_pair *pair = kv_pair_open(t, &config);
+		struct kv_batch *batch;
+
+		kv_doing(t, "from %d to %d entries on lap %d", before, after, lap);
+		kv_stream(pair, lap ? lap * (cq->cq->cqe + 1) - pending / 2 : 0, 1);
+		batch = kv_leave_pending(pair, pending);
+		kv_resize(t, cq, after);
+		kv_batch_finish(batch);
+
+		/* The new size is real, and the ring still wraps properly. */
+		kv_batch_finish(kv_leave_pending(pair, after));
+		kv_stream(pair, 2 * cq->cq->cqe, pending);
+	}
+}
+
+static void resize_grow(struct kv_test *t)
+{
+	kv_resize_with_entries_pending(t, 15, 100);
+}
+
+static void resize_shrink(struct kv_test *t)
+{
+	kv_resize_with_entries_pending(t, 100, 15);
+}
+
+/* A driver may drop the completions of a destroyed QP, but no others. */
+static void destroy_with_completions_pending(struct kv_test *t)
+{
+	const int each = 6;
+	struct kv_config config = { .send_cq = kv_raw_cq_create(t, 2 * each) };
+	struct kv_batch *keep = kv_batch_create(kv_pair_open(t, &config), each, 19);
+	struct kv_batch *drop = kv_batch_create(kv_pair_open(t, &config), each, 19);
+	int seen = 0;
+
+	/* So that the pending entries wrap around the end of the ring. */
+	kv_stream(keep->pair, config.send_cq->cq->cqe - each, 1);
+	kv_batch_fill(keep);
+	kv_batch_fill(drop);
+	for (int i = 0; i < each; i++) {
+		kv_deliver(drop, i, 1);
+		kv_deliver(keep, i, 1);
+	}
+	msleep(KV_QUIET_MS);
+	kv_release(t, drop->pair->from.qp);
+
+	while (seen < each) {
+		struct kv_request *req;
+		struct ib_wc wc;
+
+		kv_cq_wait(t, config.send_cq, &wc);
+		req = container_of(wc.wr_cqe, struct kv_request, sent);
+		if (req < drop->req || req >= drop->req + each)
+			kv_check(t, req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
+	}
+	kv_cq_expect_empty(t, config.send_cq);
+	kv_batch_verify(keep, each);
+	kv_stream(keep->pair, 4 * each, each);
+}
+
+/* Whether its completions are dropped or polled, a destroyed QP leaves the SRQ whole. */
+static void destroy_returns_srq_entries(struct kv_test *t)
+{
+	struct kv_config config = {
+		.srq = kv_srq_create(t, 7),
+		.recv_cq = kv_raw_cq_create(t, 2 * KV_DEPTH),
+	};
+	struct kv_pair *doomed = kv_pair_open(t, &config);
+	struct kv_batch *batch = kv_batch_create(doomed, 5, 19);
+	struct ib_wc wc;
+
+	kv_batch_post(batch);
+	for (u32 i = 0; i < batch->count; i++)
+		kv_cq_expect(t, doomed->from.send_cq, &batch->req[i].sent, IB_WC_SUCCESS, &wc);
+	msleep(KV_QUIET_MS);
+	kv_release(t, doomed->to.qp);
+	while (kv_cq_take(config.recv_cq, &wc))
+		continue;
+
+	config.depth = config.srq->depth;
+	kv_stream(kv_pair_open(t, &config), 3 * config.depth, config.depth);
+}
+
+static void kv_expect_flushed_sends(struct kv_batch *batch, u32 first)
+{
+	struct kv_pair *pair = batch->pair;
+	struct ib_wc wc;
+
+	for (u32 i = first; i < batch->count; i++) {
+		kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[i].sent, IB_WC_WR_FLUSH_ERR,
+			     &wc);
+		kv_check(pair->t, wc.qp == pair->from.qp);
+	}
+}
+
+static void kv_expect_flushed_receives(struct kv_batch *batch)
+{
+	struct kv_pair *pair = batch->pair;
+	struct ib_wc wc;
+
+	for (u32 i = 0; i < batch->count && kv_consumes_receive(pair->t); i++)
+		kv_cq_expect(pair->t, pair->to.recv_cq, &batch->req[i].received,
+			     IB_WC_WR_FLUSH_ERR, &wc);
+}
+
+static void posts_in_error_state_are_flushed(struct kv_test *t)
+{
+	struct kv_pair *pair = kv_pair_open(t, NULL);
+	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 19);
+
+	kv_move(t, &pair->from, IB_QPS_ERR);
+	kv_move(t, &pair->to, IB_QPS_ERR);
+	batch->req[1].wr.send_flags = 0;
+
+	for (int lap = 0; lap < 3; lap++) {
+		kv_batch_post(batch);
+		kv_expect_flushed_sends(batch, 0);
+		kv_expect_flushed_receives(batch);
+		kv_batch_verify(batch, 0);
+	}
+}
+
+static void kv_drain(struct kv_test *t, enum ib_poll_context context)
+{
+	struct kv_config config = {
+		.send_cq = kv_cq_create(t, KV_DEPTH, 0, context),
+		.recv_cq = kv_cq_create(t, KV_DEPTH, 0, context),
+	};
+	struct kv_pair *pair = kv_pair_create(t, &config);
+	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 19);
+
+	/* A responder that is not ready keeps the requests in the queue. */
+	kv_move(t, &pair->to, IB_QPS_INIT);
+	kv_start(t, &pair->from);
+	kv_batch_post(batch);
+
+	ib_drain_sq(pair->from.qp);
+	kv_check_eq(t, kfifo_len(&config.send_cq->done), batch->count);
+	kv_expect_flushed_sends(batch, 0);
+
+	if (kv_consumes_receive(t)) {
+		ib_drain_qp(pair->to.qp);
+		kv_check_eq(t, kfifo_len(&config.recv_cq->done), batch->count);
+		kv_expect_flushed_receives(batch);
+	}
+	kv_batch_verify(batch, 0);
+}
+
+static void drain(struct kv_test *t)
+{
+	kv_drain(t, IB_POLL_SOFTIRQ);
+	kv_drain(t, IB_POLL_WORKQUEUE);
+	kv_drain(t, IB_POLL_DIRECT);
+}
+
+static void access_error_flushes(struct kv_test *t)
+{
+	struct kv_pair *pair = kv_pair_open(t, NULL);
+	struct kv_batch *batch = kv_batch_create(pair, 5, 19);
+	struct ib_wc wc;
+
+	batch->req[2].rdma.rkey = ib_inc_rkey(batch->req[2].rdma.rkey);
+	batch->req[2].wr.send_flags = 0;
+	kv_batch_fill(batch);
+	kv_batch_send(batch, 0, 2);
+	kv_batch_reap(batch, 0, 2);
+
+	kv_batch_send(batch, 2, 3);
+	kv_cq_expect(t, pair->from.send_cq, &batch->req[2].sent, IB_WC_REM_ACCESS_ERR, &wc);
+	kv_expect_flushed_sends(batch, 3);
+	kv_batch_verify(batch, 2);
+}
+
+const struct kv_case kv_cq_cases[] = {
+	KV_CASE(poll_direct, KV_RC_WRITE),
+	KV_CASE(poll_softirq, KV_RC_WRITE),
+	KV_CASE(poll_workqueue, KV_RC_WRITE),
+	KV_CASE(poll_unbound_workqueue, KV_RC_WRITE),
+	KV_CASE(one_event_per_arming, KV_RC_WRITE),
+	KV_CASE(solicited_only, KV_SENDS),
+	KV_CASE(missed_events, KV_RC_WRITE),
+	KV_CASE(resize_grow, KV_RC_WRITE),
+	KV_CASE(resize_shrink, KV_RC_WRITE),
+	KV_CASE(destroy_with_completions_pending, KV_RC_WRITE),
+	KV_CASE(destroy_returns_srq_entries, KV_RC_SEND),
+	KV_CASE(posts_in_error_state_are_flushed, KV_SENDS | KV_RC_WRITE),
+	KV_CASE(drain, KV_RC_SEND | KV_RC_WRITE),
+	KV_CASE(access_error_flushes, KV_RC_WRITE | KV_RC_READ),
+	{}
+};
