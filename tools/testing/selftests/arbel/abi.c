@@ -193,33 +193,33 @@ static void buffer_in_use_stays_registered(struct rig *rig)
 
 static void resize_checks_the_new_buffer(struct rig *rig)
 {
-	enum { BYTES = 2 * QUEUE_BYTES };
+	const int bytes = 2 * QUEUE_BYTES;
 	struct raw_context *context = raw_open(rig), *other = raw_open(rig);
 	struct queue cq = queue_describe(context, KIND_CQ);
-	struct raw_mr good = buffer_create(context, cq.pd, BYTES);
+	struct raw_mr good = buffer_create(context, cq.pd, bytes);
 	const struct raw_mr bad[] = {
-		buffer_create(context, cq.pd, BYTES - 1),
-		buffer_create(context, raw_pd_create(context), BYTES),
-		raw_mr_create(context, cq.pd, BYTES, 0, 0),
-		raw_mr_create(context, cq.pd, 2 * BYTES, page_size(), IBV_ACCESS_LOCAL_WRITE),
+		buffer_create(context, cq.pd, bytes - 1),
+		buffer_create(context, raw_pd_create(context), bytes),
+		raw_mr_create(context, cq.pd, bytes, 0, 0),
+		raw_mr_create(context, cq.pd, 2 * bytes, page_size(), IBV_ACCESS_LOCAL_WRITE),
 	};
 
 	check_ok(queue_create(&cq));
-	check_err(queue_resize(&cq, buffer_create(other, other->pd, BYTES), BYTES), EINVAL);
+	check_err(queue_resize(&cq, buffer_create(other, other->pd, bytes), bytes), EINVAL);
 	for (size_t i = 0; i < ARRAY_SIZE(bad); i++) {
 		doing("bad buffer %zu", i);
-		check_err(queue_resize(&cq, bad[i], BYTES), EINVAL);
+		check_err(queue_resize(&cq, bad[i], bytes), EINVAL);
 		check_ok(raw_mr_destroy(context, bad[i]));
 	}
 
 	doing("short input");
 	cq.flaws.input_missing = sizeof(struct mthca_resize_cq);
-	check_err(queue_resize(&cq, good, BYTES), EINVAL);
+	check_err(queue_resize(&cq, good, bytes), EINVAL);
 	cq.flaws.input_missing = 0;
 	check_err(raw_mr_destroy(context, cq.buffer), EBUSY);
 
 	doing("the hold moves to the new buffer");
-	check_ok(queue_resize(&cq, good, BYTES));
+	check_ok(queue_resize(&cq, good, bytes));
 	check_ok(raw_mr_destroy(context, cq.buffer));
 	check_err(raw_mr_destroy(context, good), EBUSY);
 }
@@ -332,7 +332,8 @@ static void record_page_unmapped(struct rig *rig)
 	struct raw_context *context = raw_open(rig);
 
 	/* Nothing is ever mapped this low, whereas a hole could be filled by the next mmap(). */
-	refuse_each_record(context, (struct record){ RECORDS_PER_PAGE, DOORBELL_PAGE_SIZE }, EFAULT);
+	refuse_each_record(context, (struct record){ RECORDS_PER_PAGE, DOORBELL_PAGE_SIZE },
+			   EFAULT);
 }
 
 static void record_page_is_pinned_once(struct rig *rig)
@@ -478,5 +479,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "What weft_arbel guarantees about the input of the mthca uverbs ABI.",
-	  .cases = cases)
+const struct test_program program = {
+	.purpose = "What weft_arbel guarantees about the input of the mthca uverbs ABI.",
+	.cases = cases,
+};

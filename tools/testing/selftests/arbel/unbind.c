@@ -147,5 +147,8 @@ static void prepare(void)
 	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
 }
 
-TEST_MAIN(.purpose = "weft_arbel lets go of a device that a program still has open.",
-	  .cases = cases, .prepare = prepare)
+const struct test_program program = {
+	.purpose = "weft_arbel lets go of a device that a program still has open.",
+	.cases = cases,
+	.prepare = prepare,
+};

@@ -52,7 +52,9 @@ static uint8_t *place_reply(const struct parts *reply, const struct flaws *flaws
 
 	if (flaws->core_reply_unwritable)
 		return boundary;
-	return boundary - reply->core_size - (flaws->driver_reply_unwritable ? 0 : reply->driver_size);
+	if (flaws->driver_reply_unwritable)
+		return boundary - reply->core_size;
+	return boundary - reply->core_size - reply->driver_size;
 }
 
 static int command(int fd, uint32_t opcode, struct parts request, struct parts reply,
@@ -288,7 +290,10 @@ int queue_create(struct queue *queue)
 
 int queue_resize(struct queue *cq, struct raw_mr buffer, size_t bytes)
 {
-	struct ib_uverbs_resize_cq request = { .cq_handle = cq->handle, .cqe = bytes / CQE_SIZE - 1 };
+	struct ib_uverbs_resize_cq request = {
+		.cq_handle = cq->handle,
+		.cqe = bytes / CQE_SIZE - 1,
+	};
 	struct mthca_resize_cq driver = { .lkey = buffer.lkey };
 	struct ib_uverbs_resize_cq_resp reply;
 

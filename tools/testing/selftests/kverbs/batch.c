@@ -306,8 +306,8 @@ void kv_batch_verify(struct kv_batch *batch, u32 done)
 	for (u32 i = 0; i < done; i++)
 		kv_replay(batch, i);
 
-	kv_check_msg(t, !memcmp(local->mem, local->expected, size), "wrong data at the requester");
-	kv_check_msg(t, !memcmp(remote->mem, remote->expected, size), "wrong data at the responder");
+	kv_check_msg(t, !memcmp(local->mem, local->expected, size), "wrong local data");
+	kv_check_msg(t, !memcmp(remote->mem, remote->expected, size), "wrong remote data");
 }
 
 void kv_batch_finish(struct kv_batch *batch)

@@ -151,7 +151,8 @@ struct kv_pair {
 	struct ib_ah *ah;
 };
 
-struct kv_cq *kv_cq_create(struct kv_test *t, int entries, int vector, enum ib_poll_context context);
+struct kv_cq *kv_cq_create(struct kv_test *t, int entries, int vector,
+			   enum ib_poll_context context);
 struct kv_cq *kv_raw_cq_create(struct kv_test *t, int entries);
 void kv_cq_collect(struct ib_cq *ibcq, struct ib_wc *wc);
 bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc);

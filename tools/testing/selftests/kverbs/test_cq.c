@@ -64,7 +64,7 @@ static struct kv_batch *kv_leave_pending(struct kv_pair *pair, u32 count)
 
 	kv_batch_fill(batch);
 	kv_deliver(batch, 0, count);
-	/* The data arrives a moment before its acknowledgement. */
+	/* The data arrives a moment before its acknowledgment. */
 	msleep(KV_QUIET_MS);
 	return batch;
 }

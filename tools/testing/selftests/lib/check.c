@@ -77,6 +77,13 @@ void check_err_at(const char *file, int line, const char *text, int got, int wan
 		fail_at(file, line, "%s: %s, expected %s", text, strerror(got), strerror(want));
 }
 
+void *check_ptr_at(const char *file, int line, const char *text, void *object)
+{
+	if (!object)
+		fail_at(file, line, "%s: %s", text, strerror(errno));
+	return object;
+}
+
 void *zalloc(size_t count, size_t size)
 {
 	return check_ptr(calloc(count, size));

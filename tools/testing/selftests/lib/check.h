@@ -37,6 +37,7 @@ __printf(1, 2) void doing(const char *format, ...);
 
 void check_eq_at(const char *file, int line, const char *text, uint64_t got, uint64_t want);
 void check_err_at(const char *file, int line, const char *text, int got, int want);
+void *check_ptr_at(const char *file, int line, const char *text, void *object);
 
 #define fail(...) fail_at(__FILE__, __LINE__, __VA_ARGS__)
 #define check(condition) ((condition) ? (void)0 : fail("not true: %s", #condition))
@@ -47,14 +48,7 @@ void check_err_at(const char *file, int line, const char *text, int got, int wan
 #define check_err(call, want) check_err_at(__FILE__, __LINE__, #call, call, want)
 
 /* For calls that return an object, or NULL with errno set. */
-#define check_ptr(call)                                         \
-	({                                                      \
-		__auto_type object_ = (call);                   \
-								\
-		if (!object_)                                   \
-			fail("%s: %s", #call, strerror(errno)); \
-		object_;                                        \
-	})
+#define check_ptr(call) ((typeof(call))check_ptr_at(__FILE__, __LINE__, #call, call))
 
 /*
  * Objects are destroyed in reverse order when a case ends, and that must

@@ -3,20 +3,45 @@
 
 #include "rig.h"
 
-#define DEFINE_DESTRUCTOR(name, verb) \
-	static int name(void *object) \
-	{                             \
-		return verb(object);  \
-	}
+static int close_device(void *device)
+{
+	return ibv_close_device(device);
+}
 
-DEFINE_DESTRUCTOR(close_device, ibv_close_device)
-DEFINE_DESTRUCTOR(destroy_pd, ibv_dealloc_pd)
-DEFINE_DESTRUCTOR(destroy_mr, ibv_dereg_mr)
-DEFINE_DESTRUCTOR(destroy_channel, ibv_destroy_comp_channel)
-DEFINE_DESTRUCTOR(destroy_cq, ibv_destroy_cq)
-DEFINE_DESTRUCTOR(destroy_srq, ibv_destroy_srq)
-DEFINE_DESTRUCTOR(destroy_qp, ibv_destroy_qp)
-DEFINE_DESTRUCTOR(destroy_ah, ibv_destroy_ah)
+static int destroy_pd(void *pd)
+{
+	return ibv_dealloc_pd(pd);
+}
+
+static int destroy_mr(void *mr)
+{
+	return ibv_dereg_mr(mr);
+}
+
+static int destroy_channel(void *channel)
+{
+	return ibv_destroy_comp_channel(channel);
+}
+
+static int destroy_cq(void *cq)
+{
+	return ibv_destroy_cq(cq);
+}
+
+static int destroy_srq(void *srq)
+{
+	return ibv_destroy_srq(srq);
+}
+
+static int destroy_qp(void *qp)
+{
+	return ibv_destroy_qp(qp);
+}
+
+static int destroy_ah(void *ah)
+{
+	return ibv_destroy_ah(ah);
+}
 
 static void *own(void *object, int (*destroy)(void *object), const char *kind)
 {

@@ -75,11 +75,11 @@ void restrict_variants(unsigned int allowed)
 	settings.variants = allowed;
 }
 
-static void print_help(const struct test_program *program)
+static void print_help(void)
 {
-	printf("Usage: %s [OPTION]...\n%s\n\n", program_invocation_short_name, program->purpose);
+	printf("Usage: %s [OPTION]...\n%s\n\n", program_invocation_short_name, program.purpose);
 
-	for (const struct test_option *option = program->options; option && option->name; option++)
+	for (const struct test_option *option = program.options; option && option->name; option++)
 		printf("      --%s %-*s%s\n", option->name, 18 - (int)strlen(option->name),
 		       option->argument ?: "", option->help);
 
@@ -110,7 +110,7 @@ unsigned long parse_number(const char *option, const char *text, unsigned long l
 	return value;
 }
 
-static void apply_option(const struct test_program *program, int key)
+static void apply_option(int key)
 {
 	switch (key) {
 	case 'd':
@@ -135,7 +135,7 @@ static void apply_option(const struct test_program *program, int key)
 		settings.list = true;
 		break;
 	case 'h':
-		print_help(program);
+		print_help();
 		exit(EXIT_SUCCESS);
 	case '?':
 		errx(EXIT_USAGE, "--help lists the options");
@@ -143,11 +143,11 @@ static void apply_option(const struct test_program *program, int key)
 		disruption_allowed = true;
 		break;
 	default:
-		*program->options[key - OPTION_OF_PROGRAM].value = optarg ?: "";
+		*program.options[key - OPTION_OF_PROGRAM].value = optarg ?: "";
 	}
 }
 
-static void parse_options(const struct test_program *program, int argc, char **argv)
+static void parse_options(int argc, char **argv)
 {
 	struct option table[MAX_OPTIONS + 1] = {
 		{ "device", required_argument, NULL, 'd' },
@@ -165,15 +165,15 @@ static void parse_options(const struct test_program *program, int argc, char **a
 
 	while (slot->name)
 		slot++;
-	for (int i = 0; program->options && program->options[i].name; i++, slot++) {
+	for (int i = 0; program.options && program.options[i].name; i++, slot++) {
 		check(slot < table + MAX_OPTIONS);
-		slot->name = program->options[i].name;
-		slot->has_arg = program->options[i].argument ? required_argument : no_argument;
+		slot->name = program.options[i].name;
+		slot->has_arg = program.options[i].argument ? required_argument : no_argument;
 		slot->val = OPTION_OF_PROGRAM + i;
 	}
 
 	while ((key = getopt_long(argc, argv, "d:p:g:c:s:t:lh", table, NULL)) != -1)
-		apply_option(program, key);
+		apply_option(key);
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'; --help lists the options",
 		     argv[optind]);
@@ -219,14 +219,14 @@ static struct job *make_plan(const struct test_case *cases, unsigned int *count)
 	return jobs;
 }
 
-static _Noreturn void run_case(const struct test_program *program, const struct job *job)
+static _Noreturn void run_case(const struct job *job)
 {
 	struct waiter waiter = {};
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	random_seed(settings.seed);
-	if (program->before_case)
-		program->before_case(job->name);
+	if (program.before_case)
+		program.before_case(job->name);
 
 	job->test->run(rig_open(&settings.target, job->variant->type, job->variant->opcode));
 
@@ -265,8 +265,7 @@ static enum verdict await_case(pid_t pid)
 	return WEXITSTATUS(status) ? VERDICT_FAIL : VERDICT_PASS;
 }
 
-static enum verdict run_jobs(const struct test_program *program, const struct job *jobs,
-			     unsigned int count)
+static enum verdict run_jobs(const struct job *jobs, unsigned int count)
 {
 	unsigned int totals[VERDICT_SKIP + 1] = {};
 
@@ -283,7 +282,7 @@ static enum verdict run_jobs(const struct test_program *program, const struct jo
 		pid = fork();
 		check(pid >= 0);
 		if (!pid)
-			run_case(program, &jobs[i]);
+			run_case(&jobs[i]);
 
 		verdict = await_case(pid);
 		totals[verdict]++;
@@ -300,7 +299,7 @@ static enum verdict run_jobs(const struct test_program *program, const struct jo
 	return totals[VERDICT_PASS] ? VERDICT_PASS : VERDICT_SKIP;
 }
 
-int run_program(const struct test_program *program, int argc, char **argv)
+int main(int argc, char **argv)
 {
 	unsigned int count;
 	struct job *jobs;
@@ -308,10 +307,10 @@ int run_program(const struct test_program *program, int argc, char **argv)
 	/* Output still in the buffer at a fork would be printed twice. */
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
-	parse_options(program, argc, argv);
-	if (program->prepare && !settings.list)
-		program->prepare();
-	jobs = make_plan(program->cases, &count);
+	parse_options(argc, argv);
+	if (program.prepare && !settings.list)
+		program.prepare();
+	jobs = make_plan(program.cases, &count);
 
 	if (settings.list) {
 		for (unsigned int i = 0; i < count; i++)
@@ -320,5 +319,5 @@ int run_program(const struct test_program *program, int argc, char **argv)
 	}
 
 	settings.target.device = find_device(settings.device);
-	return run_jobs(program, jobs, count);
+	return run_jobs(jobs, count);
 }

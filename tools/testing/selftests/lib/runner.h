@@ -62,6 +62,9 @@ struct test_program {
 	void (*before_case)(const char *name);
 };
 
+/* Each program defines this; the runner has main(). */
+extern const struct test_program program;
+
 /* Whether the user allows cases that disturb other users of the device. */
 extern bool disruption_allowed;
 
@@ -70,15 +73,5 @@ void restrict_variants(unsigned int variants);
 
 unsigned long parse_number(const char *option, const char *text, unsigned long low,
 			   unsigned long high);
-
-int run_program(const struct test_program *program, int argc, char **argv);
-
-#define TEST_MAIN(...)                                                      \
-	int main(int argc, char **argv)                                     \
-	{                                                                   \
-		static const struct test_program program = { __VA_ARGS__ }; \
-									    \
-		return run_program(&program, argc, argv);                   \
-	}
 
 #endif

@@ -2,6 +2,7 @@
 #include "message.h"
 #include "runner.h"
 
+#define SHARERS 5
 #define ANY_COMPLETION 0
 #define SOLICITED_ONLY 1
 
@@ -162,7 +163,10 @@ static void two_cqs_on_one_channel(struct rig *rig)
 {
 	struct ibv_cq *first = cq_with_channel(rig, 0);
 	struct ibv_cq *second = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, first->channel, 0));
-	struct pair pairs[] = { pair_sending_into(rig, first, 0), pair_sending_into(rig, second, 0) };
+	struct pair pairs[] = {
+		pair_sending_into(rig, first, 0),
+		pair_sending_into(rig, second, 0),
+	};
 
 	check_ok(ibv_req_notify_cq(first, ANY_COMPLETION));
 	exercise_armed(pairs[1]);
@@ -171,28 +175,28 @@ static void two_cqs_on_one_channel(struct rig *rig)
 
 static void shared_by_many_qps(struct rig *rig)
 {
-	enum { QPS = 5, EACH = 7 };
-	struct ibv_cq *cq = cq_create(rig, QPS * EACH);
-	struct message *msgs[QPS];
-	unsigned int done[QPS] = {};
+	const int each = 7;
+	struct ibv_cq *cq = cq_create(rig, SHARERS * each);
+	struct message *msgs[SHARERS];
+	int done[SHARERS] = {};
 
-	for (int qp = 0; qp < QPS; qp++)
-		msgs[qp] = messages_create(pair_sending_into(rig, cq, 0), EACH, 3000);
-	for (int qp = 0; qp < QPS; qp++)
-		messages_send(msgs[qp], EACH);
+	for (int qp = 0; qp < SHARERS; qp++)
+		msgs[qp] = messages_create(pair_sending_into(rig, cq, 0), each, 3000);
+	for (int qp = 0; qp < SHARERS; qp++)
+		messages_send(msgs[qp], each);
 
-	for (int left = QPS * EACH; left; left--) {
+	for (int left = SHARERS * each; left; left--) {
 		struct ibv_wc wc = cq_wait(cq);
 		int qp = 0;
 
-		while (qp < QPS && msgs[qp]->pair.from->qp->qp_num != wc.qp_num)
+		while (qp < SHARERS && msgs[qp]->pair.from->qp->qp_num != wc.qp_num)
 			qp++;
-		check(qp < QPS && done[qp] < EACH);
+		check(qp < SHARERS && done[qp] < each);
 		message_check_sent(&msgs[qp][done[qp]], &wc);
 		message_replay(&msgs[qp][done[qp]++]);
 	}
-	for (int qp = 0; qp < QPS; qp++)
-		messages_verify(msgs[qp], EACH);
+	for (int qp = 0; qp < SHARERS; qp++)
+		messages_verify(msgs[qp], each);
 }
 
 /* Leave @count completions in the CQ. */
@@ -202,7 +206,7 @@ static struct message *leave_pending(struct pair pair, unsigned int count)
 
 	for (unsigned int i = 0; i < count; i++)
 		message_deliver(&msgs[i]);
-	/* The data arrives a moment before its acknowledgement. */
+	/* The data arrives a moment before its acknowledgment. */
 	sleep_ms(QUIET_MS);
 	return msgs;
 }
@@ -212,7 +216,7 @@ static void resize(struct ibv_cq *cq, int entries)
 	int err = ibv_resize_cq(cq, entries);
 
 	if (unsupported(err))
-		skip("the device cannot resize a CQ");
+		skip("the device cannot change the size of a CQ");
 	check_ok(err);
 	check(cq->cqe >= entries);
 }
@@ -220,23 +224,23 @@ static void resize(struct ibv_cq *cq, int entries)
 /* The pending entries lie at the start of the ring, across its end, and on a later lap. */
 static void resize_with_entries_pending(struct rig *rig, int before, int after)
 {
-	enum { PENDING = 9 };
+	const int pending = 9;
 
 	for (int lap = 0; lap <= 2; lap++) {
 		struct ibv_cq *cq = cq_create(rig, before);
-		struct pair pair = pair_sending_into(rig, cq, after + PENDING);
-		int consumed = lap ? lap * (cq->cqe + 1) - PENDING / 2 : 0;
+		struct pair pair = pair_sending_into(rig, cq, after + pending);
+		int consumed = lap ? lap * (cq->cqe + 1) - pending / 2 : 0;
 		struct message *msgs;
 
 		pair_stream(pair, consumed, 1);
 		doing("from %d to %d entries, after %d were consumed", before, after, consumed);
-		msgs = leave_pending(pair, PENDING);
+		msgs = leave_pending(pair, pending);
 		resize(cq, after);
-		messages_finish(msgs, PENDING);
+		messages_finish(msgs, pending);
 
 		/* The new size is real, and the ring still wraps properly. */
 		messages_finish(leave_pending(pair, after), after);
-		pair_stream(pair, 2 * cq->cqe, PENDING);
+		pair_stream(pair, 2 * cq->cqe, pending);
 	}
 }
 
@@ -252,15 +256,15 @@ static void shrink(struct rig *rig)
 
 static void resize_under_traffic(struct rig *rig)
 {
-	enum { BATCH = 30 };
-	struct ibv_cq *cq = cq_create(rig, BATCH);
-	struct message *msgs = messages_create(pair_sending_into(rig, cq, BATCH), BATCH, 2000);
+	const int batch = 30;
+	struct ibv_cq *cq = cq_create(rig, batch);
+	struct message *msgs = messages_create(pair_sending_into(rig, cq, batch), batch, 2000);
 
 	for (int round = 0; round < 20; round++) {
 		doing("round %d", round);
-		messages_send(msgs, BATCH);
-		resize(cq, round % 2 ? BATCH : 10 * BATCH);
-		messages_finish(msgs, BATCH);
+		messages_send(msgs, batch);
+		resize(cq, round % 2 ? batch : 10 * batch);
+		messages_finish(msgs, batch);
 	}
 }
 
@@ -278,19 +282,19 @@ static void resize_keeps_the_arming(struct rig *rig)
 
 static void bad_resize_loses_nothing(struct rig *rig)
 {
-	enum { PENDING = 70 };
+	const int pending = 70;
 	struct ibv_cq *cq = cq_create(rig, 1);
 	struct message *msgs;
 	int granted;
 
-	resize(cq, PENDING);
+	resize(cq, pending);
 	granted = cq->cqe;
-	msgs = leave_pending(pair_sending_into(rig, cq, PENDING), PENDING);
+	msgs = leave_pending(pair_sending_into(rig, cq, pending), pending);
 
 	check(ibv_resize_cq(cq, 1));
 	check(ibv_resize_cq(cq, rig->device.max_cqe + 1));
 	check_eq(cq->cqe, granted);
-	messages_finish(msgs, PENDING);
+	messages_finish(msgs, pending);
 }
 
 static void overrun(struct rig *rig)
@@ -325,4 +329,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Completion queues: events, vectors, resizing and overrun.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Completion queues: events, vectors, resizing and overrun.",
+	.cases = cases,
+};

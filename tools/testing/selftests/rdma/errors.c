@@ -75,14 +75,15 @@ static void expect_failure(struct message *msgs, enum ibv_wc_status want)
 static struct region *redirect(struct segments *list, struct ibv_pd *pd, unsigned int access,
 			       int start, int end)
 {
-	enum { MARGIN = 64, SIZE = 256 };
-	struct region *region = region_wrap(map_pages(SIZE), SIZE);
+	const int margin = 64;
+	const int size = 256;
+	struct region *region = region_wrap(map_pages(size), size);
 	uint32_t length = list->sge[0].length;
 
-	region_register(region, pd, MARGIN + start, length + end - start,
-			(uintptr_t)region->mem + MARGIN + start, access);
+	region_register(region, pd, margin + start, length + end - start,
+			(uintptr_t)region->mem + margin + start, access);
 	list->count = 0;
-	segments_add(list, region, MARGIN, length);
+	segments_add(list, region, margin, length);
 	return region;
 }
 
@@ -389,6 +390,7 @@ static void receiver_never_ready(struct rig *rig)
 static void responder_gone(struct rig *rig)
 {
 	struct pair pair = pair_create(rig, NULL);
+	const uint64_t timeout_ms = (4096ULL << SHORT_ACK_TIMEOUT) / 1000000;
 	uint64_t start;
 
 	pair.from->attr.timeout = SHORT_ACK_TIMEOUT;
@@ -399,7 +401,7 @@ static void responder_gone(struct rig *rig)
 	start = now_ms();
 	expect_exhaustion(scene_on(pair), IBV_WC_RETRY_EXC_ERR);
 	/* Giving up early would turn one lost packet into a broken connection. */
-	check(now_ms() - start >= pair.from->attr.retry_cnt * (4096ULL << SHORT_ACK_TIMEOUT) / 1000000);
+	check(now_ms() - start >= pair.from->attr.retry_cnt * timeout_ms);
 }
 
 static const struct test_case cases[] = {
@@ -430,4 +432,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Each way for a request to fail, and the flush that follows.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Each way for a request to fail, and the flush that follows.",
+	.cases = cases,
+};

@@ -111,8 +111,8 @@ static void many_qps(struct rig *rig)
 
 static void two_contexts(struct rig *rig)
 {
-	struct pair pair = pair_join(endpoint_create(rig, NULL),
-				     endpoint_create(rig_open_another(rig), NULL));
+	struct pair pair =
+		pair_join(endpoint_create(rig, NULL), endpoint_create(rig_open_another(rig), NULL));
 
 	pair_exercise(pair);
 	pair_exercise(pair_reversed(pair));
@@ -154,33 +154,33 @@ static void reuse_after_error(struct rig *rig)
 /* A provider may drop the completions of a destroyed QP, but no others. */
 static void destroy_with_completions_pending(struct rig *rig)
 {
-	enum { EACH = 6 };
-	struct ibv_cq *cq = cq_create(rig, 2 * EACH);
+	const int each = 6;
+	struct ibv_cq *cq = cq_create(rig, 2 * each);
 	struct endpoint_config config = { .send_cq = cq };
 	struct pair kept = pair_open(rig, &config), doomed = pair_open(rig, &config);
-	struct message *keep = messages_create(kept, EACH, 100);
-	struct message *drop = messages_create(doomed, EACH, 100);
+	struct message *keep = messages_create(kept, each, 100);
+	struct message *drop = messages_create(doomed, each, 100);
 	uint32_t doomed_qpn = doomed.from->qp->qp_num;
 
 	/* So that the pending entries wrap around the end of the ring. */
-	for (int i = 0; i < cq->cqe - EACH && i < 1024; i++)
+	for (int i = 0; i < cq->cqe - each && i < 1024; i++)
 		pair_exercise(kept);
 
-	for (int i = 0; i < EACH; i++) {
+	for (int i = 0; i < each; i++) {
 		message_deliver(&drop[i]);
 		message_deliver(&keep[i]);
 	}
 	sleep_ms(QUIET_MS);
 	release(doomed.from->qp);
 
-	for (int i = 0; i < EACH;) {
+	for (int i = 0; i < each;) {
 		struct ibv_wc wc = cq_wait(cq);
 
 		if (wc.qp_num != doomed_qpn)
 			message_check_sent(&keep[i++], &wc);
 	}
 	cq_expect_empty(cq);
-	transfer(keep, EACH);
+	transfer(keep, each);
 }
 
 static void destroy_under_traffic(struct rig *rig)
@@ -289,4 +289,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Creating, sharing, reusing and destroying objects.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Creating, sharing, reusing and destroying objects.",
+	.cases = cases,
+};

@@ -11,7 +11,10 @@ static const uint32_t depths[] = { 1, 2, 7, 64 };
 static void send_queue_full(struct rig *rig)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(depths); i++) {
-		struct endpoint_config config = { .depth = depths[i], .send_cq = cq_create(rig, 512) };
+		struct endpoint_config config = {
+			.depth = depths[i],
+			.send_cq = cq_create(rig, 512),
+		};
 		struct pair pair = pair_create(rig, &config);
 		uint32_t granted = pair.from->cap.max_send_wr;
 		struct message *msgs;
@@ -310,5 +313,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Whatever was granted or advertised works in full, and no more is accepted.",
-	  .cases = cases)
+const struct test_program program = {
+	.purpose = "Whatever was granted or advertised works in full, and no more is accepted.",
+	.cases = cases,
+};

@@ -7,6 +7,8 @@
 #include "message.h"
 #include "runner.h"
 
+#define SCATTERED_PAGES 37
+
 #ifndef MADV_COLLAPSE
 #define MADV_COLLAPSE 25
 #endif
@@ -87,15 +89,15 @@ static void iova(struct rig *rig)
 /* Pages that are neighbours in the region were allocated far apart. */
 static void scattered_pages(struct rig *rig)
 {
-	enum { PAGES = 37 };
 	size_t page = page_size();
-	uint8_t *mem = map_pages(PAGES * page);
-	unsigned int order[PAGES];
+	uint8_t *mem = map_pages(SCATTERED_PAGES * page);
+	unsigned int order[SCATTERED_PAGES];
 
-	random_shuffle(order, PAGES);
-	for (int i = 0; i < PAGES; i++)
+	random_shuffle(order, SCATTERED_PAGES);
+	for (int i = 0; i < SCATTERED_PAGES; i++)
 		mem[order[i] * page] = 1;
-	survey_in_place(pair_open(rig, NULL), region_wrap(mem, PAGES * page), 77, 5, page);
+	survey_in_place(pair_open(rig, NULL), region_wrap(mem, SCATTERED_PAGES * page), 77, 5,
+			page);
 }
 
 static size_t huge_page_size(void)
@@ -282,4 +284,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Memory regions of awkward shapes, page sizes and addresses.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Memory regions of awkward shapes, page sizes and addresses.",
+	.cases = cases,
+};

@@ -27,7 +27,8 @@ static unsigned int find_mappings(struct mapping *found)
 
 		if (!strstr(line, "/infiniband/uverbs"))
 			continue;
-		check_eq(sscanf(line, "%llx-%llx %4s %llx", &start, &end, rights, &offset), 4);
+		if (sscanf(line, "%llx-%llx %4s %llx", &start, &end, rights, &offset) != 4)
+			fail("cannot parse %s", line);
 		found[count++] = (struct mapping){
 			.start = start,
 			.length = end - start,
@@ -111,4 +112,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "The device file maps only what the driver offered.", .cases = cases)
+const struct test_program program = {
+	.purpose = "The device file maps only what the driver offered.",
+	.cases = cases,
+};

@@ -7,6 +7,8 @@
 #include "message.h"
 #include "runner.h"
 
+#define MOST_GROUPS 400
+#define MOST_MEMBERS 64
 #define MULTICAST_QPN 0xffffff
 #define UNROUTED_MLID 0xfffe
 #define LENGTH 50
@@ -136,12 +138,12 @@ static void check_groups(struct message *listener, const struct group *groups, c
 /* 400 random groups give about 19 collisions in 4096 hash buckets. */
 static void many_groups(struct rig *rig)
 {
-	enum { MOST = 400, STAGES = 4 };
-	unsigned int count = MIN(rig->device.max_mcast_grp / 2, MOST), order[MOST];
-	struct group groups[MOST];
+	const int stages = 4;
+	unsigned int count = MIN(rig->device.max_mcast_grp / 2, MOST_GROUPS), order[MOST_GROUPS];
+	struct group groups[MOST_GROUPS];
 	struct message *listener;
 	struct endpoint *member;
-	bool attached[MOST] = {};
+	bool attached[MOST_GROUPS] = {};
 
 	require_multicast(rig);
 	member = member_create(rig);
@@ -150,11 +152,11 @@ static void many_groups(struct rig *rig)
 		groups[i] = group_create(rig);
 
 	/* All join; a random half changes sides, twice; all leave. */
-	for (int stage = 0; stage < STAGES; stage++) {
+	for (int stage = 0; stage < stages; stage++) {
 		random_shuffle(order, count);
 		for (unsigned int n = 0; n < count; n++) {
 			unsigned int i = order[n];
-			bool wanted = stage == 0 || (stage < STAGES - 1 && n % 2);
+			bool wanted = stage == 0 || (stage < stages - 1 && n % 2);
 
 			doing("stage %d, group %u", stage, i);
 			if (wanted != attached[i])
@@ -167,9 +169,9 @@ static void many_groups(struct rig *rig)
 
 static void many_members(struct rig *rig)
 {
-	enum { MOST = 64 };
-	unsigned int count = MIN(rig->device.max_mcast_qp_attach, MOST), order[MOST];
-	struct message *listeners[MOST];
+	unsigned int count = MIN(rig->device.max_mcast_qp_attach, MOST_MEMBERS),
+		     order[MOST_MEMBERS];
+	struct message *listeners[MOST_MEMBERS];
 	struct endpoint *sender;
 	struct group group;
 
@@ -208,4 +210,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Multicast groups: who gets a packet as members come and go.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Multicast groups: who gets a packet as members come and go.",
+	.cases = cases,
+};

@@ -429,6 +429,11 @@ static const struct test_option options[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Exchange checked RC, UC and UD traffic with this program on another host.\n"
-		     "Without --connect it is the server.  Give both the same cases and rounds.",
-	  .cases = cases, .options = options, .prepare = prepare, .before_case = meet_peer)
+const struct test_program program = {
+	.purpose = "Exchange checked RC, UC and UD traffic with this program on another host.\n"
+		   "Without --connect it is the server.  Give both the same cases and rounds.",
+	.cases = cases,
+	.options = options,
+	.prepare = prepare,
+	.before_case = meet_peer,
+};

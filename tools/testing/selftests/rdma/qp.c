@@ -271,4 +271,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "The states and attributes of a queue pair.", .cases = cases)
+const struct test_program program = {
+	.purpose = "The states and attributes of a queue pair.",
+	.cases = cases,
+};

@@ -10,22 +10,36 @@
 #define SLOT (24 * 1024)
 #define LONGEST (SLOT - 1024)
 
+static bool opcode_allowed(const struct rig *rig, enum ibv_wr_opcode opcode)
+{
+	if (opcode_is_atomic(opcode))
+		return rig->type == IBV_QPT_RC && rig->device.atomic_cap != IBV_ATOMIC_NONE;
+	if (opcode == IBV_WR_RDMA_READ)
+		return rig->type == IBV_QPT_RC;
+	if (rig->type == IBV_QPT_UD)
+		return opcode_is_send(opcode);
+
+	/* The one-sided variant is for devices without a receive path. */
+	return opcode_is_send(rig->opcode) || !opcode_consumes_receive(opcode);
+}
+
 static enum ibv_wr_opcode choose_opcode(const struct rig *rig)
 {
 	static const enum ibv_wr_opcode opcodes[] = {
-		IBV_WR_SEND,	   IBV_WR_SEND_WITH_IMM,      IBV_WR_RDMA_WRITE_WITH_IMM,
-		IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ,	      IBV_WR_ATOMIC_CMP_AND_SWP,
+		IBV_WR_SEND,
+		IBV_WR_SEND_WITH_IMM,
+		IBV_WR_RDMA_WRITE_WITH_IMM,
+		IBV_WR_RDMA_WRITE,
+		IBV_WR_RDMA_READ,
+		IBV_WR_ATOMIC_CMP_AND_SWP,
 		IBV_WR_ATOMIC_FETCH_AND_ADD,
 	};
-	/* The one-sided variant is for devices without a receive path. */
-	unsigned int first = opcode_is_send(rig->opcode) ? 0 : 3;
-	unsigned int last = rig->device.atomic_cap == IBV_ATOMIC_NONE ? 4 : 6;
+	enum ibv_wr_opcode opcode;
 
-	if (rig->type == IBV_QPT_UC)
-		last = 3;
-	if (rig->type == IBV_QPT_UD)
-		last = 1;
-	return opcodes[random_between(first, last)];
+	do {
+		opcode = opcodes[random_between(0, ARRAY_SIZE(opcodes) - 1)];
+	} while (!opcode_allowed(rig, opcode));
+	return opcode;
 }
 
 /* Spread evenly over the orders of magnitude, as short messages have the most special cases. */
@@ -114,5 +128,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Random mixes of operations, sizes, segments and flags; --seed picks them.",
-	  .cases = cases)
+const struct test_program program = {
+	.purpose = "Random mixes of operations, sizes, segments and flags; --seed picks them.",
+	.cases = cases,
+};

@@ -2,6 +2,7 @@
 #include "message.h"
 #include "runner.h"
 
+#define SHARERS 5
 #define SRQ_SENDS (RC_SEND | UD_SEND)
 
 static struct pair pair_on_srq(struct rig *rig, struct ibv_srq *srq)
@@ -56,33 +57,32 @@ static void holds_what_was_granted(struct rig *rig)
  */
 static void completions_out_of_order(struct rig *rig)
 {
-	enum { QPS = 5 };
-	struct ibv_srq *srq = srq_create(rig, QPS + 2);
-	struct message msgs[QPS];
-	struct pair pairs[QPS];
-	unsigned int order[QPS];
+	struct ibv_srq *srq = srq_create(rig, SHARERS + 2);
+	struct message msgs[SHARERS];
+	struct pair pairs[SHARERS];
+	unsigned int order[SHARERS];
 
-	for (int qp = 0; qp < QPS; qp++)
+	for (int qp = 0; qp < SHARERS; qp++)
 		pairs[qp] = pair_on_srq(rig, srq);
 
 	for (int round = 0; round < 20; round++) {
 		doing("round %d", round);
-		for (int qp = 0; qp < QPS; qp++) {
+		for (int qp = 0; qp < SHARERS; qp++) {
 			message_init_at(&msgs[qp], pairs[qp], rig->opcode, 0, 0,
 					pair_clamp(pairs[qp], random_between(1, 5000)));
 			messages_post_recv(&msgs[qp], 1);
 		}
-		for (int qp = 0; qp < QPS; qp++) {
+		for (int qp = 0; qp < SHARERS; qp++) {
 			messages_send(&msgs[qp], 1);
 			message_expect_sent(&msgs[qp]);
 		}
 
-		random_shuffle(order, QPS);
-		for (int i = 0; i < QPS; i++) {
+		random_shuffle(order, SHARERS);
+		for (int i = 0; i < SHARERS; i++) {
 			message_expect_received(&msgs[order[i]]);
 			message_replay(&msgs[order[i]]);
 		}
-		messages_verify(msgs, QPS);
+		messages_verify(msgs, SHARERS);
 	}
 }
 
@@ -99,26 +99,27 @@ static void empty_means_not_ready(struct rig *rig)
 
 static void limit_event(struct rig *rig)
 {
-	enum { POSTED = 10, LIMIT = 4 };
+	const int posted = 10;
+	const int limit = 4;
 	struct ibv_srq *srq = srq_create(rig, DEFAULT_DEPTH);
-	struct message *msgs = messages_create(pair_on_srq(rig, srq), POSTED, 20);
+	struct message *msgs = messages_create(pair_on_srq(rig, srq), posted, 20);
 
 	for (int round = 0; round < 2; round++) {
-		struct ibv_srq_attr attr = { .srq_limit = LIMIT };
+		struct ibv_srq_attr attr = { .srq_limit = limit };
 
 		doing("round %d", round);
-		messages_post_recv(msgs, POSTED);
+		messages_post_recv(msgs, posted);
 		check_ok(ibv_modify_srq(srq, &attr, IBV_SRQ_LIMIT));
-		check_eq(query(srq).srq_limit, LIMIT);
+		check_eq(query(srq).srq_limit, limit);
 
-		send_one_by_one(msgs, POSTED - LIMIT);
+		send_one_by_one(msgs, posted - limit);
 		check(!rig_wait_event(rig, IBV_EVENT_SRQ_LIMIT_REACHED, srq, QUIET_MS));
-		send_one_by_one(&msgs[POSTED - LIMIT], 1);
+		send_one_by_one(&msgs[posted - limit], 1);
 		rig_expect_event(rig, IBV_EVENT_SRQ_LIMIT_REACHED, srq);
 
 		/* The event disarms the limit. */
 		check_eq(query(srq).srq_limit, 0);
-		send_one_by_one(&msgs[POSTED - LIMIT + 1], LIMIT - 1);
+		send_one_by_one(&msgs[posted - limit + 1], limit - 1);
 		check(!rig_wait_event(rig, IBV_EVENT_SRQ_LIMIT_REACHED, srq, QUIET_MS));
 	}
 }
@@ -170,4 +171,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Shared receive queues and their events.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Shared receive queues and their events.",
+	.cases = cases,
+};

@@ -2,6 +2,8 @@
 #include "message.h"
 #include "runner.h"
 
+#define CONTENDERS 4
+#define TICKETS_EACH DEFAULT_DEPTH
 #define DATA_VARIANTS (SENDS | WRITES | RC_READ)
 
 static void transfer_at(struct pair pair, size_t local, size_t remote, uint32_t length)
@@ -179,25 +181,24 @@ static void atomic_values(struct rig *rig)
 /* Each ticket must be drawn exactly once, whichever QP gets it. */
 static void atomic_contention(struct rig *rig)
 {
-	enum { QPS = 4, EACH = DEFAULT_DEPTH };
 	struct region *counter = region_create(rig->pd, ATOMIC_SIZE, rig_full_access(rig));
-	struct message *msgs[QPS];
-	bool drawn[QPS * EACH] = {};
+	struct message *msgs[CONTENDERS];
+	bool drawn[CONTENDERS * TICKETS_EACH] = {};
 
 	memset(counter->mem, 0, ATOMIC_SIZE);
-	for (int qp = 0; qp < QPS; qp++) {
-		msgs[qp] = messages_create(pair_open(rig, NULL), EACH, ATOMIC_SIZE);
-		for (struct message *msg = msgs[qp]; msg < msgs[qp] + EACH; msg++) {
+	for (int qp = 0; qp < CONTENDERS; qp++) {
+		msgs[qp] = messages_create(pair_open(rig, NULL), TICKETS_EACH, ATOMIC_SIZE);
+		for (struct message *msg = msgs[qp]; msg < msgs[qp] + TICKETS_EACH; msg++) {
 			msg->wr.wr.atomic.compare_add = 1;
 			msg->remote.count = 0;
 			segments_add(&msg->remote, counter, 0, ATOMIC_SIZE);
 		}
 	}
-	for (int qp = 0; qp < QPS; qp++)
-		messages_send(msgs[qp], EACH);
+	for (int qp = 0; qp < CONTENDERS; qp++)
+		messages_send(msgs[qp], TICKETS_EACH);
 
-	for (int qp = 0; qp < QPS; qp++) {
-		for (struct message *msg = msgs[qp]; msg < msgs[qp] + EACH; msg++) {
+	for (int qp = 0; qp < CONTENDERS; qp++) {
+		for (struct message *msg = msgs[qp]; msg < msgs[qp] + TICKETS_EACH; msg++) {
 			uint64_t ticket;
 
 			message_expect_sent(msg);
@@ -212,14 +213,14 @@ static void atomic_contention(struct rig *rig)
 /* Without the fence, the write could send the buffer before the read has filled it. */
 static void fence(struct rig *rig)
 {
-	enum { LENGTH = DEFAULT_BUFFER / 2 };
+	const int size = DEFAULT_BUFFER / 2;
 	struct pair pair = pair_open(rig, NULL);
 	struct message msgs[2];
 
 	for (int listed = 0; listed <= 1; listed++) {
 		doing("%s", listed ? "in one post" : "in two posts");
-		message_init_at(&msgs[0], pair, IBV_WR_RDMA_READ, 0, 0, LENGTH);
-		message_init_at(&msgs[1], pair, IBV_WR_RDMA_WRITE, LENGTH - 64, LENGTH, 64);
+		message_init_at(&msgs[0], pair, IBV_WR_RDMA_READ, 0, 0, size);
+		message_init_at(&msgs[1], pair, IBV_WR_RDMA_WRITE, size - 64, size, 64);
 		msgs[1].wr.send_flags |= IBV_SEND_FENCE;
 
 		messages_send(msgs, listed ? 2 : 1);
@@ -231,9 +232,9 @@ static void fence(struct rig *rig)
 
 static void both_ways(struct rig *rig)
 {
-	enum { LENGTH = DEFAULT_BUFFER / 2 - GRH_SIZE };
+	const int size = DEFAULT_BUFFER / 2 - GRH_SIZE;
 	struct pair pair = pair_open(rig, NULL);
-	uint32_t length = pair_clamp(pair, LENGTH);
+	uint32_t length = pair_clamp(pair, size);
 	struct message msgs[2];
 
 	message_init_at(&msgs[0], pair, rig->opcode, 0, DEFAULT_BUFFER / 2, length);
@@ -299,5 +300,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Every operation on every transport, at awkward sizes and offsets.",
-	  .cases = cases)
+const struct test_program program = {
+	.purpose = "Every operation on every transport, at awkward sizes and offsets.",
+	.cases = cases,
+};

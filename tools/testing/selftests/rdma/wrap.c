@@ -88,4 +88,7 @@ static const struct test_case cases[] = {
 	{},
 };
 
-TEST_MAIN(.purpose = "Ring indexes and counters as they wrap around.", .cases = cases)
+const struct test_program program = {
+	.purpose = "Ring indexes and counters as they wrap around.",
+	.cases = cases,
+};
