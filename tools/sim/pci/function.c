@@ -62,7 +62,9 @@ static void library_log(vfu_ctx_t *vfu, int level, const char *message)
 {
 	struct pci_function *pci = vfu_get_private(vfu);
 
-	log_line("%s: vfio-user: %s", pci->device->name, message);
+	/* When the guest switches its IOMMU, QEMU unmaps the whole address space, mapped or not. */
+	if (!strstr(message, strerror(ENOENT)))
+		log_line("%s: vfio-user: %s", pci->device->name, message);
 }
 
 /* The library polls its listening socket while it has no client, and the client's after. */

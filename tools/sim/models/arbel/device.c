@@ -184,6 +184,7 @@ static void arbel_fail(struct device *device)
 
 /* Documentation/simulator.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
+	{ "icm-unmapped-at-exit", "in-tree" },
 	{ "icm-beyond-size", "ipxe" },
 	{ "icm-not-zeroed", "ipxe" },
 	{ "mpt-left-at-close", "ipxe" },

@@ -6,6 +6,7 @@
 	{ name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask }
 #define WHOLE(type, member) BITS(type, #member, member, 0)
 
+/* The base is shown in the units that its bits count: 32 bytes. */
 #define TABLE(member) \
 	BITS(arbel_init_hca, #member "_base", member, ~ARBEL_TABLE_LOG_ENTRIES), \
 	BITS(arbel_init_hca, #member "_log_entries", member, ARBEL_TABLE_LOG_ENTRIES)

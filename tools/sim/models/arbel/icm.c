@@ -247,12 +247,20 @@ enum arbel_status cmd_map_icm(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_unmap_icm(struct hca *hca, struct command *cmd)
 {
+	if (!range_fits(cmd->in_param, (u64)cmd->in_modifier * ARBEL_PAGE_SIZE, MAX_ICM_SIZE))
+		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",
+			      "UNMAP_ICM of %u pages at %#" PRIx64, cmd->in_modifier, cmd->in_param);
+
 	for (u64 i = 0; i < cmd->in_modifier; i++) {
 		u64 address = cmd->in_param + i * ARBEL_PAGE_SIZE;
-		struct icm_page *page = page_needed(hca, address, "UNMAP_ICM");
+		struct icm_page *page = page_at(hca, address);
 
-		if (!page)
-			return ARBEL_STATUS_BAD_PARAMETER;
+		if (!page) {
+			violation(&hca->device,
+				  hca->phase == PHASE_OPEN ? "icm-unmapped" : "icm-unmapped-at-exit",
+				  "UNMAP_ICM of the page at %#" PRIx64, address);
+			continue;
+		}
 		if (page->holds)
 			return refuse(hca, ARBEL_STATUS_RESOURCE_BUSY, "icm-in-use",
 				      "UNMAP_ICM of the page at %#" PRIx64, address);
