@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A test runner that prints KTAP, and gives each case a seeded generator and a virtual clock. */
+#ifndef WEFT_SIM_TESTS_TEST_H
+#define WEFT_SIM_TESTS_TEST_H
+
+#include "sched.h"
+
+struct test {
+	const char *name;
+	void (*run)(void);
+	unsigned int rounds; /* each with the next seed */
+};
+
+#define TEST(function, rounds) { #function, function, rounds }
+
+extern const struct test transport_tests[], fabric_tests[], core_tests[];
+
+__noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
+
+#define EXPECT_OP(left, op, right)                                                       \
+	do {                                                                             \
+		u64 left_ = (left), right_ = (right);                                    \
+		if (!(left_ op right_))                                                  \
+			test_fail(__FILE__, __LINE__, #left " " #op " " #right, left_, right_); \
+	} while (0)
+#define EXPECT_EQ(left, right) EXPECT_OP(left, ==, right)
+#define EXPECT(condition) EXPECT_EQ(!!(condition), true)
+
+u64 random_u64(void);
+void random_fill(void *buf, size_t len);
+
+static inline u32 random_below(u64 limit)
+{
+	return random_u64() % limit;
+}
+
+static inline bool one_in(u32 n)
+{
+	return n && !random_below(n);
+}
+
+/* Runs all work, and every timer that falls due within @ns. */
+void run_for(u64 ns);
+
+#endif
