@@ -11,7 +11,22 @@
 #define PCAPNG_BYTE_ORDER 0x1a2b3c4d
 
 #define LINKTYPE_ETHERNET 1
-#define LINKTYPE_INFINIBAND 247
+#define LINKTYPE_ERF 197
+
+/* Wireshark dissects InfiniBand only inside Endace records, which is how ibdump writes it. */
+#define ERF_TYPE_INFINIBAND 21
+#define ERF_VARYING_LENGTH BIT(2)
+
+struct erf_header {
+	__le64 seconds; /* with 32 bits of fraction */
+	u8 type;
+	u8 flags;
+	__be16 record_len;
+	__be16 losses;
+	__be16 wire_len;
+};
+
+#define USEC_PER_SEC 1000000ULL
 
 static FILE *capture;
 
@@ -54,7 +69,7 @@ void capture_open(const char *path)
 	put_block(PCAPNG_SECTION, &section, sizeof(section), NULL, 0);
 
 	/* Packets name their interface by position, so these follow enum capture_link. */
-	put_interface(LINKTYPE_INFINIBAND);
+	put_interface(LINKTYPE_ERF);
 	put_interface(LINKTYPE_ETHERNET);
 }
 
@@ -74,7 +89,9 @@ void capture_packet(enum capture_link link, const void *data, u32 len)
 {
 	struct {
 		u32 interface, usec_high, usec_low, captured_len, len;
-	} header = { .interface = link, .captured_len = len, .len = len };
+		struct erf_header erf;
+	} __packed header = { .interface = link };
+	u32 erf_len = link == CAPTURE_INFINIBAND ? sizeof(header.erf) : 0;
 	struct timeval now;
 	u64 usec;
 
@@ -82,8 +99,17 @@ void capture_packet(enum capture_link link, const void *data, u32 len)
 		return;
 
 	gettimeofday(&now, NULL);
-	usec = now.tv_sec * 1000000ULL + now.tv_usec;
+	usec = now.tv_sec * USEC_PER_SEC + now.tv_usec;
 	header.usec_high = usec >> 32;
 	header.usec_low = usec;
-	put_block(PCAPNG_PACKET, &header, sizeof(header), data, len);
+	header.captured_len = erf_len + len;
+	header.len = erf_len + len;
+	header.erf = (struct erf_header){
+		.seconds = htole64((u64)now.tv_sec << 32 | ((u64)now.tv_usec << 32) / USEC_PER_SEC),
+		.type = ERF_TYPE_INFINIBAND,
+		.flags = ERF_VARYING_LENGTH,
+		.record_len = htobe16(erf_len + len),
+		.wire_len = htobe16(len),
+	};
+	put_block(PCAPNG_PACKET, &header, sizeof(header) - sizeof(header.erf) + erf_len, data, len);
 }
