@@ -222,6 +222,8 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 
 	ep->qp = ib_create_qp(t->pd, &init);
 	kv_require(t, PTR_ERR(ep->qp) != -EOPNOTSUPP, "the device has no queue pairs of this type");
+	kv_require(t, PTR_ERR(ep->qp) != -EINVAL || !config->inline_data,
+		   "the driver has no inline data for kernel QPs");
 	kv_check_ptr(t, ep->qp);
 	kv_defer(t, kv_destroy_qp, ep->qp);
 

@@ -132,6 +132,7 @@ static void segments_accept(const struct segments *list, uint32_t length)
 void message_init(struct message *msg, struct pair pair, enum ibv_wr_opcode opcode)
 {
 	msg->pair = pair;
+	msg->keep_source = false;
 	msg->local.count = 0;
 	msg->remote.count = 0;
 	msg->wr = (struct ibv_send_wr){
@@ -221,7 +222,7 @@ static void message_seal(struct message *msg)
 	struct segments *source = wr->opcode == IBV_WR_RDMA_READ ? &msg->remote : &msg->local;
 
 	/* Fresh data, or a message sent twice would pass with its second copy lost. */
-	for (int i = 0; i < source->count; i++)
+	for (int i = 0; i < source->count && !msg->keep_source; i++)
 		region_scramble(source->region[i], segment_offset(source, i),
 				source->sge[i].length);
 

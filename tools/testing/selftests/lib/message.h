@@ -22,6 +22,8 @@ struct message {
 	struct segments local;
 	/* The scatter list of the receive for a send, or else the one RDMA target. */
 	struct segments remote;
+	/* Send the source as it is, instead of filling it afresh. */
+	bool keep_source;
 	/* What the responder saw, once the message is complete. */
 	struct ibv_wc received;
 };

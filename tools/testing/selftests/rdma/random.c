@@ -45,9 +45,9 @@ static enum ibv_wr_opcode choose_opcode(const struct rig *rig)
 /* Spread evenly over the orders of magnitude, as short messages have the most special cases. */
 static uint32_t choose_length(struct pair pair)
 {
-	uint32_t longest = pair_clamp(pair, MIN(1U << random_between(0, 15), LONGEST));
+	uint32_t magnitude = 1U << random_between(0, 15);
 
-	return random_between(0, longest);
+	return random_between(0, pair_clamp(pair, MIN(magnitude, LONGEST)));
 }
 
 static void scatter(struct segments *list, struct region *region, size_t offset, uint32_t length,

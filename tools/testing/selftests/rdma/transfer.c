@@ -222,6 +222,7 @@ static void fence(struct rig *rig)
 		message_init_at(&msgs[0], pair, IBV_WR_RDMA_READ, 0, 0, size);
 		message_init_at(&msgs[1], pair, IBV_WR_RDMA_WRITE, size - 64, size, 64);
 		msgs[1].wr.send_flags |= IBV_SEND_FENCE;
+		msgs[1].keep_source = true;
 
 		messages_send(msgs, listed ? 2 : 1);
 		if (!listed)
