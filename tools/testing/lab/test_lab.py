@@ -154,6 +154,22 @@ def test_panic_fails_the_run(script, tmp_path):
     assert "Kernel panic" in run.stderr
 
 
+def test_violation_fails_the_run(script, tmp_path):
+    # Writes to an address in BAR 0 where the adapter has no register.
+    text = """#!/usr/bin/python3
+import mmap, os
+with open(f"/sys/class/infiniband/{os.environ['WEFT_DEVICE']}/device/resource0", "r+b") as bar:
+    memoryview(mmap.mmap(bar.fileno(), 4096)).cast("I")[1] = 1
+print(open(f"/sys/class/infiniband/{os.environ['WEFT_DEVICE']}/ports/1/state").read())
+"""
+    options = ["--node", "arbel", "--in-tree", "--no-sm", "--cpus", "1", "--output", tmp_path]
+    run = lab("run", *options, script(text))
+    assert run.status == 1
+    assert "weft-lab: violation: node0.0: register: " in run.stderr
+    assert "returned" not in run.stderr
+    assert run.lines("node0")[0] == "2: INIT", "--no-sm should leave the port unconfigured"
+
+
 def test_two_runs_at_once(script):
     # Each waits until the other is up, through a file that the host moves between their outputs.
     text = (

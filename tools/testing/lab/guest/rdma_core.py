@@ -21,6 +21,8 @@ from pathlib import Path
 SHIPPED = Path("/usr/share/doc/rdma-core/tests")
 OTHER_VENDORS = ("test_mlx5", "test_efa", "test_cuda")
 TEST_SECONDS = 120
+# Without any, the tests that register huge pages are skipped.
+HUGE_PAGES = 16
 
 
 def load():
@@ -76,6 +78,7 @@ def run_forked(test, log):
 
 def main():
     sys.stdout.reconfigure(line_buffering=True)
+    Path("/proc/sys/vm/nr_hugepages").write_text(str(HUGE_PAGES))
     # A class that one module imports from another is found twice.
     tests = {test.id().removeprefix("tests."): test for test in flatten(load())}
     print(f"KTAP version 1\n1..{len(tests)}")

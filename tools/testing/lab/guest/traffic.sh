@@ -223,7 +223,7 @@ group_diags() {
 }
 
 run_osmtest() {
-	limited osmtest --flow "$1" --inventory /tmp/inventory --out_log_file /tmp/osmtest.log |
+	limited osmtest --flow "$1" --inventory /tmp/inventory -l /tmp/osmtest.log |
 		tee /tmp/osmtest.out
 	grep -q 'OSMTEST: TEST ".*" PASS' /tmp/osmtest.out
 }
