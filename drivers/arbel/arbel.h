@@ -213,8 +213,8 @@ struct arbel_eq {
 };
 
 enum {
-	ARBEL_EQ_COMMAND,
 	ARBEL_EQ_ASYNC,
+	ARBEL_EQ_COMMAND,
 	ARBEL_EQ_FIRST_COMPLETION,
 };
 

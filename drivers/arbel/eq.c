@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Event queues and their interrupts: one queue for commands, one for
- * asynchronous events, and one for each CPU's completions.
+ * Event queues and their interrupts: one queue for asynchronous events, one for
+ * commands, and one for each CPU's completions.
  */
 #include <weft/irq.h>
 

@@ -152,14 +152,19 @@ static __be32 arbel_encode_responder(struct arbel_qp *qp, const struct ib_qp_att
 {
 	u8 reads = mask & IB_QP_MAX_DEST_RD_ATOMIC ? attr->max_dest_rd_atomic : qp->responder_reads;
 	u32 access = mask & IB_QP_ACCESS_FLAGS ? attr->qp_access_flags : qp->access;
-	u32 word = ARBEL_QPC_SIGNAL_ALL | FIELD_PREP(ARBEL_QPC_LOG_READS, order_base_2(reads));
+	u32 word = ARBEL_QPC_SIGNAL_ALL;
 
 	/* End-to-end credits describe one QP's receive queue, which an SRQ is not. */
 	if (qp->ibqp.srq)
 		word |= ARBEL_QPC_NO_CREDITS;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		word |= FIELD_PREP(ARBEL_QPC_LOG_READS, order_base_2(reads));
+	else if (!(mask & IB_QP_ACCESS_FLAGS))
+		return cpu_to_be32(word);
+
 	if (access & IB_ACCESS_REMOTE_WRITE)
 		word |= ARBEL_QPC_WRITE;
-	/* A logarithm cannot say "no reads", so the rights say it. */
+	/* A logarithm cannot say "no reads", so the rights say it, and follow either change. */
 	if (reads && (access & IB_ACCESS_REMOTE_READ))
 		word |= ARBEL_QPC_READ;
 	if (reads && (access & IB_ACCESS_REMOTE_ATOMIC))

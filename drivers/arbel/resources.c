@@ -22,7 +22,7 @@
 #define ARBEL_LOG_MAX_GIDS		5
 #define ARBEL_LOG_MAX_PKEYS		7
 #define ARBEL_LOG_MAX_CQES		22
-#define ARBEL_MAX_WQE_SIZE		(FIELD_MAX(ARBEL_NEXT_SIZE) * ARBEL_WQE_UNIT)
+#define ARBEL_MAX_WQE_SIZE		((u32)ARBEL_NEXT_SIZE * ARBEL_WQE_UNIT)
 
 /* The management QPs gather a header, two pieces of a MAD and a checksum. */
 #define ARBEL_MIN_SGES			4
@@ -88,8 +88,9 @@ static void arbel_decode_limits(struct arbel_dev *dev, const struct arbel_dev_li
 	u32 log_qps = min_t(u32, lim->log_max_qps & ARBEL_LIM_LO5, ARBEL_LOG_QPS);
 	u32 log_total_reads = lim->log_max_total_reads & ARBEL_LIM_LO6;
 	u32 log_min_page = clamp_t(u32, lim->log_min_page_size, ARBEL_PAGE_SHIFT, 31);
-	u32 wqe_size = min3((u32)be16_to_cpu(lim->max_send_wqe_size),
-			    (u32)be16_to_cpu(lim->max_recv_wqe_size), (u32)ARBEL_MAX_WQE_SIZE);
+	u32 send_size = be16_to_cpu(lim->max_send_wqe_size);
+	u32 recv_size = be16_to_cpu(lim->max_recv_wqe_size);
+	u32 wqe_size = min3(send_size, recv_size, ARBEL_MAX_WQE_SIZE);
 	/* A UD send has the most overhead, and one limit is advertised for all. */
 	u32 overhead = sizeof(struct arbel_wqe_header) + sizeof(struct arbel_ud_segment);
 	u32 fitting_sges = (max(wqe_size, overhead) - overhead) / sizeof(struct arbel_data_segment);

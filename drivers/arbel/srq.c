@@ -106,7 +106,8 @@ static int arbel_srq_hand_over(struct arbel_dev *dev, struct arbel_srq *srq, u32
 		.stride_uar = cpu_to_be32(FIELD_PREP(ARBEL_SRQC_LOG_STRIDE,
 						     srq->stride_shift - ARBEL_WQE_UNIT_SHIFT) |
 					  FIELD_PREP(ARBEL_SRQC_UAR, srq->uar->number)),
-		.pd = cpu_to_be32(pdn),
+		.pd = cpu_to_be32(FIELD_PREP(ARBEL_SRQC_EQN, dev->eqs[ARBEL_EQ_ASYNC].number) |
+				  FIELD_PREP(ARBEL_NUMBER, pdn)),
 	};
 
 	return arbel_cmd(dev, ARBEL_CMD(SW2HW_SRQ, .in_modifier = srq->object.number,

@@ -120,6 +120,9 @@ static_assert(sizeof(struct arbel_cq_context) == 64);
 #define ARBEL_SRQC_LOG_STRIDE		GENMASK(31, 29)	/* in 16-byte units */
 #define ARBEL_SRQC_UAR			GENMASK(23, 0)
 
+/* Above the PD. The manual reserves it, but no driver has been seen to leave it zero. */
+#define ARBEL_SRQC_EQN			GENMASK(31, 24)
+
 struct arbel_srq_context {
 	__be32 size_srqn;
 	__be32 lkey;
