@@ -14,9 +14,11 @@ SIM_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter -Wshadow \
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
 VFIO_USER_LIBS := -L$(VFIO_USER)/lib -Wl,-rpath,$(abspath $(VFIO_USER))/lib -lvfio-user -ljson-c
 
-common := $(filter-out main.c,$(wildcard *.c)) $(wildcard fabric/*.c transport/*.c)
-sim_objs := $(patsubst %.c,$(O)/obj/%.o,main.c $(common) $(wildcard pci/*.c models/*/*.c))
-test_objs := $(patsubst %.c,$(O)/test-obj/%.o,$(common) $(wildcard tests/*.c))
+sources := $(wildcard *.c fabric/*.c transport/*.c pci/*.c models/*/*.c)
+needs_qemu := main.c pci/function.c pci/dma.c pci/irq.c
+test_sources := $(filter-out $(needs_qemu),$(sources)) $(wildcard tests/*.c)
+sim_objs := $(sources:%.c=$(O)/obj/%.o)
+test_objs := $(test_sources:%.c=$(O)/test-obj/%.o)
 
 .PHONY: all check clean
 all: $(O)/weft-sim
@@ -39,6 +41,6 @@ $(O)/obj/%.o: %.c Makefile
 
 $(O)/test-obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
-	$(CC) $(SIM_CFLAGS) $(CFLAGS) $(SANITIZE) -c -o $@ $<
+	$(CC) $(SIM_CFLAGS) $(CFLAGS) $(SANITIZE) -O1 -c -o $@ $<
 
 -include $(sim_objs:.o=.d) $(test_objs:.o=.d)

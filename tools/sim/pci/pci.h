@@ -95,7 +95,7 @@ void pci_msix_raise(struct pci_function *pci, unsigned int vector);
 void pci_intx_set(struct pci_function *pci, bool asserted);
 
 /*
- * dma.c: an access outside the guest's mappings, or against their direction, is a
+ * dma.c, copy.c: an access outside the guest's mappings, or against their direction, is a
  * violation, and fails. @what names it in the report. A write stores its last
  * byte last, because that is the one that software polls.
  */

@@ -13,7 +13,7 @@ struct test {
 
 #define TEST(function, rounds) { #function, function, rounds }
 
-extern const struct test transport_tests[], fabric_tests[], core_tests[];
+extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_tests[];
 
 __noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
 

@@ -188,7 +188,6 @@ static const struct lapse lapses[] = {
 	{ "icm-beyond-size", "ipxe" },
 	{ "icm-not-zeroed", "ipxe" },
 	{ "mpt-left-at-close", "ipxe" },
-	{ "no-such-port", "ipxe" },
 	{},
 };
 

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Stands in for the part of pci/ that needs libvfio-user. */
+#include <stdio.h>
+
+#include "tests/machine.h"
+
+struct machine machine;
+static char logged[16384];
+
+void pci_create(struct pci_function *pci, struct device *device,
+		const struct pci_description *description)
+{
+	pci->description = description;
+	pci->device = device;
+	pci_config_reset(pci);
+	machine.pci = pci;
+}
+
+void pci_irq_reset(struct pci_function *pci)
+{
+	memset(machine.interrupts, 0, sizeof(machine.interrupts));
+	machine.intx = false;
+}
+
+void pci_msix_raise(struct pci_function *pci, unsigned int vector)
+{
+	machine.interrupts[vector]++;
+}
+
+void pci_intx_set(struct pci_function *pci, bool asserted)
+{
+	machine.intx = asserted;
+}
+
+void *pci_dma_map(struct pci_function *pci, u64 address, bool write, const char *what)
+{
+	if (address < RAM_SIZE)
+		return machine.ram + address;
+	violation(pci->device, "dma-unmapped", "%s", what);
+	return NULL;
+}
+
+void machine_start(const struct model *model)
+{
+	struct device settings = { .model = model, .name = "test" };
+
+	if (machine.pci) {
+		machine.pci->description->reset(machine.pci);
+		machine.pci->device->violations = 0;
+		fclose(stderr);
+	} else {
+		model->create(&settings);
+	}
+
+	memset(machine.ram, 0, RAM_SIZE);
+	memset(logged, 0, sizeof(logged));
+	stderr = fmemopen(logged, sizeof(logged) - 1, "w");
+	setbuf(stderr, NULL);
+}
+
+void mmio_write(int bar, u64 offset, __be32 value)
+{
+	machine.pci->description->bars[bar].write(machine.pci, offset, &value, sizeof(value));
+}
+
+u32 mmio_read(int bar, u64 offset)
+{
+	__be32 value = 0;
+
+	machine.pci->description->bars[bar].read(machine.pci, offset, &value, sizeof(value));
+	return be32toh(value);
+}
+
+void expect_violation(const char *kind)
+{
+	const char *line = strstr(logged, "violation: ");
+	char first[64] = "none";
+
+	if (line)
+		sscanf(line, "violation: test: %63[^:]", first);
+	if (strcmp(first, kind ?: "none"))
+		printf("# expected violation: %s\n# got %.200s\n", kind ?: "none", line ?: "none");
+	EXPECT(!strcmp(first, kind ?: "none"));
+}

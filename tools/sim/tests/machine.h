@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* A machine without QEMU: memory and interrupt counters behind a model's PCI function. */
+#ifndef WEFT_SIM_TESTS_MACHINE_H
+#define WEFT_SIM_TESTS_MACHINE_H
+
+#include "pci/pci.h"
+#include "tests/test.h"
+
+#define RAM_SIZE (16 * 1024 * 1024)
+
+/* Bus addresses are offsets in @ram. */
+extern struct machine {
+	u8 ram[RAM_SIZE] __aligned(DMA_PAGE_SIZE);
+	struct pci_function *pci;
+	unsigned int interrupts[PCI_MAX_VECTORS];
+	bool intx;
+} machine;
+
+/* Plugs the model in, or resets the one that is there. Clears memory and the log. */
+void machine_start(const struct model *model);
+
+void mmio_write(int bar, u64 offset, __be32 value);
+u32 mmio_read(int bar, u64 offset);
+
+/* Expects that the model has reported this kind of violation first, or with NULL none. */
+void expect_violation(const char *kind);
+
+#endif
