@@ -84,11 +84,15 @@ def differences(theirs, ours):
 
 
 def explained(phase):
-    """Return the patterns that the page lists for a phase, each above its reason."""
+    """Return the lists of patterns that the page has for a phase, each above its reason."""
     sections = re.split(r"(?m)^(.+)\n=+\n", PAGE.read_text())
     text = dict(zip(map(str.lower, sections[1::2]), sections[2::2], strict=True))
     terms = re.findall(r"(?m)^(``.*``)\n +\S", text["any phase"] + text[phase])
-    return [pattern for term in terms for pattern in re.findall(r"``(.+?)``", term)]
+    return [re.findall(r"``(.+?)``", term) for term in terms]
+
+
+def covers(patterns, name):
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
 def found(family, phase):
@@ -103,7 +107,7 @@ def test_every_difference_has_a_reason(family, phase):
     unexplained = [
         f"{name}: ib_mthca {theirs}, weft_arbel {ours}"
         for name, (theirs, ours) in sorted(found(family, phase).items())
-        if not any(fnmatchcase(name, pattern) for pattern in explained(phase))
+        if not any(covers(patterns, name) for patterns in explained(phase))
     ]
     if unexplained:
         pytest.fail("\n".join(unexplained), pytrace=False)
@@ -111,8 +115,9 @@ def test_every_difference_has_a_reason(family, phase):
 
 def test_every_reason_still_applies():
     names = [name for phase in PHASES for name in found("arbel", phase)]
-    patterns = {pattern for phase in PHASES for pattern in explained(phase)}
-    assert [p for p in sorted(patterns) if not any(fnmatchcase(name, p) for name in names)] == []
+    for phase in PHASES:
+        for patterns in explained(phase):
+            assert any(covers(patterns, name) for name in names), patterns
 
 
 def test_a_changed_field_count_or_order_is_noticed():

@@ -1,0 +1,142 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# What weft_arbel does that no traffic shows. Node 1 is put through it; node 0 has the subnet
+# manager and answers pings.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
+
+# shellcheck source=ktap.sh
+. ./ktap.sh
+
+readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
+readonly DRIVER=/sys/bus/pci/drivers/weft_arbel
+PCI=$(basename "$(readlink "$DEVICE/device")")
+
+port_is() {
+	[[ $(cat "$DEVICE/ports/$1/state" 2>/dev/null) == *"$2" ]]
+}
+
+# A device that comes back has new network interfaces.
+carries_traffic_again() {
+	await port_is 1 ACTIVE
+	await test -e /sys/class/net/ib0
+	ip address replace 198.18.0.2/24 dev ib0
+	ip link set ib0 up
+	await ping -c 1 -W 1 rdma0
+}
+
+# Starts ibv_asyncwatch, as a program that has the device open.
+watch_events() {
+	stdbuf -oL ibv_asyncwatch -d "$WEFT_DEVICE" >/tmp/events &
+	# shellcheck disable=SC2064
+	trap "kill $! 2>/dev/null || true; cat /tmp/events" EXIT
+	await grep -q 'async event FD' /tmp/events
+}
+
+event_arrives() {
+	await grep -q "$1" /tmp/events
+}
+
+a_vector_for_each_cpu() {
+	local irq cpus=()
+	while read -r irq; do
+		cpus+=("$(<"/proc/irq/$irq/smp_affinity_list")")
+	done < <(sed -n 's/^ *\([0-9]*\):.*weft_arbel-comp.*/\1/p' /proc/interrupts)
+	test "${cpus[*]}" = "$(seq -s ' ' 0 $(($(nproc) - 1)))"
+}
+
+sysfs_names_the_board() {
+	grep -x MT25208 "$DEVICE/hca_type"
+	grep -x 5.3.0 "$DEVICE/fw_ver"
+	grep -xE '[[:print:]]+' "$DEVICE/board_id"
+}
+
+sysfs_counters_follow_traffic() {
+	local counter=$DEVICE/ports/1/counters/port_xmit_packets before
+	before=$(<"$counter")
+	ping -q -c 20 -i 0.01 -w 30 rdma0
+	(($(<"$counter") - before >= 20))
+}
+
+node_description_reaches_the_fabric() {
+	printf 'described anew' >"$DEVICE/node_desc"
+	smpquery nodedesc "$(<"$DEVICE/ports/2/lid")" | grep 'described anew$'
+}
+
+# Firmware sends a trap when a port's capabilities change, and holding issm open changes them.
+traps_reach_the_subnet_manager() {
+	local lid
+	lid=$(($(<"$DEVICE/ports/2/lid")))
+	exec 3</dev/infiniband/issm1
+	await sh -c "saquery -s | grep -E 'EndPortLid\.+$lid$'"
+}
+
+link_events_arrive() {
+	watch_events
+	weft-fault link node1.0 2 down
+	event_arrives 'IBV_EVENT_PORT_ERR (10), port 2'
+	weft-fault link node1.0 2 up
+	event_arrives 'IBV_EVENT_PORT_ACTIVE (9), port 2'
+}
+
+new_lid_is_announced() {
+	watch_events
+	ibportstate -D 0 2 lid 77
+	event_arrives 'IBV_EVENT_LID_CHANGE (11), port 2'
+}
+
+other_devices_are_refused() {
+	local other=/sys/bus/pci/devices/0000:00:00.0
+	echo weft_arbel >$other/driver_override
+	if echo 0000:00:00.0 >$DRIVER/bind; then
+		return 1
+	fi
+	dmesg | grep 'is not an InfiniHost III'
+}
+
+unbind_does_not_wait_for_programs() {
+	watch_events
+	limited sh -c "echo $PCI >$DRIVER/unbind"
+	event_arrives IBV_EVENT_DEVICE_FATAL
+	echo "$PCI" >$DRIVER/bind
+	carries_traffic_again
+}
+
+probes() {
+	dmesg | grep -c 'completion vectors'
+}
+
+probed_more_than() {
+	(($(probes) > $1))
+}
+
+# The flood leaves IPoIB with sends and receives that only software can complete.
+recovers_from_a_catastrophic_error() {
+	local before flood
+	before=$(probes)
+	watch_events
+	ping -q -f -l 32 -w 60 rdma0 &>/dev/null &
+	flood=$!
+	weft-fault fatal node1.0
+	event_arrives IBV_EVENT_DEVICE_FATAL
+	await probed_more_than "$before"
+	kill $flood || true
+	dmesg | grep 'device stopped: catastrophic'
+	if dmesg | grep 'timing out'; then
+		return 1
+	fi
+	carries_traffic_again
+}
+
+if ((WEFT_NODE == 1)); then
+	for name in a_vector_for_each_cpu sysfs_names_the_board sysfs_counters_follow_traffic \
+		node_description_reaches_the_fabric traps_reach_the_subnet_manager \
+		link_events_arrive new_lid_is_announced other_devices_are_refused \
+		unbind_does_not_wait_for_programs recovers_from_a_catastrophic_error; do
+		check "$name" "$name"
+	done
+fi
+weft-barrier
+finish

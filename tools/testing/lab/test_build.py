@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The Makefile and DKMS, as an administrator meets them. Each test has a Debian root to itself."""
+
+import re
+
+import pytest
+
+from harness import command, lab
+
+# Leaves the shell in a copy of the tree, in a folder with a space in its name.
+COPY = """
+    set -e
+    mkdir "/tmp/my weft"
+    cp -r --parents Makefile Kbuild dkms.conf drivers include scripts/probe-kernel "/tmp/my weft"
+    cd "/tmp/my weft"
+    export HOME=/tmp/home
+"""
+
+
+def in_root(script):
+    return lab("exec", "--distro", "debian12", "bash", "-c", COPY + script)
+
+
+def test_help_lists_every_target():
+    run = command("make", "help")
+    listed = set(re.findall(r"(?m)^([a-z-]+) +\S", run.stdout))
+    assert {"modules", "install", "uninstall", "clean", "help", "demo", "test", "lint"} <= listed
+
+
+@pytest.mark.parametrize("target", ["modules", "install"])
+def test_missing_headers_name_the_package(target):
+    run = in_root(f"unset KDIR; make {target} KVER=6.6.6-absent-amd64")
+    assert run.status
+    assert "Install the package linux-headers-6.6.6-absent-amd64" in run.stderr
+
+
+def test_a_kernel_without_rdma_names_the_option():
+    run = in_root('sed -i /^CONFIG_INFINIBAND=/d "$KDIR/include/config/auto.conf"; make')
+    assert run.status
+    assert "without CONFIG_INFINIBAND," in run.stderr
+
+
+def test_a_broken_compiler_is_not_read_as_missing_features():
+    run = in_root("make CC=false")
+    assert run.status
+    assert "cannot compile <rdma/ib_verbs.h>" in run.stderr
+
+
+def test_an_unknown_interface_is_named():
+    run = in_root("""
+        sed -i 's/(\\*create_cq)(struct ib_cq \\*cq,/& int novelty,/' \\
+            /usr/src/linux-headers-*-common/include/rdma/ib_verbs.h
+        make -j2
+    """)
+    assert run.status
+    assert "ib_device_ops.create_cq has a form we do not know" in run.stderr
+
+
+def test_a_build_folder_with_a_space_is_refused_by_name():
+    run = in_root("make O='my build'")
+    assert run.status
+    assert "give an O= without spaces" in run.stderr
+
+
+@pytest.mark.full
+def test_make_builds_from_a_path_with_a_space():
+    run = in_root("make -j2; modinfo -F vermagic ~/.cache/weft/modules/$KVER/drivers/arbel/*.ko")
+    assert run.status == 0, run.ending
+    assert run.stdout.splitlines()[-1].startswith("6.1.")
+
+
+def test_install_takes_no_card_and_uninstall_leaves_no_file():
+    run = in_root("""
+        unset KDIR
+        make install
+        echo "status: $(dkms status)"
+        echo "needs: $(modinfo -k "$KVER" -F depends weft_arbel)"
+        echo "aliases: [$(modinfo -k "$KVER" -F alias weft_arbel)]"
+        make uninstall
+        make uninstall
+        echo "left: [$(find /usr/src /usr/lib/modules /var/lib/dkms -name '*weft*')]"
+    """)
+    assert run.status == 0, run.ending
+    assert re.search(r"(?m)^status: weft/\S+, 6\.1\.\S+, x86_64: installed$", run.stdout)
+    assert re.search(r"(?m)^needs: .*weft_core", run.stdout)
+    assert "aliases: []" in run.stdout
+    assert "left: []" in run.stdout
