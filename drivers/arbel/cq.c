@@ -126,7 +126,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	cq->arm_sequence = 1;
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
-	xa_init(&cq->queues);
+	xa_init_flags(&cq->queues, XA_FLAGS_LOCK_IRQ);
 
 	err = arbel_number_get(dev, &dev->cqs, ARBEL_ICM_CQC, &cq->object.number);
 	if (err)
@@ -204,4 +204,21 @@ int arbel_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	arbel_cq_teardown(dev, cq);
 	arbel_number_put(dev, &dev->cqs, ARBEL_ICM_CQC, cq->object.number);
 	return 0;
+}
+
+/* Lets a kernel work queue's completions be polled. */
+int arbel_cq_add_queue(struct arbel_wq *wq)
+{
+	return xa_insert_irq(&wq->cq->queues, wq->key, wq, GFP_KERNEL);
+}
+
+/* On return no poller has the queue in hand. */
+void arbel_cq_remove_queue(struct arbel_wq *wq)
+{
+	struct arbel_cq *cq = wq->cq;
+
+	spin_lock_irq(&cq->lock);
+	xa_erase(&cq->queues, wq->key);
+	cq->recent = NULL;
+	spin_unlock_irq(&cq->lock);
 }

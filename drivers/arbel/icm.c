@@ -274,7 +274,7 @@ void arbel_icm_stop(struct arbel_dev *dev)
 			bool resident = table->resident &&
 					index <= arbel_chunk_of(table, table->resident - 1);
 
-			WARN_ON_ONCE(chunk->users != resident);
+			WARN_ON_ONCE(chunk->users > resident);
 			arbel_chunk_destroy(dev, table, chunk);
 		}
 

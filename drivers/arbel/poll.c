@@ -236,13 +236,13 @@ int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 
 /**
  * arbel_cq_purge() - forget a work queue's requests, and its unread completions
- * @cq: the CQ that it completes on
  * @wq: the queue; its QP is in reset, so the device adds nothing for it
  *
  * The other queues' completions keep their order.
  */
-void arbel_cq_purge(struct arbel_cq *cq, struct arbel_wq *wq)
+void arbel_cq_purge(struct arbel_wq *wq)
 {
+	struct arbel_cq *cq = wq->cq;
 	u32 end, from, to;
 	u64 wr_id;
 
@@ -266,7 +266,6 @@ void arbel_cq_purge(struct arbel_cq *cq, struct arbel_wq *wq)
 		WRITE_ONCE(arbel_cqe(cq, from)->owner, ARBEL_OWNER_HARDWARE);
 	arbel_cq_publish_consumer(cq, to);
 
-	cq->recent = NULL;
 	spin_lock(&wq->lock);
 	weft_ring_reset(&wq->ring);
 	WRITE_ONCE(wq->db.record->counter, 0);

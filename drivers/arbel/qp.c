@@ -216,7 +216,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 			     qp->object.number);
 	if (err)
 		goto err_destroy_ring;
-	err = xa_insert(&wq->cq->queues, wq->key, wq, GFP_KERNEL);
+	err = arbel_cq_add_queue(wq);
 	if (err)
 		goto err_release_db;
 	return 0;
@@ -231,9 +231,9 @@ err_destroy_ring:
 static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct arbel_wq *wq)
 {
 	if (wq->cq) {
-		xa_erase(&wq->cq->queues, wq->key);
-		/* This also waits out a poller that found the queue before it was erased. */
-		arbel_cq_purge(wq->cq, wq);
+		/* In this order: a completion for an unknown queue would cost an SRQ its WQE. */
+		arbel_cq_purge(wq);
+		arbel_cq_remove_queue(wq);
 		weft_ring_destroy(&wq->ring);
 	}
 	arbel_db_release(dev, qp->uar, &wq->db);

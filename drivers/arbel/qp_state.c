@@ -272,8 +272,8 @@ static void arbel_qp_reset(struct arbel_qp *qp)
 
 	/* A process's queues are its provider's to clean. */
 	if (!qp->memory.user) {
-		arbel_cq_purge(qp->sq.cq, &qp->sq);
-		arbel_cq_purge(qp->rq.cq, &qp->rq);
+		arbel_cq_purge(&qp->sq);
+		arbel_cq_purge(&qp->rq);
 	}
 }
 

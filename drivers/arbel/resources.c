@@ -24,6 +24,9 @@
 #define ARBEL_LOG_MAX_CQES		22
 #define ARBEL_MAX_WQE_SIZE		((u32)ARBEL_NEXT_SIZE * ARBEL_WQE_UNIT)
 
+/* So that an entry never straddles two chunks, and one chunk holds every EQ's. */
+#define ARBEL_MAX_CONTEXT_SIZE		SZ_1K
+
 /* The management QPs gather a header, two pieces of a MAD and a checksum. */
 #define ARBEL_MIN_SGES			4
 
@@ -163,6 +166,7 @@ static const char *arbel_check_limits(struct arbel_dev *dev)
 
 	for (kind = 0; kind < ARBEL_ICM_KINDS; kind++)
 		if (!is_power_of_2(dev->icm[kind].entry_size) ||
+		    (kind < ARBEL_ICM_EEC && dev->icm[kind].entry_size > ARBEL_MAX_CONTEXT_SIZE) ||
 		    dev->icm[kind].resident >= dev->icm[kind].entries)
 			return "context table";
 	return NULL;

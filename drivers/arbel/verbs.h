@@ -296,12 +296,14 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		    struct uverbs_attr_bundle *attrs);
 int arbel_resize_user_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *udata);
 int arbel_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int arbel_cq_add_queue(struct arbel_wq *wq);
+void arbel_cq_remove_queue(struct arbel_wq *wq);
 
 /* poll.c */
 int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc);
 int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
 bool arbel_cq_owes_flush(struct arbel_cq *cq);
-void arbel_cq_purge(struct arbel_cq *cq, struct arbel_wq *wq);
+void arbel_cq_purge(struct arbel_wq *wq);
 
 /* qp.c */
 int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);

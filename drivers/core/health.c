@@ -105,6 +105,10 @@ void weft_health_stop(struct weft_health *health)
 	health->watching = false;
 	spin_unlock_irq(&health->lock);
 	cancel_delayed_work_sync(&health->work);
+
+	/* Otherwise removing a device that has only just died would wait out a command. */
+	if (!weft_health_failed(health))
+		health->ops->check(health);
 }
 EXPORT_SYMBOL_GPL(weft_health_stop);
 
