@@ -120,6 +120,18 @@ def test_every_reason_still_applies():
             assert any(covers(patterns, name) for name in names), patterns
 
 
+def test_huge_pages_take_one_translation_each():
+    page_sizes = {
+        device: 4096 << command["fields"]["log_pages"]
+        for device, commands in record("arbel")["life"].items()
+        for command in commands
+        if command["command"] == "SW2HW_MPT" and command["fields"]["length"] == 4 << 20
+    }
+    assert page_sizes[THEIRS] == 4096
+    # The two pages may happen to lie side by side.
+    assert page_sizes[OURS] in (2 << 20, 4 << 20)
+
+
 def test_a_changed_field_count_or_order_is_noticed():
     def command(name, **fields):
         return {"device": "d", "command": name, "status": 0, "fields": fields}

@@ -5,6 +5,9 @@
  */
 #include <assert.h>
 #include <infiniband/verbs.h>
+#include <sys/mman.h>
+
+#define HUGE_BYTES (4 << 20)
 
 #define ACCESS (IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)
 #define LOCAL (IBV_QP_PKEY_INDEX | IBV_QP_PORT)
@@ -102,7 +105,8 @@ static void live(const struct transport *transport, struct ibv_pd *pd, struct ib
 
 int main(void)
 {
-	static char buffer[4096] __attribute__((aligned(4096)));
+	void *huge = mmap(NULL, HUGE_BYTES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	struct ibv_srq_init_attr shared = { .attr.max_wr = 30, .attr.max_sge = 3 };
 	struct ibv_context *context = ibv_open_device(ibv_get_device_list(NULL)[0]);
 	struct ibv_pd *pd = ibv_alloc_pd(context);
@@ -110,7 +114,7 @@ int main(void)
 	struct ibv_srq *srq = ibv_create_srq(pd, &shared);
 
 	assert(cq && !ibv_resize_cq(cq, 1000));
-	assert(ibv_reg_mr_iova(pd, buffer, sizeof(buffer), 1 << 20, IBV_ACCESS_LOCAL_WRITE | ACCESS));
+	assert(ibv_reg_mr_iova(pd, huge, HUGE_BYTES, 1 << 30, IBV_ACCESS_LOCAL_WRITE | ACCESS));
 	shared.attr.srq_limit = 7;
 	assert(srq && !ibv_modify_srq(srq, &shared.attr, IBV_SRQ_LIMIT));
 	assert(!ibv_query_srq(srq, &shared.attr) && shared.attr.srq_limit == 7);

@@ -11,6 +11,7 @@ mark() {
 	weft-barrier
 }
 
+echo 2 >/proc/sys/vm/nr_hugepages
 gcc -Wall -Werror -o qp_life qp_life.c -libverbs
 mark life
 ./qp_life
