@@ -1,0 +1,32 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""weft-sim: its own tests, and the checks on DMA, which take a guest's IOMMU."""
+
+import re
+
+import ktap
+from harness import GUEST, lab
+
+UNIT_CASES = 35
+
+
+def test_unit_tests():
+    run = lab("exec", "--distro", "tools", "make", "-sj2", "-C", "tools/sim", "check")
+    report = ktap.parse(run.stdout.splitlines())
+    assert run.status == 0, run.stdout + run.stderr
+    assert [case.ok for case in report.cases] == [True] * UNIT_CASES
+
+
+def test_stray_dma_is_refused_and_fails_the_run():
+    run = lab("run", "--in-tree", "--iommu", "--no-sm", "--node", "arbel", GUEST / "stray_dma.py")
+    assert run.lines("node0") == [
+        "mapped 0 written",
+        "no-master 1 untouched",
+        "unmapped 1 untouched",
+        "read-only 1 untouched",
+    ], run.ending
+    assert re.findall(r"violation: node0\.0: ([\w-]+):", run.stderr) == [
+        "dma-without-bus-master",
+        "dma-unmapped",
+        "dma-direction",
+    ]
+    assert run.status != 0
