@@ -2,6 +2,7 @@
 /* The connection to QEMU, and the regions that it forwards. */
 #include <errno.h>
 #include <libvfio-user.h>
+#include <sys/socket.h>
 
 #include "log.h"
 #include "pci/pci.h"
@@ -55,6 +56,8 @@ static int function_reset(vfu_ctx_t *vfu, vfu_reset_type_t type)
 	pci->description->reset(pci);
 	pci_irq_reset(pci);
 	pci_config_reset(pci);
+	if (type == VFU_RESET_LOST_CONN)
+		pci_dma_disconnect(pci);
 	return 0;
 }
 
@@ -62,9 +65,7 @@ static void library_log(vfu_ctx_t *vfu, int level, const char *message)
 {
 	struct pci_function *pci = vfu_get_private(vfu);
 
-	/* When the guest switches its IOMMU, QEMU unmaps the whole address space, mapped or not. */
-	if (!strstr(message, strerror(ENOENT)))
-		log_line("%s: vfio-user: %s", pci->device->name, message);
+	log_line("%s: vfio-user: %s", pci->device->name, message);
 }
 
 /* The library polls its listening socket while it has no client, and the client's after. */
@@ -73,6 +74,19 @@ static void set_attached(struct pci_function *pci, bool attached)
 	pci->attached = attached;
 	watch_stop(&pci->watch);
 	watch_start(&pci->watch, vfu_get_poll_fd(pci->vfu));
+}
+
+/* Returns 1 if it served a request, 0 if none is waiting, or -1 with errno set. */
+static int serve_request(struct pci_function *pci)
+{
+	struct vfio_user_header next;
+	ssize_t len = recv(pci->watch.fd, &next, sizeof(next), MSG_PEEK | MSG_DONTWAIT);
+
+	if (len < 0 && errno == EAGAIN)
+		return 0;
+	if (len == sizeof(next) && pci_dma_serve(pci, &next))
+		return 1;
+	return vfu_run_ctx(pci->vfu);
 }
 
 static void function_ready(struct watch *watch)
@@ -87,7 +101,7 @@ static void function_ready(struct watch *watch)
 	}
 
 	for (int i = 0; i < REQUEST_BUDGET && served > 0; i++)
-		served = vfu_run_ctx(pci->vfu);
+		served = serve_request(pci);
 	if (served >= 0)
 		pci_irq_retry(pci);
 	else if (errno == ENOTCONN)
@@ -134,7 +148,6 @@ void pci_create(struct pci_function *pci, struct device *device,
 	    setup_regions(pci) || vfu_setup_device_reset_cb(pci->vfu, function_reset))
 		die("%s: cannot set up the PCI function: %m", device->name);
 	pci_irq_init(pci);
-	pci_dma_init(pci);
 	if (vfu_realize_ctx(pci->vfu))
 		die("%s: cannot start the PCI function: %m", device->name);
 

@@ -7,6 +7,7 @@
 
 #include "device.h"
 #include "loop.h"
+#include "pci/mappings.h"
 #include "sched.h"
 
 #define PCI_MAX_VECTORS 256
@@ -14,6 +15,7 @@
 #define DMA_CACHE_PAGES 1024
 
 struct pci_function;
+struct vfio_user_header;
 struct vfu_ctx;
 
 /*
@@ -71,7 +73,8 @@ struct pci_function {
 	bool any_pending;
 	bool pending[PCI_MAX_VECTORS]; /* raised before QEMU gave the vector a descriptor */
 
-	struct dma_sg *sg;
+	SLIST_HEAD(, memory_file) memory_files;
+	struct mappings mappings;
 	struct dma_page dma_cache[DMA_CACHE_PAGES];
 };
 
@@ -94,12 +97,15 @@ void pci_irq_retry(struct pci_function *pci);
 void pci_msix_raise(struct pci_function *pci, unsigned int vector);
 void pci_intx_set(struct pci_function *pci, bool asserted);
 
+/* dma.c: serves the next message on the socket and returns true, if it is about mappings. */
+bool pci_dma_serve(struct pci_function *pci, const struct vfio_user_header *next);
+void pci_dma_disconnect(struct pci_function *pci);
+
 /*
  * dma.c, copy.c: an access outside the guest's mappings, or against their direction, is a
  * violation, and fails. @what names it in the report. A write stores its last
  * byte last, because that is the one that software polls.
  */
-void pci_dma_init(struct pci_function *pci);
 bool pci_dma_read(struct pci_function *pci, u64 address, void *buf, size_t len, const char *what);
 bool pci_dma_write(struct pci_function *pci, u64 address, const void *buf, size_t len,
 		   const char *what);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Timers and sparse arrays. */
+/* Timers, sparse arrays and DMA mappings. */
+#include "pci/mappings.h"
 #include "sparse.h"
 #include "tests/test.h"
 
@@ -61,8 +62,36 @@ static void sparse_walk_finds_what_was_stored(void)
 	free(array.leaves);
 }
 
+static void mappings_agree_with_a_table(void)
+{
+	static u8 memory[512];
+	struct mappings mappings = {};
+	u8 *table[256] = {};
+	bool writable;
+
+	for (int step = 0; step < 500; step++) {
+		u32 first = random_below(ARRAY_SIZE(table));
+		u32 size = 1 + random_below(min(ARRAY_SIZE(table) - first, one_in(4) ? 100 : 4));
+		u8 *host = one_in(3) ? NULL : memory + random_below(ARRAY_SIZE(table));
+
+		if (host)
+			mappings_add(&mappings, first, size, host, true);
+		else
+			mappings_remove(&mappings, first, first + size - 1);
+		for (u32 i = 0; i < size; i++)
+			table[first + i] = host ? host + i : NULL;
+
+		for (u32 i = 0; i < ARRAY_SIZE(table); i++)
+			EXPECT(mappings_find(&mappings, i, 1, &writable) == table[i]);
+		EXPECT(!mappings_find(&mappings, first, size + 1, &writable));
+	}
+	mappings_remove(&mappings, 0, UINT64_MAX);
+	EXPECT(!mappings.root);
+}
+
 const struct test core_tests[] = {
 	TEST(timers_ring_on_time, 10),
 	TEST(sparse_walk_finds_what_was_stored, 5),
+	TEST(mappings_agree_with_a_table, 3),
 	{},
 };

@@ -6,7 +6,7 @@ import re
 import ktap
 from harness import GUEST, lab
 
-UNIT_CASES = 35
+UNIT_CASES = 36
 
 
 def test_unit_tests():
