@@ -315,9 +315,8 @@ static void record_page_differs_from_the_pinned_one(struct rig *rig)
 {
 	struct raw_context *context = raw_open(rig);
 	struct queue holder = queue_describe(context, KIND_SRQ);
-	struct record moved = { RECORDS_PER_PAGE + 1, (uintptr_t)map_pages(DOORBELL_PAGE_SIZE) };
+	struct record moved = { RECORDS_PER_PAGE - 1, (uintptr_t)map_pages(DOORBELL_PAGE_SIZE) };
 
-	holder.record[0] = raw_record(context, RECORDS_PER_PAGE);
 	check_ok(queue_create(&holder));
 	refuse_each_record(context, moved, EINVAL);
 

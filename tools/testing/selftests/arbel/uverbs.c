@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <endian.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 /* The stride of a work queue whose requests have one segment. */
 #define WQE_SIZE 64
 
+#define RECORD_CQ_CONSUMER 1
 #define LONGEST_COMMAND 128
 
 /* The core's part of a request or reply, and the driver's part that follows it. */
@@ -202,6 +204,14 @@ struct queue queue_describe(struct raw_context *context, enum kind kind)
 	return queue;
 }
 
+/* The device reads a record only if its second word says whose it is. */
+static void label_record(struct record record, uint32_t type, uint32_t queue_number)
+{
+	uint32_t *words = (uint32_t *)(record.page + record.index % RECORDS_PER_PAGE * RECORD_SIZE);
+
+	words[1] = htobe32(queue_number << 8 | type << 5);
+}
+
 static int create_cq(struct queue *queue)
 {
 	struct ib_uverbs_create_cq request = {
@@ -224,6 +234,8 @@ static int create_cq(struct queue *queue)
 
 	check(err || reply.cqe == request.cqe);
 	check_eq(driver_reply.reserved, 0);
+	if (!err)
+		label_record(queue->record[1], RECORD_CQ_CONSUMER, driver_reply.cqn);
 	queue->handle = reply.cq_handle;
 	return err;
 }

@@ -14,6 +14,7 @@
 #endif
 
 #define PROBE_SIZE 3001
+#define LIVE_REGIONS 70
 
 /* Move data out of and into one range of @region, which the device first sees as local. */
 static void probe(struct pair pair, struct region *region, size_t offset, uint32_t length)
@@ -210,6 +211,20 @@ static void overlapping(struct rig *rig)
 	probe(pair, region, 100, PROBE_SIZE);
 }
 
+/* Keys from many table entries, as a device may treat some bits of a key specially. */
+static void many_regions(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct region *regions[LIVE_REGIONS];
+
+	for (int i = 0; i < LIVE_REGIONS; i++)
+		regions[i] = region_create(rig->pd, PROBE_SIZE, rig_full_access(rig));
+	for (int i = 0; i < LIVE_REGIONS; i++)
+		probe(pair, regions[i], 0, PROBE_SIZE);
+	for (int i = 0; i < LIVE_REGIONS; i++)
+		region_verify(regions[i]);
+}
+
 /* A device that caches translations must forget them when a region goes. */
 static void same_address_new_pages(struct rig *rig)
 {
@@ -276,6 +291,7 @@ static const struct test_case cases[] = {
 	CASE(huge_pages_with_iova),
 	CASE(mixed_pages),
 	CASE(many_pages),
+	CASE(many_regions),
 	CASE(overlapping),
 	CASE(same_address_new_pages),
 	CASE(read_only_memory),
