@@ -122,7 +122,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	size = arbel_cq_size(attr->cqe);
 	ibcq->cqe = size - 1;
-	/* The device starts as if sequence number 0 had fired. */
+	/* The manual says 0, but 1 is what cards have always been given. */
 	cq->arm_sequence = 1;
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);

@@ -26,6 +26,9 @@ LANDMARKS = {
     "removal": {"CLOSE_IB", "HW2SW_EQ", "CLOSE_HCA", "UNMAP_FA"},
 }
 
+# ib_core and IPoIB query the ports from work queues, at moments that vary from run to run.
+UNORDERED = {"MAD_IFC"}
+
 FAMILIES = ["arbel", pytest.param("sinai", marks=pytest.mark.full)]
 
 
@@ -69,15 +72,16 @@ def predecessors(commands, names):
 def differences(theirs, ours):
     """Return {"COMMAND.aspect": (ib_mthca's, weft_arbel's)} for all that differs."""
     names = [{command["command"] for command in side} for side in (theirs, ours)]
-    before = [predecessors(side, names[0] & names[1]) for side in (theirs, ours)]
+    shared = names[0] & names[1]
+    before = [predecessors(side, shared - UNORDERED) for side in (theirs, ours)]
     found = {}
     for name in names[0] | names[1]:
         a, b = values(theirs, name), values(ours, name)
         pairs = {"count": (len(a["status"]), len(b["status"]))}
-        if name in before[0]:
-            pairs["order"] = before[0][name], before[1][name]
+        if name in shared:
+            pairs["order"] = before[0].get(name), before[1].get(name)
             # Where the counts differ, the commands cannot be paired off.
-            shape = list if len(a["status"]) == len(b["status"]) else set
+            shape = list if len(a["status"]) == len(b["status"]) and name in before[0] else set
             pairs |= {field: (shape(a[field]), shape(b[field])) for field in {*a, *b}}
         found |= {f"{name}.{key}": pair for key, pair in pairs.items() if pair[0] != pair[1]}
     return found
