@@ -162,8 +162,8 @@ with open(f"/sys/class/infiniband/{os.environ['WEFT_DEVICE']}/device/resource0",
     memoryview(mmap.mmap(bar.fileno(), 4096)).cast("I")[1] = 1
 print(open(f"/sys/class/infiniband/{os.environ['WEFT_DEVICE']}/ports/1/state").read())
 """
-    options = ["--node", "arbel", "--in-tree", "--no-sm", "--cpus", "1", "--output", tmp_path]
-    run = lab("run", *options, script(text))
+    options = ["--node", "arbel", "--in-tree", "--no-sm", "--kernel-arg", "iomem=relaxed"]
+    run = lab("run", *options, "--cpus", "1", "--output", tmp_path, script(text))
     assert run.status == 1
     assert "weft-lab: violation: node0.0: register: " in run.stderr
     assert "returned" not in run.stderr

@@ -3,6 +3,8 @@
 
 
 
+import socket
+
 from harness import DISTROS, Suite, lab, suite_tests
 
 _RC = "rc_send rc_send_imm rc_write rc_write_imm rc_read rc_cmp_swap rc_fetch_add".split()
@@ -94,15 +96,30 @@ test_traffic = suite_tests(
 )
 
 
-def test_capture_is_well_formed():
+# tshark guesses whether a payload is one of these protocols, and random test data can fool it.
+GUESSES = """
+    smcr_infiniband smb_direct_infiniband rpcrdma_infiniband nvme_rdma lnet_ib iser_infiniband
+    mellanox_eoib sdp_infiniband fc_infiniband
+""".split()
+IPOIB_GUESS = "eth_over_ib"
+
+
+def dissect(guesses, fields, *options):
+    """Return a column of values for each field, from the capture of the whole traffic list."""
     assert CAPTURED.run.status == 0
-    fields = ("_ws.malformed", "infiniband.bth.opcode", "infiniband.mad.mgmtclass")
-    tshark = ["tshark", "-n", "-r", "-", "-T", "fields", *(f"-e{field}" for field in fields)]
+    tshark = ["tshark", "-n", "-r", "-", "-T", "fields", *options]
+    tshark += [f"-e{field}" for field in fields]
+    tshark += [f"--disable-heuristic={guess}" for guess in guesses]
     with (CAPTURED.output / "wire.pcap").open("rb") as capture:
         run = lab("exec", "--distro", "tools", "--package", "tshark", *tshark, stdin=capture)
     assert run.status == 0, run.stderr
-    malformed, opcodes, classes = zip(
-        *(line.split("\t") for line in run.stdout.splitlines()), strict=True
+    return zip(*(line.split("\t") for line in run.stdout.splitlines()), strict=True)
+
+
+def test_capture_is_infiniband():
+    malformed, opcodes, classes = dissect(
+        [*GUESSES, IPOIB_GUESS],
+        ["_ws.malformed", "infiniband.bth.opcode", "infiniband.mad.mgmtclass"],
     )
     assert [frame for frame, mark in enumerate(malformed, 1) if mark] == []
     assert all(opcodes), "some frames were not taken for InfiniBand"
@@ -110,3 +127,11 @@ def test_capture_is_well_formed():
     assert {int(opcode) for opcode in opcodes} == {*range(0x15), *range(0x20, 0x2C), 0x64, 0x65}
     # Subnet management, routed both ways, then administration, performance and connections.
     assert {int(name, 16) for name in classes if name} >= {0x01, 0x81, 0x03, 0x04, 0x07}
+
+
+def test_capture_holds_ipoib():
+    malformed, protocols = dissect(
+        GUESSES, ["_ws.malformed", "ip.proto"], "-Y", "ip.src == 198.18.0.0/24"
+    )
+    assert not any(malformed)
+    assert set(protocols) >= {str(socket.IPPROTO_ICMP), str(socket.IPPROTO_TCP)}

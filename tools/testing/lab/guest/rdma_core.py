@@ -9,6 +9,7 @@ The exit status is 0 even if some fail: test_rdma_core.py knows which must pass.
 import gzip
 import importlib
 import os
+import random
 import select
 import signal
 import sys
@@ -23,6 +24,9 @@ OTHER_VENDORS = ("test_mlx5", "test_efa", "test_cuda")
 TEST_SECONDS = 120
 # Without any, the tests that register huge pages are skipped.
 HUGE_PAGES = 16
+# Some tests draw QP attributes at random, and skip if the provider lacks one. This seed draws none
+# that the mthca provider lacks.
+SEED = 1
 
 
 def load():
@@ -46,6 +50,7 @@ def flatten(suite):
 
 def run_here(test):
     """Return "pass", "fail" or "skip REASON"."""
+    random.seed(SEED)
     result = unittest.TestResult()
     unittest.TestSuite([test]).run(result)
     for _, trace in result.errors + result.failures:
