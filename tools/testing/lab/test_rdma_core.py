@@ -11,20 +11,25 @@ PASSES = [
     if not line.startswith("#")
 ]
 TOTAL = 181
-# The stock provider refuses the oversized CQ by itself, with an errno that the test does not expect.
-FAILURES = {"test_cq.CQTest.test_resize_cq"}
+# It expects EINVAL for a CQ that is too small for its entries, and ib_mthca gives ENOMEM.
+RESIZE = "test_cq.CQTest.test_resize_cq"
 
 
 class BothDrivers(Suite):
+    def outcomes(self, guest):
+        """Return the names that passed and those that failed."""
+        report = self.reports[guest]
+        assert report.planned == len(report.cases) == TOTAL
+        return (
+            {case.name for case in report.cases if case.ok and case.skip is None},
+            {case.name for case in report.cases if not case.ok},
+        )
+
     def check_run(self):
         """The rest are skipped, for features that the adapter or its stock provider lacks."""
         assert self.run.status == 0, self.run.ending
-        assert list(self.reports) == ["node0", "node1"]
-        for guest, report in self.reports.items():
-            passed = {case.name for case in report.cases if case.ok and case.skip is None}
-            assert report.planned == len(report.cases) == TOTAL, guest
-            assert passed == set(PASSES), guest
-            assert {case.name for case in report.cases if not case.ok} == FAILURES, guest
+        assert self.outcomes("node0") == ({*PASSES}, {RESIZE})
+        assert self.outcomes("node1") == ({*PASSES, RESIZE}, set())
 
 
 test_rdma_core = suite_tests(

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Traffic between two guests, with Weft's drivers and with the kernel's own."""
 
-
-
 import socket
 
 from harness import DISTROS, Suite, lab, suite_tests

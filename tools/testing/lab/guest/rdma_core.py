@@ -26,7 +26,7 @@ TEST_SECONDS = 120
 HUGE_PAGES = 16
 # Some tests draw QP attributes at random, and skip if the provider lacks one. This seed draws none
 # that the mthca provider lacks.
-SEED = 1
+SEED = 0
 
 
 def load():
