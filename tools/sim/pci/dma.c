@@ -17,8 +17,9 @@
 #include "log.h"
 #include "pci/pci.h"
 
-/* No driver's mapping starts at 0 and is this large: the guest is switching its IOMMU. */
-#define ADDRESS_SPACE_SIZE BIT_ULL(30)
+/* x86 keeps the MiB below this for interrupts, which splits the address space in two. */
+#define UPPER_SPACE_START 0xfef00000
+#define LARGEST_IOMMU_PAGE BIT_ULL(30)
 
 /* A file that holds guest memory. It is mapped once, however often QEMU sends it. */
 struct memory_file {
@@ -26,6 +27,7 @@ struct memory_file {
 	ino_t inode;
 	u8 *host;
 	u64 size;
+
 	SLIST_ENTRY(memory_file) entry;
 };
 
@@ -108,6 +110,17 @@ static void map(struct pci_function *pci, const struct vfio_user_dma_map *reques
 		     request->flags & VFIO_USER_F_DMA_REGION_WRITE);
 }
 
+/*
+ * Whether QEMU is taking the whole address space away, because the guest is
+ * switching its IOMMU. It starts with the bottom of either part, in a piece that
+ * no page-table entry could have.
+ */
+static bool ends_address_space(u64 first, u64 last)
+{
+	return (!first && last >= LARGEST_IOMMU_PAGE) ||
+	       (first == UPPER_SPACE_START && last - first >= DMA_PAGE_SIZE);
+}
+
 static void unmap(struct pci_function *pci, const struct vfio_user_dma_unmap *request)
 {
 	bool all = request->flags & VFIO_DMA_UNMAP_FLAG_ALL;
@@ -118,7 +131,7 @@ static void unmap(struct pci_function *pci, const struct vfio_user_dma_unmap *re
 		return;
 
 	/* A guest that powers off does this to a running device, and its driver is not to blame. */
-	if (!first && last >= ADDRESS_SPACE_SIZE - 1)
+	if (ends_address_space(first, last))
 		pci->description->reset(pci);
 
 	cache_forget(pci, first, last);
@@ -155,7 +168,8 @@ bool pci_dma_serve(struct pci_function *pci, const struct vfio_user_header *next
 
 	if (!mapping && next->cmd != VFIO_USER_DMA_UNMAP)
 		return false;
-	if (next->msg_size != sizeof(*next) + (mapping ? sizeof(message.map) : sizeof(message.unmap)))
+	if (next->msg_size !=
+	    sizeof(*next) + (mapping ? sizeof(message.map) : sizeof(message.unmap)))
 		die("%s: a DMA message of %u bytes", pci->device->name, next->msg_size);
 
 	/* If QEMU has gone, the library finds that out next. Its ROMs come without a file. */

@@ -3,6 +3,8 @@
 
 import re
 
+import pytest
+
 import ktap
 from harness import GUEST, lab
 
@@ -30,3 +32,10 @@ def test_stray_dma_is_refused_and_fails_the_run():
         "dma-direction",
     ]
     assert run.status != 0
+
+
+@pytest.mark.full
+def test_powering_off_under_traffic_is_no_violation():
+    run = lab("run", "--in-tree", "--iommu", GUEST / "power-off.sh")
+    assert "reboot: Power down" in run.stderr, run.ending
+    assert "violation" not in run.stderr
