@@ -61,7 +61,7 @@ void violation(struct device *device, const char *kind, const char *format, ...)
 			log_line("lapse: %s: %s: %s", device->name, kind, text);
 		device->lapses_seen |= lapse;
 	} else if (device->violations < MAX_VIOLATIONS_LOGGED) {
-		log_line("violation: %s: %s: %s", device->name, kind, text);
+		log_line("%s: %s: %s: %s", __func__, device->name, kind, text);
 		if (++device->violations == MAX_VIOLATIONS_LOGGED)
 			log_line("%s: further violations are not logged", device->name);
 	}

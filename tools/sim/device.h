@@ -41,6 +41,7 @@ struct device {
 	u32 tolerated; /* this and the next have a bit for each of the model's lapses */
 	u32 lapses_seen;
 	unsigned int violations;
+
 	SLIST_ENTRY(device) entry;
 };
 

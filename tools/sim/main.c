@@ -56,7 +56,8 @@ static void tolerate(struct device *device, char *names)
 		const char *name = strsep(&names, "+");
 
 		if (!device_tolerate(device, name))
-			die_usage("%s has no lapse or driver named '%s'", device->model->name, name);
+			die_usage("%s has no lapse or driver named '%s'", device->model->name,
+				  name);
 	}
 }
 

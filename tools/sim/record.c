@@ -51,7 +51,8 @@ static void put_field(const struct record_field *field, const u8 *input, u8 *res
 	}
 
 	for (int i = 0; i < field->size; i++)
-		rest[field->offset + i] &= field->mask ? ~(field->mask >> 8 * (field->size - 1 - i)) : 0;
+		rest[field->offset + i] &=
+			field->mask ? ~(field->mask >> 8 * (field->size - 1 - i)) : 0;
 }
 
 static void put_fields(const struct record_command *command)

@@ -20,6 +20,7 @@
 /* A zeroed structure with @run set is ready for use; so is a timer with @expire. */
 struct work {
 	void (*run)(struct work *work);
+
 	TAILQ_ENTRY(work) entry;
 	bool queued;
 };

@@ -38,8 +38,7 @@ typedef int64_t s64;
 /* A field of a big-endian word. */
 #define be32_get(word, mask) ((u32)FIELD_GET(mask, be32toh(word)))
 #define be32_field(mask, value) htobe32(FIELD_PREP(mask, value))
-#define be32_set(word, mask, value) \
-	(*(word) = (*(word) & ~htobe32(mask)) | be32_field(mask, value))
+#define be32_set(word, mask, value) (*(word) = (*(word) & ~htobe32(mask)) | be32_field(mask, value))
 
 static inline u64 min(u64 a, u64 b)
 {

@@ -15,6 +15,7 @@ struct station {
 struct bridge {
 	const char *name;
 	bool management; /* never captured, and never faulty */
+
 	SLIST_HEAD(, bridge_port) ports;
 	SLIST_ENTRY(bridge) entry;
 	struct station stations[256]; /* a collision forgets a station, which costs a flood */

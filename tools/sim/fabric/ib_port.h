@@ -100,6 +100,7 @@ struct ib_port {
 	bool unplugged;
 	enum ib_port_state state;
 	struct timer training;
+
 	STAILQ_HEAD(, packet) arrivals;
 	struct work delivery;
 	u64 counters[IB_NUM_COUNTERS];
@@ -130,6 +131,7 @@ struct ib_node {
 	bool led;
 	u8 num_ports;
 	struct ib_port *ports; /* by number; only a switch uses port 0 */
+
 	STAILQ_ENTRY(ib_node) entry;
 };
 

@@ -32,15 +32,15 @@ static struct ib_switch *to_switch(struct ib_node *node)
 
 static void switch_info(struct ib_switch *sw, struct mad *mad, bool set)
 {
-	const struct smp_switch_info *new = (const struct smp_switch_info *)mad->data;
+	const struct smp_switch_info *given = (const struct smp_switch_info *)mad->data;
 	struct smp_switch_info *info = &sw->info;
 
 	if (set) {
 		/* Writing 1 clears the notice of a change. */
-		u8 changed = info->lifetime_changed & ~new->lifetime_changed;
+		u8 changed = info->lifetime_changed & ~given->lifetime_changed;
 
-		info->linear_top = htobe16(min(be16toh(new->linear_top), LINEAR_LIDS - 1));
-		info->lifetime_changed = (new->lifetime_changed & SWITCH_INFO_LIFETIME) |
+		info->linear_top = htobe16(min(be16toh(given->linear_top), LINEAR_LIDS - 1));
+		info->lifetime_changed = (given->lifetime_changed & SWITCH_INFO_LIFETIME) |
 					 (changed & SWITCH_INFO_PORT_CHANGED);
 	}
 	memcpy(mad->data, info, sizeof(*info));
@@ -200,17 +200,19 @@ static void switch_receive(struct ib_port *port, struct packet *packet)
 	struct ib_switch *sw = to_switch(node);
 	u16 dlid = be16toh(ib_lrh(packet)->dlid);
 	u8 out = dlid <= be16toh(sw->info.linear_top) ? sw->linear[dlid] : NO_PORT;
+	bool local = dlid == IB_LID_PERMISSIVE || ib_port_has_lid(&node->ports[0], dlid);
 
-	if (dlid == IB_LID_PERMISSIVE || ib_port_has_lid(&node->ports[0], dlid)) {
-		manage(port, packet);
-	} else if (ib_lid_is_multicast(dlid)) {
-		replicate(sw, port, packet, dlid - IB_LID_MULTICAST);
-	} else if (out && out <= node->num_ports && out != port->number) {
+	if (!local && out && out <= node->num_ports && out != port->number) {
 		ib_port_forward(&node->ports[out], packet);
 		return;
-	} else {
-		port->counters[IB_RELAY_ERRORS]++;
 	}
+
+	if (local)
+		manage(port, packet);
+	else if (ib_lid_is_multicast(dlid))
+		replicate(sw, port, packet, dlid - IB_LID_MULTICAST);
+	else
+		port->counters[IB_RELAY_ERRORS]++;
 	free(packet);
 }
 
@@ -243,8 +245,8 @@ struct ib_node *ib_switch_create(unsigned int index, u8 num_ports)
 		.vls = IB_VLS_8,
 		.num_guids = 1,
 		.num_pkeys = 32,
-		.capabilities = PORT_CAP_TRAPS | PORT_CAP_SL_MAPPING | PORT_CAP_LED |
-				PORT_CAP_SYSTEM_GUID,
+		.capabilities =
+			PORT_CAP_TRAPS | PORT_CAP_SL_MAPPING | PORT_CAP_LED | PORT_CAP_SYSTEM_GUID,
 	};
 	struct ib_switch *sw = xzalloc(sizeof(*sw));
 	struct ib_node *node = &sw->node;

@@ -109,37 +109,37 @@ static bool set_nibble(u8 *byte, u8 wanted, u8 mask, u8 limit)
 }
 
 /* What only the ports that have addresses keep: an adapter's, and port 0 of a switch. */
-static bool set_endport(struct ib_port *port, const struct smp_port_info *new)
+static bool set_endport(struct ib_port *port, const struct smp_port_info *given)
 {
 	struct smp_port_info *info = &port->info;
 
-	if (be16toh(new->lid) >= IB_LID_MULTICAST || be16toh(new->sm_lid) >= IB_LID_MULTICAST)
+	if (be16toh(given->lid) >= IB_LID_MULTICAST || be16toh(given->sm_lid) >= IB_LID_MULTICAST)
 		return false;
 
-	info->mkey = new->mkey;
-	info->mkey_lease = new->mkey_lease;
-	info->gid_prefix = new->gid_prefix;
-	info->lid = new->lid;
-	info->sm_lid = new->sm_lid;
-	info->protection_lmc = new->protection_lmc & (PORT_INFO_MKEY_PROTECTION | PORT_INFO_LMC);
-	info->neighbour_mtu_sm_sl =
-		(info->neighbour_mtu_sm_sl & HIGH_NIBBLE) | (new->neighbour_mtu_sm_sl & LOW_NIBBLE);
-	info->reregister_timeout = new->reregister_timeout & PORT_INFO_SUBNET_TIMEOUT;
+	info->mkey = given->mkey;
+	info->mkey_lease = given->mkey_lease;
+	info->gid_prefix = given->gid_prefix;
+	info->lid = given->lid;
+	info->sm_lid = given->sm_lid;
+	info->protection_lmc = given->protection_lmc & (PORT_INFO_MKEY_PROTECTION | PORT_INFO_LMC);
+	info->neighbour_mtu_sm_sl = (info->neighbour_mtu_sm_sl & HIGH_NIBBLE) |
+				    (given->neighbour_mtu_sm_sl & LOW_NIBBLE);
+	info->reregister_timeout = given->reregister_timeout & PORT_INFO_SUBNET_TIMEOUT;
 
 	/* A manager writes back what it read, so only a zero can mean anything. */
-	if (!new->mkey_violations)
+	if (!given->mkey_violations)
 		info->mkey_violations = 0;
-	if (!new->pkey_violations)
+	if (!given->pkey_violations)
 		info->pkey_violations = 0;
-	if (!new->qkey_violations)
+	if (!given->qkey_violations)
 		info->qkey_violations = 0;
 	return true;
 }
 
-static bool set_link(struct ib_port *port, const struct smp_port_info *new)
+static bool set_link(struct ib_port *port, const struct smp_port_info *given)
 {
 	const struct ib_port_limits *limits = &port->limits;
-	u8 widths = new->width_enabled, speeds = new->speed_active_enabled & LOW_NIBBLE;
+	u8 widths = given->width_enabled, speeds = given->speed_active_enabled & LOW_NIBBLE;
 	struct smp_port_info *info = &port->info;
 
 	if (widths == WIDTH_ALL_SUPPORTED)
@@ -149,22 +149,22 @@ static bool set_link(struct ib_port *port, const struct smp_port_info *new)
 	if (widths & ~limits->widths || speeds & ~limits->speeds)
 		return false;
 
-	info->vl_high_limit = new->vl_high_limit;
-	info->stall_lifetime = new->stall_lifetime;
-	info->error_thresholds = new->error_thresholds;
+	info->vl_high_limit = given->vl_high_limit;
+	info->stall_lifetime = given->stall_lifetime;
+	info->error_thresholds = given->error_thresholds;
 	return set_nibble(&info->width_enabled, widths, LOW_NIBBLE, limits->widths) &&
 	       set_nibble(&info->speed_active_enabled, speeds, LOW_NIBBLE, limits->speeds) &&
-	       set_nibble(&info->physical_state_default, new->physical_state_default, LOW_NIBBLE,
+	       set_nibble(&info->physical_state_default, given->physical_state_default, LOW_NIBBLE,
 			  IB_PHYSICAL_POLLING) &&
-	       set_nibble(&info->neighbour_mtu_sm_sl, new->neighbour_mtu_sm_sl, HIGH_NIBBLE,
+	       set_nibble(&info->neighbour_mtu_sm_sl, given->neighbour_mtu_sm_sl, HIGH_NIBBLE,
 			  limits->mtu) &&
-	       set_nibble(&info->vls_enforcement, new->vls_enforcement, HIGH_NIBBLE, limits->vls);
+	       set_nibble(&info->vls_enforcement, given->vls_enforcement, HIGH_NIBBLE, limits->vls);
 }
 
-static bool set_states(struct ib_port *port, const struct smp_port_info *new)
+static bool set_states(struct ib_port *port, const struct smp_port_info *given)
 {
-	u8 physical = FIELD_GET(HIGH_NIBBLE, new->physical_state_default);
-	u8 state = FIELD_GET(LOW_NIBBLE, new->speed_supported_state);
+	u8 physical = FIELD_GET(HIGH_NIBBLE, given->physical_state_default);
+	u8 state = FIELD_GET(LOW_NIBBLE, given->speed_supported_state);
 
 	if (physical > IB_PHYSICAL_DISABLED || (physical && state > IB_PORT_DOWN))
 		return false;

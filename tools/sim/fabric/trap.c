@@ -119,8 +119,9 @@ void trap_bad_key(struct ib_port *port, enum smp_trap trap, const struct ib_pars
 	notice.key.slid = packet->lrh->slid;
 	notice.key.dlid = packet->lrh->dlid;
 	notice.key.key = htobe32(pkey ? header->pkey : header->qkey);
-	notice.key.sl_source_qpn = htobe32(header->source_qpn) |
-				   be32_field(NOTICE_SL, FIELD_GET(IB_LRH_SL, packet->lrh->sl_next));
+	notice.key.sl_source_qpn =
+		htobe32(header->source_qpn) |
+		be32_field(NOTICE_SL, FIELD_GET(IB_LRH_SL, packet->lrh->sl_next));
 	notice.key.dest_qpn = htobe32(header->dest_qpn);
 	if (packet->grh) {
 		memcpy(notice.key.sgid, packet->grh->sgid, IB_GID_LEN);

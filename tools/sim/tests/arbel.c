@@ -36,10 +36,20 @@ enum {
 	UAR_CONTEXTS = 896 * KIB,
 };
 
-enum { EQN = 40, CQN = 200, QPN = 0xab0400, PEER_QPN, UAR = 1, LID = 5 };
+enum {
+	EQN = 40,
+	CQN = 200,
+	QPN = 0xab0400,
+	PEER_QPN,
+	UAR = 1,
+	LID = 5
+};
 
 /* Stored keys: one for all of memory, and one that a program could hold */
-enum { ALL_MEMORY = 16, DATA_REGION = 17 };
+enum {
+	ALL_MEMORY = 16,
+	DATA_REGION = 17
+};
 
 #define LOG_RING 6
 #define QUEUE_LEN 32
@@ -77,7 +87,8 @@ static enum arbel_status command(enum arbel_opcode opcode, u32 in_modifier, u64 
 	return FIELD_GET(ARBEL_HCR_STATUS, hcr_control());
 }
 
-static enum arbel_status boxed(enum arbel_opcode opcode, u32 in_modifier, const void *in, size_t len)
+static enum arbel_status boxed(enum arbel_opcode opcode, u32 in_modifier, const void *in,
+			       size_t len)
 {
 	memcpy(ram(MAILBOX), in, len);
 	return command(opcode, in_modifier, MAILBOX);
@@ -172,8 +183,8 @@ static void create_qp(u32 qpn, u32 remote_qpn)
 {
 	u8 geometry = FIELD_PREP(ARBEL_QPC_LOG_WQES, __builtin_ctz(QUEUE_LEN)) |
 		      __builtin_ctz(STRIDE / ARBEL_WQE_UNIT);
-	__be32 rights = htobe32(ARBEL_QPC_READ | ARBEL_QPC_WRITE | ARBEL_QPC_ATOMIC |
-				ARBEL_QPC_SIGNAL_ALL);
+	__be32 rights =
+		htobe32(ARBEL_QPC_READ | ARBEL_QPC_WRITE | ARBEL_QPC_ATOMIC | ARBEL_QPC_SIGNAL_ALL);
 	const struct arbel_qp_mailbox qp = {
 		.context = {
 			.flags = be32_field(ARBEL_QPC_MIGRATION, ARBEL_MIGRATION_MIGRATED),
@@ -218,9 +229,8 @@ static void bring_up(void)
 	((struct smp_port_info *)mad.data)->lid = htobe16(LID);
 	EXPECT(!boxed(ARBEL_CMD_MAD_IFC, 1, &mad, sizeof(mad)));
 	for (enum arbel_dbrec_type type = ARBEL_DBREC_CQ_CI; type <= ARBEL_DBREC_RQ; type++)
-		record_of(type)->queue =
-			be32_field(ARBEL_DBREC_TYPE, type) |
-			be32_field(ARBEL_DBREC_NUMBER, owners[type]);
+		record_of(type)->queue = be32_field(ARBEL_DBREC_TYPE, type) |
+					 be32_field(ARBEL_DBREC_NUMBER, owners[type]);
 	create_eq(ARBEL_EQC_INTR_MSIX | (MAX_VECTORS - 1));
 	create_cq();
 	connect_qps();
@@ -246,7 +256,8 @@ static void ring(u32 uar, u8 opcode, u8 units)
 	mmio_write(ARBEL_BAR_UAR, doorbell,
 		   be32_field(ARBEL_SEND_DB_COUNT, 1) | be32_field(ARBEL_SEND_DB_FIRST, first) |
 			   be32_field(ARBEL_SEND_DB_OPCODE, opcode));
-	mmio_write(ARBEL_BAR_UAR, doorbell + 4, be32_field(ARBEL_SEND_DB_QPN, QPN) | htobe32(units));
+	mmio_write(ARBEL_BAR_UAR, doorbell + 4,
+		   be32_field(ARBEL_SEND_DB_QPN, QPN) | htobe32(units));
 	run_for(0);
 }
 
@@ -263,7 +274,8 @@ static u8 rdma_write(u64 from, u64 to, u32 len)
 		struct arbel_wqe_header header;
 		struct arbel_remote_segment remote;
 		struct arbel_data_segment data;
-	} wqe = { {}, { htobe64(to), KEY(DATA_REGION), 0 },
+	} wqe = { {},
+		  { htobe64(to), KEY(DATA_REGION), 0 },
 		  { htobe32(len), KEY(ALL_MEMORY), htobe64(from) } };
 
 	memcpy(next_send_wqe(), &wqe, sizeof(wqe));
@@ -441,7 +453,12 @@ static void scribble(__be32 *words, size_t count)
 {
 	for (size_t i = 0; i < count; i++) {
 		const __be32 choices[] = {
-			0, 0, htobe32(8), htobe32(random_below(5000)), KEY(DATA_REGION), KEY(DATA_REGION),
+			0,
+			0,
+			htobe32(8),
+			htobe32(random_below(5000)),
+			KEY(DATA_REGION),
+			KEY(DATA_REGION),
 			htobe32(ARBEL_DATA_INLINE | random_below(STRIDE)),
 			random_u64() | htobe32(1),
 		};
@@ -465,7 +482,8 @@ static void arbel_blames_no_driver_for_bad_descriptors(void)
 
 		for (u32 qpn = QPN; qpn <= PEER_QPN; qpn++)
 			post(ARBEL_CMD_2RST_QP,
-			     FIELD_PREP(ARBEL_HCR_OP_MODIFIER, ARBEL_OPMOD_2RST_NO_OUTPUT), qpn, 0, 0);
+			     FIELD_PREP(ARBEL_HCR_OP_MODIFIER, ARBEL_OPMOD_2RST_NO_OUTPUT), qpn, 0,
+			     0);
 		EXPECT(!command(ARBEL_CMD_HW2SW_CQ, CQN, 0));
 		EXPECT(!command(ARBEL_CMD_HW2SW_EQ, EQN, 0));
 		record_of(ARBEL_DBREC_SQ)->counter = 0;

@@ -46,7 +46,8 @@ static void sparse_walk_finds_what_was_stored(void)
 	const u64 *element;
 
 	sparse_init(&array, sizeof(u64), BIT(24));
-	for (u64 at = random_below(3); at < BIT(24); at += 1 + random_below(one_in(2) ? 3 : BIT(21))) {
+	for (u64 at = random_below(3); at < BIT(24);
+	     at += 1 + random_below(one_in(2) ? 3 : BIT(21))) {
 		*(u64 *)sparse_at(&array, at) = ~at;
 		stored++;
 	}

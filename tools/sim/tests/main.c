@@ -35,8 +35,8 @@ void run_for(u64 ns)
 
 void test_fail(const char *file, int line, const char *condition, u64 left, u64 right)
 {
-	printf("# %s:%d: with seed %" PRIu64 ", expected %s, got %" PRIu64 " and %" PRIu64 "\n", file,
-	       line, seed, condition, left, right);
+	printf("# %s:%d: with seed %" PRIu64 ", expected %s, got %" PRIu64 " and %" PRIu64 "\n",
+	       file, line, seed, condition, left, right);
 	fflush(stdout);
 	_exit(EXIT_FAILURE);
 }
@@ -60,7 +60,8 @@ static bool passes(const struct test *test)
 
 int main(int argc, char **argv)
 {
-	const struct test *const suites[] = { core_tests, transport_tests, fabric_tests, arbel_tests };
+	const struct test *const suites[] = { core_tests, transport_tests, fabric_tests,
+					      arbel_tests };
 	unsigned int count = 0, failures = 0;
 
 	seed = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;

@@ -17,10 +17,10 @@ extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_
 
 __noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
 
-#define EXPECT_OP(left, op, right)                                                       \
-	do {                                                                             \
-		u64 left_ = (left), right_ = (right);                                    \
-		if (!(left_ op right_))                                                  \
+#define EXPECT_OP(left, op, right)                                                              \
+	do {                                                                                    \
+		u64 left_ = (left), right_ = (right);                                           \
+		if (!(left_ op right_))                                                         \
 			test_fail(__FILE__, __LINE__, #left " " #op " " #right, left_, right_); \
 	} while (0)
 #define EXPECT_EQ(left, right) EXPECT_OP(left, ==, right)

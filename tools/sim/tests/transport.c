@@ -210,8 +210,9 @@ static void expect_failure(unsigned int index, enum tp_status status)
 {
 	EXPECT_EQ(alice.sends_done, alice.sends_posted);
 	for (unsigned int i = 0; i < alice.sends_done; i++)
-		EXPECT_EQ(alice.send_status[i],
-			  i < index ? TP_SUCCESS : i == index ? status : TP_FLUSHED);
+		EXPECT_EQ(alice.send_status[i], i < index  ? TP_SUCCESS :
+						i == index ? status :
+							     TP_FLUSHED);
 	EXPECT_EQ(alice.qp.state, alice.qp.service == TP_RC ? TP_ERROR : TP_SQE);
 }
 
@@ -239,7 +240,7 @@ static void rc_retries_run_out(void)
 static void rc_rnr_retries_run_out(void)
 {
 	/* From the specification's table, in microseconds */
-	static const u32 delays[][2] = { { 0, 655360 }, { 1, 10 },    { 2, 20 },     { 5, 60 },
+	static const u32 delays[][2] = { { 0, 655360 }, { 1, 10 },   { 2, 20 },	    { 5, 60 },
 					 { 12, 640 },	{ 13, 960 }, { 31, 491520 } };
 	const u32 *delay = delays[random_below(ARRAY_SIZE(delays))];
 	u8 retries = 1 + random_below(TP_RNR_FOREVER - 1);

@@ -4,7 +4,7 @@
 
 /* What became of a request packet. Each service answers these in its own way. */
 enum outcome {
-	EXECUTED,
+	DONE,
 	NO_RECEIVE,
 	INVALID,
 	DENIED,
@@ -45,7 +45,7 @@ static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 
 		complete_recv(qp, TP_LOCAL_PROTECTION_ERROR, NULL);
 		return RECEIVE_DENIED;
 	}
-	return EXECUTED;
+	return DONE;
 }
 
 static enum outcome execute_send(struct tp_qp *qp, const struct tp_header *header)
@@ -63,7 +63,7 @@ static enum outcome check_remote(struct tp_qp *qp, const struct tp_header *heade
 		return INVALID;
 	if (len && !qp->ops->check(qp, header->rkey, header->address, len, access))
 		return DENIED;
-	return EXECUTED;
+	return DONE;
 }
 
 static enum outcome execute_write(struct tp_qp *qp, const struct tp_header *header)
@@ -75,7 +75,7 @@ static enum outcome execute_write(struct tp_qp *qp, const struct tp_header *head
 	if (header->traits & TP_IS_FIRST) {
 		enum outcome outcome = check_remote(qp, header, header->dma_len, TP_REMOTE_WRITE);
 
-		if (outcome != EXECUTED)
+		if (outcome != DONE)
 			return outcome;
 		target->address = header->address;
 		target->len = header->dma_len;
@@ -90,14 +90,14 @@ static enum outcome execute_write(struct tp_qp *qp, const struct tp_header *head
 	if (!tp_sges_copy(qp, target, NULL, resp->received, header->payload, header->len,
 			  TP_REMOTE_WRITE))
 		return DENIED;
-	return EXECUTED;
+	return DONE;
 }
 
 static enum outcome execute_read(struct tp_qp *qp, const struct tp_header *header)
 {
 	enum outcome outcome = check_remote(qp, header, header->dma_len, TP_REMOTE_READ);
 
-	if (outcome == EXECUTED)
+	if (outcome == DONE)
 		tp_reply_read(qp, header, qp->resp.expected_psn);
 	return outcome;
 }
@@ -111,7 +111,7 @@ static enum outcome execute_atomic(struct tp_qp *qp, const struct tp_header *hea
 	if (header->address % sizeof(value))
 		return INVALID;
 	outcome = check_remote(qp, header, sizeof(value), TP_REMOTE_ATOMIC);
-	if (outcome != EXECUTED)
+	if (outcome != DONE)
 		return outcome;
 
 	if (!qp->ops->copy(qp, header->rkey, header->address, &original, sizeof(original),
@@ -125,7 +125,7 @@ static enum outcome execute_atomic(struct tp_qp *qp, const struct tp_header *hea
 		return DENIED;
 
 	tp_reply_atomic(qp, original, qp->resp.expected_psn);
-	return EXECUTED;
+	return DONE;
 }
 
 /* Only the last packet of a message may be short, and only a lone one empty. */
@@ -161,16 +161,16 @@ static enum outcome execute(struct tp_qp *qp, const struct tp_header *header)
 	else if (!tp_reply_has_room(qp))
 		outcome = INVALID;
 	else
-		outcome = traits & TP_IS_READ ? execute_read(qp, header) :
-						execute_atomic(qp, header);
-	if (outcome != EXECUTED)
+		outcome =
+			traits & TP_IS_READ ? execute_read(qp, header) : execute_atomic(qp, header);
+	if (outcome != DONE)
 		return outcome;
 
 	resp->expected_psn += traits & TP_IS_READ ? packets_for(qp, header->dma_len) : 1;
 	resp->received += header->len;
 	resp->message = traits & TP_IS_LAST ? 0 : traits & (TP_IS_SEND | TP_IS_WRITE);
 	resp->msn += !!(traits & TP_IS_LAST);
-	return EXECUTED;
+	return DONE;
 }
 
 static void finish_message(struct tp_qp *qp, const struct tp_arrival *arrival)
@@ -189,7 +189,7 @@ static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arriv
 
 	qp->resp.nak_sent = outcome == NO_RECEIVE;
 	switch (outcome) {
-	case EXECUTED:
+	case DONE:
 		if (header->ack_request && header->traits & (TP_IS_SEND | TP_IS_WRITE))
 			tp_reply_ack(qp, TP_ACK, TP_NO_CREDITS, psn);
 		finish_message(qp, arrival);
@@ -246,7 +246,7 @@ static void uc_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 	if (header->psn == (resp->expected_psn & TP_PSN_MASK))
 		outcome = execute(qp, header);
 
-	if (outcome == EXECUTED)
+	if (outcome == DONE)
 		finish_message(qp, arrival);
 	else if (outcome == RECEIVE_TOO_SHORT || outcome == RECEIVE_DENIED)
 		tp_fail(qp);
@@ -269,8 +269,8 @@ static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 
 	/* The GRH has its room in the buffer whether it came or not. */
 	qp->resp.received = TP_GRH_LEN + header->len;
-	if (scatter(qp, TP_GRH_LEN, header->payload, header->len) != EXECUTED ||
-	    (arrival->grh && scatter(qp, 0, arrival->grh, TP_GRH_LEN) != EXECUTED))
+	if (scatter(qp, TP_GRH_LEN, header->payload, header->len) != DONE ||
+	    (arrival->grh && scatter(qp, 0, arrival->grh, TP_GRH_LEN) != DONE))
 		tp_fail(qp);
 	else
 		finish_message(qp, arrival);

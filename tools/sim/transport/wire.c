@@ -42,7 +42,8 @@ static u32 traits_of(const struct tp_header *header)
 	enum tp_operation operation = header->operation;
 	u32 traits = operation_traits[operation];
 
-	if (header->service == TP_UD && (operation == TP_SEND_ONLY || operation == TP_SEND_ONLY_IMM))
+	if (header->service == TP_UD &&
+	    (operation == TP_SEND_ONLY || operation == TP_SEND_ONLY_IMM))
 		return traits | TP_HAS_DETH;
 	if (header->service == TP_RC || (header->service == TP_UC && operation < TP_READ_REQUEST))
 		return traits;
@@ -164,7 +165,8 @@ static u8 *build_extensions(u8 *cursor, u32 traits, const struct tp_header *head
 		put64(&cursor, header->compare);
 	}
 	if (traits & TP_HAS_AETH)
-		put32(&cursor, FIELD_PREP(AETH_SYNDROME, header->syndrome) | (header->msn & LOW_24));
+		put32(&cursor,
+		      FIELD_PREP(AETH_SYNDROME, header->syndrome) | (header->msn & LOW_24));
 	if (traits & TP_HAS_ORIGINAL)
 		put64(&cursor, header->original);
 	if (traits & TP_HAS_IMM)

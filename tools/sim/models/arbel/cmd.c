@@ -138,7 +138,8 @@ static enum arbel_status dispatch(struct hca *hca, const struct handler *handler
 							    "after INIT_HCA");
 	if (len > sizeof(cmd->in))
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",
-			      "%s of %u entries overflows its mailbox", cmd->name, cmd->in_modifier);
+			      "%s of %u entries overflows its mailbox", cmd->name,
+			      cmd->in_modifier);
 	if (!pci_dma_read(&hca->pci, cmd->in_param, &cmd->in, len, "an input mailbox"))
 		return ARBEL_STATUS_INTERNAL_ERROR;
 
@@ -210,7 +211,8 @@ static void run_oldest_queued(struct hca *hca)
 	eqe.command.out_param_hi = htobe32(result >> 32);
 	eqe.command.out_param_lo = htobe32(result);
 	if (!event_raise(hca, &eqe))
-		violation(&hca->device, "command-event", "no EQ takes the completion of command %#x",
+		violation(&hca->device, "command-event",
+			  "no EQ takes the completion of command %#x",
 			  be32_get(hcr.control, ARBEL_HCR_OPCODE));
 }
 

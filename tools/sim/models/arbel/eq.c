@@ -40,8 +40,9 @@ static void eq_interrupt(struct hca *hca, struct eq *eq)
 	else if (interrupt == INTA_PIN)
 		pci_intx_set(&hca->pci, true);
 	else
-		violation(&hca->device, "parameter", "EQ %u interrupts on pin %u, which is not INTA",
-			  eq->object.number, interrupt);
+		violation(&hca->device, "parameter",
+			  "EQ %u interrupts on pin %u, which is not INTA", eq->object.number,
+			  interrupt);
 }
 
 static bool eq_is_full(const struct eq *eq)
@@ -84,10 +85,11 @@ static void eq_push(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 
 	/* A driver can size a queue for its commands, but programs cause the other events. */
 	if (eqe->type == ARBEL_EVENT_COMMAND)
-		violation(&hca->device, "eq-overrun", "EQ %u has no room for a command's completion",
-			  eq->object.number);
+		violation(&hca->device, "eq-overrun",
+			  "EQ %u has no room for a command's completion", eq->object.number);
 	else if (be32_get(eq->context.flags, ARBEL_RING_STATUS) != ARBEL_RING_OVERRUN)
-		log_line("%s: EQ %u is full, and loses events", hca->device.name, eq->object.number);
+		log_line("%s: EQ %u is full, and loses events", hca->device.name,
+			 eq->object.number);
 	be32_set(&eq->context.flags, ARBEL_RING_STATUS, ARBEL_RING_OVERRUN);
 
 	overrun.queue.number = htobe32(eq->object.number);

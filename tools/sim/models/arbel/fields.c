@@ -6,37 +6,8 @@
 	{ name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask }
 #define WHOLE(type, member) BITS(type, #member, member, 0)
 
-/* The base is shown in the units that its bits count: 32 bytes. */
-#define TABLE(member) \
-	BITS(arbel_init_hca, #member "_base", member, ~ARBEL_TABLE_LOG_ENTRIES), \
-	BITS(arbel_init_hca, #member "_log_entries", member, ARBEL_TABLE_LOG_ENTRIES)
-
 #define QP_BITS(name, member, mask) BITS(arbel_qp_mailbox, name, context.member, mask)
 #define QP_WHOLE(member) QP_BITS(#member, member, 0)
-
-#define ROLE(word) \
-	QP_BITS(#word "_log_reads", word, ARBEL_QPC_LOG_READS), \
-	QP_BITS(#word "_read", word, ARBEL_QPC_READ), \
-	QP_BITS(#word "_write", word, ARBEL_QPC_WRITE), \
-	QP_BITS(#word "_atomic", word, ARBEL_QPC_ATOMIC), \
-	QP_BITS(#word "_no_credits", word, ARBEL_QPC_NO_CREDITS), \
-	QP_BITS(#word "_signal_all", word, ARBEL_QPC_SIGNAL_ALL)
-
-#define PATH(which) \
-	QP_BITS(#which "_port", which.port_pkey, ARBEL_PATH_PORT), \
-	QP_BITS(#which "_pkey_index", which.port_pkey, ARBEL_PATH_PKEY_INDEX), \
-	QP_BITS(#which "_rnr_retry", which.rnr_retry, ARBEL_PATH_RNR_RETRY), \
-	QP_BITS(#which "_grh", which.grh_path_bits, ARBEL_PATH_GRH), \
-	QP_BITS(#which "_path_bits", which.grh_path_bits, ARBEL_PATH_BITS), \
-	QP_BITS(#which "_dlid", which.dlid, 0), \
-	QP_BITS(#which "_ack_timeout", which.ack_timeout, ARBEL_PATH_ACK_TIMEOUT), \
-	QP_BITS(#which "_gid_index", which.gid_index, 0), \
-	QP_BITS(#which "_rate", which.rate, 0), \
-	QP_BITS(#which "_hop_limit", which.hop_limit, 0), \
-	QP_BITS(#which "_sl", which.sl_tclass_flow, ARBEL_PATH_SL), \
-	QP_BITS(#which "_tclass", which.sl_tclass_flow, ARBEL_PATH_TCLASS), \
-	QP_BITS(#which "_flow_label", which.sl_tclass_flow, ARBEL_PATH_FLOW_LABEL), \
-	QP_BITS(#which "_dgid", which.dgid, 0)
 
 const struct record_field param_fields[] = {
 	{ "in_param", 0, sizeof(__be64), 0 },
@@ -50,15 +21,21 @@ const struct record_field map_fields[] = {
 	{},
 };
 
+/* A table's base is shown in the units that its bits count: 32 bytes. */
 const struct record_field init_hca_fields[] = {
 	BITS(arbel_init_hca, "fast_keys", key_flags, ARBEL_INIT_HCA_FAST_KEYS),
 	BITS(arbel_init_hca, "av_port_check", flags, ARBEL_INIT_HCA_AV_PORT_CHECK),
 	BITS(arbel_init_hca, "big_endian", flags, ARBEL_INIT_HCA_BIG_ENDIAN),
-	TABLE(qpc_table),
-	TABLE(eec_table),
-	TABLE(srqc_table),
-	TABLE(cqc_table),
-	TABLE(eqc_table),
+	BITS(arbel_init_hca, "qpc_table_base", qpc_table, ~ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "qpc_table_log_entries", qpc_table, ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "eec_table_base", eec_table, ~ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "eec_table_log_entries", eec_table, ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "srqc_table_base", srqc_table, ~ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "srqc_table_log_entries", srqc_table, ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "cqc_table_base", cqc_table, ~ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "cqc_table_log_entries", cqc_table, ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "eqc_table_base", eqc_table, ~ARBEL_TABLE_LOG_ENTRIES),
+	BITS(arbel_init_hca, "eqc_table_log_entries", eqc_table, ARBEL_TABLE_LOG_ENTRIES),
 	WHOLE(arbel_init_hca, eqpc_base),
 	WHOLE(arbel_init_hca, eeec_base),
 	WHOLE(arbel_init_hca, rdb_base),
@@ -184,10 +161,46 @@ const struct record_field qp_fields[] = {
 	QP_BITS("ack_frequency", requester, ARBEL_QPC_ACK_FREQUENCY),
 	QP_BITS("flight_limit", requester, ARBEL_QPC_FLIGHT_LIMIT),
 	QP_BITS("retry_count", requester, ARBEL_QPC_RETRY_COUNT),
-	ROLE(requester),
-	ROLE(responder),
-	PATH(path),
-	PATH(alt_path),
+	QP_BITS("requester_log_reads", requester, ARBEL_QPC_LOG_READS),
+	QP_BITS("requester_read", requester, ARBEL_QPC_READ),
+	QP_BITS("requester_write", requester, ARBEL_QPC_WRITE),
+	QP_BITS("requester_atomic", requester, ARBEL_QPC_ATOMIC),
+	QP_BITS("requester_no_credits", requester, ARBEL_QPC_NO_CREDITS),
+	QP_BITS("requester_signal_all", requester, ARBEL_QPC_SIGNAL_ALL),
+	QP_BITS("responder_log_reads", responder, ARBEL_QPC_LOG_READS),
+	QP_BITS("responder_read", responder, ARBEL_QPC_READ),
+	QP_BITS("responder_write", responder, ARBEL_QPC_WRITE),
+	QP_BITS("responder_atomic", responder, ARBEL_QPC_ATOMIC),
+	QP_BITS("responder_no_credits", responder, ARBEL_QPC_NO_CREDITS),
+	QP_BITS("responder_signal_all", responder, ARBEL_QPC_SIGNAL_ALL),
+	QP_BITS("path_port", path.port_pkey, ARBEL_PATH_PORT),
+	QP_BITS("path_pkey_index", path.port_pkey, ARBEL_PATH_PKEY_INDEX),
+	QP_BITS("path_rnr_retry", path.rnr_retry, ARBEL_PATH_RNR_RETRY),
+	QP_BITS("path_grh", path.grh_path_bits, ARBEL_PATH_GRH),
+	QP_BITS("path_path_bits", path.grh_path_bits, ARBEL_PATH_BITS),
+	QP_BITS("path_dlid", path.dlid, 0),
+	QP_BITS("path_ack_timeout", path.ack_timeout, ARBEL_PATH_ACK_TIMEOUT),
+	QP_BITS("path_gid_index", path.gid_index, 0),
+	QP_BITS("path_rate", path.rate, 0),
+	QP_BITS("path_hop_limit", path.hop_limit, 0),
+	QP_BITS("path_sl", path.sl_tclass_flow, ARBEL_PATH_SL),
+	QP_BITS("path_tclass", path.sl_tclass_flow, ARBEL_PATH_TCLASS),
+	QP_BITS("path_flow_label", path.sl_tclass_flow, ARBEL_PATH_FLOW_LABEL),
+	QP_BITS("path_dgid", path.dgid, 0),
+	QP_BITS("alt_path_port", alt_path.port_pkey, ARBEL_PATH_PORT),
+	QP_BITS("alt_path_pkey_index", alt_path.port_pkey, ARBEL_PATH_PKEY_INDEX),
+	QP_BITS("alt_path_rnr_retry", alt_path.rnr_retry, ARBEL_PATH_RNR_RETRY),
+	QP_BITS("alt_path_grh", alt_path.grh_path_bits, ARBEL_PATH_GRH),
+	QP_BITS("alt_path_path_bits", alt_path.grh_path_bits, ARBEL_PATH_BITS),
+	QP_BITS("alt_path_dlid", alt_path.dlid, 0),
+	QP_BITS("alt_path_ack_timeout", alt_path.ack_timeout, ARBEL_PATH_ACK_TIMEOUT),
+	QP_BITS("alt_path_gid_index", alt_path.gid_index, 0),
+	QP_BITS("alt_path_rate", alt_path.rate, 0),
+	QP_BITS("alt_path_hop_limit", alt_path.hop_limit, 0),
+	QP_BITS("alt_path_sl", alt_path.sl_tclass_flow, ARBEL_PATH_SL),
+	QP_BITS("alt_path_tclass", alt_path.sl_tclass_flow, ARBEL_PATH_TCLASS),
+	QP_BITS("alt_path_flow_label", alt_path.sl_tclass_flow, ARBEL_PATH_FLOW_LABEL),
+	QP_BITS("alt_path_dgid", alt_path.dgid, 0),
 	QP_BITS("min_rnr_timer", rnr_recv_psn, ARBEL_QPC_MIN_RNR_TIMER),
 	QP_BITS("recv_psn", rnr_recv_psn, ARBEL_QPC_PSN),
 	QP_BITS("use_srq", srqn, ARBEL_QPC_USE_SRQ),
@@ -212,30 +225,18 @@ const struct record_field qp_fields[] = {
 };
 
 const struct record_field mad_fields[] = {
-	WHOLE(mad, base_version),
-	WHOLE(mad, class),
-	WHOLE(mad, class_version),
-	WHOLE(mad, method),
-	WHOLE(mad, status),
-	WHOLE(mad, hop_pointer),
-	WHOLE(mad, hop_count),
-	WHOLE(mad, transaction),
-	WHOLE(mad, attribute),
-	WHOLE(mad, modifier),
-	WHOLE(mad, mkey),
-	WHOLE(mad, directed_slid),
-	WHOLE(mad, directed_dlid),
-	WHOLE(mad, data),
-	WHOLE(mad, initial_path),
-	WHOLE(mad, return_path),
-	WHOLE(arbel_mad_ifc, qpn),
-	WHOLE(arbel_mad_ifc, source_qpn),
-	WHOLE(arbel_mad_ifc, sl),
-	WHOLE(arbel_mad_ifc, grh_path_bits),
-	WHOLE(arbel_mad_ifc, slid),
-	WHOLE(arbel_mad_ifc, pkey_index),
-	WHOLE(arbel_mad_ifc, grh),
-	{},
+	WHOLE(mad, base_version),   WHOLE(mad, class),
+	WHOLE(mad, class_version),  WHOLE(mad, method),
+	WHOLE(mad, status),	    WHOLE(mad, hop_pointer),
+	WHOLE(mad, hop_count),	    WHOLE(mad, transaction),
+	WHOLE(mad, attribute),	    WHOLE(mad, modifier),
+	WHOLE(mad, mkey),	    WHOLE(mad, directed_slid),
+	WHOLE(mad, directed_dlid),  WHOLE(mad, data),
+	WHOLE(mad, initial_path),   WHOLE(mad, return_path),
+	WHOLE(arbel_mad_ifc, qpn),  WHOLE(arbel_mad_ifc, source_qpn),
+	WHOLE(arbel_mad_ifc, sl),   WHOLE(arbel_mad_ifc, grh_path_bits),
+	WHOLE(arbel_mad_ifc, slid), WHOLE(arbel_mad_ifc, pkey_index),
+	WHOLE(arbel_mad_ifc, grh),  {},
 };
 
 const struct record_field mgm_fields[] = {

@@ -7,7 +7,7 @@
 #define LOG_MAX_READS 7
 
 /* As a real card reports them, less memory windows, which the model cannot bind. */
-#define CAPABILITIES                                                                          \
+#define CAPABILITIES                                                                           \
 	(ARBEL_CAP_RC | ARBEL_CAP_UC | ARBEL_CAP_UD | ARBEL_CAP_SRQ | ARBEL_CAP_PKEY_COUNTER | \
 	 ARBEL_CAP_QKEY_COUNTER | ARBEL_CAP_APM | ARBEL_CAP_ATOMIC | ARBEL_CAP_AV_PORT_CHECK | \
 	 ARBEL_CAP_UD_MULTICAST)
@@ -146,8 +146,9 @@ static struct extent object_extent(enum object_kind kind, u64 base, u8 log_entri
 {
 	const struct object_limits *limits = &object_limits[kind];
 
-	return (struct extent){ limits->name, base, limits->context_size,
-				log_entries, limits->log_max, limits->reserved };
+	return (struct extent){ limits->name,	      base,
+				limits->context_size, log_entries,
+				limits->log_max,      limits->reserved };
 }
 
 static struct extent packed_extent(enum object_kind kind, __be64 table)
@@ -223,6 +224,7 @@ static bool claim_tables(struct hca *hca)
 enum arbel_status cmd_init_hca(struct hca *hca, struct command *cmd)
 {
 	const struct arbel_init_hca *setup = &cmd->in.init_hca;
+	bool big_endian = be32toh(setup->flags) & ARBEL_INIT_HCA_BIG_ENDIAN;
 	u16 log_mgm_size = be16toh(setup->log_mgm_size);
 
 	if (log_mgm_size < 6 || log_mgm_size > __builtin_ctz(MAX_MGM_SIZE) || !setup->mgm_buckets)
@@ -233,8 +235,7 @@ enum arbel_status cmd_init_hca(struct hca *hca, struct command *cmd)
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",
 			      "INIT_HCA: UARs of 2^%u pages with contexts of 2^%u",
 			      setup->log_uar_pages, setup->log_uarc_pages);
-	if (be32toh(setup->flags) & ARBEL_INIT_HCA_BIG_ENDIAN ? BYTE_ORDER != BIG_ENDIAN :
-								BYTE_ORDER != LITTLE_ENDIAN)
+	if (big_endian != (htobe16(1) == 1))
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",
 			      "INIT_HCA: the wrong byte order for this host's atomics");
 

@@ -249,7 +249,8 @@ enum arbel_status cmd_unmap_icm(struct hca *hca, struct command *cmd)
 {
 	if (!range_fits(cmd->in_param, (u64)cmd->in_modifier * ARBEL_PAGE_SIZE, MAX_ICM_SIZE))
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",
-			      "UNMAP_ICM of %u pages at %#" PRIx64, cmd->in_modifier, cmd->in_param);
+			      "UNMAP_ICM of %u pages at %#" PRIx64, cmd->in_modifier,
+			      cmd->in_param);
 
 	for (u64 i = 0; i < cmd->in_modifier; i++) {
 		u64 address = cmd->in_param + i * ARBEL_PAGE_SIZE;
@@ -257,7 +258,8 @@ enum arbel_status cmd_unmap_icm(struct hca *hca, struct command *cmd)
 
 		if (!page) {
 			violation(&hca->device,
-				  hca->phase == PHASE_OPEN ? "icm-unmapped" : "icm-unmapped-at-exit",
+				  hca->phase == PHASE_OPEN ? "icm-unmapped" :
+							     "icm-unmapped-at-exit",
 				  "UNMAP_ICM of the page at %#" PRIx64, address);
 			continue;
 		}

@@ -67,8 +67,8 @@ static bool mgm_exists(struct hca *hca, const struct command *cmd)
 enum arbel_status cmd_read_mgm(struct hca *hca, struct command *cmd)
 {
 	cmd->out_len = mgm_size(hca);
-	if (!mgm_exists(hca, cmd) ||
-	    !icm_read(hca, mgm_address(hca, cmd->in_modifier), &cmd->out, cmd->out_len, "multicast"))
+	if (!mgm_exists(hca, cmd) || !icm_read(hca, mgm_address(hca, cmd->in_modifier), &cmd->out,
+					       cmd->out_len, "multicast"))
 		return ARBEL_STATUS_BAD_INDEX;
 	return ARBEL_STATUS_OK;
 }

@@ -144,8 +144,8 @@ bool mr_copy(struct hca *hca, u32 pd, u32 key, u64 address, void *buf, u32 len,
 /* Returns what is wrong with an entry, or NULL. */
 static const char *mpt_fault(const struct hca *hca, const struct arbel_mpt *mpt, u32 index)
 {
-	bool fast = hca->profile->fast_keys &&
-		    be32toh(hca->setup.key_flags) & ARBEL_INIT_HCA_FAST_KEYS;
+	bool fast =
+		hca->profile->fast_keys && be32toh(hca->setup.key_flags) & ARBEL_INIT_HCA_FAST_KEYS;
 	u32 key = be32toh(mpt->key);
 
 	if (index != (key & (hca->tables[OBJECT_MPT].size - 1)))

@@ -9,8 +9,8 @@
 #define MELLANOX_OUI 0x0002c9
 
 /* The capabilities that software, and not the hardware, provides. */
-#define HOST_CAPABILITIES                                                                 \
-	(PORT_CAP_SM | PORT_CAP_SM_DISABLED | PORT_CAP_CM | PORT_CAP_SNMP |               \
+#define HOST_CAPABILITIES                                                   \
+	(PORT_CAP_SM | PORT_CAP_SM_DISABLED | PORT_CAP_CM | PORT_CAP_SNMP | \
 	 PORT_CAP_DEVICE_MANAGEMENT | PORT_CAP_VENDOR_CLASS | PORT_CAP_BOOT_MANAGEMENT)
 
 const struct ib_port_limits port_limits = {
@@ -52,7 +52,8 @@ enum arbel_status cmd_init_ib(struct hca *hca, struct command *cmd)
 	limits.num_guids = be16toh(init->gids);
 	limits.num_pkeys = be16toh(init->pkeys);
 	if (!from_one_to(limits.widths, port_limits.widths) ||
-	    !from_one_to(limits.mtu, port_limits.mtu) || !from_one_to(limits.vls, port_limits.vls) ||
+	    !from_one_to(limits.mtu, port_limits.mtu) ||
+	    !from_one_to(limits.vls, port_limits.vls) ||
 	    !from_one_to(be16toh(init->gids), port_limits.num_guids) ||
 	    !from_one_to(limits.num_pkeys, port_limits.num_pkeys))
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter",

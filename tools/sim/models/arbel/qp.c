@@ -32,7 +32,7 @@ static const struct transition {
 	{ ARBEL_CMD_SQERR2RTS_QP, TP_SQE, 0 },
 };
 
-#define BITS(option, member, mask)                              \
+#define BITS(option, member, mask)                           \
 	{ option, offsetof(struct arbel_qp_context, member), \
 	  sizeof(((struct arbel_qp_context *)0)->member), mask }
 #define WHOLE(option, member) BITS(option, member, 0)
@@ -83,11 +83,12 @@ static const u8 migration_codes[] = {
 	[TP_ARMED] = ARBEL_MIGRATION_ARMED,
 };
 
-static void merge(struct arbel_qp_context *context, const struct arbel_qp_context *new, u32 options)
+static void merge(struct arbel_qp_context *context, const struct arbel_qp_context *given,
+		  u32 options)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(option_fields); i++) {
 		const struct option_field *field = &option_fields[i];
-		const void *from = (const u8 *)new + field->offset;
+		const void *from = (const u8 *)given + field->offset;
 		void *to = (u8 *)context + field->offset;
 		__be32 mask = htobe32(field->mask);
 
@@ -305,7 +306,10 @@ enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 	qp->pd = be32_get(context->pd, ARBEL_NUMBER);
 	qp->fatal.run = fatal_run;
 	qp->flush_timer.expire = flush_timer_expired;
-	tp_init(&qp->tp, datagram ? TP_UD : service == ARBEL_SERVICE_RC ? TP_RC : TP_UC,
+	tp_init(&qp->tp,
+		datagram		    ? TP_UD :
+		service == ARBEL_SERVICE_RC ? TP_RC :
+					      TP_UC,
 		&qp_transport_ops);
 	if (!qp_attach(qp, cmd)) {
 		qp_destroy(qp);
@@ -320,15 +324,15 @@ enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 
 /* Takes what only the transition to RTR carries. */
 static bool prepare_responder(struct qp *qp, struct arbel_qp_context *context,
-			      const struct arbel_qp_context *new)
+			      const struct arbel_qp_context *given)
 {
-	u64 rdb = (be64toh(qp->hca->setup.rdb_base) & GENMASK_ULL(63, 32)) | be32toh(new->rdb);
+	u64 rdb = (be64toh(qp->hca->setup.rdb_base) & GENMASK_ULL(63, 32)) | be32toh(given->rdb);
 	u32 log_reads = be32_get(context->responder, ARBEL_QPC_LOG_READS);
-	u8 mtu = FIELD_GET(ARBEL_QPC_MTU, new->mtu_max_message);
+	u8 mtu = FIELD_GET(ARBEL_QPC_MTU, given->mtu_max_message);
 
-	context->mtu_max_message = new->mtu_max_message;
-	context->remote_qpn = new->remote_qpn;
-	context->rdb = new->rdb;
+	context->mtu_max_message = given->mtu_max_message;
+	context->remote_qpn = given->remote_qpn;
+	context->rdb = given->rdb;
 	return mtu >= IB_MTU_256 && mtu <= port_limits.mtu &&
 	       (qp->service != ARBEL_SERVICE_RC ||
 		icm_hold(qp->hca, &qp->object.holds, rdb, ARBEL_RDB_SIZE << log_reads,
@@ -337,14 +341,14 @@ static bool prepare_responder(struct qp *qp, struct arbel_qp_context *context,
 
 static void change_state(struct qp *qp, const struct command *cmd)
 {
-	const struct arbel_qp_context *new = &cmd->in.qp.context;
+	const struct arbel_qp_context *given = &cmd->in.qp.context;
 
 	switch (cmd->opcode) {
 	case ARBEL_CMD_INIT2RTR_QP:
-		tp_ready_to_receive(&qp->tp, be32_get(new->rnr_recv_psn, ARBEL_QPC_PSN));
+		tp_ready_to_receive(&qp->tp, be32_get(given->rnr_recv_psn, ARBEL_QPC_PSN));
 		break;
 	case ARBEL_CMD_RTR2RTS_QP:
-		tp_ready_to_send(&qp->tp, be32_get(new->send_psn, ARBEL_QPC_PSN));
+		tp_ready_to_send(&qp->tp, be32_get(given->send_psn, ARBEL_QPC_PSN));
 		break;
 	case ARBEL_CMD_RTS2SQD_QP:
 		qp->drained_event = cmd->in_modifier & ARBEL_INMOD_SQD_EVENT;
@@ -362,7 +366,7 @@ static void change_state(struct qp *qp, const struct command *cmd)
 enum arbel_status cmd_modify_qp(struct hca *hca, struct command *cmd)
 {
 	struct qp *qp = object_find(hca, OBJECT_QP, cmd->in_modifier & ARBEL_NUMBER);
-	const struct arbel_qp_context *new = &cmd->in.qp.context;
+	const struct arbel_qp_context *given = &cmd->in.qp.context;
 	const struct transition *transition = transitions;
 	struct arbel_qp_context context;
 	u32 options;
@@ -374,11 +378,11 @@ enum arbel_status cmd_modify_qp(struct hca *hca, struct command *cmd)
 
 	options = be32toh(cmd->in.qp.optional) | transition->required;
 	context = qp->context;
-	merge(&context, new, options);
+	merge(&context, given, options);
 	if (!path_is_valid(hca, &context.path) ||
 	    (options & ARBEL_QP_OPT_ALT_PATH && !path_is_valid(hca, &context.alt_path)))
 		return ARBEL_STATUS_BAD_PARAMETER;
-	if (cmd->opcode == ARBEL_CMD_INIT2RTR_QP && !prepare_responder(qp, &context, new))
+	if (cmd->opcode == ARBEL_CMD_INIT2RTR_QP && !prepare_responder(qp, &context, given))
 		return ARBEL_STATUS_BAD_PARAMETER;
 
 	qp->context = context;
@@ -403,9 +407,8 @@ enum arbel_status cmd_2err_qp(struct hca *hca, struct command *cmd)
 enum arbel_status cmd_query_qp(struct hca *hca, struct command *cmd)
 {
 	static const u8 state_codes[] = {
-		[TP_INIT] = ARBEL_QP_INIT,   [TP_RTR] = ARBEL_QP_RTR,
-		[TP_RTS] = ARBEL_QP_RTS,     [TP_DRAINING] = ARBEL_QP_DRAINING,
-		[TP_SQD] = ARBEL_QP_SQD,     [TP_SQE] = ARBEL_QP_SQE,
+		[TP_INIT] = ARBEL_QP_INIT,	   [TP_RTR] = ARBEL_QP_RTR, [TP_RTS] = ARBEL_QP_RTS,
+		[TP_DRAINING] = ARBEL_QP_DRAINING, [TP_SQD] = ARBEL_QP_SQD, [TP_SQE] = ARBEL_QP_SQE,
 		[TP_ERROR] = ARBEL_QP_ERROR,
 	};
 	struct qp *qp = object_find(hca, OBJECT_QP, cmd->in_modifier & ARBEL_NUMBER);

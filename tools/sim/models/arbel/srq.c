@@ -72,8 +72,8 @@ bool srq_fetch(struct hca *hca, struct srq *srq, struct tp_recv *wr)
 	srq->fetched++;
 
 	/* Software may reuse the WQE as soon as it completes, so its link is taken now. */
-	srq->next_wqe = (srq->next_wqe & GENMASK_ULL(63, 32)) |
-			(be32toh(wqe->next) & ARBEL_NEXT_ADDRESS);
+	srq->next_wqe =
+		(srq->next_wqe & GENMASK_ULL(63, 32)) | (be32toh(wqe->next) & ARBEL_NEXT_ADDRESS);
 
 	if (available <= srq->limit) {
 		srq->limit = 0;
