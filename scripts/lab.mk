@@ -3,7 +3,7 @@
 # The targets that need the lab. Each installs what it lacks.
 
 # Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
-PYTHON := /usr/bin/python3
+PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
 
 .PHONY: demo test test-full lint format pytest
 
@@ -11,10 +11,10 @@ demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
 	@scripts/weft-lab run --node arbel --node arbel scripts/demo/demo.sh
 
 test: pytest ## Run the linters and the tests (TESTS= passes options to pytest)
-	@$(PYTHON) -m pytest $(TESTS)
+	@$(PYTEST) $(TESTS)
 
 test-full: pytest ## Run those, and every driver, kernel and option in combination
-	@$(PYTHON) -m pytest --full $(TESTS)
+	@$(PYTEST) --full $(TESTS)
 
 lint: ## Run the linters (CHECKS= picks some)
 	@scripts/lint $(CHECKS)
