@@ -19,6 +19,11 @@ KERNEL_COMPLAINT = re.compile(
     """,
     re.VERBOSE,
 )
+# Known lapses of the kernel's own drivers, which a run cannot avoid.
+KNOWN_COMPLAINTS = (
+    # On every probe, ib_mthca shifts an int by two limits of 32 and 64 bits that it never uses.
+    re.compile(r"UBSAN: shift-out-of-bounds in \S*/hw/mthca/mthca_cmd\.c:"),
+)
 TERMINAL_CONTROL = re.compile(r"\x1b(\[[\d;?=]*[A-Za-z]|c)|.\x08|\r")
 
 
@@ -57,4 +62,6 @@ def plain(line: bytes) -> str:
 
 def kernel_complaint(line: str) -> str | None:
     match = KERNEL_COMPLAINT.match(line)
-    return match["message"] if match else None
+    if not match or any(known.match(match["message"]) for known in KNOWN_COMPLAINTS):
+        return None
+    return match["message"]

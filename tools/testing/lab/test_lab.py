@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from harness import CHECKOUT, GUEST, LAB, LIMIT_SECONDS, RESULTS, Suite, lab, suite_tests
+from weftlab.streams import kernel_complaint
 
 # The quickest guest to boot.
 SMALL = ("--node", "rxe", "--cpus", "1")
@@ -145,6 +146,23 @@ def test_warning_at_unload_fails_the_run(tmp_path):
     run = lab("run", *SMALL, "--output", tmp_path, folder / "load.sh")
     assert (run.status, run.lines("node0")) == (1, ["loaded"])
     assert re.search(r"the kernel of node0 warned: WARNING: .*warner", run.stderr)
+
+
+@pytest.mark.parametrize(
+    ("message", "counts"),
+    [
+        ("UBSAN: shift-out-of-bounds in drivers/arbel/cmd.c:10:2", True),
+        ("UBSAN: array-index-out-of-bounds in linux/hw/mthca/mthca_cmd.c:10:2", True),
+        ("UBSAN: shift-out-of-bounds in linux/hw/mthca/mthca_cmd.c:1100:26", False),
+        ("DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr 0x1000", True),
+        ("DMAR: IOMMU enabled", False),
+        ("BUG kmalloc-64 (Not tainted): Poison overwritten", True),
+        ("INFO: task rmmod:12 blocked for more than 120 seconds.", True),
+        ("irq 10: nobody cared", True),
+    ],
+)
+def test_kernel_reports(message, counts):
+    assert kernel_complaint(f"[   15.403137] {message}") == (message if counts else None)
 
 
 def test_panic_fails_the_run(script, tmp_path):
