@@ -351,6 +351,24 @@ static void arbel_reports_bad_memory(void)
 	expect_violation("bad-mtt");
 }
 
+static void arbel_reports_bad_registers_and_teardown(void)
+{
+	open_hca();
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET + 4, 0);
+	expect_violation("register");
+
+	bring_up();
+	mmio_write(ARBEL_BAR_REGS, REG_EQ_SET_CI + EQN * ARBEL_EQ_CI_STRIDE, htobe32(1));
+	expect_violation("eq-consumer");
+
+	open_hca();
+	EXPECT(!command(ARBEL_CMD_HW2SW_MPT, ALL_MEMORY, 0));
+	EXPECT(!command(ARBEL_CMD_CLOSE_HCA, 0, 0));
+	expect_violation(NULL);
+	command(ARBEL_CMD_UNMAP_ICM_AUX, 0, 0);
+	expect_violation("icm-left-mapped");
+}
+
 static void arbel_translates_every_page_size(void)
 {
 	for (u8 log_pages = 0; log_pages <= ARBEL_MPT_MAX_LOG_PAGES; log_pages++) {
@@ -508,6 +526,7 @@ static void arbel_blames_no_driver_for_bad_descriptors(void)
 const struct test arbel_tests[] = {
 	TEST(arbel_reports_bad_commands, 1),
 	TEST(arbel_reports_bad_memory, 1),
+	TEST(arbel_reports_bad_registers_and_teardown, 1),
 	TEST(arbel_translates_every_page_size, 1),
 	TEST(arbel_keeps_stale_keys_until_sync, 1),
 	TEST(arbel_completes_commands_by_event, 1),

@@ -29,8 +29,12 @@ void run_for(u64 ns)
 {
 	u64 end = time_now() + ns;
 
-	while (work_run(UINT32_MAX) || time_now() < end)
-		time_advance(min(time_next_deadline(), end));
+	for (bool busy; (busy = work_run(1)) || time_now() < end;) {
+		/* Work takes a moment, so that packets arrive while a long job is half done. */
+		u64 until = busy ? min(time_now() + random_below(4), end) : end;
+
+		time_advance(min(time_next_deadline(), until));
+	}
 }
 
 void test_fail(const char *file, int line, const char *condition, u64 left, u64 right)
