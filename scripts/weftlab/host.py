@@ -11,7 +11,7 @@ from pathlib import Path
 from . import LabError
 from .ui import say
 
-PACKAGES = ("mmdebstrap", "debian-archive-keyring", "uidmap")
+PACKAGES = ("mmdebstrap", "debian-archive-keyring", "ca-certificates", "uidmap")
 
 
 def _output(*command: str) -> str:
@@ -59,6 +59,10 @@ def mirror() -> str:
     uris = _output("apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian").split()
     if not uris:
         raise LabError("apt knows no Debian mirror: run 'apt-get update', or set WEFT_MIRROR")
+    # Debian's cloud images name a file that lists mirrors, which a root would not have.
+    scheme, _, path = uris[0].partition(":")
+    if scheme == "mirror+file":
+        return str(re.findall(r"(?m)^[^#\s]+", Path(path).read_text())[0])
     return uris[0]
 
 

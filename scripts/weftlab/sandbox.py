@@ -11,6 +11,8 @@ from .cache import Entry
 from .process import Command
 
 PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
+CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
+NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", CERTIFICATES)
 INHERITED = ("TERM", "http_proxy", "https_proxy", "no_proxy")
 
 
@@ -53,7 +55,8 @@ class Root:
             environment |= {"KVER": version, "KDIR": f"/lib/modules/{version}/build"}
         binds = dict(binds or {})
         if network:
-            binds |= {name: Path(name) for name in ("/etc/resolv.conf", "/etc/hosts")}
+            binds |= {name: Path(name) for name in NETWORK_FILES}
+            environment["SSL_CERT_FILE"] = CERTIFICATES
         return [
             *("unshare", "--mount", *(() if network else ("--net",))),
             *("sh", PACKAGE / "enter-root", self.layers[0].path.parent),

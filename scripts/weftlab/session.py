@@ -75,6 +75,8 @@ class Session:
             await Guest(self._bench, plan.ipxe).run_ipxe(plan.ipxe_script)
 
     def _allow(self, seconds: float | None, lateness: str) -> None:
+        if self._deadline.expired():
+            return
         now = asyncio.get_running_loop().time()
         self._deadline.reschedule(None if seconds is None else now + seconds)
         self._lateness = lateness
@@ -88,7 +90,9 @@ class Session:
         return True
 
     def _script_ended(self, guest: Guest, status: int) -> None:
-        self._barrier.leave(guest.name)
+        # With a shell, the other guests have no script but can still be told to meet.
+        if self._bench.plan.script:
+            self._barrier.leave(guest.name)
         if status and self._bench.plan.script:
             self.fail(f"the script on {guest.name} returned {status}", status)
             deadline = self._deadline.when()
