@@ -230,10 +230,11 @@ static void beyond_the_device(struct rig *rig)
 	uint32_t depth = rig->device.max_qp_wr + 1;
 
 	expect_qp_refused(rig, (struct ibv_qp_cap){ .max_send_wr = depth, .max_send_sge = 1 });
-	expect_qp_refused(rig, (struct ibv_qp_cap){ .max_recv_wr = depth, .max_recv_sge = 1 });
+	if (endpoint_create(rig, NULL)->cap.max_recv_wr)
+		expect_qp_refused(rig, (struct ibv_qp_cap){ .max_recv_wr = depth });
 	expect_qp_refused(rig, (struct ibv_qp_cap){ .max_send_wr = UINT32_MAX });
 
-	/* max_sge is only the lower of the two limits, so one more may well be granted. */
+	/* max_sge is only the lower of the two limits, so exceed it in both queues. */
 	expect_qp_refused(rig, (struct ibv_qp_cap){ 1, 1, rig->device.max_sge + 1,
 						    rig->device.max_sge + 1, 0 });
 
