@@ -30,7 +30,8 @@ await tcp_listening 80
 dnsmasq --no-daemon --port=0 --no-ping --dhcp-broadcast --dhcp-leasefile=/tmp/leases \
 	--dhcp-range="$NETWORK.100,$NETWORK.100" &>/tmp/dhcp.log &
 
-# logged PATTERN FILE
+# logged PATTERN FILE: called through check, which shellcheck takes for never.
+# shellcheck disable=SC2317
 logged() {
 	await grep -q "$1" "$2"
 	cat "$2"
