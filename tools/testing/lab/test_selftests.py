@@ -14,7 +14,7 @@ KVERBS = "kverbs/kverbs.sh"
 # How many cases each program has.
 PLANS = {
     "rdma/lifecycle": 25,
-    "rdma/qp": 27,
+    "rdma/qp": 29,
     "rdma/transfer": 63,
     "rdma/memory": 18,
     "rdma/limits": 26,

@@ -39,7 +39,7 @@ u32 kv_clamp(const struct kv_test *t, u32 length)
 	return length;
 }
 
-static u64 kv_random(struct kv_test *t)
+u64 kv_random(struct kv_test *t)
 {
 	t->random = t->random * 6364136223846793005ULL + 1442695040888963407ULL;
 	return t->random ^ (t->random >> 32);

@@ -195,6 +195,7 @@ struct kv_batch {
 bool kv_is_send(const struct kv_test *t);
 bool kv_is_atomic(const struct kv_test *t);
 bool kv_consumes_receive(const struct kv_test *t);
+u64 kv_random(struct kv_test *t);
 u32 kv_clamp(const struct kv_test *t, u32 length);
 struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length);
 void kv_batch_split(struct kv_batch *batch, u32 index, u32 segments);

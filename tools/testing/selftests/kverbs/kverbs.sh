@@ -19,7 +19,7 @@ usage() {
 	  -p, --port NUMBER      its port (default: the first active one)
 	  -g, --gid-index INDEX  the source GID (default on RoCE: v2, IPv4)
 	  -c, --case PREFIX      run only the cases whose names begin with this
-	  -s, --seed NUMBER      for the data (default: 1)
+	  -s, --seed NUMBER      for all random data and choices (default: 1)
 	  -t, --timeout SECONDS  for each case (default: $patience)
 	  -h, --help             show this text
 	END

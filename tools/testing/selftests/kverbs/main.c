@@ -27,7 +27,7 @@ MODULE_PARM_DESC(only, "Run only the cases whose names begin with this");
 
 static unsigned long long seed = 1;
 module_param(seed, ullong, 0);
-MODULE_PARM_DESC(seed, "For the data that is transferred");
+MODULE_PARM_DESC(seed, "For all random data and choices");
 
 /* In the order of the bits in enum kv_variant. */
 static const struct {

@@ -214,27 +214,64 @@ static void destroy_with_completions_pending(struct kv_test *t)
 	kv_stream(keep->pair, 4 * each, each);
 }
 
-/* Whether its completions are dropped or polled, a destroyed QP leaves the SRQ whole. */
-static void destroy_returns_srq_entries(struct kv_test *t)
+/* Send one request of @batch, and leave only its receive completion unpolled. */
+static void kv_send_unpolled(struct kv_batch *batch, u32 index)
 {
-	struct kv_config config = {
-		.srq = kv_srq_create(t, 7),
-		.recv_cq = kv_raw_cq_create(t, 2 * KV_DEPTH),
-	};
-	struct kv_pair *doomed = kv_pair_open(t, &config);
-	struct kv_batch *batch = kv_batch_create(doomed, 5, 19);
+	struct kv_pair *pair = batch->pair;
 	struct ib_wc wc;
 
-	kv_batch_post(batch);
-	for (u32 i = 0; i < batch->count; i++)
-		kv_cq_expect(t, doomed->from.send_cq, &batch->req[i].sent, IB_WC_SUCCESS, &wc);
+	kv_batch_recv(batch, index, 1);
+	kv_batch_send(batch, index, 1);
+	kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[index].sent, IB_WC_SUCCESS, &wc);
+}
+
+/* Mix the receives of @kept with those of a new QP on the same queues, and destroy that QP. */
+static void kv_destroy_among_others(struct kv_pair *kept, const struct kv_config *config)
+{
+	struct kv_test *t = kept->t;
+	u32 pending = config->srq->depth;
+	struct kv_batch *keep = kv_batch_create(kept, pending, 19);
+	struct kv_batch *drop = kv_batch_create(kv_pair_open(t, config), pending, 19);
+	u32 keeps = 0, drops = 0, seen = 0;
+	struct ib_wc wc;
+
+	kv_batch_fill(keep);
+	kv_batch_fill(drop);
+	while (keeps + drops < pending) {
+		if (kv_random(t) & 1)
+			kv_send_unpolled(keep, keeps++);
+		else
+			kv_send_unpolled(drop, drops++);
+	}
 	msleep(KV_QUIET_MS);
-	kv_release(t, doomed->to.qp);
-	while (kv_cq_take(config.recv_cq, &wc))
-		continue;
+	kv_release(t, drop->pair->to.qp);
+
+	while (kv_cq_take(config->recv_cq, &wc)) {
+		struct kv_request *req = container_of(wc.wr_cqe, struct kv_request, received);
+
+		if (req < drop->req || req >= drop->req + drops)
+			kv_check(t, req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
+	}
+	kv_check_eq(t, seen, keeps);
+	kv_batch_verify(keep, keeps);
+}
+
+/* Wherever in the ring its completions lie, a destroyed QP leaves the CQ and the SRQ whole. */
+static void destroy_on_shared_queues(struct kv_test *t)
+{
+	struct kv_config config = { .srq = kv_srq_create(t, 15) };
+	struct kv_pair *kept;
 
 	config.depth = config.srq->depth;
-	kv_stream(kv_pair_open(t, &config), 3 * config.depth, config.depth);
+	config.recv_cq = kv_raw_cq_create(t, config.depth);
+	kept = kv_pair_open(t, &config);
+
+	for (int round = 0; round < 10; round++) {
+		kv_doing(t, "round %d", round);
+		kv_stream(kept, (u32)kv_random(t) % config.depth, 1);
+		kv_destroy_among_others(kept, &config);
+		kv_stream(kept, config.depth, config.depth);
+	}
 }
 
 static void kv_expect_flushed_sends(struct kv_batch *batch, u32 first)
@@ -338,7 +375,7 @@ const struct kv_case kv_cq_cases[] = {
 	KV_CASE(resize_grow, KV_RC_WRITE),
 	KV_CASE(resize_shrink, KV_RC_WRITE),
 	KV_CASE(destroy_with_completions_pending, KV_RC_WRITE),
-	KV_CASE(destroy_returns_srq_entries, KV_RC_SEND),
+	KV_CASE(destroy_on_shared_queues, KV_RC_SEND),
 	KV_CASE(posts_in_error_state_are_flushed, KV_SENDS | KV_RC_WRITE),
 	KV_CASE(drain, KV_RC_SEND | KV_RC_WRITE),
 	KV_CASE(access_error_flushes, KV_RC_WRITE | KV_RC_READ),

@@ -257,6 +257,67 @@ static void change_while_running(struct rig *rig)
 	pair_exercise(pair_reversed(pair));
 }
 
+static struct ibv_qp_attr query_paths(const struct endpoint *ep)
+{
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	check_ok(ibv_query_qp(ep->qp, &attr, IBV_QP_AV | IBV_QP_PATH_MIG_STATE, &init));
+	return attr;
+}
+
+/* It leaves by the same port, but with a hop limit by which it can be recognised. */
+static void load_alternate_path(struct endpoint *ep)
+{
+	struct ibv_qp_attr *attr = &ep->attr;
+
+	attr->alt_ah_attr = attr->ah_attr;
+	attr->alt_ah_attr.is_global = 1;
+	attr->alt_ah_attr.grh.hop_limit++;
+	attr->alt_port_num = attr->port_num;
+	attr->alt_timeout = attr->timeout;
+	attr->path_mig_state = IBV_MIG_REARM;
+	check_ok(ibv_modify_qp(ep->qp, attr, IBV_QP_ALT_PATH | IBV_QP_PATH_MIG_STATE));
+}
+
+static void expect_migrated(const struct endpoint *ep)
+{
+	struct ibv_qp_attr got = query_paths(ep);
+
+	check_eq(got.path_mig_state, IBV_MIG_MIGRATED);
+	check_eq(got.ah_attr.is_global, 1);
+	check_eq(got.ah_attr.grh.hop_limit, ep->attr.alt_ah_attr.grh.hop_limit);
+}
+
+static void path_migration(struct rig *rig)
+{
+	struct ibv_qp_attr migrate = { .path_mig_state = IBV_MIG_MIGRATED };
+	struct waiter waiter = {};
+	struct pair pair;
+
+	if (!(rig->device.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG))
+		skip("the device has no path migration");
+	pair = pair_open(rig, NULL);
+	load_alternate_path(pair.from);
+	load_alternate_path(pair.to);
+
+	/* Each end learns from the other's packets that it is ready. */
+	while (query_paths(pair.from).path_mig_state != IBV_MIG_ARMED ||
+	       query_paths(pair.to).path_mig_state != IBV_MIG_ARMED) {
+		if (!keep_waiting(&waiter))
+			fail("the ends do not become armed");
+		pair_exercise(pair);
+		pair_exercise(pair_reversed(pair));
+	}
+
+	check_ok(ibv_modify_qp(pair.from->qp, &migrate, IBV_QP_PATH_MIG_STATE));
+	pair_exercise(pair);
+	rig_expect_event(rig, IBV_EVENT_PATH_MIG, pair.to->qp);
+	expect_migrated(pair.from);
+	expect_migrated(pair.to);
+	pair_exercise(pair_reversed(pair));
+}
+
 static const struct test_case cases[] = {
 	CASE_FOR(query_returns_what_was_set, TRANSPORTS),
 	CASE_FOR(query_returns_what_was_granted, TRANSPORTS),
@@ -268,6 +329,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(error_state_flushes, SENDS | RC_WRITE),
 	CASE_FOR(send_queue_drain, TRANSPORTS),
 	CASE_FOR(change_while_running, RC_WRITE | UD_SEND),
+	CASE_FOR(path_migration, RC_WRITE | UC_SEND),
 	{},
 };
 
