@@ -89,8 +89,8 @@ new_lid_is_announced() {
 
 other_devices_are_refused() {
 	local other=/sys/bus/pci/devices/0000:00:00.0
-	echo weft_arbel >$other/driver_override
-	if echo 0000:00:00.0 >$DRIVER/bind; then
+	echo weft_arbel >"$other/driver_override"
+	if echo 0000:00:00.0 >"$DRIVER/bind"; then
 		return 1
 	fi
 	dmesg | grep 'is not an InfiniHost III'
@@ -100,7 +100,7 @@ unbind_does_not_wait_for_programs() {
 	watch_events
 	limited sh -c "echo $PCI >$DRIVER/unbind"
 	event_arrives IBV_EVENT_DEVICE_FATAL
-	echo "$PCI" >$DRIVER/bind
+	echo "$PCI" >"$DRIVER/bind"
 	carries_traffic_again
 }
 
@@ -122,7 +122,7 @@ recovers_from_a_catastrophic_error() {
 	weft-fault fatal node1.0
 	event_arrives IBV_EVENT_DEVICE_FATAL
 	await probed_more_than "$before"
-	kill $flood || true
+	kill "$flood" || true
 	dmesg | grep 'device stopped: catastrophic'
 	if dmesg | grep 'timing out'; then
 		return 1
