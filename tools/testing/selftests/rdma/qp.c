@@ -297,6 +297,8 @@ static void path_migration(struct rig *rig)
 
 	if (!(rig->device.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG))
 		skip("the device has no path migration");
+	if (rig_is_roce(rig))
+		skip("the kernel allows alternate paths only on InfiniBand");
 	pair = pair_open(rig, NULL);
 	load_alternate_path(pair.from);
 	load_alternate_path(pair.to);
