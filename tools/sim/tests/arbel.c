@@ -362,6 +362,17 @@ static void arbel_reports_bad_registers_and_teardown(void)
 	expect_violation("eq-consumer");
 
 	open_hca();
+	create_eq(INTA_PIN);
+	command(ARBEL_CMD_CLOSE_HCA, 0, 0);
+	expect_violation("eq-left-at-close");
+
+	open_hca();
+	create_eq(INTA_PIN);
+	create_cq();
+	command(ARBEL_CMD_CLOSE_HCA, 0, 0);
+	expect_violation("cq-left-at-close");
+
+	open_hca();
 	EXPECT(!command(ARBEL_CMD_HW2SW_MPT, ALL_MEMORY, 0));
 	EXPECT(!command(ARBEL_CMD_CLOSE_HCA, 0, 0));
 	expect_violation(NULL);
