@@ -103,7 +103,7 @@ class Session:
 
     async def _answer(self, guest: Guest, verb: str, argument: str) -> str:
         match verb:
-            case "bound":
+            case "bound" | "left":
                 await self._phases.wait(guest.name)
             case "ready":
                 if self._arrive(guest):
