@@ -33,6 +33,7 @@ GROUPS = {
             for step in ("mode", "ping", "tcp")
         ),
         "ipoib_connected_uses_rc",
+        "ipoib_multicast_ping",
     ],
     "diags": ["ibnetdiscover", "perfquery_local", "perfquery_remote"],
     "osmtest": ["osmtest_inventory", "osmtest_all"],

@@ -155,10 +155,10 @@ set_ipoib_mode() {
 	return "$status"
 }
 
-# ping compares the payload, but a mismatch does not change its exit status.
+# run_ping MTU DESTINATION...: ping compares the payload, but a mismatch does not change its exit status.
 run_ping() {
 	local output
-	output=$(ping -c 5 -i 0.05 -w 30 -M "do" -s $(($1 - 28)) -p 5aa5c33c0f "rdma$OTHER") || true
+	output=$(ping -c 5 -i 0.05 -w 30 -M "do" -s $(($1 - 28)) -p 5aa5c33c0f "${@:2}") || true
 	echo "$output"
 	[[ $output == *" 5 received"* && $output != *"wrong data"* ]]
 }
@@ -184,13 +184,18 @@ group_ipoib() {
 		mode=${setting%:*} mtu=${setting#*:}
 		check "ipoib_${mode}_mode" set_ipoib_mode "$mode" "$mtu"
 		weft-barrier
-		check "ipoib_${mode}_ping" run_ping "$mtu"
+		check "ipoib_${mode}_ping" run_ping "$mtu" "rdma$OTHER"
 		check "ipoib_${mode}_tcp" run_tcp
 		if [[ $mode == connected ]]; then
 			check ipoib_connected_uses_rc has_ipoib_connection
 		fi
 		weft-barrier
 	done
+
+	# Only node 0 answers the all-hosts group, so what comes back has crossed the switch.
+	echo "$WEFT_NODE" >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts
+	weft-barrier
+	on_client ipoib_multicast_ping run_ping "$mtu" -I "$(ipoib_interface)" 224.0.0.1
 }
 
 discover() {
