@@ -108,7 +108,7 @@ class Guest:
                 terminal=terminal,
             )
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._watch_console(pairs["console"][0]))
+                group.create_task(self._watch_console(pairs["console"][0], handler))
                 group.create_task(self._relay_output(pairs["output"][0]))
                 servers = [
                     group.create_task(self._serve(pairs[name][0], handler))
@@ -131,7 +131,7 @@ class Guest:
                 console=theirs.fileno(),
             )
             async with asyncio.TaskGroup() as group:
-                group.create_task(self._watch_console(ours, show=True))
+                group.create_task(self._watch_console(ours, None))
                 await self._run_qemu(command, [theirs], terminal=False)
 
     async def _run_qemu(
@@ -153,15 +153,24 @@ class Guest:
                 f"{process.tail(self._qemu_log)}"
             )
 
-    async def _watch_console(self, port: socket.socket, show: bool = False) -> None:
+    async def _watch_console(self, port: socket.socket, handler: Handler | None) -> None:
+        """A guest with no handler has no ports, so its console is its output."""
         async with streams.connect(port) as (lines, _):
             with self.console_log.open("w", buffering=1) as log:
                 async for raw in lines:
                     line = streams.plain(raw)
                     print(line, file=log)
                     self.complaint = self.complaint or streams.kernel_complaint(line)
-                    if show and line:
+                    if handler:
+                        await self._notice_in_tree_driver(line, handler)
+                    elif line:
                         streams.show(self.name, line.encode())
+
+    async def _notice_in_tree_driver(self, line: str, handler: Handler) -> None:
+        """A script may hand a card to the kernel's driver, whose known lapses come with it."""
+        for adapter in self.node.adapters:
+            if adapter.family.model and f"] {adapter.family.in_tree_driver}: " in line:
+                await handler(self, "fault", f"tolerate {adapter.name} in-tree")
 
     async def _relay_output(self, port: socket.socket) -> None:
         async with streams.connect(port) as (lines, _):

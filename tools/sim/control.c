@@ -71,6 +71,18 @@ static const char *control_mark(char *args)
 	return NULL;
 }
 
+static const char *control_tolerate(char *args)
+{
+	struct device *device = device_find(next_word(&args));
+	const char *lapse = next_word(&args);
+
+	if (!*lapse || *next_word(&args))
+		return "usage: tolerate NAME LAPSE";
+	if (!device)
+		return "no such device";
+	return device_tolerate(device, lapse) ? NULL : "no such lapse or driver";
+}
+
 static const struct {
 	const char *name;
 	const char *help;
@@ -80,6 +92,7 @@ static const struct {
 	{ "loss", "PERCENT: lose packets, except management ones", control_loss },
 	{ "fatal", "NAME: kill the device's firmware until it is reset", control_fatal },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
+	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };
 
 static const char *control_run(int fd, char *line)

@@ -14,6 +14,7 @@ CASES = (
     "other_devices_are_refused",
     "unbind_does_not_wait_for_programs",
     "recovers_from_a_catastrophic_error",
+    "takes_only_a_free_card",
 )
 
 test_arbel = suite_tests(

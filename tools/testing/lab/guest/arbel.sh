@@ -130,11 +130,29 @@ recovers_from_a_catastrophic_error() {
 	carries_traffic_again
 }
 
+bound_to() {
+	[[ $(readlink "/sys/bus/pci/devices/$PCI/driver") == */"$1" ]]
+}
+
+# This comes last, for the model forgives ib_mthca's lapses from here on.
+takes_only_a_free_card() {
+	echo >"/sys/bus/pci/devices/$PCI/driver_override"
+	rmmod weft_arbel weft_core
+	modprobe ib_mthca
+	modprobe weft_arbel
+	bound_to ib_mthca
+	rmmod weft_arbel ib_mthca
+	modprobe weft_arbel
+	bound_to weft_arbel
+	carries_traffic_again
+}
+
 if ((WEFT_NODE == 1)); then
 	for name in a_vector_for_each_cpu sysfs_names_the_board sysfs_counters_follow_traffic \
 		node_description_reaches_the_fabric traps_reach_the_subnet_manager \
 		link_events_arrive new_lid_is_announced other_devices_are_refused \
-		unbind_does_not_wait_for_programs recovers_from_a_catastrophic_error; do
+		unbind_does_not_wait_for_programs recovers_from_a_catastrophic_error \
+		takes_only_a_free_card; do
 		check "$name" "$name"
 	done
 fi
