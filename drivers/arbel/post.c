@@ -14,9 +14,6 @@
 #define ARBEL_ICRC_SIZE		4
 #define ARBEL_SMP_VL		15
 
-/* A Q_Key with this bit stands for the QP's own. */
-#define ARBEL_QKEY_USE_OWN	BIT(31)
-
 static const u8 arbel_wqe_opcodes[] = {
 	[IB_WR_RDMA_WRITE] = ARBEL_WQE_WRITE,
 	[IB_WR_RDMA_WRITE_WITH_IMM] = ARBEL_WQE_WRITE_IMM,
@@ -182,8 +179,8 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 	header.bth.pkey = cpu_to_be16(pkey);
 	header.bth.destination_qpn = cpu_to_be32(wr->remote_qpn);
 	header.bth.psn = cpu_to_be32(qp->mlx.psn++ & ARBEL_QPC_PSN);
-	header.deth.qkey = cpu_to_be32(wr->remote_qkey & ARBEL_QKEY_USE_OWN ? qp->mlx.qkey :
-									      wr->remote_qkey);
+	header.deth.qkey = cpu_to_be32(wr->remote_qkey & IB_QP_SET_QKEY ? qp->mlx.qkey :
+									  wr->remote_qkey);
 	header.deth.source_qpn = cpu_to_be32(qp->ibqp.qp_num);
 	header.immediate_data = wr->wr.ex.imm_data;
 
