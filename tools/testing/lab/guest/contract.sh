@@ -40,11 +40,11 @@ no_route_out() {
 	test "$(ip route | grep -c .)" = 2
 }
 
-# Node 1 gets to the barrier only after it has seen node 0 wait there, and has left a mark.
+# Node 1 gets to the barrier only after it has left a mark on node 0. Node 0 must not wait to see
+# its own listener: node 1 keeps knocking, and may have used it up before the first look.
 barrier_holds() {
 	if ((WEFT_NODE == 0)); then
 		limited socat -u TCP4-LISTEN:5001 CREATE:/tmp/mark &
-		await tcp_listening 5001
 		weft-barrier
 		test -e /tmp/mark
 	else
