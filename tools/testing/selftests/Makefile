@@ -17,7 +17,14 @@ LDLIBS := -libverbs
 # In the order in which they run.
 RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random
 ARBEL_TESTS := abi unbind
-TESTS := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%)
+IONIC_TESTS :=
+PROVIDER_TESTS :=
+
+.DEFAULT_GOAL := all
+-include ionic/provider.mk
+
+TESTS := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%) \
+	$(addprefix ionic/,$(PROVIDER_TESTS) $(IONIC_TESTS))
 
 # rdma/peer needs a second host, so it is installed but not listed.
 PROGRAMS := $(filter-out %.sh,$(TESTS)) rdma/peer
@@ -61,7 +68,7 @@ run_tests: install
 	$(INSTALL_PATH)/run_kselftest.sh
 
 clean:
-	$(RM) -r $(addprefix $(OUT)/,lib rdma arbel kverbs install)
+	$(RM) -r $(addprefix $(OUT)/,lib rdma arbel ionic kverbs install)
 
 help:
 	@echo 'all        the programs and the kernel module, under O (default)'
@@ -70,4 +77,4 @@ help:
 	@echo 'clean      remove what was built'
 	@echo 'KVER or KDIR chooses the kernel; an empty KDIR leaves the module out.'
 
--include $(wildcard $(addprefix $(OUT)/,lib/*.d rdma/*.d arbel/*.d))
+-include $(wildcard $(addprefix $(OUT)/,lib/*.d rdma/*.d arbel/*.d ionic/*.d))
