@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The PCI function, which the Ethernet and RDMA halves share.
+ */
+#ifndef WEFT_IONIC_H
+#define WEFT_IONIC_H
+
+#include <linux/bitfield.h>
+#include <linux/io.h>
+#include <linux/mutex.h>
+#include <linux/netdevice.h>
+#include <linux/pci.h>
+#include <weft/health.h>
+#include <weft/hw/ionic_cmd.h>
+#include <weft/hw/ionic_regs.h>
+
+/* A function has one LIF that matters, and commands know it by this index. */
+#define IONIC_LIF_INDEX		0
+
+enum {
+	IONIC_ADMIN_VECTOR,
+	IONIC_ETHERNET_VECTOR,
+	IONIC_FIRST_RDMA_VECTOR,
+};
+
+struct ionic_adminq;
+struct ionic_rdma;
+
+/**
+ * struct ionic_cmb - memory on the adapter that queues can be placed in
+ * @size: in bytes, or 0 if there is none
+ * @views: its physical address in each enum ionic_cmb_view, or 0 if that is not offered
+ * @express_send: send queues may use the express views
+ * @express_recv: receive queues may
+ */
+struct ionic_cmb {
+	resource_size_t size;
+	phys_addr_t views[IONIC_NUM_CMB_VIEWS];
+	bool express_send;
+	bool express_recv;
+};
+
+/**
+ * struct ionic_dev - one function of an adapter
+ * @pdev: the function
+ * @netdev: its Ethernet half
+ * @rdma: its RDMA half, or NULL
+ * @health: whether it still lives
+ * @regs: the register BAR
+ * @doorbells: the kernel's doorbell page, which is the LIF's first
+ * @doorbells_phys: that page's physical address; the LIF's others follow it
+ * @doorbell_pages: how many the LIF has
+ * @rdma_vectors: how many vectors there are from IONIC_FIRST_RDMA_VECTOR on
+ * @hw_lif: the hardware's number for the LIF
+ * @asic: enum ionic_asic
+ * @asic_revision: the chip's revision
+ * @fw_version: the firmware's name for itself
+ * @fw_generation: changes when the firmware restarts
+ * @heartbeat: its count when last seen to move
+ * @heartbeat_time: when that was, in jiffies
+ * @identity: what the function can do
+ * @lif_identity: what the LIF can do
+ * @queues: what each type of its queues can do
+ * @cmb: controller memory
+ * @cmd_lock: protects the command registers
+ * @adminq: the admin and notify queues
+ * @port_info: where the device reports on the port
+ * @port_info_dma: its bus address
+ * @lif_info: where the device reports on the LIF
+ * @lif_info_dma: its bus address
+ */
+struct ionic_dev {
+	struct pci_dev *pdev;
+	struct net_device *netdev;
+	struct ionic_rdma *rdma;
+	struct weft_health health;
+
+	void __iomem *regs;
+	void __iomem *doorbells;
+	phys_addr_t doorbells_phys;
+	u32 doorbell_pages;
+	u32 rdma_vectors;
+	u16 hw_lif;
+
+	u8 asic;
+	u8 asic_revision;
+	char fw_version[IONIC_INFO_TEXT_SIZE + 1];
+	u8 fw_generation;
+	u32 heartbeat;
+	unsigned long heartbeat_time;
+
+	struct ionic_dev_identity identity;
+	struct ionic_lif_identity lif_identity;
+	struct ionic_queue_identity queues[IONIC_NUM_QTYPES];
+	struct ionic_cmb cmb;
+
+	struct mutex cmd_lock; /* held until the firmware answers */
+	struct ionic_adminq *adminq;
+	struct ionic_port_info *port_info;
+	dma_addr_t port_info_dma;
+	struct ionic_lif_info *lif_info;
+	dma_addr_t lif_info_dma;
+};
+
+/* writeq() orders the doorbell after earlier stores to the queue. */
+static inline void ionic_doorbell(const struct ionic_dev *dev, u8 qtype, u32 qid,
+				  enum ionic_db_ring ring, u16 index)
+{
+	writeq(FIELD_PREP(IONIC_DB_QID, qid) | FIELD_PREP(IONIC_DB_RING, ring) | index,
+	       dev->doorbells + qtype * IONIC_DB_STRIDE);
+}
+
+/* Such a chip can overlook a doorbell. Ringing the same index again is harmless. */
+static inline bool ionic_misses_doorbells(const struct ionic_dev *dev)
+{
+	return dev->asic == IONIC_ASIC_UNNAMED || dev->asic == IONIC_ASIC_ELBA;
+}
+
+static inline void __iomem *ionic_vector_regs(const struct ionic_dev *dev, unsigned int vector)
+{
+	return dev->regs + IONIC_REG_VECTORS + vector * IONIC_VECTOR_STRIDE;
+}
+
+static inline void ionic_vector_mask(const struct ionic_dev *dev, unsigned int vector, bool masked)
+{
+	writel(masked, ionic_vector_regs(dev, vector) + IONIC_VECTOR_MASK);
+}
+
+/* Whether each interrupt masks the vector, until IONIC_CREDITS_UNMASK. */
+static inline void ionic_vector_automask(const struct ionic_dev *dev, unsigned int vector, bool on)
+{
+	writel(on, ionic_vector_regs(dev, vector) + IONIC_VECTOR_AUTOMASK);
+}
+
+static inline void ionic_vector_coalesce(const struct ionic_dev *dev, unsigned int vector,
+					 u32 units)
+{
+	writel(units, ionic_vector_regs(dev, vector) + IONIC_VECTOR_COALESCE);
+}
+
+/* Reports @count entries as handled, at most IONIC_CREDITS_MAX. @flags are IONIC_CREDITS_*. */
+static inline void ionic_vector_credit(const struct ionic_dev *dev, unsigned int vector, u32 count,
+				       u32 flags)
+{
+	writel(count | flags, ionic_vector_regs(dev, vector) + IONIC_VECTOR_CREDITS);
+}
+
+/* Leaves the vector masked, masking itself, without coalescing, and with no credits owed. */
+static inline void ionic_vector_reset(const struct ionic_dev *dev, unsigned int vector)
+{
+	u32 owed;
+
+	ionic_vector_mask(dev, vector, true);
+	ionic_vector_automask(dev, vector, true);
+	ionic_vector_coalesce(dev, vector, 0);
+	owed = readl(ionic_vector_regs(dev, vector) + IONIC_VECTOR_CREDITS) & IONIC_CREDITS_COUNT;
+	ionic_vector_credit(dev, vector, owed, IONIC_CREDITS_RESTART);
+}
+
+/*
+ * Both sleep, and return 0 or a negative errno; @result may be NULL. A command
+ * that goes unanswered fails the device, and then each returns -EIO at once.
+ */
+int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		       struct ionic_result *result);
+int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		     struct ionic_result *result);
+
+/* The RDMA half. */
+unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
+int ionic_rdma_start(struct ionic_dev *dev);
+void ionic_rdma_stop(struct ionic_dev *dev);
+void ionic_rdma_announce_failure(struct ionic_dev *dev);
+
+#endif
