@@ -33,6 +33,12 @@ static void end_line(void)
 		die("cannot write the command record: %m");
 }
 
+/* How far up in the field's value its byte @i belongs. */
+static unsigned int byte_shift(const struct record_field *field, int i)
+{
+	return 8 * (field->little_endian ? i : field->size - 1 - i);
+}
+
 /* Prints one field's value, and clears its bits in @rest. */
 static void put_field(const struct record_field *field, const u8 *input, u8 *rest)
 {
@@ -46,13 +52,12 @@ static void put_field(const struct record_field *field, const u8 *input, u8 *res
 		fputc('"', record);
 	} else {
 		for (int i = 0; i < field->size; i++)
-			value = value << 8 | bytes[i];
+			value |= (u64)bytes[i] << byte_shift(field, i);
 		fprintf(record, "%" PRIu64, field->mask ? FIELD_GET(field->mask, value) : value);
 	}
 
 	for (int i = 0; i < field->size; i++)
-		rest[field->offset + i] &=
-			field->mask ? ~(field->mask >> 8 * (field->size - 1 - i)) : 0;
+		rest[field->offset + i] &= field->mask ? ~(field->mask >> byte_shift(field, i)) : 0;
 }
 
 static void put_fields(const struct record_command *command)

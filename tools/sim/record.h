@@ -5,13 +5,24 @@
 
 #include "device.h"
 
-/* A big-endian number, or the bits of it in @mask. One of more than 8 bytes is shown in hex. */
+/* A number, or the bits of it in @mask. One of more than 8 bytes is shown in hex. */
 struct record_field {
 	const char *name;
 	u16 offset;
 	u16 size;
 	u64 mask;
+	bool little_endian;
 };
+
+#define RECORD_FIELD(type, name, member, mask, little_endian)                                  \
+	{                                                                                      \
+		name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask, \
+			little_endian                                                          \
+	}
+#define RECORD_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, false)
+#define RECORD_WHOLE(type, member) RECORD_BITS(type, #member, member, 0)
+#define RECORD_LE_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, true)
+#define RECORD_LE_WHOLE(type, member) RECORD_LE_BITS(type, #member, member, 0)
 
 struct record_command {
 	const char *name;
