@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <libdeflate.h>
-
 #include "fabric/ib_packet.h"
-
-#define BTH_PKEY_OFFSET 2
-#define BTH_QPN_OFFSET 4
-#define BTH_QPN GENMASK(23, 0)
 
 /* x^16 + x^12 + x^3 + x + 1, with the low bit first */
 #define VCRC_POLYNOMIAL 0xd008
@@ -27,7 +21,7 @@ bool ib_is_complete(const struct packet *packet)
 	return packet->len >= sizeof(*lrh) && !(lrh->vl_version & IB_LRH_VERSION) &&
 	       FIELD_GET(IB_LRH_NEXT, lrh->sl_next) >= IB_LRH_NEXT_BTH &&
 	       packet->len == 4 * FIELD_GET(IB_LRH_DWORDS, be16toh(lrh->dwords)) &&
-	       packet->len >= bth_offset(packet) + TP_BTH_LEN + IB_ICRC_LEN;
+	       packet->len >= bth_offset(packet) + TP_BTH_LEN + TP_ICRC_LEN;
 }
 
 /* The fields that switches and routers may change count as all ones. */
@@ -38,8 +32,7 @@ static __le32 icrc(const struct packet *packet)
 		struct ib_grh grh;
 		u8 room[TP_BTH_LEN];
 	} masked;
-	u32 bth = bth_offset(packet), headers = bth + TP_BTH_LEN;
-	u32 crc;
+	u32 headers = bth_offset(packet) + TP_BTH_LEN;
 
 	memcpy(&masked, packet->data, headers);
 	masked.lrh.vl_version |= IB_LRH_VL;
@@ -48,11 +41,8 @@ static __le32 icrc(const struct packet *packet)
 		masked.grh.version_tclass_flow |= htobe32(IB_GRH_TCLASS_FLOW);
 		masked.grh.hop_limit = 0xff;
 	}
-	((u8 *)&masked)[bth + TP_BTH_VARIANT_BYTE] = 0xff;
-
-	crc = libdeflate_crc32(0, &masked, headers);
-	crc = libdeflate_crc32(crc, packet->data + headers, packet->len - headers - IB_ICRC_LEN);
-	return htole32(crc);
+	return tp_icrc(&masked, headers, packet->data + headers,
+		       packet->len - headers - TP_ICRC_LEN);
 }
 
 __le16 ib_vcrc(const u8 *data, u32 len)
@@ -75,15 +65,12 @@ void ib_seal(struct packet *packet)
 {
 	__le32 crc = icrc(packet);
 
-	memcpy(packet->data + packet->len - IB_ICRC_LEN, &crc, IB_ICRC_LEN);
+	memcpy(packet->data + packet->len - TP_ICRC_LEN, &crc, TP_ICRC_LEN);
 }
 
 bool ib_is_management(const struct packet *packet)
 {
-	__be32 qpn;
-
-	memcpy(&qpn, packet->data + bth_offset(packet) + BTH_QPN_OFFSET, sizeof(qpn));
-	return be32_get(qpn, BTH_QPN) <= 1;
+	return tp_dest_qpn(packet->data + bth_offset(packet)) <= 1;
 }
 
 bool ib_parse(struct packet *packet, struct ib_parsed *parsed)
@@ -96,9 +83,9 @@ bool ib_parse(struct packet *packet, struct ib_parsed *parsed)
 		return false;
 
 	bth = bth_offset(packet);
-	end = packet->len - IB_ICRC_LEN;
+	end = packet->len - TP_ICRC_LEN;
 	crc = icrc(packet);
-	if (memcmp(&crc, packet->data + end, IB_ICRC_LEN))
+	if (memcmp(&crc, packet->data + end, TP_ICRC_LEN))
 		return false;
 
 	parsed->lrh = lrh;
@@ -124,11 +111,10 @@ static void push_grh(struct packet *packet, const struct ib_route *route)
 
 void ib_encapsulate(struct packet *packet, const struct ib_route *route, u16 pkey)
 {
-	__be16 wire_pkey = htobe16(pkey);
 	struct ib_lrh *lrh;
 
-	memcpy(packet->data + BTH_PKEY_OFFSET, &wire_pkey, sizeof(wire_pkey));
-	packet->len += IB_ICRC_LEN;
+	tp_set_pkey(packet, pkey);
+	packet->len += TP_ICRC_LEN;
 	if (route->global)
 		push_grh(packet, route);
 

@@ -10,7 +10,6 @@
 #define IB_VL_MANAGEMENT 15
 #define IB_GID_LEN 16
 #define IB_GID_MULTICAST 0xff /* its first byte */
-#define IB_ICRC_LEN 4
 #define IB_VCRC_LEN 2
 
 #define IB_LRH_VL GENMASK(7, 4)

@@ -70,7 +70,7 @@ static bool copy(struct tp_qp *qp, u32 key, u64 address, void *buf, u32 len, enu
 {
 	if (!check(qp, key, address, len, access))
 		return false;
-	if (access == TP_LOCAL_READ || access == TP_REMOTE_READ)
+	if (!tp_access_writes(access))
 		memcpy(buf, to_end(qp)->memory + address, len);
 	else
 		memcpy(to_end(qp)->memory + address, buf, len);

@@ -37,6 +37,17 @@ static inline struct tp_header header_for(const struct tp_qp *qp, enum tp_operat
 	};
 }
 
+static inline bool congested(struct tp_qp *qp)
+{
+	return qp->ops->congested && qp->ops->congested(qp);
+}
+
+static inline void tally(struct tp_qp *qp, enum tp_counter counter)
+{
+	if (qp->ops->count)
+		qp->ops->count(qp, counter);
+}
+
 /* qp.c */
 u64 tp_sges_len(const struct tp_sge *sges, u32 count);
 bool tp_sges_copy(struct tp_qp *qp, const struct tp_sge *sges, const u8 *inline_data, u64 offset,

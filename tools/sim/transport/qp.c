@@ -103,6 +103,14 @@ void tp_kick(struct tp_qp *qp)
 		work_queue(&qp->req.work);
 }
 
+void tp_wake(struct tp_qp *qp)
+{
+	if (qp->state == TP_RTS || qp->state == TP_DRAINING)
+		work_queue(&qp->req.work);
+	if (qp->resp.replies)
+		work_queue(&qp->resp.work);
+}
+
 void tp_migrate(struct tp_qp *qp)
 {
 	qp->attr.migration = TP_MIGRATED;

@@ -115,6 +115,8 @@ static void reply_run(struct work *work)
 
 		if (reply->next_psn == reply->end_psn) {
 			resp->replies_sent++;
+		} else if (congested(qp)) {
+			return;
 		} else if (!budget--) {
 			work_queue(work);
 			return;
@@ -131,7 +133,7 @@ static void reply_run(struct work *work)
 bool tp_reply_has_room(const struct tp_qp *qp)
 {
 	return qp->resp.replies_made < qp->attr.max_remote_reads ||
-	       !reply_at(qp, oldest_kept(qp))->owed;
+	       (qp->attr.max_remote_reads && !reply_at(qp, oldest_kept(qp))->owed);
 }
 
 static struct tp_reply *reply_add(struct tp_qp *qp, u64 psn, u64 packets)

@@ -116,7 +116,8 @@ static enum tp_status validate(struct tp_qp *qp, const struct tp_send *wr)
 	enum tp_access access = awaits_data(wr) ? TP_LOCAL_WRITE : TP_LOCAL_READ;
 	u64 limit = qp->attr.max_message;
 
-	if ((awaits_data(wr) && qp->service != TP_RC) ||
+	if (((awaits_data(wr) || wr->invalidates) && qp->service != TP_RC) ||
+	    (awaits_data(wr) && !qp->attr.max_reads) ||
 	    (wr->opcode == TP_WR_WRITE && qp->service == TP_UD))
 		return TP_LOCAL_OPERATION_ERROR;
 
@@ -135,13 +136,22 @@ static enum tp_status validate(struct tp_qp *qp, const struct tp_send *wr)
 	return TP_SUCCESS;
 }
 
+static bool must_wait(const struct tp_qp *qp, const struct tp_send *wr)
+{
+	const struct tp_requester *req = &qp->req;
+
+	/* Any earlier request may have to be sent again, with a key that a local one takes away. */
+	if (wr->fence && (wr->opcode == TP_WR_LOCAL ? wr != STAILQ_FIRST(&req->queue) : req->reads))
+		return true;
+	return awaits_data(wr) && req->reads && req->reads >= qp->attr.max_reads;
+}
+
 /* Gives a request its PSNs, unless it must wait. */
 static bool start(struct tp_qp *qp, struct tp_send *wr)
 {
 	struct tp_requester *req = &qp->req;
 
-	if (qp->state != TP_RTS || (wr->fence && req->reads) ||
-	    (awaits_data(wr) && req->reads >= qp->attr.max_reads))
+	if (qp->state != TP_RTS || must_wait(qp, wr))
 		return false;
 
 	wr->started = true;
@@ -152,7 +162,9 @@ static bool start(struct tp_qp *qp, struct tp_send *wr)
 
 	wr->first_psn = req->send_psn;
 	wr->end_psn = req->send_psn;
-	if (wr->status == TP_SUCCESS && wr->opcode != TP_WR_NOP)
+	if (wr->status == TP_SUCCESS && wr->opcode == TP_WR_LOCAL)
+		wr->status = qp->ops->execute_local(qp, wr);
+	else if (wr->status == TP_SUCCESS && wr->opcode != TP_WR_NOP)
 		wr->end_psn += packets_for(qp, wr->len);
 	return true;
 }
@@ -162,6 +174,8 @@ static enum tp_operation data_operation(const struct tp_send *wr, bool first, bo
 {
 	enum tp_operation operation;
 
+	if (last && wr->invalidates)
+		return first ? TP_SEND_ONLY_INV : TP_SEND_LAST_INV;
 	if (last)
 		operation = (first ? TP_SEND_ONLY : TP_SEND_LAST) + wr->has_immediate;
 	else
@@ -205,6 +219,7 @@ static struct packet *build_request(struct tp_qp *qp, struct tp_send *wr, u64 ps
 	header.operation = data_operation(wr, !index, last);
 	header.len = min(wr->len - offset, qp->attr.mtu);
 	header.immediate = wr->immediate;
+	header.invalidate_key = wr->rkey;
 	header.solicited = last && wr->solicited && (wr->opcode == TP_WR_SEND || wr->has_immediate);
 	header.ack_request = qp->service == TP_RC && (last || (index + 1) % ACK_INTERVAL == 0);
 	if (qp->service == TP_UD) {
@@ -226,6 +241,8 @@ static void send_packet(struct tp_qp *qp, struct tp_send *wr)
 		return;
 	}
 	qp->ops->transmit(qp, packet, wr);
+	if (req->send_psn < req->fresh_psn)
+		tally(qp, TP_COUNT_RETRANSMITS);
 
 	/* One read request stands for the PSNs of all its responses. */
 	req->send_psn = awaits_data(wr) ? wr->end_psn : req->send_psn + 1;
@@ -242,7 +259,8 @@ static bool step(struct tp_qp *qp)
 	struct tp_requester *req = &qp->req;
 	struct tp_send *wr;
 
-	if (timer_running(&req->rnr_timer) || req->send_psn - req->unacked_psn >= WINDOW)
+	if (timer_running(&req->rnr_timer) || req->send_psn - req->unacked_psn >= WINDOW ||
+	    congested(qp))
 		return false;
 	if (!req->current && qp->state == TP_RTS)
 		req->current = fetch(qp);
@@ -305,7 +323,15 @@ static void retry_once(struct tp_qp *qp)
 
 static void ack_timer_expired(struct timer *timer)
 {
-	retry(container_of(timer, struct tp_qp, req.ack_timer));
+	struct tp_qp *qp = container_of(timer, struct tp_qp, req.ack_timer);
+
+	/* The request may not have left yet, and another copy could only queue behind it. */
+	if (congested(qp)) {
+		restart_ack_timer(qp);
+		return;
+	}
+	tally(qp, TP_COUNT_TIMEOUTS);
+	retry(qp);
 }
 
 static void rnr_timer_expired(struct timer *timer)
@@ -330,6 +356,7 @@ static void receiver_not_ready(struct tp_qp *qp, u8 timer_code)
 {
 	struct tp_requester *req = &qp->req;
 
+	tally(qp, TP_COUNT_RNR_NAKS_RECEIVED);
 	if (timer_running(&req->rnr_timer))
 		return;
 	if (qp->attr.rnr_retries != TP_RNR_FOREVER &&
@@ -376,6 +403,12 @@ static bool acknowledge_before(struct tp_qp *qp, u64 psn)
 	return true;
 }
 
+static void sequence_broken(struct tp_qp *qp)
+{
+	tally(qp, TP_COUNT_SEQUENCE_NAKS_RECEIVED);
+	retry_once(qp);
+}
+
 static void receive_nak(struct tp_qp *qp, u8 syndrome)
 {
 	u8 value = FIELD_GET(TP_SYNDROME_VALUE, syndrome);
@@ -385,7 +418,7 @@ static void receive_nak(struct tp_qp *qp, u8 syndrome)
 	else if (FIELD_GET(TP_SYNDROME_KIND, syndrome) != TP_NAK || value > TP_NAK_OPERATION)
 		fail_oldest(qp, TP_BAD_RESPONSE);
 	else if (value == TP_NAK_SEQUENCE)
-		retry_once(qp);
+		sequence_broken(qp);
 	else if (value == TP_NAK_INVALID_REQUEST)
 		fail_oldest(qp, TP_REMOTE_INVALID_REQUEST);
 	else if (value == TP_NAK_ACCESS)

@@ -8,8 +8,9 @@ enum outcome {
 	NO_RECEIVE,
 	INVALID,
 	DENIED,
-	RECEIVE_TOO_SHORT, /* these two have completed the receive request in error */
+	RECEIVE_TOO_SHORT, /* these three have completed the receive request in error */
 	RECEIVE_DENIED,
+	INVALIDATE_DENIED,
 };
 
 static bool claim_recv(struct tp_qp *qp)
@@ -37,6 +38,10 @@ static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 
 {
 	const struct tp_recv *wr = &qp->resp.recv;
 
+	if (wr->status != TP_SUCCESS) {
+		complete_recv(qp, wr->status, NULL);
+		return RECEIVE_DENIED;
+	}
 	if (!range_fits(offset, len, tp_sges_len(wr->sges, wr->num_sges))) {
 		complete_recv(qp, TP_LOCAL_LENGTH_ERROR, NULL);
 		return RECEIVE_TOO_SHORT;
@@ -50,9 +55,20 @@ static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 
 
 static enum outcome execute_send(struct tp_qp *qp, const struct tp_header *header)
 {
+	bool invalidates = header->traits & TP_HAS_IETH;
+	enum outcome outcome;
+
+	if (invalidates && !qp->ops->invalidate)
+		return INVALID;
 	if (!claim_recv(qp))
 		return NO_RECEIVE;
-	return scatter(qp, qp->resp.received, header->payload, header->len);
+
+	/* The data goes first, because its buffer may be under the very key. */
+	outcome = scatter(qp, qp->resp.received, header->payload, header->len);
+	if (outcome != DONE || !invalidates || qp->ops->invalidate(qp, header->invalidate_key))
+		return outcome;
+	complete_recv(qp, TP_LOCAL_ACCESS_ERROR, NULL);
+	return INVALIDATE_DENIED;
 }
 
 /* A transfer of no bytes touches no memory, so its key is not looked at. */
@@ -115,7 +131,7 @@ static enum outcome execute_atomic(struct tp_qp *qp, const struct tp_header *hea
 		return outcome;
 
 	if (!qp->ops->copy(qp, header->rkey, header->address, &original, sizeof(original),
-			   TP_LOCAL_READ))
+			   TP_ATOMIC_FETCH))
 		return DENIED;
 	if (header->operation == TP_FETCH_ADD)
 		value += original;
@@ -195,6 +211,7 @@ static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arriv
 		finish_message(qp, arrival);
 		break;
 	case NO_RECEIVE:
+		tally(qp, TP_COUNT_NO_RECEIVE);
 		tp_reply_ack(qp, TP_RNR_NAK, qp->attr.min_rnr_timer, psn);
 		break;
 	case INVALID:
@@ -202,7 +219,8 @@ static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arriv
 		tp_reply_fatal(qp, TP_NAK_INVALID_REQUEST, psn, outcome == RECEIVE_TOO_SHORT);
 		break;
 	case DENIED:
-		tp_reply_fatal(qp, TP_NAK_ACCESS, psn, false);
+	case INVALIDATE_DENIED:
+		tp_reply_fatal(qp, TP_NAK_ACCESS, psn, outcome == INVALIDATE_DENIED);
 		break;
 	case RECEIVE_DENIED:
 		tp_reply_fatal(qp, TP_NAK_OPERATION, psn, true);
@@ -218,6 +236,10 @@ static void rc_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 
 	if (resp->failing)
 		return;
+
+	if (psn != resp->expected_psn)
+		tally(qp,
+		      psn > resp->expected_psn ? TP_COUNT_OUT_OF_SEQUENCE : TP_COUNT_DUPLICATES);
 
 	if (psn == resp->expected_psn) {
 		rc_receive_expected(qp, arrival);
@@ -264,8 +286,10 @@ static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 		qp->ops->event(qp, TP_EVENT_QKEY_MISMATCH);
 		return;
 	}
-	if (!claim_recv(qp))
+	if (!claim_recv(qp)) {
+		tally(qp, TP_COUNT_NO_RECEIVE);
 		return;
+	}
 
 	/* The GRH has its room in the buffer whether it came or not. */
 	qp->resp.received = TP_GRH_LEN + header->len;

@@ -42,7 +42,13 @@ enum tp_access {
 	TP_REMOTE_WRITE = BIT(2),
 	TP_REMOTE_ATOMIC = BIT(3),
 	TP_RECEIVE = BIT(4), /* a local write into a receive request's buffer */
+	TP_ATOMIC_FETCH = BIT(5), /* the read with which a remote atomic begins */
 };
+
+static inline bool tp_access_writes(enum tp_access access)
+{
+	return access & (TP_LOCAL_WRITE | TP_REMOTE_WRITE | TP_REMOTE_ATOMIC | TP_RECEIVE);
+}
 
 enum tp_status {
 	TP_SUCCESS,
@@ -56,6 +62,8 @@ enum tp_status {
 	TP_REMOTE_OPERATION_ERROR,
 	TP_RETRY_EXCEEDED,
 	TP_RNR_RETRY_EXCEEDED,
+	TP_LOCAL_ACCESS_ERROR, /* a send asked to invalidate a key that it may not */
+	TP_KEY_ERROR, /* a local request could not register, bind or invalidate */
 };
 
 enum tp_event {
@@ -68,6 +76,18 @@ enum tp_event {
 	TP_EVENT_FLUSHED, /* the QP entered the error state, and has completed all it held */
 };
 
+/* What the engine sees and the model cannot. */
+enum tp_counter {
+	TP_COUNT_RETRANSMITS,
+	TP_COUNT_TIMEOUTS,
+	TP_COUNT_RNR_NAKS_RECEIVED,
+	TP_COUNT_SEQUENCE_NAKS_RECEIVED,
+	TP_COUNT_DUPLICATES,
+	TP_COUNT_OUT_OF_SEQUENCE,
+	TP_COUNT_NO_RECEIVE, /* a message found no receive request */
+	TP_NUM_COUNTERS
+};
+
 enum tp_opcode {
 	TP_WR_SEND,
 	TP_WR_WRITE,
@@ -76,6 +96,7 @@ enum tp_opcode {
 	TP_WR_FETCH_ADD,
 	TP_WR_NOP,
 	TP_WR_RAW, /* the data is a whole packet, with headers written by software */
+	TP_WR_LOCAL, /* sends nothing: @execute_local runs it, once and in its turn */
 };
 
 struct tp_sge {
@@ -89,9 +110,10 @@ struct tp_send {
 	/* The model fills these, which start zeroed. */
 	enum tp_opcode opcode;
 	enum tp_status status; /* to fail in its turn, if the descriptor is bad */
-	bool fence;
+	bool fence; /* waits for earlier reads and atomics; a local request for everything */
 	bool solicited;
 	bool has_immediate;
+	bool invalidates; /* a send that has the peer invalidate @rkey */
 	u32 immediate;
 	u64 remote_address;
 	u32 rkey;
@@ -116,6 +138,7 @@ struct tp_send {
 
 struct tp_recv {
 	u64 cookie;
+	enum tp_status status; /* to fail when a send arrives, if the descriptor is bad */
 	u32 num_sges;
 	struct tp_sge sges[TP_MAX_SGES];
 };
@@ -139,6 +162,10 @@ struct tp_qp;
  * @copy: moves bytes to or from memory, as @access implies, if the key allows it
  * @transmit: sends and frees a packet that starts with the BTH; @wr is NULL in a response
  * @event: see enum tp_event
+ * @execute_local: runs a TP_WR_LOCAL request; needed only by a model that makes them
+ * @invalidate: does what a peer's send asks, or refuses; without it such sends are invalid
+ * @congested: optional; while it is true the QP sends only acknowledgements, until tp_wake()
+ * @count: optional
  *
  * None may call into the engine. A model that wants to fail a QP from here defers it.
  */
@@ -153,6 +180,10 @@ struct tp_ops {
 		     enum tp_access access);
 	void (*transmit)(struct tp_qp *qp, struct packet *packet, const struct tp_send *wr);
 	void (*event)(struct tp_qp *qp, enum tp_event event);
+	enum tp_status (*execute_local)(struct tp_qp *qp, const struct tp_send *wr);
+	bool (*invalidate)(struct tp_qp *qp, u32 key);
+	bool (*congested)(struct tp_qp *qp);
+	void (*count)(struct tp_qp *qp, enum tp_counter counter);
 };
 
 /* The model may change these at any time, except @mtu once the QP has reached RTR. */
@@ -163,7 +194,7 @@ struct tp_attr {
 	u32 mtu; /* in bytes */
 	u64 max_message;
 	u32 access; /* the remote operations allowed */
-	u32 max_reads; /* reads and atomics in flight, from 1 to TP_MAX_READS */
+	u32 max_reads; /* reads and atomics in flight, at most TP_MAX_READS */
 	u32 max_remote_reads;
 	u8 ack_timeout; /* this and the next in InfiniBand's encodings */
 	u8 min_rnr_timer;
@@ -246,6 +277,9 @@ void tp_fail(struct tp_qp *qp);
 
 /* Looks for newly posted requests: sends them, or in an error state flushes them. */
 void tp_kick(struct tp_qp *qp);
+
+/* The link has room again. */
+void tp_wake(struct tp_qp *qp);
 
 void tp_receive(struct tp_qp *qp, const struct tp_arrival *arrival);
 

@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <libdeflate.h>
+
 #include "transport/wire.h"
 
 #define BTH_OPCODE GENMASK(31, 24)
@@ -8,6 +10,8 @@
 #define BTH_VERSION GENMASK(19, 16)
 #define BTH_PKEY GENMASK(15, 0)
 #define BTH_ACK_REQUEST BIT(31)
+#define BTH_PKEY_OFFSET 2
+#define BTH_QPN_OFFSET 4
 #define LOW_24 GENMASK(23, 0)
 #define AETH_SYNDROME GENMASK(31, 24)
 
@@ -35,6 +39,8 @@ static const u32 operation_traits[FIELD_MAX(TP_OPCODE_OPERATION) + 1] = {
 	[TP_ATOMIC_ACKNOWLEDGE] = TP_IS_RESPONSE | TP_IS_ATOMIC | TP_HAS_AETH | TP_HAS_ORIGINAL,
 	[TP_COMPARE_SWAP] = TP_IS_ATOMIC | TP_IS_ONLY | TP_HAS_ATOMIC,
 	[TP_FETCH_ADD] = TP_IS_ATOMIC | TP_IS_ONLY | TP_HAS_ATOMIC,
+	[TP_SEND_LAST_INV] = TP_IS_SEND | TP_IS_LAST | TP_HAS_IETH,
+	[TP_SEND_ONLY_INV] = TP_IS_SEND | TP_IS_ONLY | TP_HAS_IETH,
 };
 
 static u32 traits_of(const struct tp_header *header)
@@ -54,7 +60,7 @@ static u32 headers_len(u32 traits)
 {
 	return TP_BTH_LEN + (traits & TP_HAS_DETH ? 8 : 0) + (traits & TP_HAS_RETH ? 16 : 0) +
 	       (traits & TP_HAS_ATOMIC ? 28 : 0) + (traits & TP_HAS_AETH ? 4 : 0) +
-	       (traits & TP_HAS_ORIGINAL ? 8 : 0) + (traits & TP_HAS_IMM ? 4 : 0);
+	       (traits & TP_HAS_ORIGINAL ? 8 : 0) + (traits & (TP_HAS_IMM | TP_HAS_IETH) ? 4 : 0);
 }
 
 static u32 take32(u8 **cursor)
@@ -115,6 +121,8 @@ static void parse_extensions(u8 *cursor, struct tp_header *header)
 		header->original = take64(&cursor);
 	if (traits & TP_HAS_IMM)
 		header->immediate = take32(&cursor);
+	if (traits & TP_HAS_IETH)
+		header->invalidate_key = take32(&cursor);
 	header->payload = cursor;
 }
 
@@ -171,6 +179,8 @@ static u8 *build_extensions(u8 *cursor, u32 traits, const struct tp_header *head
 		put64(&cursor, header->original);
 	if (traits & TP_HAS_IMM)
 		put32(&cursor, header->immediate);
+	if (traits & TP_HAS_IETH)
+		put32(&cursor, header->invalidate_key);
 	return cursor;
 }
 
@@ -192,4 +202,25 @@ struct packet *tp_build(struct tp_header *header)
 	header->payload = build_extensions(cursor, traits, header);
 	memset(header->payload + header->len, 0, pad);
 	return packet;
+}
+
+void tp_set_pkey(struct packet *packet, u16 pkey)
+{
+	__be16 wire_pkey = htobe16(pkey);
+
+	memcpy(packet->data + BTH_PKEY_OFFSET, &wire_pkey, sizeof(wire_pkey));
+}
+
+u32 tp_dest_qpn(const u8 *bth)
+{
+	__be32 qpn;
+
+	memcpy(&qpn, bth + BTH_QPN_OFFSET, sizeof(qpn));
+	return be32_get(qpn, LOW_24);
+}
+
+__le32 tp_icrc(void *masked, u32 masked_len, const u8 *rest, u32 rest_len)
+{
+	((u8 *)masked)[masked_len - TP_BTH_LEN + TP_BTH_VARIANT_BYTE] = 0xff;
+	return htole32(libdeflate_crc32(libdeflate_crc32(0, masked, masked_len), rest, rest_len));
 }

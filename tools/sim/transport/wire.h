@@ -7,6 +7,7 @@
 
 #define TP_BTH_LEN 12
 #define TP_BTH_VARIANT_BYTE 4 /* the network may change it, so the ICRC leaves it out */
+#define TP_ICRC_LEN 4
 #define TP_GRH_LEN 40
 #define TP_MAX_MTU 4096
 #define TP_PSN_MASK GENMASK(23, 0)
@@ -44,6 +45,8 @@ enum tp_operation {
 	TP_ATOMIC_ACKNOWLEDGE,
 	TP_COMPARE_SWAP,
 	TP_FETCH_ADD,
+	TP_SEND_LAST_INV = 0x16,
+	TP_SEND_ONLY_INV,
 };
 
 /* What an operation is, and which headers it has. One we do not know has none of these. */
@@ -61,6 +64,7 @@ enum tp_trait {
 	TP_HAS_AETH = BIT(10),
 	TP_HAS_ORIGINAL = BIT(11),
 	TP_HAS_IMM = BIT(12),
+	TP_HAS_IETH = BIT(13),
 };
 
 #define TP_SYNDROME_KIND GENMASK(6, 5)
@@ -106,6 +110,7 @@ struct tp_header {
 	u64 original;
 
 	u32 immediate;
+	u32 invalidate_key;
 
 	u8 *payload;
 	u32 len; /* of the payload, without padding */
@@ -116,5 +121,17 @@ bool tp_parse(u8 *bth, u32 len, struct tp_header *header);
 
 /* Returns a packet with these headers, and points @header->payload at the bytes to fill. */
 struct packet *tp_build(struct tp_header *header);
+
+/* Writes the P_Key of a packet that starts with the BTH. */
+void tp_set_pkey(struct packet *packet, u16 pkey);
+
+/* The destination QP that a BTH names. */
+u32 tp_dest_qpn(const u8 *bth);
+
+/*
+ * The ICRC of a packet. @masked is a copy of its start, up to the end of the BTH, in which the
+ * link layer has set its variant fields to ones. @rest runs from there to the ICRC.
+ */
+__le32 tp_icrc(void *masked, u32 masked_len, const u8 *rest, u32 rest_len);
 
 #endif

@@ -65,6 +65,7 @@ static u32 flag_for(enum tp_access access)
 	case TP_REMOTE_WRITE:
 		return ARBEL_MPT_REMOTE_WRITE;
 	case TP_REMOTE_ATOMIC:
+	case TP_ATOMIC_FETCH:
 		return ARBEL_MPT_ATOMIC;
 	default:
 		return ARBEL_MPT_REGION;
@@ -115,7 +116,7 @@ static bool load_mtt(struct hca *hca, struct mr *mr, u64 page)
 bool mr_copy(struct hca *hca, u32 pd, u32 key, u64 address, void *buf, u32 len,
 	     enum tp_access access)
 {
-	bool write = access != TP_LOCAL_READ && access != TP_REMOTE_READ;
+	bool write = tp_access_writes(access);
 	struct mr *mr = mr_for(hca, pd, key, address, len, access);
 
 	if (!mr)
