@@ -44,6 +44,16 @@ BUILD_SELFTESTS = f"""
 """
 
 
+async def ccache(cache: Cache, root: Root) -> Path:
+    """Return the directory in which a root's compilers keep their results."""
+
+    async def build(draft: Path, _log: Path) -> None:
+        (draft / "objects").mkdir()
+
+    title = f"starting a compiler cache for {root.name}"
+    return (await cache.get(f"ccache-{root.name}", root.layers[0], title, build)).path / "objects"
+
+
 async def _layer(
     cache: Cache,
     root: Root,
@@ -65,6 +75,7 @@ async def _layer(
                 directory="/tmp/weft",
                 layer=draft,
                 network=network,
+                ccache=await ccache(cache, root),
             )
             await process.run(command, log)
 

@@ -2,8 +2,9 @@
 """Build results, kept outside the checkout and shared by concurrent runs.
 
 An entry is a directory named for a digest of its inputs. It appears by rename, so it is whole or
-absent, and never changes afterwards. Each entry has two locks: NAME.build admits one builder, and
-NAME.use is held shared by everyone who needs the entry, which keeps the pruner away.
+absent, and never changes afterwards; only ccache, which does its own locking, goes on writing to
+its entries. Each entry has two locks: NAME.build admits one builder, and NAME.use is held shared by
+everyone who needs the entry, which keeps the pruner away.
 """
 
 import asyncio
@@ -23,6 +24,8 @@ from .ui import step
 
 KEEP_SECONDS = 30 * 24 * 3600
 KEEP_OF_A_KIND = 8
+# Checkouts that share the cache each have entries of every kind, and must not evict one another's.
+KEEP_ALL_SECONDS = 24 * 3600
 LOCK_POLL_SECONDS = 0.5
 
 
@@ -106,15 +109,16 @@ class Cache:
             shutil.rmtree(draft, ignore_errors=True)
 
     def prune(self) -> None:
-        """Remove what has lain unused for long, and all but the latest few entries of a kind."""
-        oldest = time.time() - KEEP_SECONDS
+        """Remove what has lain unused for long, which is sooner for all but a few of each kind."""
+        now = time.time()
+        oldest = now - KEEP_SECONDS
         kinds = defaultdict(list)
         for name in {path.stem for path in self._entries.iterdir()}:
             use = self._locks / f"{name}.use"
             kinds[name.rpartition("-")[0]].append((use.stat().st_mtime, name))
         for entries in kinds.values():
             for rank, (used, name) in enumerate(sorted(entries, reverse=True)):
-                if rank >= KEEP_OF_A_KIND or used < oldest:
+                if used < (oldest if rank < KEEP_OF_A_KIND else now - KEEP_ALL_SECONDS):
                     self._remove(name)
         for run in self._runs.iterdir():
             if run.name < time.strftime("%Y%m%d", time.localtime(oldest)):

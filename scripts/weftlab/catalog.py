@@ -49,7 +49,7 @@ _KERNEL_PARTS = _names("linux-base-amd64 linux-modules-amd64")
 
 # One root is both the guest and the place where its modules and programs are built.
 _GUEST = _names("""
-    dkms gcc make libc6-dev libibverbs-dev librdmacm-dev libibumad-dev sparse
+    dkms gcc ccache make libc6-dev libibverbs-dev librdmacm-dev libibumad-dev sparse
     busybox-static kmod procps iproute2 iputils-ping pciutils ethtool driverctl netbase
     rdma-core ibverbs-providers ibverbs-utils rdmacm-utils python3-pyverbs
     perftest opensm infiniband-diags
@@ -71,7 +71,7 @@ TOOLS = Distro(
     "tools",
     "trixie",
     _names("""
-        gcc make libc6-dev meson pkgconf xz-utils zstd erofs-utils python3
+        gcc ccache make libc6-dev meson pkgconf xz-utils zstd erofs-utils python3
         libjson-c-dev libcmocka-dev libdeflate-dev libisal-dev
     """),
     backports=_names("qemu-system-x86 qemu-system-common qemu-system-data seabios"),

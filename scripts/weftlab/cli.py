@@ -24,7 +24,12 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
         builds.tools(cache) if job.distro is TOOLS else roots.bootstrap(cache, job.distro)
     )
     root = await roots.add_packages(cache, root, job.packages)
-    command = root.command(job.command, binds={str(CHECKOUT): CHECKOUT}, directory=str(CHECKOUT))
+    command = root.command(
+        job.command,
+        binds={str(CHECKOUT): CHECKOUT},
+        directory=str(CHECKOUT),
+        ccache=await builds.ccache(cache, root),
+    )
     cache.hold_across_exec()
     # Python ignores this signal, and the command would inherit that.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)

@@ -14,6 +14,15 @@ PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin"
 CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", CERTIFICATES)
 INHERITED = ("TERM", "http_proxy", "https_proxy", "no_proxy")
+CCACHE = {
+    "PATH": f"/usr/lib/ccache:{PATH}",
+    "CCACHE_DIR": "/tmp/ccache",
+    "CCACHE_MAXSIZE": "1G",
+    # Without this a miss runs the preprocessor twice, which a first build would pay for.
+    "CCACHE_DEPEND": "1",
+    # The lab and DKMS copy the sources just before they build, so all files look too new to trust.
+    "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",
+}
 
 
 @dataclass(frozen=True)
@@ -42,11 +51,12 @@ class Root:
         directory: str = "/",
         layer: Path | None = None,
         network: bool = False,
+        ccache: Path | None = None,
     ) -> Command:
         """Wrap a command so that it runs in this root.
 
         `binds` maps paths inside to host paths. What the command changes elsewhere is thrown away,
-        unless `layer` names a cache draft to receive it.
+        unless `layer` names a cache draft to receive it. Compilers keep their results in `ccache`.
         """
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         environment |= {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8"}
@@ -57,6 +67,9 @@ class Root:
         if network:
             binds |= {name: Path(name) for name in NETWORK_FILES}
             environment["SSL_CERT_FILE"] = CERTIFICATES
+        if ccache:
+            binds[CCACHE["CCACHE_DIR"]] = ccache
+            environment |= CCACHE
         return [
             *("unshare", "--mount", *(() if network else ("--net",))),
             *("sh", PACKAGE / "enter-root", self.layers[0].path.parent),

@@ -47,13 +47,16 @@ def test_failed_build_leaves_no_entry():
     assert [path.name for path in fetch(cache.Cache(), 1).iterdir()] == ["result"]
 
 
-def test_pruning_spares_the_recent_and_the_held():
+def test_pruning_spares_the_recent_and_the_held(monkeypatch):
     holder = cache.Cache()
     held = fetch(holder, "held")
     paths = []
     for number in range(cache.KEEP_OF_A_KIND + 2):
         with cache.Cache() as store:
             paths.append(fetch(store, number))
+    assert all(path.exists() for path in paths)
+    monkeypatch.setattr(cache, "KEEP_ALL_SECONDS", 0)
+    store.prune()
     assert [path.exists() for path in paths] == [False] * 2 + [True] * cache.KEEP_OF_A_KIND
     assert held.exists()
 
