@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import process, roots
 from .cache import Cache, Entry
-from .catalog import TOOLS
+from .catalog import TOOLS, Unshipped
 from .sandbox import Root
 from .sources import Sources
 
@@ -36,6 +36,31 @@ BUILD_SIMULATOR = f"""
 
 BUILD_DRIVERS = """
     make install KVER="$KVER" || { cat /var/lib/dkms/weft/*/build/make.log; exit 1; }
+"""
+
+BUILD_PROVIDER = """
+    make -j"$(nproc)" install-user
+"""
+
+# The source must be that of the root's kernel, whose private structures the module shares. Another
+# layer may bring its own modules.dep, so modprobe learns of the module from a file of its own.
+BUILD_UNSHIPPED = """
+    package=linux-source-$(echo "$KVER" | cut -d. -f1,2)
+    apt="apt-get -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/lists"
+    mkdir -p lists/partial
+    $apt update
+    $apt download "$package=$(dpkg-query --show -f '${{Version}}' "linux-image-$KVER")"
+    dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/$package.tar.xz" | xz -dT0 |
+        tar -x --strip-components=1 $(printf "$package/%s " {directories})
+    set -- {directories}
+    make -j"$(nproc)" -C "$KDIR" M="$PWD/$1" obj-m={module}.o \\
+        KCFLAGS="$(printf -- "-I$PWD/%s " "$@")" modules
+    file=/opt/weft/in-tree/{module}.ko
+    install -D -m 644 "$1/{module}.ko" $file
+    strip --strip-debug $file
+    needs=$(modinfo -F depends $file | tr , ' ')
+    echo "install {module} modprobe --all $needs && insmod $file" >/etc/modprobe.d/{module}.conf
+    echo "remove {module} rmmod {module}" >>/etc/modprobe.d/{module}.conf
 """
 
 BUILD_SELFTESTS = f"""
@@ -102,6 +127,18 @@ async def drivers(cache: Cache, root: Root) -> Entry:
     )
     title = f"installing Weft in {root.name} with DKMS"
     return await _layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
+
+
+async def provider(cache: Cache, root: Root) -> Entry:
+    sources = Sources("Makefile", "dkms.conf", "tools/lib", "tools/include", "include")
+    title = f"installing Weft's provider in {root.name}"
+    return await _layer(cache, root, "provider", title, BUILD_PROVIDER, sources)
+
+
+async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
+    script = BUILD_UNSHIPPED.format(module=module.module, directories=" ".join(module.directories))
+    title = f"building {module.module} from Debian's kernel source"
+    return await _layer(cache, root, module.module, title, script, Sources(), network=True)
 
 
 async def selftests(cache: Cache, root: Root) -> Entry:

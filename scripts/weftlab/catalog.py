@@ -11,6 +11,26 @@ class Link(Enum):
 
 
 @dataclass(frozen=True)
+class Unshipped:
+    """The RDMA half of an in-tree driver, which is in Debian's kernel source but not its kernel."""
+
+    module: str
+    # The one distro whose source has it.
+    distro: str
+    # Its directory, then those whose headers it includes.
+    directories: tuple[str, ...]
+    least_cpus: int
+
+
+IONIC_RDMA = Unshipped(
+    "ionic_rdma",
+    "debian13-backports",
+    ("drivers/infiniband/hw/ionic", "drivers/net/ethernet/pensando/ionic"),
+    least_cpus=4,
+)
+
+
+@dataclass(frozen=True)
 class Family:
     name: str
     link: Link
@@ -18,6 +38,9 @@ class Family:
     weft_driver: str | None = None
     # weft-sim's name for the PCI function. A family without one runs on a virtio NIC.
     model: str | None = None
+    unshipped: Unshipped | None = None
+    # Debian's rdma-core has no provider for it.
+    needs_provider: bool = False
 
 
 FAMILIES = {
@@ -25,6 +48,18 @@ FAMILIES = {
     for family in (
         Family("arbel", Link.INFINIBAND, "ib_mthca", "weft_arbel", model="arbel"),
         Family("sinai", Link.INFINIBAND, "ib_mthca", "weft_arbel", model="sinai"),
+        *(
+            Family(
+                name,
+                Link.ETHERNET,
+                "ionic",
+                "weft_ionic",
+                model=name,
+                unshipped=IONIC_RDMA,
+                needs_provider=True,
+            )
+            for name in ("ionic", "ionic-v1")
+        ),
         Family("rxe", Link.ETHERNET, "rdma_rxe"),
     )
 }

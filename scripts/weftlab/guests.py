@@ -2,6 +2,7 @@
 """The host's side of one guest: its QEMU, its settings and its ports."""
 
 import asyncio
+import re
 import shlex
 import shutil
 import socket
@@ -47,6 +48,7 @@ def _settings(plan: Plan, node: Node) -> str:
         "address": node.address,
         "management_slot": f"{MANAGEMENT_SLOT:02x}",
         "manager": plan.manager.index if plan.manager else "",
+        "ethernet_only": "yes" if node.ethernet_only else "",
         "script": plan.script.name if plan.script else "",
         "rows": terminal.lines,
         "columns": terminal.columns,
@@ -55,12 +57,19 @@ def _settings(plan: Plan, node: Node) -> str:
         "arguments": plan.arguments,
         "slots": [f"{adapter.slot:02x}" for adapter in node.adapters],
         "drivers": [adapter.driver for adapter in node.adapters],
+        "unshipped": [module.module for module in node.unshipped],
         "modules": [*CONSUMERS, *(INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())],
         "addresses": [adapter.address for adapter in node.adapters],
+        "addresses6": [adapter.address6 for adapter in node.adapters],
         "hosts": [
             "127.0.0.1 localhost",
             *(f"{peer.address} {peer.name}" for peer in plan.nodes),
             *(f"{peer.adapters[0].address} rdma{peer.index}" for peer in plan.nodes),
+            *(
+                f"{peer.adapters[0].address6} rdma{peer.index}-ipv6"
+                for peer in plan.nodes
+                if peer.adapters[0].address6
+            ),
         ],
     }
     return "".join(
@@ -169,7 +178,7 @@ class Guest:
     async def _notice_in_tree_driver(self, line: str, handler: Handler) -> None:
         """A script may hand a card to the kernel's driver, whose known lapses come with it."""
         for adapter in self.node.adapters:
-            if adapter.family.model and f"] {adapter.family.in_tree_driver}: " in line:
+            if adapter.family.model and re.search(rf"] {adapter.family.in_tree_driver}[: ]", line):
                 await handler(self, "fault", f"tolerate {adapter.name} in-tree")
 
     async def _relay_output(self, port: socket.socket) -> None:

@@ -6,10 +6,10 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import PACKAGE, builds, process, roots
+from . import PACKAGE, builds, process, roots, stock
 from .cache import Cache, Entry
 from .catalog import IPXE
-from .plan import Plan
+from .plan import Node, Plan
 from .sandbox import Root
 
 # The modules are unpacked here, because an emulated CPU takes long over it.
@@ -33,8 +33,8 @@ class Images:
     tools: Root
     kernel: Path
     initramfs: Path
-    # One for each layer of the guests' root, base first.
-    disks: tuple[Path, ...]
+    # For each guest, one for each layer of its root, base first.
+    disks: list[list[Path]]
     ipxe: Path | None
 
 
@@ -85,23 +85,31 @@ async def _tools(cache: Cache) -> Root:
     return root.with_layers(await builds.simulator(cache, root))
 
 
-async def _guest(cache: Cache, plan: Plan) -> tuple[Root, Path]:
+async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
     # The drivers are built on the bare root, so that another --package does not rebuild them.
     base = await roots.bootstrap(cache, plan.distro)
     root = await roots.add_packages(cache, base, plan.packages)
+    if node.stock_provider:
+        root = root.with_layers(await stock.provider(cache, base))
+    if node.weft_provider:
+        root = root.with_layers(await builds.provider(cache, base))
+    for module in node.unshipped:
+        root = root.with_layers(await builds.unshipped(cache, base, module))
     if plan.needs_weft:
         root = root.with_layers(await builds.drivers(cache, base))
     if plan.selftests:
         root = root.with_layers(await builds.selftests(cache, base))
-    return root, await _initramfs(cache, base)
+    return root
 
 
 async def prepare(cache: Cache, plan: Plan) -> Images:
     """Build whatever the plan needs and the cache lacks."""
     async with asyncio.TaskGroup() as group:
         tools_task = group.create_task(_tools(cache))
-        guest_task = group.create_task(_guest(cache, plan))
-    tools, (root, initramfs) = tools_task.result(), guest_task.result()
-    disks = tuple([await _disk(cache, tools, layer) for layer in root.layers])
+        guests = [await _guest(cache, plan, node) for node in plan.nodes]
+        base = await roots.bootstrap(cache, plan.distro)
+        initramfs = await _initramfs(cache, base)
+    tools = tools_task.result()
+    disks = [[await _disk(cache, tools, layer) for layer in root.layers] for root in guests]
     ipxe = (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None
-    return Images(tools, await _kernel(cache, tools, root), initramfs, disks, ipxe)
+    return Images(tools, await _kernel(cache, tools, base), initramfs, disks, ipxe)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from .catalog import DEFAULT_DISTRO, DISTROS, FAMILIES, TOOLS, Distro, Family
-from .plan import MAX_ADAPTERS, MAX_NODES, Job, Plan, linux_node
+from .plan import DEFAULT_CPUS, MAX_ADAPTERS, MAX_NODES, Job, Node, Plan, linux_node
 
 T = TypeVar("T")
 
@@ -85,7 +85,6 @@ def _add_root_options(parser: Parser, distros: Mapping[str, Distro]) -> None:
         "--distro",
         metavar="NAME",
         type=_choice("distro", distros),
-        default=DEFAULT_DISTRO,
         help=f"{', '.join(distros)} (default: {DEFAULT_DISTRO.name})",
     )
     parser.add_argument(
@@ -121,7 +120,14 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     _add_root_options(parser, DISTROS)
     flag("--in-tree", "bind the kernel's own drivers instead of Weft's")
     repeated("--in-tree-node N", _number(0, MAX_NODES - 1), "the same for guest N alone")
-    single("--cpus N", _number(1, MAX_CPUS), "processors in each guest (default: 2)", 2)
+    flag("--stock-provider", "use the libibverbs and providers of rdma-core 65, not Weft's")
+    repeated("--stock-provider-node N", _number(0, MAX_NODES - 1), "the same for guest N alone")
+    flag("--ethernet-only", "treat ionic as a network card, and wait for no RDMA device on it")
+    single(
+        "--cpus N",
+        _number(1, MAX_CPUS),
+        f"processors in each guest (default: {DEFAULT_CPUS}, or more if its driver needs them)",
+    )
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
     flag("--no-sm", "do not start OpenSM or wait for InfiniBand ports")
@@ -139,24 +145,54 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     )
 
 
-def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
-    nodes = options.node or DEFAULT_NODES
-    if len(nodes) > MAX_NODES:
+def _nodes(parser: Parser, options: argparse.Namespace) -> tuple[Node, ...]:
+    guests = options.node or DEFAULT_NODES
+    if len(guests) > MAX_NODES:
         parser.error(f"a run has at most {MAX_NODES} guests")
-    for index in options.in_tree_node:
-        if index >= len(nodes):
-            parser.error(f"--in-tree-node {index}: the guests are 0 to {len(nodes) - 1}")
+    for name in ("in-tree-node", "stock-provider-node"):
+        for index in getattr(options, name.replace("-", "_")):
+            if index >= len(guests):
+                parser.error(f"--{name} {index}: the guests are 0 to {len(guests) - 1}")
+    nodes = tuple(
+        linux_node(
+            index,
+            families,
+            in_tree=options.in_tree or index in options.in_tree_node,
+            cpus=options.cpus,
+            stock_provider=options.stock_provider or index in options.stock_provider_node,
+            ethernet_only=options.ethernet_only,
+        )
+        for index, families in enumerate(guests)
+    )
+    for node in nodes:
+        for module in node.unshipped:
+            if node.cpus < module.least_cpus:
+                parser.error(
+                    f"the in-tree {module.module} needs --cpus {module.least_cpus} or more"
+                )
+    return nodes
+
+
+def _distro(parser: Parser, chosen: Distro | None, nodes: tuple[Node, ...]) -> Distro:
+    for module in filter(None, (adapter.unshipped for node in nodes for adapter in node.adapters)):
+        chosen = chosen or DISTROS[module.distro]
+        if chosen.name != module.distro:
+            parser.error(
+                f"the kernel of {chosen.name} has no {module.module}; "
+                f"use --distro {module.distro}, or Weft's driver"
+            )
+    return chosen or DEFAULT_DISTRO
+
+
+def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
+    nodes = _nodes(parser, options)
     return Plan(
-        nodes=tuple(
-            linux_node(index, families, options.in_tree or index in options.in_tree_node)
-            for index, families in enumerate(nodes)
-        ),
-        distro=options.distro,
+        nodes=nodes,
+        distro=_distro(parser, options.distro, nodes),
         script=options.script,
         arguments=tuple(options.words[1:]),
         packages=tuple(options.package),
         selftests=options.selftests,
-        cpus=options.cpus,
         memory_mib=options.memory,
         iommu=options.iommu,
         kernel_arguments=tuple(options.kernel_arg),
@@ -193,7 +229,7 @@ def parse(arguments: list[str]) -> Plan | Job:
     words = options.words[1:] if options.words[:1] == ["--"] else options.words
     options.words = words
     if parser is execute:
-        return Job(options.distro, tuple(options.package), tuple(words))
+        return Job(options.distro or DEFAULT_DISTRO, tuple(options.package), tuple(words))
     if parser is run:
         try:
             options.script = _input_file(words[0])

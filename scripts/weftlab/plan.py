@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What one run consists of: its guests, their adapters and their addresses."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .catalog import IPXE_FAMILY, Distro, Family, Link
+from .catalog import IPXE_FAMILY, Distro, Family, Link, Unshipped
 
 # Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
 MANAGEMENT_NETWORK = "192.0.2"
 RDMA_NETWORKS = {Link.INFINIBAND: "198.18", Link.ETHERNET: "198.19"}
+ROCE_NETWORK_6 = "2001:db8:19"
 
+DEFAULT_CPUS = 2
 MAX_NODES = 64
 MAX_ADAPTERS = 8
 MANAGEMENT_SLOT = 0x0F
@@ -26,6 +28,12 @@ class Adapter:
     address: str
     # The known lapses of its driver that the model lets pass.
     tolerate: str | None
+    # Only Ethernet adapters have one.
+    address6: str = ""
+
+    @property
+    def unshipped(self) -> Unshipped | None:
+        return self.family.unshipped if self.driver == self.family.in_tree_driver else None
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,9 @@ class Node:
     index: int
     name: str
     adapters: tuple[Adapter, ...]
+    cpus: int = 1
+    stock_provider: bool = False
+    ethernet_only: bool = False
 
     @property
     def address(self) -> str:
@@ -41,11 +52,31 @@ class Node:
     def has(self, link: Link) -> bool:
         return any(adapter.family.link is link for adapter in self.adapters)
 
+    @property
+    def unshipped(self) -> list[Unshipped]:
+        """The in-tree modules that the lab must build for this guest."""
+        wanted = () if self.ethernet_only else (adapter.unshipped for adapter in self.adapters)
+        return list(dict.fromkeys(filter(None, wanted)))
 
-def linux_node(index: int, families: list[Family], in_tree: bool) -> Node:
+    @property
+    def weft_provider(self) -> bool:
+        wanted = any(adapter.family.needs_provider for adapter in self.adapters)
+        return wanted and not (self.stock_provider or self.ethernet_only)
+
+
+def linux_node(
+    index: int,
+    families: list[Family],
+    *,
+    in_tree: bool,
+    cpus: int | None,
+    stock_provider: bool,
+    ethernet_only: bool,
+) -> Node:
     adapters: list[Adapter] = []
     for number, family in enumerate(families):
         subnet = sum(earlier.family.link is family.link for earlier in adapters)
+        roce = family.link is Link.ETHERNET
         adapters.append(
             Adapter(
                 name=f"node{index}.{number}",
@@ -54,9 +85,12 @@ def linux_node(index: int, families: list[Family], in_tree: bool) -> Node:
                 slot=FIRST_ADAPTER_SLOT + number,
                 address=f"{RDMA_NETWORKS[family.link]}.{subnet}.{index + 1}",
                 tolerate="in-tree" if in_tree else None,
+                address6=f"{ROCE_NETWORK_6}:{subnet}::{index + 1}" if roce else "",
             )
         )
-    return Node(index, f"node{index}", tuple(adapters))
+    node = Node(index, f"node{index}", tuple(adapters), DEFAULT_CPUS, stock_provider, ethernet_only)
+    enough = max([node.cpus, *(module.least_cpus for module in node.unshipped)])
+    return replace(node, cpus=cpus or enough)
 
 
 def ipxe_node(index: int) -> Node:
@@ -73,7 +107,6 @@ class Plan:
     arguments: tuple[str, ...]
     packages: tuple[str, ...]
     selftests: bool
-    cpus: int
     memory_mib: int
     iommu: bool
     kernel_arguments: tuple[str, ...]

@@ -34,16 +34,17 @@ IPXE_MEMORY_MIB = 256
 class _Machine:
     """The options of one QEMU, and the host files that they name."""
 
-    def __init__(self, node: Node, sockets: Path, cpus: int, memory_mib: int, iommu: bool) -> None:
+    def __init__(self, node: Node, sockets: Path, memory_mib: int, iommu: bool) -> None:
         self._node = node
         self._words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
         self._binds = {SOCKETS: sockets}
         self.add("-name", node.name)
         self.add("-display", "none")
-        self.add("-smp", str(cpus))
+        self.add("-smp", str(node.cpus))
         if host.has_kvm():
             self.add("-accel", "kvm,kernel-irqchip=split")
-            self.add("-cpu", "host")
+            # The models' BARs are trapped, and KVM cannot emulate a MOVDIR64B that writes to one.
+            self.add("-cpu", "host,movdir64b=off")
         else:
             self.add("-accel", "tcg")
             self.add("-cpu", "Nehalem")
@@ -103,13 +104,13 @@ def linux(
     terminal: bool,
 ) -> Command:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
-    machine = _Machine(node, sockets, plan.cpus, plan.memory_mib, plan.iommu)
+    machine = _Machine(node, sockets, plan.memory_mib, plan.iommu)
     machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
     arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
     machine.add("-kernel", machine.file(images.kernel))
     machine.add("-initrd", machine.file(images.initramfs))
     machine.add("-append", " ".join([*arguments, *plan.kernel_arguments]))
-    for disk in images.disks:
+    for disk in images.disks[node.index]:
         machine.add("-drive", f"file={machine.file(disk)},if=virtio,format=raw,readonly=on")
     machine.share("setup", setup, "readonly=on")
     machine.share("folder", plan.folder, "readonly=on")
@@ -128,7 +129,7 @@ def linux(
 
 def ipxe(node: Node, images: Images, *, sockets: Path, script: Path, console: int) -> Command:
     assert images.ipxe
-    machine = _Machine(node, sockets, cpus=1, memory_mib=IPXE_MEMORY_MIB, iommu=False)
+    machine = _Machine(node, sockets, memory_mib=IPXE_MEMORY_MIB, iommu=False)
     # With no graphics the BIOS, which iPXE prints through, writes to the serial port.
     machine.add("-machine", "graphics=off")
     machine.add("-kernel", machine.file(images.ipxe))

@@ -16,6 +16,8 @@ NETWORK_FILES = ("/etc/resolv.conf", "/etc/hosts", CERTIFICATES)
 INHERITED = ("TERM", "http_proxy", "https_proxy", "no_proxy")
 CCACHE = {
     "PATH": f"/usr/lib/ccache:{PATH}",
+    # ccache does not stand in for "cc".
+    "CC": "gcc",
     "CCACHE_DIR": "/tmp/ccache",
     "CCACHE_MAXSIZE": "1G",
     # Without this a miss runs the preprocessor twice, which a first build would pay for.

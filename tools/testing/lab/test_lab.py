@@ -82,7 +82,7 @@ def script(tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("run --node arbl x", "did you mean arbel?); choose from arbel, sinai, rxe"),
+        ("run --node arbl x", "did you mean arbel?); choose from arbel, sinai, ionic, ionic-v1,"),
         ("run --node arbel, x", "unknown family ''"),
         ("run --distro tools x", "choose from debian12, debian13, debian13-backports\n"),
         ("run --frobnicate x", "[--in-tree-node N]"),
@@ -93,6 +93,9 @@ def script(tmp_path):
         ("run --timeout soon x", "not a number"),
         ("run --package a;b x", "not the name of a Debian package"),
         ("run --in-tree-node 2 scripts/weft-lab", "the guests are 0 to 1"),
+        ("run --stock-provider-node 2 scripts/weft-lab", "the guests are 0 to 1"),
+        ("shell --node ionic --in-tree --distro debian13", "use --distro debian13-backports"),
+        ("shell --node ionic --in-tree --cpus 3", "ionic_rdma needs --cpus 4 or more"),
         ("run missing.sh", "'missing.sh' is not a file"),
         ("run scripts", "'scripts' is not a file"),
         ("run", "required: SCRIPT"),
