@@ -9,6 +9,8 @@
 #include "loop.h"
 #include "record.h"
 
+#define MAX_FAULT_AMOUNT 1000000
+
 struct client {
 	struct watch watch;
 	size_t len;
@@ -63,6 +65,42 @@ static const char *control_fatal(char *args)
 	return NULL;
 }
 
+static const char *inject(char *args, enum device_fault fault, bool has_amount, const char *usage)
+{
+	const char *name = next_word(&args);
+	struct device *device = device_find(name);
+	unsigned int amount = 0;
+
+	if (!*name || (has_amount && !parse_uint(next_word(&args), MAX_FAULT_AMOUNT, &amount)) ||
+	    *next_word(&args))
+		return usage;
+	if (!device)
+		return "no such device";
+	if (!device->model->inject || !device->model->inject(device, fault, amount))
+		return "this model cannot have that fault";
+	return NULL;
+}
+
+static const char *control_delay(char *args)
+{
+	return inject(args, FAULT_DELAY, true, "usage: delay NAME MS, up to 1000000");
+}
+
+static const char *control_hang(char *args)
+{
+	return inject(args, FAULT_HANG, false, "usage: hang NAME");
+}
+
+static const char *control_restart(char *args)
+{
+	return inject(args, FAULT_RESTART, false, "usage: restart NAME");
+}
+
+static const char *control_miss(char *args)
+{
+	return inject(args, FAULT_MISS, true, "usage: miss NAME COUNT, up to 1000000");
+}
+
 static const char *control_mark(char *args)
 {
 	if (!*args)
@@ -90,7 +128,11 @@ static const struct {
 } commands[] = {
 	{ "link", "NAME PORT up|down: plug or pull a cable", control_link },
 	{ "loss", "PERCENT: lose packets, except management ones", control_loss },
-	{ "fatal", "NAME: kill the device's firmware until it is reset", control_fatal },
+	{ "fatal", "NAME: kill the device's firmware", control_fatal },
+	{ "delay", "NAME MS: make each firmware command take that long", control_delay },
+	{ "hang", "NAME: freeze the firmware until it is reset", control_hang },
+	{ "restart", "NAME: have the firmware announce a restart, and restart", control_restart },
+	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", control_miss },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };

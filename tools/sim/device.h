@@ -15,6 +15,14 @@ struct lapse {
 	const char *driver;
 };
 
+/* Ways for firmware or a chip to misbehave short of dying, each with an amount. */
+enum device_fault {
+	FAULT_DELAY, /* each command takes that many milliseconds */
+	FAULT_HANG, /* the heartbeat stops, and commands go unanswered */
+	FAULT_RESTART, /* the firmware announces a restart, and then restarts */
+	FAULT_MISS, /* that many doorbells are overlooked */
+};
+
 /**
  * struct model - one kind of adapter that --device can name
  * @name: as on the command line
@@ -23,6 +31,7 @@ struct lapse {
  * @create: allocates a device, and calls device_init() on it before anything else
  * @set_link: plugs or pulls a port's cable; false if there is no such port
  * @fail: has the firmware die
+ * @inject: NULL, or gives the device a fault; false if it cannot have that one
  */
 struct model {
 	const char *name;
@@ -31,6 +40,7 @@ struct model {
 	void (*create)(const struct device *settings);
 	bool (*set_link)(struct device *device, unsigned int port, bool up);
 	void (*fail)(struct device *device);
+	bool (*inject)(struct device *device, enum device_fault fault, unsigned int amount);
 };
 
 struct device {

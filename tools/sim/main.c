@@ -12,11 +12,14 @@
 #include "log.h"
 #include "loop.h"
 #include "models/arbel/arbel.h"
+#include "models/ionic/ionic.h"
 #include "record.h"
 
 static const struct model *const models[] = {
 	&arbel_model,
 	&sinai_model,
+	&ionic_model,
+	&ionic_v1_model,
 	NULL,
 };
 

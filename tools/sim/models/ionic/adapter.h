@@ -3,6 +3,7 @@
 #ifndef WEFT_SIM_MODELS_IONIC_ADAPTER_H
 #define WEFT_SIM_MODELS_IONIC_ADAPTER_H
 
+#include "fabric/bridge.h"
 #include "packet.h"
 #include "pci/pci.h"
 
@@ -39,6 +40,7 @@ struct ionic_profile {
 struct ionic {
 	struct device device;
 	struct pci_function pci;
+	struct bridge_port port;
 	const struct ionic_profile *profile;
 	u64 command_delay_ns; /* how long each command takes, on any queue; usually 0 */
 	struct ionic_rdma *rdma;
@@ -82,6 +84,9 @@ void ionic_interrupt(struct ionic *ionic, unsigned int vector);
  * address turns round inside the adapter. No receiver runs before this returns.
  */
 void ionic_transmit(struct ionic *ionic, struct packet *frame);
+
+/* A driver that gives up on the device turns bus mastering off, and then all work stalls. */
+bool ionic_may_dma(const struct ionic *ionic);
 
 bool ionic_link_up(const struct ionic *ionic);
 u32 ionic_mtu(const struct ionic *ionic);

@@ -1,0 +1,273 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The PCI function: identity, registers, doorbells, reset, and the faults it can be given. */
+#include <stdio.h>
+
+#include "log.h"
+#include "models/ionic/ionic.h"
+#include "models/ionic/nic.h"
+
+#define PCI_CLASS_ETHERNET 0x020000
+#define REGS_SIZE 0x10000
+#define REG_MSIX_TABLE 0x8000
+#define REG_MSIX_PENDING 0xa000
+#define VECTOR_REGS_SIZE (IONIC_SIM_VECTORS * IONIC_VECTOR_STRIDE)
+#define LIF_DOORBELLS_SIZE (IONIC_SIM_DOORBELL_PAGES * IONIC_SIM_PAGE_SIZE)
+
+/* From announcing a restart to stopping, and from there to running again. */
+#define RESTART_NOTICE_TIME NSEC_PER_SEC
+#define BOOT_TIME NSEC_PER_SEC
+
+bool ionic_may_dma(const struct ionic *ionic)
+{
+	return pci_command(&ionic->pci) & PCI_COMMAND_MASTER;
+}
+
+static u32 heartbeat(struct nic *nic)
+{
+	if (nic->firmware == FIRMWARE_RUNNING)
+		nic->last_heartbeat = time_now() / NSEC_PER_SEC + 1;
+	return nic->last_heartbeat;
+}
+
+static void read_info(struct nic *nic, u64 offset, void *buf, size_t len)
+{
+	__le32 signature = htole32(IONIC_SIGNATURE), beat = htole32(heartbeat(nic));
+	char info[IONIC_REG_SERIAL + IONIC_INFO_TEXT_SIZE] = {
+		[IONIC_REG_INFO_VERSION] = 1,
+		[IONIC_REG_ASIC_TYPE] = nic->ionic.profile->asic,
+	};
+
+	if (nic->firmware != FIRMWARE_STOPPED)
+		info[IONIC_REG_FW_STATUS] =
+			FIELD_PREP(IONIC_FW_GENERATION, nic->generation) | IONIC_FW_RUNNING;
+	memcpy(info + IONIC_REG_SIGNATURE, &signature, sizeof(signature));
+	memcpy(info + IONIC_REG_HEARTBEAT, &beat, sizeof(beat));
+	snprintf(info + IONIC_REG_FW_VERSION, IONIC_INFO_TEXT_SIZE, "%s",
+		 nic->ionic.profile->firmware);
+	snprintf(info + IONIC_REG_SERIAL, IONIC_INFO_TEXT_SIZE, "WEFTSIM%04u",
+		 nic->ionic.device.index);
+	if (offset < sizeof(info))
+		memcpy(buf, info + offset, min(len, sizeof(info) - offset));
+}
+
+static bool within(u64 offset, size_t len, u64 base, u64 size)
+{
+	return range_fits(offset - base, len, size);
+}
+
+static bool is_vector_register(u64 offset, size_t len)
+{
+	return within(offset, len, IONIC_REG_VECTORS, VECTOR_REGS_SIZE) && len == sizeof(__le32) &&
+	       offset % len == 0;
+}
+
+static void registers_read(struct pci_function *pci, u64 offset, void *buf, size_t len)
+{
+	struct nic *nic = to_nic(pci, ionic.pci);
+
+	if (offset < IONIC_REG_CMD_GO) {
+		read_info(nic, offset, buf, len);
+	} else if (within(offset, len, IONIC_REG_CMD_GO, sizeof(nic->command_regs))) {
+		memcpy(buf, nic_command_reg(nic, offset), len);
+	} else if (is_vector_register(offset, len)) {
+		__le32 word = htole32(nic_vector_read(nic, offset - IONIC_REG_VECTORS));
+
+		memcpy(buf, &word, sizeof(word));
+	}
+}
+
+static void registers_write(struct pci_function *pci, u64 offset, const void *buf, size_t len)
+{
+	struct nic *nic = to_nic(pci, ionic.pci);
+	__le32 word = 0;
+
+	memcpy(&word, buf, min(len, sizeof(word)));
+	if (offset == IONIC_REG_CMD_GO && len == sizeof(word)) {
+		if (le32toh(word) & IONIC_CMD_GO)
+			nic_register_command(nic);
+	} else if ((offset == IONIC_REG_CMD_DONE && len == sizeof(word)) ||
+		   within(offset, len, IONIC_REG_CMD, IONIC_CMD_SIZE) ||
+		   within(offset, len, IONIC_REG_CMD_DATA, IONIC_CMD_DATA_SIZE)) {
+		memcpy(nic_command_reg(nic, offset), buf, len);
+	} else if (is_vector_register(offset, len)) {
+		nic_vector_write(nic, offset - IONIC_REG_VECTORS, le32toh(word));
+	} else {
+		nic_violation(nic, "register", "%zu-byte write to %#" PRIx64 " in BAR 0", len,
+			      offset);
+	}
+}
+
+static void doorbells_write(struct pci_function *pci, u64 offset, const void *buf, size_t len)
+{
+	struct nic *nic = to_nic(pci, ionic.pci);
+	u32 page = offset % LIF_DOORBELLS_SIZE / IONIC_SIM_PAGE_SIZE;
+	u32 qtype = offset % IONIC_SIM_PAGE_SIZE / IONIC_DB_STRIDE;
+	__le64 value;
+
+	if (offset / LIF_DOORBELLS_SIZE != NIC_HW_LIF) {
+		nic_violation(nic, "doorbell", "%#" PRIx64 " is in another LIF's pages", offset);
+		return;
+	}
+	if (len != sizeof(value) || offset % len || !nic->lif.exists || !ionic_may_dma(&nic->ionic))
+		return;
+
+	memcpy(&value, buf, sizeof(value));
+	if (qtype >= IONIC_SIM_FIRST_RDMA_QTYPE)
+		ionic_rdma_doorbell(&nic->ionic, page, qtype, le64toh(value));
+	else
+		nic_doorbell(nic, page, qtype, le64toh(value));
+}
+
+static void cmb_read(struct pci_function *pci, u64 offset, void *buf, size_t len)
+{
+	ionic_rdma_cmb_read(container_of(pci, struct ionic, pci), offset, buf, len);
+}
+
+static void cmb_write(struct pci_function *pci, u64 offset, const void *buf, size_t len)
+{
+	ionic_rdma_cmb_write(container_of(pci, struct ionic, pci), offset, buf, len);
+}
+
+static void platform_reset(struct pci_function *pci)
+{
+	struct nic *nic = to_nic(pci, ionic.pci);
+
+	timer_stop(&nic->stop);
+	timer_stop(&nic->boot);
+	nic_firmware_reset(nic);
+	memset(nic->command_regs, 0, sizeof(nic->command_regs));
+}
+
+static void stop_firmware(struct timer *timer)
+{
+	struct nic *nic = to_nic(timer, stop);
+
+	log_line("%s: firmware stopped", nic->ionic.device.name);
+	platform_reset(&nic->ionic.pci);
+	nic->firmware = FIRMWARE_STOPPED;
+	timer_start(&nic->boot, BOOT_TIME);
+}
+
+static void boot_firmware(struct timer *timer)
+{
+	struct nic *nic = to_nic(timer, boot);
+
+	nic->firmware = FIRMWARE_RUNNING;
+	nic->generation++;
+}
+
+static void ionic_create(const struct device *settings)
+{
+	const struct ionic_profile *profile = settings->model->profile;
+	const u8 mac[ETH_ALEN] = { 0x02, 0x1d, 0xd8, 0, 0, settings->index + 1 };
+	struct nic *nic = xzalloc(sizeof(*nic));
+
+	device_init(&nic->ionic.device, settings);
+	nic->ionic.profile = profile;
+	memcpy(nic->mac, mac, sizeof(mac));
+	nic->stop.expire = stop_firmware;
+	nic->boot.expire = boot_firmware;
+	nic_vectors_reset(nic);
+	nic_firmware_init(nic);
+	nic_link_init(nic);
+	nic_ether_init(nic);
+
+	nic->description = (struct pci_description){
+		.vendor = IONIC_PCI_VENDOR,
+		.device = IONIC_PCI_DEVICE_PF,
+		.class = PCI_CLASS_ETHERNET,
+		.bars[IONIC_BAR_REGS] = { REGS_SIZE, false, registers_read, registers_write },
+		.bars[IONIC_BAR_DOORBELLS] = { (NIC_HW_LIF + 1) * LIF_DOORBELLS_SIZE, false, NULL,
+					       doorbells_write },
+		.bars[IONIC_BAR_CMB] = { profile->cmb_bar_size, true, cmb_read, cmb_write },
+		.vectors = IONIC_SIM_VECTORS,
+		.msix_table = REG_MSIX_TABLE,
+		.msix_pending = REG_MSIX_PENDING,
+		.reset = platform_reset,
+	};
+	pci_create(&nic->ionic.pci, &nic->ionic.device, &nic->description);
+	ionic_rdma_create(&nic->ionic);
+}
+
+static bool ionic_set_link(struct device *device, unsigned int port, bool up)
+{
+	struct nic *nic = to_nic(device, ionic.device);
+
+	if (port != 1)
+		return false;
+	nic->cable = up;
+	nic_link_update(nic);
+	return true;
+}
+
+static void ionic_fail(struct device *device)
+{
+	stop_firmware(&to_nic(device, ionic.device)->stop);
+}
+
+static bool ionic_inject(struct device *device, enum device_fault fault, unsigned int amount)
+{
+	struct nic *nic = to_nic(device, ionic.device);
+
+	switch (fault) {
+	case FAULT_DELAY:
+		nic->ionic.command_delay_ns = amount * NSEC_PER_MSEC;
+		return true;
+	case FAULT_HANG:
+		heartbeat(nic);
+		if (nic->firmware == FIRMWARE_RUNNING)
+			nic->firmware = FIRMWARE_HUNG;
+		return true;
+	case FAULT_RESTART:
+		nic_notify(nic, IONIC_NOTICE_RESET);
+		timer_start(&nic->stop, RESTART_NOTICE_TIME);
+		return true;
+	case FAULT_MISS:
+		if (nic->ionic.profile->asic != IONIC_ASIC_ELBA)
+			return false;
+		nic->doorbells_to_miss = amount;
+		return true;
+	}
+	return false;
+}
+
+/* Documentation/simulator.rst says what each driver does to earn its entries. */
+static const struct lapse lapses[] = {
+	{},
+};
+
+static const struct ionic_profile salina_profile = {
+	.asic = IONIC_ASIC_SALINA,
+	.firmware = "2.1.0-weft-sim",
+	.rdma_version = 2,
+	.rdma_minor_version = 1,
+	.udma_shift = 3,
+	.cmb_bar_size = 64 << 20,
+	.tx_version = 1,
+};
+
+static const struct ionic_profile elba_profile = {
+	.asic = IONIC_ASIC_ELBA,
+	.firmware = "1.0.0-weft-sim",
+	.rdma_version = 1,
+};
+
+const struct model ionic_model = {
+	.name = "ionic",
+	.profile = &salina_profile,
+	.lapses = lapses,
+	.create = ionic_create,
+	.set_link = ionic_set_link,
+	.fail = ionic_fail,
+	.inject = ionic_inject,
+};
+
+const struct model ionic_v1_model = {
+	.name = "ionic-v1",
+	.profile = &elba_profile,
+	.lapses = lapses,
+	.create = ionic_create,
+	.set_link = ionic_set_link,
+	.fail = ionic_fail,
+	.inject = ionic_inject,
+};

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The adapter without its RDMA half: registers, firmware, and the LIF's Ethernet side. */
+#ifndef WEFT_SIM_MODELS_IONIC_NIC_H
+#define WEFT_SIM_MODELS_IONIC_NIC_H
+
+#include <inttypes.h>
+#include <linux/if_ether.h>
+
+#include "models/ionic/adapter.h"
+#include "record.h"
+
+#include <weft/hw/ionic_eth.h>
+
+#define NIC_SPEED 100000
+#define NIC_MIN_FRAME 64
+#define NIC_MAX_FRAME 9216
+#define NIC_TAG_LEN 4
+#define NIC_MAX_MTU (NIC_MAX_FRAME - ETH_HLEN - NIC_TAG_LEN)
+#define NIC_MAC_FILTERS 32
+#define NIC_VLAN_FILTERS 16
+#define NIC_COALESCE_USEC 3
+#define NIC_FEATURES                                                                        \
+	(IONIC_FEATURE_VLAN_INSERT | IONIC_FEATURE_VLAN_STRIP | IONIC_FEATURE_VLAN_FILTER | \
+	 IONIC_FEATURE_TX_SG | IONIC_FEATURE_RX_SG)
+
+/* The hardware's numbers differ from the logical ones, so a driver that mixes them up fails. */
+#define NIC_HW_LIF 1
+#define NIC_HW_QID 7
+#define NIC_HW_QTYPE(qtype) ((qtype) ^ 2)
+
+struct nic_vector {
+	struct nic *nic;
+	struct timer coalescing;
+	u32 coalesce;
+	s32 credits;
+	bool masked;
+	bool automask;
+	bool latched; /* there is an entry that no interrupt has announced */
+};
+
+struct nic_queue {
+	u32 size; /* 0 until Q_INIT */
+	bool enabled;
+	bool interrupts;
+	u16 vector;
+	u16 doorbell_page;
+	u8 max_sg;
+	u8 sg_stride;
+	u64 ring, completions, sg_lists;
+	u32 head, tail; /* slots */
+	u64 completed; /* entries ever written */
+};
+
+struct nic_filter {
+	bool used;
+	enum ionic_filter_kind kind;
+	u16 vlan;
+	u8 mac[ETH_ALEN];
+};
+
+/* All that LIF_RESET forgets. */
+struct nic_lif {
+	bool exists;
+	u64 info_address;
+	struct ionic_lif_info info;
+	u16 accept;
+	struct nic_filter filters[NIC_MAC_FILTERS + NIC_VLAN_FILTERS];
+	struct nic_queue queues[IONIC_NUM_QTYPES];
+};
+
+enum nic_firmware {
+	FIRMWARE_RUNNING,
+	FIRMWARE_HUNG, /* it claims to run, but only RESET gets an answer */
+	FIRMWARE_STOPPED,
+};
+
+struct nic {
+	struct ionic ionic;
+	struct pci_description description;
+	u8 mac[ETH_ALEN];
+
+	enum nic_firmware firmware;
+	u8 generation;
+	u32 last_heartbeat;
+	struct timer stop, boot;
+	bool identified;
+
+	u8 command_regs[IONIC_REG_CMD_DATA + IONIC_CMD_DATA_SIZE - IONIC_REG_CMD_GO];
+	struct timer register_delay, admin_delay;
+	struct nic_vector vectors[IONIC_SIM_VECTORS];
+	unsigned int doorbells_to_miss;
+
+	bool cable;
+	bool port_exists;
+	bool port_enabled;
+	bool link_up;
+	u16 times_down;
+	u64 port_info_address;
+
+	struct nic_lif lif;
+	struct timer publish;
+	struct work transmit, receive;
+	STAILQ_HEAD(, packet) arrived, looped;
+};
+
+#define to_nic(pointer, member) container_of(pointer, struct nic, member)
+#define nic_violation(nic, ...) violation(&(nic)->ionic.device, __VA_ARGS__)
+
+static inline void *nic_command_reg(struct nic *nic, u32 offset)
+{
+	return nic->command_regs + offset - IONIC_REG_CMD_GO;
+}
+
+/* vector.c */
+void nic_vectors_reset(struct nic *nic);
+u32 nic_vector_read(struct nic *nic, u32 offset);
+void nic_vector_write(struct nic *nic, u32 offset, u32 value);
+
+/* firmware.c */
+void nic_firmware_init(struct nic *nic);
+void nic_firmware_reset(struct nic *nic);
+void nic_register_command(struct nic *nic);
+void nic_admin_doorbell(struct nic *nic);
+
+/* fields.c */
+void nic_record(struct nic *nic, const union ionic_cmd *cmd, bool queued, u8 status);
+
+/* A command. @data is the data registers, or NULL on the admin queue. */
+struct nic_request {
+	const union ionic_cmd *cmd;
+	struct ionic_result *result;
+	void *data;
+};
+
+typedef enum ionic_status nic_command(struct nic *nic, const struct nic_request *request);
+
+/* lif.c */
+nic_command nic_port_identify, nic_port_init, nic_port_reset, nic_port_setattr;
+nic_command nic_lif_identify, nic_lif_init, nic_lif_reset, nic_lif_getattr, nic_lif_setattr;
+void nic_link_init(struct nic *nic);
+void nic_link_update(struct nic *nic);
+void nic_port_forget(struct nic *nic);
+void nic_lif_forget(struct nic *nic);
+void nic_count(struct nic *nic, __le64 *counter, u64 amount);
+
+/* filter.c */
+nic_command nic_rx_mode_set, nic_filter_add, nic_filter_del;
+enum ionic_cast nic_cast(const u8 *frame);
+bool nic_tagged(const struct packet *frame);
+bool nic_has_address(const struct nic *nic, const u8 *mac);
+bool nic_accepts_address(const struct nic *nic, const struct packet *frame);
+bool nic_accepts_vlan(const struct nic *nic, const struct packet *frame);
+
+/* queue.c */
+nic_command nic_queue_identify, nic_queue_init, nic_queue_control;
+void nic_doorbell(struct nic *nic, u32 page, u32 hw_qtype, u64 value);
+bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue);
+bool nic_queue_take(struct nic *nic, struct nic_queue *queue, void *desc, size_t size, u32 *slot);
+void nic_queue_complete(struct nic *nic, struct nic_queue *queue, void *completion);
+void nic_notify(struct nic *nic, enum ionic_notice_code code);
+
+/* ether.c */
+void nic_ether_init(struct nic *nic);
+
+#endif
