@@ -29,6 +29,8 @@ carries_traffic_again() {
 
 # Starts ibv_asyncwatch, as a program that has the device open.
 watch_events() {
+	# The first look at the file may come before the background shell has emptied it.
+	rm -f /tmp/events
 	stdbuf -oL ibv_asyncwatch -d "$WEFT_DEVICE" >/tmp/events &
 	# shellcheck disable=SC2064
 	trap "kill $! 2>/dev/null || true; cat /tmp/events" EXIT

@@ -155,12 +155,13 @@ set_ipoib_mode() {
 	return "$status"
 }
 
-# run_ping MTU DESTINATION...: ping compares the payload, but a mismatch does not change its exit status.
+# run_ping MTU DESTINATION...
+#
+# The exit status says that five replies came, and late ones may make it more. ping compares the
+# payload too, but a mismatch does not change that status.
 run_ping() {
-	local output
-	output=$(ping -c 5 -i 0.05 -w 30 -M "do" -s $(($1 - 28)) -p 5aa5c33c0f "${@:2}") || true
-	echo "$output"
-	[[ $output == *" 5 received"* && $output != *"wrong data"* ]]
+	ping -c 5 -i 0.05 -w 30 -M "do" -s $(($1 - 28)) -p 5aa5c33c0f "${@:2}" | tee /tmp/ping.log
+	! grep -q "wrong data" /tmp/ping.log
 }
 
 # The client's random bytes come back from an echo server, so both directions are compared.
