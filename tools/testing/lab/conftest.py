@@ -3,7 +3,7 @@
 
 import pytest
 
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("harness", "traffic")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

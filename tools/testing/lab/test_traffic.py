@@ -1,46 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Traffic between two guests, with Weft's drivers and with the kernel's own."""
+"""InfiniBand traffic between two guests, with weft_arbel and with ib_mthca."""
 
 import socket
 
-from harness import DISTROS, Suite, lab, suite_tests
+from harness import DISTROS, suite_tests
+from traffic import GUESSES, IPOIB_GUESS, dissect, traffic
 
-_RC = "rc_send rc_send_imm rc_write rc_write_imm rc_read rc_cmp_swap rc_fetch_add".split()
-_UNRELIABLE = "uc_send uc_send_imm uc_write uc_write_imm ud_send ud_send_imm".split()
-
-# The cases that each group of guest/traffic.sh must report.
-GROUPS = {
-    "drivers": ["driver"],
-    "iommu": ["iommu"],
-    "intx": ["intx"],
-    "one_port": ["one_port"],
-    "second_port": ["rc_pingpong_port_2"],
-    "pingpong": [
-        f"{kind}_pingpong{mode}" for kind in ("rc", "uc", "ud", "srq") for mode in ("", "_events")
-    ],
-    "perftest": [
-        f"ib_{verb}_{measure}"
-        for verb in ("send", "write", "read", "atomic")
-        for measure in ("bw", "lat")
-    ],
-    "peer": [f"peer.traffic.{name}" for name in _RC + _UNRELIABLE],
-    "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],
-    "cm": ["rping", "mckey"],
-    "ipoib": [
-        *(
-            f"ipoib_{mode}_{step}"
-            for mode in ("connected", "datagram")
-            for step in ("mode", "ping", "tcp")
-        ),
-        "ipoib_connected_uses_rc",
-        "ipoib_multicast_ping",
-    ],
-    "diags": ["ibnetdiscover", "perfquery_local", "perfquery_remote"],
-    "osmtest": ["osmtest_inventory", "osmtest_all"],
-}
-
-SAMPLE = "peer cm ipoib"
-EVERYTHING = "pingpong perftest peer cm ipoib diags osmtest loss=2"
+PINGPONG = "pingpong=rc,uc,ud,srq events=rc,uc,ud,srq"
+SAMPLE = "peer=rc,uc,ud rping mckey ipoib"
+EVERYTHING = f"{PINGPONG} perftest {SAMPLE} diags osmtest loss=2"
 
 ARBEL = "--node arbel --node arbel"
 SINAI = "--node sinai --node sinai"
@@ -49,11 +17,6 @@ WEFT = "drivers=weft_arbel,weft_arbel"
 MTHCA = "drivers=ib_mthca,ib_mthca"
 WEFT_CALLS = "drivers=ib_mthca,weft_arbel"
 WEFT_SERVES = "drivers=weft_arbel,ib_mthca"
-
-
-def traffic(name, options, groups, full=False):
-    cases = [case for group in groups.split() for case in GROUPS[group.partition("=")[0]]]
-    return Suite(name, f"--selftests {options}", f"traffic.sh {groups}", cases, full=full)
 
 
 CAPTURED = traffic(
@@ -67,7 +30,7 @@ test_traffic = suite_tests(
     traffic(
         "mixed-iommu-backports",
         f"{ARBEL} --in-tree-node 0 --iommu --distro debian13-backports",
-        f"{WEFT_CALLS} iommu pingpong perftest {SAMPLE} diags",
+        f"{WEFT_CALLS} iommu {PINGPONG} perftest {SAMPLE} diags",
     ),
     traffic(
         "sinai-intx-debian12",
@@ -91,32 +54,13 @@ test_traffic = suite_tests(
             ),
         )
     ),
-    traffic("rxe", "--node rxe --node rxe", "perftest peer cm loss=2", full=True),
+    traffic("rxe", "--node rxe --node rxe", "perftest peer=rc,uc,ud rping mckey loss=2", full=True),
 )
-
-
-# tshark guesses whether a payload is one of these protocols, and random test data can fool it.
-GUESSES = """
-    smcr_infiniband smb_direct_infiniband rpcrdma_infiniband nvme_rdma lnet_ib iser_infiniband
-    mellanox_eoib sdp_infiniband fc_infiniband
-""".split()
-IPOIB_GUESS = "eth_over_ib"
-
-
-def dissect(guesses, fields, *options):
-    """Return a column of values for each field, from the capture of the whole traffic list."""
-    assert CAPTURED.run.status == 0
-    tshark = ["tshark", "-n", "-r", "-", "-T", "fields", *options]
-    tshark += [f"-e{field}" for field in fields]
-    tshark += [f"--disable-heuristic={guess}" for guess in guesses]
-    with (CAPTURED.output / "wire.pcap").open("rb") as capture:
-        run = lab("exec", "--distro", "tools", "--package", "tshark", *tshark, stdin=capture)
-    assert run.status == 0, run.stderr
-    return zip(*(line.split("\t") for line in run.stdout.splitlines()), strict=True)
 
 
 def test_capture_is_infiniband():
     malformed, opcodes, classes = dissect(
+        CAPTURED,
         [*GUESSES, IPOIB_GUESS],
         ["_ws.malformed", "infiniband.bth.opcode", "infiniband.mad.mgmtclass"],
     )
@@ -130,7 +74,7 @@ def test_capture_is_infiniband():
 
 def test_capture_holds_ipoib():
     malformed, protocols = dissect(
-        GUESSES, ["_ws.malformed", "ip.proto"], "-Y", "ip.src == 198.18.0.0/24"
+        CAPTURED, GUESSES, ["_ws.malformed", "ip.proto"], "-Y", "ip.src == 198.18.0.0/24"
     )
     assert not any(malformed)
     assert set(protocols) >= {str(socket.IPPROTO_ICMP), str(socket.IPPROTO_TCP)}

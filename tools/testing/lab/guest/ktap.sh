@@ -6,6 +6,8 @@
 CASE_SECONDS=${CASE_SECONDS:-90}
 ktap_count=0
 ktap_status=0
+# Goes before the name of each case.
+ktap_prefix=
 
 echo "KTAP version 1"
 
@@ -38,7 +40,7 @@ check() {
 # report VERDICT NAME
 report() {
 	ktap_count=$((ktap_count + 1))
-	echo "$1 $ktap_count $2"
+	echo "$1 $ktap_count $ktap_prefix$2"
 	[[ $1 == ok ]] || ktap_status=1
 }
 

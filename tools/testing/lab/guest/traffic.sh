@@ -3,8 +3,8 @@
 #
 # traffic.sh GROUP[=VALUE]...
 #
-# Traffic between two guests, with stock tools. Node 0 serves and node 1 calls. Each group is a
-# function group_NAME, and test_traffic.py lists the cases that it must report.
+# Traffic between two guests, with stock tools. Node 0 serves and node 1 calls, unless the path is
+# reversed. Each group is a function group_NAME, and traffic.py lists the cases that it must report.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -16,29 +16,37 @@ readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
 readonly OTHER=$((1 - WEFT_NODE))
 readonly TOOL_PORT=18515
 readonly PEER=/opt/weft/selftests/rdma/peer
+readonly PERFTEST=(--ib-dev "$WEFT_DEVICE" --iters 32 --CPU-freq)
 
 # pair COMMAND...: for the tools that become the client when given a host.
 pair() {
-	if ((WEFT_NODE == 0)); then
+	if ((WEFT_NODE == server)); then
 		serve "tcp_listening $TOOL_PORT" "$@"
 	else
-		call "$@" node0
+		call "$@" "node$server"
 	fi
 }
 
 # on_client NAME COMMAND...: a case for which the other guest need only be there.
 on_client() {
-	if ((WEFT_NODE == 1)); then
+	if ((WEFT_NODE != server)); then
 		check "$@"
 	fi
 	weft-barrier
 }
 
-ipoib_interface() {
+rdma_interface() {
 	local route
 	route=$(ip -o route get "$(getent ahostsv4 "rdma$OTHER" | awk '{ print $1; exit }')")
 	route=${route#* dev }
 	echo "${route%% *}"
+}
+
+# mine VALUE,VALUE: this guest's half of a group's value.
+mine() {
+	local values
+	IFS=, read -ra values <<<"$1"
+	echo "${values[WEFT_NODE]}"
 }
 
 # These groups prove that a boot is what its name says.
@@ -50,62 +58,79 @@ is_bound() {
 	[[ ${link##*/} == "$1" ]]
 }
 
-# The value is the driver of each guest.
 group_drivers() {
-	local drivers
-	IFS=, read -ra drivers <<<"$1"
-	check driver is_bound "${drivers[WEFT_NODE]}"
+	check driver is_bound "$(mine "$1")"
+}
+
+group_cpus() {
+	check cpus test "$(nproc)" = "$1"
 }
 
 group_iommu() {
 	check iommu grep -x DMA "$DEVICE/device/iommu_group/type"
 }
 
-group_intx() {
-	check intx grep -E "^ *$(<"$DEVICE/device/irq"):.*IO-APIC.*(arbel|mthca)" /proc/interrupts
-}
-
-group_one_port() {
-	check one_port test "$(ls "$DEVICE/ports")" = 1
-}
-
 # The pingpong tools sample one byte a page, and a mismatch does not change their exit status.
 pingpong() {
 	local output
-	output=$(pair "ibv_$1_pingpong" --ib-dev "$WEFT_DEVICE" --chk --iters 64 "${@:2}" 2>&1) ||
-		output+=$'\ninvalid exit status'
+	output=$(pair "ibv_$1_pingpong" --ib-dev "$WEFT_DEVICE" ${gid:+--gid-idx "$gid"} --chk \
+		--iters 64 "${@:2}" 2>&1) || output+=$'\ninvalid exit status'
 	echo "$output"
 	[[ $output == *" iters in "* && $output != *invalid* ]]
 }
 
+# In these two, the value is a list of transports.
 group_pingpong() {
 	local transport
-	for transport in rc uc ud srq; do
+	for transport in ${1//,/ }; do
 		check "${transport}_pingpong" pingpong "$transport"
-		check "${transport}_pingpong_events" pingpong "$transport" --events
 	done
 }
 
-group_second_port() {
-	check rc_pingpong_port_2 pingpong rc --events --ib-port 2
+group_events() {
+	local transport
+	for transport in ${1//,/ }; do
+		check "${transport}_pingpong_events" pingpong "$transport" --events
+	done
 }
 
 # perftest checks completions but not data. The peer group does that for the same operations.
 group_perftest() {
 	local tool
 	for tool in {send,write,read,atomic}_{bw,lat}; do
-		check "ib_$tool" pair "ib_$tool" --ib-dev "$WEFT_DEVICE" --iters 32 --CPU-freq
+		check "ib_$tool" pair "ib_$tool" "${PERFTEST[@]}" ${gid:+--gid-index "$gid"}
+	done
+}
+
+perftest_cm() {
+	if ((WEFT_NODE == server)); then
+		serve cm_listening "$1" "${PERFTEST[@]}" --rdma_cm
+	else
+		call "$1" "${PERFTEST[@]}" --rdma_cm "$server_address"
+	fi
+}
+
+group_perftest_cm() {
+	local tool
+	for tool in {send,write,read,atomic}_bw; do
+		check "ib_${tool}_cm" perftest_cm "ib_$tool"
 	done
 }
 
 peer() {
 	local role=()
-	((WEFT_NODE == 0)) || role=(--connect node0)
-	$PEER -d "$WEFT_DEVICE" "${role[@]}" "$@"
+	((WEFT_NODE == server)) || role=(--connect "node$server")
+	# Without this the client could reach a server of the last call, just as it exits.
+	weft-barrier
+	$PEER -d "$WEFT_DEVICE" ${gid:+-g "$gid"} "${role[@]}" "$@"
 }
 
+# The value is a list of the beginnings of its cases' names.
 group_peer() {
-	include peer. peer
+	local start
+	for start in ${1//,/ }; do
+		include peer. peer --case "traffic.$start*"
+	done
 }
 
 group_loss() {
@@ -116,8 +141,8 @@ group_loss() {
 }
 
 run_rping() {
-	local options=(-a rdma0 -C 20 -S 4000 -V)
-	if ((WEFT_NODE == 0)); then
+	local options=(-a "$server_address" -C 20 -S 4000 -V)
+	if ((WEFT_NODE == server)); then
 		serve cm_listening rping -s "${options[@]}"
 	else
 		# rping can end with status 0 after a failure, so count the rounds that it validated.
@@ -125,120 +150,32 @@ run_rping() {
 	fi
 }
 
-mckey_joined() {
-	grep -q 'joined dgid' /tmp/mckey.log
-}
-
-run_mckey() {
-	local mckey=(stdbuf -oL mckey -m 239.1.2.3 -b "rdma$WEFT_NODE" -C 10 -S 1000)
-	if ((WEFT_NODE == 0)); then
-		trap 'cat /tmp/mckey.log' EXIT
-		serve mckey_joined "${mckey[@]}" >/tmp/mckey.log
-	else
-		call "${mckey[@]}" -s
-	fi
-}
-
-group_cm() {
+group_rping() {
 	check rping run_rping
-	check mckey run_mckey
 }
 
-set_ipoib_mode() {
-	local interface status=0
-	interface=$(ipoib_interface)
-	{ echo "$1" >"/sys/class/net/$interface/mode" && ip link set "$interface" mtu "$2"; } || status=1
-	weft-barrier
-	# A neighbour entry from before still says which modes the other guest had then.
-	ip neighbour flush dev "$interface"
-	grep -x "$1" "/sys/class/net/$interface/mode"
-	return "$status"
+# take_path SERVER ADDRESS GID: sets the way that the groups to come will take.
+take_path() {
+	server=$1 server_address=$2 gid=$3
+	[[ $(<"$DEVICE/ports/1/link_layer") == Ethernet ]] || gid=
 }
 
-# run_ping MTU DESTINATION...
-#
-# The exit status says that five replies came, and late ones may make it more. ping compares the
-# payload too, but a mismatch does not change that status.
-run_ping() {
-	ping -c 5 -i 0.05 -w 30 -M "do" -s $(($1 - 28)) -p 5aa5c33c0f "${@:2}" | tee /tmp/ping.log
-	! grep -q "wrong data" /tmp/ping.log
+path_reverse() {
+	take_path 1 rdma1 "$WEFT_GID_INDEX"
 }
 
-# The client's random bytes come back from an echo server, so both directions are compared.
-run_tcp() {
-	if ((WEFT_NODE == 0)); then
-		serve "tcp_listening 5001" socat -b 65536 -t 60 TCP4-LISTEN:5001,reuseaddr EXEC:cat
-	else
-		head -c 4M /dev/urandom >/tmp/sent
-		call socat -b 65536 -t 60 - TCP4:rdma0:5001 </tmp/sent >/tmp/returned
-		cmp /tmp/sent /tmp/returned
-	fi
+# The groups after this one take the path that it names, which their cases' names begin with.
+group_then() {
+	ktap_prefix=$1.
+	"path_$1"
 }
 
-has_ipoib_connection() {
-	rdma resource show qp | grep 'type RC state RTS.*ib_ipoib'
-}
+# shellcheck source=traffic-infiniband.sh
+. ./traffic-infiniband.sh
+# shellcheck source=traffic-roce.sh
+. ./traffic-roce.sh
 
-group_ipoib() {
-	local setting mode mtu
-	for setting in connected:65520 datagram:2044; do
-		mode=${setting%:*} mtu=${setting#*:}
-		check "ipoib_${mode}_mode" set_ipoib_mode "$mode" "$mtu"
-		weft-barrier
-		check "ipoib_${mode}_ping" run_ping "$mtu" "rdma$OTHER"
-		check "ipoib_${mode}_tcp" run_tcp
-		if [[ $mode == connected ]]; then
-			check ipoib_connected_uses_rc has_ipoib_connection
-		fi
-		weft-barrier
-	done
-
-	# Only node 0 answers the all-hosts group, so what comes back has crossed the switch.
-	echo "$WEFT_NODE" >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts
-	weft-barrier
-	on_client ipoib_multicast_ping run_ping "$mtu" -I "$(ipoib_interface)" 224.0.0.1
-}
-
-discover() {
-	limited ibnetdiscover | tee /tmp/topology
-	test "$(grep -c ^Switch /tmp/topology)" = 1
-	test "$(grep -c ^Ca /tmp/topology)" = 2
-	grep -q '^Ca.*"node0 ' /tmp/topology
-	grep -q '^Ca.*"node1 ' /tmp/topology
-}
-
-# counter NAME LID
-counter() {
-	limited perfquery "$2" 1 | sed -n "s/^$1:\.*//p"
-}
-
-# counter_follows_traffic NAME LID
-counter_follows_traffic() {
-	local before after
-	before=$(counter "$@")
-	ping -q -c 50 -i 0.01 -w 30 "rdma$OTHER"
-	after=$(counter "$@")
-	echo "$1 went from $before to $after"
-	((after - before >= 50))
-}
-
-group_diags() {
-	on_client ibnetdiscover discover
-	on_client perfquery_local counter_follows_traffic PortXmitPkts "$(<"$DEVICE/ports/1/lid")"
-	on_client perfquery_remote counter_follows_traffic PortRcvPkts "$(<"$DEVICE/ports/1/sm_lid")"
-}
-
-run_osmtest() {
-	limited osmtest --flow "$1" --inventory /tmp/inventory -l /tmp/osmtest.log |
-		tee /tmp/osmtest.out
-	grep -q 'OSMTEST: TEST ".*" PASS' /tmp/osmtest.out
-}
-
-group_osmtest() {
-	on_client osmtest_inventory run_osmtest c
-	CASE_SECONDS=300 on_client osmtest_all run_osmtest a
-}
-
+take_path 0 rdma0 "$WEFT_GID_INDEX"
 for group; do
 	name=${group%%=*}
 	"group_$name" "${group#"$name"=}"

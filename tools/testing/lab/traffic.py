@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Suites that run guest/traffic.sh, and the reading of their captures."""
+
+from collections.abc import Iterator, Sequence
+
+from harness import Suite, lab
+
+_RC = "rc_send rc_send_imm rc_write rc_write_imm rc_read rc_cmp_swap rc_fetch_add".split()
+_UNRELIABLE = "uc_send uc_send_imm uc_write uc_write_imm ud_send ud_send_imm".split()
+_VERBS = ("send", "write", "read", "atomic")
+
+# The cases that each group must report, whatever its value.
+_GROUPS = {
+    "drivers": ["driver"],
+    "providers": ["provider"],
+    "models": ["model"],
+    "cpus": ["cpus"],
+    "iommu": ["iommu"],
+    "intx": ["intx"],
+    "one_port": ["one_port"],
+    "second_port": ["rc_pingpong_port_2"],
+    "perftest": [f"ib_{verb}_{measure}" for verb in _VERBS for measure in ("bw", "lat")],
+    "perftest_cm": [f"ib_{verb}_bw_cm" for verb in _VERBS],
+    "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],
+    "rping": ["rping"],
+    "mckey": ["mckey"],
+    "ipoib": [
+        *(
+            f"ipoib_{mode}_{step}"
+            for mode in ("connected", "datagram")
+            for step in ("mode", "ping", "tcp")
+        ),
+        "ipoib_connected_uses_rc",
+        "ipoib_multicast_ping",
+    ],
+    "diags": ["ibnetdiscover", "perfquery_local", "perfquery_remote"],
+    "osmtest": ["osmtest_inventory", "osmtest_all"],
+}
+_PATHS = {"reverse": [], "ipv6": ["gid"], "vlan": ["gid"], "jumbo": ["mtu"]}
+
+# tshark guesses whether a payload is one of these protocols, and random test data can fool it.
+GUESSES = """
+    smcr_infiniband smb_direct_infiniband rpcrdma_infiniband nvme_rdma lnet_ib iser_infiniband
+    mellanox_eoib sdp_infiniband fc_infiniband
+""".split()
+IPOIB_GUESS = "eth_over_ib"
+
+
+def _cases(name: str, values: list[str]) -> list[str]:
+    match name:
+        case "then":
+            return _PATHS[values[0]]
+        case "pingpong":
+            return [f"{kind}_pingpong" for kind in values]
+        case "events":
+            return [f"{kind}_pingpong_events" for kind in values]
+        case "peer":
+            known = _RC + _UNRELIABLE
+            return [f"peer.traffic.{case}" for case in known if case.startswith(tuple(values))]
+    return _GROUPS[name]
+
+
+def traffic(name: str, options: str, groups: str, full: bool = False) -> Suite:
+    cases, prefix = [], ""
+    for group in groups.split():
+        kind, _, value = group.partition("=")
+        prefix = f"{value}." if kind == "then" else prefix
+        cases += [prefix + case for case in _cases(kind, value.split(","))]
+    return Suite(name, f"--selftests {options}", f"traffic.sh {groups}", cases, full=full)
+
+
+def dissect(
+    suite: Suite, guesses: Sequence[str], fields: Sequence[str], *options: str
+) -> Iterator[tuple[str, ...]]:
+    """Return a column of values for each field, from a suite's wire.pcap."""
+    assert suite.run.status == 0, suite.run.ending
+    tshark = ["tshark", "-n", "-r", "-", "-T", "fields", *options]
+    tshark += [f"-e{field}" for field in fields]
+    tshark += [f"--disable-heuristic={guess}" for guess in guesses]
+    with (suite.output / "wire.pcap").open("rb") as capture:
+        run = lab("exec", "--distro", "tools", "--package", "tshark", *tshark, stdin=capture)
+    assert run.status == 0, run.stderr
+    return zip(*(line.split("\t") for line in run.stdout.splitlines()), strict=True)
