@@ -16,11 +16,7 @@
 #include "record.h"
 
 static const struct model *const models[] = {
-	&arbel_model,
-	&sinai_model,
-	&ionic_model,
-	&ionic_v1_model,
-	NULL,
+	&arbel_model, &sinai_model, &ionic_model, &ionic_v1_model, NULL,
 };
 
 static const char usage[] =

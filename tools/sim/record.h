@@ -14,11 +14,9 @@ struct record_field {
 	bool little_endian;
 };
 
-#define RECORD_FIELD(type, name, member, mask, little_endian)                                  \
-	{                                                                                      \
-		name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask, \
-			little_endian                                                          \
-	}
+#define RECORD_FIELD(type, name, member, mask, little_endian)                            \
+	{ name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask, \
+	  little_endian }
 #define RECORD_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, false)
 #define RECORD_WHOLE(type, member) RECORD_BITS(type, #member, member, 0)
 #define RECORD_LE_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, true)
