@@ -68,4 +68,8 @@ bool device_tolerate(struct device *device, const char *name);
 __printf(3, 4) void violation(struct device *device, const char *kind, const char *format, ...);
 bool violation_seen(void);
 
+/* Reports a violation of an @adapter that has a member "device", and has the value @status. */
+#define refuse(adapter, status, kind, ...) \
+	(violation(&(adapter)->device, kind, __VA_ARGS__), (status))
+
 #endif

@@ -4,6 +4,7 @@
 #include "fabric/bridge.h"
 #include "fabric/capture.h"
 #include "fabric/fault.h"
+#include "fabric/roce.h"
 
 #define ETH_GROUP_BIT BIT(0)
 
@@ -44,6 +45,11 @@ void bridge_join(const char *name, struct bridge_port *port)
 	SLIST_INSERT_HEAD(&port->bridge->ports, port, entry);
 }
 
+bool bridge_is_management(const struct bridge_port *port)
+{
+	return port->bridge->management;
+}
+
 static struct station *station_slot(struct bridge *bridge, const u8 *address)
 {
 	u8 hash = 0;
@@ -64,7 +70,7 @@ void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
 		return;
 	if (!bridge->management) {
 		capture_packet(CAPTURE_ETHERNET, frame, len);
-		if (fault_loses_packet())
+		if (fault_loses_packet() && !roce_is_management(frame, len))
 			return;
 	}
 

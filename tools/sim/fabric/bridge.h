@@ -17,6 +17,7 @@ struct bridge_port {
 
 /* Joins the bridge of this name, creating it if need be. "mgmt" is the lab's own network. */
 void bridge_join(const char *name, struct bridge_port *port);
+bool bridge_is_management(const struct bridge_port *port);
 void bridge_input(struct bridge_port *port, const u8 *frame, u32 len);
 
 #endif

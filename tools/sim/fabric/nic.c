@@ -4,6 +4,7 @@
 
 #include "fabric/bridge.h"
 #include "fabric/nic.h"
+#include "fabric/pause.h"
 #include "log.h"
 #include "loop.h"
 
@@ -11,16 +12,27 @@
 #define NIC_PREFIX_LEN sizeof(__be32)
 #define NIC_MAX_FRAME (68 * 1024)
 
+/* Beyond the backlog that asks for a pause, there is room for what was already on its way. */
+#define NIC_OUTPUT_SIZE (32 * PAUSE_BACKLOG)
+
 struct nic {
 	struct bridge_port port;
 	struct watch listener;
 	struct watch stream;
+	struct pause_port pause;
 	const char *path;
 	bool blocked; /* waiting for room in the socket */
 	size_t in_len, out_len;
 	u8 in[2 * NIC_MAX_FRAME];
-	u8 out[1024 * 1024];
+	u8 out[NIC_OUTPUT_SIZE];
 };
+
+static void nic_set_backlog(struct nic *nic, size_t len)
+{
+	nic->out_len = len;
+	if (!bridge_is_management(&nic->port))
+		pause_report(&nic->pause, len);
+}
 
 static void nic_disconnect(struct nic *nic)
 {
@@ -30,7 +42,7 @@ static void nic_disconnect(struct nic *nic)
 	close(fd);
 	nic->blocked = false;
 	nic->in_len = 0;
-	nic->out_len = 0;
+	nic_set_backlog(nic, 0);
 }
 
 static void nic_flush(struct nic *nic)
@@ -39,7 +51,7 @@ static void nic_flush(struct nic *nic)
 
 	/* A broken stream is also readable, and is closed there. */
 	if (sent > 0) {
-		nic->out_len -= sent;
+		nic_set_backlog(nic, nic->out_len - sent);
 		memmove(nic->out, nic->out + sent, nic->out_len);
 	}
 	if (nic->blocked != !!nic->out_len) {
@@ -53,13 +65,13 @@ static void nic_output(struct bridge_port *port, const u8 *frame, u32 len)
 	struct nic *nic = container_of(port, struct nic, port);
 	__be32 prefix = htobe32(len);
 
-	/* A guest that does not keep up loses frames; it must not stall the others. */
+	/* A guest that has stopped reading loses frames; it must not stall the others. */
 	if (nic->stream.fd < 0 || !range_fits(nic->out_len, NIC_PREFIX_LEN + len, sizeof(nic->out)))
 		return;
 
 	memcpy(nic->out + nic->out_len, &prefix, NIC_PREFIX_LEN);
 	memcpy(nic->out + nic->out_len + NIC_PREFIX_LEN, frame, len);
-	nic->out_len += NIC_PREFIX_LEN + len;
+	nic_set_backlog(nic, nic->out_len + NIC_PREFIX_LEN + len);
 	if (!nic->blocked)
 		nic_flush(nic);
 }

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A QP's states, and what its requester and responder have in common. */
+#include "log.h"
 #include "transport/internal.h"
 
 u64 tp_sges_len(const struct tp_sge *sges, u32 count)
@@ -35,9 +36,28 @@ bool tp_sges_copy(struct tp_qp *qp, const struct tp_sge *sges, const u8 *inline_
 	return true;
 }
 
+static void abort_run(struct work *work)
+{
+	struct tp_qp *qp = container_of(work, struct tp_qp, abort);
+
+	if (qp->state == TP_ERROR)
+		return;
+	qp->ops->event(qp, TP_EVENT_FATAL);
+	tp_fail(qp);
+}
+
+void tp_abort(struct tp_qp *qp, const char *device, const char *why)
+{
+	if (qp->state == TP_ERROR || qp->abort.queued)
+		return;
+	log_line("%s: QP %#x failed: %s", device, qp->attr.qpn, why);
+	work_queue(&qp->abort);
+}
+
 void tp_init(struct tp_qp *qp, enum tp_service service, const struct tp_ops *ops)
 {
 	*qp = (struct tp_qp){ .ops = ops, .service = service, .state = TP_INIT };
+	qp->abort.run = abort_run;
 	tp_requester_init(qp);
 	tp_reply_init(qp);
 }
@@ -47,6 +67,7 @@ void tp_reset(struct tp_qp *qp)
 	struct tp_send *wr;
 
 	qp->state = TP_RESET;
+	work_cancel(&qp->abort);
 	tp_requester_stop(qp);
 	tp_reply_stop(qp);
 	while ((wr = STAILQ_FIRST(&qp->req.queue))) {

@@ -73,6 +73,7 @@ enum tp_event {
 	TP_EVENT_INVALID_REQUEST,
 	TP_EVENT_ACCESS_ERROR,
 	TP_EVENT_QKEY_MISMATCH,
+	TP_EVENT_FATAL, /* from tp_abort() */
 	TP_EVENT_FLUSHED, /* the QP entered the error state, and has completed all it held */
 };
 
@@ -167,7 +168,7 @@ struct tp_qp;
  * @congested: optional; while it is true the QP sends only acknowledgements, until tp_wake()
  * @count: optional
  *
- * None may call into the engine. A model that wants to fail a QP from here defers it.
+ * None may call into the engine, except for tp_abort().
  */
 struct tp_ops {
 	bool (*fetch_send)(struct tp_qp *qp, struct tp_send *wr);
@@ -255,6 +256,7 @@ struct tp_qp {
 	struct tp_attr attr;
 	struct tp_requester req;
 	struct tp_responder resp;
+	struct work abort;
 };
 
 /* Starts a QP in the INIT state. */
@@ -274,6 +276,9 @@ void tp_resume(struct tp_qp *qp);
 
 /* Enters the error state, and flushes both queues. */
 void tp_fail(struct tp_qp *qp);
+
+/* The same a little later, for an error that no completion can report. @why is for the log. */
+void tp_abort(struct tp_qp *qp, const char *device, const char *why);
 
 /* Looks for newly posted requests: sends them, or in an error state flushes them. */
 void tp_kick(struct tp_qp *qp);

@@ -188,7 +188,6 @@ struct qp {
 	struct srq *srq;
 
 	bool drained_event;
-	struct work fatal;
 	struct timer flush_timer;
 	u64 flush_interval;
 };
@@ -220,9 +219,6 @@ struct hca {
 	u32 special_qps[2]; /* the numbers of port 1's QP0 and QP1, or 0 */
 	u64 tpt_epoch;
 };
-
-/* Reports a violation, and evaluates to the status that the command fails with. */
-#define refuse(hca, status, kind, ...) (violation(&(hca)->device, kind, __VA_ARGS__), (status))
 
 typedef enum arbel_status command_fn(struct hca *hca, struct command *cmd);
 

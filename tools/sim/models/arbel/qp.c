@@ -5,7 +5,6 @@
  * an error, so a wrong state or value is refused but is no violation.
  */
 #include "fabric/agent.h"
-#include "log.h"
 #include "models/arbel/hca.h"
 
 /* Receives have no doorbell, so a QP in error looks for them, less often as time passes. */
@@ -32,9 +31,11 @@ static const struct transition {
 	{ ARBEL_CMD_SQERR2RTS_QP, TP_SQE, 0 },
 };
 
-#define BITS(option, member, mask)                           \
-	{ option, offsetof(struct arbel_qp_context, member), \
-	  sizeof(((struct arbel_qp_context *)0)->member), mask }
+#define BITS(option, member, mask)                                           \
+	{                                                                    \
+		option, offsetof(struct arbel_qp_context, member),           \
+			sizeof(((struct arbel_qp_context *)0)->member), mask \
+	}
 #define WHOLE(option, member) BITS(option, member, 0)
 
 /* The parts of a context that each bit of the optional mask stands for. */
@@ -187,6 +188,9 @@ void qp_event(struct tp_qp *tp, enum tp_event event)
 		trap_bad_key(path_port(hca, qp->context.path.port_pkey), TRAP_BAD_QKEY,
 			     hca->receiving);
 		break;
+	case TP_EVENT_FATAL:
+		event_for_queue(hca, ARBEL_EVENT_QP_FATAL, qpn);
+		break;
 	case TP_EVENT_FLUSHED:
 		qp->flush_interval = FLUSH_FIRST_NS;
 		if (qp->srq)
@@ -197,23 +201,9 @@ void qp_event(struct tp_qp *tp, enum tp_event event)
 	}
 }
 
-static void fatal_run(struct work *work)
-{
-	struct qp *qp = container_of(work, struct qp, fatal);
-
-	if (qp->tp.state == TP_ERROR)
-		return;
-	event_for_queue(qp->hca, ARBEL_EVENT_QP_FATAL, qp->object.number);
-	tp_fail(&qp->tp);
-}
-
-/* For an error that no completion can report. Deferred, because the engine may be calling us. */
 void qp_fatal(struct qp *qp, const char *why)
 {
-	if (qp->tp.state == TP_ERROR || qp->fatal.queued)
-		return;
-	log_line("%s: QP %#x failed: %s", qp->hca->device.name, qp->object.number, why);
-	work_queue(&qp->fatal);
+	tp_abort(&qp->tp, qp->hca->device.name, why);
 }
 
 static void count_user(void *object, int change)
@@ -232,7 +222,6 @@ static void count_uses(struct qp *qp, int change)
 void qp_destroy(struct qp *qp)
 {
 	tp_reset(&qp->tp);
-	work_cancel(&qp->fatal);
 	timer_stop(&qp->flush_timer);
 	count_uses(qp, -1);
 	free(qp->doorbells);
@@ -304,7 +293,6 @@ enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 	qp->context = *context;
 	qp->service = service;
 	qp->pd = be32_get(context->pd, ARBEL_NUMBER);
-	qp->fatal.run = fatal_run;
 	qp->flush_timer.expire = flush_timer_expired;
 	tp_init(&qp->tp,
 		datagram		    ? TP_UD :

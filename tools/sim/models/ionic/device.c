@@ -233,6 +233,7 @@ static bool ionic_inject(struct device *device, enum device_fault fault, unsigne
 
 /* Documentation/simulator.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
+	{ "left-at-rdma-reset", "in-tree" },
 	{},
 };
 
