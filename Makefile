@@ -26,7 +26,7 @@ dkms_source := /usr/src/weft-$(WEFT_VERSION)
 dkms_files := Makefile Kbuild dkms.conf drivers include scripts/probe-kernel
 export PATH := $(PATH):/usr/sbin:/sbin
 
-.PHONY: modules install uninstall clean help dkms-ready
+.PHONY: modules install uninstall install-user uninstall-user clean help dkms-ready
 
 # Kbuild before 6.13 writes beside its sources, so it is given links to them.
 modules: ## build the modules for the running kernel, or for KVER= or KDIR=
@@ -52,13 +52,23 @@ uninstall: dkms-ready ## remove them from every kernel
 	[ -z "$$(dkms status $(dkms_module))" ] || dkms remove $(dkms_module) --all
 	[ . -ef $(dkms_source) ] || rm -rf $(dkms_source)
 
+# The environment carries the command line down, and copes with an O= that has spaces.
+install-user uninstall-user: MAKEOVERRIDES :=
+
+install-user: ## install the libibverbs providers, under PREFIX= and DESTDIR=
+	@$(MAKE) -f tools/lib/Makefile install O='$(output)/lib'
+
+uninstall-user: ## remove them
+	@$(MAKE) -f tools/lib/Makefile uninstall
+
 clean: ## remove the build folder
 	rm -rf build
 
 help: ## list the targets
-	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 16
 	@echo
 	@echo "O= names the build folder. W=1 adds warnings and C=1 runs sparse."
+	@echo "RDMA_CORE= names the source of the installed libibverbs, which apt fetches otherwise."
 
 # The lab is not part of what DKMS keeps.
 -include scripts/lab.mk

@@ -1,0 +1,170 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Matching a device, and opening it. */
+#include <unistd.h>
+
+#include "ionic.h"
+
+#define NEWEST_VERSION 2
+
+static int ionic_query_device(struct ibv_context *context,
+			      const struct ibv_query_device_ex_input *input,
+			      struct ibv_device_attr_ex *attr, size_t size)
+{
+	struct ib_uverbs_ex_query_device_resp response;
+	size_t response_size = sizeof(response);
+	int error = ibv_cmd_query_device_any(context, input, attr, size, &response, &response_size);
+	char *firmware = attr->orig_attr.fw_ver;
+
+	/* The firmware's version is text, which the command has no room for. */
+	if (!error &&
+	    ibv_read_ibdev_sysfs_file(firmware, sizeof(attr->orig_attr.fw_ver),
+				      verbs_get_device(context->device)->sysfs, "fw_ver") < 0)
+		*firmware = '\0';
+	return error;
+}
+
+static int ionic_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
+{
+	struct ibv_query_port request;
+
+	return ibv_cmd_query_port(context, port, attr, &request, sizeof(request));
+}
+
+static void ionic_free_context(struct ibv_context *ibctx)
+{
+	struct ionic_context *context = to_context(ibctx);
+
+	for (size_t i = 0; i < IONIC_ROUTE_PAGES; i++)
+		free(context->route_pages[i]);
+	ionic_unmap(context->doorbell_page, getpagesize());
+	pthread_mutex_destroy(&context->qp_lock);
+	verbs_uninit_context(&context->verbs);
+	free(context);
+}
+
+static const struct verbs_context_ops ionic_context_ops = {
+	.alloc_mw = ionic_alloc_mw,
+	.alloc_parent_domain = ionic_alloc_parent_domain,
+	.alloc_pd = ionic_alloc_pd,
+	.alloc_td = ionic_alloc_td,
+	.bind_mw = ionic_bind_mw,
+	.create_ah = ionic_create_ah,
+	.create_cq = ionic_create_cq,
+	.create_cq_ex = ionic_create_cq_ex,
+	.create_qp = ionic_create_qp,
+	.create_qp_ex = ionic_create_qp_ex,
+	.dealloc_mw = ionic_dealloc_mw,
+	.dealloc_pd = ionic_dealloc_pd,
+	.dealloc_td = ionic_dealloc_td,
+	.dereg_mr = ionic_dereg_mr,
+	.destroy_ah = ionic_destroy_ah,
+	.destroy_cq = ionic_destroy_cq,
+	.destroy_qp = ionic_destroy_qp,
+	.free_context = ionic_free_context,
+	.modify_qp = ionic_modify_qp,
+	.poll_cq = ionic_poll_cq,
+	.post_recv = ionic_post_recv,
+	.post_send = ionic_post_send,
+	.query_device_ex = ionic_query_device,
+	.query_port = ionic_query_port,
+	.query_qp = ionic_query_qp,
+	.reg_dmabuf_mr = ionic_reg_dmabuf_mr,
+	.reg_mr = ionic_reg_mr,
+	.req_notify_cq = ionic_req_notify_cq,
+};
+
+/* Returns what is wrong with the device, or NULL. */
+static const char *objection(const struct ionic_context_response *device)
+{
+	size_t page = getpagesize();
+	size_t room = (page - device->doorbell_offset % page) / IONIC_DB_STRIDE;
+
+	if (!device->version || device->version > NEWEST_VERSION)
+		return "its descriptors are of an unknown version";
+	if (device->version == 1 && device->qp_opcodes < IONIC_V1_OPCODES)
+		return "it lacks some work requests";
+	if (!device->pipes || device->pipes > IONIC_MAX_PIPES)
+		return "it has neither one pipe nor two";
+	if (device->max_stride_shift < IONIC_WQE_MIN_STRIDE_SHIFT)
+		return "its slots are too small for a work request";
+	if (device->doorbell_offset % IONIC_DB_STRIDE || device->sq_qtype >= room ||
+	    device->rq_qtype >= room || device->cq_qtype >= room)
+		return "its doorbells are not within their page";
+	return NULL;
+}
+
+static int start(struct ionic_context *context)
+{
+	IONIC_MESSAGE(ibv_get_context, ionic_context_request) request = {};
+	IONIC_MESSAGE(ib_uverbs_get_context_resp, ionic_context_response) response = {};
+	const char *reason;
+	uint64_t page;
+	int error;
+
+	error = ibv_cmd_get_context(&context->verbs, &request.core, sizeof(request), NULL,
+				    &response.core, sizeof(response));
+	if (error)
+		return error;
+
+	context->device = response.driver;
+	reason = objection(&context->device);
+	if (reason) {
+		verbs_err(&context->verbs, "cannot use the device: %s\n", reason);
+		return EPROTO;
+	}
+
+	page = context->device.doorbell_offset - context->device.doorbell_offset % getpagesize();
+	context->doorbell_page = ionic_map(context, getpagesize(), &page);
+	return context->doorbell_page ? 0 : errno;
+}
+
+static struct verbs_context *ionic_alloc_context(struct ibv_device *device, int fd, void *private)
+{
+	struct ionic_context *context;
+	int error;
+
+	context = verbs_init_and_alloc_context(device, fd, context, verbs, IONIC_UVERBS_DRIVER_ID);
+	if (!context)
+		return NULL;
+
+	pthread_mutex_init(&context->qp_lock, NULL);
+	error = start(context);
+	if (error) {
+		ionic_free_context(&context->verbs.context);
+		return ionic_refuse(error);
+	}
+	verbs_set_ops(&context->verbs, &ionic_context_ops);
+	return &context->verbs;
+}
+
+static struct verbs_device *ionic_alloc_device(struct verbs_sysfs_dev *sysfs)
+{
+	return calloc(1, sizeof(struct verbs_device));
+}
+
+static void ionic_free_device(struct verbs_device *device)
+{
+	free(device);
+}
+
+static const struct verbs_match_ent ionic_matches[] = {
+	VERBS_DRIVER_ID(IONIC_UVERBS_DRIVER_ID),
+	{},
+};
+
+static const struct verbs_device_ops ionic_device_ops = {
+	.name = "weft_ionic",
+	.match_table = ionic_matches,
+	.match_min_abi_version = IONIC_UVERBS_ABI,
+	.match_max_abi_version = IONIC_UVERBS_ABI,
+	.alloc_context = ionic_alloc_context,
+	.alloc_device = ionic_alloc_device,
+	.uninit_device = ionic_free_device,
+};
+PROVIDER_DRIVER(weft_ionic, ionic_device_ops);
+
+/* Safe with any provider's context. */
+bool ionic_owns(struct ibv_context *context)
+{
+	return verbs_get_device(context->device)->ops == &ionic_device_ops;
+}

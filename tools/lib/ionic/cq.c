@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Completion queues: their rings, their reserve and their doorbells.
+ *
+ * The device judges overflow by the consumer index that it last heard, and each telling is a
+ * write across the bus. A work queue cannot cause more entries than it has requests outstanding,
+ * so it books a slot whenever it goes deeper than it ever has. The slots that nobody has booked
+ * are the reserve: that many entries can be consumed before the device must be told.
+ */
+#include "ionic.h"
+
+#define MAX_ENTRIES (BIT(IONIC_MAX_DEPTH_SHIFT) - 1 - IONIC_CQ_GRACE)
+
+/*
+ * Kept out of the reserve, for a poller that passes its deadline between two looks at it, and as
+ * much again for one that has not yet seen a booking shorten it.
+ */
+#define MARGIN (2 * IONIC_DEADLINE_STEP)
+static_assert(MARGIN < IONIC_CQ_GRACE);
+
+#define for_each_ring(ring, cq)                                                              \
+	for (struct ionic_pipe_cq *ring = (cq)->rings; ring < (cq)->rings + IONIC_MAX_PIPES; \
+	     ring++)                                                                         \
+		if (ring->cq)
+
+static void set_deadline(struct ionic_pipe_cq *ring)
+{
+	atomic_store(&ring->deadline, ring->announced + (ring->reserve > 0 ? ring->reserve : 0));
+}
+
+static void announce_locked(struct ionic_pipe_cq *ring)
+{
+	uint32_t consumed = atomic_load_explicit(&ring->consumed, memory_order_acquire);
+
+	if (consumed == ring->announced)
+		return;
+	/* Our reads of the entries, and any writes, come before the device reuses their slots. */
+	udma_from_device_barrier();
+	udma_to_device_barrier();
+	ionic_ring_doorbell(&ring->ring, IONIC_DB_RING_INDEX, consumed);
+	ring->announced = consumed;
+	set_deadline(ring);
+}
+
+static void unlock_doorbells(struct ionic_cq *cq)
+{
+	/* A lock does not order MMIO, and an index that arrived late would move the device back. */
+	mmio_flush_writes();
+	pthread_spin_unlock(&cq->side_lock);
+}
+
+void ionic_cq_announce(struct ionic_pipe_cq *ring)
+{
+	pthread_spin_lock(&ring->cq->side_lock);
+	announce_locked(ring);
+	unlock_doorbells(ring->cq);
+}
+
+/* Takes @entries from the reserve before the device can fill them, or returns -@entries. */
+void ionic_cq_book(struct ionic_pipe_cq *ring, int entries)
+{
+	pthread_spin_lock(&ring->cq->side_lock);
+	ring->reserve -= entries;
+	set_deadline(ring);
+	if (atomic_load(&ring->consumed) - ring->announced > ring->reserve)
+		announce_locked(ring);
+	unlock_doorbells(ring->cq);
+}
+
+int ionic_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
+{
+	enum ionic_db_ring which = solicited_only ? IONIC_DB_RING_ARM_SOLICITED : IONIC_DB_RING_ARM;
+	struct ionic_cq *cq = to_cq(ibcq);
+
+	pthread_spin_lock(&cq->side_lock);
+	for_each_ring(ring, cq) {
+		/* Entries that the device thinks unread would raise the event at once. */
+		announce_locked(ring);
+		ionic_ring_doorbell(&ring->ring, which, ++ring->arms[which]);
+	}
+	unlock_doorbells(cq);
+	return 0;
+}
+
+/*
+ * Removes the entries of a queue that the device has stopped using, so that they neither pass for
+ * those of the next owner of its number nor take up room. The caller holds the poll_lock.
+ */
+void ionic_cq_forget(struct ionic_wq *wq)
+{
+	const __be32 color = htobe32(IONIC_CQE_COLOR);
+	struct ionic_pipe_cq *ring = wq->cq_ring;
+	uint32_t first = ring->consumed, end = first, kept;
+
+	while (end - first < ring->ring.mask && ionic_cqe_written(ring, end))
+		end++;
+	/* The rest of an entry is valid only once its colour has been seen. */
+	udma_from_device_barrier();
+
+	/* The others close ranks towards the producer, each taking its new slot's colour. */
+	for (kept = end; end != first;) {
+		struct ionic_cqe cqe = *ionic_cqe_at(ring, --end);
+		uint32_t owner = be32toh(cqe.owner);
+		struct ionic_cqe *slot;
+
+		if (FIELD_GET(IONIC_CQE_QUEUE, owner) == wq->qpn &&
+		    ionic_cqe_side(owner) == wq->side)
+			continue;
+		slot = ionic_cqe_at(ring, --kept);
+		cqe.owner = (cqe.owner & ~color) | (slot->owner & color);
+		*slot = cqe;
+	}
+
+	if (kept != first) {
+		atomic_store_explicit(&ring->consumed, kept, memory_order_release);
+		ionic_cq_announce(ring);
+	}
+}
+
+static void free_cq(struct ionic_cq *cq)
+{
+	for_each_ring(ring, cq)
+		ionic_ring_destroy(&ring->ring);
+	free(cq);
+}
+
+static int create_rings(struct ionic_cq *cq, struct ionic_pd *pd, uint32_t entries,
+			struct ionic_cq_request *request)
+{
+	for (int pipe = 0; pipe < IONIC_MAX_PIPES; pipe++) {
+		struct ionic_pipe_cq *ring = &cq->rings[pipe];
+		int error;
+
+		if (!(request->pipe_mask & BIT(pipe)))
+			continue;
+		ring->cq = cq;
+		ring->other = request->pipe_mask & BIT(!pipe) ? &cq->rings[!pipe] : ring;
+		error = ionic_ring_create(&ring->ring, cq->context, pd, IONIC_RESOURCE_CQ,
+					  entries + IONIC_CQ_GRACE, IONIC_CQE_SHIFT);
+		if (error)
+			return error;
+		ring->reserve = ring->ring.mask - MARGIN;
+		set_deadline(ring);
+		request->rings[pipe] = ionic_ring_describe(&ring->ring);
+		cq->turn = ring;
+	}
+	return 0;
+}
+
+static int start(struct ionic_cq *cq, struct ionic_pd *pd, const struct ibv_cq_init_attr_ex *attr)
+{
+	IONIC_MESSAGE(ibv_create_cq, ionic_cq_request) request = {};
+	IONIC_MESSAGE(ib_uverbs_create_cq_resp, ionic_cq_response) response = {};
+	struct ionic_context *context = cq->context;
+	int error;
+
+	request.driver.pipe_mask = pd ? pd->placement.pipe_mask : ionic_all_pipes(context);
+	error = create_rings(cq, pd, attr->cqe, &request.driver);
+	if (error)
+		return error;
+	error = ibv_cmd_create_cq(&context->verbs.context, attr->cqe, attr->channel,
+				  attr->comp_vector, &cq->verbs.cq, &request.core, sizeof(request),
+				  &response.core, sizeof(response));
+	if (error)
+		return error;
+	if (response.driver.pipe_mask != request.driver.pipe_mask) {
+		ibv_cmd_destroy_cq(&cq->verbs.cq);
+		return EPROTO;
+	}
+
+	for_each_ring(ring, cq)
+		ionic_ring_name(&ring->ring, context, context->device.cq_qtype,
+				response.driver.cqns[ring - cq->rings]);
+	return 0;
+}
+
+struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+	struct ionic_pd *pd = NULL;
+	struct ionic_cq *cq;
+	int error;
+
+	if (!check_comp_mask(attr->comp_mask,
+			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
+	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
+	    !check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
+		return ionic_refuse(EOPNOTSUPP);
+	if (!attr->cqe || attr->cqe > MAX_ENTRIES)
+		return ionic_refuse(EINVAL);
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
+		if (!attr->parent_domain || attr->parent_domain->context != context)
+			return ionic_refuse(EINVAL);
+		pd = to_pd(attr->parent_domain);
+	}
+
+	cq = calloc(1, sizeof(*cq));
+	if (!cq)
+		return NULL;
+	cq->context = to_context(context);
+	weft_lock_init(&cq->poll_lock,
+		       !(flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) && !(pd && pd->parent.td));
+	pthread_spin_init(&cq->side_lock, PTHREAD_PROCESS_PRIVATE);
+	list_head_init(&cq->flushing);
+	ionic_set_poll_ops(&cq->verbs.cq_ex);
+
+	error = start(cq, pd, attr);
+	if (error) {
+		free_cq(cq);
+		return ionic_refuse(error);
+	}
+	return &cq->verbs.cq_ex;
+}
+
+struct ibv_cq *ionic_create_cq(struct ibv_context *context, int entries,
+			       struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq_init_attr_ex attr = { .cqe = entries,
+					    .channel = channel,
+					    .comp_vector = vector };
+
+	return ibv_cq_ex_to_cq(ionic_create_cq_ex(context, &attr));
+}
+
+int ionic_destroy_cq(struct ibv_cq *cq)
+{
+	int error = ibv_cmd_destroy_cq(cq);
+
+	if (!error)
+		free_cq(to_cq(cq));
+	return error;
+}

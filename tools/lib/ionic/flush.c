@@ -1,0 +1,126 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Failed work queues. The device reports a queue's failure once, and leaves it to software to
+ * complete the requests that remain, and those posted later.
+ */
+#include "ionic.h"
+
+static enum ibv_wc_status wc_status(uint32_t status)
+{
+	static const uint8_t statuses[] = {
+		[IONIC_CQE_OK] = IBV_WC_GENERAL_ERR,
+		[IONIC_CQE_LOCAL_LENGTH] = IBV_WC_LOC_LEN_ERR,
+		[IONIC_CQE_LOCAL_OPERATION] = IBV_WC_LOC_QP_OP_ERR,
+		[IONIC_CQE_LOCAL_PROTECTION] = IBV_WC_LOC_PROT_ERR,
+		[IONIC_CQE_FLUSH] = IBV_WC_WR_FLUSH_ERR,
+		[IONIC_CQE_MEMORY_MANAGEMENT] = IBV_WC_MW_BIND_ERR,
+		[IONIC_CQE_BAD_RESPONSE] = IBV_WC_BAD_RESP_ERR,
+		[IONIC_CQE_LOCAL_ACCESS] = IBV_WC_LOC_ACCESS_ERR,
+		[IONIC_CQE_REMOTE_REQUEST] = IBV_WC_REM_INV_REQ_ERR,
+		[IONIC_CQE_REMOTE_ACCESS] = IBV_WC_REM_ACCESS_ERR,
+		[IONIC_CQE_REMOTE_OPERATION] = IBV_WC_REM_OP_ERR,
+		[IONIC_CQE_RETRIES] = IBV_WC_RETRY_EXC_ERR,
+		[IONIC_CQE_RNR_RETRIES] = IBV_WC_RNR_RETRY_EXC_ERR,
+		[IONIC_CQE_XRC] = IBV_WC_GENERAL_ERR,
+		[IONIC_CQE_BAD_SEGMENTS] = IBV_WC_LOC_QP_OP_ERR,
+	};
+
+	return status < sizeof(statuses) ? statuses[status] : IBV_WC_GENERAL_ERR;
+}
+
+/* @status is the device's. */
+void ionic_report_failure(struct ibv_wc *wc, const struct ionic_wq *wq, uint64_t wr_id,
+			  uint32_t status)
+{
+	*wc = (struct ibv_wc){
+		.wr_id = wr_id,
+		.status = wc_status(status),
+		.vendor_err = status,
+		.qp_num = wq->qpn,
+	};
+}
+
+/* Has the CQ flush @wq, after whatever the device has already completed. */
+void ionic_flush_schedule(struct ionic_wq *wq)
+{
+	struct ionic_cq *cq = wq->cq_ring->cq;
+
+	pthread_spin_lock(&cq->side_lock);
+	if (wq->flush_node.next == &wq->flush_node)
+		list_add_tail(&cq->flushing, &wq->flush_node);
+	atomic_store_explicit(&cq->unsettled, true, memory_order_relaxed);
+	pthread_spin_unlock(&cq->side_lock);
+}
+
+void ionic_flush_cancel(struct ionic_wq *wq)
+{
+	struct ionic_cq *cq = wq->cq_ring->cq;
+
+	pthread_spin_lock(&cq->side_lock);
+	list_del_init(&wq->flush_node);
+	pthread_spin_unlock(&cq->side_lock);
+}
+
+static int flush_queue(struct ionic_wq *wq, struct ibv_wc *wc, int count)
+{
+	uint32_t head = atomic_load_explicit(&wq->head, memory_order_acquire);
+	uint32_t tail = atomic_load_explicit(&wq->tail, memory_order_relaxed);
+	int done = 0;
+
+	atomic_store_explicit(&wq->failed, true, memory_order_relaxed);
+	for (; tail != head && done < count; tail++) {
+		struct ionic_request *request = &wq->requests[tail & wq->ring.mask];
+		uint8_t flags = request->flags;
+
+		request->flags = 0;
+		/* A receive that completed ahead of its turn has been reported. */
+		if (wq->side == IONIC_RECV && flags & IONIC_DONE)
+			continue;
+		ionic_report_failure(&wc[done++], wq, request->wr_id,
+				     flags & IONIC_FAILED ? request->length : IONIC_CQE_FLUSH);
+	}
+	atomic_store_explicit(&wq->tail, tail, memory_order_release);
+	return done;
+}
+
+/*
+ * A poster who takes the lock after us sees @failed, and schedules the queue again. One who is
+ * posting now may not, and nor may one who needs no lock: for them the queue stays listed.
+ */
+static bool may_unlist(struct ionic_wq *wq)
+{
+	bool empty;
+
+	if (!weft_try_exclude(&wq->lock))
+		return false;
+	empty = wq->head == wq->tail;
+	weft_unlock(&wq->lock);
+	return empty;
+}
+
+/* Writes up to @count completions. The caller holds the poll_lock. */
+int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count)
+{
+	struct ionic_wq *wq, *next;
+	LIST_HEAD(served);
+	int done = 0;
+
+	pthread_spin_lock(&cq->side_lock);
+	list_for_each_safe(&cq->flushing, wq, next, flush_node) {
+		if (done == count)
+			break;
+		/* Real completions of this queue may have arrived since the caller looked. */
+		if (ionic_cqe_written(wq->cq_ring, wq->cq_ring->consumed))
+			continue;
+		done += flush_queue(wq, wc + done, count - done);
+		list_del_init(&wq->flush_node);
+		if (!may_unlist(wq))
+			list_add_tail(&served, &wq->flush_node);
+	}
+	/* They go last, or a program that reposts what is flushed would starve the others. */
+	list_append_list(&cq->flushing, &served);
+	atomic_store_explicit(&cq->unsettled, cq->garbled || !list_empty(&cq->flushing),
+			      memory_order_relaxed);
+	pthread_spin_unlock(&cq->side_lock);
+	return done;
+}

@@ -1,0 +1,253 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* The life of a queue pair. */
+#include <sys/param.h>
+
+#include "ionic.h"
+
+#define UD_OPERATIONS (IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM)
+#define RC_OPERATIONS                                                               \
+	(UD_OPERATIONS | IBV_QP_EX_WITH_SEND_WITH_INV | IBV_QP_EX_WITH_RDMA_WRITE | \
+	 IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM | IBV_QP_EX_WITH_RDMA_READ |            \
+	 IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP | IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD |  \
+	 IBV_QP_EX_WITH_LOCAL_INV | IBV_QP_EX_WITH_BIND_MW)
+
+/* The entry that reports a queue's failure belongs to none of its requests. */
+#define FLUSH_ENTRIES 1
+
+#define for_each_queue(wq, qp) \
+	for (struct ionic_wq *wq = (qp)->queues; wq < (qp)->queues + IONIC_SIDES; wq++)
+
+static struct ibv_qp_cap capacity(const struct ionic_qp *qp)
+{
+	const struct ionic_wq *sq = &qp->queues[IONIC_SEND], *rq = &qp->queues[IONIC_RECV];
+
+	return (struct ibv_qp_cap){
+		.max_send_wr = sq->ring.mask,
+		.max_recv_wr = rq->ring.mask,
+		.max_send_sge = sq->max_sges,
+		.max_recv_sge = rq->max_sges,
+		.max_inline_data = sq->max_inline,
+	};
+}
+
+static int check_attributes(struct ibv_context *context, const struct ibv_qp_init_attr_ex *attr)
+{
+	uint32_t mask = attr->comp_mask;
+
+	if (!check_comp_mask(mask, IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS |
+					   IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) ||
+	    (attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UD) || attr->srq ||
+	    (mask & IBV_QP_INIT_ATTR_CREATE_FLAGS && attr->create_flags))
+		return EOPNOTSUPP;
+	if (mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS &&
+	    !check_comp_mask(attr->send_ops_flags,
+			     attr->qp_type == IBV_QPT_RC ? RC_OPERATIONS : UD_OPERATIONS))
+		return EOPNOTSUPP;
+
+	if (!(mask & IBV_QP_INIT_ATTR_PD) || !attr->pd || !attr->send_cq || !attr->recv_cq)
+		return EINVAL;
+	if (attr->pd->context != context || attr->send_cq->context != context ||
+	    attr->recv_cq->context != context)
+		return EINVAL;
+	return 0;
+}
+
+/* Opens the way for the QP's completions. The caller holds the qp_lock. */
+static int attach(struct ionic_qp *qp, struct ionic_context *context)
+{
+	uint32_t qpn = qp->queues->qpn;
+	struct ionic_route *route;
+
+	if (!ionic_route(context, qpn, IONIC_SEND))
+		context->route_pages[qpn >> IONIC_ROUTE_SHIFT] =
+			calloc(1, sizeof(struct ionic_route_page));
+	route = ionic_route(context, qpn, IONIC_SEND);
+	if (!route || route->ring)
+		return route ? EPROTO : ENOMEM;
+
+	for_each_queue(wq, qp) {
+		ionic_cq_book(wq->cq_ring, FLUSH_ENTRIES);
+		route = ionic_route(context, qpn, wq->side);
+		route->wq = wq;
+		/* Pairs with the poller's load, which is followed by one of @wq. */
+		atomic_store_explicit(&route->ring, wq->cq_ring, memory_order_release);
+	}
+	return 0;
+}
+
+static int place(struct ionic_qp *qp, const struct ionic_qp_request *request,
+		 const struct ionic_qp_response *response)
+{
+	struct ibv_qp *ibqp = &qp->verbs.qp;
+	struct ionic_context *context = to_context(ibqp->context);
+	int error;
+
+	if (response->pipe >= IONIC_MAX_PIPES || response->qpn > FIELD_MAX(IONIC_CQE_QUEUE))
+		return EPROTO;
+
+	for_each_queue(wq, qp) {
+		bool sends = wq->side == IONIC_SEND;
+
+		wq->datagram = ibqp->qp_type == IBV_QPT_UD;
+		wq->cq_ring = &to_cq(sends ? ibqp->send_cq : ibqp->recv_cq)->rings[response->pipe];
+		if (!wq->cq_ring->cq)
+			return EPROTO;
+		error = ionic_wq_place(wq, context, response,
+				       sends ? request->sq_cmb : request->rq_cmb);
+		if (error)
+			return error;
+	}
+
+	pthread_mutex_lock(&context->qp_lock);
+	error = attach(qp, context);
+	pthread_mutex_unlock(&context->qp_lock);
+	return error;
+}
+
+static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
+{
+	IONIC_MESSAGE(ibv_create_qp, ionic_qp_request) request = {};
+	IONIC_MESSAGE(ib_uverbs_create_qp_resp, ionic_qp_response) response = {};
+	struct ionic_wq *sq = &qp->queues[IONIC_SEND], *rq = &qp->queues[IONIC_RECV];
+	struct ionic_pd *pd = to_pd(attr->pd);
+	int error;
+
+	/* Linux's own driver refuses a queue without segments. */
+	attr->cap.max_send_sge = MAX(attr->cap.max_send_sge, 1);
+	attr->cap.max_recv_sge = MAX(attr->cap.max_recv_sge, 1);
+
+	error = ionic_wq_create(sq, IONIC_SEND, pd, &attr->cap, &request.driver.sq_cmb);
+	if (!error)
+		error = ionic_wq_create(rq, IONIC_RECV, pd, &attr->cap, &request.driver.rq_cmb);
+	if (error)
+		return error;
+
+	request.driver.sq = ionic_ring_describe(&sq->ring);
+	request.driver.rq = ionic_ring_describe(&rq->ring);
+	request.driver.sq_spec_sges = sq->spec_sges;
+	request.driver.rq_spec_sges = rq->spec_sges;
+	request.driver.pipe_mask = pd->placement.pipe_mask;
+	error = ibv_cmd_create_qp_ex(pd->verbs.context, &qp->verbs, attr, &request.core,
+				     sizeof(request), &response.core, sizeof(response));
+	if (error)
+		return error;
+
+	error = place(qp, &request.driver, &response.driver);
+	if (error)
+		ibv_cmd_destroy_qp(&qp->verbs.qp);
+	return error;
+}
+
+static void free_qp(struct ionic_qp *qp)
+{
+	for_each_queue(wq, qp)
+		ionic_wq_destroy(wq);
+	free(qp);
+}
+
+struct ibv_qp *ionic_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp_cap asked = attr->cap;
+	int error = check_attributes(context, attr);
+	struct ionic_qp *qp;
+
+	if (error)
+		return ionic_refuse(error);
+	qp = aligned_alloc(alignof(struct ionic_qp), sizeof(*qp));
+	if (!qp)
+		return NULL;
+	memset(qp, 0, sizeof(*qp));
+
+	error = start(qp, attr);
+	if (error) {
+		free_qp(qp);
+		attr->cap = asked;
+		return ionic_refuse(error);
+	}
+
+	qp->version = to_context(context)->device.version;
+	qp->forced_flags = attr->sq_sig_all ? IBV_SEND_SIGNALED : 0;
+	ionic_set_operations(qp);
+	if (attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
+		ionic_set_batch_ops(&qp->verbs.qp_ex);
+		qp->verbs.comp_mask |= VERBS_QP_EX;
+	}
+	attr->cap = capacity(qp);
+	return &qp->verbs.qp;
+}
+
+struct ibv_qp *ionic_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	struct ibv_qp_init_attr_ex extended = { .comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd };
+	struct ibv_qp *qp;
+
+	/* The extended attributes begin with the plain ones. */
+	memcpy(&extended, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = ionic_create_qp_ex(pd->context, &extended);
+	attr->cap = extended.cap;
+	return qp;
+}
+
+int ionic_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		   struct ibv_qp_init_attr *init)
+{
+	struct ibv_query_qp request;
+	int error = ibv_cmd_query_qp(qp, attr, mask, init, &request, sizeof(request));
+
+	if (!error)
+		attr->cap = init->cap = capacity(to_qp(qp));
+	return error;
+}
+
+int ionic_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	struct ibv_modify_qp request = {};
+	int error = ibv_cmd_modify_qp(qp, attr, mask, &request, sizeof(request));
+
+	if (error || !(mask & IBV_QP_STATE))
+		return error;
+
+	for_each_queue(wq, to_qp(qp)) {
+		struct ionic_cq *cq = wq->cq_ring->cq;
+
+		if (attr->qp_state == IBV_QPS_ERR) {
+			ionic_flush_schedule(wq);
+		} else if (attr->qp_state == IBV_QPS_RESET) {
+			weft_lock(&cq->poll_lock);
+			ionic_cq_forget(wq);
+			ionic_wq_rewind(wq);
+			weft_unlock(&cq->poll_lock);
+		}
+	}
+	return 0;
+}
+
+static void detach(struct ionic_wq *wq)
+{
+	struct ionic_cq *cq = wq->cq_ring->cq;
+
+	weft_lock(&cq->poll_lock);
+	ionic_route(cq->context, wq->qpn, wq->side)->ring = NULL;
+	ionic_cq_forget(wq);
+	ionic_flush_cancel(wq);
+	weft_unlock(&cq->poll_lock);
+	ionic_cq_book(wq->cq_ring, -(int)(wq->booked + FLUSH_ENTRIES));
+}
+
+int ionic_destroy_qp(struct ibv_qp *ibqp)
+{
+	struct ionic_context *context = to_context(ibqp->context);
+	struct ionic_qp *qp = to_qp(ibqp);
+	int error;
+
+	pthread_mutex_lock(&context->qp_lock);
+	error = ibv_cmd_destroy_qp(ibqp);
+	if (!error)
+		for_each_queue(wq, qp)
+			detach(wq);
+	pthread_mutex_unlock(&context->qp_lock);
+
+	if (!error)
+		free_qp(qp);
+	return error;
+}
