@@ -13,6 +13,7 @@ from .sources import Sources
 VFIO_USER = "/opt/vfio-user"
 SIMULATOR = "/opt/weft/bin/weft-sim"
 SELFTESTS = "/opt/weft/selftests"
+RDMA_CORE = "/usr/src/rdma-core"
 
 # Debian does not package libvfio-user, but ships it in QEMU's source package.
 BUILD_VFIO_USER = f"""
@@ -38,8 +39,10 @@ BUILD_DRIVERS = """
     make install KVER="$KVER" || { cat /var/lib/dkms/weft/*/build/make.log; exit 1; }
 """
 
-BUILD_PROVIDER = """
-    make -j"$(nproc)" install-user
+FETCH_RDMA_CORE = "tools/lib/verbs/fetch-rdma-core"
+
+BUILD_PROVIDER = f"""
+    make -j"$(nproc)" install-user RDMA_CORE={RDMA_CORE}
 """
 
 # The source must be that of the root's kernel, whose private structures the module shares. Another
@@ -129,7 +132,17 @@ async def drivers(cache: Cache, root: Root) -> Entry:
     return await _layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
 
 
+async def with_rdma_core(cache: Cache, root: Root) -> Root:
+    """Return the root with the source that providers are built against."""
+    script, title = f"{FETCH_RDMA_CORE} {RDMA_CORE}", f"fetching rdma-core for {root.name}"
+    sources = Sources(FETCH_RDMA_CORE)
+    return root.with_layers(
+        await _layer(cache, root, "rdma-core-source", title, script, sources, network=True)
+    )
+
+
 async def provider(cache: Cache, root: Root) -> Entry:
+    root = await with_rdma_core(cache, root)
     sources = Sources("Makefile", "dkms.conf", "tools/lib", "tools/include", "include")
     title = f"installing Weft's provider in {root.name}"
     return await _layer(cache, root, "provider", title, BUILD_PROVIDER, sources)
@@ -142,6 +155,9 @@ async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
 
 
 async def selftests(cache: Cache, root: Root) -> Entry:
-    sources = Sources("tools/testing/selftests", "tools/include", "include", "scripts/probe-kernel")
+    sources = Sources(
+        *("tools/testing/selftests", "tools/include", "include", "scripts/probe-kernel"),
+        "tools/lib/ionic/ionic_dv.h",
+    )
     title = f"building the selftests for {root.name}"
     return await _layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)

@@ -20,9 +20,10 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
 async def _execute(cache: Cache, job: Job) -> NoReturn:
-    root = await (
-        builds.tools(cache) if job.distro is TOOLS else roots.bootstrap(cache, job.distro)
-    )
+    if job.distro is TOOLS:
+        root = await builds.tools(cache)
+    else:
+        root = await builds.with_rdma_core(cache, await roots.bootstrap(cache, job.distro))
     root = await roots.add_packages(cache, root, job.packages)
     command = root.command(
         job.command,
