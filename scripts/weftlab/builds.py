@@ -45,21 +45,28 @@ BUILD_PROVIDER = f"""
     make -j"$(nproc)" install-user RDMA_CORE={RDMA_CORE}
 """
 
-# The source must be that of the root's kernel, whose private structures the module shares. Another
-# layer may bring its own modules.dep, so modprobe learns of the module from a file of its own.
+# The module comes from the newest source of the kernel's series, which has its fixes. The headers
+# come from the kernel's own version, because they lay out the structures of a module that it ships.
+# Another layer may bring its own modules.dep, so modprobe learns of ours from a file of its own.
 BUILD_UNSHIPPED = """
-    package=linux-source-$(echo "$KVER" | cut -d. -f1,2)
+    source=linux-source-$(echo "$KVER" | cut -d. -f1,2)
     apt="apt-get -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/lists"
-    mkdir -p lists/partial
+    mkdir -p lists/partial new own
     $apt update
-    $apt download "$package=$(dpkg-query --show -f '${{Version}}' "linux-image-$KVER")"
-    dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/$package.tar.xz" | xz -dT0 |
-        tar -x --strip-components=1 $(printf "$package/%s " {directories})
-    set -- {directories}
-    make -j"$(nproc)" -C "$KDIR" M="$PWD/$1" obj-m={module}.o \\
-        KCFLAGS="$(printf -- "-I$PWD/%s " "$@")" modules
+    unpack() (
+        cd "$1"
+        $apt download "$2"
+        dpkg-deb --fsys-tarfile ./*.deb | tar -xO "./usr/src/$source.tar.xz" | xz -d |
+            tar -x --occurrence "$source/$3"
+    )
+    unpack new "$source" {directory} &
+    unpack own "$source=$(dpkg-query --show -f '${{Version}}' "linux-image-$KVER")" {headers}
+    wait $!
+    headers=$PWD/own/$source/{headers}
+    cd "new/$source/{directory}"
+    make -j"$(nproc)" -C "$KDIR" M="$PWD" obj-m={module}.o KCFLAGS="-I$headers" modules
     file=/opt/weft/in-tree/{module}.ko
-    install -D -m 644 "$1/{module}.ko" $file
+    install -D -m 644 {module}.ko $file
     strip --strip-debug $file
     needs=$(modinfo -F depends $file | tr , ' ')
     echo "install {module} modprobe --all $needs && insmod $file" >/etc/modprobe.d/{module}.conf
@@ -149,7 +156,7 @@ async def provider(cache: Cache, root: Root) -> Entry:
 
 
 async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
-    script = BUILD_UNSHIPPED.format(module=module.module, directories=" ".join(module.directories))
+    script = BUILD_UNSHIPPED.format_map(vars(module))
     title = f"building {module.module} from Debian's kernel source"
     return await _layer(cache, root, module.module, title, script, Sources(), network=True)
 

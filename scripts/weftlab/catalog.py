@@ -17,15 +17,17 @@ class Unshipped:
     module: str
     # The one distro whose source has it.
     distro: str
-    # Its directory, then those whose headers it includes.
-    directories: tuple[str, ...]
+    directory: str
+    # The directory of the other half, whose headers it includes.
+    headers: str
     least_cpus: int
 
 
 IONIC_RDMA = Unshipped(
     "ionic_rdma",
     "debian13-backports",
-    ("drivers/infiniband/hw/ionic", "drivers/net/ethernet/pensando/ionic"),
+    "drivers/infiniband/hw/ionic",
+    "drivers/net/ethernet/pensando/ionic",
     least_cpus=4,
 )
 
