@@ -58,6 +58,7 @@ static void complete_recv(struct tp_qp *qp, const struct tp_recv *wr, enum tp_st
 		.len = len,
 		.has_immediate = last && last->header.traits & TP_HAS_IMM,
 		.immediate = last ? last->header.immediate : 0,
+		.invalidated = last ? last->header.invalidate_key : 0,
 	};
 }
 
@@ -123,6 +124,31 @@ static void event(struct tp_qp *qp, enum tp_event type)
 		to_end(qp)->cut = false;
 }
 
+static enum tp_status execute_local(struct tp_qp *qp, const struct tp_send *wr)
+{
+	struct end *end = to_end(qp);
+
+	end->local_runs[wr->cookie[0]]++;
+	end->done_at_local_run = end->sends_done;
+	return wr->rkey == BAD_KEY ? TP_KEY_ERROR : TP_SUCCESS;
+}
+
+static bool invalidate(struct tp_qp *qp, u32 key)
+{
+	to_end(qp)->invalidations++;
+	return key != BAD_KEY;
+}
+
+static bool congested(struct tp_qp *qp)
+{
+	return to_end(qp)->congested;
+}
+
+static void count(struct tp_qp *qp, enum tp_counter counter)
+{
+	to_end(qp)->counters[counter]++;
+}
+
 static const struct tp_ops ops = {
 	.fetch_send = fetch_send,
 	.fetch_recv = fetch_recv,
@@ -132,6 +158,10 @@ static const struct tp_ops ops = {
 	.copy = copy,
 	.transmit = transmit,
 	.event = event,
+	.execute_local = execute_local,
+	.invalidate = invalidate,
+	.congested = congested,
+	.count = count,
 };
 
 void pair_connect(enum tp_service service)
@@ -174,16 +204,16 @@ void pair_close(void)
 
 static u32 split(struct tp_sge *sges, u32 address, u32 len)
 {
-	u32 count = 1 + random_below(4);
+	u32 parts = 1 + random_below(4);
 
-	for (u32 i = 0; i < count; i++) {
-		u32 part = i == count - 1 ? len : random_below(len + 1);
+	for (u32 i = 0; i < parts; i++) {
+		u32 part = i == parts - 1 ? len : random_below(len + 1);
 
 		sges[i] = (struct tp_sge){ .address = address, .len = part, .key = GOOD_KEY };
 		address += part;
 		len -= part;
 	}
-	return count;
+	return parts;
 }
 
 struct tp_send *post_send(struct end *end, enum tp_opcode opcode, u32 address, u32 len)

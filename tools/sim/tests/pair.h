@@ -16,6 +16,7 @@ struct completion {
 	u32 len;
 	bool has_immediate;
 	u32 immediate;
+	u32 invalidated; /* or 0 */
 };
 
 /* Addresses are offsets in @memory. The engine must complete requests in order. */
@@ -33,7 +34,12 @@ struct end {
 	struct completion received[MAX_REQUESTS];
 
 	unsigned int events[TP_EVENT_FLUSHED + 1];
+	unsigned int counters[TP_NUM_COUNTERS];
 	unsigned int packets_sent;
+	unsigned int invalidations; /* it refuses only BAD_KEY */
+	unsigned int local_runs[MAX_REQUESTS]; /* these fail with BAD_KEY too */
+	unsigned int done_at_local_run; /* @sends_done, at the latest */
+	bool congested;
 	bool cut; /* all that it sends is lost, until it migrates */
 };
 

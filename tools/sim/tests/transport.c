@@ -12,6 +12,7 @@ static struct {
 	u8 alice[MEMORY_SIZE];
 	u8 bob[MEMORY_SIZE];
 	struct completion received[MAX_REQUESTS];
+	unsigned int invalidations;
 } expected;
 
 static void run(void)
@@ -50,6 +51,10 @@ static void plan_delivery(struct tp_send *wr, u32 at, u32 len)
 	memcpy(expected.bob + at, expected.alice + at, len);
 	wr->has_immediate = one_in(2);
 	wr->immediate = wr->has_immediate ? random_u64() : 0;
+	wr->invalidates = wr->opcode == TP_WR_SEND && !wr->has_immediate && one_in(2);
+	if (wr->invalidates)
+		wr->rkey = random_u64() | BIT(31);
+	expected.invalidations += wr->invalidates;
 	if (wr->sges[0].len <= TP_MAX_INLINE && one_in(2)) {
 		memcpy(wr->inline_data, alice.memory + at, wr->sges[0].len);
 		wr->sges[0] = (struct tp_sge){ .len = wr->sges[0].len, .is_inline = true };
@@ -58,7 +63,8 @@ static void plan_delivery(struct tp_send *wr, u32 at, u32 len)
 	if (wr->opcode == TP_WR_WRITE && !wr->has_immediate)
 		return;
 	expected.received[bob.recvs_posted] =
-		(struct completion){ TP_SUCCESS, len, wr->has_immediate, wr->immediate };
+		(struct completion){ TP_SUCCESS, len, wr->has_immediate, wr->immediate,
+				     wr->invalidates ? wr->rkey : 0 };
 	post_recv(&bob, at, wr->opcode == TP_WR_SEND ? len : 0);
 }
 
@@ -69,6 +75,7 @@ static void plan_traffic(void)
 
 	memcpy(expected.alice, alice.memory, MEMORY_SIZE);
 	memcpy(expected.bob, bob.memory, MEMORY_SIZE);
+	expected.invalidations = 0;
 	while (alice.sends_posted < MAX_REQUESTS && at + sizeof(u64) <= MEMORY_SIZE) {
 		enum tp_opcode opcode = random_below(TP_WR_NOP + 1);
 		bool atomic = opcode == TP_WR_COMPARE_SWAP || opcode == TP_WR_FETCH_ADD;
@@ -83,6 +90,8 @@ static void plan_traffic(void)
 			memcpy(expected.alice + at, expected.bob + at, len);
 		else if (opcode != TP_WR_NOP)
 			plan_delivery(wr, at, len);
+		else if (one_in(2))
+			wr->opcode = TP_WR_LOCAL;
 		at += len;
 	}
 }
@@ -90,15 +99,19 @@ static void plan_traffic(void)
 static void expect_planned_outcome(void)
 {
 	EXPECT_EQ(alice.sends_done, alice.sends_posted);
-	for (unsigned int i = 0; i < alice.sends_done; i++)
+	for (unsigned int i = 0; i < alice.sends_done; i++) {
 		EXPECT_EQ(alice.send_status[i], TP_SUCCESS);
+		EXPECT_EQ(alice.local_runs[i], alice.sends[i].opcode == TP_WR_LOCAL);
+	}
 
+	EXPECT_EQ(bob.invalidations, expected.invalidations);
 	EXPECT_EQ(bob.recvs_done, bob.recvs_posted);
 	for (unsigned int i = 0; i < bob.recvs_done; i++) {
 		EXPECT_EQ(bob.received[i].status, TP_SUCCESS);
 		EXPECT_EQ(bob.received[i].len, expected.received[i].len);
 		EXPECT_EQ(bob.received[i].has_immediate, expected.received[i].has_immediate);
 		EXPECT_EQ(bob.received[i].immediate, expected.received[i].immediate);
+		EXPECT_EQ(bob.received[i].invalidated, expected.received[i].invalidated);
 	}
 
 	EXPECT(!memcmp(alice.memory, expected.alice, MEMORY_SIZE));
@@ -233,6 +246,8 @@ static void rc_retries_run_out(void)
 	run_for(1);
 	expect_failure(0, TP_RETRY_EXCEEDED);
 	EXPECT_EQ(alice.packets_sent, 2 * (retries + 1));
+	EXPECT_EQ(alice.counters[TP_COUNT_TIMEOUTS], retries + 1);
+	EXPECT_EQ(alice.counters[TP_COUNT_RETRANSMITS], 2 * retries);
 	EXPECT_EQ(alice.received[0].status, TP_FLUSHED);
 	pair_close();
 }
@@ -256,6 +271,8 @@ static void rc_rnr_retries_run_out(void)
 	run_for((retries + 1) * 3 * NSEC_PER_USEC);
 	expect_failure(0, TP_RNR_RETRY_EXCEEDED);
 	EXPECT_EQ(alice.packets_sent, retries + 1);
+	EXPECT_EQ(alice.counters[TP_COUNT_RNR_NAKS_RECEIVED], retries + 1);
+	EXPECT_EQ(bob.counters[TP_COUNT_NO_RECEIVE], retries + 1);
 	EXPECT_EQ(bob.qp.state, TP_RTS);
 	pair_close();
 }
@@ -268,6 +285,9 @@ enum mistake {
 	UNALIGNED_ATOMIC,
 	RECEIVE_TOO_SHORT,
 	RECEIVE_BAD_KEY,
+	RECEIVE_MALFORMED,
+	BAD_INVALIDATE,
+	BAD_LOCAL_REQUEST,
 	NUM_MISTAKES,
 };
 
@@ -285,7 +305,15 @@ static void post_mistake(enum mistake mistake)
 		wr->opcode = one_in(2) ? TP_WR_READ : TP_WR_WRITE;
 	if (mistake == NOT_ENABLED || mistake == UNALIGNED_ATOMIC)
 		wr->opcode = TP_WR_FETCH_ADD;
-	if (mistake == BAD_RKEY)
+	if (mistake == BAD_LOCAL_REQUEST)
+		wr->opcode = TP_WR_LOCAL;
+	if (mistake == RECEIVE_MALFORMED)
+		recv->status = TP_LOCAL_OPERATION_ERROR;
+	if (mistake == BAD_INVALIDATE) {
+		wr->invalidates = true;
+		wr->num_sges = 0;
+	}
+	if (mistake == BAD_RKEY || mistake == BAD_INVALIDATE || mistake == BAD_LOCAL_REQUEST)
 		wr->rkey = BAD_KEY;
 	if (mistake == NOT_ENABLED)
 		bob.qp.attr.access &= ~TP_REMOTE_ATOMIC;
@@ -307,6 +335,9 @@ static void rc_reports_each_mistake(void)
 		[UNALIGNED_ATOMIC] = { TP_REMOTE_INVALID_REQUEST, TP_FLUSHED, 1, 0 },
 		[RECEIVE_TOO_SHORT] = { TP_REMOTE_INVALID_REQUEST, TP_LOCAL_LENGTH_ERROR },
 		[RECEIVE_BAD_KEY] = { TP_REMOTE_OPERATION_ERROR, TP_LOCAL_PROTECTION_ERROR },
+		[RECEIVE_MALFORMED] = { TP_REMOTE_OPERATION_ERROR, TP_LOCAL_OPERATION_ERROR },
+		[BAD_INVALIDATE] = { TP_REMOTE_ACCESS_ERROR, TP_LOCAL_ACCESS_ERROR },
+		[BAD_LOCAL_REQUEST] = { TP_KEY_ERROR },
 	};
 
 	for (enum mistake mistake = 0; mistake < NUM_MISTAKES; mistake++) {
@@ -323,7 +354,7 @@ static void rc_reports_each_mistake(void)
 		expect_failure(1, outcomes[mistake].send);
 		EXPECT(!memcmp(alice.memory, bob.memory, len));
 		EXPECT(!memcmp(bob.memory, expected.bob, MEMORY_SIZE));
-		EXPECT_EQ(bob.qp.state, mistake == BAD_LKEY ? TP_RTS : TP_ERROR);
+		EXPECT_EQ(bob.qp.state, outcomes[mistake].recv == TP_SUCCESS ? TP_RTS : TP_ERROR);
 		EXPECT_EQ(bob.received[0].status, outcomes[mistake].recv);
 		EXPECT_EQ(bob.events[TP_EVENT_INVALID_REQUEST], outcomes[mistake].invalid_events);
 		EXPECT_EQ(bob.events[TP_EVENT_ACCESS_ERROR], outcomes[mistake].access_events);
@@ -343,6 +374,72 @@ static void rc_fence_waits_for_reads(void)
 	write->fence = true;
 	run();
 	EXPECT(!memcmp(bob.memory, bob.memory + len, 10000));
+	pair_close();
+}
+
+static void rc_local_request_waits_only_if_fenced(void)
+{
+	for (int fence = 0; fence < 2; fence++) {
+		pair_connect(TP_RC);
+		post_send(&alice, TP_WR_WRITE, 0, 100);
+		post_send(&alice, TP_WR_LOCAL, 0, 0)->fence = fence;
+		run();
+		EXPECT_EQ(alice.sends_done, 2);
+		EXPECT_EQ(alice.local_runs[1], 1);
+		EXPECT_EQ(alice.done_at_local_run, fence);
+		pair_close();
+	}
+}
+
+/* As Arbel, which has no keys that a peer may invalidate. */
+static void rc_invalidate_needs_support(void)
+{
+	struct tp_ops ops;
+
+	pair_connect(TP_RC);
+	ops = *bob.qp.ops;
+	ops.invalidate = NULL;
+	bob.qp.ops = &ops;
+	post_send(&alice, TP_WR_SEND, 0, 1)->invalidates = true;
+	post_recv(&bob, 0, 1);
+	run();
+	expect_failure(0, TP_REMOTE_INVALID_REQUEST);
+	pair_close();
+}
+
+static void rc_read_needs_a_depth_at_both_ends(void)
+{
+	for (int at_bob = 0; at_bob < 2; at_bob++) {
+		pair_connect(TP_RC);
+		*(at_bob ? &bob.qp.attr.max_remote_reads : &alice.qp.attr.max_reads) = 0;
+		post_send(&alice, TP_WR_READ, 0, 1);
+		run();
+		expect_failure(0, at_bob ? TP_REMOTE_INVALID_REQUEST : TP_LOCAL_OPERATION_ERROR);
+		pair_close();
+	}
+}
+
+/* A pause far longer than every retry together costs nothing. */
+static void rc_waits_out_congestion(void)
+{
+	unsigned int sent;
+
+	pair_connect(TP_RC);
+	plan_traffic();
+	tp_kick(&alice.qp);
+	run_for(random_below(5000));
+	alice.congested = true;
+	bob.congested = true;
+	sent = alice.packets_sent;
+	run_for(LONG_ENOUGH);
+	EXPECT_EQ(alice.packets_sent, sent);
+
+	alice.congested = false;
+	bob.congested = false;
+	tp_wake(&alice.qp);
+	tp_wake(&bob.qp);
+	run_for(LONG_ENOUGH);
+	expect_planned_outcome();
 	pair_close();
 }
 
@@ -462,6 +559,10 @@ const struct test transport_tests[] = {
 	TEST(rc_rnr_retries_run_out, 30),
 	TEST(rc_reports_each_mistake, 10),
 	TEST(rc_fence_waits_for_reads, 10),
+	TEST(rc_local_request_waits_only_if_fenced, 1),
+	TEST(rc_invalidate_needs_support, 1),
+	TEST(rc_read_needs_a_depth_at_both_ends, 1),
+	TEST(rc_waits_out_congestion, 20),
 	TEST(uc_loses_only_whole_messages, 20),
 	TEST(ud_checks_key_and_length, 10),
 	TEST(forged_packets_lose_no_request, 200),

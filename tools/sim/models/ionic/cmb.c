@@ -2,6 +2,9 @@
 /* Controller memory: BAR 4 shows it once plainly, then once for each size of express WQE. */
 #include "models/ionic/rdma.h"
 
+/* What an express doorbell must ask for, beside ring 0. */
+#define EXPRESS_ACTION (IONIC_EXPRESS_SET_INDEX | IONIC_EXPRESS_SCHEDULE)
+
 void ionic_rdma_cmb_layout(const struct ionic *ionic, struct ionic_cmb_layout *layout)
 {
 	layout->count = htole32(IONIC_NUM_CMB_VIEWS);
@@ -81,7 +84,8 @@ static void ring_express(struct ionic_rdma *rdma, u64 slot_end, u8 stride_shift)
 
 	memcpy(&value, rdma->cmb + slot_end - IONIC_EXPRESS_BYTES, sizeof(value));
 	value = le64toh(value);
-	if (!wq || wq->ring.stride_shift != stride_shift || value & IONIC_DB_RING ||
+	if (!wq || wq->ring.stride_shift != stride_shift ||
+	    (value & (IONIC_DB_RING | EXPRESS_ACTION)) != EXPRESS_ACTION ||
 	    FIELD_GET(IONIC_DB_QTYPE, value) != wq->qtype ||
 	    FIELD_GET(IONIC_DB_QID, value) != wq->qp->object.number) {
 		rdma->counters[RDMA_IGNORED_DOORBELLS]++;
