@@ -349,6 +349,15 @@ static void ionic_slow_command_excuses_a_reset(void)
 	expect_violation(NULL);
 }
 
+static void ionic_hung_firmware_runs_no_command(void)
+{
+	toy_start(&ionic_model);
+	EXPECT(ionic_model.inject(machine.pci->device, FAULT_HANG, 0));
+	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
+	toy_post(&toy.admin);
+	EXPECT(!toy_poll(&toy.admin_cq));
+}
+
 /* Commands that would work, with a few bytes changed. The sanitizers watch what happens. */
 static void ionic_survives_random_commands(void)
 {
@@ -387,6 +396,7 @@ const struct test ionic_violation_tests[] = {
 	TEST(ionic_rdma_mistakes_are_reported, 1),
 	TEST(ionic_rdma_reset_takes_what_no_command_can, 1),
 	TEST(ionic_slow_command_excuses_a_reset, 1),
+	TEST(ionic_hung_firmware_runs_no_command, 1),
 	TEST(ionic_survives_random_commands, 10),
 	{},
 };

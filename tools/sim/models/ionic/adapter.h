@@ -89,6 +89,7 @@ void ionic_transmit(struct ionic *ionic, struct packet *frame);
 bool ionic_may_dma(const struct ionic *ionic);
 
 bool ionic_link_up(const struct ionic *ionic);
+bool ionic_firmware_runs(const struct ionic *ionic);
 u32 ionic_mtu(const struct ionic *ionic);
 
 #endif

@@ -134,8 +134,13 @@ static void run_next(struct work *work)
 	struct rdma_aq *aq = container_of(work, struct rdma_aq, work);
 	u16 index = aq->ring.consumer & aq->ring.mask;
 	struct entry entry;
-	u32 slots = fetch(aq, &entry);
+	u32 slots;
 
+	/* Only a reset ends a hang, and that takes this queue with it. */
+	if (!ionic_firmware_runs(aq->object.rdma->ionic))
+		return;
+
+	slots = fetch(aq, &entry);
 	if (!slots)
 		return;
 	aq->ring.consumer += slots;

@@ -22,6 +22,11 @@ bool ionic_may_dma(const struct ionic *ionic)
 	return pci_command(&ionic->pci) & PCI_COMMAND_MASTER;
 }
 
+bool ionic_firmware_runs(const struct ionic *ionic)
+{
+	return to_nic(ionic, ionic)->firmware == FIRMWARE_RUNNING;
+}
+
 static u32 heartbeat(struct nic *nic)
 {
 	if (nic->firmware == FIRMWARE_RUNNING)
