@@ -4,4 +4,4 @@
 subdir-ccflags-y := -I$(src) -I$(src)/include -include $(src)/include/weft/compat/compat.h
 subdir-ccflags-y += -DWEFT_VERSION=\"$(WEFT_VERSION)\"
 
-obj-m := drivers/core/ drivers/arbel/
+obj-m := drivers/core/ drivers/arbel/ drivers/ionic/

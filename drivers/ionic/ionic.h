@@ -56,6 +56,7 @@ struct ionic_cmb {
  * @asic_revision: the chip's revision
  * @fw_version: the firmware's name for itself
  * @fw_generation: changes when the firmware restarts
+ * @restart_expected: the firmware has announced a restart
  * @heartbeat: its count when last seen to move
  * @heartbeat_time: when that was, in jiffies
  * @identity: what the function can do
@@ -86,6 +87,7 @@ struct ionic_dev {
 	u8 asic_revision;
 	char fw_version[IONIC_INFO_TEXT_SIZE + 1];
 	u8 fw_generation;
+	bool restart_expected;
 	u32 heartbeat;
 	unsigned long heartbeat_time;
 

@@ -1,0 +1,156 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * AMD Pensando adapters: probe and removal.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/module.h>
+
+#include "net.h"
+
+/*
+ * The card may be what the host is reached through, so we take one only when its
+ * driver_override names us. For the same reason the module has no aliases.
+ */
+static const struct pci_device_id ionic_ids[] = {
+	{ PCI_DEVICE_DRIVER_OVERRIDE(IONIC_PCI_VENDOR, IONIC_PCI_DEVICE_PF, true) },
+	{ PCI_DEVICE_DRIVER_OVERRIDE(IONIC_PCI_VENDOR, IONIC_PCI_DEVICE_VF, true) },
+	{}
+};
+
+static int ionic_pci_open(struct ionic_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	if (pci_resource_len(pdev, IONIC_BAR_REGS) < IONIC_BAR_REGS_MIN_SIZE ||
+	    !(pci_resource_flags(pdev, IONIC_BAR_REGS) & IORESOURCE_MEM) ||
+	    !(pci_resource_flags(pdev, IONIC_BAR_DOORBELLS) & IORESOURCE_MEM))
+		return dev_err_probe(&pdev->dev, -EINVAL, "BAR 0 or BAR 2 is missing or wrong\n");
+
+	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(IONIC_DMA_BITS));
+	if (err)
+		return err;
+	dma_set_max_seg_size(&pdev->dev, SZ_1G);
+
+	err = pci_enable_device_mem(pdev);
+	if (err)
+		return err;
+	err = pci_request_mem_regions(pdev, KBUILD_MODNAME);
+	if (err)
+		goto err_disable;
+	dev->regs = pci_iomap(pdev, IONIC_BAR_REGS, 0);
+	if (!dev->regs) {
+		err = -ENOMEM;
+		goto err_release;
+	}
+	return 0;
+
+err_release:
+	pci_release_mem_regions(pdev);
+err_disable:
+	pci_disable_device(pdev);
+	return err;
+}
+
+static void ionic_pci_close(struct ionic_dev *dev)
+{
+	pci_iounmap(dev->pdev, dev->regs);
+	pci_release_mem_regions(dev->pdev);
+	pci_disable_device(dev->pdev);
+}
+
+static int ionic_alloc_vectors(struct ionic_dev *dev)
+{
+	u64 in_bar = (pci_resource_len(dev->pdev, IONIC_BAR_REGS) - IONIC_REG_VECTORS) /
+		     IONIC_VECTOR_STRIDE;
+	u32 offered = min_t(u64, le32_to_cpu(dev->identity.vectors), in_bar);
+	u32 wanted = IONIC_FIRST_RDMA_VECTOR;
+	int count;
+
+	count = pci_alloc_irq_vectors(dev->pdev, IONIC_FIRST_RDMA_VECTOR, min(wanted, offered),
+				      PCI_IRQ_MSIX);
+	if (count < 0)
+		return dev_err_probe(&dev->pdev->dev, count, "cannot get %d MSI-X vectors\n",
+				     IONIC_FIRST_RDMA_VECTOR);
+	dev->rdma_vectors = count - IONIC_FIRST_RDMA_VECTOR;
+	return 0;
+}
+
+static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct ionic_dev *dev;
+	int err;
+
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(ionic_ids, pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL,
+				     "%04x:%04x is not a Pensando Ethernet function\n",
+				     pdev->vendor, pdev->device);
+
+	dev = ionic_net_alloc(pdev);
+	if (!dev)
+		return -ENOMEM;
+	mutex_init(&dev->cmd_lock);
+	ionic_health_init(dev);
+	pci_set_drvdata(pdev, dev);
+
+	err = ionic_pci_open(dev);
+	if (err)
+		return err;
+	err = ionic_firmware_start(dev);
+	if (err)
+		goto err_close_pci;
+	err = ionic_alloc_vectors(dev);
+	if (err)
+		goto err_stop_firmware;
+	err = ionic_adminq_start(dev);
+	if (err)
+		goto err_free_vectors;
+	err = ionic_net_register(dev);
+	if (err)
+		goto err_stop_adminq;
+
+	weft_health_start(&dev->health);
+	return 0;
+
+err_stop_adminq:
+	ionic_adminq_stop(dev);
+err_free_vectors:
+	pci_free_irq_vectors(pdev);
+err_stop_firmware:
+	ionic_firmware_stop(dev);
+err_close_pci:
+	ionic_pci_close(dev);
+	return err;
+}
+
+/* Also the shutdown, so that the kernel after a kexec finds no queue running. */
+static void ionic_remove(struct pci_dev *pdev)
+{
+	struct ionic_dev *dev = pci_get_drvdata(pdev);
+
+	/* A recovery that was already queued can follow the shutdown. */
+	if (!dev)
+		return;
+	pci_set_drvdata(pdev, NULL);
+
+	weft_health_stop(&dev->health);
+	ionic_net_unregister(dev);
+	ionic_adminq_stop(dev);
+	pci_free_irq_vectors(pdev);
+	ionic_firmware_stop(dev);
+	ionic_pci_close(dev);
+}
+
+static struct pci_driver ionic_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = ionic_ids,
+	.probe = ionic_probe,
+	.remove = ionic_remove,
+	.shutdown = ionic_remove,
+};
+module_pci_driver(ionic_driver);
+
+MODULE_DESCRIPTION("AMD Pensando Ethernet and RoCEv2 driver");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(WEFT_VERSION);
