@@ -443,6 +443,26 @@ static void rc_waits_out_congestion(void)
 	pair_close();
 }
 
+static void rc_congestion_holds_read_data_and_timeouts(void)
+{
+	pair_connect(TP_RC);
+	bob.congested = true;
+	post_send(&alice, TP_WR_READ, 0, 10000);
+	tp_kick(&alice.qp);
+	run_for(NSEC_PER_MSEC);
+	alice.congested = true;
+	run_for(LONG_ENOUGH);
+	EXPECT_EQ(bob.packets_sent, 0);
+	EXPECT_EQ(alice.counters[TP_COUNT_TIMEOUTS], 0);
+
+	bob.congested = false;
+	tp_wake(&bob.qp);
+	run_for(NSEC_PER_MSEC);
+	EXPECT_EQ(alice.sends_done, 1);
+	EXPECT(!memcmp(alice.memory, bob.memory, 10000));
+	pair_close();
+}
+
 static void uc_loses_only_whole_messages(void)
 {
 	u32 slot = MEMORY_SIZE / MAX_REQUESTS, lens[MAX_REQUESTS];
@@ -563,6 +583,7 @@ const struct test transport_tests[] = {
 	TEST(rc_invalidate_needs_support, 1),
 	TEST(rc_read_needs_a_depth_at_both_ends, 1),
 	TEST(rc_waits_out_congestion, 20),
+	TEST(rc_congestion_holds_read_data_and_timeouts, 1),
 	TEST(uc_loses_only_whole_messages, 20),
 	TEST(ud_checks_key_and_length, 10),
 	TEST(forged_packets_lose_no_request, 200),
