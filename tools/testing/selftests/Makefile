@@ -15,9 +15,10 @@ TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -MMD -MP \
 LDLIBS := -libverbs
 
 # In the order in which they run.
-RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random
+RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random \
+	roce windows invalidate
 ARBEL_TESTS := abi unbind
-IONIC_TESTS :=
+IONIC_TESTS := abi cmb verbs unbind
 PROVIDER_TESTS :=
 
 .DEFAULT_GOAL := all
@@ -32,14 +33,16 @@ SCRIPTS := $(filter %.sh,$(TESTS)) run_kselftest.sh
 MODULE := $(if $(KDIR),kverbs/weft_kverbs_test.ko)
 LIBRARY := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 
-.PHONY: all module install run_tests clean help
+.PHONY: all module install run_tests list clean help
 all: $(PROGRAMS:%=$(OUT)/%) $(if $(MODULE),module)
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(ARBEL_TESTS:%=$(OUT)/arbel/%): $(OUT)/arbel/uverbs.o
+$(OUT)/arbel/abi: $(OUT)/arbel/raw.o
+$(addprefix $(OUT)/ionic/,abi cmb verbs): $(OUT)/ionic/raw.o
+$(OUT)/ionic/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include
 
 $(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
@@ -67,6 +70,9 @@ install: all
 run_tests: install
 	$(INSTALL_PATH)/run_kselftest.sh
 
+list:
+	@printf '%s\n' $(TESTS)
+
 clean:
 	$(RM) -r $(addprefix $(OUT)/,lib rdma arbel ionic kverbs install)
 
@@ -74,6 +80,7 @@ help:
 	@echo 'all        the programs and the kernel module, under O (default)'
 	@echo 'install    copy everything to INSTALL_PATH'
 	@echo 'run_tests  run everything on every RDMA device of this machine'
+	@echo 'list       name the tests, in the order in which they run'
 	@echo 'clean      remove what was built'
 	@echo 'KVER or KDIR chooses the kernel; an empty KDIR leaves the module out.'
 

@@ -6,8 +6,8 @@
  */
 #include <sys/mman.h>
 
+#include "raw.h"
 #include "runner.h"
-#include "uverbs.h"
 
 /* A description to spoil, and the valid one that it began as. */
 struct trial {
@@ -427,14 +427,6 @@ static void close_with_queues_open(struct rig *rig)
 	check_eq(pinned_kib(), pinned);
 }
 
-static int try_mmap(int fd, size_t pages, int flags, off_t page)
-{
-	size_t length = pages * page_size();
-	void *mem = mmap(NULL, length, PROT_WRITE, flags, fd, page * page_size());
-
-	return mem == MAP_FAILED ? errno : munmap(mem, length);
-}
-
 static void mmap_takes_one_shared_page(struct rig *rig)
 {
 	int fd = raw_open(rig)->fd;
@@ -447,7 +439,7 @@ static void mmap_takes_one_shared_page(struct rig *rig)
 	check_ok(try_mmap(fd, 1, MAP_SHARED, 0));
 
 	doing("before there is a context");
-	check_err(try_mmap(raw_open_file(rig), 1, MAP_SHARED, 0), EINVAL);
+	check_err(try_mmap(uverbs_open(rig), 1, MAP_SHARED, 0), EINVAL);
 }
 
 static const struct test_case cases[] = {

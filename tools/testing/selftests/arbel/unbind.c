@@ -1,139 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "message.h"
 #include "runner.h"
-#include "uverbs.h"
-
-#define PROMPT_MS 5000
-
-/* The subnet manager may not look at the port again until its next sweep. */
-#define REACTIVATION_MS 60000
-
-struct binding {
-	char *driver;
-	char *address;
-	__be64 guid;
-	bool bound;
-};
-
-static int tell_driver(const struct binding *binding, const char *file)
-{
-	char path[PATH_MAX];
-	int fd, err = 0;
-
-	snprintf(path, sizeof(path), "%s/%s", binding->driver, file);
-	fd = open(path, O_WRONLY);
-	if (fd < 0)
-		return errno;
-	if (write(fd, binding->address, strlen(binding->address)) < 0)
-		err = errno;
-	close(fd);
-	return err;
-}
-
-/* A failed check must not leave the machine without its adapter. */
-static void restore_binding(int status, void *data)
-{
-	struct binding *binding = data;
-
-	if (!binding->bound)
-		tell_driver(binding, "bind");
-}
-
-static struct binding *find_binding(const struct rig *rig)
-{
-	struct binding *binding = zalloc(1, sizeof(*binding));
-	char path[PATH_MAX];
-
-	binding->driver = require_weft_arbel(rig);
-	snprintf(path, sizeof(path), "%s/device", rig->context->device->ibdev_path);
-	binding->address = basename(check_ptr(realpath(path, NULL)));
-	binding->guid = rig->device.node_guid;
-	binding->bound = true;
-	on_exit(restore_binding, binding);
-	return binding;
-}
-
-static struct ibv_device *find_active(__be64 guid, uint8_t port_num)
-{
-	struct ibv_device **list = check_ptr(ibv_get_device_list(NULL));
-
-	for (struct ibv_device **device = list; *device; device++) {
-		struct ibv_context *context;
-		struct ibv_port_attr port;
-		bool active;
-
-		if (ibv_get_device_guid(*device) != guid)
-			continue;
-		context = ibv_open_device(*device);
-		if (!context)
-			break;
-		active = !ibv_query_port(context, port_num, &port) && port.state == IBV_PORT_ACTIVE;
-		ibv_close_device(context);
-		if (active)
-			return *device;
-	}
-	ibv_free_device_list(list);
-	return NULL;
-}
-
-static struct rig *reopen(const struct rig *old, const struct binding *binding)
-{
-	uint64_t deadline = now_ms() + REACTIVATION_MS;
-	struct target *target = zalloc(1, sizeof(*target));
-
-	*target = *old->target;
-	while (!(target->device = find_active(binding->guid, old->port_num))) {
-		if (now_ms() > deadline)
-			fail("the port is not active again; is there a subnet manager elsewhere?");
-		sleep_ms(200);
-	}
-	return rig_open(target, old->type, old->opcode);
-}
+#include "unbind.h"
 
 static void unbind_with_context_open(struct rig *rig)
 {
-	struct binding *binding = find_binding(rig);
-	struct message *msgs;
-	struct ibv_wc wc;
-	struct pair pair;
-	uint64_t start;
-
-	if (!disruption_allowed)
-		skip("takes the device from its users; needs --disruptive");
-
-	pair = pair_open(rig, NULL);
-	pair_exercise(pair);
-	msgs = messages_create(pair, DEFAULT_DEPTH / 2, 7000);
-	messages_post(msgs, DEFAULT_DEPTH / 2);
-
-	start = now_ms();
-	binding->bound = false;
-	check_ok(tell_driver(binding, "unbind"));
-	note("unbinding took %" PRIu64 " ms", now_ms() - start);
-	check(now_ms() - start <= PROMPT_MS);
-
-	rig_expect_event(rig, IBV_EVENT_DEVICE_FATAL, NULL);
-	check(!ibv_alloc_pd(rig->context));
-	check_eq(errno, EIO);
-	check_eq(pinned_kib(), 0);
-
-	check_ok(tell_driver(binding, "bind"));
-	binding->bound = true;
-
-	/* The old doorbell page may be written, but must not reach the adapter's new life. */
-	while (ibv_poll_cq(pair.from->qp->send_cq, 1, &wc) > 0)
-		continue;
-	messages_send(msgs, 1);
-	check_ok(ibv_req_notify_cq(pair.from->qp->send_cq, 0));
-	cq_expect_empty(pair.from->qp->send_cq);
-
-	pair_exercise(pair_open(reopen(rig, binding), NULL));
+	unbind_while_open(rig, "weft_arbel");
 }
 
 static const struct test_case cases[] = {
@@ -141,14 +12,8 @@ static const struct test_case cases[] = {
 	{},
 };
 
-static void prepare(void)
-{
-	/* Read as libibverbs starts: destroying what the kernel took away is then no error. */
-	setenv("RDMAV_ALLOW_DISASSOC_DESTROY", "1", 1);
-}
-
 const struct test_program program = {
 	.purpose = "weft_arbel lets go of a device that a program still has open.",
 	.cases = cases,
-	.prepare = prepare,
+	.prepare = unbind_prepare,
 };

@@ -6,7 +6,8 @@
 
 bool kv_is_send(const struct kv_test *t)
 {
-	return t->opcode == IB_WR_SEND || t->opcode == IB_WR_SEND_WITH_IMM;
+	return t->opcode == IB_WR_SEND || t->opcode == IB_WR_SEND_WITH_IMM ||
+	       t->opcode == IB_WR_SEND_WITH_INV;
 }
 
 bool kv_is_atomic(const struct kv_test *t)
@@ -45,6 +46,20 @@ u64 kv_random(struct kv_test *t)
 	return t->random ^ (t->random >> 32);
 }
 
+/* Let a one-sided request name its remote address under @rkey. */
+void kv_request_aim(struct kv_batch *batch, u32 index, u32 rkey)
+{
+	struct kv_request *req = &batch->req[index];
+
+	if (kv_is_atomic(batch->pair->t)) {
+		req->atomic.remote_addr = req->remote.addr;
+		req->atomic.rkey = rkey;
+	} else {
+		req->rdma.remote_addr = req->remote.addr;
+		req->rdma.rkey = rkey;
+	}
+}
+
 static void kv_request_init(struct kv_batch *batch, u32 index)
 {
 	struct kv_request *req = &batch->req[index];
@@ -75,12 +90,8 @@ static void kv_request_init(struct kv_batch *batch, u32 index)
 		req->ud.ah = pair->ah;
 		req->ud.remote_qpn = pair->to.qp->qp_num;
 		req->ud.remote_qkey = pair->to.attr.qkey;
-	} else if (kv_is_atomic(t)) {
-		req->atomic.remote_addr = req->remote.addr;
-		req->atomic.rkey = pair->to.buffer.rkey;
 	} else {
-		req->rdma.remote_addr = req->remote.addr;
-		req->rdma.rkey = pair->to.buffer.rkey;
+		kv_request_aim(batch, index, pair->to.buffer.rkey);
 	}
 }
 
@@ -101,21 +112,28 @@ struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length)
 	return batch;
 }
 
+/* @whole as @count segments, of which those with a bit in @empty have a length of zero. */
+struct ib_sge *kv_segments(struct kv_test *t, struct ib_sge whole, u32 count, u64 empty)
+{
+	struct ib_sge *sge = kv_alloc(t, array_size(count, sizeof(*sge)));
+	u32 left = count - hweight64(empty);
+
+	kv_check(t, whole.length >= left);
+	for (u32 i = 0; i < count; i++, empty >>= 1) {
+		sge[i] = whole;
+		sge[i].length = empty & 1 ? 0 : whole.length / left--;
+		whole.addr += sge[i].length;
+		whole.length -= sge[i].length;
+	}
+	return sge;
+}
+
 /* Let a request name its local bytes in @segments pieces. */
 void kv_batch_split(struct kv_batch *batch, u32 index, u32 segments)
 {
 	struct kv_request *req = &batch->req[index];
-	struct kv_test *t = batch->pair->t;
-	struct ib_sge *sge = kv_alloc(t, array_size(segments, sizeof(*sge)));
-	u32 each = batch->length / segments;
 
-	kv_check(t, each);
-	for (u32 i = 0; i < segments; i++) {
-		sge[i] = req->local;
-		sge[i].addr += i * each;
-		sge[i].length = i + 1 < segments ? each : batch->length - i * each;
-	}
-	req->wr.sg_list = sge;
+	req->wr.sg_list = kv_segments(batch->pair->t, req->local, segments, 0);
 	req->wr.num_sge = segments;
 }
 
@@ -130,17 +148,6 @@ void kv_batch_inline(struct kv_batch *batch, u32 index)
 		wr->sg_list[i].addr += (uintptr_t)buffer->mem - buffer->dma;
 		wr->sg_list[i].lkey = 0;
 	}
-}
-
-static void kv_buffer_fill(struct kv_test *t, struct kv_buffer *buffer, u32 size)
-{
-	u64 *words = (u64 *)buffer->expected;
-
-	for (u32 i = 0; i < size / sizeof(*words); i++)
-		words[i] = kv_random(t);
-	ib_dma_sync_single_for_cpu(t->device, buffer->dma, size, DMA_BIDIRECTIONAL);
-	memcpy(buffer->mem, buffer->expected, size);
-	ib_dma_sync_single_for_device(t->device, buffer->dma, size, DMA_BIDIRECTIONAL);
 }
 
 /* Put fresh data in both buffers.  Two of three compare-and-swaps are made to succeed. */
@@ -224,6 +231,7 @@ static void kv_expect_sent(struct kv_batch *batch, struct kv_request *req)
 	static const enum ib_wc_opcode completions[] = {
 		[IB_WR_SEND] = IB_WC_SEND,
 		[IB_WR_SEND_WITH_IMM] = IB_WC_SEND,
+		[IB_WR_SEND_WITH_INV] = IB_WC_SEND,
 		[IB_WR_RDMA_WRITE] = IB_WC_RDMA_WRITE,
 		[IB_WR_RDMA_WRITE_WITH_IMM] = IB_WC_RDMA_WRITE,
 		[IB_WR_RDMA_READ] = IB_WC_RDMA_READ,
@@ -254,8 +262,12 @@ static void kv_expect_received(struct kv_batch *batch, struct kv_request *req)
 	kv_check_eq(t, !!(wc.wc_flags & IB_WC_WITH_IMM), kv_has_immediate(t));
 	if (kv_has_immediate(t))
 		kv_check(t, wc.ex.imm_data == req->wr.ex.imm_data);
+	kv_check_eq(t, !!(wc.wc_flags & IB_WC_WITH_INVALIDATE), t->opcode == IB_WR_SEND_WITH_INV);
+	if (t->opcode == IB_WR_SEND_WITH_INV)
+		kv_check_eq(t, wc.ex.invalidate_rkey, req->wr.ex.invalidate_rkey);
 	if (t->type == IB_QPT_UD)
 		kv_check_eq(t, wc.src_qp, pair->from.qp->qp_num);
+	req->arrival = wc;
 }
 
 void kv_batch_reap(struct kv_batch *batch, u32 first, u32 count)
@@ -268,29 +280,21 @@ void kv_batch_reap(struct kv_batch *batch, u32 first, u32 count)
 	}
 }
 
-/* Do to the expected contents what request @index should have done to the buffers. */
-static void kv_replay(struct kv_batch *batch, u32 index)
+/* Do to @length expected bytes at each end what @req should have done to the real ones. */
+void kv_request_replay(struct kv_test *t, const struct kv_request *req, void *local, void *remote,
+		       u32 length)
 {
-	const struct ib_atomic_wr *atomic = &batch->req[index].atomic;
-	struct kv_pair *pair = batch->pair;
-	struct kv_test *t = pair->t;
-	u32 offset = index * batch->slot;
-	void *local = pair->from.buffer.expected + offset;
-	void *remote = pair->to.buffer.expected + offset;
 	u64 *word = remote;
 
-	if (t->opcode == IB_WR_RDMA_READ || kv_is_atomic(t)) {
-		memcpy(local, remote, batch->length);
-	} else {
-		/* What the room for the route header holds is not defined. */
-		memcpy(remote, pair->to.buffer.mem + offset, kv_headroom(t));
-		memcpy(remote + kv_headroom(t), local, batch->length);
-	}
+	if (t->opcode == IB_WR_RDMA_READ || kv_is_atomic(t))
+		memcpy(local, remote, length);
+	else
+		memcpy(remote, local, length);
 
 	if (t->opcode == IB_WR_ATOMIC_FETCH_AND_ADD)
-		*word += atomic->compare_add;
-	else if (t->opcode == IB_WR_ATOMIC_CMP_AND_SWP && *word == atomic->compare_add)
-		*word = atomic->swap;
+		*word += req->atomic.compare_add;
+	else if (t->opcode == IB_WR_ATOMIC_CMP_AND_SWP && *word == req->atomic.compare_add)
+		*word = req->atomic.swap;
 }
 
 /* The first @done requests have taken effect, and the others have not. */
@@ -301,13 +305,15 @@ void kv_batch_verify(struct kv_batch *batch, u32 done)
 	u32 size = batch->count * batch->slot;
 	struct kv_test *t = batch->pair->t;
 
-	ib_dma_sync_single_for_cpu(t->device, local->dma, size, DMA_BIDIRECTIONAL);
+	/* What the room for the route header holds is not defined. */
 	ib_dma_sync_single_for_cpu(t->device, remote->dma, size, DMA_BIDIRECTIONAL);
-	for (u32 i = 0; i < done; i++)
-		kv_replay(batch, i);
-
-	kv_check_msg(t, !memcmp(local->mem, local->expected, size), "wrong local data");
-	kv_check_msg(t, !memcmp(remote->mem, remote->expected, size), "wrong remote data");
+	for (u32 i = 0, offset = 0; i < done; i++, offset += batch->slot) {
+		memcpy(remote->expected + offset, remote->mem + offset, kv_headroom(t));
+		kv_request_replay(t, &batch->req[i], local->expected + offset,
+				  remote->expected + offset + kv_headroom(t), batch->length);
+	}
+	kv_buffer_verify(t, local, size);
+	kv_buffer_verify(t, remote, size);
 }
 
 void kv_batch_finish(struct kv_batch *batch)

@@ -14,7 +14,8 @@
 #define KV_QUIET_MS	50
 
 #define KV_DEPTH	16
-#define KV_BUFFER_SIZE	SZ_64K
+#define KV_BUFFER_PAGES	16
+#define KV_BUFFER_SIZE	(KV_BUFFER_PAGES * PAGE_SIZE)
 #define KV_ATOMIC_SIZE	8
 
 enum kv_variant {
@@ -75,6 +76,9 @@ struct kv_test {
 
 extern const struct kv_case kv_post_cases[];
 extern const struct kv_case kv_cq_cases[];
+extern const struct kv_case kv_mr_cases[];
+extern const struct kv_case kv_rw_cases[];
+extern const struct kv_case kv_ah_cases[];
 
 /* main.c.  A case has a thread of its own, which a failed check or a skip ends. */
 __printf(5, 6)
@@ -93,6 +97,23 @@ void kv_release(struct kv_test *t, void *object);
 #define kv_check_eq(t, got, want) kv_check_eq_at(t, __FILE__, __LINE__, #got, got, want)
 #define kv_check_ok(t, call) kv_check_eq_at(t, __FILE__, __LINE__, #call, call, 0)
 #define kv_check_ptr(t, call) kv_check_ptr_at(t, __FILE__, __LINE__, #call, call)
+
+/* port.c */
+
+/* From the least to the most likely to have been meant. */
+enum kv_gid_kind {
+	KV_GID_UNUSED,
+	KV_GID_NOT_IP,
+	KV_GID_LINK_LOCAL,
+	KV_GID_ON_VLAN,
+	KV_GID_IPV6,
+	KV_GID_IPV4,
+};
+
+enum kv_gid_kind kv_gid_kind(struct kv_test *t, int index);
+void kv_use_gid(struct kv_test *t, int index);
+void kv_use_new_pd(struct kv_test *t, unsigned int flags);
+void kv_choose_port(struct kv_test *t);
 
 /* queue.c */
 
@@ -118,6 +139,7 @@ struct kv_srq {
 
 struct kv_buffer {
 	struct ib_device *device;
+	const char *side;
 	u8 *mem;
 	u8 *expected;
 	u64 dma;
@@ -128,7 +150,9 @@ struct kv_buffer {
 struct kv_config {
 	u32 depth;
 	u32 send_sge;
+	u32 recv_sge;
 	u32 inline_data;
+	u32 rw_contexts;
 	struct kv_cq *send_cq;
 	struct kv_cq *recv_cq;
 	struct kv_srq *srq;
@@ -162,10 +186,17 @@ void kv_cq_expect(struct kv_test *t, struct kv_cq *cq, struct ib_cqe *cqe,
 void kv_cq_expect_empty(struct kv_test *t, struct kv_cq *cq);
 void kv_expect_event(struct kv_test *t, struct kv_events *events, enum ib_event_type type);
 struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth);
+void kv_buffer_publish(struct kv_test *t, struct kv_buffer *buffer, u32 size);
+void kv_buffer_fill(struct kv_test *t, struct kv_buffer *buffer, u32 size);
+void kv_buffer_verify(struct kv_test *t, struct kv_buffer *buffer, u32 size);
+int kv_remote_access(const struct kv_test *t);
 void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state);
 void kv_start(struct kv_test *t, struct kv_endpoint *ep);
 struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config);
 struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config);
+void kv_pair_restart(struct kv_pair *pair);
+void kv_pair_fill(struct kv_pair *pair);
+void kv_pair_verify(struct kv_pair *pair);
 
 /* batch.c */
 
@@ -181,6 +212,8 @@ struct kv_request {
 	struct ib_cqe received;
 	struct ib_sge local;
 	struct ib_sge remote;
+	/* The completion of the receive, once it has been checked. */
+	struct ib_wc arrival;
 };
 
 /* Requests of one length and of the test's opcode, each with a slot in both buffers. */
@@ -198,6 +231,10 @@ bool kv_consumes_receive(const struct kv_test *t);
 u64 kv_random(struct kv_test *t);
 u32 kv_clamp(const struct kv_test *t, u32 length);
 struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length);
+void kv_request_aim(struct kv_batch *batch, u32 index, u32 rkey);
+void kv_request_replay(struct kv_test *t, const struct kv_request *req, void *local, void *remote,
+		       u32 length);
+struct ib_sge *kv_segments(struct kv_test *t, struct ib_sge whole, u32 count, u64 empty);
 void kv_batch_split(struct kv_batch *batch, u32 index, u32 segments);
 void kv_batch_inline(struct kv_batch *batch, u32 index);
 void kv_batch_fill(struct kv_batch *batch);
@@ -211,5 +248,33 @@ void kv_batch_verify(struct kv_batch *batch, u32 done);
 void kv_batch_finish(struct kv_batch *batch);
 void kv_batch_run(struct kv_batch *batch);
 void kv_stream(struct kv_pair *pair, u32 total, u32 count);
+
+/* region.c */
+
+/* A region for fast registration, with the requests that begin and end its use. */
+struct kv_region {
+	struct kv_test *t;
+	struct kv_endpoint *ep;
+	struct ib_mr *mr;
+	u32 shuffle;
+	u32 head;
+	struct ib_reg_wr reg;
+	struct ib_cqe registered;
+	/* After a mapping, this names the key from before it. */
+	struct ib_send_wr inv;
+	struct ib_cqe invalidated;
+};
+
+bool kv_has_fast_registration(const struct kv_test *t);
+struct kv_region *kv_region_create(struct kv_test *t, struct kv_endpoint *ep, u32 pages);
+void kv_region_map_range(struct kv_region *region, u32 offset, u32 length);
+int kv_region_try_map(struct kv_region *region, u32 pages, u32 head, u32 tail);
+void kv_region_map(struct kv_region *region, u32 pages, u32 head, u32 tail);
+void kv_region_expect_done(struct kv_region *region, const struct ib_send_wr *wr);
+void kv_region_register(struct kv_region *region);
+void kv_region_invalidate(struct kv_region *region);
+struct kv_batch *kv_region_request(struct kv_pair *pair, struct kv_region *region, s64 position,
+				   u32 length);
+void kv_region_transfer(struct kv_pair *pair, struct kv_region *region, u32 position, u32 length);
 
 #endif

@@ -4,22 +4,12 @@
 
 #include <linux/kthread.h>
 #include <linux/module.h>
-#include <net/ipv6.h>
-#include <rdma/ib_cache.h>
 
 #include "kverbs.h"
 
 static char *device = "";
 module_param(device, charp, 0);
 MODULE_PARM_DESC(device, "The RDMA device to test (default: the first)");
-
-static unsigned int port;
-module_param(port, uint, 0);
-MODULE_PARM_DESC(port, "Its port (default: the first active one)");
-
-static int gid_index = -1;
-module_param(gid_index, int, 0);
-MODULE_PARM_DESC(gid_index, "The source GID on RoCE (default: v2, IPv4)");
 
 static char *only = "";
 module_param(only, charp, 0);
@@ -48,7 +38,9 @@ static const struct {
 	{ "ud_send_imm", IB_QPT_UD, IB_WR_SEND_WITH_IMM },
 };
 
-static const struct kv_case *const kv_suites[] = { kv_post_cases, kv_cq_cases };
+static const struct kv_case *const kv_suites[] = {
+	kv_post_cases, kv_cq_cases, kv_mr_cases, kv_rw_cases, kv_ah_cases,
+};
 
 struct kv_action {
 	struct list_head node;
@@ -175,70 +167,6 @@ static void kv_clean_up(struct kv_test *t)
 		kvfree(allocation);
 }
 
-static void kv_choose_port(struct kv_test *t)
-{
-	kv_check_msg(t, !port || rdma_is_port_valid(t->device, port), "no port %u", port);
-
-	rdma_for_each_port(t->device, t->port) {
-		if (port && port != t->port)
-			continue;
-		kv_check_ok(t, ib_query_port(t->device, t->port, &t->port_attr));
-		if (t->port_attr.state == IB_PORT_ACTIVE)
-			return;
-	}
-	kv_require(t, false, "no active port");
-}
-
-static int kv_choose_gid(struct kv_test *t)
-{
-	if (gid_index >= 0)
-		return gid_index;
-
-	for (int i = 0; i < t->port_attr.gid_tbl_len; i++) {
-		const struct ib_gid_attr *attr = rdma_get_gid_attr(t->device, t->port, i);
-		bool preferred;
-
-		if (IS_ERR(attr))
-			continue;
-		preferred = attr->gid_type == IB_GID_TYPE_ROCE_UDP_ENCAP &&
-			    ipv6_addr_v4mapped((const struct in6_addr *)attr->gid.raw);
-		rdma_put_gid_attr(attr);
-		if (preferred)
-			return i;
-	}
-	return 0;
-}
-
-static void kv_find_loopback(struct kv_test *t)
-{
-	struct rdma_ah_attr *ah = &t->loopback;
-	const struct ib_gid_attr *attr;
-	union ib_gid gid;
-	int index, err;
-
-	ah->type = rdma_ah_find_type(t->device, t->port);
-	rdma_ah_set_port_num(ah, t->port);
-	if (ah->type != RDMA_AH_ATTR_TYPE_ROCE) {
-		rdma_ah_set_dlid(ah, t->port_attr.lid);
-		return;
-	}
-
-	/* The core resolves the Ethernet address only for user programs. */
-	index = kv_choose_gid(t);
-	attr = rdma_get_gid_attr(t->device, t->port, index);
-	kv_check_ok(t, PTR_ERR_OR_ZERO(attr));
-	gid = attr->gid;
-	err = rdma_read_gid_l2_fields(attr, NULL, ah->roce.dmac);
-	rdma_put_gid_attr(attr);
-	kv_check_ok(t, err);
-	rdma_ah_set_grh(ah, &gid, 0, index, IPV6_DEFAULT_HOPLIMIT, 0);
-}
-
-static int kv_destroy_pd(void *pd)
-{
-	return ib_dealloc_pd_user(pd, NULL);
-}
-
 static int kv_thread(void *data)
 {
 	struct kv_test *t = data;
@@ -249,9 +177,7 @@ static int kv_thread(void *data)
 	kv_require(t, !kv_consumes_receive(t) || t->device->attrs.max_recv_sge,
 		   "the device has no receive path");
 	kv_choose_port(t);
-	kv_find_loopback(t);
-	t->pd = kv_check_ptr(t, ib_alloc_pd(t->device, 0));
-	kv_defer(t, kv_destroy_pd, t->pd);
+	kv_use_new_pd(t, 0);
 
 	t->test_case->run(t);
 	kthread_complete_and_exit(&t->ended, 0);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Completion queues, buffers, and queue pairs joined in loopback. */
 #include <linux/delay.h>
-#include <linux/scatterlist.h>
 
 #include "kverbs.h"
 
@@ -168,9 +167,10 @@ static int kv_unmap(void *object)
 	return 0;
 }
 
-static void kv_buffer_init(struct kv_test *t, struct kv_buffer *buffer)
+static void kv_buffer_init(struct kv_test *t, struct kv_buffer *buffer, const char *side)
 {
 	buffer->device = t->device;
+	buffer->side = side;
 	buffer->expected = kv_alloc(t, KV_BUFFER_SIZE);
 	buffer->mem = kv_check_ptr(t, kzalloc(KV_BUFFER_SIZE, GFP_KERNEL));
 	kv_defer(t, kv_free, buffer->mem);
@@ -180,7 +180,39 @@ static void kv_buffer_init(struct kv_test *t, struct kv_buffer *buffer)
 	kv_defer(t, kv_unmap, buffer);
 }
 
-static int kv_remote_access(const struct kv_test *t)
+/* Give the first @size bytes their expected values, and hand them to the device. */
+void kv_buffer_publish(struct kv_test *t, struct kv_buffer *buffer, u32 size)
+{
+	ib_dma_sync_single_for_cpu(t->device, buffer->dma, size, DMA_BIDIRECTIONAL);
+	memcpy(buffer->mem, buffer->expected, size);
+	ib_dma_sync_single_for_device(t->device, buffer->dma, size, DMA_BIDIRECTIONAL);
+}
+
+void kv_buffer_fill(struct kv_test *t, struct kv_buffer *buffer, u32 size)
+{
+	u64 *words = (u64 *)buffer->expected;
+
+	for (u32 i = 0; i < size / sizeof(*words); i++)
+		words[i] = kv_random(t);
+	kv_buffer_publish(t, buffer, size);
+}
+
+/* Take the first @size bytes back from the device, and compare them. */
+void kv_buffer_verify(struct kv_test *t, struct kv_buffer *buffer, u32 size)
+{
+	u32 i;
+
+	ib_dma_sync_single_for_cpu(t->device, buffer->dma, size, DMA_BIDIRECTIONAL);
+	if (!memcmp(buffer->mem, buffer->expected, size))
+		return;
+
+	for (i = 0; i + 1 < size && buffer->mem[i] == buffer->expected[i]; i++)
+		continue;
+	kv_check_msg(t, false, "the %s byte at %#x is %#x instead of %#x", buffer->side, i,
+		     buffer->mem[i], buffer->expected[i]);
+}
+
+int kv_remote_access(const struct kv_test *t)
 {
 	return IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ |
 	       (t->device->attrs.atomic_cap == IB_ATOMIC_NONE ? 0 : IB_ACCESS_REMOTE_ATOMIC);
@@ -205,12 +237,14 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 		.cap.max_send_wr = depth,
 		.cap.max_send_sge = config->send_sge ?: 1,
 		.cap.max_inline_data = config->inline_data,
+		.cap.max_rdma_ctxs = config->rw_contexts,
+		.port_num = t->port,
 	};
 
 	kv_require(t, depth <= limits->max_qp_wr, "the device's queues are too short");
 	if (!config->srq && limits->max_recv_sge) {
 		init.cap.max_recv_wr = depth;
-		init.cap.max_recv_sge = 1;
+		init.cap.max_recv_sge = config->recv_sge ?: 1;
 	}
 
 	/* The QP may be granted up to twice the depth. */
@@ -278,38 +312,19 @@ void kv_start(struct kv_test *t, struct kv_endpoint *ep)
 	kv_move(t, ep, IB_QPS_RTS);
 }
 
-static int kv_destroy_mr(void *mr)
-{
-	return ib_dereg_mr(mr);
-}
-
 /* Through a QP of its own, so that the queues under test see only the case's requests. */
-static u32 kv_register_fast(struct kv_test *t, struct kv_buffer *buffer, int access)
+static u32 kv_register_fast(struct kv_test *t, struct kv_buffer *buffer)
 {
 	struct kv_endpoint *ep = kv_alloc(t, sizeof(*ep));
-	struct ib_cqe *cqe = kv_alloc(t, sizeof(*cqe));
-	struct ib_reg_wr reg = {
-		.wr = { .wr_cqe = cqe, .opcode = IB_WR_REG_MR, .send_flags = IB_SEND_SIGNALED },
-		.access = access,
-	};
-	struct scatterlist sg;
-	struct ib_wc wc;
+	struct kv_region *region = kv_region_create(t, ep, KV_BUFFER_PAGES + 1);
 
-	reg.mr = ib_alloc_mr(t->pd, IB_MR_TYPE_MEM_REG, KV_BUFFER_SIZE / PAGE_SIZE + 1);
-	kv_defer(t, kv_destroy_mr, kv_check_ptr(t, reg.mr));
-	sg_init_one(&sg, buffer->mem, KV_BUFFER_SIZE);
-	sg_dma_address(&sg) = buffer->dma;
-	sg_dma_len(&sg) = KV_BUFFER_SIZE;
-	kv_check_eq(t, ib_map_mr_sg(reg.mr, &sg, 1, NULL, PAGE_SIZE), 1);
-	reg.key = reg.mr->rkey;
-
+	ep->buffer = *buffer;
 	kv_endpoint_init(t, ep, IB_QPT_RC, &(struct kv_config){});
 	ep->attr.dest_qp_num = ep->qp->qp_num;
 	kv_start(t, ep);
-	cqe->done = kv_cq_collect;
-	kv_check_ok(t, ib_post_send(ep->qp, &reg.wr, NULL));
-	kv_cq_expect(t, ep->send_cq, cqe, IB_WC_SUCCESS, &wc);
-	return reg.key;
+	kv_region_map_range(region, 0, KV_BUFFER_SIZE);
+	kv_region_register(region);
+	return region->mr->rkey;
 }
 
 static int kv_destroy_dma_mr(void *object)
@@ -337,12 +352,10 @@ static u32 kv_register_global(struct kv_test *t, int access)
 /* Give @buffer an rkey, under which its bytes have their DMA addresses. */
 static void kv_expose(struct kv_test *t, struct kv_buffer *buffer)
 {
-	int access = IB_ACCESS_LOCAL_WRITE | kv_remote_access(t);
-
-	if (t->device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS)
-		buffer->rkey = kv_register_fast(t, buffer, access);
+	if (kv_has_fast_registration(t))
+		buffer->rkey = kv_register_fast(t, buffer);
 	else
-		buffer->rkey = kv_register_global(t, access);
+		buffer->rkey = kv_register_global(t, IB_ACCESS_LOCAL_WRITE | kv_remote_access(t));
 }
 
 static int kv_destroy_ah(void *ah)
@@ -355,15 +368,20 @@ struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config
 {
 	struct kv_pair *pair = kv_alloc(t, sizeof(*pair));
 	struct kv_config from = config ? *config : (struct kv_config){};
-	struct kv_config to = { .depth = from.depth, .recv_cq = from.recv_cq, .srq = from.srq };
+	struct kv_config to = {
+		.depth = from.depth,
+		.recv_sge = from.recv_sge,
+		.recv_cq = from.recv_cq,
+		.srq = from.srq,
+	};
 
 	from.recv_cq = NULL;
 	from.srq = NULL;
 	pair->t = t;
 
 	/* First, so that they go last: a failed case may leave requests in flight. */
-	kv_buffer_init(t, &pair->from.buffer);
-	kv_buffer_init(t, &pair->to.buffer);
+	kv_buffer_init(t, &pair->from.buffer, "local");
+	kv_buffer_init(t, &pair->to.buffer, "remote");
 	if (!kv_is_send(t))
 		kv_expose(t, &pair->to.buffer);
 	if (t->type == IB_QPT_UD) {
@@ -386,4 +404,24 @@ struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config)
 	kv_start(t, &pair->from);
 	kv_start(t, &pair->to);
 	return pair;
+}
+
+void kv_pair_restart(struct kv_pair *pair)
+{
+	kv_move(pair->t, &pair->from, IB_QPS_RESET);
+	kv_move(pair->t, &pair->to, IB_QPS_RESET);
+	kv_start(pair->t, &pair->from);
+	kv_start(pair->t, &pair->to);
+}
+
+void kv_pair_fill(struct kv_pair *pair)
+{
+	kv_buffer_fill(pair->t, &pair->from.buffer, KV_BUFFER_SIZE);
+	kv_buffer_fill(pair->t, &pair->to.buffer, KV_BUFFER_SIZE);
+}
+
+void kv_pair_verify(struct kv_pair *pair)
+{
+	kv_buffer_verify(pair->t, &pair->from.buffer, KV_BUFFER_SIZE);
+	kv_buffer_verify(pair->t, &pair->to.buffer, KV_BUFFER_SIZE);
 }

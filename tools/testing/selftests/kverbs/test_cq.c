@@ -20,6 +20,52 @@ static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context
 	}
 }
 
+/* The batches share a send CQ, in which each must complete in its own order. */
+static void kv_run_together(struct kv_batch **batches, int count)
+{
+	struct kv_pair *pair = batches[0]->pair;
+	struct kv_test *t = pair->t;
+	u32 *done = kv_alloc(t, array_size(count, sizeof(*done)));
+	int qp;
+
+	for (qp = 0; qp < count; qp++)
+		kv_batch_post(batches[qp]);
+	for (u32 left = count * batches[0]->count; left; left--) {
+		struct ib_wc wc;
+
+		kv_cq_wait(t, pair->from.send_cq, &wc);
+		for (qp = 0; qp < count && batches[qp]->pair->from.qp != wc.qp; qp++)
+			continue;
+		kv_check(t, qp < count && done[qp] < batches[qp]->count);
+		kv_check_eq(t, wc.status, IB_WC_SUCCESS);
+		kv_check(t, wc.wr_cqe == &batches[qp]->req[done[qp]++].sent);
+	}
+	for (qp = 0; qp < count; qp++)
+		kv_batch_verify(batches[qp], done[qp]);
+}
+
+/* A device may spread the QPs of one CQ over several engines, each with its own interrupt. */
+static void shared_by_many_qps(struct kv_test *t)
+{
+	static const enum ib_poll_context contexts[] = {
+		IB_POLL_SOFTIRQ, IB_POLL_WORKQUEUE, IB_POLL_UNBOUND_WORKQUEUE, IB_POLL_DIRECT,
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(contexts); i++) {
+		int vector = i % t->device->num_comp_vectors;
+		struct kv_config config = { .send_cq = kv_cq_create(t, 300, vector, contexts[i]) };
+		struct kv_batch *batches[3];
+
+		kv_doing(t, "polling context %d", contexts[i]);
+		config.depth = 100;
+		for (int qp = 0; qp < ARRAY_SIZE(batches); qp++) {
+			batches[qp] = kv_batch_create(kv_pair_open(t, &config), config.depth, 19);
+			kv_stream(batches[qp]->pair, 2, 1);
+		}
+		kv_run_together(batches, ARRAY_SIZE(batches));
+	}
+}
+
 static void poll_direct(struct kv_test *t)
 {
 	kv_poll_every_vector(t, IB_POLL_DIRECT);
@@ -346,6 +392,46 @@ static void drain(struct kv_test *t)
 	kv_drain(t, IB_POLL_DIRECT);
 }
 
+/* Each request of the queue has completed once and in order: some with success, the rest not. */
+static void kv_expect_drained(struct kv_batch *batch, struct kv_cq *cq, bool receives)
+{
+	struct kv_test *t = batch->pair->t;
+	bool failed = false;
+
+	kv_check_eq(t, kfifo_len(&cq->done), batch->count);
+	for (struct kv_request *req = batch->req; req < batch->req + batch->count; req++) {
+		struct ib_wc wc;
+
+		kv_cq_wait(t, cq, &wc);
+		kv_check(t, wc.wr_cqe == (receives ? &req->received : &req->sent));
+		failed |= wc.status != IB_WC_SUCCESS;
+		if (failed)
+			kv_check_eq(t, wc.status, IB_WC_WR_FLUSH_ERR);
+	}
+}
+
+/* The drain comes a little later each time, and the QPs are used again after it. */
+static void drain_under_traffic(struct kv_test *t)
+{
+	struct kv_pair *pair = kv_pair_open(t, NULL);
+	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 3000);
+
+	for (int round = 0; round < 8; round++) {
+		kv_doing(t, "round %d", round);
+		kv_batch_post(batch);
+		udelay(round * round * 20);
+		ib_drain_qp(pair->from.qp);
+		ib_drain_qp(pair->to.qp);
+		kv_expect_drained(batch, pair->from.send_cq, false);
+		if (kv_consumes_receive(t))
+			kv_expect_drained(batch, pair->to.recv_cq, true);
+		kv_cq_expect_empty(t, pair->from.send_cq);
+
+		kv_pair_restart(pair);
+		kv_batch_run(batch);
+	}
+}
+
 static void access_error_flushes(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
@@ -369,6 +455,7 @@ const struct kv_case kv_cq_cases[] = {
 	KV_CASE(poll_softirq, KV_RC_WRITE),
 	KV_CASE(poll_workqueue, KV_RC_WRITE),
 	KV_CASE(poll_unbound_workqueue, KV_RC_WRITE),
+	KV_CASE(shared_by_many_qps, KV_RC_WRITE),
 	KV_CASE(one_event_per_arming, KV_RC_WRITE),
 	KV_CASE(solicited_only, KV_SENDS),
 	KV_CASE(missed_events, KV_RC_WRITE),
@@ -378,6 +465,7 @@ const struct kv_case kv_cq_cases[] = {
 	KV_CASE(destroy_on_shared_queues, KV_RC_SEND),
 	KV_CASE(posts_in_error_state_are_flushed, KV_SENDS | KV_RC_WRITE),
 	KV_CASE(drain, KV_RC_SEND | KV_RC_WRITE),
+	KV_CASE(drain_under_traffic, KV_RC_SEND | KV_RC_READ),
 	KV_CASE(access_error_flushes, KV_RC_WRITE | KV_RC_READ),
 	{}
 };

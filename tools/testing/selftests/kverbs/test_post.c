@@ -53,6 +53,106 @@ static void gather(struct kv_test *t)
 	}
 }
 
+static void scatter(struct kv_test *t)
+{
+	u32 most = t->device->attrs.max_recv_sge;
+	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .recv_sge = most });
+
+	kv_check(t, pair->to.cap.max_recv_sge >= most);
+	for (u32 segments = 1; segments <= most; segments++) {
+		struct kv_batch *batch = kv_batch_create(pair, 2, 2999);
+
+		kv_doing(t, "%u segments", segments);
+		for (struct kv_request *req = batch->req; req < batch->req + 2; req++) {
+			req->recv.sg_list = kv_segments(t, req->remote, segments, 0);
+			req->recv.num_sge = segments;
+		}
+		kv_batch_run(batch);
+	}
+}
+
+/*
+ * The specification lets a length of zero stand for 2 GiB.  The message is
+ * then too long, and where possible also too long for its region.
+ */
+static void kv_require_empty_segments(struct kv_test *t)
+{
+	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .send_sge = 2 });
+	struct kv_batch *batch = kv_batch_create(pair, 1, 100);
+	struct kv_request *req = batch->req;
+	struct ib_wc wc;
+
+	if (kv_has_fast_registration(t) && t->type == IB_QPT_RC) {
+		struct kv_region *region = kv_region_create(t, &pair->from, 2);
+
+		kv_region_map_range(region, 0, 200);
+		kv_region_register(region);
+		req->local.lkey = region->mr->lkey;
+	}
+	req->wr.sg_list = kv_segments(t, req->local, 2, BIT(1));
+	req->wr.num_sge = 2;
+	kv_batch_post(batch);
+	kv_cq_wait(t, pair->from.send_cq, &wc);
+	kv_require(t, wc.status != IB_WC_LOC_LEN_ERR && wc.status != IB_WC_LOC_PROT_ERR,
+		   "the driver takes a length of zero for 2 GiB");
+	kv_check_eq(t, wc.status, IB_WC_SUCCESS);
+}
+
+static void empty_segments(struct kv_test *t)
+{
+	const struct ib_device_attr *limits = &t->device->attrs;
+	u32 most = min3(limits->max_send_sge, limits->max_recv_sge, limits->max_sge_rd);
+	struct kv_pair *pair;
+
+	most = min(most, 16U);
+	kv_require(t, most >= 2, "the device takes one segment per request");
+	kv_require_empty_segments(t);
+	pair = kv_pair_open(t, &(struct kv_config){ .send_sge = most, .recv_sge = most });
+
+	for (u32 count = 2; count <= most; count++) {
+		u32 all = BIT(count) - 1, first = BIT(0), last = BIT(count - 1);
+		const u32 empty[] = { first, last, all ^ first, all ^ last };
+		struct kv_batch *batch = kv_batch_create(pair, ARRAY_SIZE(empty), 200);
+
+		kv_doing(t, "%u segments", count);
+		for (u32 i = 0; i < batch->count; i++) {
+			struct kv_request *req = &batch->req[i];
+
+			req->wr.sg_list = kv_segments(t, req->local, count, empty[i]);
+			req->wr.num_sge = count;
+			req->recv.sg_list = kv_segments(t, req->remote, count, empty[i ^ 1]);
+			req->recv.num_sge = count;
+		}
+		kv_batch_run(batch);
+
+		batch = kv_batch_create(pair, 1, 0);
+		batch->req[0].wr.sg_list = kv_segments(t, batch->req[0].local, count, all);
+		batch->req[0].wr.num_sge = count;
+		kv_batch_run(batch);
+	}
+}
+
+/* Carries through every byte, and comparisons that fail by one bit in either half. */
+static void atomic_values(struct kv_test *t)
+{
+	static const u64 values[] = { 0, 1, 0xff, U32_MAX, BIT_ULL(32) + 1, BIT_ULL(63), U64_MAX };
+	struct kv_pair *pair = kv_pair_open(t, NULL);
+	struct kv_batch *batch = kv_batch_create(pair, ARRAY_SIZE(values), KV_ATOMIC_SIZE);
+	struct kv_buffer *target = &pair->to.buffer;
+
+	for (int before = 0; before < ARRAY_SIZE(values); before++) {
+		kv_doing(t, "on %#llx", values[before]);
+		kv_batch_fill(batch);
+		for (u32 i = 0; i < batch->count; i++) {
+			*(u64 *)(target->expected + i * batch->slot) = values[before];
+			batch->req[i].atomic.compare_add = values[i];
+		}
+		kv_buffer_publish(t, target, batch->count * batch->slot);
+		kv_batch_send(batch, 0, batch->count);
+		kv_batch_finish(batch);
+	}
+}
+
 static struct kv_pair *kv_pair_with_inline(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){
@@ -150,8 +250,7 @@ static void opcode_not_advertised(struct kv_test *t)
 	static const enum ib_wr_opcode opcodes[] = { IB_WR_SEND_WITH_INV, IB_WR_LOCAL_INV };
 	struct kv_pair *pair;
 
-	kv_require(t, !(t->device->attrs.device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS),
-		   "the device advertises invalidation");
+	kv_require(t, !kv_has_fast_registration(t), "the device advertises invalidation");
 	pair = kv_pair_open(t, NULL);
 
 	for (int i = 0; i < ARRAY_SIZE(opcodes); i++) {
@@ -201,7 +300,8 @@ static void bad_srq_receive_in_list(struct kv_test *t)
 /* A responder that is not ready keeps the requests in the queue, on any device. */
 static void send_queue_full(struct kv_test *t)
 {
-	struct kv_pair *pair = kv_pair_create(t, &(struct kv_config){ .depth = 21 });
+	struct kv_cq *cq = kv_cq_create(t, 256, 0, IB_POLL_SOFTIRQ);
+	struct kv_pair *pair = kv_pair_create(t, &(struct kv_config){ .depth = 21, .send_cq = cq });
 	u32 granted = pair->from.cap.max_send_wr;
 	struct kv_batch *batch = kv_batch_create(pair, granted + 1, 19);
 
@@ -320,19 +420,32 @@ static void reuse_after_reset(struct kv_test *t)
 		kv_doing(t, "%u requests", count);
 		kv_stream(pair, count, count);
 		kv_batch_recv(kv_batch_create(pair, 2, 19), 0, 2);
-
-		kv_move(t, &pair->from, IB_QPS_RESET);
-		kv_move(t, &pair->to, IB_QPS_RESET);
-		kv_start(t, &pair->from);
-		kv_start(t, &pair->to);
+		kv_pair_restart(pair);
 	}
 	kv_stream(pair, 2 * KV_DEPTH, KV_DEPTH);
+}
+
+/* The first doorbell of each life repeats the last one of the life before, and is still due. */
+static void reuse_with_the_same_indexes(struct kv_test *t)
+{
+	struct kv_pair *pair = kv_pair_open(t, NULL);
+
+	for (u32 life = 0; life < 6; life++) {
+		u32 count = life < 3 ? 1 : 3;
+
+		kv_doing(t, "life %u", life);
+		kv_stream(pair, count, count);
+		kv_pair_restart(pair);
+	}
 }
 
 const struct kv_case kv_post_cases[] = {
 	KV_CASE(sizes, KV_DATA_VARIANTS | KV_IMMEDIATES | KV_ATOMICS),
 	KV_CASE(lists, KV_DATA_VARIANTS | KV_RC_FETCH_ADD),
 	KV_CASE(gather, KV_DATA_VARIANTS),
+	KV_CASE(scatter, KV_RC_SEND | KV_UD_SEND),
+	KV_CASE(empty_segments, KV_RC_SEND | KV_RC_WRITE | KV_RC_READ | KV_UD_SEND),
+	KV_CASE(atomic_values, KV_ATOMICS),
 	KV_CASE(inline_data, KV_SENDS | KV_RC_WRITE),
 	KV_CASE(inline_too_long, KV_RC_SEND | KV_RC_WRITE),
 	KV_CASE(unsignalled, KV_DATA_VARIANTS),
@@ -348,5 +461,6 @@ const struct kv_case kv_post_cases[] = {
 	KV_CASE(srq_shared, KV_RC_SEND),
 	KV_CASE(srq_events, KV_RC_SEND),
 	KV_CASE(reuse_after_reset, KV_SENDS | KV_RC_WRITE),
+	KV_CASE(reuse_with_the_same_indexes, KV_SENDS | KV_RC_WRITE),
 	{}
 };

@@ -225,6 +225,14 @@ struct pair pair_reversed(struct pair pair)
 	return (struct pair){ pair.to, pair.from };
 }
 
+void pair_restart(struct pair pair)
+{
+	endpoint_move(pair.from, IBV_QPS_RESET);
+	endpoint_move(pair.to, IBV_QPS_RESET);
+	pair.from->attr.sq_psn = random_u64() & PSN_MASK;
+	pair_connect(pair);
+}
+
 void pair_verify(struct pair pair)
 {
 	region_verify(pair.from->buffer);
@@ -236,6 +244,8 @@ uint32_t inline_capacity(struct rig *rig, uint32_t wanted)
 {
 	struct ibv_cq *cq = cq_create(rig, 1);
 
+	/* Without the transport itself, that is the reason to give. */
+	endpoint_create(rig, NULL);
 	for (; wanted; wanted /= 2) {
 		struct ibv_qp_init_attr init = {
 			.qp_type = rig->type,

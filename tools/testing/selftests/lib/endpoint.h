@@ -75,6 +75,7 @@ void pair_connect(struct pair pair);
 struct pair pair_open(struct rig *rig, const struct endpoint_config *config);
 struct pair pair_join(struct endpoint *from, struct endpoint *to);
 struct pair pair_reversed(struct pair pair);
+void pair_restart(struct pair pair);
 void pair_verify(struct pair pair);
 
 #endif

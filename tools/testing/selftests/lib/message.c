@@ -10,7 +10,8 @@ static uint64_t next_id = 0x100000000;
 
 bool opcode_is_send(enum ibv_wr_opcode opcode)
 {
-	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM ||
+	       opcode == IBV_WR_SEND_WITH_INV;
 }
 
 bool opcode_is_atomic(enum ibv_wr_opcode opcode)
@@ -26,6 +27,14 @@ bool opcode_has_immediate(enum ibv_wr_opcode opcode)
 bool opcode_consumes_receive(enum ibv_wr_opcode opcode)
 {
 	return opcode_is_send(opcode) || opcode_has_immediate(opcode);
+}
+
+/* The remote access right that a one-sided request needs. */
+unsigned int opcode_right(enum ibv_wr_opcode opcode)
+{
+	if (opcode_is_atomic(opcode))
+		return IBV_ACCESS_REMOTE_ATOMIC;
+	return opcode == IBV_WR_RDMA_READ ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
 }
 
 enum ibv_wc_opcode opcode_completion(enum ibv_wr_opcode opcode)
@@ -62,12 +71,9 @@ uint32_t pair_clamp(struct pair pair, uint32_t wanted)
 	return MIN(wanted, pair_type(pair) == IBV_QPT_UD ? rig_mtu(rig) : rig->port.max_msg_sz);
 }
 
-void segments_add(struct segments *list, struct region *region, size_t offset, uint32_t length)
+static void segments_append(struct segments *list, struct region *region, size_t offset,
+			    uint32_t length)
 {
-	/* Several devices take a length of zero for 2 GiB. */
-	if (!length)
-		return;
-
 	check(list->count < MAX_SEGMENTS && offset + length <= region->size);
 	list->region[list->count] = region;
 	list->sge[list->count++] = (struct ibv_sge){
@@ -75,6 +81,18 @@ void segments_add(struct segments *list, struct region *region, size_t offset, u
 		.length = length,
 		.lkey = region->mr->lkey,
 	};
+}
+
+/* Several devices take a length of zero for 2 GiB, so that adds nothing here. */
+void segments_add(struct segments *list, struct region *region, size_t offset, uint32_t length)
+{
+	if (length)
+		segments_append(list, region, offset, length);
+}
+
+void segments_add_empty(struct segments *list, struct region *region, size_t offset)
+{
+	segments_append(list, region, offset, 0);
 }
 
 static size_t segment_offset(const struct segments *list, int i)
@@ -299,6 +317,9 @@ void message_expect_received(struct message *msg)
 	check_eq(!!(wc->wc_flags & IBV_WC_WITH_IMM), opcode_has_immediate(opcode));
 	if (opcode_has_immediate(opcode))
 		check_eq(wc->imm_data, msg->wr.imm_data);
+	check_eq(!!(wc->wc_flags & IBV_WC_WITH_INV), opcode == IBV_WR_SEND_WITH_INV);
+	if (opcode == IBV_WR_SEND_WITH_INV)
+		check_eq(wc->invalidated_rkey, msg->wr.invalidate_rkey);
 	if (qp->qp_type == IBV_QPT_UD)
 		check_eq(wc->src_qp, msg->pair.from->qp->qp_num);
 }

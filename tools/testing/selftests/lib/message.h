@@ -32,6 +32,7 @@ bool opcode_is_send(enum ibv_wr_opcode opcode);
 bool opcode_is_atomic(enum ibv_wr_opcode opcode);
 bool opcode_has_immediate(enum ibv_wr_opcode opcode);
 bool opcode_consumes_receive(enum ibv_wr_opcode opcode);
+unsigned int opcode_right(enum ibv_wr_opcode opcode);
 enum ibv_wc_opcode opcode_completion(enum ibv_wr_opcode opcode);
 
 /* The bytes that precede the payload in a receive, and the longest payload up to @wanted. */
@@ -39,6 +40,7 @@ uint32_t pair_headroom(struct pair pair);
 uint32_t pair_clamp(struct pair pair, uint32_t wanted);
 
 void segments_add(struct segments *list, struct region *region, size_t offset, uint32_t length);
+void segments_add_empty(struct segments *list, struct region *region, size_t offset);
 
 void message_init(struct message *msg, struct pair pair, enum ibv_wr_opcode opcode);
 void message_init_at(struct message *msg, struct pair pair, enum ibv_wr_opcode opcode,

@@ -29,6 +29,16 @@ struct region *region_create(struct ibv_pd *pd, size_t size, unsigned int access
 	return region;
 }
 
+/* Deregister the region but go on using its keys. */
+void region_revoke(struct region *region)
+{
+	struct ibv_mr *ghost = zalloc(1, sizeof(*ghost));
+
+	*ghost = *region->mr;
+	release(region->mr);
+	region->mr = ghost;
+}
+
 void region_scramble(struct region *region, size_t offset, size_t length)
 {
 	check(offset + length <= region->size);

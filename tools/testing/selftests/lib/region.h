@@ -24,6 +24,7 @@ struct region *region_wrap(void *mem, size_t size);
 void region_register(struct region *region, struct ibv_pd *pd, size_t offset, size_t length,
 		     uint64_t iova, unsigned int access);
 struct region *region_create(struct ibv_pd *pd, size_t size, unsigned int access);
+void region_revoke(struct region *region);
 
 void region_scramble(struct region *region, size_t offset, size_t length);
 void region_accept(struct region *region, size_t offset, size_t length);

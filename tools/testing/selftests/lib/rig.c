@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <netinet/in.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
 
+#include "gid.h"
 #include "rig.h"
 
 static int close_device(void *device)
@@ -72,42 +75,6 @@ static void choose_port(struct rig *rig)
 	skip("%s has no active port", name);
 }
 
-/* RoCE v2 over IPv4 is what most RoCE ports have, so two hosts are likely to agree on it. */
-static int rank_gid(const struct ibv_gid_entry *entry)
-{
-	struct in6_addr address;
-
-	if (entry->gid_type != IBV_GID_TYPE_ROCE_V2)
-		return 1;
-
-	memcpy(&address, &entry->gid, sizeof(address));
-	if (IN6_IS_ADDR_LINKLOCAL(&address))
-		return 2;
-	return IN6_IS_ADDR_V4MAPPED(&address) ? 4 : 3;
-}
-
-static int choose_gid(const struct rig *rig)
-{
-	int best = 0, best_rank = 0;
-
-	if (rig->target->gid_index != ANY_GID)
-		return rig->target->gid_index;
-	if (!rig_is_roce(rig))
-		return 0;
-
-	for (int i = 0; i < MIN(rig->port.gid_tbl_len, UINT8_MAX); i++) {
-		struct ibv_gid_entry entry;
-
-		if (ibv_query_gid_ex(rig->context, rig->port_num, i, &entry, 0))
-			continue;
-		if (rank_gid(&entry) > best_rank) {
-			best_rank = rank_gid(&entry);
-			best = i;
-		}
-	}
-	return best;
-}
-
 struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode)
 {
 	struct rig *rig = zalloc(1, sizeof(*rig));
@@ -126,8 +93,7 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 		skip("the device has no atomics");
 
 	choose_port(rig);
-	rig->gid_index = choose_gid(rig);
-	check_ok(ibv_query_gid(rig->context, rig->port_num, rig->gid_index, &rig->gid));
+	rig_use_gid(rig, gid_choose(rig));
 	rig->pd = pd_create(rig);
 	return rig;
 }
@@ -136,6 +102,22 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 struct rig *rig_open_another(const struct rig *rig)
 {
 	return rig_open(rig->target, rig->type, rig->opcode);
+}
+
+const char *rig_driver(const struct rig *rig)
+{
+	char path[PATH_MAX];
+	char *driver;
+
+	snprintf(path, sizeof(path), "%s/device/driver", rig->context->device->ibdev_path);
+	driver = realpath(path, NULL);
+	return driver ? basename(driver) : "";
+}
+
+void require_driver(const struct rig *rig, const char *name)
+{
+	if (strcmp(rig_driver(rig), name))
+		skip("the device is not bound to %s", name);
 }
 
 bool rig_is_roce(const struct rig *rig)

@@ -16,6 +16,8 @@ struct target {
 	struct ibv_device *device;
 	int port;
 	int gid_index;
+	/* The source GID by its value, or NULL. */
+	const union ibv_gid *address;
 };
 
 struct rig {
@@ -27,14 +29,21 @@ struct rig {
 	uint8_t port_num;
 	uint8_t gid_index;
 	union ibv_gid gid;
+	enum ibv_gid_type gid_type;
 
 	/* The variant of the case; RDMA write over RC if it has none. */
 	enum ibv_qp_type type;
 	enum ibv_wr_opcode opcode;
+	/* See CASE_WITH(). */
+	int argument;
 };
 
 struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode);
 struct rig *rig_open_another(const struct rig *rig);
+
+/* The name of the driver that the device is bound to, or "". */
+const char *rig_driver(const struct rig *rig);
+void require_driver(const struct rig *rig, const char *name);
 
 bool rig_is_roce(const struct rig *rig);
 uint32_t rig_mtu(const struct rig *rig);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "gid.h"
 #include "runner.h"
 
 #define EXIT_USAGE 2
@@ -56,6 +57,7 @@ static struct {
 	const char *device;
 	const char *pattern;
 	struct target target;
+	union ibv_gid address;
 	unsigned int variants;
 	unsigned long seed;
 	int timeout_s;
@@ -86,6 +88,7 @@ static void print_help(void)
 	printf("  -d, --device NAME        the RDMA device (default: the first)\n"
 	       "  -p, --port NUMBER        its port (default: the first active one)\n"
 	       "  -g, --gid-index INDEX    the source GID (default on RoCE: v2, IPv4)\n"
+	       "  -a, --address IP         the source GID, by its address\n"
 	       "  -c, --case PATTERN       run only the cases that match this shell pattern\n"
 	       "  -s, --seed NUMBER        for all random data and choices (default: 1)\n"
 	       "  -t, --timeout SECONDS    for each case (default: %d)\n"
@@ -122,6 +125,12 @@ static void apply_option(int key)
 	case 'g':
 		settings.target.gid_index = parse_number("gid-index", optarg, 0, UINT8_MAX);
 		break;
+	case 'a':
+		if (!gid_parse(optarg, &settings.address))
+			errx(EXIT_USAGE, "--address takes an IPv4 or IPv6 address, not '%s'",
+			     optarg);
+		settings.target.address = &settings.address;
+		break;
 	case 'c':
 		settings.pattern = optarg;
 		break;
@@ -153,6 +162,7 @@ static void parse_options(int argc, char **argv)
 		{ "device", required_argument, NULL, 'd' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "gid-index", required_argument, NULL, 'g' },
+		{ "address", required_argument, NULL, 'a' },
 		{ "case", required_argument, NULL, 'c' },
 		{ "seed", required_argument, NULL, 's' },
 		{ "timeout", required_argument, NULL, 't' },
@@ -172,11 +182,13 @@ static void parse_options(int argc, char **argv)
 		slot->val = OPTION_OF_PROGRAM + i;
 	}
 
-	while ((key = getopt_long(argc, argv, "d:p:g:c:s:t:lh", table, NULL)) != -1)
+	while ((key = getopt_long(argc, argv, "d:p:g:a:c:s:t:lh", table, NULL)) != -1)
 		apply_option(key);
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'; --help lists the options",
 		     argv[optind]);
+	if (settings.target.address && settings.target.gid_index != ANY_GID)
+		errx(EXIT_USAGE, "give either --address or --gid-index");
 }
 
 /* Having no device is a reason to skip; not having the one asked for is an error. */
@@ -222,13 +234,16 @@ static struct job *make_plan(const struct test_case *cases, unsigned int *count)
 static _Noreturn void run_case(const struct job *job)
 {
 	struct waiter waiter = {};
+	struct rig *rig;
 
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	random_seed(settings.seed);
 	if (program.before_case)
 		program.before_case(job->name);
 
-	job->test->run(rig_open(&settings.target, job->variant->type, job->variant->opcode));
+	rig = rig_open(&settings.target, job->variant->type, job->variant->opcode);
+	rig->argument = job->test->argument;
+	job->test->run(rig);
 
 	doing("clean-up");
 	release_all();

@@ -33,10 +33,13 @@ struct test_case {
 	const char *name;
 	void (*run)(struct rig *rig);
 	unsigned int variants;
+	int argument;
 };
 
 #define CASE(function) { .name = #function, .run = function }
 #define CASE_FOR(function, mask) { .name = #function, .run = function, .variants = (mask) }
+/* For a function that is listed several times.  It finds @value in the rig's argument. */
+#define CASE_WITH(function, suffix, value, mask) { #function suffix, function, mask, value }
 
 /* An option of one program.  @value is set to the argument, or to "" if it takes none. */
 struct test_option {

@@ -99,6 +99,41 @@ static void no_lost_wakeup(struct rig *rig)
 	}
 }
 
+/* After the arming the program leaves that QP and CQ alone, so nothing can be put off till then. */
+static void sleep_until_received(struct rig *rig)
+{
+	struct rig *other = rig_open_another(rig);
+	struct endpoint_config config = { .recv_cq = cq_with_channel(rig, 0) };
+	struct pair pair = pair_join(endpoint_create(other, NULL), endpoint_create(rig, &config));
+	struct message *msg = messages_create(pair, 1, 100);
+
+	for (int round = 0; round < 3; round++) {
+		doing("round %d", round);
+		messages_post_recv(msg, 1);
+		check_ok(ibv_req_notify_cq(config.recv_cq, ANY_COMPLETION));
+		messages_send(msg, 1);
+		expect_event(config.recv_cq);
+		messages_finish(msg, 1);
+	}
+}
+
+/* The send cannot complete until the peer has a receive for it. */
+static void sleep_until_sent(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct message *msg = messages_create(pair_sending_into(rig, cq, 0), 1, 100);
+
+	for (int round = 0; round < 3; round++) {
+		doing("round %d", round);
+		messages_send(msg, 1);
+		check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+		expect_no_event(cq);
+		messages_post_recv(msg, 1);
+		expect_event(cq);
+		messages_finish(msg, 1);
+	}
+}
+
 static struct pair pair_armed_for_solicited(struct rig *rig)
 {
 	struct endpoint_config config = { .recv_cq = cq_with_channel(rig, 0) };
@@ -159,6 +194,21 @@ static void every_vector(struct rig *rig)
 	check(!try_cq_create(rig, 1, NULL, vectors));
 }
 
+/* A device may spread the QPs of one CQ over several engines, each with its own interrupt. */
+static void any_qp_wakes_every_vector(struct rig *rig)
+{
+	for (int vector = 0; vector < rig->context->num_comp_vectors; vector++) {
+		struct endpoint_config config = { .send_cq = cq_with_channel(rig, vector) };
+		struct pair pairs[] = { pair_open(rig, &config), pair_open(rig, &config) };
+
+		doing("vector %d", vector);
+		for (size_t i = 0; i < ARRAY_SIZE(pairs); i++) {
+			exercise_armed(pairs[i]);
+			exercise_armed(pair_reversed(pairs[i]));
+		}
+	}
+}
+
 static void two_cqs_on_one_channel(struct rig *rig)
 {
 	struct ibv_cq *first = cq_with_channel(rig, 0);
@@ -171,6 +221,34 @@ static void two_cqs_on_one_channel(struct rig *rig)
 	check_ok(ibv_req_notify_cq(first, ANY_COMPLETION));
 	exercise_armed(pairs[1]);
 	exercise_armed(pairs[0]);
+}
+
+/* The driver's tables change while its interrupt handler is looking up this CQ in them. */
+static void events_while_queues_come_and_go(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct message *msg = messages_create(pair_sending_into(rig, cq, 0), 1, 100);
+	struct endpoint_config config = { .buffer = page_size(), .recv_cq = cq };
+
+	for (int round = 0; round < 40; round++) {
+		struct endpoint *passing;
+
+		doing("round %d", round);
+		check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+		messages_send(msg, 1);
+		config.send_cq = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, cq->channel, 0));
+		passing = endpoint_create(rig, &config);
+		expect_event(cq);
+		messages_finish(msg, 1);
+
+		/* This CQ goes with an event of its own on the way. */
+		endpoint_aim(passing, endpoint_address(passing));
+		endpoint_start(passing);
+		check_ok(ibv_req_notify_cq(config.send_cq, ANY_COMPLETION));
+		messages_send(messages_create((struct pair){ passing, passing }, 1, 1), 1);
+		release(passing->qp);
+		release(config.send_cq);
+	}
 }
 
 static void shared_by_many_qps(struct rig *rig)
@@ -297,14 +375,22 @@ static void bad_resize_loses_nothing(struct rig *rig)
 	messages_finish(msgs, pending);
 }
 
+/*
+ * A CQ may have more room than it admits to, and one entry may stand for all
+ * the requests that were acknowledged together, so they are sent one by one.
+ */
 static void overrun(struct rig *rig)
 {
 	struct ibv_cq *cq = cq_create(rig, 3);
-	unsigned int count = 2 * (cq->cqe + 1);
-	struct pair pair = pair_sending_into(rig, cq, count);
+	unsigned int count = MIN(rig->device.max_qp_wr, 2 * cq->cqe + 1000), sent = 0;
+	struct message *msgs = messages_create(pair_sending_into(rig, cq, count), count, 20);
 
-	messages_send(messages_create(pair, count, 20), count);
-	rig_expect_event(rig, IBV_EVENT_CQ_ERR, cq);
+	do {
+		if (sent == count)
+			fail("no overrun after %u completions", sent);
+		messages_send(&msgs[sent++], 1);
+	} while (!rig_wait_event(rig, IBV_EVENT_CQ_ERR, cq, sent < count ? 2 : PATIENCE_MS));
+	check(sent > (unsigned int)cq->cqe);
 
 	/* The damage ends at that CQ. */
 	pair_exercise(pair_open(rig, NULL));
@@ -314,11 +400,15 @@ static const struct test_case cases[] = {
 	CASE(one_event_per_arming),
 	CASE(arming_twice),
 	CASE(no_lost_wakeup),
+	CASE_FOR(sleep_until_received, SENDS | RC_WRITE_IMM),
+	CASE_FOR(sleep_until_sent, RC_SEND),
 	CASE_FOR(solicited_only, SENDS | RC_WRITE_IMM),
 	CASE_FOR(errors_count_as_solicited, RC_SEND),
 	CASE_FOR(arming_widens_solicited, RC_SEND),
 	CASE(every_vector),
+	CASE(any_qp_wakes_every_vector),
 	CASE(two_cqs_on_one_channel),
+	CASE(events_while_queues_come_and_go),
 	CASE(shared_by_many_qps),
 	CASE(grow),
 	CASE(shrink),

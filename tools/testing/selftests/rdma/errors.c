@@ -87,16 +87,6 @@ static struct region *redirect(struct segments *list, struct ibv_pd *pd, unsigne
 	return region;
 }
 
-/* Deregister the region but go on using its keys. */
-static void revoke_keys(struct region *region)
-{
-	struct ibv_mr *ghost = zalloc(1, sizeof(*ghost));
-
-	*ghost = *region->mr;
-	release(region->mr);
-	region->mr = ghost;
-}
-
 /* Use the region once first, so that any cache in the device holds it. */
 static void warm_up(struct message *msg)
 {
@@ -111,7 +101,7 @@ static void stale_lkey(struct rig *rig)
 	struct region *region = redirect(&msgs[BAD].local, rig->pd, rig_full_access(rig), 0, 0);
 
 	warm_up(&msgs[BAD]);
-	revoke_keys(region);
+	region_revoke(region);
 	expect_failure(msgs, IBV_WC_LOC_PROT_ERR);
 }
 
@@ -155,7 +145,7 @@ static void stale_rkey(struct rig *rig)
 	struct region *region = redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig), 0, 0);
 
 	warm_up(&msgs[BAD]);
-	revoke_keys(region);
+	region_revoke(region);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 }
 
@@ -195,18 +185,12 @@ static void remote_byte_past_end(struct rig *rig)
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 }
 
-static unsigned int right_needed(const struct rig *rig)
-{
-	if (opcode_is_atomic(rig->opcode))
-		return IBV_ACCESS_REMOTE_ATOMIC;
-	return rig->opcode == IBV_WR_RDMA_READ ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_REMOTE_WRITE;
-}
-
 static void region_lacks_the_right(struct rig *rig)
 {
 	struct message *msgs = scene(rig);
 
-	redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig) & ~right_needed(rig), 0, 0);
+	redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig) & ~opcode_right(rig->opcode), 0,
+		 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 }
 
@@ -216,7 +200,7 @@ static void qp_lacks_the_right(struct rig *rig)
 	enum ibv_wc_status status;
 	struct message *msgs;
 
-	pair.to->attr.qp_access_flags &= ~right_needed(rig);
+	pair.to->attr.qp_access_flags &= ~opcode_right(rig->opcode);
 	pair_connect(pair);
 	msgs = scene_on(pair);
 	message_init_at(&msgs[GOOD], pair,

@@ -118,14 +118,6 @@ static void two_contexts(struct rig *rig)
 	pair_exercise(pair_reversed(pair));
 }
 
-static void pair_restart(struct pair pair)
-{
-	endpoint_move(pair.from, IBV_QPS_RESET);
-	endpoint_move(pair.to, IBV_QPS_RESET);
-	pair.from->attr.sq_psn = random_u64() & PSN_MASK;
-	pair_connect(pair);
-}
-
 /* Each life ends at another place in the rings, and with receives still posted. */
 static void reuse_after_reset(struct rig *rig)
 {
@@ -138,6 +130,58 @@ static void reuse_after_reset(struct rig *rig)
 		pair_restart(pair);
 	}
 	transfer(messages_create(pair, DEFAULT_DEPTH, 100), DEFAULT_DEPTH);
+}
+
+/* The first doorbell of each life repeats the last one of the life before, and is still due. */
+static void reuse_with_the_same_indexes(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+
+	for (unsigned int count = 1; count <= 3; count += 2) {
+		for (int life = 0; life < 3; life++) {
+			doing("%u messages in life %d", count, life);
+			transfer(messages_create(pair, count, 100), count);
+			pair_restart(pair);
+		}
+	}
+}
+
+/* Each life ends on an odd lap of the rings, whose entries the next life must not take for new. */
+static void reuse_after_a_lap(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+
+	for (int life = 0; life < 3; life++) {
+		pair_stream(pair, pair.from->cap.max_send_wr + DEFAULT_DEPTH, DEFAULT_DEPTH / 2);
+		pair_restart(pair);
+		pair_exercise(pair);
+		cq_expect_empty(pair.from->qp->send_cq);
+		pair_verify(pair);
+	}
+}
+
+/* The completions of the old life may be dropped or kept, but must not pass for new ones. */
+static void reuse_with_completions_pending(struct rig *rig)
+{
+	const int count = 3;
+	struct pair pair = pair_open(rig, NULL);
+	struct message *old = messages_create(pair, count, 100);
+	struct message *new = messages_create(pair, 2 * count, 100);
+	struct ibv_wc wc;
+
+	for (int i = 0; i < count; i++)
+		message_deliver(&old[i]);
+	sleep_ms(QUIET_MS);
+	pair_restart(pair);
+
+	messages_send(new, 2 * count);
+	wc = cq_wait(pair.from->qp->send_cq);
+	for (int i = 0; i < count && wc.wr_id == old[i].wr.wr_id; i++)
+		wc = cq_wait(pair.from->qp->send_cq);
+	message_check_sent(new, &wc);
+	new->wr.send_flags = 0;
+	messages_finish(new, 2 * count);
+	cq_expect_empty(pair.from->qp->send_cq);
 }
 
 static void reuse_after_error(struct rig *rig)
@@ -282,6 +326,9 @@ static const struct test_case cases[] = {
 	CASE(many_qps),
 	CASE_FOR(two_contexts, TRANSPORTS),
 	CASE_FOR(reuse_after_reset, SENDS | RC_WRITE | RC_READ),
+	CASE_FOR(reuse_with_the_same_indexes, SENDS | RC_WRITE),
+	CASE_FOR(reuse_after_a_lap, TRANSPORTS | RC_SEND),
+	CASE(reuse_with_completions_pending),
 	CASE_FOR(reuse_after_error, TRANSPORTS),
 	CASE(destroy_with_completions_pending),
 	CASE_FOR(destroy_under_traffic, RC_SEND | RC_WRITE | RC_READ),

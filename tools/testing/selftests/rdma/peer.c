@@ -14,6 +14,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "gid.h"
 #include "message.h"
 #include "runner.h"
 
@@ -229,6 +230,8 @@ static uint64_t session_connect(struct session *session)
 	peer.mtu = theirs.mtu;
 	peer.responder_resources = theirs.responder_resources;
 
+	if (rig_is_roce(ep->rig) && gid_is_ipv4(&peer.gid) != gid_is_ipv4(&self.gid))
+		fail("one side has an IPv4 GID and the other does not; choose with --address");
 	if (lossy)
 		ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	endpoint_aim(ep, peer);
@@ -345,6 +348,14 @@ static void post_receive(struct session *session, const struct step *step, unsig
 	endpoint_post_recv(session->ep, &wr);
 }
 
+static void check_route(const struct endpoint *ep, const void *header, const struct ibv_wc *wc)
+{
+	struct route route = route_read(ep->rig, header, wc);
+
+	check(!memcmp(&route.source, &ep->attr.ah_attr.grh.dgid, sizeof(route.source)));
+	check(!memcmp(&route.destination, &ep->rig->gid, sizeof(route.destination)));
+}
+
 static void check_receive(struct session *session, const struct step *step, unsigned int index)
 {
 	struct endpoint *ep = session->ep;
@@ -356,6 +367,8 @@ static void check_receive(struct session *session, const struct step *step, unsi
 		check_eq(wc.imm_data, step->immediate);
 	if (session->rig->type == IBV_QPT_UD)
 		check_eq(wc.src_qp, ep->attr.dest_qp_num);
+	if (session->rig->type == IBV_QPT_UD && rig_is_roce(session->rig))
+		check_route(ep, ep->buffer->mem + step->remote, &wc);
 	region_accept(ep->buffer, step->remote, headroom(session));
 }
 

@@ -1,4 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <netinet/ip.h>
+
+#include "gid.h"
 #include "message.h"
 #include "runner.h"
 
@@ -20,7 +23,8 @@ static struct ibv_qp_attr query(const struct endpoint *ep, struct ibv_qp_init_at
 	return attr;
 }
 
-static void compare_path(const struct ibv_qp_attr *got, const struct ibv_qp_attr *set)
+static void compare_path(const struct rig *rig, const struct ibv_qp_attr *got,
+			 const struct ibv_qp_attr *set)
 {
 	const struct ibv_global_route *grh = &got->ah_attr.grh;
 
@@ -33,9 +37,30 @@ static void compare_path(const struct ibv_qp_attr *got, const struct ibv_qp_attr
 	check_eq(got->ah_attr.is_global, 1);
 	check(!memcmp(&grh->dgid, &set->ah_attr.grh.dgid, sizeof(grh->dgid)));
 	check_eq(grh->sgid_index, set->ah_attr.grh.sgid_index);
-	check_eq(grh->hop_limit, set->ah_attr.grh.hop_limit);
-	check_eq(grh->traffic_class, set->ah_attr.grh.traffic_class);
-	check_eq(grh->flow_label, set->ah_attr.grh.flow_label);
+	/* On RoCE the kernel puts that of the IP route in its place. */
+	if (rig_is_roce(rig))
+		check(grh->hop_limit);
+	else
+		check_eq(grh->hop_limit, set->ah_attr.grh.hop_limit);
+
+	/* Over IP the two congestion bits are the device's to set, and IPv4 has no flow label. */
+	check_eq(rig_is_over_ip(rig) ? IPTOS_DSCP(grh->traffic_class) : grh->traffic_class,
+		 set->ah_attr.grh.traffic_class);
+	if (grh->flow_label || !rig_is_over_ip(rig) || !gid_is_ipv4(&rig->gid))
+		check_eq(grh->flow_label, set->ah_attr.grh.flow_label);
+}
+
+/*
+ * The specification lets a device round the read depths to sizes that it has.
+ * That is safe only if it answers no fewer reads than were asked for, and
+ * issues no more.
+ */
+static void compare_read_depths(const struct ibv_qp_attr *got, const struct ibv_qp_attr *set)
+{
+	check(got->max_dest_rd_atomic >= set->max_dest_rd_atomic);
+	check(got->max_dest_rd_atomic <= 2 * set->max_dest_rd_atomic);
+	check(got->max_rd_atomic <= set->max_rd_atomic);
+	check(2 * got->max_rd_atomic >= set->max_rd_atomic);
 }
 
 static void query_returns_what_was_set(struct rig *rig)
@@ -62,16 +87,39 @@ static void query_returns_what_was_set(struct rig *rig)
 	if (rig->type == IBV_QPT_UD)
 		check_eq(got.qkey, set->qkey);
 	else
-		compare_path(&got, set);
+		compare_path(rig, &got, set);
 
 	if (rig->type == IBV_QPT_RC) {
 		check_eq(got.timeout, set->timeout);
 		check_eq(got.retry_cnt, set->retry_cnt);
 		check_eq(got.rnr_retry, set->rnr_retry);
 		check_eq(got.min_rnr_timer, set->min_rnr_timer);
-		check_eq(got.max_rd_atomic, set->max_rd_atomic);
-		check_eq(got.max_dest_rd_atomic, set->max_dest_rd_atomic);
+		compare_read_depths(&got, set);
 	}
+}
+
+/* Programs ask for everything, whatever the QP's transport and state give a meaning to. */
+static void query_of_everything(struct rig *rig)
+{
+	const int everything = 2 * IBV_QP_DEST_QPN - 1;
+	struct pair pair = pair_create(rig, NULL);
+
+	pair_aim(pair);
+	for (enum ibv_qp_state state = IBV_QPS_RESET; state <= IBV_QPS_RTS; state++) {
+		struct ibv_qp_init_attr init;
+		struct ibv_qp_attr attr;
+
+		doing("in state %d", state);
+		if (state != IBV_QPS_RESET)
+			endpoint_move(pair.from, state);
+		check_ok(ibv_query_qp(pair.from->qp, &attr, everything, &init));
+		check_eq(attr.qp_state, state);
+		check_eq(init.qp_type, rig->type);
+		if (state != IBV_QPS_RESET)
+			check_eq(attr.port_num, rig->port_num);
+	}
+	endpoint_start(pair.to);
+	pair_exercise(pair);
 }
 
 static void query_returns_what_was_granted(struct rig *rig)
@@ -213,6 +261,23 @@ static void error_state_flushes(struct rig *rig)
 	pair_verify(pair);
 }
 
+/* Wherever in the ring the receives lie, each is flushed once and in order. */
+static void flush_after_traffic(struct rig *rig)
+{
+	for (unsigned int before = 1; before < 5 * DEFAULT_DEPTH; before += 29) {
+		struct pair pair = pair_open(rig, NULL);
+		struct message *msgs = messages_create(pair, DEFAULT_DEPTH, 100);
+
+		pair_stream(pair, before, 1);
+		messages_post_recv(msgs, DEFAULT_DEPTH);
+		messages_send(msgs, 2);
+		messages_finish(msgs, 2);
+		endpoint_move(pair.to, IBV_QPS_ERR);
+		messages_expect_recv_flush(&msgs[2], DEFAULT_DEPTH - 2);
+		cq_expect_empty(pair.to->qp->recv_cq);
+	}
+}
+
 static void send_queue_drain(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
@@ -322,6 +387,7 @@ static void path_migration(struct rig *rig)
 
 static const struct test_case cases[] = {
 	CASE_FOR(query_returns_what_was_set, TRANSPORTS),
+	CASE_FOR(query_of_everything, TRANSPORTS),
 	CASE_FOR(query_returns_what_was_granted, TRANSPORTS),
 	CASE_FOR(illegal_transitions, TRANSPORTS),
 	CASE(attributes_out_of_range),
@@ -329,6 +395,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(receives_posted_in_init, SENDS),
 	CASE_FOR(first_packet_establishes, RC_SEND | UC_SEND),
 	CASE_FOR(error_state_flushes, SENDS | RC_WRITE),
+	CASE_FOR(flush_after_traffic, SENDS),
 	CASE_FOR(send_queue_drain, TRANSPORTS),
 	CASE_FOR(change_while_running, RC_WRITE | UD_SEND),
 	CASE_FOR(path_migration, RC_WRITE | UC_SEND),

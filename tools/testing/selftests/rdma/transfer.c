@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "gid.h"
 #include "message.h"
 #include "runner.h"
 
@@ -82,15 +83,28 @@ static void cut(struct segments *list, struct region *region, uint32_t length, i
 	}
 }
 
+static int segment_limit(const struct rig *rig)
+{
+	int limit = MIN(rig->device.max_sge, MAX_SEGMENTS);
+
+	if (rig->opcode == IBV_WR_RDMA_READ)
+		limit = MIN(limit, rig->device.max_sge_rd);
+	if (limit < 2)
+		skip("the device takes one segment per request");
+	return limit;
+}
+
+static struct pair pair_with_segments(struct rig *rig, int most, size_t buffer)
+{
+	struct endpoint_config config = { .send_sge = most, .recv_sge = most, .buffer = buffer };
+
+	return pair_open(rig, &config);
+}
+
 static void scatter_gather(struct rig *rig)
 {
-	int limit = rig->opcode == IBV_WR_RDMA_READ ? rig->device.max_sge_rd : rig->device.max_sge;
-	int most = MIN(limit, 6);
-	struct pair pair;
-
-	if (most < 2)
-		skip("the device takes one segment per request");
-	pair = pair_open(rig, &(struct endpoint_config){ .send_sge = most, .recv_sge = most });
+	int most = MIN(segment_limit(rig), 6);
+	struct pair pair = pair_with_segments(rig, most, 0);
 
 	for (int local = 1; local <= most; local++) {
 		for (int remote = 1; remote <= (opcode_is_send(rig->opcode) ? most : 1); remote++) {
@@ -103,6 +117,105 @@ static void scatter_gather(struct rig *rig)
 			cut(&msg.remote, pair.to->buffer, pair_headroom(pair) + length, remote);
 			transfer(&msg, 1);
 		}
+	}
+}
+
+/* A device may have another format for long lists, with fewer bits for each length. */
+static void every_number_of_segments(struct rig *rig)
+{
+	const uint32_t long_piece = DEFAULT_BUFFER + 1;
+	int most = segment_limit(rig);
+	struct pair pair = pair_with_segments(rig, most, 2 * DEFAULT_BUFFER);
+	uint32_t length = pair_clamp(pair, 2 * rig_mtu(rig) + 13);
+	bool send = opcode_is_send(rig->opcode);
+
+	for (int count = 1; count <= most; count++) {
+		struct message msg;
+
+		doing("%d segments", count);
+		message_init(&msg, pair, rig->opcode);
+		cut(&msg.local, pair.from->buffer, length, count);
+		cut(&msg.remote, pair.to->buffer, pair_headroom(pair) + length,
+		    send ? most + 1 - count : 1);
+		transfer(&msg, 1);
+		if (rig->type != IBV_QPT_RC || count == 1)
+			continue;
+
+		doing("%d segments, of which one is long", count);
+		message_init(&msg, pair, rig->opcode);
+		segments_add(&msg.local, pair.from->buffer, 0, long_piece);
+		cut(&msg.local, pair.from->buffer, length, count - 1);
+		if (send)
+			cut(&msg.remote, pair.to->buffer, length, count - 1);
+		segments_add(&msg.remote, pair.to->buffer, 0, long_piece + (send ? 0 : length));
+		transfer(&msg, 1);
+	}
+}
+
+/* @count segments, with data in those that @filled has a bit for. */
+static void cut_sparsely(struct segments *list, struct region *region, uint32_t length, int count,
+			 uint64_t filled)
+{
+	for (int i = 0, left = __builtin_popcountll(filled); i < count; i++) {
+		uint32_t piece = filled >> i & 1 ? length / left-- : 0;
+
+		if (piece)
+			segments_add(list, region, i * 1000, piece);
+		else
+			segments_add_empty(list, region, i * 1000);
+		length -= piece;
+	}
+}
+
+/* The specification lets a length of zero stand for 2 GiB, which no region here has. */
+static void require_empty_segments(struct rig *rig)
+{
+	struct pair pair = pair_with_segments(rig, 2, 0);
+	struct message msg;
+	struct ibv_wc wc;
+
+	message_init_at(&msg, pair, rig->opcode, 0, 0, 100);
+	segments_add_empty(&msg.local, pair.from->buffer, 0);
+	messages_post(&msg, 1);
+	wc = cq_wait(pair.from->qp->send_cq);
+	if (wc.status == IBV_WC_LOC_LEN_ERR || wc.status == IBV_WC_LOC_PROT_ERR)
+		skip("the device takes a length of zero for 2 GiB");
+	message_check_sent(&msg, &wc);
+}
+
+static void transfer_sparsely(struct pair pair, int count, uint64_t local, uint64_t remote)
+{
+	enum ibv_wr_opcode opcode = pair.from->rig->opcode;
+	uint32_t length = local ? 200 : 0;
+	struct message msg;
+
+	doing("%d segments, with data in %#" PRIx64 " and %#" PRIx64, count, local, remote);
+	message_init(&msg, pair, opcode);
+	cut_sparsely(&msg.local, pair.from->buffer, length, count, local);
+	if (opcode_is_send(opcode))
+		cut_sparsely(&msg.remote, pair.to->buffer, pair_headroom(pair) + length, count,
+			     remote);
+	else
+		segments_add(&msg.remote, pair.to->buffer, 0, length);
+	transfer(&msg, 1);
+}
+
+static void empty_segments(struct rig *rig)
+{
+	int most = segment_limit(rig);
+	struct pair pair;
+
+	require_empty_segments(rig);
+	pair = pair_with_segments(rig, most, 0);
+	for (int count = 2; count <= most; count++) {
+		uint64_t all = UINT64_MAX >> (64 - count), first = 1, last = all ^ all >> 1;
+
+		transfer_sparsely(pair, count, first, last);
+		transfer_sparsely(pair, count, last, first);
+		transfer_sparsely(pair, count, all ^ first, all ^ last);
+		transfer_sparsely(pair, count, (random_u64() & all) ?: all,
+				  (random_u64() & all) ?: all);
+		transfer_sparsely(pair, count, 0, last);
 	}
 }
 
@@ -147,6 +260,28 @@ static void inline_data(struct rig *rig)
 
 		msg.wr.send_flags &= ~IBV_SEND_SIGNALED;
 		messages_finish(&msg, 1);
+	}
+}
+
+/* Inline requests of every length, in a list with others that overwrite their slots in turn. */
+static void inline_among_others(struct rig *rig)
+{
+	struct endpoint_config config = { .inline_data = inline_capacity(rig, 200) };
+	struct pair pair = pair_open(rig, &config);
+	uint32_t longest = pair_clamp(pair, pair.from->cap.max_inline_data);
+	const size_t slot = DEFAULT_BUFFER / DEFAULT_DEPTH;
+	struct message *msgs = zalloc(DEFAULT_DEPTH, sizeof(*msgs));
+
+	for (uint32_t length = 0; length <= longest;) {
+		doing("from %u bytes", length);
+		for (int i = 0; i < DEFAULT_DEPTH; i++) {
+			bool inlined = length <= longest && random_between(0, 3);
+
+			message_init_at(&msgs[i], pair, rig->opcode, i * slot, i * slot,
+					inlined ? length++ : 100);
+			msgs[i].wr.send_flags |= inlined ? IBV_SEND_INLINE : 0;
+		}
+		transfer(msgs, DEFAULT_DEPTH);
 	}
 }
 
@@ -231,6 +366,23 @@ static void fence(struct rig *rig)
 	}
 }
 
+/* Each request passes on what the one before it fetched, and none is waited for but the last. */
+static void chain_of_fences(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct message *msgs = zalloc(DEFAULT_DEPTH, sizeof(*msgs));
+	uint32_t length = opcode_is_atomic(rig->opcode) ? ATOMIC_SIZE : 3000;
+
+	for (int i = 0; i < DEFAULT_DEPTH; i++) {
+		message_init_at(&msgs[i], pair, i % 2 ? IBV_WR_RDMA_WRITE : rig->opcode,
+				i / 2 * length, (i + 1) / 2 * length, length);
+		msgs[i].wr.send_flags = i % 2 ? IBV_SEND_FENCE : 0;
+		msgs[i].keep_source = true;
+	}
+	msgs[DEFAULT_DEPTH - 1].wr.send_flags |= IBV_SEND_SIGNALED;
+	transfer(msgs, DEFAULT_DEPTH);
+}
+
 static void both_ways(struct rig *rig)
 {
 	const int size = DEFAULT_BUFFER / 2 - GRH_SIZE;
@@ -250,6 +402,7 @@ static void global_route(struct rig *rig)
 	struct pair pair = pair_create(rig, NULL);
 	struct ibv_ah_attr back;
 	struct message msg;
+	struct route route;
 
 	pair.from->attr.ah_attr.is_global = 1;
 	pair.to->attr.ah_attr.is_global = 1;
@@ -260,7 +413,8 @@ static void global_route(struct rig *rig)
 		return;
 
 	/* The header in the receive buffer must be good enough to answer by. */
-	check(msg.received.wc_flags & IBV_WC_GRH);
+	route = route_read(rig, pair.to->buffer->mem, &msg.received);
+	check(!memcmp(&route.source, &rig->gid, sizeof(rig->gid)));
 	check_ok(ibv_init_ah_from_wc(rig->context, rig->port_num, &msg.received,
 				     (struct ibv_grh *)pair.to->buffer->mem, &back));
 	check(!memcmp(&back.grh.dgid, &rig->gid, sizeof(rig->gid)));
@@ -290,11 +444,15 @@ static const struct test_case cases[] = {
 	CASE_FOR(large, RC_SEND | RC_WRITE | RC_READ),
 	CASE_FOR(path_mtus, RC_SEND | RC_READ | UC_WRITE),
 	CASE_FOR(scatter_gather, DATA_VARIANTS),
+	CASE_FOR(every_number_of_segments, DATA_VARIANTS),
+	CASE_FOR(empty_segments, RC_SEND | RC_WRITE | RC_READ | UD_SEND),
 	CASE_FOR(short_message_in_long_receive, SENDS),
 	CASE_FOR(inline_data, SENDS | WRITES | RC_SEND_IMM),
+	CASE_FOR(inline_among_others, SENDS | RC_WRITE | RC_WRITE_IMM),
 	CASE_FOR(atomic_values, ATOMICS),
 	CASE_FOR(atomic_contention, RC_FETCH_ADD),
 	CASE(fence),
+	CASE_FOR(chain_of_fences, RC_READ | ATOMICS),
 	CASE_FOR(both_ways, SENDS | RC_WRITE | RC_READ),
 	CASE_FOR(global_route, TRANSPORTS | RC_READ),
 	CASE_FOR(local_route, UD_SEND),

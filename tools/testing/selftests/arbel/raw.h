@@ -1,15 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/*
- * The mthca uverbs ABI by write() commands, with no provider in between, so
- * that a case can pass the driver what the provider never would.
- */
-#ifndef SELFTESTS_ARBEL_UVERBS_H
-#define SELFTESTS_ARBEL_UVERBS_H
+/* The mthca uverbs ABI with no provider. */
+#ifndef SELFTESTS_ARBEL_RAW_H
+#define SELFTESTS_ARBEL_RAW_H
 
-#include <rdma/ib_user_verbs.h>
 #include <rdma/mthca-abi.h>
 
-#include "rig.h"
+#include "uverbs.h"
 
 #define DOORBELL_PAGE_SIZE 4096
 #define RECORD_SIZE 8
@@ -54,13 +50,6 @@ struct raw_context {
 	uint32_t cq_handle;
 };
 
-/* Ways to get a command itself wrong. */
-struct flaws {
-	size_t input_missing;
-	bool core_reply_unwritable;
-	bool driver_reply_unwritable;
-};
-
 /* A queue to be created.  queue_describe() makes a valid one. */
 struct queue {
 	struct raw_context *context;
@@ -75,9 +64,6 @@ struct queue {
 
 extern const char *const kind_names[KINDS];
 
-char *require_weft_arbel(const struct rig *rig);
-
-int raw_open_file(const struct rig *rig);
 struct raw_context *raw_open(const struct rig *rig);
 struct raw_pd raw_pd_create(struct raw_context *context);
 struct raw_mr raw_mr_create(struct raw_context *context, struct raw_pd pd, size_t length,

@@ -1,113 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <endian.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "uverbs.h"
+#include "raw.h"
 
 #define CQE_SIZE 32
 /* The stride of a work queue whose requests have one segment. */
 #define WQE_SIZE 64
 
 #define RECORD_CQ_CONSUMER 1
-#define LONGEST_COMMAND 128
-
-/* The core's part of a request or reply, and the driver's part that follows it. */
-struct parts {
-	void *core;
-	size_t core_size;
-	void *driver;
-	size_t driver_size;
-};
-
-#define CORE(part) .core = &(part), .core_size = sizeof(part)
-#define DRIVER(part) .driver = &(part), .driver_size = sizeof(part)
 
 const char *const kind_names[KINDS] = { "CQ", "QP", "SRQ" };
-
-/* Returns the sysfs directory of the driver. */
-char *require_weft_arbel(const struct rig *rig)
-{
-	char path[PATH_MAX];
-	char *driver;
-
-	snprintf(path, sizeof(path), "%s/device/driver", rig->context->device->ibdev_path);
-	driver = realpath(path, NULL);
-	if (!driver || strcmp(basename(driver), "weft_arbel"))
-		skip("the device is not bound to weft_arbel");
-	return driver;
-}
-
-/* A read-only page follows a writable one, so a reply can be put on either side or across. */
-static uint8_t *place_reply(const struct parts *reply, const struct flaws *flaws)
-{
-	static uint8_t *boundary;
-
-	if (!boundary) {
-		boundary = (uint8_t *)map_pages(2 * page_size()) + page_size();
-		check_ok(mprotect(boundary, page_size(), PROT_READ));
-	}
-
-	if (flaws->core_reply_unwritable)
-		return boundary;
-	if (flaws->driver_reply_unwritable)
-		return boundary - reply->core_size;
-	return boundary - reply->core_size - reply->driver_size;
-}
-
-static int command(int fd, uint32_t opcode, struct parts request, struct parts reply,
-		   const struct flaws *flaws)
-{
-	struct ib_uverbs_cmd_hdr header = { .command = opcode };
-	uint8_t *answer = place_reply(&reply, flaws);
-	uint64_t answer_address = (uintptr_t)answer;
-	uint8_t packet[LONGEST_COMMAND];
-	uint8_t *body = packet + sizeof(header);
-	size_t size = sizeof(header) + request.core_size + request.driver_size;
-
-	check(size <= sizeof(packet));
-	size -= flaws->input_missing;
-	header.in_words = size / 4;
-	header.out_words = (reply.core_size + reply.driver_size) / 4;
-	memcpy(packet, &header, sizeof(header));
-	memcpy(body, request.core, request.core_size);
-	if (request.driver)
-		memcpy(body + request.core_size, request.driver, request.driver_size);
-	/* A request that has a reply begins with its address. */
-	if (reply.core)
-		memcpy(body, &answer_address, sizeof(answer_address));
-
-	if (write(fd, packet, size) < 0)
-		return errno;
-
-	check(!flaws->core_reply_unwritable && !flaws->driver_reply_unwritable);
-	if (reply.core)
-		memcpy(reply.core, answer, reply.core_size);
-	if (reply.driver)
-		memcpy(reply.driver, answer + reply.core_size, reply.driver_size);
-	return 0;
-}
-
-static int plain_command(int fd, uint32_t opcode, struct parts request, struct parts reply)
-{
-	return command(fd, opcode, request, reply, &(struct flaws){});
-}
-
-int raw_open_file(const struct rig *rig)
-{
-	char path[PATH_MAX];
-	int fd;
-
-	require_weft_arbel(rig);
-	snprintf(path, sizeof(path), "/dev/infiniband/%s", rig->context->device->dev_name);
-	fd = open(path, O_RDWR | O_CLOEXEC);
-	check(fd >= 0);
-	return fd;
-}
 
 static int raw_close(void *object)
 {
@@ -124,7 +27,8 @@ struct raw_context *raw_open(const struct rig *rig)
 	struct ib_uverbs_get_context_resp reply;
 	struct queue cq;
 
-	context->fd = raw_open_file(rig);
+	require_driver(rig, "weft_arbel");
+	context->fd = uverbs_open(rig);
 	check_ok(plain_command(context->fd, IB_USER_VERBS_CMD_GET_CONTEXT,
 			       (struct parts){ CORE(request) },
 			       (struct parts){ CORE(reply), DRIVER(context->info) }));
@@ -228,9 +132,10 @@ static int create_cq(struct queue *queue)
 	};
 	struct ib_uverbs_create_cq_resp reply = {};
 	struct mthca_create_cq_resp driver_reply = {};
-	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_CQ,
-			  (struct parts){ CORE(request), DRIVER(driver) },
-			  (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
+	int err =
+		flawed_command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_CQ,
+			       (struct parts){ CORE(request), DRIVER(driver) },
+			       (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
 
 	check(err || reply.cqe == request.cqe);
 	check_eq(driver_reply.reserved, 0);
@@ -260,9 +165,9 @@ static int create_qp(struct queue *queue)
 		.rq_db_index = queue->record[1].index,
 	};
 	struct ib_uverbs_create_qp_resp reply = {};
-	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_QP,
-			  (struct parts){ CORE(request), DRIVER(driver) },
-			  (struct parts){ CORE(reply) }, &queue->flaws);
+	int err = flawed_command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_QP,
+				 (struct parts){ CORE(request), DRIVER(driver) },
+				 (struct parts){ CORE(reply) }, &queue->flaws);
 
 	check(err || reply.max_send_wr == request.max_send_wr);
 	queue->handle = reply.qp_handle;
@@ -283,9 +188,10 @@ static int create_srq(struct queue *queue)
 	};
 	struct ib_uverbs_create_srq_resp reply = {};
 	struct mthca_create_srq_resp driver_reply = {};
-	int err = command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_SRQ,
-			  (struct parts){ CORE(request), DRIVER(driver) },
-			  (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
+	int err =
+		flawed_command(queue->context->fd, IB_USER_VERBS_CMD_CREATE_SRQ,
+			       (struct parts){ CORE(request), DRIVER(driver) },
+			       (struct parts){ CORE(reply), DRIVER(driver_reply) }, &queue->flaws);
 
 	check(err || reply.max_wr == request.max_wr);
 	check_eq(driver_reply.reserved, 0);
@@ -309,9 +215,9 @@ int queue_resize(struct queue *cq, struct raw_mr buffer, size_t bytes)
 	struct mthca_resize_cq driver = { .lkey = buffer.lkey };
 	struct ib_uverbs_resize_cq_resp reply;
 
-	return command(cq->context->fd, IB_USER_VERBS_CMD_RESIZE_CQ,
-		       (struct parts){ CORE(request), DRIVER(driver) },
-		       (struct parts){ CORE(reply) }, &cq->flaws);
+	return flawed_command(cq->context->fd, IB_USER_VERBS_CMD_RESIZE_CQ,
+			      (struct parts){ CORE(request), DRIVER(driver) },
+			      (struct parts){ CORE(reply) }, &cq->flaws);
 }
 
 void queue_destroy(struct queue *queue)
@@ -321,10 +227,6 @@ void queue_destroy(struct queue *queue)
 		IB_USER_VERBS_CMD_DESTROY_QP,
 		IB_USER_VERBS_CMD_DESTROY_SRQ,
 	};
-	/* The three requests have one layout, and this reply is the longest. */
-	struct ib_uverbs_destroy_cq request = { .cq_handle = queue->handle };
-	struct ib_uverbs_destroy_cq_resp reply;
 
-	check_ok(plain_command(queue->context->fd, opcodes[queue->kind],
-			       (struct parts){ CORE(request) }, (struct parts){ CORE(reply) }));
+	check_ok(uverbs_destroy(queue->context->fd, opcodes[queue->kind], queue->handle));
 }
