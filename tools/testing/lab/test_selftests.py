@@ -1,58 +1,110 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The selftests pass, and skip only what is pinned here."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pytest
 
 import ktap
-from harness import Suite
+from harness import Suite, command
 
 KVERBS = "kverbs/kverbs.sh"
 
-# How many cases each program has.
-PLANS = {
-    "rdma/lifecycle": 25,
-    "rdma/qp": 29,
-    "rdma/transfer": 63,
+# How many cases each program has. Those of the ionic provider are in test_provider.py.
+COMMON = {
+    "rdma/lifecycle": 34,
+    "rdma/qp": 35,
+    "rdma/transfer": 81,
     "rdma/memory": 18,
     "rdma/limits": 26,
     "rdma/wrap": 22,
     "rdma/errors": 51,
-    "rdma/cq": 18,
+    "rdma/cq": 25,
     "rdma/srq": 11,
     "rdma/multicast": 3,
     "rdma/mmap": 4,
     "rdma/random": 4,
-    KVERBS: 74,
-    "arbel/abi": 24,
-    "arbel/unbind": 1,
+    "rdma/roce": 38,
+    "rdma/windows": 68,
+    "rdma/invalidate": 20,
+    KVERBS: 133,
+}
+ARBEL = {"arbel/abi": 24, "arbel/unbind": 1}
+IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 5, "ionic/unbind": 1}
+PLANS = COMMON | ARBEL | IONIC
+
+# For each program, how many cases are skipped for each reason. Every other case must pass.
+Skips = Mapping[str, Mapping[str, int]]
+
+NO_TYPE = "the device has no queue pairs of this type"
+NO_SRQ = "the device has no shared receive queues"
+NO_TYPE_2 = "the device has no memory windows of type 2"
+NO_FAST_REGISTRATION = "the device has no fast registration"
+NO_KERNEL_RESIZE = "the driver cannot resize a kernel CQ"
+NO_RESIZE_CALL = "this kernel has no ib_resize_cq()"
+HAS_INVALIDATION = "the device advertises invalidation"
+NO_LOCAL_ROUTE = "RoCE has no local routes"
+
+ARBEL_SKIPS: Skips = {
+    "rdma/transfer": {"the device takes a length of zero for 2 GiB": 4},
+    "rdma/roce": {"the port is not RoCE": 38},
+    "rdma/windows": {"the device has no memory windows": 33, NO_TYPE_2: 35},
+    "rdma/invalidate": {NO_TYPE_2: 20},
+    KVERBS: {NO_FAST_REGISTRATION: 33, NO_KERNEL_RESIZE: 2},
+    "arbel/unbind": {"takes the device from its users; needs --disruptive": 1},
 }
 
-# weft_arbel resizes only the CQs of user programs, and unbinding has a boot of its own.
-WEFT_SKIPS = {"resize_grow.rc_write", "resize_shrink.rc_write", "unbind_with_context_open"}
-
-# ib_mthca has no inline data for kernel QPs.
-MTHCA_SKIPS = {
-    *(f"inline_data.{variant}" for variant in ("rc_send", "rc_write", "uc_send", "ud_send")),
-    *(f"inline_too_long.{variant}" for variant in ("rc_send", "rc_write")),
+MTHCA_SKIPS: Skips = {
+    **ARBEL_SKIPS,
+    KVERBS: {
+        NO_FAST_REGISTRATION: 33,
+        "the driver has no inline data for kernel QPs": 6,
+        "the driver takes a length of zero for 2 GiB": 4,
+    },
 }
 
-RXE_SKIPS = {
-    "local_route.ud_send",
-    "device_qp_depth.rc_send",
-    "device_qp_depth.rc_write",
-    "device_srq_depth.rc_send",
-    "opcode_not_advertised.rc_send",
+# The type of queue pair that is missing is UC.
+IONIC_SKIPS: Skips = {
+    "rdma/lifecycle": {NO_TYPE: 7, NO_SRQ: 1},
+    "rdma/qp": {NO_TYPE: 11, "the device has no path migration": 2},
+    "rdma/transfer": {NO_TYPE: 21, NO_LOCAL_ROUTE: 1},
+    "rdma/limits": {NO_TYPE: 4, NO_SRQ: 2},
+    "rdma/wrap": {NO_TYPE: 4, NO_SRQ: 1},
+    "rdma/errors": {NO_TYPE: 4},
+    "rdma/cq": {NO_TYPE: 2, "the device cannot change the size of a CQ": 5},
+    "rdma/srq": {NO_SRQ: 11},
+    "rdma/multicast": {"the device has no multicast": 3},
+    "rdma/random": {NO_TYPE: 1},
+    KVERBS: {NO_TYPE: 11, NO_SRQ: 7, NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
+    "ionic/cmb": {"the device has controller memory": 1},
 }
+
+IONIC_V1_SKIPS: Skips = {
+    **IONIC_SKIPS,
+    "ionic/abi": {"the device has one pipe": 1},
+    "ionic/cmb": {"the device has no controller memory": 6},
+}
+
+RXE_SKIPS: Skips = {
+    "rdma/transfer": {NO_LOCAL_ROUTE: 1},
+    "rdma/limits": {},
+}
+
+
+def without_resize_call(skips: Skips) -> Skips:
+    """Linux 7.3 gives another reason for the same two cases."""
+    reasons = dict(skips[KVERBS])
+    reasons[NO_RESIZE_CALL] = reasons.pop(NO_KERNEL_RESIZE)
+    return {**skips, KVERBS: reasons}
 
 
 @dataclass(frozen=True)
 class Boot:
     suite: Suite
-    # The names of the cases that are skipped. Every other case must pass.
-    skips: Collection[str]
+    skips: Skips
 
     def programs(self) -> dict[str, ktap.Case]:
         """The last guest's result for each program, whose log holds the program's own KTAP."""
@@ -70,17 +122,25 @@ class Boot:
 def boot(
     name: str,
     options: str,
-    programs: Sequence[str] = tuple(PLANS),
+    programs: Iterable[str],
+    skips: Skips,
     *,
     arguments: str = "",
-    skips: Collection[str] = WEFT_SKIPS,
-    full: bool = False,
+    full: bool = True,
 ) -> Boot:
-    # Naming no program also shows that PLANS lacks none.
-    chosen = "" if tuple(programs) == tuple(PLANS) else " ".join(programs)
-    script = f"selftests.sh {arguments} {chosen}"
-    suite = Suite(f"selftests-{name}", f"--selftests {options}", script, programs, full=full)
+    chosen = list(programs)
+    script = f"selftests.sh {arguments} {' '.join(chosen)}"
+    suite = Suite(f"selftests-{name}", f"--selftests {options}", script, chosen, full=full)
     return Boot(suite, skips)
+
+
+def arbel(name: str, options: str, skips: Skips = ARBEL_SKIPS, **more: Any) -> Boot:
+    return boot(name, options, COMMON | ARBEL, skips, **more)
+
+
+def ionic(name: str, options: str, skips: Skips, arguments: str = "", full: bool = True) -> Boot:
+    arguments += " --disruptive"
+    return boot(name, options, COMMON | IONIC, skips, arguments=arguments, full=full)
 
 
 def rdma(names: str) -> list[str]:
@@ -88,33 +148,40 @@ def rdma(names: str) -> list[str]:
 
 
 BOOTS = (
-    boot("iommu", "--node arbel --iommu"),
-    boot("debian12", "--node arbel --distro debian12"),
-    boot("backports", "--node arbel --distro debian13-backports"),
-    boot("sinai", "--node sinai"),
-    boot(
-        "unbind",
-        "--node arbel --node arbel",
-        ["arbel/unbind"],
-        arguments="--disruptive",
-        skips=(),
-        full=True,
+    arbel("iommu", "--node arbel --iommu", full=False),
+    arbel("debian12", "--node arbel --distro debian12"),
+    arbel("backports", "--node arbel --distro debian13-backports", without_resize_call(ARBEL_SKIPS)),
+    arbel("sinai", "--node sinai"),
+    arbel("port2", "--node arbel", arguments="--port 2 --seed 2"),
+    boot("unbind", "--node arbel --node arbel", ["arbel/unbind"], {}, arguments="--disruptive"),
+    ionic("ionic-iommu", "--node ionic --iommu", IONIC_SKIPS, full=False),
+    # To save boots, each of these varies several things at once.
+    ionic("ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS),
+    ionic(
+        "ionic-backports-ipv6",
+        "--node ionic --distro debian13-backports",
+        without_resize_call(IONIC_SKIPS),
+        "--address 2001:db8:19::1 --seed 2",
     ),
-    boot("port2", "--node arbel", arguments="--port 2 --seed 2", full=True),
+    # Bounce buffers show a missing sync. They are of no use to programs, which cannot make one.
+    boot(
+        "ionic-swiotlb",
+        "--node ionic --kernel-arg swiotlb=force --kernel-arg ib_core.force_mr=1",
+        [KVERBS],
+        IONIC_SKIPS,
+    ),
     # Drivers that we did not write show that the tests do not merely agree with ours.
     boot(
         "mthca",
         "--node arbel --in-tree",
         [*rdma("lifecycle qp transfer memory wrap errors cq srq multicast random"), KVERBS],
-        skips=MTHCA_SKIPS,
-        full=True,
+        MTHCA_SKIPS,
     ),
     boot(
         "rxe",
         "--node rxe",
-        [*rdma("lifecycle transfer memory limits wrap mmap random"), KVERBS],
-        skips=RXE_SKIPS,
-        full=True,
+        [*rdma("lifecycle transfer memory limits wrap mmap random roce"), KVERBS],
+        RXE_SKIPS,
     ),
 )
 
@@ -129,24 +196,24 @@ def parameter(run: Boot, *values: str) -> object:
 )
 def test_program(run: Boot, program: str) -> None:
     report = run.report(program)
-    wrong = [
-        case.log
-        for case in report.cases
-        if not case.ok or (case.skip is not None and case.name not in run.skips)
-    ]
+    wrong = [case.log for case in report.cases if not case.ok]
     if wrong:
         pytest.fail("\n".join([*wrong, f"logs: {run.suite.output}"]), pytrace=False)
     assert (report.planned, len(report.cases)) == (PLANS[program], PLANS[program])
+    skipped = Counter(case.skip for case in report.cases if case.skip is not None)
+    assert skipped == run.skips.get(program, {})
     if all(case.skip is not None for case in report.cases):
         pytest.skip(report.cases[0].skip or "")
 
 
 @pytest.mark.parametrize("run", [parameter(run) for run in BOOTS])
 def test_boot(run: Boot) -> None:
-    """No kernel warned, no model objected, and exactly the pinned cases were skipped."""
+    """No kernel warned, no model objected, and exactly the chosen programs ran."""
     if run.suite.run.status:
         pytest.fail(run.suite.run.ending, pytrace=False)
     assert list(run.programs()) == list(run.suite.cases)
 
-    cases = [case for program in run.suite.cases for case in run.report(program).cases]
-    assert sorted(case.name for case in cases if case.skip is not None) == sorted(run.skips)
+
+def test_every_program_is_pinned() -> None:
+    listed = command("make", "-s", "-C", "tools/testing/selftests", "list").stdout.split()
+    assert [name for name in listed if not name.startswith("ionic/provider")] == list(PLANS)

@@ -9,14 +9,8 @@
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
-
-readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
-readonly DRIVER=/sys/bus/pci/drivers/weft_arbel
-PCI=$(basename "$(readlink "$DEVICE/device")")
-
-port_is() {
-	[[ $(cat "$DEVICE/ports/$1/state" 2>/dev/null) == *"$2" ]]
-}
+# shellcheck source=device.sh
+. ./device.sh
 
 # A device that comes back has new network interfaces.
 carries_traffic_again() {
@@ -27,26 +21,8 @@ carries_traffic_again() {
 	await ping -c 1 -W 1 rdma0
 }
 
-# Starts ibv_asyncwatch, as a program that has the device open.
-watch_events() {
-	# The first look at the file may come before the background shell has emptied it.
-	rm -f /tmp/events
-	stdbuf -oL ibv_asyncwatch -d "$WEFT_DEVICE" >/tmp/events &
-	# shellcheck disable=SC2064
-	trap "kill $! 2>/dev/null || true; cat /tmp/events" EXIT
-	await grep -q 'async event FD' /tmp/events
-}
-
-event_arrives() {
-	await grep -q "$1" /tmp/events
-}
-
 a_vector_for_each_cpu() {
-	local irq cpus=()
-	while read -r irq; do
-		cpus+=("$(<"/proc/irq/$irq/smp_affinity_list")")
-	done < <(sed -n 's/^ *\([0-9]*\):.*weft_arbel-comp.*/\1/p' /proc/interrupts)
-	test "${cpus[*]}" = "$(seq -s ' ' 0 $(($(nproc) - 1)))"
+	diff <(completion_cpus) <(seq 0 $(($(nproc) - 1)))
 }
 
 sysfs_names_the_board() {
@@ -98,32 +74,12 @@ other_devices_are_refused() {
 	dmesg | grep 'is not an InfiniHost III'
 }
 
-unbind_does_not_wait_for_programs() {
-	watch_events
-	limited sh -c "echo $PCI >$DRIVER/unbind"
-	event_arrives IBV_EVENT_DEVICE_FATAL
-	echo "$PCI" >"$DRIVER/bind"
-	carries_traffic_again
-}
-
-probes() {
-	dmesg | grep -c 'completion vectors'
-}
-
-probed_more_than() {
-	(($(probes) > $1))
-}
-
 # The flood leaves IPoIB with sends and receives that only software can complete.
 recovers_from_a_catastrophic_error() {
-	local before flood
-	before=$(probes)
-	watch_events
+	local flood
 	ping -q -f -l 32 -w 60 rdma0 &>/dev/null &
 	flood=$!
-	weft-fault fatal node1.0
-	event_arrives IBV_EVENT_DEVICE_FATAL
-	await probed_more_than "$before"
+	recovers_after weft-fault fatal node1.0
 	kill "$flood" || true
 	dmesg | grep 'device stopped: catastrophic'
 	if dmesg | grep 'timing out'; then

@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+# shellcheck shell=bash
+#
+# For guest scripts that watch the first adapter, take it away and bring it back. Source ktap.sh first.
+
+readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
+PCI=$(basename "$(readlink "$DEVICE/device")")
+DRIVER=$(readlink -f "$DEVICE/device/driver")
+
+port_is() {
+	[[ $(cat "$DEVICE/ports/$1/state" 2>/dev/null) == *"$2" ]]
+}
+
+# Starts ibv_asyncwatch, as a program that has the device open.
+watch_events() {
+	# The first look at the file may come before the background shell has emptied it.
+	rm -f /tmp/events
+	stdbuf -oL ibv_asyncwatch -d "$WEFT_DEVICE" >/tmp/events &
+	# shellcheck disable=SC2064
+	trap "kill $! 2>/dev/null || true; cat /tmp/events" EXIT
+	await grep -q 'async event FD' /tmp/events
+}
+
+event_arrives() {
+	await grep -q "$1" /tmp/events
+}
+
+# Prints the processors of each completion interrupt.
+completion_cpus() {
+	local irq
+	while read -r irq; do
+		cat "/proc/irq/$irq/smp_affinity_list"
+	done < <(sed -n "s/^ *\([0-9]*\):.*${DRIVER##*/}-comp.*/\1/p" /proc/interrupts)
+}
+
+probes() {
+	dmesg | grep -c 'completion vectors'
+}
+
+probed_more_than() {
+	(($(probes) > $1))
+}
+
+# The next two need a function carries_traffic_again from the script.
+
+unbind_does_not_wait_for_programs() {
+	watch_events
+	limited sh -c "echo $PCI >$DRIVER/unbind"
+	event_arrives IBV_EVENT_DEVICE_FATAL
+	echo "$PCI" >"$DRIVER/bind"
+	carries_traffic_again
+}
+
+# recovers_after COMMAND...: programs hear that COMMAND has killed the device, and it is probed anew.
+recovers_after() {
+	local before
+	before=$(probes)
+	watch_events
+	"$@"
+	event_arrives IBV_EVENT_DEVICE_FATAL
+	await probed_more_than "$before"
+}

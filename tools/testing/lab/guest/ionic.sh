@@ -1,0 +1,315 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# What the RDMA half of weft_ionic does that no traffic shows. Node 1 is put through it; node 0 has
+# Soft-RoCE and answers rping. The counters' names are the model's own.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
+
+# shellcheck source=ktap.sh
+. ./ktap.sh
+# shellcheck source=device.sh
+. ./device.sh
+# shellcheck source=network.sh
+. ./network.sh
+
+readonly SELFTESTS=/opt/weft/selftests
+readonly LINK=$WEFT_DEVICE/1
+readonly PIPES=2
+# Beside RDMA's, the driver needs one for commands and one for Ethernet.
+readonly OTHER_VECTORS=2
+readonly ALL_VECTORS=32
+readonly MESSAGES=100 MESSAGE_SIZE=1000
+
+carries_traffic() {
+	limited rping -c -a rdma0 -C 3 -S 5000 -V -v | grep -c 'ping data' | grep -x 3
+}
+
+carries_traffic_again() {
+	await test -e "$DEVICE/ports/1/state"
+	await configure_interface
+	await port_is 1 ACTIVE
+	await has_gid ffff:c613:0002
+	# The peer may remember an Ethernet address that this interface no longer has.
+	await ping -c 1 -W 1 rdma0
+	carries_traffic
+}
+
+rebind() {
+	echo "$PCI" >"$DRIVER/unbind"
+	echo "$PCI" >"$DRIVER/bind"
+}
+
+# has_completion_cpus CPU...: each has an interrupt of each pipe, and every vector delivers events.
+has_completion_cpus() {
+	local cpu
+	diff <(completion_cpus) <(for cpu; do yes "$cpu" | head -n $PIPES; done)
+	ibv_devinfo -v -d "$WEFT_DEVICE" | grep -E "num_comp_vectors:\s+$#\$"
+	limited $SELFTESTS/rdma/cq --case any_qp_wakes_every_vector
+}
+
+a_vector_for_each_cpu() {
+	has_completion_cpus 0 1
+}
+
+fewer_vectors_than_cpus() {
+	trap 'weft-fault vectors node1.0 $ALL_VECTORS' EXIT
+	# One more than the least, which is of no use to two pipes.
+	weft-fault vectors node1.0 $((OTHER_VECTORS + 2 * PIPES + 1))
+	rebind
+	carries_traffic_again
+	has_completion_cpus 0
+}
+
+too_few_vectors_leave_ethernet() {
+	trap 'weft-fault vectors node1.0 $ALL_VECTORS; rebind' EXIT
+	weft-fault vectors node1.0 $((OTHER_VECTORS + 2 * PIPES - 1))
+	rebind
+	dmesg | grep 'too few interrupt vectors'
+	test ! -e "$DEVICE"
+	configure_interface
+	await ping -c 1 -W 1 rdma0
+}
+
+one_cpu_is_enough() {
+	trap 'echo 1 >/sys/devices/system/cpu/cpu1/online' EXIT
+	echo 0 >/sys/devices/system/cpu/cpu1/online
+	rebind
+	carries_traffic_again
+	has_completion_cpus 0
+}
+
+# It has no room for a terminator, so whatever shows it must count the bytes.
+longest_node_description_reads_back() {
+	local text file
+	text=$(printf 'd%.0s' {1..64})
+	printf %s "$text" >"$DEVICE/node_desc"
+	cmp "$DEVICE/node_desc" <(echo "$text")
+	for file in "$DEVICE"/{hca_type,hw_rev,fw_ver}; do
+		grep -axE '[[:print:]]{1,64}' "$file" | cmp - "$file"
+	done
+}
+
+# Node 0 notes the Ethernet source of each RoCE packet from here, and forgets it when asked.
+packets_came_from() {
+	carries_traffic
+	socat -u TCP:node0:7000 - | diff - <(echo "$1")
+}
+
+packets_carry_the_source_address() {
+	local name original
+	name=$(interface)
+	original=$(<"/sys/class/net/$name/address")
+	packets_came_from "$original"
+
+	# shellcheck disable=SC2064
+	trap "ip link set $name address $original" EXIT
+	ip link set "$name" address 02:00:5e:00:53:01
+	ip neighbour flush dev "$name"
+	await ping -c 1 -W 1 rdma0
+	await has_gid fe80:0000:0000:0000:0000:5eff:fe00:5301
+	await has_gid ffff:c613:0002
+	socat -u TCP:node0:7000 -
+	packets_came_from 02:00:5e:00:53:01
+}
+
+# port_counter NAME: both of the ways to read it agree.
+port_counter() {
+	local value
+	value=$(<"$DEVICE/ports/1/hw_counters/$1")
+	rdma statistic show link "$LINK" | grep -qw "$1 $value" && echo "$value"
+}
+
+# between LOW VALUE HIGH
+between() {
+	echo "$1 <= $2 <= $3"
+	(($1 <= $2 && $2 <= $3))
+}
+
+# pingpong TCP-PORT ARG...
+pingpong() {
+	exec ibv_rc_pingpong -d "$WEFT_DEVICE" -g "$(ipv4_gid)" -e -s $MESSAGE_SIZE -p "$@"
+}
+
+# Starts a server that expects more than its client will send, so that its QP stays.
+start_server() {
+	pingpong "$1" -n $((2 * MESSAGES)) &
+	servers+=($!)
+	trap 'kill "${servers[@]}"; wait' EXIT
+	await tcp_listening "$1"
+}
+
+run_client() {
+	(pingpong "$1" -n $MESSAGES localhost) &
+	wait $!
+}
+
+# In loopback the port sends and receives both ends' messages, and at most one answer to each.
+port_counters_follow_traffic() {
+	local name packets=$((2 * MESSAGES))
+	local -A before
+	echo 0 >"$DEVICE/ports/1/hw_counters/lifespan"
+	start_server 18601
+	for name in {tx,rx}_{packets,bytes} send_errors rx_access_errors; do
+		before[$name]=$(port_counter "$name")
+	done
+	run_client 18601
+	limited $SELFTESTS/rdma/errors --case responder_learns_of_access_error
+
+	for name in tx rx; do
+		between $packets $(($(port_counter ${name}_packets) - before[${name}_packets])) \
+			$((2 * packets + 20))
+		between $((packets * MESSAGE_SIZE)) \
+			$(($(port_counter ${name}_bytes) - before[${name}_bytes])) \
+			$((packets * (MESSAGE_SIZE + 200)))
+	done
+	for name in send_errors rx_access_errors; do
+		between 1 $(($(port_counter $name) - before[$name])) 1
+	done
+}
+
+# qp_of PID
+qp_of() {
+	rdma resource show qp link "$LINK" pid "$1" | grep -oP 'lqpn \K\d+'
+}
+
+# qp_counter QPN NAME
+qp_counter() {
+	rdma statistic qp show link "$LINK" lqpn "$1" | grep -oP "\b$2 \K\d+"
+}
+
+qp_counters_follow_their_own_qp() {
+	local busy idle
+	start_server 18602
+	start_server 18603
+	busy=$(qp_of "${servers[0]}")
+	idle=$(qp_of "${servers[1]}")
+	rdma statistic qp bind link "$LINK" lqpn "$busy"
+	rdma statistic qp bind link "$LINK" lqpn "$idle"
+	run_client 18602
+
+	between $MESSAGES "$(qp_counter "$busy" tx_packets)" $((2 * MESSAGES + 10))
+	between $((MESSAGES * MESSAGE_SIZE)) "$(qp_counter "$busy" rx_bytes)" \
+		$((MESSAGES * (MESSAGE_SIZE + 200)))
+	between 0 "$(qp_counter "$idle" tx_packets)" 0
+}
+
+# A set outlives the QPs that pass through it, and must not forget what they sent.
+qp_counters_keep_what_is_gone() {
+	rdma statistic qp set link "$LINK" auto type on
+	start_server 18604
+	start_server 18605
+	run_client 18604
+	between $((2 * MESSAGES)) "$(qp_counter "$(qp_of "${servers[1]}")" tx_packets)" \
+		$((4 * MESSAGES + 20))
+	rdma statistic qp set link "$LINK" auto off
+}
+
+# events_are EVENT...: exactly these have come, in this order.
+events_are() {
+	[[ $(grep -oP 'IBV_EVENT_PORT_\K\w+' /tmp/events | xargs) == "$*" ]]
+}
+
+link_events_arrive() {
+	watch_events
+	weft-fault link node1.0 1 down
+	await events_are ERR
+	await port_is 1 DOWN
+	weft-fault link node1.0 1 up
+	await events_are ERR ACTIVE
+
+	ip link set "$(interface)" down
+	await events_are ERR ACTIVE ERR
+	grep Disabled "$DEVICE/ports/1/phys_state"
+	carries_traffic_again
+	events_are ERR ACTIVE ERR ACTIVE
+}
+
+# Each read is a query_port. Prints a line whenever the port comes or goes.
+poll_port() {
+	local rate now last=
+	while :; do
+		now=gone
+		read -r rate 2>/dev/null <"$DEVICE/ports/1/rate" && now="at $rate"
+		[[ ${now%% *} == "$last" ]] || echo "$now"
+		last=${now%% *}
+	done
+}
+
+port_was_last() {
+	tail -n 1 /tmp/port | grep "^$1"
+}
+
+port_can_be_queried_while_its_interface_goes() {
+	: >/tmp/port
+	poll_port >>/tmp/port &
+	# shellcheck disable=SC2064
+	trap "kill $!" EXIT
+	await port_was_last at
+	for _ in 1 2 3; do
+		echo "$PCI" >"$DRIVER/unbind"
+		await port_was_last gone
+		echo "$PCI" >"$DRIVER/bind"
+		await port_was_last at
+	done
+	carries_traffic_again
+}
+
+# Reading the counters takes one admin command.
+slow_command_does_not_kill_the_device() {
+	local before start
+	before=$(probes)
+	echo 0 >"$DEVICE/ports/1/hw_counters/lifespan"
+	trap 'weft-fault delay node1.0 0' EXIT
+	weft-fault delay node1.0 5000
+	start=$SECONDS
+	grep -xE '[0-9]+' "$DEVICE/ports/1/hw_counters/tx_packets"
+	((SECONDS - start >= 4))
+	weft-fault delay node1.0 0
+	carries_traffic
+	test "$(probes)" = "$before"
+}
+
+is_sending() {
+	(($(<"$DEVICE/ports/1/hw_counters/tx_packets") > $1 + 500))
+}
+
+# A kernel consumer is left with requests that only software can complete.
+die_under_traffic() {
+	local before consumer
+	before=$(<"$DEVICE/ports/1/hw_counters/tx_packets")
+	$SELFTESTS/kverbs/kverbs.sh --case past_16_bits.rc_send >/tmp/consumer &
+	consumer=$!
+	await is_sending "$before"
+	weft-fault fatal node1.0
+	wait $consumer || true
+	cat /tmp/consumer
+	grep "got 'WR flushed'" /tmp/consumer
+}
+
+recovers_from_firmware_death() {
+	recovers_after die_under_traffic
+	carries_traffic_again
+}
+
+if ((WEFT_NODE == 0)); then
+	python3 roce_sources.py "$(interface)" 7000 &
+	rping -s -P -a rdma0 -S 5000 &>/dev/null &
+	await cm_listening
+	await tcp_listening 7000
+fi
+weft-barrier
+
+if ((WEFT_NODE == 1)); then
+	for name in a_vector_for_each_cpu longest_node_description_reads_back \
+		packets_carry_the_source_address port_counters_follow_traffic \
+		qp_counters_follow_their_own_qp qp_counters_keep_what_is_gone link_events_arrive \
+		slow_command_does_not_kill_the_device unbind_does_not_wait_for_programs \
+		port_can_be_queried_while_its_interface_goes recovers_from_firmware_death \
+		fewer_vectors_than_cpus too_few_vectors_leave_ethernet one_cpu_is_enough; do
+		check "$name" "$name"
+	done
+fi
+weft-barrier
+finish
