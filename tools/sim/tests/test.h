@@ -11,10 +11,7 @@ struct test {
 	unsigned int rounds; /* each with the next seed */
 };
 
-#define TEST(function, rounds)              \
-	{                                   \
-#function, function, rounds \
-	}
+#define TEST(function, rounds) { #function, function, rounds }
 
 extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_tests[];
 extern const struct test roce_tests[], ionic_rdma_tests[], ionic_violation_tests[];

@@ -31,11 +31,9 @@ static const struct transition {
 	{ ARBEL_CMD_SQERR2RTS_QP, TP_SQE, 0 },
 };
 
-#define BITS(option, member, mask)                                           \
-	{                                                                    \
-		option, offsetof(struct arbel_qp_context, member),           \
-			sizeof(((struct arbel_qp_context *)0)->member), mask \
-	}
+#define BITS(option, member, mask)                           \
+	{ option, offsetof(struct arbel_qp_context, member), \
+	  sizeof(((struct arbel_qp_context *)0)->member), mask }
 #define WHOLE(option, member) BITS(option, member, 0)
 
 /* The parts of a context that each bit of the optional mask stands for. */

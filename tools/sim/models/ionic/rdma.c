@@ -71,7 +71,7 @@ static void unbind(struct rdma_object *object)
 
 void ionic_rdma_reset(struct ionic *ionic)
 {
-	static void (*const destroy[RDMA_NUM_KINDS])(struct rdma_object * object) = {
+	static void (*const destroy[RDMA_NUM_KINDS])(struct rdma_object *object) = {
 		[RDMA_QP] = rdma_qp_destroy, [RDMA_AH] = rdma_free,
 		[RDMA_MR] = rdma_mr_destroy, [RDMA_AQ] = rdma_aq_destroy,
 		[RDMA_CQ] = rdma_cq_destroy, [RDMA_EQ] = rdma_free,
