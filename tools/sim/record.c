@@ -60,19 +60,35 @@ static void put_field(const struct record_field *field, const u8 *input, u8 *res
 		rest[field->offset + i] &= field->mask ? ~(field->mask >> byte_shift(field, i)) : 0;
 }
 
+/* Prints the fields that are within @len bytes. Returns the comma that the next one needs. */
+static const char *put_group(const struct record_field *fields, const char *prefix, const u8 *input,
+			     u8 *rest, size_t len, const char *comma)
+{
+	for (const struct record_field *field = fields; field->name; field++) {
+		char name[64];
+
+		if (!range_fits(field->offset, field->size, len))
+			continue;
+		snprintf(name, sizeof(name), "%s%s", prefix, field->name);
+		if (field->members) {
+			comma = put_group(field->members, name, input + field->offset,
+					  rest + field->offset, len - field->offset, comma);
+			continue;
+		}
+		fprintf(record, "%s\"%s\":", comma, name);
+		put_field(field, input, rest);
+		comma = ",";
+	}
+	return comma;
+}
+
 static void put_fields(const struct record_command *command)
 {
 	__be32 rest[RECORD_MAX_INPUT / 4];
-	const char *comma = "";
+	const char *comma;
 
 	memcpy(rest, command->input, command->input_len);
-	for (const struct record_field *field = command->fields; field->name; field++) {
-		if (!range_fits(field->offset, field->size, command->input_len))
-			continue;
-		fprintf(record, "%s\"%s\":", comma, field->name);
-		put_field(field, command->input, (u8 *)rest);
-		comma = ",";
-	}
+	comma = put_group(command->fields, "", command->input, (u8 *)rest, command->input_len, "");
 
 	/* What the model does not read may still matter to silicon. */
 	for (size_t i = 0; i < command->input_len / 4; i++) {

@@ -12,15 +12,21 @@ struct record_field {
 	u16 size;
 	u64 mask;
 	bool little_endian;
+	const struct record_field *members; /* of a group, whose name is their prefix */
 };
 
-#define RECORD_FIELD(type, name, member, mask, little_endian)                            \
-	{ name, offsetof(struct type, member), sizeof(((struct type *)0)->member), mask, \
-	  little_endian }
+#define RECORD_FIELD(type, name, member, mask, little_endian) \
+	{ name,                                               \
+	  offsetof(struct type, member),                      \
+	  sizeof(((struct type *)0)->member),                 \
+	  mask,                                               \
+	  little_endian,                                      \
+	  NULL }
 #define RECORD_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, false)
 #define RECORD_WHOLE(type, member) RECORD_BITS(type, #member, member, 0)
 #define RECORD_LE_BITS(type, name, member, mask) RECORD_FIELD(type, name, member, mask, true)
 #define RECORD_LE_WHOLE(type, member) RECORD_LE_BITS(type, #member, member, 0)
+#define RECORD_GROUP(prefix, at, fields) { .name = prefix, .offset = at, .members = fields }
 
 struct record_command {
 	const char *name;

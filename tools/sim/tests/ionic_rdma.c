@@ -1,5 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The ionic's RDMA half, as a correct driver and any program see it. None is a violation. */
+#include <stdio.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "tests/ionic_verbs.h"
 
 #define SIZE (8 * PAGE)
@@ -596,6 +600,30 @@ static void ionic_express_slot_rings_only_for_itself(void)
 	expect_violation(NULL);
 }
 
+static void ionic_records_commands_by_name(void)
+{
+	static const char *const expected[] = {
+		"\"command\":\"CREATE_QP\"",
+		"\"qpn\":8,\"type\":0,\"pd\":3,\"rights\":0,\"sq_spec\":1,\"rq_spec\":0,",
+		"\"rq.cqn\":264,\"rq.shape.depth_shift\":4,\"rq.shape.stride_shift\":8,",
+		"\"mask\":1216897,\"from_state\":0,\"to_state\":2,\"rights\":7,",
+		"\"header.ipv4.ttl\":64,",
+		"\"header.udp.dest\":4791,",
+	};
+	static char text[64 * 1024];
+	int fd = memfd_create("record", 0);
+
+	snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
+	record_open(text);
+	start(&ionic_model, PROGRAM, IONIC_QP_SQ_SPEC);
+	EXPECT(read(fd, text, sizeof(text) - 1) > 0);
+	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
+		EXPECT(strstr(text, expected[i]));
+
+	/* No bit that the toy driver sets is left without a name. */
+	EXPECT(!strstr(text, "\"0x"));
+}
+
 /* Requests that would work, with a few bytes changed, and doorbells of any kind. */
 static void ionic_program_cannot_cause_a_violation(void)
 {
@@ -642,6 +670,7 @@ const struct test ionic_rdma_tests[] = {
 	TEST(ionic_datagrams_need_their_own_handle, 1),
 	TEST(ionic_doorbell_page_rings_only_its_own, 1),
 	TEST(ionic_express_slot_rings_only_for_itself, 1),
+	TEST(ionic_records_commands_by_name, 1),
 	TEST(ionic_program_cannot_cause_a_violation, 10),
 	{},
 };

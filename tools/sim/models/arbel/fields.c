@@ -6,7 +6,7 @@
 #define QP_WHOLE(member) QP_BITS(#member, member, 0)
 
 const struct record_field param_fields[] = {
-	{ "in_param", 0, sizeof(__be64), 0, false },
+	{ .name = "in_param", .size = sizeof(__be64) },
 	{},
 };
 
@@ -242,6 +242,6 @@ const struct record_field mgm_fields[] = {
 };
 
 const struct record_field gid_fields[] = {
-	{ "gid", 0, IB_GID_LEN, 0, false },
+	{ .name = "gid", .size = IB_GID_LEN },
 	{},
 };

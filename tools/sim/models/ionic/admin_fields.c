@@ -15,33 +15,73 @@ struct recorded {
 	struct roce_udp udp;
 };
 
-#define HEADER(member) RECORD_BITS(recorded, "header." #member, member, 0)
-#define TEMPLATE                                                                                   \
-	HEADER(dmac), HEADER(smac), HEADER(vlan), HEADER(ipv4.version_len), HEADER(ipv4.tos),      \
-		HEADER(ipv4.len), HEADER(ipv4.id), HEADER(ipv4.fragment), HEADER(ipv4.ttl),        \
-		HEADER(ipv4.protocol), HEADER(ipv4.checksum), HEADER(ipv4.source),                 \
-		HEADER(ipv4.dest), HEADER(ipv6.version_class_flow), HEADER(ipv6.payload_len),      \
-		HEADER(ipv6.next), HEADER(ipv6.hop_limit), HEADER(ipv6.source), HEADER(ipv6.dest), \
-		HEADER(udp.source), HEADER(udp.dest), HEADER(udp.len), HEADER(udp.checksum)
-
 #define WHOLE(body, member) RECORD_LE_WHOLE(ionic_admin_##body, member)
 #define BITS(body, name, member, mask) RECORD_LE_BITS(ionic_admin_##body, name, member, mask)
-#define BE_BITS(body, name, member, mask) RECORD_BITS(ionic_admin_##body, name, member, mask)
+#define GROUP(body, member, fields) \
+	RECORD_GROUP(#member ".", offsetof(struct ionic_admin_##body, member), fields)
 
-#define PAGES(body, pages) \
-	WHOLE(body, pages.table), WHOLE(body, pages.count), WHOLE(body, pages.address)
-#define SHAPE(body, shape)                                               \
-	WHOLE(body, shape.depth_shift), WHOLE(body, shape.stride_shift), \
-		WHOLE(body, shape.page_shift)
-#define QP_FLAGS(body)                                                           \
-	BE_BITS(body, "rights", flags, IONIC_QP_RIGHTS),                         \
-		BE_BITS(body, "sq_spec", flags, IONIC_QP_SQ_SPEC),               \
-		BE_BITS(body, "rq_spec", flags, IONIC_QP_RQ_SPEC),               \
-		BE_BITS(body, "sq_cmb", flags, IONIC_QP_SQ_CMB),                 \
-		BE_BITS(body, "rq_cmb", flags, IONIC_QP_RQ_CMB),                 \
-		BE_BITS(body, "notify_drained", flags, IONIC_QP_NOTIFY_DRAINED), \
-		BE_BITS(body, "privileged", flags, IONIC_QP_PRIVILEGED),         \
-		BE_BITS(body, "remote_dma_key", flags, IONIC_QP_REMOTE_DMA_KEY)
+/* CREATE_QP has these in the low half of a longer word. */
+#define QP_FLAG(text, flag) { .name = text, .size = sizeof(__be16), .mask = flag }
+
+static const struct record_field qp_flag_fields[] = {
+	QP_FLAG("rights", IONIC_QP_RIGHTS),
+	QP_FLAG("sq_spec", IONIC_QP_SQ_SPEC),
+	QP_FLAG("rq_spec", IONIC_QP_RQ_SPEC),
+	QP_FLAG("sq_cmb", IONIC_QP_SQ_CMB),
+	QP_FLAG("rq_cmb", IONIC_QP_RQ_CMB),
+	QP_FLAG("notify_drained", IONIC_QP_NOTIFY_DRAINED),
+	QP_FLAG("privileged", IONIC_QP_PRIVILEGED),
+	QP_FLAG("remote_dma_key", IONIC_QP_REMOTE_DMA_KEY),
+	{},
+};
+
+static const struct record_field header_fields[] = {
+	RECORD_WHOLE(recorded, dmac),
+	RECORD_WHOLE(recorded, smac),
+	RECORD_WHOLE(recorded, vlan),
+	RECORD_WHOLE(recorded, ipv4.version_len),
+	RECORD_WHOLE(recorded, ipv4.tos),
+	RECORD_WHOLE(recorded, ipv4.len),
+	RECORD_WHOLE(recorded, ipv4.id),
+	RECORD_WHOLE(recorded, ipv4.fragment),
+	RECORD_WHOLE(recorded, ipv4.ttl),
+	RECORD_WHOLE(recorded, ipv4.protocol),
+	RECORD_WHOLE(recorded, ipv4.checksum),
+	RECORD_WHOLE(recorded, ipv4.source),
+	RECORD_WHOLE(recorded, ipv4.dest),
+	RECORD_WHOLE(recorded, ipv6.version_class_flow),
+	RECORD_WHOLE(recorded, ipv6.payload_len),
+	RECORD_WHOLE(recorded, ipv6.next),
+	RECORD_WHOLE(recorded, ipv6.hop_limit),
+	RECORD_WHOLE(recorded, ipv6.source),
+	RECORD_WHOLE(recorded, ipv6.dest),
+	RECORD_WHOLE(recorded, udp.source),
+	RECORD_WHOLE(recorded, udp.dest),
+	RECORD_WHOLE(recorded, udp.len),
+	RECORD_WHOLE(recorded, udp.checksum),
+	{},
+};
+
+static const struct record_field pages_fields[] = {
+	WHOLE(pages, table),
+	WHOLE(pages, count),
+	WHOLE(pages, address),
+	{},
+};
+
+static const struct record_field shape_fields[] = {
+	WHOLE(shape, depth_shift),
+	WHOLE(shape, stride_shift),
+	WHOLE(shape, page_shift),
+	{},
+};
+
+static const struct record_field queue_fields[] = {
+	WHOLE(queue, cqn),
+	GROUP(queue, shape, shape_fields),
+	GROUP(queue, pages, pages_fields),
+	{},
+};
 
 const struct record_field rdma_destroy_fields[] = {
 	WHOLE(destroy, number),
@@ -51,9 +91,9 @@ const struct record_field rdma_destroy_fields[] = {
 const struct record_field rdma_create_cq_fields[] = {
 	WHOLE(create_cq, cqn),
 	WHOLE(create_cq, eq),
-	SHAPE(create_cq, shape),
+	GROUP(create_cq, shape, shape_fields),
 	WHOLE(create_cq, flags),
-	PAGES(create_cq, pages),
+	GROUP(create_cq, pages, pages_fields),
 	WHOLE(create_cq, doorbell_page),
 	{},
 };
@@ -68,7 +108,7 @@ const struct record_field rdma_create_mr_fields[] = {
 	BITS(create_mr, "own_tag", flags, IONIC_MR_OWN_TAG),
 	BITS(create_mr, "window", flags, IONIC_MR_WINDOW),
 	BITS(create_mr, "invalidates", flags, IONIC_MR_INVALIDATES),
-	PAGES(create_mr, pages),
+	GROUP(create_mr, pages, pages_fields),
 	WHOLE(create_mr, table_type),
 	WHOLE(create_mr, directory_shift),
 	WHOLE(create_mr, page_shift),
@@ -83,23 +123,28 @@ const struct record_field rdma_create_ah_fields[] = {
 	WHOLE(create_ah, template_kind),
 	WHOLE(create_ah, encryption),
 	WHOLE(create_ah, doorbell_page),
-	TEMPLATE,
+	RECORD_GROUP("header.", 0, header_fields),
 	{},
 };
 
 const struct record_field rdma_create_qp_fields[] = {
-	WHOLE(create_qp, qpn),	    WHOLE(create_qp, type),	     WHOLE(create_qp, pd),
-	QP_FLAGS(create_qp),	    WHOLE(create_qp, sq.cqn),	     SHAPE(create_qp, sq.shape),
-	PAGES(create_qp, sq.pages), WHOLE(create_qp, rq.cqn),	     SHAPE(create_qp, rq.shape),
-	PAGES(create_qp, rq.pages), WHOLE(create_qp, doorbell_page), {},
+	WHOLE(create_qp, qpn),
+	WHOLE(create_qp, type),
+	WHOLE(create_qp, pd),
+	RECORD_GROUP("", offsetof(struct ionic_admin_create_qp, flags) + sizeof(__be16),
+		     qp_flag_fields),
+	GROUP(create_qp, sq, queue_fields),
+	GROUP(create_qp, rq, queue_fields),
+	WHOLE(create_qp, doorbell_page),
+	{},
 };
 
 const struct record_field rdma_modify_qp_fields[] = {
 	WHOLE(modify_qp, qpn),
-	BE_BITS(modify_qp, "mask", mask, 0),
+	RECORD_WHOLE(ionic_admin_modify_qp, mask),
 	BITS(modify_qp, "from_state", states, IONIC_MODIFY_FROM_STATE),
 	BITS(modify_qp, "to_state", states, IONIC_MODIFY_TO_STATE),
-	QP_FLAGS(modify_qp),
+	RECORD_GROUP("", offsetof(struct ionic_admin_modify_qp, flags), qp_flag_fields),
 	WHOLE(modify_qp, rq_psn),
 	WHOLE(modify_qp, sq_psn),
 	WHOLE(modify_qp, qkey_or_peer),
@@ -121,7 +166,7 @@ const struct record_field rdma_modify_qp_fields[] = {
 	WHOLE(modify_qp, template_kind),
 	WHOLE(modify_qp, priority),
 	WHOLE(modify_qp, dscp),
-	TEMPLATE,
+	RECORD_GROUP("header.", 0, header_fields),
 	{},
 };
 

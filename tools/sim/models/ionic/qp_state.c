@@ -208,7 +208,7 @@ enum ionic_admin_status rdma_cmd_modify_qp(struct ionic_rdma *rdma,
 
 static bool answer(struct ionic_rdma *rdma, __le64 address, const void *data, size_t len)
 {
-	return pci_dma_write(&rdma->ionic->pci, le64toh(address), data, len, "QUERY_QP's answer");
+	return pci_dma_write(&rdma->ionic->pci, le64toh(address), data, len, "a QP's attributes");
 }
 
 /* Each half of the hardware answers with the flags that it acts on. */
