@@ -30,14 +30,6 @@ void arbel_dealloc_ucontext(struct ib_ucontext *ibcontext)
 	arbel_uar_destroy(to_arbel_dev(ibcontext->device), &context->uar);
 }
 
-/*
- * Having this verb tells the core that it need not wait for processes when the
- * device goes away. The core itself revokes what rdma_user_mmap_io() mapped.
- */
-void arbel_disassociate_ucontext(struct ib_ucontext *ibcontext)
-{
-}
-
 /* The ABI has one mapping: the context's own doorbell page, at offset 0. */
 int arbel_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 {

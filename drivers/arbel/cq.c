@@ -126,6 +126,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	cq->arm_sequence = 1;
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
+	weft_notifier_init(&cq->notifier, ibcq);
 	xa_init_flags(&cq->queues, XA_FLAGS_LOCK_IRQ);
 
 	err = arbel_number_get(dev, &dev->cqs, ARBEL_ICM_CQC, &cq->object.number);
@@ -201,6 +202,7 @@ int arbel_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 					 .out_size = sizeof(struct arbel_cq_context)));
 	weft_table_withdraw(&dev->cqs, &cq->object);
 	arbel_eq_detach(cq->eq, cq->object.number);
+	weft_notifier_stop(&cq->notifier);
 	arbel_cq_teardown(dev, cq);
 	arbel_number_put(dev, &dev->cqs, ARBEL_ICM_CQC, cq->object.number);
 	return 0;

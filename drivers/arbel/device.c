@@ -162,7 +162,7 @@ static const struct ib_device_ops arbel_ops = {
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, arbel_context, ibcontext),
 	.alloc_ucontext = arbel_alloc_ucontext,
 	.mmap = arbel_mmap,
-	.disassociate_ucontext = arbel_disassociate_ucontext,
+	.disassociate_ucontext = weft_disassociate_ucontext,
 	.dealloc_ucontext = arbel_dealloc_ucontext,
 
 	INIT_RDMA_OBJ_SIZE(ib_pd, arbel_pd, ibpd),

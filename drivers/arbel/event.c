@@ -15,14 +15,12 @@ static void arbel_completion_event(struct arbel_eq *eq, u32 cqn)
 	if (!cq)
 		return;
 	WRITE_ONCE(cq->arm_sequence, cq->arm_sequence + 1);
-	if (cq->ibcq.comp_handler)
-		cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
+	weft_notifier_fire(&cq->notifier);
 }
 
 static void arbel_cq_error_event(struct arbel_dev *dev, u32 cqn, u8 syndrome)
 {
 	struct weft_object *object = weft_table_get(&dev->cqs, cqn);
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_CQ_ERR };
 	struct ib_cq *ibcq;
 
 	if (!object)
@@ -31,20 +29,8 @@ static void arbel_cq_error_event(struct arbel_dev *dev, u32 cqn, u8 syndrome)
 	if (!ibcq->uobject)
 		arbel_err(dev, "CQ %#x: %s\n", cqn,
 			  syndrome == ARBEL_EQE_CQ_OVERRUN ? "overrun" : "access violation");
-
-	event.element.cq = ibcq;
-	if (ibcq->event_handler)
-		ibcq->event_handler(&event, ibcq->cq_context);
+	weft_cq_error_event(ibcq);
 	weft_object_put(object);
-}
-
-void arbel_qp_event(struct arbel_qp *qp, enum ib_event_type type)
-{
-	struct ib_qp *ibqp = &qp->ibqp;
-	struct ib_event event = { .device = ibqp->device, .event = type, .element.qp = ibqp };
-
-	if (ibqp->event_handler)
-		ibqp->event_handler(&event, ibqp->qp_context);
 }
 
 static void arbel_qpn_event(struct arbel_dev *dev, u32 qpn, enum ib_event_type type)
@@ -53,7 +39,7 @@ static void arbel_qpn_event(struct arbel_dev *dev, u32 qpn, enum ib_event_type t
 
 	if (!object)
 		return;
-	arbel_qp_event(container_of(object, struct arbel_qp, object), type);
+	weft_qp_event(&container_of(object, struct arbel_qp, object)->ibqp, type);
 	weft_object_put(object);
 }
 

@@ -66,14 +66,8 @@ static void arbel_flush_work(struct work_struct *work)
 	while ((object = weft_table_get_next(&dev->cqs, &cursor))) {
 		struct arbel_cq *cq = container_of(object, struct arbel_cq, object);
 
-		if (!cq->ibcq.uobject && cq->ibcq.comp_handler && arbel_cq_owes_flush(cq)) {
-			/* A CQ's handler never runs twice at once. */
-			arbel_eq_synchronize(cq->eq);
-			/* Handlers raise softirqs, and count on their running soon after. */
-			local_bh_disable();
-			cq->ibcq.comp_handler(&cq->ibcq, cq->ibcq.cq_context);
-			local_bh_enable();
-		}
+		if (!cq->ibcq.uobject && arbel_cq_owes_flush(cq))
+			weft_notifier_fire_soon(&cq->notifier);
 		weft_object_put(object);
 	}
 }

@@ -222,6 +222,7 @@ int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 		    FIELD_PREP(ARBEL_DBREC_ARM_SEQUENCE, sequence) |
 		    FIELD_PREP(ARBEL_DBREC_ARM_COMMAND, command);
 
+	weft_notifier_arm(&cq->notifier);
 	/* One store: the device may read the record at any time, and needs both words to agree. */
 	WRITE_ONCE(*(__be64 *)cq->arm.record, cpu_to_be64((u64)consumer << 32 | queue));
 	arbel_ring(dev, ARBEL_UAR_CQ_ARM,

@@ -299,7 +299,7 @@ static int arbel_qp_advance(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	/* Consumers tear down by way of the error state, so it must work on a dead device. */
 	if (err && to == IB_QPS_ERR && weft_health_failed(&dev->health)) {
 		if (qp->rq.srq && from != IB_QPS_ERR)
-			arbel_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+			weft_qp_event(&qp->ibqp, IB_EVENT_QP_LAST_WQE_REACHED);
 		err = 0;
 	}
 	if (err)
@@ -422,16 +422,6 @@ int arbel_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	attr->cur_qp_state = attr->qp_state;
 	arbel_qp_caps(qp, &attr->cap);
-	*init = (struct ib_qp_init_attr){
-		.event_handler = ibqp->event_handler,
-		.qp_context = ibqp->qp_context,
-		.send_cq = ibqp->send_cq,
-		.recv_cq = ibqp->recv_cq,
-		.srq = ibqp->srq,
-		.cap = attr->cap,
-		.sq_sig_type = qp->signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
-		.qp_type = ibqp->qp_type,
-		.port_num = qp->mlx.port,
-	};
+	weft_qp_describe(ibqp, &attr->cap, qp->signal_all, init);
 	return err;
 }

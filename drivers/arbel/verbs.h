@@ -6,7 +6,9 @@
 #define ARBEL_VERBS_H
 
 #include <rdma/uverbs_ioctl.h>
+#include <weft/event.h>
 #include <weft/ring.h>
+#include <weft/verbs.h>
 
 #include "arbel.h"
 
@@ -62,6 +64,7 @@ struct arbel_queue_memory {
  * @arm: the record from which it recovers a lost arm doorbell
  * @object: its entry in the device's table
  * @eq: where its completion events go
+ * @notifier: hands them to the consumer
  * @uar: whose doorbells arm it
  * @pdn: the protection domain of @memory
  * @resize_lock: serialises resizing, which replaces @memory
@@ -78,6 +81,7 @@ struct arbel_cq {
 	struct arbel_db arm;
 	struct weft_object object;
 	struct arbel_eq *eq;
+	struct weft_notifier notifier;
 	struct arbel_uar *uar;
 	u32 pdn;
 	struct mutex resize_lock; /* held across RESIZE_CQ */
@@ -277,7 +281,6 @@ static inline u32 arbel_special_qpn(const struct arbel_dev *dev, enum ib_qp_type
 /* context.c */
 int arbel_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata);
 void arbel_dealloc_ucontext(struct ib_ucontext *ibcontext);
-void arbel_disassociate_ucontext(struct ib_ucontext *ibcontext);
 int arbel_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
 int arbel_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int arbel_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
@@ -367,8 +370,5 @@ int arbel_process_mad(struct ib_device *ibdev, int flags, u32 port_num, const st
 		      size_t *out_size, u16 *out_pkey_index);
 int arbel_trap_agents_start(struct arbel_dev *dev);
 void arbel_trap_agents_stop(struct arbel_dev *dev);
-
-/* event.c */
-void arbel_qp_event(struct arbel_qp *qp, enum ib_event_type type);
 
 #endif

@@ -33,7 +33,7 @@ void weft_ring_destroy(struct weft_ring *ring)
 EXPORT_SYMBOL_GPL(weft_ring_destroy);
 
 /**
- * weft_ring_flush() - complete, in software, what a dead device never will
+ * weft_ring_flush() - complete, in software, what the device never will
  * @ring: the ring; the caller is its poller
  * @qp: the queue pair to name in the completions
  * @wc: receives them

@@ -31,10 +31,33 @@ static inline u32 weft_ring_slot(const struct weft_ring *ring, u32 counter)
 	return counter & (ring->size - 1);
 }
 
+/* For the poster: how many slots it cannot use. */
+static inline u32 weft_ring_used(const struct weft_ring *ring)
+{
+	/* Pairs with weft_ring_pop(): a slot is reused only after its name was read. */
+	return ring->head - smp_load_acquire(&ring->tail);
+}
+
 static inline bool weft_ring_full(const struct weft_ring *ring)
 {
-	/* Pairs with weft_ring_retire(): a slot is reused only after its name was read. */
-	return ring->head - smp_load_acquire(&ring->tail) == ring->size;
+	return weft_ring_used(ring) == ring->size;
+}
+
+/* For the poller: how many requests it may look at. */
+static inline u32 weft_ring_outstanding(const struct weft_ring *ring)
+{
+	/* Pairs with weft_ring_push(). */
+	return smp_load_acquire(&ring->head) - ring->tail;
+}
+
+/* Retires outstanding request number @counter and those before it, and returns its name. */
+static inline u64 weft_ring_pop(struct weft_ring *ring, u32 counter)
+{
+	u64 wr_id = ring->wr_ids[weft_ring_slot(ring, counter)];
+
+	/* Pairs with weft_ring_used(). */
+	smp_store_release(&ring->tail, counter + 1);
+	return wr_id;
 }
 
 static inline bool weft_ring_empty(const struct weft_ring *ring)
@@ -46,7 +69,7 @@ static inline bool weft_ring_empty(const struct weft_ring *ring)
 static inline void weft_ring_push(struct weft_ring *ring, u64 wr_id)
 {
 	ring->wr_ids[weft_ring_slot(ring, ring->head)] = wr_id;
-	/* Pairs with weft_ring_retire(), which reads the name. */
+	/* Pairs with weft_ring_outstanding(), after which the name is read. */
 	smp_store_release(&ring->head, ring->head + 1);
 }
 
@@ -60,16 +83,11 @@ static inline void weft_ring_push(struct weft_ring *ring, u64 wr_id)
  */
 static inline bool weft_ring_retire(struct weft_ring *ring, u32 slot, u64 *wr_id)
 {
-	u32 tail = ring->tail;
-	u32 skipped = weft_ring_slot(ring, slot - tail);
+	u32 skipped = weft_ring_slot(ring, slot - ring->tail);
 
-	/* Pairs with weft_ring_push(). */
-	if (unlikely(skipped >= smp_load_acquire(&ring->head) - tail))
+	if (unlikely(skipped >= weft_ring_outstanding(ring)))
 		return false;
-
-	*wr_id = ring->wr_ids[weft_ring_slot(ring, slot)];
-	/* Pairs with weft_ring_full(). */
-	smp_store_release(&ring->tail, tail + skipped + 1);
+	*wr_id = weft_ring_pop(ring, ring->tail + skipped);
 	return true;
 }
 

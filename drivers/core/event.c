@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Hands completion events and asynchronous events to their consumers.
+ */
+#include <linux/export.h>
+#include <weft/event.h>
+
+/**
+ * weft_notifier_fire() - pass on a completion event from the device
+ * @notifier: the CQ's
+ *
+ * Context: An interrupt handler.
+ */
+void weft_notifier_fire(struct weft_notifier *notifier)
+{
+	struct ib_cq *cq = notifier->cq;
+	unsigned long flags;
+
+	spin_lock_irqsave(&notifier->lock, flags);
+	WRITE_ONCE(notifier->armed, false);
+	if (cq->comp_handler)
+		cq->comp_handler(cq, cq->cq_context);
+	spin_unlock_irqrestore(&notifier->lock, flags);
+}
+EXPORT_SYMBOL_GPL(weft_notifier_fire);
+
+static void weft_notifier_work(struct irq_work *work)
+{
+	struct weft_notifier *notifier = container_of(work, struct weft_notifier, work);
+
+	/* A consumer that only ever polls takes a call for a driver's bug. */
+	if (READ_ONCE(notifier->armed))
+		weft_notifier_fire(notifier);
+}
+
+/**
+ * weft_notifier_fire_soon() - announce completions that software made up
+ * @notifier: the CQ's
+ *
+ * The handler runs, if the CQ is armed, as it does for the device: from an
+ * interrupt, and so never inside the consumer's own call to a verb.
+ *
+ * Context: Any.
+ */
+void weft_notifier_fire_soon(struct weft_notifier *notifier)
+{
+	irq_work_queue(&notifier->work);
+}
+EXPORT_SYMBOL_GPL(weft_notifier_fire_soon);
+
+/**
+ * weft_notifier_init() - set up an unarmed notifier
+ * @notifier: the notifier
+ * @cq: whose handler it calls
+ */
+void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq)
+{
+	notifier->cq = cq;
+	notifier->armed = false;
+	spin_lock_init(&notifier->lock);
+	init_irq_work(&notifier->work, weft_notifier_work);
+}
+EXPORT_SYMBOL_GPL(weft_notifier_init);
+
+/**
+ * weft_notifier_stop() - wait for the last weft_notifier_fire_soon() to be over
+ * @notifier: one that nothing but its own handler fires any more
+ */
+void weft_notifier_stop(struct weft_notifier *notifier)
+{
+	irq_work_sync(&notifier->work);
+}
+EXPORT_SYMBOL_GPL(weft_notifier_stop);
+
+/**
+ * weft_qp_event() - tell a QP's consumer of an asynchronous event
+ * @qp: the QP, which the caller keeps from being destroyed
+ * @type: what happened
+ */
+void weft_qp_event(struct ib_qp *qp, enum ib_event_type type)
+{
+	struct ib_event event = { .device = qp->device, .event = type, .element.qp = qp };
+
+	if (qp->event_handler)
+		qp->event_handler(&event, qp->qp_context);
+}
+EXPORT_SYMBOL_GPL(weft_qp_event);
+
+/**
+ * weft_cq_error_event() - tell a CQ's consumer that it has overrun or failed
+ * @cq: the CQ, which the caller keeps from being destroyed
+ */
+void weft_cq_error_event(struct ib_cq *cq)
+{
+	struct ib_event event = { .device = cq->device, .event = IB_EVENT_CQ_ERR };
+
+	event.element.cq = cq;
+	if (cq->event_handler)
+		cq->event_handler(&event, cq->cq_context);
+}
+EXPORT_SYMBOL_GPL(weft_cq_error_event);

@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Verbs, and parts of verbs, that no hardware has a say in.
+ */
+#include <linux/export.h>
+#include <weft/verbs.h>
+
+/**
+ * weft_disassociate_ucontext() - the verb for a driver that maps with rdma_user_mmap_io()
+ * @context: a process's, as the device goes away
+ *
+ * Having the verb at all tells the RDMA core that it need not wait for
+ * processes. It revokes those mappings by itself.
+ */
+void weft_disassociate_ucontext(struct ib_ucontext *context)
+{
+}
+EXPORT_SYMBOL_GPL(weft_disassociate_ucontext);
+
+/**
+ * weft_qp_describe() - answer query_qp's question of how a QP was created
+ * @qp: the QP
+ * @cap: the capacities that it was granted
+ * @signal_all: whether every send completes
+ * @init: receives the answer
+ */
+void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
+		      struct ib_qp_init_attr *init)
+{
+	*init = (struct ib_qp_init_attr){
+		.event_handler = qp->event_handler,
+		.qp_context = qp->qp_context,
+		.send_cq = qp->send_cq,
+		.recv_cq = qp->recv_cq,
+		.srq = qp->srq,
+		.cap = *cap,
+		.sq_sig_type = signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
+		.qp_type = qp->qp_type,
+		.port_num = qp->qp_type == IB_QPT_SMI || qp->qp_type == IB_QPT_GSI ? qp->port : 0,
+	};
+}
+EXPORT_SYMBOL_GPL(weft_qp_describe);

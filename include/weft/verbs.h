@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_VERBS_H
+#define WEFT_VERBS_H
+
+#include <rdma/ib_verbs.h>
+
+void weft_disassociate_ucontext(struct ib_ucontext *context);
+void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
+		      struct ib_qp_init_attr *init);
+
+#endif
