@@ -35,7 +35,6 @@ static const char *ionic_firmware_fate(const struct ionic_dev *dev)
 	return NULL;
 }
 
-/* Fails the device if it does not. */
 bool ionic_firmware_lives(struct ionic_dev *dev)
 {
 	const char *fate;
@@ -99,6 +98,7 @@ static void ionic_health_announce(struct weft_health *health)
 	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
 	const char *fate;
 
+	ionic_rdma_announce_failure(dev);
 	ionic_net_update_link(dev);
 
 	/* Probing now would set up firmware that is about to vanish, perhaps in mid-probe. */

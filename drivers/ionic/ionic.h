@@ -168,6 +168,9 @@ int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		     struct ionic_result *result);
 
+/* Fails the device if its firmware has stopped or restarted. */
+bool ionic_firmware_lives(struct ionic_dev *dev);
+
 /* The RDMA half. */
 unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
 int ionic_rdma_start(struct ionic_dev *dev);

@@ -195,7 +195,6 @@ int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, c
 /* health.c */
 void ionic_health_init(struct ionic_dev *dev);
 int ionic_await_firmware(struct ionic_dev *dev);
-bool ionic_firmware_lives(struct ionic_dev *dev);
 void ionic_expect_restart(struct ionic_dev *dev);
 
 /* firmware.c */

@@ -64,7 +64,7 @@ static int ionic_alloc_vectors(struct ionic_dev *dev)
 	u64 in_bar = (pci_resource_len(dev->pdev, IONIC_BAR_REGS) - IONIC_REG_VECTORS) /
 		     IONIC_VECTOR_STRIDE;
 	u32 offered = min_t(u64, le32_to_cpu(dev->identity.vectors), in_bar);
-	u32 wanted = IONIC_FIRST_RDMA_VECTOR;
+	u32 wanted = IONIC_FIRST_RDMA_VECTOR + ionic_rdma_vectors(dev);
 	int count;
 
 	count = pci_alloc_irq_vectors(dev->pdev, IONIC_FIRST_RDMA_VECTOR, min(wanted, offered),
@@ -109,10 +109,15 @@ static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = ionic_net_register(dev);
 	if (err)
 		goto err_stop_adminq;
+	err = ionic_rdma_start(dev);
+	if (err)
+		goto err_unregister_net;
 
 	weft_health_start(&dev->health);
 	return 0;
 
+err_unregister_net:
+	ionic_net_unregister(dev);
 err_stop_adminq:
 	ionic_adminq_stop(dev);
 err_free_vectors:
@@ -135,6 +140,7 @@ static void ionic_remove(struct pci_dev *pdev)
 	pci_set_drvdata(pdev, NULL);
 
 	weft_health_stop(&dev->health);
+	ionic_rdma_stop(dev);
 	ionic_net_unregister(dev);
 	ionic_adminq_stop(dev);
 	pci_free_irq_vectors(pdev);

@@ -13,6 +13,7 @@
 
 #include <weft/compat/kernel.h>
 #include <weft/compat/net.h>
+#include <weft/compat/port.h>
 #include <weft/compat/udata.h>
 #include <weft/compat/umem.h>
 #include <weft/compat/verbs.h>

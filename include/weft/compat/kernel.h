@@ -17,6 +17,10 @@
 #define kvzalloc_objs(object, count)	kvcalloc(count, (sizeof(object)), GFP_KERNEL)
 #endif
 
+#ifndef MAX_PAGE_ORDER
+#define MAX_PAGE_ORDER			ilog2(MAX_ORDER_NR_PAGES)
+#endif
+
 #ifndef PCI_IRQ_INTX
 #define PCI_IRQ_INTX			PCI_IRQ_LEGACY
 #endif

@@ -34,14 +34,20 @@ static inline int weft_udata_out(struct ib_udata *udata, const void *response, s
 #define ib_respond_udata(udata, response) weft_udata_out(udata, &(response), sizeof(response))
 #endif
 
+#ifndef HAVE_UDATA_IN_EMPTY
+static inline int ib_is_udata_in_empty(struct ib_udata *udata)
+{
+	return !udata || ib_is_udata_cleared(udata, 0, udata->inlen) ? 0 : -EOPNOTSUPP;
+}
+#endif
+
 #ifndef HAVE_NO_UDATA_IO
 static inline int ib_no_udata_io(struct ib_udata *udata)
 {
 	if (!udata)
 		return 0;
-	if (!ib_is_udata_cleared(udata, 0, udata->inlen))
-		return -EOPNOTSUPP;
-	return clear_user(udata->outbuf, udata->outlen) ? -EFAULT : 0;
+	return ib_is_udata_in_empty(udata) ?:
+	       clear_user(udata->outbuf, udata->outlen) ? -EFAULT : 0;
 }
 #endif
 

@@ -11,15 +11,17 @@
 
 #define WEFT_ADAPTED(verb)	verb##_adapted
 
+static inline struct uverbs_attr_bundle *weft_udata_attrs(struct ib_udata *udata)
+{
+	return udata ? container_of(udata, struct uverbs_attr_bundle, driver_udata) : NULL;
+}
+
 #if defined(HAVE_CREATE_CQ_ATTRS)
 #define weft_create_cq_arg		uverbs_attr_bundle
 #define weft_create_cq_attrs(arg)	(arg)
 #elif defined(HAVE_CREATE_CQ_UDATA)
 #define weft_create_cq_arg		ib_udata
-static inline struct uverbs_attr_bundle *weft_create_cq_attrs(struct ib_udata *udata)
-{
-	return udata ? container_of(udata, struct uverbs_attr_bundle, driver_udata) : NULL;
-}
+#define weft_create_cq_attrs(arg)	weft_udata_attrs(arg)
 #else
 #error "this kernel's ib_device_ops.create_cq has a form we do not know"
 #endif
@@ -67,6 +69,61 @@ static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 start, u64 length,
 }
 #else
 #error "this kernel's ib_device_ops.reg_user_mr has a form we do not know"
+#endif
+
+#if defined(HAVE_REG_DMABUF_DMAH)
+#define weft_dmabuf_parameters	struct ib_dmah *dmah, struct uverbs_attr_bundle *attrs
+#define weft_dmabuf_arguments	dmah, attrs
+#elif defined(HAVE_REG_DMABUF_ATTRS)
+#define weft_dmabuf_parameters	struct uverbs_attr_bundle *attrs
+#define weft_dmabuf_arguments	NULL, attrs
+#elif defined(HAVE_REG_DMABUF_UDATA)
+#define weft_dmabuf_parameters	struct ib_udata *udata
+#define weft_dmabuf_arguments	NULL, weft_udata_attrs(udata)
+#else
+#error "this kernel's ib_device_ops.reg_user_mr_dmabuf has a form we do not know"
+#endif
+
+#define WEFT_ADAPT_REG_USER_MR_DMABUF(verb)						\
+static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 offset, u64 length,	\
+					u64 iova, int fd, int access,			\
+					weft_dmabuf_parameters)				\
+{											\
+	return verb(pd, offset, length, iova, fd, access, weft_dmabuf_arguments);	\
+}
+
+#if defined(HAVE_COUNTER_BIND_PORT)
+#define weft_counter_port_parameter	, u32 port
+#define weft_counter_port(qp)		port
+#elif defined(HAVE_COUNTER_BIND)
+#define weft_counter_port_parameter
+#define weft_counter_port(qp)		((qp)->port)
+#else
+#error "this kernel's ib_device_ops.counter_bind_qp has a form we do not know"
+#endif
+
+#define WEFT_ADAPT_COUNTER_BINDING(bind, unbind)					\
+static int WEFT_ADAPTED(bind)(struct rdma_counter *counter,				\
+			      struct ib_qp *qp weft_counter_port_parameter)		\
+{											\
+	return bind(counter, qp, weft_counter_port(qp));				\
+}											\
+											\
+static int WEFT_ADAPTED(unbind)(struct ib_qp *qp weft_counter_port_parameter)		\
+{											\
+	return unbind(qp, weft_counter_port(qp));					\
+}
+
+/* The ib_device_ops of a driver whose counters need no state beside the core's. */
+#ifdef HAVE_COUNTER_INIT
+static inline void weft_counter_init(struct rdma_counter *counter)
+{
+}
+
+#define WEFT_PLAIN_COUNTERS \
+	.counter_init = weft_counter_init, .size_rdma_counter = sizeof(struct rdma_counter),
+#else
+#define WEFT_PLAIN_COUNTERS
 #endif
 
 #endif

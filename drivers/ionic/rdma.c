@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Starts and stops the RDMA half, and sees its consumers off a dead device.
+ */
+#include "rdma.h"
+
+/* Makes one of the queues that admin commands depend on. Only a reset takes them back. */
+int ionic_rdma_queue_cmd(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 number, u32 parent,
+			 dma_addr_t ring, u8 depth_shift, u8 stride_shift)
+{
+	const union ionic_cmd cmd = {
+		.rdma_queue = {
+			.opcode = opcode,
+			.lif = cpu_to_le16(IONIC_LIF_INDEX),
+			.version_id = le32_encode_bits(number, IONIC_RDMA_QUEUE_ID),
+			.parent = cpu_to_le32(parent),
+			.doorbell_page = cpu_to_le16(IONIC_DB_KERNEL_PAGE),
+			.log_depth = depth_shift,
+			.log_stride = stride_shift,
+			.ring = cpu_to_le64(ring),
+		},
+	};
+
+	return ionic_adminq_cmd(rdma->dev, &cmd, NULL);
+}
+
+static int ionic_rdma_reset(struct ionic_rdma *rdma)
+{
+	const union ionic_cmd cmd = {
+		.header = {
+			.opcode = IONIC_CMD_RDMA_RESET_LIF,
+			.lif = cpu_to_le16(IONIC_LIF_INDEX),
+		},
+	};
+
+	return ionic_adminq_cmd(rdma->dev, &cmd, NULL);
+}
+
+/* On return the device touches no RDMA queue. */
+static void ionic_rdma_silence(struct ionic_rdma *rdma)
+{
+	if (ionic_rdma_reset(rdma))
+		weft_health_fail(&rdma->dev->health, "it would not give its RDMA queues back");
+}
+
+static void ionic_flush_work(struct work_struct *work)
+{
+	ionic_flush_all_qps(container_of(work, struct ionic_rdma, flush_work));
+}
+
+/* On return the device cannot reach memory. Any context. */
+void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason)
+{
+	weft_health_fail(&rdma->dev->health, reason);
+	/* During a removal nobody announces the failure, yet consumers wait for their sends. */
+	schedule_work(&rdma->flush_work);
+}
+
+void ionic_rdma_announce_failure(struct ionic_dev *dev)
+{
+	struct ib_event event = { .event = IB_EVENT_DEVICE_FATAL };
+
+	if (!dev->rdma)
+		return;
+	event.device = &dev->rdma->ibdev;
+	ib_dispatch_event(&event);
+	wake_up_all(&dev->rdma->admin.progress);
+	schedule_work(&dev->rdma->flush_work);
+}
+
+static void ionic_rdma_free(struct ionic_rdma *rdma)
+{
+	ionic_eqs_destroy(rdma);
+	cancel_work_sync(&rdma->flush_work);
+	ionic_admin_free(rdma);
+	ionic_resources_destroy(rdma);
+	ib_dealloc_device(&rdma->ibdev);
+}
+
+int ionic_rdma_start(struct ionic_dev *dev)
+{
+	struct ionic_rdma *rdma;
+	int err;
+
+	if (!ionic_rdma_vectors(dev)) {
+		dev_info(&dev->pdev->dev, "the firmware offers no RDMA on this function\n");
+		return 0;
+	}
+
+	rdma = ib_alloc_device(ionic_rdma, ibdev);
+	if (!rdma)
+		return -ENOMEM;
+	rdma->dev = dev;
+	INIT_WORK(&rdma->flush_work, ionic_flush_work);
+
+	err = ionic_resources_init(rdma);
+	if (err) {
+		ib_dealloc_device(&rdma->ibdev);
+		return err;
+	}
+	err = ionic_admin_alloc(rdma) ?: ionic_rdma_reset(rdma);
+	if (err)
+		goto err_free;
+	err = ionic_eqs_create(rdma) ?: ionic_admin_start(rdma) ?: ionic_register(rdma);
+	if (err)
+		goto err_silence;
+
+	dev->rdma = rdma;
+	return 0;
+
+err_silence:
+	ionic_rdma_silence(rdma);
+err_free:
+	ionic_rdma_free(rdma);
+	return err;
+}
+
+void ionic_rdma_stop(struct ionic_dev *dev)
+{
+	struct ionic_rdma *rdma = dev->rdma;
+
+	if (!rdma)
+		return;
+	if (ionic_rdma_failed(rdma))
+		ionic_flush_all_qps(rdma);
+	ionic_unregister(rdma);
+	ionic_rdma_silence(rdma);
+	ionic_rdma_free(rdma);
+	dev->rdma = NULL;
+}

@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The life of a kernel work queue: running, stopped by an error, and reset.
+ *
+ * The device does not flush. It stops, and the poller makes up a completion for
+ * each request that was outstanding then or is posted later.
+ */
+#include "verbs.h"
+
+/* The queue's ring has its shape. */
+int ionic_wq_create(struct ionic_wq *wq, struct ionic_qp *qp, struct ib_cq *ibcq)
+{
+	u32 slots = wq->ring.mask + 1;
+	bool send = wq == &qp->sq;
+	int err;
+
+	spin_lock_init(&wq->lock);
+	INIT_LIST_HEAD(&wq->owed);
+	wq->qp = qp;
+	wq->key = ionic_wq_key(qp->ibqp.qp_num, send);
+
+	err = weft_ring_init(&wq->requests, slots);
+	if (err)
+		return err;
+	if (send) {
+		wq->sends = kvzalloc_objs(*wq->sends, slots);
+		if (!wq->sends)
+			return -ENOMEM;
+	}
+	err = xa_insert_irq(&to_ionic_cq(ibcq)->queues, wq->key, wq, GFP_KERNEL);
+	if (!err)
+		wq->cq = to_ionic_cq(ibcq);
+	return err;
+}
+
+/* Drops all that the CQ has of the queue's past. The device adds nothing for it meanwhile. */
+static void ionic_wq_forget(struct ionic_wq *wq)
+{
+	lockdep_assert_held(&wq->cq->lock);
+	ionic_cq_purge(wq);
+	list_del_init(&wq->owed);
+	if (wq->cq->unfinished == wq)
+		wq->cq->unfinished = NULL;
+}
+
+/* The queue may be all zeroes, or one whose creation failed. On return no poller has it. */
+void ionic_wq_destroy(struct ionic_wq *wq)
+{
+	struct ionic_cq *cq = wq->cq;
+
+	if (cq) {
+		spin_lock_irq(&cq->lock);
+		ionic_wq_forget(wq);
+		xa_erase(&cq->queues, wq->key);
+		cq->recent = NULL;
+		spin_unlock_irq(&cq->lock);
+	}
+	kvfree(wq->sends);
+	weft_ring_destroy(&wq->requests);
+}
+
+static void ionic_wq_owe(struct ionic_wq *wq)
+{
+	lockdep_assert_held(&wq->cq->lock);
+	if (weft_ring_empty(&wq->requests))
+		return;
+	if (list_empty(&wq->owed))
+		list_add_tail(&wq->owed, &wq->cq->owed);
+	weft_notifier_fire_soon(&wq->cq->notifier);
+}
+
+/* Under the CQ's lock. A poster either has its requests seen afterwards, or sees the flag. */
+void ionic_wq_stop_locked(struct ionic_wq *wq)
+{
+	spin_lock(&wq->lock);
+	wq->stopped = true;
+	spin_unlock(&wq->lock);
+}
+
+/* For a stop that no completion reports. Those still in the CQ are polled before the flush. */
+void ionic_wq_stop(struct ionic_wq *wq)
+{
+	spin_lock_irq(&wq->cq->lock);
+	ionic_wq_stop_locked(wq);
+	ionic_wq_owe(wq);
+	spin_unlock_irq(&wq->cq->lock);
+}
+
+/* For a poster that found the queue stopped, and has let go of its lock. */
+void ionic_wq_flush_late(struct ionic_wq *wq)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&wq->cq->lock, flags);
+	ionic_wq_owe(wq);
+	spin_unlock_irqrestore(&wq->cq->lock, flags);
+}
+
+/* Takes a send queue out of the SQE state. What was posted before is still flushed. */
+void ionic_wq_resume(struct ionic_wq *sq)
+{
+	u32 i;
+
+	spin_lock_irq(&sq->cq->lock);
+	spin_lock(&sq->lock);
+	if (sq->stopped) {
+		ionic_wq_forget(sq);
+		for (i = sq->requests.tail; i != sq->requests.head; i++) {
+			sq->sends[i & sq->ring.mask].stage = IONIC_SETTLED;
+			sq->sends[i & sq->ring.mask].status = IONIC_CQE_FLUSH;
+		}
+		sq->stopped = false;
+		sq->flushing = false;
+		ionic_wq_owe(sq);
+	}
+	spin_unlock(&sq->lock);
+	spin_unlock_irq(&sq->cq->lock);
+}
+
+/* The QP is in reset, where the device starts again from the first slot. */
+void ionic_wq_reset(struct ionic_wq *wq)
+{
+	u32 i;
+
+	spin_lock_irq(&wq->cq->lock);
+	ionic_wq_forget(wq);
+	spin_lock(&wq->lock);
+	/* The device will never give back the slots that it held. */
+	for (i = 0; !wq->sends && i <= wq->ring.mask; i++)
+		((struct ionic_wqe *)ionic_ring_at(&wq->ring, i))->flags = 0;
+	weft_ring_reset(&wq->requests);
+	wq->messages = (struct ionic_messages){};
+	wq->stopped = false;
+	wq->flushing = false;
+	spin_unlock(&wq->lock);
+	spin_unlock_irq(&wq->cq->lock);
+}
