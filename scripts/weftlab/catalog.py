@@ -20,6 +20,8 @@ class Unshipped:
     directory: str
     # The directory of the other half, whose headers it includes.
     headers: str
+    # The distros whose kernels have that half.
+    ethernet: tuple[str, ...]
     least_cpus: int
 
 
@@ -28,6 +30,7 @@ IONIC_RDMA = Unshipped(
     "debian13-backports",
     "drivers/infiniband/hw/ionic",
     "drivers/net/ethernet/pensando/ionic",
+    ethernet=("debian13", "debian13-backports"),
     least_cpus=4,
 )
 

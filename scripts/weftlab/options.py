@@ -173,14 +173,17 @@ def _nodes(parser: Parser, options: argparse.Namespace) -> tuple[Node, ...]:
     return nodes
 
 
-def _distro(parser: Parser, chosen: Distro | None, nodes: tuple[Node, ...]) -> Distro:
-    for module in filter(None, (adapter.unshipped for node in nodes for adapter in node.adapters)):
-        chosen = chosen or DISTROS[module.distro]
-        if chosen.name != module.distro:
-            parser.error(
-                f"the kernel of {chosen.name} has no {module.module}; "
-                f"use --distro {module.distro}, or Weft's driver"
-            )
+def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]) -> Distro:
+    chosen: Distro | None = options.distro
+    for adapter in (adapter for node in nodes for adapter in node.adapters):
+        if module := adapter.unshipped:
+            chosen = chosen or DISTROS[module.distro]
+            if chosen.name not in (module.ethernet if options.ethernet_only else [module.distro]):
+                parser.error(
+                    f"the kernel of {chosen.name} has no "
+                    f"{adapter.driver if options.ethernet_only else module.module}; "
+                    f"use --distro {module.distro}, or Weft's driver"
+                )
     return chosen or DEFAULT_DISTRO
 
 
@@ -188,7 +191,7 @@ def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
     nodes = _nodes(parser, options)
     return Plan(
         nodes=nodes,
-        distro=_distro(parser, options.distro, nodes),
+        distro=_distro(parser, options, nodes),
         script=options.script,
         arguments=tuple(options.words[1:]),
         packages=tuple(options.package),

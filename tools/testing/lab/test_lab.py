@@ -95,6 +95,7 @@ def script(tmp_path):
         ("run --in-tree-node 2 scripts/weft-lab", "the guests are 0 to 1"),
         ("run --stock-provider-node 2 scripts/weft-lab", "the guests are 0 to 1"),
         ("shell --node ionic --in-tree --distro debian13", "use --distro debian13-backports"),
+        ("shell --node ionic --in-tree --ethernet-only --distro debian12", "has no ionic;"),
         ("shell --node ionic --in-tree --cpus 3", "ionic_rdma needs --cpus 4 or more"),
         ("run missing.sh", "'missing.sh' is not a file"),
         ("run scripts", "'scripts' is not a file"),
