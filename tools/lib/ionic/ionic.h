@@ -164,6 +164,7 @@ struct ionic_cq {
 #define IONIC_SIGNALED IBV_SEND_SIGNALED
 #define IONIC_DONE BIT(2) /* an entry has named its index */
 #define IONIC_FAILED BIT(3) /* and @length holds the device's status */
+#define IONIC_SKIPPED BIT(4) /* it failed only with the others of a queue that works again */
 
 /* What is kept of a request until it completes. A receive needs only @wr_id and IONIC_DONE. */
 struct ionic_request {
@@ -189,7 +190,7 @@ struct ionic_wq {
 	enum ionic_side side;
 	uint8_t spec_sges;
 	bool datagram;
-	/* The rest of the queue is flushed by software. Only the poller sets it. */
+	/* The rest of the queue is flushed by software. It changes under the poll_lock. */
 	atomic_bool failed;
 
 	alignas(CACHE_LINE) struct weft_lock lock;
@@ -206,6 +207,8 @@ struct ionic_wq {
 	bool resuming;
 	/* In the CQ's flushing list, under its side_lock. */
 	struct list_node flush_node;
+	/* It is listed only for its skipped requests. */
+	bool revived;
 };
 
 /* One kind of send request, as a QP's transport and its device's version have it. */
@@ -377,6 +380,7 @@ void ionic_set_poll_ops(struct ibv_cq_ex *cq);
 /* flush.c */
 void ionic_flush_schedule(struct ionic_wq *wq);
 void ionic_flush_cancel(struct ionic_wq *wq);
+void ionic_flush_revive(struct ionic_wq *sq);
 int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count);
 void ionic_report_failure(struct ibv_wc *wc, const struct ionic_wq *wq, uint64_t wr_id,
 			  uint32_t status);

@@ -192,6 +192,8 @@ static inline struct ibv_wc *retire_sends(struct ionic_wq *sq, struct ibv_wc *wc
 		}
 		if (unlikely(flags & IONIC_FAILED)) {
 			ionic_report_failure(wc++, sq, request->wr_id, request->length);
+			if (flags & IONIC_SKIPPED)
+				continue;
 			fail(sq);
 			tail++;
 			break;

@@ -217,6 +217,9 @@ int ionic_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 			ionic_cq_forget(wq);
 			ionic_wq_rewind(wq);
 			weft_unlock(&cq->poll_lock);
+		} else if (attr->qp_state == IBV_QPS_RTS && wq->side == IONIC_SEND &&
+			   wq->datagram && wq->failed) {
+			ionic_flush_revive(wq);
 		}
 	}
 	return 0;
