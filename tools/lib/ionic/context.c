@@ -36,7 +36,8 @@ static void ionic_free_context(struct ibv_context *ibctx)
 
 	for (size_t i = 0; i < IONIC_ROUTE_PAGES; i++)
 		free(context->route_pages[i]);
-	ionic_unmap(context->doorbell_page, getpagesize());
+	if (context->doorbell_page)
+		munmap(context->doorbell_page, getpagesize());
 	pthread_mutex_destroy(&context->qp_lock);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -114,7 +115,7 @@ static int start(struct ionic_context *context)
 	}
 
 	page = context->device.doorbell_offset - context->device.doorbell_offset % getpagesize();
-	context->doorbell_page = ionic_map(context, getpagesize(), &page);
+	context->doorbell_page = ionic_map_shared(context, getpagesize(), page);
 	return context->doorbell_page ? 0 : errno;
 }
 

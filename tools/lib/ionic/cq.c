@@ -18,10 +18,17 @@
 #define MARGIN (2 * IONIC_DEADLINE_STEP)
 static_assert(MARGIN < IONIC_CQ_GRACE);
 
-#define for_each_ring(ring, cq)                                                              \
-	for (struct ionic_pipe_cq *ring = (cq)->rings; ring < (cq)->rings + IONIC_MAX_PIPES; \
-	     ring++)                                                                         \
-		if (ring->cq)
+static struct ionic_pipe_cq *next_ring(struct ionic_cq *cq, int pipe)
+{
+	while (++pipe < IONIC_MAX_PIPES)
+		if (cq->rings[pipe].cq)
+			return &cq->rings[pipe];
+	return NULL;
+}
+
+#define for_each_ring(ring, cq)                                    \
+	for (struct ionic_pipe_cq *ring = next_ring(cq, -1); ring; \
+	     ring = next_ring(cq, ring - (cq)->rings))
 
 static void set_deadline(struct ionic_pipe_cq *ring)
 {
@@ -135,7 +142,7 @@ static int create_rings(struct ionic_cq *cq, struct ionic_pd *pd, uint32_t entri
 			continue;
 		ring->cq = cq;
 		ring->other = request->pipe_mask & BIT(!pipe) ? &cq->rings[!pipe] : ring;
-		error = ionic_ring_create(&ring->ring, cq->context, pd, IONIC_RESOURCE_CQ,
+		error = ionic_ring_create(&ring->ring, pd, IONIC_RESOURCE_CQ,
 					  entries + IONIC_CQ_GRACE, IONIC_CQE_SHIFT);
 		if (error)
 			return error;

@@ -17,6 +17,7 @@
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include <linux/bitfield.h>
 #include <linux/compiler.h>
@@ -333,10 +334,9 @@ static inline bool ionic_cqe_written(const struct ionic_pipe_cq *ring, uint32_t 
 bool ionic_owns(struct ibv_context *context);
 
 /* ring.c */
-void *ionic_map(struct ionic_context *context, size_t size, const uint64_t *device_offset);
-void ionic_unmap(void *memory, size_t size);
-int ionic_ring_create(struct ionic_ring *ring, struct ionic_context *context, struct ionic_pd *pd,
-		      uint64_t resource, uint32_t entries, uint32_t stride_shift);
+void *ionic_map_shared(struct ionic_context *context, size_t size, uint64_t offset);
+int ionic_ring_create(struct ionic_ring *ring, struct ionic_pd *pd, uint64_t resource,
+		      uint32_t entries, uint32_t stride_shift);
 void ionic_ring_destroy(struct ionic_ring *ring);
 struct ionic_user_ring ionic_ring_describe(const struct ionic_ring *ring);
 void ionic_ring_name(struct ionic_ring *ring, struct ionic_context *context, uint8_t qtype,

@@ -1,41 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The memory that the provider shares with the device. */
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "ionic.h"
 
-/* Maps the device's memory at *@device_offset, or new pages if that is NULL. Sets errno. */
-void *ionic_map(struct ionic_context *context, size_t size, const uint64_t *device_offset)
+/* Maps what the kernel has offered at @offset. Returns NULL and sets errno if it cannot. */
+void *ionic_map_shared(struct ionic_context *context, size_t size, uint64_t offset)
 {
-	int fd = context->verbs.context.cmd_fd;
-	void *memory;
+	void *memory =
+		mmap(NULL, size, PROT_WRITE, MAP_SHARED, context->verbs.context.cmd_fd, offset);
 
-	if (device_offset)
-		memory = mmap(NULL, size, PROT_WRITE, MAP_SHARED, fd, *device_offset);
-	else
-		memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			      0);
+	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int allocate_pages(struct ionic_ring *ring, size_t size)
+{
+	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
 	if (memory == MAP_FAILED)
-		return NULL;
-
+		return errno;
 	/* After a fork, copy-on-write could part us from the pages that the device has. */
 	if (ibv_dontfork_range(memory, size)) {
 		munmap(memory, size);
-		return ionic_refuse(ENOMEM);
+		return ENOMEM;
 	}
-	return memory;
+	ring->memory = memory;
+	return 0;
 }
 
-void ionic_unmap(void *memory, size_t size)
-{
-	if (!memory)
-		return;
-	ibv_dofork_range(memory, size);
-	munmap(memory, size);
-}
-
-static int allocate(struct ionic_ring *ring, struct ionic_context *context, uint64_t resource)
+static int allocate(struct ionic_ring *ring, uint64_t resource)
 {
 	struct ionic_pd *pd = ring->pd;
 	size_t size = ionic_ring_size(ring);
@@ -44,10 +37,8 @@ static int allocate(struct ionic_ring *ring, struct ionic_context *context, uint
 	if (pd && pd->parent.alloc)
 		memory = pd->parent.alloc(&pd->verbs, pd->parent.pd_context, size, getpagesize(),
 					  resource);
-	if (memory == IBV_ALLOCATOR_USE_DEFAULT) {
-		ring->memory = ionic_map(context, size, NULL);
-		return ring->memory ? 0 : errno;
-	}
+	if (memory == IBV_ALLOCATOR_USE_DEFAULT)
+		return allocate_pages(ring, size);
 	if (!memory)
 		return ENOMEM;
 
@@ -64,8 +55,8 @@ static int allocate(struct ionic_ring *ring, struct ionic_context *context, uint
  * Makes a ring with room for at least @entries, from the allocator of @pd if there is one.
  * @ring starts zeroed, and needs ionic_ring_destroy() even if this fails.
  */
-int ionic_ring_create(struct ionic_ring *ring, struct ionic_context *context, struct ionic_pd *pd,
-		      uint64_t resource, uint32_t entries, uint32_t stride_shift)
+int ionic_ring_create(struct ionic_ring *ring, struct ionic_pd *pd, uint64_t resource,
+		      uint32_t entries, uint32_t stride_shift)
 {
 	if (entries >= BIT(IONIC_MAX_DEPTH_SHIFT))
 		return EINVAL;
@@ -78,17 +69,19 @@ int ionic_ring_create(struct ionic_ring *ring, struct ionic_context *context, st
 	ring->pd = pd;
 	if (pd)
 		pd->users++;
-	return allocate(ring, context, resource);
+	return allocate(ring, resource);
 }
 
 void ionic_ring_destroy(struct ionic_ring *ring)
 {
 	struct ionic_pd *pd = ring->pd;
 
-	if (ring->resource)
+	if (ring->resource) {
 		pd->parent.free(&pd->verbs, pd->parent.pd_context, ring->memory, ring->resource);
-	else
-		ionic_unmap(ring->memory, ionic_ring_size(ring));
+	} else if (ring->memory) {
+		ibv_dofork_range(ring->memory, ionic_ring_size(ring));
+		munmap(ring->memory, ionic_ring_size(ring));
+	}
 	if (pd)
 		pd->users--;
 }

@@ -78,8 +78,7 @@ int ionic_wq_create(struct ionic_wq *wq, enum ionic_side side, struct ionic_pd *
 			      sends ? cap->max_inline_data : 0, cmb);
 	if (!shift)
 		return EINVAL;
-	error = ionic_ring_create(&wq->ring, context, pd,
-				  sends ? IONIC_RESOURCE_SQ : IONIC_RESOURCE_RQ,
+	error = ionic_ring_create(&wq->ring, pd, sends ? IONIC_RESOURCE_SQ : IONIC_RESOURCE_RQ,
 				  sends ? cap->max_send_wr : cap->max_recv_wr, shift);
 	if (error)
 		return error;
@@ -119,7 +118,7 @@ int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
 
 	if (!granted)
 		return 0;
-	wq->cmb = ionic_map(context, ionic_ring_size(&wq->ring), &offset);
+	wq->cmb = ionic_map_shared(context, ionic_ring_size(&wq->ring), offset);
 	return wq->cmb ? 0 : errno;
 }
 
@@ -151,7 +150,8 @@ void ionic_wq_rewind(struct ionic_wq *wq)
 
 void ionic_wq_destroy(struct ionic_wq *wq)
 {
-	ionic_unmap(wq->cmb, ionic_ring_size(&wq->ring));
+	if (wq->cmb)
+		munmap(wq->cmb, ionic_ring_size(&wq->ring));
 	ionic_ring_destroy(&wq->ring);
 	free(wq->requests);
 }
