@@ -25,7 +25,7 @@ all:
 	@for name in tools include; do \
 		ln -sfnT "$$(realpath $(here)../../$$name)" "$$O/$$name" || exit; \
 	done
-	@$(MAKE) -C "$$O" -f tools/lib/rules.mk
+	@$(MAKE) -C "$$O" -f tools/lib/rules.mk $(GOAL)
 
 install: all
 	@sh $(here)verbs/install install $(PROVIDERS)

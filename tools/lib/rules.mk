@@ -13,10 +13,13 @@ LIB_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-
 
 objects_of = $(patsubst tools/%.c,obj/%.o,$(wildcard tools/$(1)/*.c))
 
-.PHONY: libraries
+.PHONY: libraries objects
 .SECONDARY:
 .SECONDEXPANSION:
 libraries: $(PROVIDERS:%=libweft_%.so.1)
+
+# For tests that link a provider to a stand-in for the device.
+objects: $(foreach name,$(PROVIDERS),$(call objects_of,lib/$(name)))
 
 libweft_%.so.1: $$(call objects_of,lib/$$*) tools/lib/%/exports.map
 	@echo "  LD      $@"
@@ -28,4 +31,4 @@ obj/%.o: tools/%.c tools/lib/rules.mk verbs/config.mk
 	@mkdir -p $(@D)
 	@$(CC) $(LIB_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
--include $(wildcard obj/lib/*/*.d obj/lib/*/tests/*.d)
+-include $(wildcard obj/lib/*/*.d)

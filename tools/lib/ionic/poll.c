@@ -378,22 +378,55 @@ static void ionic_end_poll(struct ibv_cq_ex *cq)
 	weft_unlock(&from_ex(cq)->poll_lock);
 }
 
-#define DEFINE_READER(type, member)                     \
-	static type read_##member(struct ibv_cq_ex *cq) \
-	{                                               \
-		return from_ex(cq)->current.member;     \
-	}
+static uint32_t read_byte_len(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.byte_len;
+}
 
-DEFINE_READER(uint32_t, byte_len)
-DEFINE_READER(uint8_t, dlid_path_bits)
-DEFINE_READER(__be32, imm_data)
-DEFINE_READER(enum ibv_wc_opcode, opcode)
-DEFINE_READER(uint32_t, qp_num)
-DEFINE_READER(uint8_t, sl)
-DEFINE_READER(uint32_t, slid)
-DEFINE_READER(uint32_t, src_qp)
-DEFINE_READER(uint32_t, vendor_err)
-DEFINE_READER(unsigned int, wc_flags)
+static uint8_t read_dlid_path_bits(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.dlid_path_bits;
+}
+
+static __be32 read_imm_data(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.imm_data;
+}
+
+static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.opcode;
+}
+
+static uint32_t read_qp_num(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.qp_num;
+}
+
+static uint8_t read_sl(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.sl;
+}
+
+static uint32_t read_slid(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.slid;
+}
+
+static uint32_t read_src_qp(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.src_qp;
+}
+
+static uint32_t read_vendor_err(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.vendor_err;
+}
+
+static unsigned int read_wc_flags(struct ibv_cq_ex *cq)
+{
+	return from_ex(cq)->current.wc_flags;
+}
 
 void ionic_set_poll_ops(struct ibv_cq_ex *cq)
 {

@@ -1,0 +1,233 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The ionic provider: its build, its logic on a stand-in device, and its selftests in guests."""
+
+import re
+import shlex
+
+import pytest
+
+import ktap
+from harness import Suite, command, lab, suite_tests
+
+SOURCE = "/usr/src/rdma-core"
+MULTIARCH = "/usr/lib/x86_64-linux-gnu"
+
+# Leaves the shell in a copy of the tree, in a folder with a space in its name.
+COPY = f"""
+    set -e
+    mkdir "/tmp/my weft"
+    cp -r --parents Makefile dkms.conf include tools/lib tools/include "/tmp/my weft"
+    cd "/tmp/my weft"
+    export HOME=/tmp/home RDMA_CORE={SOURCE} MAKEFLAGS=-sj2 CFLAGS=-O0
+"""
+
+
+def in_root(script, distro="debian12"):
+    return lab("exec", "--distro", distro, "bash", "-c", COPY + script)
+
+
+def section(run, name):
+    """Return the lines that the script printed after `echo == NAME`."""
+    assert run.status == 0, run.stdout + run.stderr
+    return re.search(rf"(?ms)^== {name}\n(.*?)(?=^==|\Z)", run.stdout)[1].splitlines()
+
+
+def test_help_lists_the_targets():
+    listed = re.findall(r"(?m)^([a-z-]+) +\S", command("make", "help").stdout)
+    assert {"install-user", "uninstall-user"} <= set(listed)
+
+
+def test_staged_install_and_uninstall():
+    prefix = "/opt/it's mine"
+    run = in_root(f"""
+        cp -r {SOURCE} "rdma core"
+        set -- DESTDIR="stage here" PREFIX="{prefix}" O="out here" RDMA_CORE="rdma core"
+        make install-user "$@"
+        make install-user "$@"
+        echo == installed; find "stage here" ! -type d -printf '/%P>%l\\n'
+        echo == package; cat "stage here{prefix}/lib/pkgconfig/libweft_ionic.pc"
+        echo == exports; nm -Dj --defined-only "stage here{prefix}/lib/libweft_ionic.so.1"
+        echo == system; find /etc/libibverbs.d {MULTIARCH}/libibverbs /opt -name '*weft*'
+        make uninstall-user "$@"
+        echo == left; find "stage here" ! -type d -o -name '*weft*'
+    """)
+    assert sorted(section(run, "installed")) == [
+        "/etc/libibverbs.d/weft_ionic.driver>",
+        f"{prefix}/include/weft/infiniband/ionic_dv.h>",
+        f"{prefix}/lib/libweft_ionic.so.1>",
+        f"{prefix}/lib/libweft_ionic.so>libweft_ionic.so.1",
+        f"{prefix}/lib/pkgconfig/libweft_ionic.pc>",
+        f"{prefix}/share/man/man3/weft_ionic_dv.3>",
+        f"{MULTIARCH}/libibverbs/libweft_ionic-rdmav34.so>{prefix}/lib/libweft_ionic.so.1",
+    ]
+    assert shlex.split(section(run, "package")[0]) == [f"libdir={prefix}/lib"]
+    calls = """
+        ctx_get_udma_count ctx_get_udma_mask pd_get_udma_mask pd_set_rqcmb pd_set_sqcmb
+        pd_set_udma_mask
+    """.split()
+    assert section(run, "exports") == ["IONIC_1.0", *(f"ionic_dv_{c}@@IONIC_1.0" for c in calls)]
+    assert section(run, "system") == []
+    assert section(run, "left") == []
+
+
+@pytest.mark.parametrize("distro", ["debian12", "debian13"])
+def test_a_program_builds_against_what_is_installed(distro):
+    # Another provider's objects are all that there can be without an adapter.
+    run = in_root(
+        """
+        make install-user
+        cat >main.c <<END
+#include <stdio.h>
+#include <infiniband/ionic_dv.h>
+static union { struct ibv_device device; char room[4096]; } foreign;
+int main(void)
+{
+        struct ibv_context context = { .device = &foreign.device };
+        struct ibv_pd pd = { .context = &context };
+        printf("%d %d %d\\n", ionic_dv_ctx_get_udma_count(&context),
+               ionic_dv_ctx_get_udma_mask(&context), ionic_dv_pd_get_udma_mask(&pd));
+        printf("%d %d %d\\n", ionic_dv_pd_set_udma_mask(&pd, 1),
+               ionic_dv_pd_set_sqcmb(&pd, 1, 1, 1), ionic_dv_pd_set_rqcmb(&pd, 1, 1, 1));
+}
+END
+        package=/usr/local/lib/pkgconfig/libweft_ionic.pc
+        eval "$(grep '^[a-z]*=' $package)"
+        eval "cc -Wall -Werror main.c $(sed -n 's/^\\(Cflags\\|Libs\\)://p' $package | xargs)"
+        echo == output; ./a.out
+        """,
+        distro,
+    )
+    assert section(run, "output") == ["0 0 0", "1 1 1"]
+
+
+def test_a_distributions_provider_is_left_alone():
+    theirs = f"""
+        /etc/libibverbs.d/ionic.driver {MULTIARCH}/libibverbs/libionic-rdmav34.so
+        {MULTIARCH}/libionic.so.1 {MULTIARCH}/libionic.so {MULTIARCH}/pkgconfig/libionic.pc
+        /usr/include/infiniband/ionic_dv.h /usr/share/man/man3/ionic_dv_pd_set_sqcmb.3.gz
+    """.split()
+    run = in_root(f"""
+        set -- PREFIX=/usr LIBDIR={MULTIARCH}
+        make install-user "$@"
+        for file in {" ".join(theirs)}; do install -D /dev/stdin $file <<<theirs; done
+        echo == message; make install-user "$@"
+        echo == registered; grep -l ionic /etc/libibverbs.d/* || true
+        echo == loadable; ls -L {MULTIARCH}/libibverbs/libweft_ionic-rdmav34.so
+        make uninstall-user "$@"
+        echo == theirs; cat {" ".join(theirs)}
+    """)
+    message = "\n".join(section(run, "message"))
+    assert "has its own ionic provider" in message
+    assert "RDMAV_DRIVERS=weft_ionic" in message
+    assert section(run, "registered") == []
+    assert len(section(run, "loadable")) == 1
+    assert section(run, "theirs") == ["theirs"] * len(theirs)
+
+
+def other_release(edit):
+    return f"""
+        mkdir -p other/libibverbs; touch other/libibverbs/driver.h
+        sed '{edit}' {SOURCE}/CMakeLists.txt >other/CMakeLists.txt; RDMA_CORE=other
+    """
+
+
+@pytest.mark.parametrize(
+    ("setup", "message"),
+    [
+        pytest.param("RDMA_CORE=/tmp", "/tmp is not the source of rdma-core", id="no-source"),
+        pytest.param("unset RDMA_CORE", "cannot fetch the source package rdma-core", id="offline"),
+        pytest.param(
+            other_release(r's/PABI_VERSION "34"/PABI_VERSION "57"/'),
+            "(private interface 57), which does not fit",
+            id="newer-interface",
+        ),
+        pytest.param(
+            other_release(r's/(PACKAGE_VERSION "[0-9]*/(PACKAGE_VERSION "40/'),
+            "holds rdma-core 40.",
+            id="older-release",
+        ),
+        pytest.param(f"rm {MULTIARCH}/libibverbs.so", "package libibverbs-dev", id="no-library"),
+        pytest.param("export CC=absent", "there is no compiler absent", id="no-compiler"),
+        pytest.param("export PREFIX=local", "must be absolute paths", id="relative-prefix"),
+    ],
+)
+def test_what_is_wrong_is_named(setup, message):
+    run = in_root(f"{setup}\nmake install-user")
+    assert run.status
+    assert message in run.stderr
+
+
+LOGIC = """
+    random_histories deepest_queue sizes_past_the_limits bad_requests_post_nothing
+    slot_that_the_device_owns receives_out_of_order impossible_entries_fail_one_poll
+    entries_for_another_cq_are_ignored rubbish unusable_devices impossible_qp_responses threads
+""".split()
+
+
+@pytest.mark.parametrize(
+    ("distro", "seed"),
+    [("debian13", 1), pytest.param("debian12", 2, marks=pytest.mark.full)],
+)
+def test_logic_on_a_stand_in_device(distro, seed):
+    settings = ["O=/tmp/out", f"RDMA_CORE={SOURCE}", f"SEED={seed}"]
+    run = lab("exec", "--distro", distro, "make", "-sj2", "-C", "tools/testing/provider", *settings)
+    assert run.status == 0, run.stdout + run.stderr
+    cases = ktap.parse(run.stdout.splitlines()).cases
+    assert [case.name for case in cases if case.ok] == LOGIC
+
+
+def variants(name, kinds):
+    return [f"{name}.{kind}" for kind in kinds.split()]
+
+
+TWO_PIPES = ["qps_run_on_their_pipe", "cq_on_one_pipe", "pipes_take_turns", "either_pipe_wakes"]
+SQ_IN_CMB = [
+    *variants("sq_in_cmb", "rc_send ud_send"),
+    *variants("sq_with_express_doorbell", "rc_send rc_cmp_swap ud_send"),
+    "express_slots_of_every_size",
+]
+RQ_IN_CMB = ["rq_in_cmb.rc_send", *variants("rq_with_express_doorbell", "rc_send ud_send")]
+DMABUF = variants("dmabuf_region", "rc_write rc_read")
+
+CASES = [
+    *TWO_PIPES,
+    *SQ_IN_CMB,
+    *RQ_IN_CMB,
+    *DMABUF,
+    *variants("no_system_call_or_allocation", "rc_send ud_send"),
+    *variants("nor_in_the_extended_verbs", "rc_send ud_send"),
+    *variants("thread_domain", "rc_send rc_read ud_send"),
+    *variants("batches", "rc_send rc_send_imm rc_write rc_write_imm rc_read"),
+    *variants("batches", "rc_cmp_swap rc_fetch_add ud_send ud_send_imm"),
+    *variants("lists_of_every_length", "rc_send rc_read ud_send"),
+    *variants("inline_data", "rc_send rc_write ud_send"),
+    *variants("spec_lists", "rc_send ud_send"),
+    *variants("unsignalled_runs", "rc_send rc_read ud_send"),
+    *"""
+    no_lock_in_a_thread_domain.rc_send domains_in_use_stay bad_parent_domains
+    allocator_gets_every_ring.rc_send allocator_may_decline.rc_send allocator_may_fail
+    pipe_masks fork_leaves_the_rings.rc_send abort_leaves_no_trace a_mistake_fails_the_whole_batch
+    datagram_needs_a_destination.ud_send windows window_in_a_parent_domain
+    verbs_inside_a_poll.rc_send what_is_lacking_is_refused queues_in_host_memory.rc_send
+    cmb_is_insisted_on_or_done_without reserve_runs_out_and_recovers
+    unsignalled_datagrams_fill_the_grace.ud_send flush_keeps_the_order.rc_send resets_free_the_cq
+    chosen_by_the_environment
+    """.split(),
+]
+
+
+def boot(name, options, skips=(), full=True):
+    return Suite(f"provider-{name}", f"--selftests {options}", "provider.sh", CASES, skips, full)
+
+
+test_in_a_guest = suite_tests(
+    boot("weft", "--node ionic", full=False),
+    # Debian 12's kernel has no /dev/udmabuf to get a dma-buf from.
+    boot(
+        "v1-debian12",
+        "--node ionic-v1 --distro debian12",
+        [*TWO_PIPES, *SQ_IN_CMB, *RQ_IN_CMB, *DMABUF],
+    ),
+    # Linux's own driver never puts a receive queue in controller memory.
+    boot("in-tree", "--node ionic --in-tree", RQ_IN_CMB),
+)
