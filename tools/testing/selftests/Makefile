@@ -24,12 +24,12 @@ PROVIDER_TESTS :=
 .DEFAULT_GOAL := all
 -include ionic/provider.mk
 
-TESTS := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%) \
+LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%) \
 	$(addprefix ionic/,$(PROVIDER_TESTS) $(IONIC_TESTS))
 
 # rdma/peer needs a second host, so it is installed but not listed.
-PROGRAMS := $(filter-out %.sh,$(TESTS)) rdma/peer
-SCRIPTS := $(filter %.sh,$(TESTS)) run_kselftest.sh
+PROGRAMS := $(filter-out %.sh,$(LISTED)) rdma/peer
+SCRIPTS := $(filter %.sh,$(LISTED)) run_kselftest.sh
 MODULE := $(if $(KDIR),kverbs/weft_kverbs_test.ko)
 LIBRARY := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 
@@ -65,13 +65,13 @@ install: all
 	for file in $(SCRIPTS); do \
 		install -D $$file $(INSTALL_PATH)/$$file || exit; \
 	done
-	printf '%s\n' $(TESTS) >$(INSTALL_PATH)/kselftest-list.txt
+	printf '%s\n' $(LISTED) >$(INSTALL_PATH)/kselftest-list.txt
 
 run_tests: install
 	$(INSTALL_PATH)/run_kselftest.sh
 
 list:
-	@printf '%s\n' $(TESTS)
+	@printf '%s\n' $(LISTED)
 
 clean:
 	$(RM) -r $(addprefix $(OUT)/,lib rdma arbel ionic kverbs install)
