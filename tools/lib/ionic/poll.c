@@ -230,8 +230,9 @@ static inline struct ionic_wq *addressee(struct ionic_pipe_cq *ring, uint32_t ow
 
 	if (unlikely(!route || atomic_load_explicit(&route->ring, memory_order_acquire) != ring))
 		return NULL;
-	return unlikely(atomic_load_explicit(&route->wq->failed, memory_order_relaxed)) ? NULL :
-											  route->wq;
+	if (unlikely(atomic_load_explicit(&route->wq->failed, memory_order_relaxed)))
+		return NULL;
+	return route->wq;
 }
 
 static inline void meet_deadline(struct ionic_pipe_cq *ring, uint32_t consumed)

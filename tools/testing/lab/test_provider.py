@@ -158,7 +158,7 @@ def test_what_is_wrong_is_named(setup, message):
 
 
 LOGIC = """
-    random_histories deepest_queue sizes_past_the_limits bad_requests_post_nothing
+    random_histories deepest_queue sizes_past_the_limits bad_requests_post_nothing reserve
     slot_that_the_device_owns receives_out_of_order impossible_entries_fail_one_poll
     entries_for_another_cq_are_ignored rubbish unusable_devices impossible_qp_responses threads
 """.split()

@@ -14,7 +14,7 @@ sources := $(wildcard *.c) $(addprefix ../selftests/,lib/check.c lib/util.c ioni
 
 .PHONY: check
 check:
-	@$(MAKE) -sC ../../lib O=$(abspath $(O)) W=1 CFLAGS='$(flags)' GOAL=objects \
+	@$(MAKE) -sf ../../lib/Makefile O=$(O) W=1 CFLAGS='$(flags)' GOAL=objects \
 		CPPFLAGS=-Itools/testing/provider/include >&2
 	$(CC) -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
 		-fno-strict-aliasing -D_GNU_SOURCE $(flags) -Iinclude -I../selftests/lib -I../selftests/ionic \

@@ -160,6 +160,37 @@ static void bad_requests_post_nothing(void)
 	close_qp();
 }
 
+static void complete_writes(uint32_t count, uint32_t *msn)
+{
+	for (uint32_t i = 0; i < count; i++)
+		check_ok(post_write(i));
+	for (uint32_t i = 0; i < count; i++)
+		fake_complete(sq, IONIC_CQE_MESSAGES, ++*msn, IONIC_CQE_OK);
+}
+
+/* In a ring of 128, with one request outstanding and then with as many as it can hold. */
+static void reserve(void)
+{
+	struct ibv_wc wc[127];
+	uint32_t msn = 0;
+
+	open_qp(1, (struct ibv_qp_cap){ .max_send_wr = ARRAY_SIZE(wc) });
+	for (int i = 0; i < 150; i++) {
+		complete_writes(1, &msn);
+		expect(0, IBV_WC_SUCCESS);
+	}
+	check_eq(sq->cq->doorbells, 1);
+
+	/* No poll comes in between, so it is posting that must tell the device. */
+	complete_writes(ARRAY_SIZE(wc), &msn);
+	check_eq(sq->cq->doorbells, 2);
+
+	/* Nor may a long poll wait until its end, as other threads could be posting. */
+	check_eq(ibv_poll_cq(cq, ARRAY_SIZE(wc), wc), ARRAY_SIZE(wc));
+	check(sq->cq->doorbells >= 2 + ARRAY_SIZE(wc) / IONIC_DEADLINE_STEP);
+	close_qp();
+}
+
 static void slot_that_the_device_owns(void)
 {
 	struct ionic_wqe *slot;
@@ -422,6 +453,7 @@ static const struct {
 	CASE(deepest_queue),
 	CASE(sizes_past_the_limits),
 	CASE(bad_requests_post_nothing),
+	CASE(reserve),
 	CASE(slot_that_the_device_owns),
 	CASE(receives_out_of_order),
 	CASE(impossible_entries_fail_one_poll),
