@@ -125,7 +125,7 @@ static void ionic_admin_post(struct ionic_rdma *rdma, struct ionic_command *comm
 	struct {
 		struct ionic_admin_header header;
 		u8 body[2 * IONIC_ADMIN_SLOT_SIZE - sizeof(struct ionic_admin_header)];
-	} image = { .header = { .opcode = command->opcode, .length = cpu_to_le16(command->length) } };
+	} image = { { .opcode = command->opcode, .length = cpu_to_le16(command->length) } };
 	u32 span = DIV_ROUND_UP(sizeof(image.header) + command->length, IONIC_ADMIN_SLOT_SIZE);
 	u32 room = admin->ring.mask - (command->atomic ? 0 : IONIC_ADMIN_ATOMIC_SLOTS);
 	u32 first = admin->head & admin->ring.mask;
@@ -280,11 +280,13 @@ int ionic_admin_alloc(struct ionic_rdma *rdma)
 	/* The two rings must each be in one piece, which one page always is. */
 	static_assert(IONIC_ADMIN_SLOTS * IONIC_ADMIN_SLOT_SIZE == 1 << IONIC_MIN_RING_SHIFT);
 	static_assert((IONIC_ADMIN_SLOTS + IONIC_CQ_REPORT_EVERY) << IONIC_CQE_SHIFT < PAGE_SIZE);
-	err = ionic_ring_alloc(rdma, &admin->cq.ring, IONIC_ADMIN_SLOTS + IONIC_CQ_REPORT_EVERY,
-			       IONIC_CQE_SHIFT) ?:
-	      ionic_number_reserve(rdma, &rdma->cqs, 0, &admin->cq.object, &admin->cq.number);
-	return err ?:
-	       ionic_ring_alloc(rdma, &admin->ring, IONIC_ADMIN_SLOTS - 1, IONIC_ADMIN_SLOT_SHIFT) ?:
+	err = ionic_ring_alloc(rdma, &admin->ring, IONIC_ADMIN_SLOTS - 1, IONIC_ADMIN_SLOT_SHIFT) ?:
+	      ionic_ring_alloc(rdma, &admin->cq.ring, IONIC_ADMIN_SLOTS + IONIC_CQ_REPORT_EVERY,
+			       IONIC_CQE_SHIFT);
+	if (err)
+		return err;
+
+	return ionic_number_reserve(rdma, &rdma->cqs, 0, &admin->cq.object, &admin->cq.number) ?:
 	       weft_buf_alloc(&admin->templates, dev, IONIC_ADMIN_SLOTS * IONIC_TEMPLATE_ROOM) ?:
 	       weft_buf_alloc(&admin->answers, dev, 2 * IONIC_ANSWER_SIZE);
 }

@@ -111,8 +111,9 @@ static int ionic_cmb_place(struct ionic_context *context, struct ionic_cmb_piece
  * @wish: the IONIC_USE_* flags from its request
  * @send: whether it is a send queue
  *
- * A provider asks for both queues by default, but receive queues there have seen
- * little use with any firmware. They are placed only for a process that insists.
+ * The stock provider asks for both queues by default, but Linux's driver never
+ * grants a receive queue. So that firmware meets nothing new unasked, one is placed
+ * only for a process that insists.
  *
  * Return: the piece, to be given up with rdma_user_mmap_entry_remove(); NULL if
  * the ring stays in host memory; or an error pointer if the wish forbids that.

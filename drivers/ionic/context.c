@@ -41,7 +41,7 @@ int ionic_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 		return -EIO;
 
 	ionic_describe_express(&rdma->dev->cmb, &response);
-	/* The stock provider leaves the request's words uninitialised, so they are not checked. */
+	/* The ABI has never asked for zeroes in the reserved words, so they are not checked. */
 	return ib_copy_validate_udata_in(udata, request, reserved) ?:
 	       ib_respond_udata(udata, response) ?:
 	       weft_table_reserve(&rdma->doorbell_pages,

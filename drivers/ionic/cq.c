@@ -105,7 +105,7 @@ int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	if (attr->flags)
 		return -EOPNOTSUPP;
 	if (udata) {
-		/* The stock provider leaves the reserved bytes uninitialised. */
+		/* The ABI has never asked for zeroes in the reserved bytes. */
 		err = ib_copy_validate_udata_in(udata, request, reserved);
 		if (err)
 			return err;

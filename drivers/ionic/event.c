@@ -48,8 +48,10 @@ static void ionic_qp_event(struct ionic_rdma *rdma, u32 qpn, enum ib_event_type 
 	weft_object_put(object);
 }
 
-#define IONIC_EVENT(type, code) \
-	(IONIC_EQE_##type << __bf_shf(IONIC_EQE_TYPE) | IONIC_EVENT_##code << __bf_shf(IONIC_EQE_CODE))
+/* FIELD_PREP() cannot be a case label. */
+#define IONIC_EVENT(type, code)					\
+	(IONIC_EQE_##type << __bf_shf(IONIC_EQE_TYPE) |		\
+	 IONIC_EVENT_##code << __bf_shf(IONIC_EQE_CODE))
 
 void ionic_handle_event(struct ionic_eq *eq, u32 event)
 {

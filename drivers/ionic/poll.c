@@ -64,6 +64,16 @@ static noinline void ionic_begin_flush(struct ionic_wq *wq)
 	wq->flushing = true;
 }
 
+/* Frees the slots of receives that have completed, now that no older one is in their way. */
+static noinline void ionic_skip_early(struct ionic_wq *rq)
+{
+	while (rq->early_count &&
+	       __test_and_clear_bit(rq->requests.tail & rq->ring.mask, rq->early)) {
+		weft_ring_pop(&rq->requests, rq->requests.tail);
+		rq->early_count--;
+	}
+}
+
 /* This and the next two return false if they ran out of room before the queue did of work. */
 static noinline bool ionic_flush(struct ionic_wq *wq, struct ionic_harvest *harvest)
 {
@@ -79,6 +89,7 @@ static noinline bool ionic_flush(struct ionic_wq *wq, struct ionic_harvest *harv
 		if (status)
 			ionic_wc_fail(harvest->next, status);
 		harvest->next++;
+		ionic_skip_early(wq);
 	}
 	return true;
 }
@@ -133,7 +144,13 @@ static noinline bool ionic_catch_up(struct ionic_wq *wq, struct ionic_harvest *h
 	return !wq->sends || ionic_retire_sends(wq, harvest);
 }
 
-/* This and the next two return false if the entry names no request that is outstanding. */
+static bool ionic_is_outstanding(const struct ionic_wq *wq, u32 slot)
+{
+	return slot <= wq->ring.mask &&
+	       ((slot - wq->requests.tail) & wq->ring.mask) < weft_ring_outstanding(&wq->requests);
+}
+
+/* From here down to ionic_consume(), false means an entry for no outstanding request. */
 static __always_inline bool ionic_settle_messages(struct ionic_wq *sq, const struct ionic_cqe *cqe,
 						  u8 status)
 {
@@ -156,14 +173,32 @@ static bool ionic_settle_local(struct ionic_wq *sq, const struct ionic_cqe *cqe,
 	u32 slot = le64_get_bits(cqe->send.index_time, IONIC_CQE_INDEX) & sq->ring.mask;
 	struct ionic_send *send = &sq->sends[slot];
 
-	if (unlikely(((slot - sq->requests.tail) & sq->ring.mask) >=
-		     weft_ring_outstanding(&sq->requests)))
+	if (unlikely(!ionic_is_outstanding(sq, slot)))
 		return false;
 	/* A request for the wire can fail here, before it is a message, but not succeed. */
 	if (send->stage == IONIC_AWAITS_ENTRY || status) {
 		send->stage = IONIC_SETTLED;
 		send->status = status;
 	}
+	return true;
+}
+
+/* The interface lets receives complete in any order, but their slots are reused in order. */
+static __always_inline bool ionic_retire_recv(struct ionic_wq *rq, u32 slot, u64 *wr_id)
+{
+	if (unlikely(!ionic_is_outstanding(rq, slot)))
+		return false;
+
+	if (unlikely(slot != (rq->requests.tail & rq->ring.mask))) {
+		if (__test_and_set_bit(slot, rq->early))
+			return false;
+		rq->early_count++;
+		*wr_id = rq->requests.wr_ids[slot];
+		return true;
+	}
+	*wr_id = weft_ring_pop(&rq->requests, rq->requests.tail);
+	if (unlikely(rq->early_count))
+		ionic_skip_early(rq);
 	return true;
 }
 
@@ -190,12 +225,10 @@ static __always_inline bool ionic_complete_recv(struct ionic_wq *rq, const struc
 	u32 source = be32_to_cpu(cqe->receive.source);
 	struct ib_wc *wc = harvest->next;
 
-	if (unlikely(slot != (rq->requests.tail & rq->ring.mask) ||
-		     !weft_ring_outstanding(&rq->requests)))
+	if (unlikely(!ionic_retire_recv(rq, slot, &wc->wr_id)))
 		return false;
 
 	harvest->next++;
-	wc->wr_id = weft_ring_pop(&rq->requests, rq->requests.tail);
 	wc->qp = &rq->qp->ibqp;
 	wc->status = IB_WC_SUCCESS;
 	wc->opcode = IB_WC_RECV;
@@ -226,7 +259,7 @@ static __always_inline bool ionic_complete_recv(struct ionic_wq *rq, const struc
 	return true;
 }
 
-/* There is room for a completion. Returns false if the entry makes no sense. */
+/* There is room for a completion. */
 static __always_inline bool ionic_consume(struct ionic_cq *cq, const struct ionic_cqe *cqe,
 					  struct ionic_harvest *harvest)
 {

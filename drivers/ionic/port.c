@@ -7,7 +7,7 @@
 
 #include "verbs.h"
 
-/* The GIDs live in the RDMA core alone, so this is a matter of taste. */
+/* The GIDs live in the RDMA core alone, so the hardware sets no limit. */
 #define IONIC_GIDS	256
 
 int ionic_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr)
@@ -20,8 +20,10 @@ int ionic_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr 
 	attr->state = active ? IB_PORT_ACTIVE : IB_PORT_DOWN;
 	if (active)
 		attr->phys_state = IB_PORT_PHYS_STATE_LINK_UP;
+	else if (running)
+		attr->phys_state = IB_PORT_PHYS_STATE_POLLING;
 	else
-		attr->phys_state = running ? IB_PORT_PHYS_STATE_POLLING : IB_PORT_PHYS_STATE_DISABLED;
+		attr->phys_state = IB_PORT_PHYS_STATE_DISABLED;
 
 	/* An MTU too small for any RoCE packet still needs a valid answer. */
 	attr->max_mtu = iboe_get_mtu(netdev->max_mtu) ?: IB_MTU_256;

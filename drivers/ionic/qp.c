@@ -41,7 +41,7 @@ static int ionic_wq_setup_kernel(struct ionic_rdma *rdma, struct ionic_wq *wq, u
 				 u32 sges, u32 inline_bytes)
 {
 	bool table = sges > IONIC_PLAIN_SGES;
-	u32 payload = (table ? sges + IONIC_PLAIN_SGES : IONIC_PLAIN_SGES) * sizeof(struct ionic_sge);
+	u32 payload = (IONIC_PLAIN_SGES + (table ? sges : 0)) * sizeof(struct ionic_sge);
 	u8 stride_shift = order_base_2(IONIC_WQE_PAYLOAD_OFFSET + max(payload, inline_bytes));
 	int err = ionic_ring_alloc(rdma, &wq->ring, requests, stride_shift);
 

@@ -100,19 +100,19 @@ static int ionic_transition(struct ionic_qp *qp, enum ib_qp_state to, const stru
 			    int mask)
 {
 	u32 peer = mask & IB_QP_DEST_QPN ? attr->dest_qp_num & IONIC_24_BITS : qp->peer;
+	u16 rights = ionic_qp_rights(GIVEN(IB_QP_ACCESS_FLAGS, attr->qp_access_flags));
+	bool notify = GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify);
+	u8 retries = GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt);
 	struct ionic_admin_modify_qp body = {
 		.mask = cpu_to_be32(mask),
-		.flags = cpu_to_be16(qp->flags |
-				     GIVEN(IB_QP_ACCESS_FLAGS, ionic_qp_rights(attr->qp_access_flags)) |
-				     GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY,
-					   attr->en_sqd_async_notify ? IONIC_QP_NOTIFY_DRAINED : 0)),
+		.flags = cpu_to_be16(qp->flags | rights | (notify ? IONIC_QP_NOTIFY_DRAINED : 0)),
 		.rq_psn = cpu_to_le32(GIVEN(IB_QP_RQ_PSN, attr->rq_psn & IONIC_24_BITS)),
 		.sq_psn = cpu_to_le32(GIVEN(IB_QP_SQ_PSN, attr->sq_psn & IONIC_24_BITS)),
 		.qkey_or_peer = cpu_to_le32(GIVEN(IB_QP_QKEY, attr->qkey) |
 					    GIVEN(IB_QP_DEST_QPN, peer)),
 		.rate_kbps = cpu_to_le32(GIVEN(IB_QP_RATE_LIMIT, attr->rate_limit)),
 		.mtu_shift = GIVEN(IB_QP_PATH_MTU, ilog2(ib_mtu_enum_to_int(attr->path_mtu))),
-		.retries = FIELD_PREP(IONIC_RETRIES_TIMEOUT, GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt)) |
+		.retries = FIELD_PREP(IONIC_RETRIES_TIMEOUT, retries) |
 			   FIELD_PREP(IONIC_RETRIES_RNR, GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry)),
 		.rnr_timer = GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer),
 		.timeout = GIVEN(IB_QP_TIMEOUT, attr->timeout),

@@ -93,10 +93,10 @@ int ionic_rdma_start(struct ionic_dev *dev)
 	rdma->dev = dev;
 	INIT_WORK(&rdma->flush_work, ionic_flush_work);
 
-	err = ionic_resources_init(rdma);
-	if (err) {
+	/* The host may be reached through this card, so Ethernet goes on without RDMA. */
+	if (!ionic_resources_init(rdma)) {
 		ib_dealloc_device(&rdma->ibdev);
-		return err;
+		return 0;
 	}
 	err = ionic_admin_alloc(rdma) ?: ionic_rdma_reset(rdma);
 	if (err)

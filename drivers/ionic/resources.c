@@ -45,6 +45,7 @@ static const char *ionic_identity_fault(const struct ionic_rdma_identity *identi
 {
 	/* Pipes take turns at the numbers, so each must get a whole turn. */
 	u64 round = identity->udma_shift ? BIT_ULL(min_t(u8, identity->udma_shift, 32) + 1) : 1;
+	u32 pipes = ionic_pipes(identity);
 
 	if (identity->version < 1 || identity->version > 2)
 		return "its descriptor version is neither 1 nor 2";
@@ -54,10 +55,10 @@ static const char *ionic_identity_fault(const struct ionic_rdma_identity *identi
 		return "it lacks admin commands";
 	if (identity->log_max_stride < IONIC_WQE_MIN_STRIDE_SHIFT)
 		return "its work requests are too small";
-	if (!ionic_range_fits(&identity->sq, 2 * IONIC_SPECIAL_QPS * ionic_pipes(identity), round) ||
+	if (!ionic_range_fits(&identity->sq, 2 * IONIC_SPECIAL_QPS * pipes, round) ||
 	    identity->sq.base || identity->rq.base)
 		return "its QP numbers are unusable";
-	if (!ionic_range_fits(&identity->cq, 2 * ionic_pipes(identity), round))
+	if (!ionic_range_fits(&identity->cq, 2 * pipes, round))
 		return "its CQ numbers are unusable";
 	if (!ionic_range_fits(&identity->aq, 1, 1) || identity->eq.base)
 		return "its admin or event queue numbers are unusable";
@@ -105,7 +106,8 @@ static void ionic_numbers_init(struct ionic_rdma *rdma, struct ionic_numbers *nu
 				le32_to_cpu(range->count) / rdma->limits.pipes);
 }
 
-int ionic_resources_init(struct ionic_rdma *rdma)
+/* Returns false, having logged why, if the function is unfit for RDMA. */
+bool ionic_resources_init(struct ionic_rdma *rdma)
 {
 	const struct ionic_rdma_identity *identity = ionic_identity(rdma);
 	const char *fault = ionic_identity_fault(identity);
@@ -119,7 +121,7 @@ int ionic_resources_init(struct ionic_rdma *rdma)
 		fault = "it has no doorbell page for a process";
 	if (fault) {
 		dev_err(ionic_device(rdma), "cannot use this function for RDMA: %s\n", fault);
-		return -ENODEV;
+		return false;
 	}
 
 	ionic_read_limits(identity, &rdma->limits);
@@ -130,7 +132,7 @@ int ionic_resources_init(struct ionic_rdma *rdma)
 	weft_table_init(&rdma->doorbell_pages, IONIC_DB_KERNEL_PAGE + 1,
 			min_t(u32, dev->doorbell_pages, U16_MAX + 1));
 	ida_init(&rdma->ahs);
-	return 0;
+	return true;
 }
 
 void ionic_resources_destroy(struct ionic_rdma *rdma)

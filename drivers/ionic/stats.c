@@ -133,12 +133,12 @@ static int ionic_binding_collect(struct ionic_rdma *rdma, struct ionic_binding *
 	for (i = stats->port_count; !err && i < stats->count; i++) {
 		const struct ionic_stat *stat = &stats->all[i];
 		u64 now = ionic_stat_value(stat, weft_buf_at(&rdma->admin.answers, 0));
+		u32 bits = ionic_stat_sizes[stat->format] * BITS_PER_BYTE;
 		u64 *seen = &binding->seen[i - stats->port_count];
 
 		/* A narrow counter may have wrapped. */
 		if (totals)
-			totals[i] += (now - *seen) &
-				     GENMASK_ULL(ionic_stat_sizes[stat->format] * BITS_PER_BYTE - 1, 0);
+			totals[i] += (now - *seen) & GENMASK_ULL(bits - 1, 0);
 		*seen = now;
 	}
 	mutex_unlock(&rdma->admin.answer_lock);
@@ -250,8 +250,11 @@ static void ionic_stats_learn(struct ionic_stats *stats, u32 first, struct ionic
 		return;
 
 	*stat = (struct ionic_stat){ .format = format, .offset = offset };
-	for (i = 0; i < sizeof(entry.text) && entry.text[i]; i++)
-		stat->name[i] = isascii(entry.text[i]) && isalnum(entry.text[i]) ? entry.text[i] : '_';
+	for (i = 0; i < sizeof(entry.text) && entry.text[i]; i++) {
+		char letter = entry.text[i];
+
+		stat->name[i] = isascii(letter) && isalnum(letter) ? letter : '_';
+	}
 	if (!stat->name[0] || !strcmp(stat->name, "lifespan"))
 		return;
 	for (i = first; i < stats->count; i++)

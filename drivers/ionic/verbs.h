@@ -112,6 +112,8 @@ struct ionic_messages {
  * @requests: the outstanding requests
  * @sends: more about each, in a send queue; NULL in a receive queue
  * @messages: see &struct ionic_messages
+ * @early: in a receive queue, the slots that completed before an older one
+ * @early_count: how many those are
  * @stopped: the device completes nothing more; set under this lock and the CQ's
  * @flushing: software has begun to, so late entries are ignored
  * @owed: its link in the CQ's list
@@ -130,6 +132,8 @@ struct ionic_wq {
 	struct weft_ring requests;
 	struct ionic_send *sends;
 	struct ionic_messages messages;
+	unsigned long *early;
+	u32 early_count;
 	bool stopped;
 	bool flushing;
 	struct list_head owed;
@@ -210,7 +214,9 @@ static inline struct ionic_context *ionic_udata_context(struct ib_udata *udata)
 /* The only page from which the device takes the doorbells of the caller's queues. */
 static inline __le16 ionic_doorbell_page(struct ib_udata *udata)
 {
-	return cpu_to_le16(udata ? ionic_udata_context(udata)->doorbell_page : IONIC_DB_KERNEL_PAGE);
+	struct ionic_context *context = ionic_udata_context(udata);
+
+	return cpu_to_le16(context ? context->doorbell_page : IONIC_DB_KERNEL_PAGE);
 }
 
 static inline unsigned long ionic_wq_key(u32 qpn, bool send)

@@ -22,11 +22,12 @@ int ionic_wq_create(struct ionic_wq *wq, struct ionic_qp *qp, struct ib_cq *ibcq
 	err = weft_ring_init(&wq->requests, slots);
 	if (err)
 		return err;
-	if (send) {
+	if (send)
 		wq->sends = kvzalloc_objs(*wq->sends, slots);
-		if (!wq->sends)
-			return -ENOMEM;
-	}
+	else
+		wq->early = bitmap_zalloc(slots, GFP_KERNEL);
+	if (!wq->sends && !wq->early)
+		return -ENOMEM;
 	err = xa_insert_irq(&to_ionic_cq(ibcq)->queues, wq->key, wq, GFP_KERNEL);
 	if (!err)
 		wq->cq = to_ionic_cq(ibcq);
@@ -55,6 +56,7 @@ void ionic_wq_destroy(struct ionic_wq *wq)
 		cq->recent = NULL;
 		spin_unlock_irq(&cq->lock);
 	}
+	bitmap_free(wq->early);
 	kvfree(wq->sends);
 	weft_ring_destroy(&wq->requests);
 }
@@ -117,17 +119,25 @@ void ionic_wq_resume(struct ionic_wq *sq)
 	spin_unlock_irq(&sq->cq->lock);
 }
 
-/* The QP is in reset, where the device starts again from the first slot. */
-void ionic_wq_reset(struct ionic_wq *wq)
+static void ionic_rq_clear(struct ionic_wq *rq)
 {
 	u32 i;
 
+	/* The device will never give back the slots that it held. */
+	for (i = 0; i <= rq->ring.mask; i++)
+		((struct ionic_wqe *)ionic_ring_at(&rq->ring, i))->flags = 0;
+	bitmap_zero(rq->early, rq->ring.mask + 1);
+	rq->early_count = 0;
+}
+
+/* The QP is in reset, where the device starts again from the first slot. */
+void ionic_wq_reset(struct ionic_wq *wq)
+{
 	spin_lock_irq(&wq->cq->lock);
 	ionic_wq_forget(wq);
 	spin_lock(&wq->lock);
-	/* The device will never give back the slots that it held. */
-	for (i = 0; !wq->sends && i <= wq->ring.mask; i++)
-		((struct ionic_wqe *)ionic_ring_at(&wq->ring, i))->flags = 0;
+	if (!wq->sends)
+		ionic_rq_clear(wq);
 	weft_ring_reset(&wq->requests);
 	wq->messages = (struct ionic_messages){};
 	wq->stopped = false;

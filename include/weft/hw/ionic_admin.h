@@ -9,6 +9,7 @@
 
 #include <linux/bits.h>
 #include <linux/build_bug.h>
+#include <linux/compiler_attributes.h>
 #include <linux/types.h>
 
 /* The identity's admin_opcodes is the first of these that a device lacks. */
@@ -63,7 +64,7 @@ struct ionic_admin_pages {
 	__le32 table;
 	__le32 count;
 	__le64 address;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_pages) == 16);
 
 struct ionic_admin_shape {
@@ -86,7 +87,7 @@ struct ionic_admin_create_cq {
 	__le32 cqn;
 	struct ionic_admin_pages pages;
 	__le16 doorbell_page;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_create_cq) == 34);
 
 /* No pages make a window, or a region that awaits fast registration. */
@@ -100,7 +101,7 @@ struct ionic_admin_create_mr {
 	__u8 table_type;
 	__u8 directory_shift;
 	__u8 page_shift;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_create_mr) == 45);
 
 /* An address is a template of the headers up to UDP's, whose lengths and sums the device fills. */
@@ -119,7 +120,7 @@ struct ionic_admin_create_ah {
 	__le16 doorbell_page;
 	__u8 template_kind;
 	__u8 encryption;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_create_ah) == 24);
 
 enum ionic_qp_type {
@@ -156,7 +157,7 @@ struct ionic_admin_queue {
 	__le32 cqn;
 	struct ionic_admin_shape shape;
 	struct ionic_admin_pages pages;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_queue) == 24);
 
 struct ionic_admin_create_qp {
@@ -168,7 +169,7 @@ struct ionic_admin_create_qp {
 	__le16 doorbell_page;
 	__u8 type;
 	__u8 reserved;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_create_qp) == 64);
 
 #define IONIC_RETRIES_RNR		GENMASK(7, 4)
@@ -206,7 +207,7 @@ struct ionic_admin_modify_qp {
 	__le32 responder_table;
 	__le64 template;
 	__le32 qpn;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_modify_qp) == 60);
 
 struct ionic_admin_query_qp {
@@ -216,7 +217,7 @@ struct ionic_admin_query_qp {
 	__le32 ah;
 	__le32 qpn;
 	__le16 doorbell_page;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_query_qp) == 34);
 
 /* Each answer has the other direction's PSN. A flag may be in either. */
@@ -252,7 +253,7 @@ struct ionic_admin_stats {
 	__le32 length;
 	__le32 qpn;
 	__u8 reserved;
-} __attribute__((packed));
+} __packed;
 static_assert(sizeof(struct ionic_admin_stats) == 17);
 
 enum ionic_stat_format {

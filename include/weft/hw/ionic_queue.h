@@ -10,6 +10,7 @@
 
 #include <linux/bits.h>
 #include <linux/build_bug.h>
+#include <linux/compiler_attributes.h>
 #include <linux/types.h>
 
 #define IONIC_MAX_DEPTH_SHIFT		16	/* a doorbell's index has no more bits */
@@ -104,7 +105,7 @@ struct ionic_wqe_transfer {
 		struct {
 			__be64 address;
 			__be32 key;
-		} __attribute__((packed, aligned(4))) remote;
+		} __packed remote;
 	};
 	__be32 length;
 	union ionic_payload payload;
@@ -120,14 +121,14 @@ struct ionic_wqe_atomic {
 		struct {
 			__be32 reserved;
 			struct ionic_sge sge;
-		} __attribute__((packed, aligned(4))) v1;
+		} __packed v1;
 		struct {
 			__be32 key;
 			__be64 address;
 			__u8 express[8];
-		} __attribute__((packed, aligned(4))) v2;
+		} __packed v2;
 	} local;
-} __attribute__((packed, aligned(4)));
+} __packed;
 static_assert(sizeof(struct ionic_wqe_atomic) == 48);
 
 /* With one page, @pages is the data's own address and @offset is 0. */
