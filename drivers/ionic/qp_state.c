@@ -175,8 +175,14 @@ static void ionic_kernel_qp_follow(struct ionic_qp *qp, enum ib_qp_state from, e
 static int ionic_qp_advance(struct ionic_qp *qp, enum ib_qp_state from, enum ib_qp_state to,
 			    const struct ib_qp_attr *attr, int mask)
 {
-	int err = ionic_transition(qp, to, attr, mask);
+	int err;
 
+	/* Until the failure has been polled, we cannot tell which requests the device skipped. */
+	if (ionic_is_kernel_qp(qp) && from == IB_QPS_SQE && to == IB_QPS_RTS &&
+	    !READ_ONCE(qp->sq.stopped))
+		return -EBUSY;
+
+	err = ionic_transition(qp, to, attr, mask);
 	/* Consumers tear down by way of these two states, so they must work on a dead device. */
 	if (err == -EIO && (to == IB_QPS_ERR || to == IB_QPS_RESET))
 		err = 0;

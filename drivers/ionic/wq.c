@@ -75,7 +75,7 @@ static void ionic_wq_owe(struct ionic_wq *wq)
 void ionic_wq_stop_locked(struct ionic_wq *wq)
 {
 	spin_lock(&wq->lock);
-	wq->stopped = true;
+	WRITE_ONCE(wq->stopped, true);
 	spin_unlock(&wq->lock);
 }
 
@@ -98,23 +98,21 @@ void ionic_wq_flush_late(struct ionic_wq *wq)
 	spin_unlock_irqrestore(&wq->cq->lock, flags);
 }
 
-/* Takes a send queue out of the SQE state. What was posted before is still flushed. */
+/* Takes a stopped send queue out of the SQE state. What was posted before is still flushed. */
 void ionic_wq_resume(struct ionic_wq *sq)
 {
 	u32 i;
 
 	spin_lock_irq(&sq->cq->lock);
 	spin_lock(&sq->lock);
-	if (sq->stopped) {
-		ionic_wq_forget(sq);
-		for (i = sq->requests.tail; i != sq->requests.head; i++) {
-			sq->sends[i & sq->ring.mask].stage = IONIC_SETTLED;
-			sq->sends[i & sq->ring.mask].status = IONIC_CQE_FLUSH;
-		}
-		sq->stopped = false;
-		sq->flushing = false;
-		ionic_wq_owe(sq);
+	ionic_wq_forget(sq);
+	for (i = sq->requests.tail; i != sq->requests.head; i++) {
+		sq->sends[i & sq->ring.mask].stage = IONIC_SETTLED;
+		sq->sends[i & sq->ring.mask].status = IONIC_CQE_FLUSH;
 	}
+	sq->stopped = false;
+	sq->flushing = false;
+	ionic_wq_owe(sq);
 	spin_unlock(&sq->lock);
 	spin_unlock_irq(&sq->cq->lock);
 }
