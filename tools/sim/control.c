@@ -101,6 +101,11 @@ static const char *control_miss(char *args)
 	return inject(args, FAULT_MISS, true, "usage: miss NAME COUNT, up to 1000000");
 }
 
+static const char *control_stall(char *args)
+{
+	return inject(args, FAULT_STALL, false, "usage: stall NAME");
+}
+
 static const char *control_mark(char *args)
 {
 	if (!*args)
@@ -133,6 +138,7 @@ static const struct {
 	{ "hang", "NAME: freeze the firmware until it is reset", control_hang },
 	{ "restart", "NAME: have the firmware announce a restart, and restart", control_restart },
 	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", control_miss },
+	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced", control_stall },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };

@@ -21,6 +21,7 @@ enum device_fault {
 	FAULT_HANG, /* the heartbeat stops, and commands go unanswered */
 	FAULT_RESTART, /* the firmware announces a restart, and then restarts */
 	FAULT_MISS, /* that many doorbells are overlooked */
+	FAULT_STALL, /* the transmit queue stops until it is set up again */
 };
 
 /**

@@ -227,6 +227,9 @@ static bool ionic_inject(struct device *device, enum device_fault fault, unsigne
 		nic_notify(nic, IONIC_NOTICE_RESET);
 		timer_start(&nic->stop, RESTART_NOTICE_TIME);
 		return true;
+	case FAULT_STALL:
+		nic->lif.queues[IONIC_QTYPE_TX].stalled = true;
+		return true;
 	case FAULT_MISS:
 		if (nic->ionic.profile->asic != IONIC_ASIC_ELBA)
 			return false;

@@ -41,6 +41,7 @@ struct nic_vector {
 struct nic_queue {
 	u32 size; /* 0 until Q_INIT */
 	bool enabled;
+	bool stalled;
 	bool interrupts;
 	u16 vector;
 	u16 doorbell_page;

@@ -196,7 +196,8 @@ void nic_doorbell(struct nic *nic, u32 page, u32 hw_qtype, u64 value)
 
 bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue)
 {
-	return queue->enabled && queue->head != queue->tail && ionic_may_dma(&nic->ionic);
+	return queue->enabled && !queue->stalled && queue->head != queue->tail &&
+	       ionic_may_dma(&nic->ionic);
 }
 
 /* Reads the next descriptor of a queue that is ready. A queue that cannot be read stops. */
