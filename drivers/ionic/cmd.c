@@ -9,7 +9,8 @@
 #define IONIC_CMD_POLL_US	100
 #define IONIC_CMD_RETRY_MS	1000
 
-#define IONIC_NAME(name, value)	[value] = #name,
+#define IONIC_NAME(name, value) \
+	[value] = #name,
 
 static const char *const ionic_cmd_names[] = { IONIC_COMMANDS(IONIC_NAME) };
 static const char *const ionic_status_names[] = { IONIC_STATUSES(IONIC_NAME) };

@@ -61,14 +61,16 @@ static void ionic_add_cmb_region(struct ionic_dev *dev, const struct ionic_cmb_e
 {
 	u64 offset = (u64)le32_to_cpu(region->offset) * IONIC_CMB_UNIT;
 	u64 size = (u64)le32_to_cpu(region->length) * IONIC_CMB_UNIT;
+	phys_addr_t bar = pci_resource_start(dev->pdev, IONIC_BAR_CMB);
+	bool plain = region->view == IONIC_CMB_PLAIN;
 
-	if (region->view >= IONIC_NUM_CMB_VIEWS || first != (region->view == IONIC_CMB_PLAIN) ||
-	    !size || offset + size > pci_resource_len(dev->pdev, IONIC_BAR_CMB))
+	if (region->view >= IONIC_NUM_CMB_VIEWS || plain != first || !size ||
+	    offset + size > pci_resource_len(dev->pdev, IONIC_BAR_CMB))
 		return;
 	if (first)
 		dev->cmb.size = size;
 	if (size == dev->cmb.size)
-		dev->cmb.views[region->view] = pci_resource_start(dev->pdev, IONIC_BAR_CMB) + offset;
+		dev->cmb.views[region->view] = bar + offset;
 }
 
 /* Everything works without controller memory, so nothing here is an error. */
@@ -142,8 +144,8 @@ static int ionic_identify_queues(struct ionic_dev *dev)
 			return err;
 		if (queues[type].version > versions[type])
 			return dev_err_probe(&dev->pdev->dev, -EINVAL,
-					     "queues of type %d have the unknown version %u\n", type,
-					     queues[type].version);
+					     "queues of type %d have the unknown version %u\n",
+					     type, queues[type].version);
 	}
 
 	dev->cmb.express_send =

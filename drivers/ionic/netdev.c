@@ -160,7 +160,7 @@ static void ionic_net_stop_queues(struct ionic_net *net)
 	if (ionic_queue_enable(&net->txq->queue, false) ||
 	    ionic_queue_enable(&net->rxq->queue, false))
 		weft_health_fail(&dev->health, "it would not stop its Ethernet queues");
-	/* This waits out frames that are in flight. Firmware that has no need of it refuses. */
+	/* This waits out frames in flight. As for the vendor's driver, a refusal is no error. */
 	ionic_set_lif(dev, IONIC_LIF_STATE, &quiesced, sizeof(quiesced), NULL);
 
 	ionic_txq_destroy(net->txq);

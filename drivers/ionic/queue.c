@@ -42,7 +42,8 @@ int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum
 	if (type == IONIC_QTYPE_ADMIN) {
 		ring = size * IONIC_CMD_SIZE;
 	} else if (type == IONIC_QTYPE_NOTIFY) {
-		ring = PAGE_ALIGN(size * IONIC_NOTIFY_DESC_SIZE) + size * sizeof(struct ionic_notice);
+		ring = PAGE_ALIGN(size * IONIC_NOTIFY_DESC_SIZE) +
+		       size * sizeof(struct ionic_notice);
 		completions = 0;
 	} else {
 		ring = size * IONIC_ETH_DESC_SIZE;
@@ -71,13 +72,14 @@ void ionic_queue_free(struct ionic_lif_queue *queue)
 int ionic_queue_init(struct ionic_lif_queue *queue)
 {
 	bool ethernet = queue->sg_stride;
+	u16 vector = ethernet ? IONIC_ETHERNET_VECTOR : IONIC_ADMIN_VECTOR;
 	union ionic_cmd cmd = {
 		.queue_init = {
 			.opcode = IONIC_CMD_Q_INIT,
 			.qtype = queue->type,
 			.version = queue->dev->queues[queue->type].version,
 			.doorbell_page = cpu_to_le16(IONIC_DB_KERNEL_PAGE),
-			.vector = cpu_to_le16(ethernet ? IONIC_ETHERNET_VECTOR : IONIC_ADMIN_VECTOR),
+			.vector = cpu_to_le16(vector),
 			.flags = cpu_to_le16(IONIC_QUEUE_INTERRUPTS |
 					     (ethernet ? IONIC_QUEUE_SG : IONIC_QUEUE_ENABLED)),
 			.log_size = ilog2(queue->size),

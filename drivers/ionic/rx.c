@@ -38,14 +38,14 @@ static bool ionic_rx_describe(struct ionic_rxq *rxq, u32 slot, gfp_t gfp)
 			return false;
 
 		address = cpu_to_le64(page_pool_get_dma_addr(buffer->page) + buffer->offset);
-		if (i)
-			list[i - 1] = (struct ionic_eth_sge){ .address = address, .length = length };
-		else
-			*desc = (struct ionic_eth_rx){
-				.scatter = rxq->buffers_per_slot > 1,
-				.length = length,
-				.address = address,
-			};
+		if (i) {
+			list[i - 1].address = address;
+			list[i - 1].length = length;
+		} else {
+			desc->scatter = rxq->buffers_per_slot > 1;
+			desc->address = address;
+			desc->length = length;
+		}
 	}
 	return true;
 }

@@ -106,6 +106,11 @@ static const char *control_stall(char *args)
 	return inject(args, FAULT_STALL, false, "usage: stall NAME");
 }
 
+static const char *control_vectors(char *args)
+{
+	return inject(args, FAULT_VECTORS, true, "usage: vectors NAME COUNT");
+}
+
 static const char *control_mark(char *args)
 {
 	if (!*args)
@@ -139,6 +144,7 @@ static const struct {
 	{ "restart", "NAME: have the firmware announce a restart, and restart", control_restart },
 	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", control_miss },
 	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced", control_stall },
+	{ "vectors", "NAME COUNT: offer the next driver only so many, up to 32", control_vectors },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };

@@ -22,6 +22,7 @@ enum device_fault {
 	FAULT_RESTART, /* the firmware announces a restart, and then restarts */
 	FAULT_MISS, /* that many doorbells are overlooked */
 	FAULT_STALL, /* the transmit queue stops until it is set up again */
+	FAULT_VECTORS, /* the next driver is offered only that many vectors */
 };
 
 /**

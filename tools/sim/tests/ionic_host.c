@@ -58,7 +58,8 @@ struct ionic_result host_command(union ionic_cmd cmd)
 
 struct ionic_result host_add_filter(const u8 *mac)
 {
-	union ionic_cmd cmd = HOST_CMD(RX_FILTER_ADD, filter_add, .kind = htole16(IONIC_FILTER_MAC));
+	union ionic_cmd cmd =
+		HOST_CMD(RX_FILTER_ADD, filter_add, .kind = htole16(IONIC_FILTER_MAC));
 
 	memcpy(cmd.filter_add.mac, mac, ETH_ALEN);
 	return host_command(cmd);

@@ -380,12 +380,20 @@ static void refused_after(union ionic_cmd first, union ionic_cmd cmd)
 	refused(cmd);
 }
 
-#define BAD_QUEUE(member, value)                                                                \
-	do {                                                                                    \
-		union ionic_cmd cmd = queue_init(IONIC_QTYPE_TX);                               \
-		cmd.queue_init.member = value;                                                  \
+#define BAD_QUEUE(member, value)                                                                 \
+	do {                                                                                     \
+		union ionic_cmd cmd = queue_init(IONIC_QTYPE_TX);                                \
+		cmd.queue_init.member = value;                                                   \
 		refused_after(HOST_CMD(Q_CONTROL, queue_control, .qtype = IONIC_QTYPE_TX), cmd); \
 	} while (0)
+
+static void use_withheld_vector(void)
+{
+	inject(FAULT_VECTORS, VECTOR);
+	DO(HOST_CMD(IDENTIFY, identify, .format = 1));
+	inject(FAULT_VECTORS, IONIC_SIM_VECTORS);
+	BAD_QUEUE(vector, htole16(VECTOR));
+}
 
 static void ionic_objects_to_bad_commands(void)
 {
@@ -409,7 +417,7 @@ static void ionic_objects_to_bad_commands(void)
 	PROVOKE("parameter", refused(HOST_CMD(RX_FILTER_ADD, filter_add, .vlan = htole16(4096))));
 	PROVOKE("parameter", BAD_QUEUE(version, 1));
 	PROVOKE("parameter", BAD_QUEUE(log_size, IONIC_QUEUE_MAX_LOG_SIZE + 1));
-	PROVOKE("parameter", BAD_QUEUE(vector, htole16(IONIC_SIM_VECTORS)));
+	PROVOKE("parameter", use_withheld_vector());
 	PROVOKE("parameter", BAD_QUEUE(ring, htole64(64)));
 	PROVOKE("dma-unmapped",
 		refused_after(lif_reset, HOST_CMD(LIF_INIT, init_part, .info = htole64(RAM_SIZE))));

@@ -42,6 +42,7 @@ struct ionic {
 	struct pci_function pci;
 	struct bridge_port port;
 	const struct ionic_profile *profile;
+	unsigned int vectors; /* as IDENTIFY last told the driver */
 	u64 command_delay_ns; /* how long each command takes, on any queue; usually 0 */
 	struct ionic_rdma *rdma;
 };
@@ -76,7 +77,7 @@ bool ionic_rdma_receive(struct ionic *ionic, struct packet *frame);
 
 /* What the rest of the adapter does for the RDMA half. */
 
-/* Call once for each entry written to a queue of @vector, which is below IONIC_SIM_VECTORS. */
+/* Call once for each entry written to a queue of @vector, which is below @ionic->vectors. */
 void ionic_interrupt(struct ionic *ionic, unsigned int vector);
 
 /*

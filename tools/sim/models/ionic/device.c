@@ -227,6 +227,11 @@ static bool ionic_inject(struct device *device, enum device_fault fault, unsigne
 		nic_notify(nic, IONIC_NOTICE_RESET);
 		timer_start(&nic->stop, RESTART_NOTICE_TIME);
 		return true;
+	case FAULT_VECTORS:
+		if (amount > IONIC_SIM_VECTORS)
+			return false;
+		nic->vectors_to_offer = amount;
+		return true;
 	case FAULT_STALL:
 		nic->lif.queues[IONIC_QTYPE_TX].stalled = true;
 		return true;

@@ -7,7 +7,7 @@ enum ionic_status rdma_eq_create(struct ionic_rdma *rdma, const struct ionic_cmd
 	u32 vector = le32toh(cmd->parent);
 	struct rdma_eq *eq;
 
-	if (vector >= IONIC_SIM_VECTORS)
+	if (vector >= rdma->ionic->vectors)
 		return refuse(rdma->ionic, IONIC_STATUS_INVALID, "parameter",
 			      "an EQ is on vector %u", vector);
 

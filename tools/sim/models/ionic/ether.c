@@ -251,7 +251,7 @@ static bool listening(const struct nic *nic)
 static void receive(struct work *work)
 {
 	struct nic *nic = to_nic(work, receive);
-	STAILQ_HEAD(, packet) looped = STAILQ_HEAD_INITIALIZER(looped);
+	struct nic_frames looped = STAILQ_HEAD_INITIALIZER(looped);
 	struct packet *frame;
 
 	/* Answers to these are looped too, and must wait for another turn. */

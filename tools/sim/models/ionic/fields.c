@@ -15,8 +15,12 @@
 		   FIELD(rdma_queue, log_depth), FIELD(rdma_queue, log_stride),                 \
 		   FIELD(rdma_queue, ring))
 
-#define NAME(name, value) [value] = &#name[sizeof("IONIC_CMD")],
-static const char *const names[UINT8_MAX + 1] = { IONIC_COMMANDS(NAME) };
+#define NAME(name, value) { value, &#name[sizeof("IONIC_CMD")] },
+
+static const struct {
+	u8 opcode;
+	const char *name;
+} names[] = { IONIC_COMMANDS(NAME) };
 
 static const struct record_field *const plain_fields = FIELDS(FIELD(header, lif));
 static const struct record_field *const vlan_filter_fields =
@@ -58,6 +62,14 @@ static const struct record_field *const command_fields[UINT8_MAX + 1] = {
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = RDMA_QUEUE_FIELDS,
 };
 
+static const char *name_of(u8 opcode)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (names[i].opcode == opcode)
+			return names[i].name;
+	return "UNKNOWN";
+}
+
 static const struct record_field *fields_of(const union ionic_cmd *cmd)
 {
 	u8 opcode = cmd->header.opcode;
@@ -72,7 +84,7 @@ static const struct record_field *fields_of(const union ionic_cmd *cmd)
 void nic_record(struct nic *nic, const union ionic_cmd *cmd, bool queued, u8 status)
 {
 	struct record_command record = {
-		.name = names[cmd->header.opcode] ?: "UNKNOWN",
+		.name = name_of(cmd->header.opcode),
 		.event = queued,
 		.status = status,
 		.fields = fields_of(cmd),

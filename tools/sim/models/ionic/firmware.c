@@ -53,7 +53,8 @@ static enum ionic_status identify(struct nic *nic, const struct nic_request *req
 	identity->format = format;
 	identity->ports = 1;
 	identity->lifs = htole32(1);
-	identity->vectors = htole32(IONIC_SIM_VECTORS);
+	nic->ionic.vectors = nic->vectors_to_offer;
+	identity->vectors = htole32(nic->ionic.vectors);
 	identity->doorbell_pages = htole32(IONIC_SIM_DOORBELL_PAGES);
 	identity->coalesce_mult = htole32(1);
 	identity->coalesce_div = htole32(NIC_COALESCE_USEC);
@@ -236,6 +237,7 @@ static void admin_command_due(struct timer *timer)
 
 void nic_firmware_init(struct nic *nic)
 {
+	nic->vectors_to_offer = IONIC_SIM_VECTORS;
 	nic->register_delay.expire = register_command_due;
 	nic->admin_delay.expire = admin_command_due;
 }

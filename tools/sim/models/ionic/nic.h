@@ -28,6 +28,8 @@
 #define NIC_HW_QID 7
 #define NIC_HW_QTYPE(qtype) ((qtype) ^ 2)
 
+STAILQ_HEAD(nic_frames, packet);
+
 struct nic_vector {
 	struct nic *nic;
 	struct timer coalescing;
@@ -85,6 +87,7 @@ struct nic {
 	u32 last_heartbeat;
 	struct timer stop, boot;
 	bool identified;
+	unsigned int vectors_to_offer;
 
 	u8 command_regs[IONIC_REG_CMD_DATA + IONIC_CMD_DATA_SIZE - IONIC_REG_CMD_GO];
 	struct timer register_delay, admin_delay;
@@ -101,7 +104,7 @@ struct nic {
 	struct nic_lif lif;
 	struct timer publish;
 	struct work transmit, receive;
-	STAILQ_HEAD(, packet) arrived, looped;
+	struct nic_frames arrived, looped;
 };
 
 #define to_nic(pointer, member) container_of(pointer, struct nic, member)

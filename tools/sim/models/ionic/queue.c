@@ -83,7 +83,7 @@ static const char *init_fault(const struct nic *nic, const struct ionic_cmd_queu
 		return "size";
 	if (flags & ~QUEUE_FLAGS || (flags & IONIC_QUEUE_SG && !ethernet) || cmd->features)
 		return "flag";
-	if (flags & IONIC_QUEUE_INTERRUPTS && le16toh(cmd->vector) >= IONIC_SIM_VECTORS)
+	if (flags & IONIC_QUEUE_INTERRUPTS && le16toh(cmd->vector) >= nic->ionic.vectors)
 		return "vector";
 	if (le16toh(cmd->doorbell_page) >= IONIC_SIM_DOORBELL_PAGES)
 		return "doorbell page";

@@ -47,8 +47,10 @@ reachable() {
 
 # echoes ADDRESS: the data goes there and back over TCP.
 echoes() {
-	limited socat -b 65536 -t "$CASE_SECONDS" - "TCP:$1:$ECHO_PORT,retry=300,interval=0.2" <$DATA |
-		cmp - $DATA
+	# shellcheck disable=SC2094 # both only read it
+	limited socat -b 65536 -t "$CASE_SECONDS" - "TCP:$1:$ECHO_PORT,retry=300,interval=0.2" \
+		<"$DATA" |
+		cmp - "$DATA"
 }
 
 set_up_ours() {
@@ -82,12 +84,12 @@ peer_listens() {
 
 connect() {
 	[[ ! -e /run/netns/peer ]] || return 0
-	head -c 512K /dev/urandom >$DATA
+	head -c 512K /dev/urandom >"$DATA"
 	ip netns add peer
 	# Stray frames would ring the doorbells that a case wants to see repeated.
 	at_peer sysctl -q net.ipv6.conf.default.{router_solicitations,accept_dad}=0
 	set_up_peer
-	at_peer socat -b 65536 -t "$CASE_SECONDS" TCP6-LISTEN:$ECHO_PORT,fork,ipv6only=0 \
+	at_peer socat -b 65536 -t "$CASE_SECONDS" TCP6-LISTEN:"$ECHO_PORT",fork,ipv6only=0 \
 		EXEC:cat &>/dev/null &
 	await peer_listens
 }
@@ -104,9 +106,9 @@ set_rings() {
 }
 
 carries_data_at_mtu_1500() {
-	pings -s 0 $PEER
-	pings -M "do" -s 1472 $PEER
-	echoes $PEER
+	pings -s 0 "$PEER"
+	pings -M "do" -s 1472 "$PEER"
+	echoes "$PEER"
 }
 
 # The sizes are on either side of where a frame needs another receive buffer.
@@ -114,11 +116,11 @@ carries_data_at_mtu_9000() {
 	local size
 	set_mtu 9000
 	for size in 2006 2007 4054 4055 8972; do
-		pings -M "do" -s $size $PEER
+		pings -M "do" -s "$size" "$PEER"
 	done
-	echoes $PEER
+	echoes "$PEER"
 	set_mtu 9198
-	pings -M "do" -s 9170 $PEER
+	pings -M "do" -s 9170 "$PEER"
 	if ip link set near mtu 9199; then
 		return 1
 	fi
@@ -126,8 +128,8 @@ carries_data_at_mtu_9000() {
 }
 
 carries_ipv6() {
-	await reachable $PEER6
-	pings -s 1452 $PEER6
+	await reachable "$PEER6"
+	pings -s 1452 "$PEER6"
 	echoes "[$PEER6]"
 }
 
@@ -150,7 +152,7 @@ carries_a_vlan() {
 # Two connections take turns at one page, so each byte is a piece of its own. The last frames have
 # more than a descriptor takes.
 sends_a_frame_of_many_pieces() {
-	limited python3 -IS - $PEER $ECHO_PORT <<-END
+	limited python3 -IS - "$PEER" "$ECHO_PORT" <<-END
 		import os, socket, sys
 		peers = [socket.create_connection(sys.argv[1:]) for _ in range(2)]
 		for pieces in range(1, 18):
@@ -169,8 +171,8 @@ sends_a_frame_of_many_pieces() {
 carries_data_in_the_smallest_rings() {
 	set_rings 3
 	[[ $(ethtool -g near) =~ Current.*RX:.+16.*TX:.+16 ]]
-	pings -l 64 -c 200 $PEER
-	echoes $PEER
+	pings -l 64 -c 200 "$PEER"
+	echoes "$PEER"
 	if ethtool -G near rx 4097; then
 		return 1
 	fi
@@ -191,7 +193,7 @@ counters_follow_traffic() {
 	local sent received
 	sent=$(</sys/class/net/near/statistics/tx_packets)
 	received=$(</sys/class/net/near/statistics/rx_bytes)
-	pings -c 50 -s 958 $PEER
+	pings -c 50 -s 958 "$PEER"
 	await counter_reaches tx_packets $((sent + 50))
 	await counter_reaches rx_bytes $((received + 50 * 1000))
 }
@@ -199,15 +201,15 @@ counters_follow_traffic() {
 address_changes_while_up() {
 	local old new=02:00:00:00:07:07
 	old=$(</sys/class/net/near/address)
-	ip link set near address $new
-	ip -n peer neighbour replace $OURS lladdr $new dev far nud permanent
+	ip link set near address "$new"
+	ip -n peer neighbour replace "$OURS" lladdr "$new" dev far nud permanent
 	await reachable
-	echoes $PEER
+	echoes "$PEER"
 	if ip link set near address 03:00:00:00:07:07; then
 		return 1
 	fi
 	ip link set near address "$old"
-	ip -n peer neighbour delete $OURS dev far
+	ip -n peer neighbour delete "$OURS" dev far
 	await reachable
 }
 
@@ -230,13 +232,13 @@ in_background() {
 }
 
 flood_both_ways() {
-	in_background ping -nq -i 0.05 -l 8 -s 2000 $PEER
-	in_background nsenter --net=/run/netns/peer ping -nq -i 0.05 -l 8 -s 2000 $OURS
+	in_background ping -nq -i 0.05 -l 8 -s 2000 "$PEER"
+	in_background nsenter --net=/run/netns/peer ping -nq -i 0.05 -l 8 -s 2000 "$OURS"
 }
 
 keep_echoing() {
 	until [[ -e /tmp/enough ]]; do
-		echoes $PEER || return
+		echoes "$PEER" || return
 	done
 }
 
@@ -257,7 +259,7 @@ queues_restart_under_traffic() {
 		await reachable
 	done
 	touch /tmp/enough
-	wait $checker
+	wait "$checker"
 	ethtool -G near rx 512 tx 512
 }
 
@@ -275,20 +277,20 @@ missed_doorbells_are_rung_again() {
 
 	# With these, no frame follows the reply to ring its doorbell for it.
 	at_peer sysctl -q net.ipv6.conf.far.disable_ipv6=1
-	ip -n peer neighbour replace $OURS lladdr "$(</sys/class/net/near/address)" dev far nud permanent
+	ip -n peer neighbour replace "$OURS" lladdr "$(</sys/class/net/near/address)" dev far nud permanent
 	await reachable
-	ip neighbour change $PEER dev near nud permanent
+	ip neighbour change "$PEER" dev near nud permanent
 	weft-fault miss node0.1 2
-	ping -n -c 1 -W "$CASE_SECONDS" $PEER
-	ip neighbour delete $PEER dev near
-	ip -n peer neighbour delete $OURS dev far
+	ping -n -c 1 -W "$CASE_SECONDS" "$PEER"
+	ip neighbour delete "$PEER" dev near
+	ip -n peer neighbour delete "$OURS" dev far
 }
 
 stalled_queue_is_replaced() {
 	local before
 	before=$(failures)
 	weft-fault stall node0.0
-	in_background ping -nq -f -l 64 -s 60000 $PEER
+	in_background ping -nq -f -l 64 -s 60000 "$PEER"
 	await reachable
 	dmesg | grep 'transmit queue 0 timed out'
 	test "$(failures)" = "$before"
@@ -323,7 +325,7 @@ recovers() {
 	dmesg | grep 'device stopped' | tail -n 1 | grep -E "$reason"
 	set_up_ours
 	await reachable
-	echoes $PEER
+	echoes "$PEER"
 	test "$(failures)" = $((before + 1))
 }
 
