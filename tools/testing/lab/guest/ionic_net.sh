@@ -277,7 +277,8 @@ missed_doorbells_are_rung_again() {
 
 	# With these, no frame follows the reply to ring its doorbell for it.
 	at_peer sysctl -q net.ipv6.conf.far.disable_ipv6=1
-	ip -n peer neighbour replace "$OURS" lladdr "$(</sys/class/net/near/address)" dev far nud permanent
+	ip -n peer neighbour replace "$OURS" lladdr "$(</sys/class/net/near/address)" \
+		dev far nud permanent
 	await reachable
 	ip neighbour change "$PEER" dev near nud permanent
 	weft-fault miss node0.1 2
@@ -311,7 +312,8 @@ slow_commands_do_no_harm() {
 # is_new INDEX: there is an interface again, and it is not that one.
 is_new() {
 	local name index
-	name=$(interface_of "$PCI") && read -r index <"/sys/class/net/$name/ifindex" && ((index != $1))
+	name=$(interface_of "$PCI") && read -r index <"/sys/class/net/$name/ifindex" &&
+		((index != $1))
 }
 
 # recovers REASON COMMAND...
