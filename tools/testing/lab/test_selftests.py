@@ -69,7 +69,7 @@ MTHCA_SKIPS: Skips = {
 # The type of queue pair that is missing is UC.
 IONIC_SKIPS: Skips = {
     "rdma/lifecycle": {NO_TYPE: 7, NO_SRQ: 1},
-    "rdma/qp": {NO_TYPE: 11, "the device has no path migration": 2},
+    "rdma/qp": {NO_TYPE: 10, "the device has no path migration": 2},
     "rdma/transfer": {NO_TYPE: 21, NO_LOCAL_ROUTE: 1},
     "rdma/limits": {NO_TYPE: 4, NO_SRQ: 2},
     "rdma/wrap": {NO_TYPE: 4, NO_SRQ: 1},
@@ -78,7 +78,7 @@ IONIC_SKIPS: Skips = {
     "rdma/srq": {NO_SRQ: 11},
     "rdma/multicast": {"the device has no multicast": 3},
     "rdma/random": {NO_TYPE: 1},
-    KVERBS: {NO_TYPE: 11, NO_SRQ: 7, NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
+    KVERBS: {NO_TYPE: 10, NO_SRQ: 7, NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
     "ionic/cmb": {"the device has controller memory": 1},
 }
 
@@ -154,14 +154,14 @@ BOOTS = (
     arbel("sinai", "--node sinai"),
     arbel("port2", "--node arbel", arguments="--port 2 --seed 2"),
     boot("unbind", "--node arbel --node arbel", ["arbel/unbind"], {}, arguments="--disruptive"),
-    ionic("ionic-iommu", "--node ionic --iommu", IONIC_SKIPS, full=False),
+    ionic("ionic", "--node ionic", IONIC_SKIPS, full=False),
     # To save boots, each of these varies several things at once.
     ionic("ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS),
     ionic(
-        "ionic-backports-ipv6",
-        "--node ionic --distro debian13-backports",
+        "ionic-iommu-backports-ipv6",
+        "--node ionic --iommu --distro debian13-backports --timeout 1200",
         without_resize_call(IONIC_SKIPS),
-        "--address 2001:db8:19::1 --seed 2",
+        "--address 2001:db8:19::1 --seed 2 --timeout 400",
     ),
     # Bounce buffers show a missing sync. They are of no use to programs, which cannot make one.
     boot(

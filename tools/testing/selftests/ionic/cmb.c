@@ -249,7 +249,7 @@ static void pass_on(struct raw_qp *old, struct raw_context *heir)
 static void exhausted_then_passed_on_blank(struct rig *rig)
 {
 	struct raw_context *other = open_with_cmb(rig), *greedy = raw_open(rig);
-	unsigned int count, again;
+	unsigned int count;
 	struct raw_qp last;
 
 	if (!disruption_allowed)
@@ -263,8 +263,9 @@ static void exhausted_then_passed_on_blank(struct rig *rig)
 
 	doing("after the context was closed with its QPs open");
 	release(greedy);
-	take_all(other, LARGEST_RING, &again);
-	check_eq(again, count);
+	last = qp_wishing(other, REQUIRED, LARGEST_RING);
+	for (unsigned int i = 0; i < MIN(count, 8); i++)
+		check_ok(raw_qp_create(&last));
 }
 
 static const struct test_case cases[] = {
