@@ -23,6 +23,7 @@ _GROUPS = {
     "perftest_cm": [f"ib_{verb}_bw_cm" for verb in _VERBS],
     "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],
     "rping": ["rping"],
+    "stock_faults": ["stock_provider_sleeps_through_a_message", "stock_provider_fails_to_flush"],
     "mckey": ["mckey"],
     "ipoib": [
         *(

@@ -3,21 +3,60 @@
 #
 # The groups and paths of traffic.sh that need RoCE.
 
-readonly PORT=$DEVICE/ports/1
+# shellcheck source=gids.sh
+. ./gids.sh
+
 readonly VLAN=7
 readonly VLAN_NETWORK=198.19.107
 
-# The provider that libibverbs loads for ionic is known by its release's private ABI number.
+# libibverbs loads one provider for ionic, and no other.
 has_provider() {
-	local -A abi=([weft]=34 [stock]=65)
+	local -A files=([weft]=libweft_ionic-rdmav34.so [stock]=libionic-rdmav65.so)
 	LD_DEBUG=files ibv_devinfo -d "$WEFT_DEVICE" 2>&1 | grep -o 'calling init: .*ionic.*' |
 		tee /tmp/providers
 	test "$(wc -l </tmp/providers)" = 1
-	grep -q "libionic-rdmav${abi[$1]}.so" /tmp/providers
+	grep -q "/${files[$1]}" /tmp/providers
 }
 
 group_providers() {
-	check provider has_provider "$(mine "$1")"
+	provider=$(mine "$1")
+	check provider has_provider "$provider"
+}
+
+received_more_than() {
+	(($(<"$PORT/hw_counters/rx_packets") > $1))
+}
+
+# ibv_req_notify_cq() only takes a note, and the doorbell waits for the next post or poll. So a
+# server that arms its CQ and sleeps is not woken by the one message that would end it.
+sleeps_through_a_message() {
+	local tool=(ibv_rc_pingpong --ib-dev "$WEFT_DEVICE" --gid-idx "$gid" --events --iters 1)
+	local before
+	trap 'weft-barrier; kill $!; wait' EXIT
+	if ((WEFT_NODE == server)); then
+		before=$(<"$PORT/hw_counters/rx_packets")
+		"${tool[@]}" &
+		await tcp_listening "$TOOL_PORT" || true
+		weft-barrier
+		await received_more_than "$before"
+		sleep 3
+		grep uverbs_event_read "/proc/$!/stack"
+	else
+		weft-barrier
+		"${tool[@]}" "node$server" &
+	fi
+}
+
+# It looks for the receives to flush in the wrong slot, and reports EIO in their place.
+fails_to_flush() {
+	run_rping
+	((WEFT_NODE != server)) || grep 'poll error -5' /tmp/rping.log
+}
+
+# The faults of the stock provider, which the server has. A case fails when its fault is mended.
+group_stock_faults() {
+	check stock_provider_sleeps_through_a_message sleeps_through_a_message
+	check stock_provider_fails_to_flush fails_to_flush
 }
 
 # Only the newer adapter has controller memory.
@@ -29,20 +68,6 @@ is_model() {
 
 group_models() {
 	check model is_model "$(mine "$1")"
-}
-
-# gid_of INTERFACE PATTERN: prints the index of the GID that matches.
-gid_of() {
-	local index
-	for index in {0..15}; do
-		# shellcheck disable=SC2053
-		if [[ $(<"$PORT/gids/$index") == $2 && $(<"$PORT/gid_attrs/ndevs/$index") == "$1" &&
-			$(<"$PORT/gid_attrs/types/$index") == "RoCE v2" ]]; then
-			echo "$index"
-			return
-		fi
-	done
-	return 1
 }
 
 path_ipv6() {

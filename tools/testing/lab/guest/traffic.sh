@@ -53,7 +53,7 @@ mine() {
 
 is_bound() {
 	local link
-	link=$(readlink "$DEVICE/device/driver")
+	link=$(readlink "/sys/class/net/$(rdma_interface)/device/driver")
 	echo "bound to ${link##*/}"
 	[[ ${link##*/} == "$1" ]]
 }
@@ -143,15 +143,22 @@ group_loss() {
 run_rping() {
 	local options=(-a "$server_address" -C 20 -S 4000 -V)
 	if ((WEFT_NODE == server)); then
-		serve cm_listening rping -s "${options[@]}"
+		serve cm_listening rping -s "${options[@]}" 2>&1 | tee /tmp/rping.log
 	else
 		# rping can end with status 0 after a failure, so count the rounds that it validated.
-		test "$(call rping -c -v "${options[@]}" | grep -c '^ping data: rdma-ping-')" = 20
+		{ call rping -c -v "${options[@]}" >/tmp/rounds; } 2>&1 | tee /tmp/rping.log
+		test "$(grep -c '^ping data: rdma-ping-' /tmp/rounds)" = 20
 	fi
 }
 
+# The stock_faults group shows what the stock ionic provider does at the end.
+rping_ends_cleanly() {
+	run_rping
+	[[ ${provider:-} == stock ]] || ! grep 'poll error' /tmp/rping.log
+}
+
 group_rping() {
-	check rping run_rping
+	check rping rping_ends_cleanly
 }
 
 # take_path SERVER ADDRESS GID: sets the way that the groups to come will take.
