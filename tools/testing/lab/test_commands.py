@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Compare the firmware commands of ib_mthca and weft_arbel.
+"""Compare the firmware commands of each in-tree driver with those of Weft's.
 
 A model cannot feel a wrong reserved field or a wrong order, but a card may. So every difference
-must be listed, with its reason, in Documentation/arbel-commands.rst.
+must be listed, with its reason, in Documentation/FAMILY-commands.rst.
 """
 
 import json
 import re
 from collections import defaultdict
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 
@@ -15,31 +16,76 @@ import pytest
 
 from harness import CHECKOUT, GUEST, RESULTS, lab
 
-PAGE = CHECKOUT / "Documentation/arbel-commands.rst"
 PHASES = ("bring-up", "life", "removal")
 THEIRS, OURS = "node0.0", "node1.0"
+# From enum ib_qp_attr_mask.
+QP_QKEY, QP_PATH_MTU, QP_DEST_QPN = 1 << 6, 1 << 8, 1 << 20
 
-# What must be in both records, or there is nothing to compare.
-LANDMARKS = {
-    "bring-up": {"QUERY_FW", "INIT_HCA", "SW2HW_EQ", "NOP", "CONF_SPECIAL_QP", "INIT_IB"},
-    "life": {"SW2HW_MPT", "RESIZE_CQ", "ARM_SRQ", "RTR2RTS_QP", "SQD2RTS_QP", "WRITE_MGM"},
-    "removal": {"CLOSE_IB", "HW2SW_EQ", "CLOSE_HCA", "UNMAP_FA"},
+
+@dataclass(frozen=True)
+class Family:
+    page: str
+    options: str
+    # For each phase, what must be in both records, or there is nothing to compare.
+    landmarks: tuple[str, str, str]
+
+
+ARBEL = Family(
+    "arbel-commands.rst",
+    "--no-sm",
+    (
+        "QUERY_FW INIT_HCA SW2HW_EQ NOP CONF_SPECIAL_QP INIT_IB",
+        "SW2HW_MPT RESIZE_CQ ARM_SRQ RTR2RTS_QP SQD2RTS_QP WRITE_MGM",
+        "CLOSE_IB HW2SW_EQ CLOSE_HCA UNMAP_FA",
+    ),
+)
+IONIC = Family(
+    "ionic-commands.rst",
+    "--stock-provider --cpus 4",
+    (
+        "IDENTIFY LIF_INIT Q_INIT:tx RDMA_CREATE_EQ RDMA_CREATE_ADMINQ CREATE_QP",
+        "CREATE_CQ CREATE_MR CREATE_AH CREATE_QP MODIFY_QP QUERY_QP DESTROY_QP",
+        "Q_CONTROL:tx RDMA_RESET_LIF LIF_RESET RESET",
+    ),
+)
+FAMILIES = {"arbel": ARBEL, "sinai": ARBEL, "ionic": IONIC, "ionic-v1": IONIC}
+FIRST_MODELS = ["arbel", "ionic"]
+MODELS = [
+    pytest.param(model, marks=[] if model in FIRST_MODELS else [pytest.mark.full])
+    for model in FAMILIES
+]
+
+# These are sent from work queues, at moments that vary from run to run.
+UNORDERED = {"MAD_IFC", "RX_FILTER_ADD", "RX_FILTER_DEL", "RX_MODE_SET"}
+# A reason with these words is for a difference that only some runs show.
+BY_CHANCE = "may or may not"
+
+# These commands do unlike jobs, so each job is compared by itself: the field that names it, and
+# the names of its values.
+QUEUES = ("qtype", "admin notify rx tx")
+ATTRIBUTES = ("attribute", "state name mtu mac features rss")
+JOBS = {
+    **dict.fromkeys(("Q_IDENTIFY", "Q_INIT", "Q_CONTROL"), QUEUES),
+    **dict.fromkeys(("LIF_GETATTR", "LIF_SETATTR"), ATTRIBUTES),
 }
 
-# ib_core and IPoIB query the ports from work queues, at moments that vary from run to run.
-UNORDERED = {"MAD_IFC"}
 
-FAMILIES = ["arbel", pytest.param("sinai", marks=pytest.mark.full)]
+def with_job(entry):
+    if entry["command"] not in JOBS:
+        return entry
+    field, names = JOBS[entry["command"]]
+    return entry | {"command": f"{entry['command']}:{names.split()[entry['fields'][field]]}"}
 
 
 @cache
-def record(family):
+def record(model):
     """Return {phase: {device: [command, ...]}} for the two drivers side by side."""
-    output = RESULTS / f"commands-{family}"
+    output = RESULTS / f"commands-{model}"
     output.mkdir(parents=True, exist_ok=True)
     path = output / "commands.json"
     run = lab(
-        *("run", "--node", family, "--node", family, "--in-tree-node", "0", "--no-sm"),
+        *("run", "--node", model, "--node", model, "--in-tree-node", "0"),
+        *FAMILIES[model].options.split(),
         *("--output", output, "--commands", path, GUEST / "qp_life.sh"),
     )
     assert run.status == 0, run.ending
@@ -49,7 +95,7 @@ def record(family):
     for entry in map(json.loads, path.read_text().splitlines()):
         phase = entry.get("mark", phase)
         if "device" in entry:
-            phases[phase][entry["device"]].append(entry)
+            phases[phase][entry["device"]].append(with_job(entry))
     return phases
 
 
@@ -70,7 +116,7 @@ def predecessors(commands, names):
 
 
 def differences(theirs, ours):
-    """Return {"COMMAND.aspect": (ib_mthca's, weft_arbel's)} for all that differs."""
+    """Return {"COMMAND.aspect": (theirs, ours)} for all that differs."""
     names = [{command["command"] for command in side} for side in (theirs, ours)]
     shared = names[0] & names[1]
     before = [predecessors(side, shared - UNORDERED) for side in (theirs, ours)]
@@ -87,41 +133,44 @@ def differences(theirs, ours):
     return found
 
 
-def explained(phase):
-    """Return the lists of patterns that the page has for a phase, each above its reason."""
-    sections = re.split(r"(?m)^(.+)\n=+\n", PAGE.read_text())
+def explained(model, phase):
+    """Return {reason: patterns} for the differences that the page allows in a phase."""
+    page = CHECKOUT / "Documentation" / FAMILIES[model].page
+    sections = re.split(r"(?m)^(.+)\n=+\n", page.read_text())
     text = dict(zip(map(str.lower, sections[1::2]), sections[2::2], strict=True))
-    terms = re.findall(r"(?m)^(``.*``)\n +\S", text["any phase"] + text[phase])
-    return [re.findall(r"``(.+?)``", term) for term in terms]
+    terms = re.findall(r"(?m)^(``.*``)\n((?: +\S.*\n)+)", text["any phase"] + text[phase])
+    return {" ".join(reason.split()): re.findall(r"``(.+?)``", term) for term, reason in terms}
 
 
 def covers(patterns, name):
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def found(family, phase):
-    return differences(record(family)[phase][THEIRS], record(family)[phase][OURS])
+def found(model, phase):
+    return differences(record(model)[phase][THEIRS], record(model)[phase][OURS])
 
 
 @pytest.mark.parametrize("phase", PHASES)
-@pytest.mark.parametrize("family", FAMILIES)
-def test_every_difference_has_a_reason(family, phase):
+@pytest.mark.parametrize("model", MODELS)
+def test_every_difference_has_a_reason(model, phase):
+    landmarks = set(FAMILIES[model].landmarks[PHASES.index(phase)].split())
     for device in THEIRS, OURS:
-        assert LANDMARKS[phase] <= {command["command"] for command in record(family)[phase][device]}
+        assert landmarks <= {command["command"] for command in record(model)[phase][device]}
     unexplained = [
-        f"{name}: ib_mthca {theirs}, weft_arbel {ours}"
-        for name, (theirs, ours) in sorted(found(family, phase).items())
-        if not any(covers(patterns, name) for patterns in explained(phase))
+        f"{name}: in-tree {theirs}, Weft {ours}"
+        for name, (theirs, ours) in sorted(found(model, phase).items())
+        if not any(covers(patterns, name) for patterns in explained(model, phase).values())
     ]
     if unexplained:
         pytest.fail("\n".join(unexplained), pytrace=False)
 
 
-def test_every_reason_still_applies():
-    names = [name for phase in PHASES for name in found("arbel", phase)]
+@pytest.mark.parametrize("model", FIRST_MODELS)
+def test_every_reason_still_applies(model):
+    names = [name for phase in PHASES for name in found(model, phase)]
     for phase in PHASES:
-        for patterns in explained(phase):
-            assert any(covers(patterns, name) for name in names), patterns
+        for reason, patterns in explained(model, phase).items():
+            assert BY_CHANCE in reason or any(covers(patterns, name) for name in names), patterns
 
 
 def test_huge_pages_take_one_translation_each():
@@ -134,6 +183,29 @@ def test_huge_pages_take_one_translation_each():
     assert page_sizes[THEIRS] == 4096
     # The two pages may happen to lie side by side.
     assert page_sizes[OURS] in (2 << 20, 4 << 20)
+
+
+@pytest.mark.parametrize(
+    ("field", "bits", "expected"),
+    [
+        ("mtu_shift", QP_PATH_MTU, [10] * 4),
+        ("qkey_or_peer", QP_QKEY | QP_DEST_QPN, [0xABCDE] * 4 + [0x11223344]),
+    ],
+)
+def test_ionic_attributes_that_the_mask_names(field, bits, expected):
+    for device in THEIRS, OURS:
+        sent = values(record("ionic")["life"][device], "MODIFY_QP")
+        assert [v for v, mask in zip(sent[field], sent["mask"], strict=True) if mask & bits] == (
+            expected
+        )
+
+
+def test_ionic_templates_have_the_adapters_own_address():
+    for device in THEIRS, OURS:
+        station = values(record("ionic")["bring-up"][device], "RX_FILTER_ADD")["mac"][0]
+        for name in "CREATE_AH", "MODIFY_QP":
+            sources = values(record("ionic")["life"][device], name)["header.smac"]
+            assert [source for source in sources if source] == [station] * 4
 
 
 def test_a_changed_field_count_or_order_is_noticed():

@@ -2,9 +2,14 @@
 /*
  * Takes each kind of QP through its whole life, so that two drivers' commands can be compared.
  * Every attribute has a value of its own, so that one in the wrong field shows. Nothing is sent.
+ *
+ * On RoCE the arguments are pairs of a source GID's index and a neighbour's address.
  */
+#include <arpa/inet.h>
 #include <assert.h>
 #include <infiniband/verbs.h>
+#include <stdbool.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_BYTES (4 << 20)
@@ -21,10 +26,12 @@ static const struct transport {
 	enum ibv_qp_type type;
 	int init, rtr, rts;
 } transports[] = {
-	{ IBV_QPT_RC, LOCAL | IBV_QP_ACCESS_FLAGS, REMOTE | RESPONDER, REQUESTER | MIGRATION },
+	{ IBV_QPT_RC, LOCAL | IBV_QP_ACCESS_FLAGS, REMOTE | RESPONDER, REQUESTER },
 	{ IBV_QPT_UC, LOCAL | IBV_QP_ACCESS_FLAGS, REMOTE, 0 },
 	{ IBV_QPT_UD, LOCAL | IBV_QP_QKEY, 0, 0 },
 };
+
+static struct ibv_device_attr device;
 
 static struct ibv_qp_attr attr = {
 	.port_num = 1,
@@ -82,16 +89,18 @@ static void live(const struct transport *transport, struct ibv_pd *pd, struct ib
 		.cap.max_recv_sge = 2,
 	};
 	struct ibv_qp *qp = ibv_create_qp(pd, &init);
+	bool migrates =
+		transport->type == IBV_QPT_RC && device.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG;
 	struct ibv_qp_attr now;
 
 	assert(qp);
 	move(qp, IBV_QPS_INIT, transport->init);
 	move(qp, IBV_QPS_INIT, IBV_QP_PKEY_INDEX);
 	move(qp, IBV_QPS_RTR, transport->rtr);
-	move(qp, IBV_QPS_RTS, transport->rts | IBV_QP_SQ_PSN);
+	move(qp, IBV_QPS_RTS, transport->rts | IBV_QP_SQ_PSN | (migrates ? MIGRATION : 0));
 	move(qp, IBV_QPS_RTS, 0);
 	assert(!ibv_query_qp(qp, &now, IBV_QP_STATE, &init) && now.qp_state == IBV_QPS_RTS);
-	if (transport->type == IBV_QPT_UD) {
+	if (transport->type == IBV_QPT_UD && device.max_mcast_grp) {
 		assert(!ibv_attach_mcast(qp, &group, 0xc042));
 		assert(!ibv_detach_mcast(qp, &group, 0xc042));
 	}
@@ -103,18 +112,12 @@ static void live(const struct transport *transport, struct ibv_pd *pd, struct ib
 	assert(!ibv_destroy_qp(qp));
 }
 
-int main(void)
+static void live_on_infiniband(struct ibv_pd *pd, struct ibv_cq *cq)
 {
-	void *huge = mmap(NULL, HUGE_BYTES, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
 	struct ibv_srq_init_attr shared = { .attr.max_wr = 30, .attr.max_sge = 3 };
-	struct ibv_context *context = ibv_open_device(ibv_get_device_list(NULL)[0]);
-	struct ibv_pd *pd = ibv_alloc_pd(context);
-	struct ibv_cq *cq = ibv_create_cq(context, 100, NULL, NULL, 0);
 	struct ibv_srq *srq = ibv_create_srq(pd, &shared);
 
-	assert(cq && !ibv_resize_cq(cq, 1000));
-	assert(ibv_reg_mr_iova(pd, huge, HUGE_BYTES, 1 << 30, IBV_ACCESS_LOCAL_WRITE | ACCESS));
+	assert(!ibv_resize_cq(cq, 1000));
 	shared.attr.srq_limit = 7;
 	assert(srq && !ibv_modify_srq(srq, &shared.attr, IBV_SRQ_LIMIT));
 	assert(!ibv_query_srq(srq, &shared.attr) && shared.attr.srq_limit == 7);
@@ -122,6 +125,35 @@ int main(void)
 	for (size_t i = 0; i < sizeof(transports) / sizeof(transports[0]); i++)
 		live(&transports[i], pd, cq, NULL);
 	live(&transports[0], pd, cq, srq);
+}
+
+static void live_on_roce(struct ibv_pd *pd, struct ibv_cq *cq, char **paths)
+{
+	attr.pkey_index = 0;
+	for (; *paths; paths += 2) {
+		attr.ah_attr.grh.sgid_index = atoi(paths[0]);
+		assert(inet_pton(AF_INET6, paths[1], &attr.ah_attr.grh.dgid) == 1);
+		assert(ibv_create_ah(pd, &attr.ah_attr));
+		live(&transports[0], pd, cq, NULL);
+	}
+	live(&transports[2], pd, cq, NULL);
+	assert(ibv_alloc_mw(pd, IBV_MW_TYPE_1) && ibv_alloc_mw(pd, IBV_MW_TYPE_2));
+}
+
+int main(int argc, char **argv)
+{
+	void *huge = mmap(NULL, HUGE_BYTES, PROT_READ | PROT_WRITE,
+			  MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB, -1, 0);
+	struct ibv_context *context = ibv_open_device(ibv_get_device_list(NULL)[0]);
+	struct ibv_pd *pd = ibv_alloc_pd(context);
+	struct ibv_cq *cq = ibv_create_cq(context, 100, NULL, NULL, 0);
+
+	assert(cq && !ibv_query_device(context, &device));
+	assert(ibv_reg_mr_iova(pd, huge, HUGE_BYTES, 1 << 30, IBV_ACCESS_LOCAL_WRITE | ACCESS));
+	if (argc > 1)
+		live_on_roce(pd, cq, argv + 1);
+	else
+		live_on_infiniband(pd, cq);
 
 	/* The kernel destroys the rest. */
 	return ibv_close_device(context);
