@@ -38,7 +38,7 @@ def load():
             unpacked = gzip.decompress(content) if path.suffix == ".gz" else content
             (package / path.name.removesuffix(".gz")).write_bytes(unpacked)
     sys.path[:0] = [str(package.parent), str(package)]
-    sys.argv[1:] = ["--dev", os.environ["WEFT_DEVICE"]]
+    sys.argv[1:] = ["--dev", os.environ["WEFT_DEVICE"], "--gid", os.environ["WEFT_GID_INDEX"]]
     importlib.import_module("args_parser").parser.parse_args()
     return unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module("tests"))
 
