@@ -4,6 +4,8 @@
 
 # Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
 PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
+# A file's tests share its boots, so they stay in one process.
+PYTEST += --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-full lint format pytest
 
@@ -22,5 +24,7 @@ lint: ## Run the linters (CHECKS= picks some)
 format: ## Lay out the userspace C and the Python as the linters want it
 	@scripts/lint format
 
+# The lab's own packages come now too, or two tests could race for apt's lock.
 pytest:
-	@cd scripts && python3 -c 'from weftlab import host; host.install("python3-pytest", "git")'
+	@cd scripts && python3 -c 'from weftlab import host; \
+		host.install("python3-pytest", "python3-pytest-xdist", "git", *host.PACKAGES)'

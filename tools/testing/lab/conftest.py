@@ -18,6 +18,8 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
 
 def pytest_unconfigure(config: pytest.Config) -> None:
     """End with the totals, in one form whatever the outcome."""
+    if hasattr(config, "workerinput"):
+        return
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     passed, failed, errors, skipped = (
         len(reporter.stats.get(outcome, [])) for outcome in ("passed", "failed", "error", "skipped")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """weft-lab as its users meet it."""
 
+import asyncio
 import os
 import pty
 import re
@@ -16,6 +17,9 @@ from pathlib import Path
 import pytest
 
 from harness import CHECKOUT, GUEST, LAB, LIMIT_SECONDS, RESULTS, Suite, lab, suite_tests
+from weftlab import LabError, stock
+from weftlab.cache import Cache, Entry
+from weftlab.sandbox import Root
 from weftlab.streams import kernel_complaint
 
 # The quickest guest to boot.
@@ -115,6 +119,14 @@ def test_unknown_package(script):
     assert run.status == 1
     assert "Unable to locate package weft-has-no-such-package" in run.stderr
     assert "Traceback" not in run.stderr
+
+
+def test_stock_provider_without_micromamba(monkeypatch, tmp_path):
+    root = Root("root", (Entry(tmp_path, 0),))
+    monkeypatch.setenv("WEFT_CACHE", str(tmp_path))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(LabError, match="install micromamba"):
+        asyncio.run(stock.provider(Cache(), root))
 
 
 def test_unwritable_capture(script, tmp_path):

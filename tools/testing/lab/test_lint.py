@@ -6,10 +6,12 @@ import pytest
 from harness import DISTROS, command
 
 SKIPPED = 4
+# The oldest and the newest kernel between them take nearly every branch of the compat headers.
+BUILDS = [DISTROS[0], pytest.param(DISTROS[1], marks=pytest.mark.full), DISTROS[2]]
 
 
 @pytest.mark.parametrize(
-    "check", ["checkpatch", "clang-format", "shellcheck", "ruff", "mypy", *DISTROS]
+    "check", ["checkpatch", "clang-format", "shellcheck", "ruff", "mypy", *BUILDS]
 )
 def test_lint(check):
     run = command("scripts/lint", check)

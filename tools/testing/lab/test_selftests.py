@@ -150,13 +150,17 @@ def rdma(names: str) -> list[str]:
 BOOTS = (
     arbel("iommu", "--node arbel --iommu", full=False),
     arbel("debian12", "--node arbel --distro debian12"),
-    arbel("backports", "--node arbel --distro debian13-backports", without_resize_call(ARBEL_SKIPS)),
+    arbel(
+        "backports", "--node arbel --distro debian13-backports", without_resize_call(ARBEL_SKIPS)
+    ),
     arbel("sinai", "--node sinai"),
     arbel("port2", "--node arbel", arguments="--port 2 --seed 2"),
     boot("unbind", "--node arbel --node arbel", ["arbel/unbind"], {}, arguments="--disruptive"),
     ionic("ionic", "--node ionic", IONIC_SKIPS, full=False),
     # To save boots, each of these varies several things at once.
-    ionic("ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS),
+    ionic(
+        "ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS
+    ),
     ionic(
         "ionic-iommu-backports-ipv6",
         "--node ionic --iommu --distro debian13-backports --timeout 1200",

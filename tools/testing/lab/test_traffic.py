@@ -26,16 +26,17 @@ CAPTURED = traffic(
 test_traffic = suite_tests(
     traffic("mthca", f"{ARBEL} --in-tree", f"{MTHCA} second_port {EVERYTHING}"),
     CAPTURED,
-    # To save boots, these two vary several things at once. The full matrix takes them apart.
+    # To save boots, this varies several things at once. The full matrix takes them apart.
+    traffic(
+        "sinai-intx-debian12",
+        f"{SINAI} {INTX} --distro debian12",
+        f"{WEFT} one_port intx peer=rc,uc,ud rping",
+    ),
     traffic(
         "mixed-iommu-backports",
         f"{ARBEL} --in-tree-node 0 --iommu --distro debian13-backports",
         f"{WEFT_CALLS} iommu {PINGPONG} perftest {SAMPLE} diags",
-    ),
-    traffic(
-        "sinai-intx-debian12",
-        f"{SINAI} {INTX} --distro debian12",
-        f"{WEFT} one_port intx {SAMPLE}",
+        full=True,
     ),
     *(
         traffic(name, options, f"{proof} {EVERYTHING}", full=True)

@@ -20,6 +20,8 @@ arguments_arrive() {
 environment_is_set() {
 	test "$WEFT_NODES $(hostname) $UID" = "2 node$WEFT_NODE 0"
 	grep ACTIVE "/sys/class/infiniband/$WEFT_DEVICE/ports/1/state"
+	grep ":ffff:c613:000$((WEFT_NODE + 1))$" \
+		"/sys/class/infiniband/$WEFT_DEVICE/ports/1/gids/$WEFT_GID_INDEX"
 }
 
 machine_is_as_asked() {
@@ -33,6 +35,7 @@ machine_is_as_asked() {
 names_answer() {
 	ping -c 1 -w 20 "node$OTHER"
 	ping -c 1 -w 20 "rdma$OTHER"
+	ping -6 -c 1 -w 20 "rdma$OTHER-ipv6"
 }
 
 no_route_out() {
