@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "models/ionic/nic.h"
+#include <asm/byteorder.h>
+#include <netinet/in.h>
+
+#include "tests/ionic_host.h"
 #include "tests/ionic_verbs.h"
 
 #define FIRST_FREE BIT(20)
@@ -7,43 +10,23 @@
 
 struct toy toy;
 
-static const u8 template[TOY_TEMPLATE_LEN] = {
-	0x02, 0x1d, 0xd8, 0,	0, 1, 0x02, 0x1d, 0xd8, 0,  0, 1, 0x08, 0x00, /* to itself */
-	0x45, 0,    0xff, 0xff, 0, 0, 0x40, 0,	  64,	17, 0, 0, 192,	0,
-	2,    1,    192,  0,	2, 1, /* IPv4 */
-	0xc0, 0x00, 0x12, 0xb7, 0, 0, 0,    0, /* UDP */
+/* From the adapter to itself */
+static const struct {
+	struct ethhdr eth;
+	struct roce_ipv4 ip;
+	struct roce_udp udp;
+} __packed template = {
+	.eth = { { 0x02, 0x1d, 0xd8, 0, 0, 1 },
+		 { 0x02, 0x1d, 0xd8, 0, 0, 1 },
+		 __cpu_to_be16(ETH_P_IP) },
+	.ip = { .version_len = 0x45,
+		.ttl = 64,
+		.protocol = IPPROTO_UDP,
+		.source = { 192, 0, 2, 1 },
+		.dest = { 192, 0, 2, 1 } },
+	.udp.dest = __cpu_to_be16(ROCE_UDP_PORT),
 };
-
-static void bar_write(int bar, u64 offset, const void *data, size_t len)
-{
-	machine.pci->description->bars[bar].write(machine.pci, offset, data, len);
-}
-
-static enum ionic_status device_command(union ionic_cmd cmd)
-{
-	__le32 zero = 0, go = htole32(IONIC_CMD_GO);
-
-	bar_write(IONIC_BAR_REGS, IONIC_REG_CMD, &cmd, sizeof(cmd));
-	bar_write(IONIC_BAR_REGS, IONIC_REG_CMD_DONE, &zero, sizeof(zero));
-	bar_write(IONIC_BAR_REGS, IONIC_REG_CMD_GO, &go, sizeof(go));
-	toy_settle();
-	return mmio_read(IONIC_BAR_REGS, IONIC_REG_CMD_RESULT) >> 24;
-}
-
-static void start_lif(void)
-{
-	const u8 master = PCI_COMMAND_MASTER;
-	union ionic_cmd filter = { .filter_add = { .opcode = IONIC_CMD_RX_FILTER_ADD,
-						   .kind = htole16(IONIC_FILTER_MAC) } };
-
-	memcpy(filter.filter_add.mac, template, ETH_ALEN);
-	pci_config_write(machine.pci, PCI_COMMAND, &master, 1);
-	EXPECT(!device_command(
-		(union ionic_cmd){ .identify = { .opcode = IONIC_CMD_IDENTIFY, .format = 1 } }));
-	EXPECT(!device_command((union ionic_cmd){
-		.init_part = { .opcode = IONIC_CMD_LIF_INIT, .info = htole64(PAGE) } }));
-	EXPECT(!device_command(filter));
-}
+static_assert(sizeof(template) == TOY_TEMPLATE_LEN);
 
 void toy_settle(void)
 {
@@ -83,15 +66,14 @@ enum ionic_status toy_bootstrap(u8 opcode, const struct toy_ring *ring, u32 pare
 		.ring = htole64(bus(ring->memory)),
 	};
 
-	return device_command((union ionic_cmd){ .rdma_queue = queue });
+	return host_command((union ionic_cmd){ .rdma_queue = queue }).status;
 }
 
 /* The admin queue is short, so that commands of two slots come to wrap around it. */
 void toy_start(const struct model *model)
 {
-	machine_start(model);
+	host_start(model);
 	toy = (struct toy){ .next_key = 0x155, .next_free = FIRST_FREE };
-	start_lif();
 	ionic_rdma_identify(container_of(machine.pci, struct ionic, pci), &toy.identity);
 
 	for (u32 i = 0; i < ARRAY_SIZE(toy.eqs); i++) {
@@ -118,12 +100,9 @@ static void *slot_of(const struct toy_ring *ring)
 
 void toy_doorbell(const struct toy_ring *ring, u32 which, u16 index)
 {
-	u64 page = NIC_HW_LIF * IONIC_SIM_DOORBELL_PAGES + ring->doorbell_page;
-	__le64 value = htole64(FIELD_PREP(IONIC_DB_QID, ring->number) |
-			       FIELD_PREP(IONIC_DB_RING, which) | index);
-
-	bar_write(IONIC_BAR_DOORBELLS, page * PAGE + ring->qtype * sizeof(value), &value,
-		  sizeof(value));
+	host_doorbell(ring->doorbell_page, ring->qtype,
+		      FIELD_PREP(IONIC_DB_QID, ring->number) | FIELD_PREP(IONIC_DB_RING, which) |
+			      index);
 }
 
 void toy_post(struct toy_ring *queue)
@@ -242,7 +221,7 @@ struct ionic_admin_create_cq toy_cq_command(const struct toy_ring *cq)
 
 static __le64 new_template(void)
 {
-	return htole64(bus(memcpy(toy_alloc(sizeof(template)), template, sizeof(template))));
+	return htole64(bus(memcpy(toy_alloc(sizeof(template)), &template, sizeof(template))));
 }
 
 struct ionic_admin_create_ah toy_ah_command(u32 number)
