@@ -64,10 +64,10 @@ static bool passes(const struct test *test)
 
 int main(int argc, char **argv)
 {
-	const struct test *const suites[] = { core_tests,	    transport_tests,
-					      fabric_tests,	    roce_tests,
-					      arbel_tests,	    ionic_rdma_tests,
-					      ionic_violation_tests, ionic_net_tests };
+	const struct test *const suites[] = {
+		core_tests,  transport_tests,  fabric_tests,	      roce_tests,
+		arbel_tests, ionic_rdma_tests, ionic_violation_tests, ionic_net_tests
+	};
 	unsigned int count = 0, failures = 0;
 
 	seed = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
