@@ -10,6 +10,7 @@ CASES = (
     "port_counters_follow_traffic",
     "qp_counters_follow_their_own_qp",
     "qp_counters_keep_what_is_gone",
+    "port_counters_count_bound_qps_once",
     "link_events_arrive",
     "slow_command_does_not_kill_the_device",
     "unbind_does_not_wait_for_programs",

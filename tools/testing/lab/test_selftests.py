@@ -2,7 +2,7 @@
 """The selftests pass, and skip only what is pinned here."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -90,8 +90,12 @@ IONIC_V1_SKIPS: Skips = {
 
 RXE_SKIPS: Skips = {
     "rdma/transfer": {NO_LOCAL_ROUTE: 1},
-    "rdma/limits": {},
+    "rdma/limits": {"a queue of 1048576 requests would take too much memory": 3},
+    KVERBS: {HAS_INVALIDATION: 1, "the device's page lists are too short": 1},
 }
+
+# Soft-RoCE reports a local request that fails as flushed.
+RXE_FAULTS = ("registering_a_valid_region_fails.rc_write",)
 
 
 def without_resize_call(skips: Skips) -> Skips:
@@ -105,6 +109,8 @@ def without_resize_call(skips: Skips) -> Skips:
 class Boot:
     suite: Suite
     skips: Skips
+    # The cases that a driver other than ours is known to fail.
+    faults: Collection[str]
 
     def programs(self) -> dict[str, ktap.Case]:
         """The last guest's result for each program, whose log holds the program's own KTAP."""
@@ -126,12 +132,13 @@ def boot(
     skips: Skips,
     *,
     arguments: str = "",
+    faults: Collection[str] = (),
     full: bool = True,
 ) -> Boot:
     chosen = list(programs)
     script = f"selftests.sh {arguments} {' '.join(chosen)}"
     suite = Suite(f"selftests-{name}", f"--selftests {options}", script, chosen, full=full)
-    return Boot(suite, skips)
+    return Boot(suite, skips, faults)
 
 
 def arbel(name: str, options: str, skips: Skips = ARBEL_SKIPS, **more: Any) -> Boot:
@@ -186,6 +193,7 @@ BOOTS = (
         "--node rxe",
         [*rdma("lifecycle transfer memory limits wrap mmap random roce"), KVERBS],
         RXE_SKIPS,
+        faults=RXE_FAULTS,
     ),
 )
 
@@ -200,7 +208,7 @@ def parameter(run: Boot, *values: str) -> object:
 )
 def test_program(run: Boot, program: str) -> None:
     report = run.report(program)
-    wrong = [case.log for case in report.cases if not case.ok]
+    wrong = [case.log for case in report.cases if case.ok == (case.name in run.faults)]
     if wrong:
         pytest.fail("\n".join([*wrong, f"logs: {run.suite.output}"]), pytrace=False)
     assert (report.planned, len(report.cases)) == (PLANS[program], PLANS[program])
@@ -213,8 +221,9 @@ def test_program(run: Boot, program: str) -> None:
 @pytest.mark.parametrize("run", [parameter(run) for run in BOOTS])
 def test_boot(run: Boot) -> None:
     """No kernel warned, no model objected, and exactly the chosen programs ran."""
-    if run.suite.run.status:
-        pytest.fail(run.suite.run.ending, pytrace=False)
+    ended = run.suite.run
+    if ended.status != bool(run.faults) or " warned" in ended.stderr:
+        pytest.fail(ended.ending, pytrace=False)
     assert list(run.programs()) == list(run.suite.cases)
 
 

@@ -44,7 +44,7 @@ rebind() {
 # has_completion_cpus CPU...: each has an interrupt of each pipe, and every vector delivers events.
 has_completion_cpus() {
 	local cpu
-	diff <(completion_cpus) <(for cpu; do yes "$cpu" | head -n $PIPES; done)
+	diff <(completion_cpus) <(for cpu; do seq $PIPES | sed "s/.*/$cpu/"; done)
 	ibv_devinfo -v -d "$WEFT_DEVICE" | grep -E "num_comp_vectors:\s+$#\$"
 	limited $SELFTESTS/rdma/cq --case any_qp_wakes_every_vector
 }
@@ -174,9 +174,9 @@ qp_of() {
 	rdma resource show qp link "$LINK" pid "$1" | grep -oP 'lqpn \K\d+'
 }
 
-# qp_counter QPN NAME
-qp_counter() {
-	rdma statistic qp show link "$LINK" lqpn "$1" | grep -oP "\b$2 \K\d+"
+# set_counter NAME [FILTER]...
+set_counter() {
+	rdma statistic qp show link "$LINK" "${@:2}" | grep -oP "\b$1 \K\d+"
 }
 
 qp_counters_follow_their_own_qp() {
@@ -189,20 +189,26 @@ qp_counters_follow_their_own_qp() {
 	rdma statistic qp bind link "$LINK" lqpn "$idle"
 	run_client 18602
 
-	between $MESSAGES "$(qp_counter "$busy" tx_packets)" $((2 * MESSAGES + 10))
-	between $((MESSAGES * MESSAGE_SIZE)) "$(qp_counter "$busy" rx_bytes)" \
+	between $MESSAGES "$(set_counter tx_packets lqpn "$busy")" $((2 * MESSAGES + 10))
+	between $((MESSAGES * MESSAGE_SIZE)) "$(set_counter rx_bytes lqpn "$busy")" \
 		$((MESSAGES * (MESSAGE_SIZE + 200)))
-	between 0 "$(qp_counter "$idle" tx_packets)" 0
+	between 0 "$(set_counter tx_packets lqpn "$idle")" 0
 }
 
-# A set outlives the QPs that pass through it, and must not forget what they sent.
+# The client's QP joins the server's set, which must not forget what it sent.
 qp_counters_keep_what_is_gone() {
 	rdma statistic qp set link "$LINK" auto type on
 	start_server 18604
-	start_server 18605
 	run_client 18604
-	between $((2 * MESSAGES)) "$(qp_counter "$(qp_of "${servers[1]}")" tx_packets)" \
-		$((4 * MESSAGES + 20))
+	between $((2 * MESSAGES * MESSAGE_SIZE)) "$(set_counter tx_bytes)" \
+		$((2 * MESSAGES * (MESSAGE_SIZE + 200)))
+	rdma statistic qp set link "$LINK" auto off
+}
+
+# The RDMA core adds what the sets have counted to the port's counters.
+port_counters_count_bound_qps_once() {
+	rdma statistic qp set link "$LINK" auto type on
+	port_counters_follow_traffic
 	rdma statistic qp set link "$LINK" auto off
 }
 
@@ -304,7 +310,8 @@ weft-barrier
 if ((WEFT_NODE == 1)); then
 	for name in a_vector_for_each_cpu longest_node_description_reads_back \
 		packets_carry_the_source_address port_counters_follow_traffic \
-		qp_counters_follow_their_own_qp qp_counters_keep_what_is_gone link_events_arrive \
+		qp_counters_follow_their_own_qp qp_counters_keep_what_is_gone \
+		port_counters_count_bound_qps_once link_events_arrive \
 		slow_command_does_not_kill_the_device unbind_does_not_wait_for_programs \
 		port_can_be_queried_while_its_interface_goes recovers_from_firmware_death \
 		fewer_vectors_than_cpus too_few_vectors_leave_ethernet one_cpu_is_enough; do
