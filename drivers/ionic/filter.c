@@ -163,12 +163,19 @@ int ionic_filters_sync(struct ionic_net *net)
 		}
 	}
 
-	if (!netif_running(net->dev.netdev))
-		filters->accept = 0;
-	else if (accept != filters->accept)
+	if (netif_running(net->dev.netdev) && accept != filters->accept)
 		err = ionic_set_mode(net, accept);
 	mutex_unlock(&filters->lock);
 	return err;
+}
+
+/* Nothing says that the mode outlives the receive queue that it was set for. */
+int ionic_filters_restart(struct ionic_net *net)
+{
+	mutex_lock(&net->filters.lock);
+	net->filters.accept = 0;
+	mutex_unlock(&net->filters.lock);
+	return ionic_filters_sync(net);
 }
 
 static void ionic_filters_work(struct work_struct *work)

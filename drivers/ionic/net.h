@@ -224,6 +224,7 @@ int ionic_net_reconfigure(struct ionic_net *net, u32 mtu, u32 tx_size, u32 rx_si
 void ionic_filters_init(struct ionic_net *net);
 void ionic_filters_destroy(struct ionic_net *net);
 int ionic_filters_sync(struct ionic_net *net);
+int ionic_filters_restart(struct ionic_net *net);
 void ionic_set_rx_mode(struct net_device *netdev);
 int ionic_add_vlan(struct net_device *netdev, __be16 proto, u16 vid);
 int ionic_remove_vlan(struct net_device *netdev, __be16 proto, u16 vid);

@@ -116,7 +116,7 @@ static int ionic_net_hand_over(struct ionic_net *net)
 	err = ionic_queue_init(&net->rxq->queue);
 	if (err)
 		return err;
-	err = ionic_filters_sync(net);
+	err = ionic_filters_restart(net);
 	if (err)
 		return err;
 

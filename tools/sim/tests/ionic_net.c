@@ -356,6 +356,8 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT_EQ(firmware_status(), 0);
 	run_for(NSEC_PER_SEC);
 	EXPECT(firmware_status() & IONIC_FW_RUNNING && firmware_status() != status);
+	EXPECT_EQ(host_command(HOST_CMD(RESET, header)).status, IONIC_STATUS_RETRY);
+	DO(HOST_CMD(RESET, header));
 	expect_violation(NULL);
 }
 

@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The Ethernet half of weft_ionic, and of the model under the kernel's own driver."""
 
-from harness import Suite, suite_tests
+import json
+
+import pytest
+
+from harness import GUEST, Suite, lab, suite_tests
 
 # A suite has its cases of filters first, while the peer is still in the same namespace.
 FILTERS = ("filters_keep_strays_out", "unicast_filters_overflow", "vlan_filters_overflow")
@@ -16,6 +20,8 @@ TRAFFIC = (
     "carrier_follows_the_cable",
 )
 RESTARTS = ("queues_restart_under_traffic", "recovers_from_dead_firmware")
+# What depends on the kernel's version.
+CORE = ("filters_keep_strays_out", "carries_data_at_mtu_9000", "carries_a_vlan", *RESTARTS)
 OURS = (
     "multicast_filters_overflow_alone",
     *FILTERS,
@@ -36,13 +42,14 @@ SLOW = (
     "recovers_from_a_command_timeout",
     "talks_to_the_kernels_driver",
 )
+ADAPTERS = "--node ionic,ionic-v1 --ethernet-only"
 STRICT = "--iommu --kernel-arg slub_debug=FZP"
 
 
 def suite(name, options, cases, full=True):
     return Suite(
         f"ionic-net-{name}",
-        f"--node ionic,ionic-v1 --ethernet-only {options}",
+        f"{ADAPTERS} {options}",
         " ".join(("ionic_net.sh", *cases)),
         cases,
         full=full,
@@ -51,8 +58,20 @@ def suite(name, options, cases, full=True):
 
 test_ionic_net = suite_tests(
     suite("debian13", f"--distro debian13 {STRICT}", OURS, full=False),
-    suite("debian12", "--distro debian12 --cpus 1 --kernel-arg swiotlb=force", OURS),
-    suite("debian13-backports", f"--distro debian13-backports {STRICT}", (*TRAFFIC, *SLOW)),
+    suite("debian12", "--distro debian12 --cpus 1 --kernel-arg swiotlb=force", CORE),
+    suite("debian13-backports", f"--distro debian13-backports {STRICT}", (*CORE, *SLOW)),
     suite("in-tree-debian13", "--distro debian13 --in-tree --iommu", (*FILTERS, *TRAFFIC)),
     suite("in-tree-backports", "--distro debian13-backports --in-tree", (*FILTERS, *TRAFFIC)),
 )
+
+
+@pytest.mark.full
+def test_shutdown_leaves_the_adapter_reset(tmp_path):
+    record = tmp_path / "commands"
+    options = (*ADAPTERS.split(), "--iommu", "--commands", record)
+    run = lab("run", *options, GUEST / "ionic_net.sh", "powers_off")
+    assert "reboot: Power down" in run.stderr, run.ending
+    assert "violation" not in run.stderr
+    lines = map(json.loads, record.read_text().splitlines())
+    commands = [line["command"] for line in lines if line["device"] == "node0.0"]
+    assert commands[-3:] == ["LIF_RESET", "PORT_RESET", "RESET"]

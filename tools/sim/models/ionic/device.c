@@ -139,6 +139,7 @@ static void platform_reset(struct pci_function *pci)
 
 	timer_stop(&nic->stop);
 	timer_stop(&nic->boot);
+	nic->waking = false;
 	nic_firmware_reset(nic);
 	memset(nic->command_regs, 0, sizeof(nic->command_regs));
 }
@@ -159,6 +160,7 @@ static void boot_firmware(struct timer *timer)
 
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->generation++;
+	nic->waking = true;
 }
 
 static void ionic_create(const struct device *settings)

@@ -133,6 +133,10 @@ static enum ionic_status dispatch(struct nic *nic, const struct nic_request *req
 	const struct command *command = &commands[opcode];
 	const char *first = missing(nic, command->needs);
 
+	if (nic->waking) {
+		nic->waking = false;
+		return IONIC_STATUS_RETRY;
+	}
 	if (!command->run) {
 		nic_violation(nic, "unknown-command", "opcode %u", opcode);
 		return IONIC_STATUS_BAD_OPCODE;

@@ -86,6 +86,7 @@ struct nic {
 	u8 generation;
 	u32 last_heartbeat;
 	struct timer stop, boot;
+	bool waking; /* it has restarted, and turns the first command away */
 	bool identified;
 	unsigned int vectors_to_offer;
 

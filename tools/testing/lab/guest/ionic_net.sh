@@ -393,6 +393,13 @@ talks_to_the_kernels_driver() {
 	carries_a_vlan
 }
 
+# Never returns.
+powers_off() {
+	flood_both_ways
+	pings "$PEER"
+	busybox poweroff -f
+}
+
 run_case() {
 	if [[ $1 == *filters* ]]; then
 		limited python3 -IS ionic_filters.py "$1" near "$(interface_of "$PEER_PCI")"
