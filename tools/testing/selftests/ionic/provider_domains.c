@@ -216,12 +216,16 @@ static void pipes_take_turns(struct rig *rig)
 	cq = domain_cq_create(rig, 2 * EACH);
 	for (unsigned int pipe = 0; pipe < 2; pipe++) {
 		struct pair pair = pair_on_pipe(rig, cq, pipe);
-		struct message *last;
+		struct message *last, read;
 
 		msgs[pipe] = messages_create(pair, EACH + 1, 40);
 		for (unsigned int i = 0; i < EACH; i++)
 			message_deliver(&msgs[pipe][i]);
-		/* It is fenced, so its arrival shows that the others have completed. */
+		/* A write fenced behind a read arrives only when all before it have completed. */
+		message_init_at(&read, pair, IBV_WR_RDMA_READ, 4096, 4096, 8);
+		read.wr.send_flags = 0;
+		messages_send(&read, 1);
+		message_replay(&read);
 		last = &msgs[pipe][EACH];
 		last->wr.send_flags = IBV_SEND_FENCE;
 		message_deliver(last);
