@@ -70,8 +70,8 @@ test_traffic = suite_tests(
     ),
     traffic(
         "ionic-rxe",
-        "--node ionic --node rxe",
-        f"drivers=weft_ionic,virtio_net {EVERYTHING} {REVERSE}",
+        "--node ionic,arbel --node rxe,sinai",
+        f"drivers=weft_ionic,virtio_net infiniband_too {EVERYTHING} {REVERSE}",
         full=True,
     ),
 )

@@ -24,6 +24,7 @@ _GROUPS = {
     "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],
     "rping": ["rping"],
     "stock_faults": ["stock_provider_sleeps_through_a_message", "stock_provider_fails_to_flush"],
+    "infiniband_too": ["infiniband_too"],
     "mckey": ["mckey"],
     "ipoib": [
         *(

@@ -33,6 +33,11 @@ group_mckey() {
 	check mckey run_mckey
 }
 
+# For guests whose first adapter is a RoCE one.
+group_infiniband_too() {
+	check infiniband_too run_ping 2044 "198.18.0.$((OTHER + 1))"
+}
+
 set_ipoib_mode() {
 	local interface status=0
 	interface=$(rdma_interface)
