@@ -110,6 +110,7 @@ static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	IONIC_MESSAGE(ib_uverbs_create_qp_resp, ionic_qp_response) response = {};
 	struct ionic_wq *sq = &qp->queues[IONIC_SEND], *rq = &qp->queues[IONIC_RECV];
 	struct ionic_pd *pd = to_pd(attr->pd);
+	uint32_t mask = attr->comp_mask;
 	int error;
 
 	/* Linux's own driver refuses a queue without segments. */
@@ -127,8 +128,11 @@ static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	request.driver.sq_spec_sges = sq->spec_sges;
 	request.driver.rq_spec_sges = rq->spec_sges;
 	request.driver.pipe_mask = pd->placement.pipe_mask;
+	/* The flags are known to be zero, but the command refuses their bit even so. */
+	attr->comp_mask &= ~IBV_QP_INIT_ATTR_CREATE_FLAGS;
 	error = ibv_cmd_create_qp_ex(pd->verbs.context, &qp->verbs, attr, &request.core,
 				     sizeof(request), &response.core, sizeof(response));
+	attr->comp_mask = mask;
 	if (error)
 		return error;
 

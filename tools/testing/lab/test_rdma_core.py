@@ -10,6 +10,23 @@ from harness import Suite, suite_tests
 TOTAL = 181
 # It expects EINVAL for a CQ that is too small for its entries, and ib_mthca gives ENOMEM.
 RESIZE = "test_cq.CQTest.test_resize_cq"
+# The stock ionic provider has no ibv_wr_*() on UD, and refuses even empty creation flags.
+EXTENDED = """
+    test_qp.QPTest.test_create_rc_qp_ex_no_attr
+    test_qp.QPTest.test_create_rc_qp_ex_with_attr
+    test_qp.QPTest.test_create_ud_qp_ex_no_attr
+    test_qp.QPTest.test_create_ud_qp_ex_with_attr
+    test_qp.QPTest.test_modify_ud_qp
+    test_qp.QPTest.test_query_rc_qp
+    test_qp.QPTest.test_query_ud_qp
+    test_qpex.QpExTestCase.test_full_rq_bad_flow
+    test_qpex.QpExTestCase.test_post_receive_qp_state_bad_flow
+    test_qpex.QpExTestCase.test_post_send_qp_state_bad_flow
+    test_qpex.QpExTestCase.test_qp_ex_ud_send
+    test_qpex.QpExTestCase.test_qp_ex_ud_send_imm
+    test_qpex.QpExTestCase.test_qp_ex_ud_zero_size
+    test_qpex.QpExTestCase.test_rq_with_larger_sgl_bad_flow
+""".split()
 
 
 @dataclass(frozen=True)
@@ -52,5 +69,5 @@ def side_by_side(family, options="", **differences):
 
 test_rdma_core = suite_tests(
     side_by_side("arbel", stock_fails=[RESIZE]),
-    side_by_side("ionic", "--stock-provider-node 0"),
+    side_by_side("ionic", "--stock-provider-node 0", stock_skips=EXTENDED),
 )
