@@ -44,9 +44,9 @@ rebind() {
 # has_completion_cpus CPU...: each has an interrupt of each pipe, and every vector delivers events.
 has_completion_cpus() {
 	local cpu
-	diff <(completion_cpus) <(for cpu; do seq $PIPES | sed "s/.*/$cpu/"; done)
+	diff <(completion_cpus) <(for cpu; do seq "$PIPES" | sed "s/.*/$cpu/"; done)
 	ibv_devinfo -v -d "$WEFT_DEVICE" | grep -E "num_comp_vectors:\s+$#\$"
-	limited $SELFTESTS/rdma/cq --case any_qp_wakes_every_vector
+	limited "$SELFTESTS/rdma/cq" --case any_qp_wakes_every_vector
 }
 
 a_vector_for_each_cpu() {
@@ -129,7 +129,7 @@ between() {
 
 # pingpong TCP-PORT ARG...
 pingpong() {
-	exec ibv_rc_pingpong -d "$WEFT_DEVICE" -g "$(ipv4_gid)" -e -s $MESSAGE_SIZE -p "$@"
+	exec ibv_rc_pingpong -d "$WEFT_DEVICE" -g "$(ipv4_gid)" -e -s "$MESSAGE_SIZE" -p "$@"
 }
 
 # Starts a server that expects more than its client will send, so that its QP stays.
@@ -141,7 +141,7 @@ start_server() {
 }
 
 run_client() {
-	(pingpong "$1" -n $MESSAGES localhost) &
+	(pingpong "$1" -n "$MESSAGES" localhost) &
 	wait $!
 }
 
@@ -155,17 +155,17 @@ port_counters_follow_traffic() {
 		before[$name]=$(port_counter "$name")
 	done
 	run_client 18601
-	limited $SELFTESTS/rdma/errors --case responder_learns_of_access_error
+	limited "$SELFTESTS/rdma/errors" --case responder_learns_of_access_error
 
 	for name in tx rx; do
-		between $packets $(($(port_counter ${name}_packets) - before[${name}_packets])) \
+		between "$packets" $(($(port_counter "${name}_packets") - before[${name}_packets])) \
 			$((2 * packets + 20))
 		between $((packets * MESSAGE_SIZE)) \
-			$(($(port_counter ${name}_bytes) - before[${name}_bytes])) \
+			$(($(port_counter "${name}_bytes") - before[${name}_bytes])) \
 			$((packets * (MESSAGE_SIZE + 200)))
 	done
 	for name in send_errors rx_access_errors; do
-		between 1 $(($(port_counter $name) - before[$name])) 1
+		between 1 $(($(port_counter "$name") - before[$name])) 1
 	done
 }
 
@@ -189,7 +189,7 @@ qp_counters_follow_their_own_qp() {
 	rdma statistic qp bind link "$LINK" lqpn "$idle"
 	run_client 18602
 
-	between $MESSAGES "$(set_counter tx_packets lqpn "$busy")" $((2 * MESSAGES + 10))
+	between "$MESSAGES" "$(set_counter tx_packets lqpn "$busy")" $((2 * MESSAGES + 10))
 	between $((MESSAGES * MESSAGE_SIZE)) "$(set_counter rx_bytes lqpn "$busy")" \
 		$((MESSAGES * (MESSAGE_SIZE + 200)))
 	between 0 "$(set_counter tx_packets lqpn "$idle")" 0
@@ -285,11 +285,11 @@ is_sending() {
 die_under_traffic() {
 	local before consumer
 	before=$(<"$DEVICE/ports/1/hw_counters/tx_packets")
-	$SELFTESTS/kverbs/kverbs.sh --case past_16_bits.rc_send >/tmp/consumer &
+	"$SELFTESTS/kverbs/kverbs.sh" --case past_16_bits.rc_send >/tmp/consumer &
 	consumer=$!
 	await is_sending "$before"
 	weft-fault fatal node1.0
-	wait $consumer || true
+	wait "$consumer" || true
 	cat /tmp/consumer
 	grep "got 'WR flushed'" /tmp/consumer
 }
