@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 # shellcheck shell=bash
 #
-# For guest scripts that watch the first adapter, take it away and bring it back. Source ktap.sh first.
+# For guest scripts that watch the first adapter, take it away and bring it back.
+# Source ktap.sh first.
 
 readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
 PCI=$(basename "$(readlink "$DEVICE/device")")
@@ -51,7 +52,7 @@ unbind_does_not_wait_for_programs() {
 	carries_traffic_again
 }
 
-# recovers_after COMMAND...: programs hear that COMMAND has killed the device, and it is probed anew.
+# recovers_after COMMAND...: programs hear that COMMAND killed the device, and it is probed anew.
 recovers_after() {
 	local before
 	before=$(probes)

@@ -114,7 +114,7 @@ static void context_reply_of_each_size(struct rig *rig)
 	struct ionic_context_response info = raw_open(rig)->info;
 	struct ionic_context_request request = {};
 
-	for (size_t size = offsetof(typeof(info), clock_offset); size <= 56; size += 8) {
+	for (size_t size = 32; size <= 56; size += 8) {
 		uint8_t expected[56] = {}, reply[56];
 		int fd = uverbs_open(rig);
 
@@ -165,7 +165,7 @@ static void contexts_return_their_page(struct rig *rig)
 }
 
 /* The ring of a pipe that is left out is not looked at, and its number is reported as zero. */
-static void cq_reply_for_each_choice_of_pipes(struct rig *rig)
+static void cq_reply_with_any_choice_of_pipes(struct rig *rig)
 {
 	struct raw_context *context = raw_open(rig);
 
@@ -207,9 +207,9 @@ static void ah_reply(struct rig *rig)
 	struct raw_context *context = raw_open(rig);
 	struct ib_uverbs_create_ah request = {
 		.pd_handle = context->pd,
-		.attr = { .grh.sgid_index = rig->gid_index,
-			  .is_global = 1,
-			  .port_num = rig->port_num },
+		.attr.grh.sgid_index = rig->gid_index,
+		.attr.is_global = 1,
+		.attr.port_num = rig->port_num,
 	};
 	struct ib_uverbs_create_ah_resp reply;
 	struct ionic_ah_response handles[2];
@@ -607,7 +607,7 @@ static const struct test_case cases[] = {
 	CASE(context_reply_of_each_size),
 	CASE(context_request_of_each_size),
 	CASE(contexts_return_their_page),
-	CASE(cq_reply_for_each_choice_of_pipes),
+	CASE(cq_reply_with_any_choice_of_pipes),
 	CASE(qp_reply),
 	CASE(ah_reply),
 	CASE(requests_may_end_in_garbage),

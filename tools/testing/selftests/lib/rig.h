@@ -34,7 +34,7 @@ struct rig {
 	/* The variant of the case; RDMA write over RC if it has none. */
 	enum ibv_qp_type type;
 	enum ibv_wr_opcode opcode;
-	/* See CASE_WITH(). */
+	/* See struct test_argument. */
 	int argument;
 };
 

@@ -50,6 +50,7 @@ static const struct variant_info {
 struct job {
 	char name[80];
 	const struct test_case *test;
+	const struct test_argument *argument;
 	const struct variant_info *variant;
 };
 
@@ -204,27 +205,38 @@ static struct ibv_device *find_device(const char *name)
 	return NULL;
 }
 
-static bool plan_job(struct job *job, const struct test_case *test,
-		     const struct variant_info *variant)
+/* Returns whether the command line chose @job. */
+static bool name_job(struct job *job)
 {
-	if (test->variants ? !(test->variants & settings.variants & variant->bit) : variant->bit)
+	const struct test_case *test = job->test;
+	const char *argument = job->argument->name;
+	unsigned int bit = job->variant->bit;
+
+	if (test->variants ? !(test->variants & settings.variants & bit) : bit)
 		return false;
 
-	job->test = test;
-	job->variant = variant;
-	snprintf(job->name, sizeof(job->name), "%s%s", test->name, variant->name);
+	snprintf(job->name, sizeof(job->name), "%s%s%s%s", test->name, *argument ? "." : "",
+		 argument, job->variant->name);
 	return !fnmatch(settings.pattern, job->name, 0) || !strcmp(settings.pattern, test->name);
 }
 
 static struct job *make_plan(const struct test_case *cases, unsigned int *count)
 {
-	struct job *jobs = NULL;
+	static const struct test_argument none[] = { { "", 0 }, {} };
+	struct job *jobs = NULL, job;
 
 	*count = 0;
-	for (const struct test_case *test = cases; test->name; test++) {
-		jobs = check_ptr(reallocarray(jobs, *count + ARRAY_SIZE(variants), sizeof(*jobs)));
-		for (size_t i = 0; i < ARRAY_SIZE(variants); i++)
-			*count += plan_job(&jobs[*count], test, &variants[i]);
+	for (job.test = cases; job.test->name; job.test++) {
+		for (job.argument = job.test->arguments ?: none; job.argument->name;
+		     job.argument++) {
+			jobs = check_ptr(
+				reallocarray(jobs, *count + ARRAY_SIZE(variants), sizeof(job)));
+			for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
+				job.variant = &variants[i];
+				if (name_job(&job))
+					jobs[(*count)++] = job;
+			}
+		}
 	}
 	if (!*count)
 		errx(EXIT_USAGE, "no case matches '%s'; --list shows them", settings.pattern);
@@ -242,7 +254,7 @@ static _Noreturn void run_case(const struct job *job)
 		program.before_case(job->name);
 
 	rig = rig_open(&settings.target, job->variant->type, job->variant->opcode);
-	rig->argument = job->test->argument;
+	rig->argument = job->argument->value;
 	job->test->run(rig);
 
 	doing("clean-up");

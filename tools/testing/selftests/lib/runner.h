@@ -29,17 +29,23 @@ enum variant {
 	TRANSPORTS = RC_WRITE | UC_SEND | UD_SEND,
 };
 
+/* A case that has a list of these runs for each, and finds the value in the rig's argument. */
+struct test_argument {
+	const char *name;
+	int value;
+};
+
 struct test_case {
 	const char *name;
 	void (*run)(struct rig *rig);
 	unsigned int variants;
-	int argument;
+	/* Optional, and ended by an empty entry. */
+	const struct test_argument *arguments;
 };
 
 #define CASE(function) { .name = #function, .run = function }
 #define CASE_FOR(function, mask) { .name = #function, .run = function, .variants = (mask) }
-/* For a function that is listed several times.  It finds @value in the rig's argument. */
-#define CASE_WITH(function, suffix, value, mask) { #function suffix, function, mask, value }
+#define CASE_WITH(function, list, mask) { #function, function, mask, list }
 
 /* An option of one program.  @value is set to the argument, or to "" if it takes none. */
 struct test_option {

@@ -61,17 +61,19 @@ static struct binding *find_binding(const struct rig *rig)
 /* On RoCE the port is of use again only when its interface has got its address back. */
 static bool is_back(const struct rig *old, struct ibv_device *device)
 {
-	struct rig new = { .port_num = old->port_num };
+	struct rig fresh = { .port_num = old->port_num };
 	bool back;
 
 	if (ibv_get_device_guid(device) != old->device.node_guid)
 		return false;
-	new.context = ibv_open_device(device);
-	if (!new.context)
+	fresh.context = ibv_open_device(device);
+	if (!fresh.context)
 		return false;
-	back = !ibv_query_port(new.context, new.port_num, &new.port) &&
-	       new.port.state == IBV_PORT_ACTIVE &&gid_find_address(&new, &old->gid) != NO_GID;
-	ibv_close_device(new.context);
+	back = !ibv_query_port(fresh.context, fresh.port_num, &fresh.port) &&
+	       fresh.port.state == IBV_PORT_ACTIVE;
+	if (back)
+		back = gid_find_address(&fresh, &old->gid) != NO_GID;
+	ibv_close_device(fresh.context);
 	return back;
 }
 

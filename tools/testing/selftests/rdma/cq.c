@@ -387,7 +387,7 @@ static void overrun(struct rig *rig)
 
 	do {
 		if (sent == count)
-			fail("no overrun after %u completions", sent);
+			fail("the CQ took %u completions without an error", sent);
 		messages_send(&msgs[sent++], 1);
 	} while (!rig_wait_event(rig, IBV_EVENT_CQ_ERR, cq, sent < count ? 2 : PATIENCE_MS));
 	check(sent > (unsigned int)cq->cqe);

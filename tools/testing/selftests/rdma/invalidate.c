@@ -201,8 +201,11 @@ static void not_from_another_pd(struct rig *rig)
 	window_exercise(window);
 }
 
-#define BOTH_SIDES(function) \
-	CASE_WITH(function, ".local", LOCALLY, 0), CASE_WITH(function, ".remote", REMOTELY, 0)
+static const struct test_argument sides[] = {
+	{ "local", LOCALLY },
+	{ "remote", REMOTELY },
+	{},
+};
 
 static const struct test_case cases[] = {
 	CASE_FOR(local, RC_WRITE | RC_READ | RC_FETCH_ADD),
@@ -211,10 +214,10 @@ static const struct test_case cases[] = {
 	CASE_FOR(after_the_data, RC_WRITE | RC_READ),
 	CASE(spares_other_windows),
 	CASE_FOR(among_unsignalled_requests, RC_SEND | RC_WRITE | RC_READ),
-	BOTH_SIDES(not_with_the_wrong_tag),
-	BOTH_SIDES(not_a_window_of_type_1),
-	BOTH_SIDES(not_an_ordinary_region),
-	BOTH_SIDES(not_from_another_pd),
+	CASE_WITH(not_with_the_wrong_tag, sides, 0),
+	CASE_WITH(not_a_window_of_type_1, sides, 0),
+	CASE_WITH(not_an_ordinary_region, sides, 0),
+	CASE_WITH(not_from_another_pd, sides, 0),
 	{},
 };
 

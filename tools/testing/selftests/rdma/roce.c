@@ -113,18 +113,20 @@ static void address_without_a_global_route(struct rig *rig)
 	check(!ibv_create_ah(rig->pd, &attr));
 }
 
-#define EACH_ADDRESS(function, mask)                                       \
-	CASE_WITH(function, ".ipv4", GID_IPV4, mask),                      \
-		CASE_WITH(function, ".ipv6", GID_IPV6, mask),              \
-		CASE_WITH(function, ".link_local", GID_LINK_LOCAL, mask),  \
-		CASE_WITH(function, ".ipv4_vlan", GID_IPV4_ON_VLAN, mask), \
-		CASE_WITH(function, ".ipv6_vlan", GID_IPV6_ON_VLAN, mask)
+static const struct test_argument addresses[] = {
+	{ "ipv4", GID_IPV4 },
+	{ "ipv6", GID_IPV6 },
+	{ "link_local", GID_LINK_LOCAL },
+	{ "ipv4_vlan", GID_IPV4_ON_VLAN },
+	{ "ipv6_vlan", GID_IPV6_ON_VLAN },
+	{},
+};
 
 static const struct test_case cases[] = {
-	EACH_ADDRESS(carries_data, RC_SEND | RC_READ | UD_SEND),
-	EACH_ADDRESS(header_describes_the_packet, UD_SEND | UD_SEND_IMM),
-	EACH_ADDRESS(answer_finds_the_way_back, UD_SEND),
-	EACH_ADDRESS(query_returns_the_path, 0),
+	CASE_WITH(carries_data, addresses, RC_SEND | RC_READ | UD_SEND),
+	CASE_WITH(header_describes_the_packet, addresses, UD_SEND | UD_SEND_IMM),
+	CASE_WITH(answer_finds_the_way_back, addresses, UD_SEND),
+	CASE_WITH(query_returns_the_path, addresses, 0),
 	CASE_FOR(qp_changes_its_address, RC_SEND | UD_SEND),
 	CASE(address_without_a_global_route),
 	{},
