@@ -232,8 +232,8 @@ in_background() {
 }
 
 flood_both_ways() {
-	in_background ping -nq -i 0.05 -l 8 -s 2000 "$PEER"
-	in_background nsenter --net=/run/netns/peer ping -nq -i 0.05 -l 8 -s 2000 "$OURS"
+	in_background ping -nq -i 0.1 -l 8 -s 2000 "$PEER"
+	in_background nsenter --net=/run/netns/peer ping -nq -i 0.1 -l 8 -s 2000 "$OURS"
 }
 
 keep_echoing() {
