@@ -33,7 +33,7 @@ COMMON = {
     KVERBS: 133,
 }
 ARBEL = {"arbel/abi": 24, "arbel/unbind": 1}
-IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 5, "ionic/unbind": 1}
+IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
 PLANS = COMMON | ARBEL | IONIC
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.
@@ -145,9 +145,8 @@ def arbel(name: str, options: str, skips: Skips = ARBEL_SKIPS, **more: Any) -> B
     return boot(name, options, COMMON | ARBEL, skips, **more)
 
 
-def ionic(name: str, options: str, skips: Skips, arguments: str = "", full: bool = True) -> Boot:
-    arguments += " --disruptive"
-    return boot(name, options, COMMON | IONIC, skips, arguments=arguments, full=full)
+def ionic(name: str, options: str, skips: Skips, full: bool = True) -> Boot:
+    return boot(name, options, COMMON | IONIC, skips, arguments="--disruptive", full=full)
 
 
 def rdma(names: str) -> list[str]:
@@ -168,11 +167,13 @@ BOOTS = (
     ionic(
         "ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS
     ),
-    ionic(
+    boot(
         "ionic-iommu-backports-ipv6",
-        "--node ionic --iommu --distro debian13-backports --timeout 1200",
+        "--node ionic --iommu --distro debian13-backports",
+        # The emulated IOMMU takes so long over a million pages that the kernel reports a lockup.
+        [name for name in COMMON | IONIC if name != "ionic/large"],
         without_resize_call(IONIC_SKIPS),
-        "--address 2001:db8:19::1 --seed 2 --timeout 400",
+        arguments="--disruptive --address 2001:db8:19::1 --seed 2",
     ),
     # Bounce buffers show a missing sync. They are of no use to programs, which cannot make one.
     boot(

@@ -18,7 +18,7 @@ LDLIBS := -libverbs
 RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random \
 	roce windows invalidate
 ARBEL_TESTS := abi unbind
-IONIC_TESTS := abi cmb verbs unbind
+IONIC_TESTS := abi cmb verbs large unbind
 PROVIDER_TESTS :=
 
 .DEFAULT_GOAL := all
@@ -41,7 +41,7 @@ $(OUT)/%.o: %.c
 	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
 $(OUT)/arbel/abi: $(OUT)/arbel/raw.o
-$(addprefix $(OUT)/ionic/,abi cmb verbs): $(OUT)/ionic/raw.o
+$(addprefix $(OUT)/ionic/,abi cmb verbs large): $(OUT)/ionic/raw.o
 $(OUT)/ionic/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include
 
 $(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
