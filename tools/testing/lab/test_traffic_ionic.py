@@ -71,7 +71,7 @@ test_traffic = suite_tests(
     traffic(
         "ionic-rxe",
         "--node ionic,arbel --node rxe,sinai",
-        f"drivers=weft_ionic,virtio_net infiniband_too {EVERYTHING} {REVERSE}",
+        f"drivers=weft_ionic,virtio_net infiniband_too reads=16 {EVERYTHING} {REVERSE}",
         full=True,
     ),
 )

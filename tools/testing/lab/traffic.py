@@ -19,6 +19,7 @@ _GROUPS = {
     "intx": ["intx"],
     "one_port": ["one_port"],
     "second_port": ["rc_pingpong_port_2"],
+    "reads": [],
     "perftest": [f"ib_{verb}_{measure}" for verb in _VERBS for measure in ("bw", "lat")],
     "perftest_cm": [f"ib_{verb}_bw_cm" for verb in _VERBS],
     "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],

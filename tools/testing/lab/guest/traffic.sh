@@ -96,10 +96,17 @@ group_events() {
 
 # perftest checks completions but not data. The peer group does that for the same operations.
 group_perftest() {
-	local tool
+	local tool options
 	for tool in {send,write,read,atomic}_{bw,lat}; do
-		check "ib_$tool" pair "ib_$tool" "${PERFTEST[@]}" ${gid:+--gid-index "$gid"}
+		options=("${PERFTEST[@]}" ${gid:+--gid-index "$gid"})
+		[[ $tool != @(read|atomic)_* ]] || options+=(${reads:+--outs "$reads"})
+		check "ib_$tool" pair "ib_$tool" "${options[@]}"
 	done
+}
+
+# perftest asks its device for as many outstanding reads as the peer's has, which may be too many.
+group_reads() {
+	reads=$1
 }
 
 perftest_cm() {
