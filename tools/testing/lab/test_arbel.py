@@ -14,6 +14,7 @@ CASES = (
     "other_devices_are_refused",
     "unbind_does_not_wait_for_programs",
     "recovers_from_a_catastrophic_error",
+    "kernel_requests_are_flushed_at_death",
     "takes_only_a_free_card",
 )
 
@@ -21,7 +22,7 @@ test_arbel = suite_tests(
     *(
         Suite(
             f"arbel-{distro}",
-            f"--distro {distro} --iommu --kernel-arg slub_debug=FZP",
+            f"--distro {distro} --selftests --iommu --kernel-arg slub_debug=FZP",
             "arbel.sh",
             CASES,
             full=distro != "debian13",

@@ -16,6 +16,7 @@ CASES = (
     "unbind_does_not_wait_for_programs",
     "port_can_be_queried_while_its_interface_goes",
     "recovers_from_firmware_death",
+    "kernel_requests_are_flushed_at_death",
     "fewer_vectors_than_cpus",
     "too_few_vectors_leave_ethernet",
     "one_cpu_is_enough",

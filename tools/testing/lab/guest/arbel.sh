@@ -110,7 +110,7 @@ if ((WEFT_NODE == 1)); then
 		node_description_reaches_the_fabric traps_reach_the_subnet_manager \
 		link_events_arrive new_lid_is_announced other_devices_are_refused \
 		unbind_does_not_wait_for_programs recovers_from_a_catastrophic_error \
-		takes_only_a_free_card; do
+		kernel_requests_are_flushed_at_death takes_only_a_free_card; do
 		check "$name" "$name"
 	done
 fi

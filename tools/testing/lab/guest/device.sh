@@ -61,3 +61,17 @@ recovers_after() {
 	event_arrives IBV_EVENT_DEVICE_FATAL
 	await probed_more_than "$before"
 }
+
+_die_with_kernel_requests() {
+	local consumer
+	/opt/weft/selftests/kverbs/kverbs.sh --case device_death &
+	consumer=$!
+	await sh -c "dmesg | grep -q 'waiting for the device to die'"
+	weft-fault fatal "node$WEFT_NODE.0"
+	wait $consumer
+}
+
+kernel_requests_are_flushed_at_death() {
+	recovers_after _die_with_kernel_requests
+	carries_traffic_again
+}

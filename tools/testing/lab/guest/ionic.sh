@@ -314,7 +314,8 @@ if ((WEFT_NODE == 1)); then
 		port_counters_count_bound_qps_once link_events_arrive \
 		slow_command_does_not_kill_the_device unbind_does_not_wait_for_programs \
 		port_can_be_queried_while_its_interface_goes recovers_from_firmware_death \
-		fewer_vectors_than_cpus too_few_vectors_leave_ethernet one_cpu_is_enough; do
+		kernel_requests_are_flushed_at_death fewer_vectors_than_cpus \
+		too_few_vectors_leave_ethernet one_cpu_is_enough; do
 		check "$name" "$name"
 	done
 fi

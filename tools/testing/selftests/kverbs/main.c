@@ -215,6 +215,9 @@ static unsigned int kv_visit(const struct kv_case *test_case, unsigned int count
 {
 	struct kv_job job = { .test_case = test_case };
 
+	if (test_case->by_name && !strstarts(only, test_case->name))
+		return count;
+
 	for (job.variant = 0; job.variant < ARRAY_SIZE(kv_variants); job.variant++) {
 		snprintf(job.name, sizeof(job.name), "%s.%s", test_case->name,
 			 kv_variants[job.variant].name);

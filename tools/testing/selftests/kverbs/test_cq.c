@@ -450,6 +450,36 @@ static void access_error_flushes(struct kv_test *t)
 	kv_batch_verify(batch, 2);
 }
 
+/* Somebody else kills the device. Only a CQ that is armed may then have its handler called. */
+static void device_death(struct kv_test *t)
+{
+	struct kv_config config = {
+		.send_cq = kv_cq_create(t, KV_DEPTH, 0, IB_POLL_DIRECT),
+		.recv_cq = kv_cq_create(t, KV_DEPTH, 0, IB_POLL_SOFTIRQ),
+	};
+	struct kv_cq *unarmed = kv_raw_cq_create(t, KV_DEPTH);
+	struct kv_pair *pair = kv_pair_open(t, &config);
+	struct kv_pair *blocked = kv_pair_open(t, &(struct kv_config){ .send_cq = unarmed });
+	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 19);
+	struct kv_batch *sends = kv_batch_create(blocked, KV_DEPTH - 1, 19);
+
+	/* Nobody sends to these receives, and no receive is posted for these sends. */
+	kv_batch_recv(batch, 0, batch->count);
+	kv_batch_send(sends, 0, sends->count);
+	pr_info(KBUILD_MODNAME ": # waiting for the device to die\n");
+
+	kv_expect_flushed_receives(batch);
+	msleep(KV_QUIET_MS);
+	kv_check_eq(t, atomic_read(&unarmed->events), 0);
+	kv_expect_flushed_sends(sends, 0);
+
+	kv_batch_post(batch);
+	kv_expect_flushed_sends(batch, 0);
+	kv_expect_flushed_receives(batch);
+	ib_drain_qp(pair->to.qp);
+	kv_cq_expect_empty(t, config.recv_cq);
+}
+
 const struct kv_case kv_cq_cases[] = {
 	KV_CASE(poll_direct, KV_RC_WRITE),
 	KV_CASE(poll_softirq, KV_RC_WRITE),
@@ -467,5 +497,6 @@ const struct kv_case kv_cq_cases[] = {
 	KV_CASE(drain, KV_RC_SEND | KV_RC_WRITE),
 	KV_CASE(drain_under_traffic, KV_RC_SEND | KV_RC_READ),
 	KV_CASE(access_error_flushes, KV_RC_WRITE | KV_RC_READ),
+	{ .name = "device_death", .run = device_death, .variants = KV_RC_SEND, .by_name = true },
 	{}
 };
