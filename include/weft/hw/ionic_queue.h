@@ -186,16 +186,8 @@ static_assert(offsetof(struct ionic_wqe, transfer.payload) == IONIC_WQE_PAYLOAD_
  * itself: its last bytes are a little-endian doorbell with the queue's type added.
  */
 #define IONIC_EXPRESS_BYTES		8
-#define IONIC_EXPRESS_QTYPE		GENMASK_ULL(55, 48)
 #define IONIC_EXPRESS_SET_INDEX		BIT_ULL(22)	/* the doorbell page implies these two */
 #define IONIC_EXPRESS_SCHEDULE		GENMASK_ULL(20, 19)
-
-/* The rings of a CQ's doorbell. Those that arm count the times, modulo the CQ's length. */
-enum ionic_cq_ring {
-	IONIC_CQ_CONSUMED		= 0,
-	IONIC_CQ_ARM_ANY		= 1,
-	IONIC_CQ_ARM_SOLICITED		= 2,
-};
 
 /* Slots that a CQ has beyond those asked for, since the device hears of consumption late. */
 #define IONIC_CQ_GRACE			100

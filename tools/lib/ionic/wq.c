@@ -108,7 +108,7 @@ int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
 	ionic_ring_name(&wq->ring, context, qtype, wq->qpn);
 	wq->max_inline = BIT(wq->ring.stride_shift) - IONIC_WQE_PAYLOAD_OFFSET;
 	if (granted & IONIC_USE_EXPRESS) {
-		wq->express = wq->ring.name | FIELD_PREP(IONIC_EXPRESS_QTYPE, qtype) |
+		wq->express = wq->ring.name | FIELD_PREP(IONIC_DB_QTYPE, qtype) |
 			      IONIC_EXPRESS_SET_INDEX | IONIC_EXPRESS_SCHEDULE;
 		wq->max_inline -= IONIC_EXPRESS_BYTES;
 	}

@@ -440,19 +440,19 @@ static void expect_bob_woken(bool woken)
 static void ionic_cq_goes_by_its_doorbells(void)
 {
 	start(&ionic_model, PROGRAM, 0);
-	toy_doorbell(&bob.cq, IONIC_CQ_ARM_SOLICITED, 1);
+	toy_doorbell(&bob.cq, IONIC_DB_RING_ARM_SOLICITED, 1);
 	alice_sends(0);
 	expect_bob_woken(false);
 	alice_sends(IONIC_WQE_SOLICITED);
 	expect_bob_woken(true);
 
 	/* The same count again arms nothing. A new one finds the entries not yet given back. */
-	toy_doorbell(&bob.cq, IONIC_CQ_ARM_SOLICITED, 1);
+	toy_doorbell(&bob.cq, IONIC_DB_RING_ARM_SOLICITED, 1);
 	expect_bob_woken(false);
-	toy_doorbell(&bob.cq, IONIC_CQ_ARM_ANY, 1);
+	toy_doorbell(&bob.cq, IONIC_DB_RING_ARM, 1);
 	expect_bob_woken(true);
-	toy_doorbell(&bob.cq, IONIC_CQ_CONSUMED, 2);
-	toy_doorbell(&bob.cq, IONIC_CQ_ARM_ANY, 2);
+	toy_doorbell(&bob.cq, IONIC_DB_RING_INDEX, 2);
+	toy_doorbell(&bob.cq, IONIC_DB_RING_ARM, 2);
 	expect_bob_woken(false);
 
 	for (u32 i = 0; i < BIT(TOY_DEPTH_SHIFT) - 1; i++) {

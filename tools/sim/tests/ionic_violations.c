@@ -239,7 +239,7 @@ static void ring_beyond_the_admin_queue(void)
 
 static void consume_what_was_not_written(void)
 {
-	toy_doorbell(&toy.admin_cq, IONIC_CQ_CONSUMED, 1);
+	toy_doorbell(&toy.admin_cq, IONIC_DB_RING_INDEX, 1);
 }
 
 static void never_consume_completions(void)

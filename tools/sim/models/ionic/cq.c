@@ -16,8 +16,9 @@ static void fail(struct rdma_cq *cq, const char *why)
 /* Entries that are not known to be consumed count as new, or software would sleep on them. */
 static void notify(struct rdma_cq *cq)
 {
-	bool any = cq->armed[IONIC_CQ_ARM_ANY] && cq->ring.producer > cq->ring.consumer;
-	bool solicited = cq->armed[IONIC_CQ_ARM_SOLICITED] && cq->solicited_end > cq->ring.consumer;
+	bool any = cq->armed[IONIC_DB_RING_ARM] && cq->ring.producer > cq->ring.consumer;
+	bool solicited =
+		cq->armed[IONIC_DB_RING_ARM_SOLICITED] && cq->solicited_end > cq->ring.consumer;
 
 	if (!any && !solicited)
 		return;
@@ -65,7 +66,7 @@ void rdma_cq_doorbell(struct rdma_cq *cq, u32 ring, u16 index)
 	if (cq->failed)
 		return;
 
-	if (ring == IONIC_CQ_CONSUMED) {
+	if (ring == IONIC_DB_RING_INDEX) {
 		consume(cq, index);
 	} else if ((index & cq->ring.mask) != cq->arm_counts[ring]) {
 		cq->arm_counts[ring] = index & cq->ring.mask;

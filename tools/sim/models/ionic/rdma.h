@@ -120,8 +120,8 @@ struct rdma_cq {
 	struct rdma_ring ring;
 	struct rdma_eq *eq;
 	bool failed;
-	bool armed[IONIC_CQ_ARM_SOLICITED + 1]; /* this and the next by doorbell ring */
-	u16 arm_counts[IONIC_CQ_ARM_SOLICITED + 1];
+	bool armed[IONIC_DB_RING_ARM_SOLICITED + 1]; /* this and the next by doorbell ring */
+	u16 arm_counts[IONIC_DB_RING_ARM_SOLICITED + 1];
 	u64 solicited_end; /* just past the latest solicited entry */
 };
 
