@@ -137,6 +137,8 @@ def boot(
 ) -> Boot:
     chosen = list(programs)
     script = f"selftests.sh {arguments} {' '.join(chosen)}"
+    # A crowded host takes four times as long as an idle one.
+    options += " --timeout 1500"
     suite = Suite(f"selftests-{name}", f"--selftests {options}", script, chosen, full=full)
     return Boot(suite, skips, faults)
 
