@@ -58,9 +58,9 @@ def command(*words: str | Path, **options: object) -> Run:
 
 
 def lab(*words: str | Path, **options: object) -> Run:
-    if any(str(word).startswith("--stock-provider") for word in words):
-        if not shutil.which("micromamba"):
-            pytest.skip("the stock provider comes from conda-forge, and micromamba is not there")
+    stock = any(str(word).startswith("--stock-provider") for word in words)
+    if stock and not shutil.which("micromamba"):
+        pytest.skip("the stock provider comes from conda-forge, and micromamba is not there")
     return command(LAB, *words, **options)
 
 

@@ -2,6 +2,9 @@
 # shellcheck shell=bash
 #
 # The groups and paths of traffic.sh that need RoCE.
+#
+# traffic.sh assigns the variables that look unassigned here.
+# shellcheck disable=SC2154
 
 # shellcheck source=gids.sh
 . ./gids.sh
