@@ -19,7 +19,7 @@
 /* Callers who can wait leave these to those who cannot. One more is never used. */
 #define IONIC_ADMIN_ATOMIC_SLOTS	16
 
-#define IONIC_ADMIN_SLOT_SIZE		(1U << IONIC_ADMIN_SLOT_SHIFT)
+#define IONIC_ADMIN_SLOT_SIZE		BIT(IONIC_ADMIN_SLOT_SHIFT)
 
 static const char *const ionic_admin_names[IONIC_ADMIN_OPCODES] = {
 	[IONIC_ADMIN_CREATE_CQ] = "CREATE_CQ",

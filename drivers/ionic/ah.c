@@ -121,7 +121,7 @@ static int ionic_ah_hand_over(struct ionic_rdma *rdma, struct ionic_ah *ah,
 	};
 	int err;
 
-	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_AH, &body, template,
+	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_AH, body, template,
 						  offsetof(typeof(body), template), atomic));
 	/* The device will get to the command in the end, and must then be undone. */
 	if (err == -ETIMEDOUT)

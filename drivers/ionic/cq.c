@@ -21,7 +21,7 @@ static int ionic_pipe_cq_hand_over(struct ionic_rdma *rdma, struct ionic_pipe_cq
 	err = ionic_ring_describe(rdma, &pipe->ring, &pages, &body.shape, &body.pages);
 	if (err)
 		return err;
-	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_CQ, &body));
+	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_CQ, body));
 	ionic_pages_free(rdma, &pages);
 	return err;
 }

@@ -9,7 +9,7 @@
 
 /* The device cannot be told to wait, so this many events at once is the most a vector takes. */
 #define IONIC_EQ_DEPTH_SHIFT	12
-#define IONIC_EQ_DEPTH		(1U << IONIC_EQ_DEPTH_SHIFT)
+#define IONIC_EQ_DEPTH		BIT(IONIC_EQ_DEPTH_SHIFT)
 #define IONIC_EQ_SIZE		(IONIC_EQ_DEPTH << IONIC_EQE_SHIFT)
 
 static irqreturn_t ionic_eq_interrupt(int irq, void *data)

@@ -45,7 +45,7 @@ static int ionic_key_create(struct ib_pd *ibpd, struct ionic_admin_create_mr *bo
 	body->pd = cpu_to_le32(to_ionic_pd(ibpd)->number);
 	body->pages.table = cpu_to_le32(IONIC_NO_TABLE);
 
-	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_MR, body));
+	err = ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_MR, *body));
 	if (err)
 		weft_table_release(&rdma->keys, index);
 	return err;
@@ -218,7 +218,7 @@ static bool ionic_user_mr_take_back(struct ionic_rdma *rdma, struct ionic_mr *mr
 {
 	const struct ionic_admin_destroy body = { cpu_to_le32(mr->key) };
 
-	return !ionic_admin_cmd(rdma, IONIC_COMMAND(DESTROY_MR, &body)) || ionic_rdma_failed(rdma);
+	return !ionic_admin_cmd(rdma, IONIC_COMMAND(DESTROY_MR, body)) || ionic_rdma_failed(rdma);
 }
 
 int ionic_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)

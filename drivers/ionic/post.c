@@ -19,7 +19,7 @@ enum ionic_layout {
 
 /**
  * struct ionic_operation - what a kind of work request becomes
- * @opcode: for the device
+ * @opcodes: for the device, in descriptor versions 1 and 2
  * @layout: the &enum ionic_layout of its body
  * @flags: the send flags that mean anything for it
  * @operand: it has an immediate value, or a key to invalidate
@@ -27,7 +27,7 @@ enum ionic_layout {
  * @stage: the &enum ionic_send_stage that it starts in
  */
 struct ionic_operation {
-	u8 opcode;
+	u8 opcodes[2];
 	u8 layout;
 	u8 flags;
 	enum { IONIC_NO_OPERAND, IONIC_IMMEDIATE, IONIC_OLD_KEY } __packed operand;
@@ -41,49 +41,43 @@ struct ionic_operation {
 #define OUTBOUND		(BASIC | IB_SEND_INLINE)
 #define ANNOUNCED		(OUTBOUND | IB_SEND_SOLICITED)
 
-#define OPERATION(version, opcode, layout, flags, operand, wc_opcode, stage)		\
-	{ IONIC_##version##_##opcode, IONIC_LAYOUT_##layout, flags, IONIC_##operand,	\
-	  IB_WC_##wc_opcode, IONIC_AWAITS_##stage }
+#define OPERATION(opcode, layout, flags, operand, wc_opcode, stage)			\
+	{ { IONIC_V1_##opcode, IONIC_V2_##opcode }, IONIC_LAYOUT_##layout, flags,	\
+	  IONIC_##operand, IB_WC_##wc_opcode, IONIC_AWAITS_##stage }
 
-#define RC_OPERATIONS(v) {									\
-	[IB_WR_SEND] = OPERATION(v, SEND, SEND, ANNOUNCED, NO_OPERAND, SEND, COUNT),		\
-	[IB_WR_SEND_WITH_IMM] = OPERATION(v, SEND_IMM, SEND, ANNOUNCED, IMMEDIATE, SEND, COUNT),\
-	[IB_WR_SEND_WITH_INV] = OPERATION(v, SEND_INV, SEND, ANNOUNCED, OLD_KEY, SEND, COUNT),	\
-	[IB_WR_RDMA_WRITE] = OPERATION(v, WRITE, REMOTE, OUTBOUND, NO_OPERAND, RDMA_WRITE, COUNT),\
-	[IB_WR_RDMA_WRITE_WITH_IMM] =								\
-		OPERATION(v, WRITE_IMM, REMOTE, ANNOUNCED, IMMEDIATE, RDMA_WRITE, COUNT),	\
-	[IB_WR_RDMA_READ] = OPERATION(v, READ, REMOTE, BASIC, NO_OPERAND, RDMA_READ, COUNT),	\
-	[IB_WR_ATOMIC_CMP_AND_SWP] =								\
-		OPERATION(v, CMP_SWAP, ATOMIC, BASIC, NO_OPERAND, COMP_SWAP, COUNT),		\
-	[IB_WR_ATOMIC_FETCH_AND_ADD] =								\
-		OPERATION(v, FETCH_ADD, ATOMIC, BASIC, NO_OPERAND, FETCH_ADD, COUNT),		\
-	[IB_WR_LOCAL_INV] = OPERATION(v, INVALIDATE, INVALIDATE, BASIC, OLD_KEY, LOCAL_INV, ENTRY),\
-	[IB_WR_REG_MR] = OPERATION(v, REGISTER, REGISTER, BASIC, NO_OPERAND, REG_MR, ENTRY),	\
-}
+static const struct ionic_operation ionic_rc_operations[IONIC_WR_OPCODES] = {
+	[IB_WR_SEND] = OPERATION(SEND, SEND, ANNOUNCED, NO_OPERAND, SEND, COUNT),
+	[IB_WR_SEND_WITH_IMM] = OPERATION(SEND_IMM, SEND, ANNOUNCED, IMMEDIATE, SEND, COUNT),
+	[IB_WR_SEND_WITH_INV] = OPERATION(SEND_INV, SEND, ANNOUNCED, OLD_KEY, SEND, COUNT),
+	[IB_WR_RDMA_WRITE] = OPERATION(WRITE, REMOTE, OUTBOUND, NO_OPERAND, RDMA_WRITE, COUNT),
+	[IB_WR_RDMA_WRITE_WITH_IMM] =
+		OPERATION(WRITE_IMM, REMOTE, ANNOUNCED, IMMEDIATE, RDMA_WRITE, COUNT),
+	[IB_WR_RDMA_READ] = OPERATION(READ, REMOTE, BASIC, NO_OPERAND, RDMA_READ, COUNT),
+	[IB_WR_ATOMIC_CMP_AND_SWP] =
+		OPERATION(CMP_SWAP, ATOMIC, BASIC, NO_OPERAND, COMP_SWAP, COUNT),
+	[IB_WR_ATOMIC_FETCH_AND_ADD] =
+		OPERATION(FETCH_ADD, ATOMIC, BASIC, NO_OPERAND, FETCH_ADD, COUNT),
+	[IB_WR_LOCAL_INV] = OPERATION(INVALIDATE, INVALIDATE, BASIC, OLD_KEY, LOCAL_INV, ENTRY),
+	[IB_WR_REG_MR] = OPERATION(REGISTER, REGISTER, BASIC, NO_OPERAND, REG_MR, ENTRY),
+};
 
-#define UD_OPERATIONS(v) {									\
-	[IB_WR_SEND] = OPERATION(v, SEND, DATAGRAM, ANNOUNCED, NO_OPERAND, SEND, ENTRY),	\
-	[IB_WR_SEND_WITH_IMM] =									\
-		OPERATION(v, SEND_IMM, DATAGRAM, ANNOUNCED, IMMEDIATE, SEND, ENTRY),		\
-}
+static const struct ionic_operation ionic_ud_operations[IONIC_WR_OPCODES] = {
+	[IB_WR_SEND] = OPERATION(SEND, DATAGRAM, ANNOUNCED, NO_OPERAND, SEND, ENTRY),
+	[IB_WR_SEND_WITH_IMM] = OPERATION(SEND_IMM, DATAGRAM, ANNOUNCED, IMMEDIATE, SEND, ENTRY),
+};
 
-const struct ionic_operation *ionic_operations(u8 version, enum ib_qp_type type)
+const struct ionic_operation *ionic_operations(enum ib_qp_type type)
 {
-	static const struct ionic_operation tables[][2][IONIC_WR_OPCODES] = {
-		{ UD_OPERATIONS(V1), RC_OPERATIONS(V1) },
-		{ UD_OPERATIONS(V2), RC_OPERATIONS(V2) },
-	};
-
-	return tables[version - 1][type == IB_QPT_RC];
+	return type == IB_QPT_RC ? ionic_rc_operations : ionic_ud_operations;
 }
 
 /* The fence flag is the same for both. The verbs' other three are the device's, rotated. */
 static u16 ionic_wqe_flags(u32 flags)
 {
-	static_assert(IB_SEND_FENCE == IONIC_WQE_FENCE &&
-		      IB_SEND_SOLICITED >> 1 == IONIC_WQE_SOLICITED &&
-		      IB_SEND_INLINE >> 1 == IONIC_WQE_INLINE &&
-		      IB_SEND_SIGNALED << 2 == IONIC_WQE_SIGNALED);
+	static_assert(IB_SEND_FENCE == IONIC_WQE_FENCE);
+	static_assert(IB_SEND_SOLICITED >> 1 == IONIC_WQE_SOLICITED);
+	static_assert(IB_SEND_INLINE >> 1 == IONIC_WQE_INLINE);
+	static_assert(IB_SEND_SIGNALED << 2 == IONIC_WQE_SIGNALED);
 
 	return (flags & IB_SEND_FENCE) | (flags & (IB_SEND_SOLICITED | IB_SEND_INLINE)) >> 1 |
 	       (flags & IB_SEND_SIGNALED) << 2;
@@ -176,7 +170,7 @@ static u64 ionic_put_atomic(struct ionic_qp *qp, struct ionic_wqe *wqe,
 		atomic->swap_add = cpu_to_be64(wr->compare_add);
 	}
 
-	if (to_ionic_rdma(qp->ibqp.device)->limits.version == 1) {
+	if (qp->version == 1) {
 		/* Version 1 has a whole segment where a transfer has its second. */
 		ionic_encode_sge(&wqe->transfer.payload.sges[1], result);
 	} else {
@@ -260,7 +254,7 @@ static __always_inline int ionic_queue_send(struct ionic_qp *qp, const struct ib
 
 	memset(wqe, 0, sizeof(*wqe));
 	wqe->index = cpu_to_le64(slot);
-	wqe->opcode = operation->opcode;
+	wqe->opcode = operation->opcodes[qp->version - 1];
 	wqe->flags = cpu_to_be16(ionic_wqe_flags(flags));
 	if (operation->operand)
 		wqe->immediate = operation->operand == IONIC_IMMEDIATE ?

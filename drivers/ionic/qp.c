@@ -54,7 +54,8 @@ static int ionic_qp_setup_kernel(struct ionic_rdma *rdma, struct ionic_qp *qp,
 {
 	const struct ib_qp_cap *cap = &init->cap;
 
-	qp->operations = ionic_operations(rdma->limits.version, init->qp_type);
+	qp->operations = ionic_operations(init->qp_type);
+	qp->version = rdma->limits.version;
 	qp->flags = IONIC_QP_PRIVILEGED;
 	if (qp->ibqp.pd->flags & IB_PD_UNSAFE_GLOBAL_RKEY)
 		qp->flags |= IONIC_QP_REMOTE_DMA_KEY;
@@ -157,7 +158,7 @@ static int ionic_qp_hand_over(struct ionic_rdma *rdma, struct ionic_qp *qp,
 				&sq_pages, &body.sq) ?:
 	      ionic_wq_describe(rdma, &qp->rq, to_ionic_cq(init->recv_cq)->pipes[qp->pipe].number,
 				&rq_pages, &body.rq) ?:
-	      ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_QP, &body));
+	      ionic_admin_cmd(rdma, IONIC_COMMAND(CREATE_QP, body));
 	ionic_pages_free(rdma, &rq_pages);
 	ionic_pages_free(rdma, &sq_pages);
 	return err;

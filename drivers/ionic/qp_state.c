@@ -121,7 +121,7 @@ static int ionic_transition(struct ionic_qp *qp, enum ib_qp_state to, const stru
 				     GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state)),
 		.qpn = cpu_to_le32(qp->ibqp.qp_num),
 	};
-	struct ionic_command *command = IONIC_COMMAND(MODIFY_QP, &body);
+	struct ionic_command *command = IONIC_COMMAND(MODIFY_QP, body);
 	struct ionic_template template;
 	int err;
 
@@ -289,7 +289,7 @@ static int ionic_qp_refresh(struct ionic_qp *qp, struct ib_qp_attr *attr)
 	/* What the device leaves out must not be another process's last answer. */
 	memset(sq, 0, sizeof(*sq));
 	memset(rq, 0, sizeof(*rq));
-	err = ionic_admin_cmd(rdma, IONIC_COMMAND(QUERY_QP, &body)) ?:
+	err = ionic_admin_cmd(rdma, IONIC_COMMAND(QUERY_QP, body)) ?:
 	      ionic_decode_answers(qp, sq, rq, attr);
 	mutex_unlock(&rdma->admin.answer_lock);
 

@@ -179,7 +179,7 @@ struct ionic_command {
 };
 
 #define IONIC_COMMAND(op, in, ...) \
-	(&(struct ionic_command){ IONIC_ADMIN_##op, in, sizeof(*(in)), __VA_ARGS__ })
+	(&(struct ionic_command){ IONIC_ADMIN_##op, &(in), sizeof(in), __VA_ARGS__ })
 
 #define IONIC_ADMIN_SLOTS	64
 #define IONIC_ANSWER_SIZE	4096

@@ -7,7 +7,7 @@
 #include "rdma.h"
 
 /* Every kind of number must fit the 24 bits that a completion, event or key has for it. */
-#define IONIC_MAX_NUMBERS	(1U << 24)
+#define IONIC_MAX_NUMBERS	0x1000000U
 
 /* QP0 does not exist on Ethernet, and QP1 is asked for by name. */
 #define IONIC_SPECIAL_QPS	2

@@ -148,6 +148,7 @@ struct ionic_wq {
  * @sq: the send queue
  * @rq: the receive queue
  * @operations: what each &enum ib_wr_opcode becomes on this QP; kernel QPs only
+ * @version: of its descriptors, likewise
  * @forced_flags: the send flags that every request has
  * @max_inline: the most bytes in an inline send
  * @flags: the IONIC_QP_* flags that never change
@@ -167,6 +168,7 @@ struct ionic_qp {
 	struct ionic_wq sq;
 	struct ionic_wq rq;
 	const struct ionic_operation *operations;
+	u32 version;
 	u32 forced_flags;
 	u32 max_inline;
 	u16 flags;
@@ -226,11 +228,12 @@ static inline unsigned long ionic_wq_key(u32 qpn, bool send)
 
 static inline u16 ionic_mr_rights(int access)
 {
-	static_assert(IONIC_MR_LOCAL_WRITE == IB_ACCESS_LOCAL_WRITE &&
-		      IONIC_MR_REMOTE_WRITE == IB_ACCESS_REMOTE_WRITE &&
-		      IONIC_MR_REMOTE_READ == IB_ACCESS_REMOTE_READ &&
-		      IONIC_MR_REMOTE_ATOMIC == IB_ACCESS_REMOTE_ATOMIC &&
-		      IONIC_MR_BIND == IB_ACCESS_MW_BIND && IONIC_MR_ZERO_BASED == IB_ZERO_BASED);
+	static_assert(IONIC_MR_LOCAL_WRITE == IB_ACCESS_LOCAL_WRITE);
+	static_assert(IONIC_MR_REMOTE_WRITE == IB_ACCESS_REMOTE_WRITE);
+	static_assert(IONIC_MR_REMOTE_READ == IB_ACCESS_REMOTE_READ);
+	static_assert(IONIC_MR_REMOTE_ATOMIC == IB_ACCESS_REMOTE_ATOMIC);
+	static_assert(IONIC_MR_BIND == IB_ACCESS_MW_BIND);
+	static_assert(IONIC_MR_ZERO_BASED == IB_ZERO_BASED);
 	return access & IONIC_MR_RIGHTS;
 }
 
@@ -299,7 +302,7 @@ void ionic_wq_resume(struct ionic_wq *wq);
 void ionic_wq_reset(struct ionic_wq *wq);
 
 /* post.c */
-const struct ionic_operation *ionic_operations(u8 version, enum ib_qp_type type);
+const struct ionic_operation *ionic_operations(enum ib_qp_type type);
 int ionic_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		    const struct ib_send_wr **bad_wr);
 int ionic_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,

@@ -72,47 +72,59 @@ static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 start, u64 length,
 #endif
 
 #if defined(HAVE_REG_DMABUF_DMAH)
-#define weft_dmabuf_parameters	struct ib_dmah *dmah, struct uverbs_attr_bundle *attrs
-#define weft_dmabuf_arguments	dmah, attrs
+#define WEFT_ADAPT_REG_USER_MR_DMABUF(verb)						\
+static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 offset, u64 length,	\
+					u64 iova, int fd, int access,			\
+					struct ib_dmah *dmah,				\
+					struct uverbs_attr_bundle *attrs)		\
+{											\
+	return verb(pd, offset, length, iova, fd, access, dmah, attrs);			\
+}
 #elif defined(HAVE_REG_DMABUF_ATTRS)
-#define weft_dmabuf_parameters	struct uverbs_attr_bundle *attrs
-#define weft_dmabuf_arguments	NULL, attrs
+#define WEFT_ADAPT_REG_USER_MR_DMABUF(verb)						\
+static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 offset, u64 length,	\
+					u64 iova, int fd, int access,			\
+					struct uverbs_attr_bundle *attrs)		\
+{											\
+	return verb(pd, offset, length, iova, fd, access, NULL, attrs);			\
+}
 #elif defined(HAVE_REG_DMABUF_UDATA)
-#define weft_dmabuf_parameters	struct ib_udata *udata
-#define weft_dmabuf_arguments	NULL, weft_udata_attrs(udata)
+#define WEFT_ADAPT_REG_USER_MR_DMABUF(verb)						\
+static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 offset, u64 length,	\
+					u64 iova, int fd, int access,			\
+					struct ib_udata *udata)				\
+{											\
+	return verb(pd, offset, length, iova, fd, access, NULL, weft_udata_attrs(udata));\
+}
 #else
 #error "this kernel's ib_device_ops.reg_user_mr_dmabuf has a form we do not know"
 #endif
 
-#define WEFT_ADAPT_REG_USER_MR_DMABUF(verb)						\
-static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 offset, u64 length,	\
-					u64 iova, int fd, int access,			\
-					weft_dmabuf_parameters)				\
-{											\
-	return verb(pd, offset, length, iova, fd, access, weft_dmabuf_arguments);	\
-}
-
 #if defined(HAVE_COUNTER_BIND_PORT)
-#define weft_counter_port_parameter	, u32 port
-#define weft_counter_port(qp)		port
+#define WEFT_ADAPT_COUNTER_BINDING(bind, unbind)					\
+static int WEFT_ADAPTED(bind)(struct rdma_counter *counter, struct ib_qp *qp, u32 port)	\
+{											\
+	return bind(counter, qp, port);						\
+}											\
+											\
+static int WEFT_ADAPTED(unbind)(struct ib_qp *qp, u32 port)				\
+{											\
+	return unbind(qp, port);							\
+}
 #elif defined(HAVE_COUNTER_BIND)
-#define weft_counter_port_parameter
-#define weft_counter_port(qp)		((qp)->port)
+#define WEFT_ADAPT_COUNTER_BINDING(bind, unbind)					\
+static int WEFT_ADAPTED(bind)(struct rdma_counter *counter, struct ib_qp *qp)		\
+{											\
+	return bind(counter, qp, qp->port);						\
+}											\
+											\
+static int WEFT_ADAPTED(unbind)(struct ib_qp *qp)					\
+{											\
+	return unbind(qp, qp->port);							\
+}
 #else
 #error "this kernel's ib_device_ops.counter_bind_qp has a form we do not know"
 #endif
-
-#define WEFT_ADAPT_COUNTER_BINDING(bind, unbind)					\
-static int WEFT_ADAPTED(bind)(struct rdma_counter *counter,				\
-			      struct ib_qp *qp weft_counter_port_parameter)		\
-{											\
-	return bind(counter, qp, weft_counter_port(qp));				\
-}											\
-											\
-static int WEFT_ADAPTED(unbind)(struct ib_qp *qp weft_counter_port_parameter)		\
-{											\
-	return unbind(qp, weft_counter_port(qp));					\
-}
 
 /* The ib_device_ops of a driver whose counters need no state beside the core's. */
 #ifdef HAVE_COUNTER_INIT

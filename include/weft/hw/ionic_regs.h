@@ -91,7 +91,7 @@ enum ionic_asic {
 
 enum ionic_db_ring {
 	IONIC_DB_RING_INDEX		= 0,	/* a producer's position, or a CQ's consumer's */
-	IONIC_DB_RING_ARM		= 1,	/* these two count the times, modulo the CQ's length */
+	IONIC_DB_RING_ARM		= 1,	/* these two count the times, modulo its length */
 	IONIC_DB_RING_ARM_SOLICITED	= 2,
 };
 
