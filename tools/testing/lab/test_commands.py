@@ -49,11 +49,11 @@ IONIC = Family(
     ),
 )
 FAMILIES = {"arbel": ARBEL, "sinai": ARBEL, "ionic": IONIC, "ionic-v1": IONIC}
-FIRST_MODELS = ["arbel", "ionic"]
-MODELS = [
-    pytest.param(model, marks=[] if model in FIRST_MODELS else [pytest.mark.full])
+# The ionic comparison needs Weft built for one more kernel, which takes minutes.
+MODELS = {
+    model: pytest.param(model, marks=[] if model == "arbel" else [pytest.mark.full])
     for model in FAMILIES
-]
+}
 
 # These are sent from work queues, at moments that vary from run to run.
 UNORDERED = {"MAD_IFC", "RX_FILTER_ADD", "RX_FILTER_DEL", "RX_MODE_SET"}
@@ -151,7 +151,7 @@ def found(model, phase):
 
 
 @pytest.mark.parametrize("phase", PHASES)
-@pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("model", MODELS.values())
 def test_every_difference_has_a_reason(model, phase):
     landmarks = set(FAMILIES[model].landmarks[PHASES.index(phase)].split())
     for device in THEIRS, OURS:
@@ -165,7 +165,7 @@ def test_every_difference_has_a_reason(model, phase):
         pytest.fail("\n".join(unexplained), pytrace=False)
 
 
-@pytest.mark.parametrize("model", FIRST_MODELS)
+@pytest.mark.parametrize("model", [MODELS["arbel"], MODELS["ionic"]])
 def test_every_reason_still_applies(model):
     names = [name for phase in PHASES for name in found(model, phase)]
     for phase in PHASES:
@@ -185,6 +185,7 @@ def test_huge_pages_take_one_translation_each():
     assert page_sizes[OURS] in (2 << 20, 4 << 20)
 
 
+@pytest.mark.full
 @pytest.mark.parametrize(
     ("field", "bits", "expected"),
     [
@@ -200,6 +201,7 @@ def test_ionic_attributes_that_the_mask_names(field, bits, expected):
         )
 
 
+@pytest.mark.full
 def test_ionic_templates_have_the_adapters_own_address():
     for device in THEIRS, OURS:
         station = values(record("ionic")["bring-up"][device], "RX_FILTER_ADD")["mac"][0]

@@ -20,8 +20,9 @@ TRAFFIC = (
     "carrier_follows_the_cable",
 )
 RESTARTS = ("queues_restart_under_traffic", "recovers_from_dead_firmware")
+SAMPLE = ("filters_keep_strays_out", "carries_data_at_mtu_9000", "carries_a_vlan")
 # What depends on the kernel's version.
-CORE = ("filters_keep_strays_out", "carries_data_at_mtu_9000", "carries_a_vlan", *RESTARTS)
+CORE = (*SAMPLE, *RESTARTS)
 OURS = (
     "multicast_filters_overflow_alone",
     *FILTERS,
@@ -57,7 +58,8 @@ def suite(name, options, cases, full=True):
 
 
 test_ionic_net = suite_tests(
-    suite("debian13", f"--distro debian13 {STRICT}", OURS, full=False),
+    suite("sample", "--kernel-arg slub_debug=FZP", SAMPLE, full=False),
+    suite("debian13", f"--distro debian13 {STRICT}", OURS),
     suite("debian12", "--distro debian12 --cpus 1 --kernel-arg swiotlb=force", CORE),
     suite("debian13-backports", f"--distro debian13-backports {STRICT}", (*CORE, *SLOW)),
     suite("in-tree-debian13", "--distro debian13 --in-tree --iommu", (*FILTERS, *TRAFFIC)),

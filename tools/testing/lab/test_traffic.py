@@ -24,13 +24,15 @@ CAPTURED = traffic(
 )
 
 test_traffic = suite_tests(
-    traffic("mthca", f"{ARBEL} --in-tree", f"{MTHCA} second_port {EVERYTHING}"),
+    traffic("mthca-sample", f"{ARBEL} --in-tree", f"{MTHCA} peer=rc,uc,ud rping"),
+    traffic("mthca", f"{ARBEL} --in-tree", f"{MTHCA} second_port {EVERYTHING}", full=True),
     CAPTURED,
-    # To save boots, this varies several things at once. The full matrix takes them apart.
+    # These two vary several things at once. The matrix below takes them apart.
     traffic(
         "sinai-intx-debian12",
         f"{SINAI} {INTX} --distro debian12",
         f"{WEFT} one_port intx peer=rc,uc,ud rping",
+        full=True,
     ),
     traffic(
         "mixed-iommu-backports",

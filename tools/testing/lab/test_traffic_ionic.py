@@ -47,6 +47,7 @@ test_traffic = suite_tests(
         CROSSED,
         "--iommu",
         f"iommu {SAMPLE} {EVENTS} {REVERSE} stock_faults",
+        full=True,
     ),
     traffic(
         "ionic-v1-rxe-one-cpu-debian12",
