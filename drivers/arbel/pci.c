@@ -3,9 +3,10 @@
  * Mellanox InfiniHost III: probe, reset and removal.
  */
 #include <linux/delay.h>
-#include <linux/dma-mapping.h>
 #include <linux/iopoll.h>
 #include <linux/module.h>
+
+#include <weft/pci.h>
 
 #include "arbel.h"
 
@@ -81,37 +82,18 @@ static int arbel_pci_open(struct arbel_dev *dev)
 	    !(pci_resource_flags(pdev, ARBEL_BAR_UAR) & IORESOURCE_MEM))
 		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 or BAR 2 is missing or wrong\n");
 
-	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(64));
-	if (err)
-		return err;
-	dma_set_max_seg_size(&pdev->dev, SZ_1G);
-
-	err = pci_enable_device_mem(pdev);
-	if (err)
-		return err;
-	err = pci_request_mem_regions(pdev, KBUILD_MODNAME);
-	if (err)
-		goto err_disable;
-	dev->regs = pci_iomap(pdev, ARBEL_BAR_REGS, 0);
-	if (!dev->regs) {
-		err = -ENOMEM;
-		goto err_release;
-	}
+	dev->regs = weft_pci_open(pdev, 64, ARBEL_BAR_REGS, 0);
+	if (IS_ERR(dev->regs))
+		return PTR_ERR(dev->regs);
 
 	/* A boot ROM or a crashed kernel may have left firmware running. */
 	err = arbel_reset(dev);
-	if (err)
-		goto err_unmap;
+	if (err) {
+		weft_pci_close(pdev, dev->regs);
+		return err;
+	}
 	pci_set_master(pdev);
 	return 0;
-
-err_unmap:
-	pci_iounmap(pdev, dev->regs);
-err_release:
-	pci_release_mem_regions(pdev);
-err_disable:
-	pci_disable_device(pdev);
-	return err;
 }
 
 static void arbel_pci_close(struct arbel_dev *dev)
@@ -122,9 +104,7 @@ static void arbel_pci_close(struct arbel_dev *dev)
 	if (weft_health_failed(&dev->health) && pci_device_is_present(pdev))
 		arbel_reset(dev);
 
-	pci_iounmap(pdev, dev->regs);
-	pci_release_mem_regions(pdev);
-	pci_disable_device(pdev);
+	weft_pci_close(pdev, dev->regs);
 }
 
 static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)

@@ -51,9 +51,6 @@ static const struct {
 	{ IB_QP_TIMEOUT, ARBEL_QP_OPT_ACK_TIMEOUT },
 };
 
-/* An attribute's value, or zero if the caller did not give it. */
-#define GIVEN(bit, value)	(mask & (bit) ? (value) : 0)
-
 static enum arbel_opcode arbel_transition_opcode(enum ib_qp_state from, enum ib_qp_state to)
 {
 	switch (to) {

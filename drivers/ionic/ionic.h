@@ -160,11 +160,9 @@ static inline void ionic_vector_reset(const struct ionic_dev *dev, unsigned int 
 }
 
 /*
- * Both sleep, and return 0 or a negative errno; @result may be NULL. A command
- * that goes unanswered fails the device, and then each returns -EIO at once.
+ * Sleeps, and returns 0 or a negative errno; @result may be NULL. A command that
+ * goes unanswered fails the device, and then each returns -EIO at once.
  */
-int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
-		       struct ionic_result *result);
 int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		     struct ionic_result *result);
 

@@ -208,6 +208,10 @@ void ionic_queue_free(struct ionic_lif_queue *queue);
 int ionic_queue_init(struct ionic_lif_queue *queue);
 int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable);
 
+/* cmd.c: as ionic_adminq_cmd(), but through the registers. */
+int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		       struct ionic_result *result);
+
 /* adminq.c */
 int ionic_adminq_start(struct ionic_dev *dev);
 void ionic_adminq_stop(struct ionic_dev *dev);

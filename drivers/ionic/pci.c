@@ -2,8 +2,9 @@
 /*
  * AMD Pensando adapters: probe and removal.
  */
-#include <linux/dma-mapping.h>
 #include <linux/module.h>
+
+#include <weft/pci.h>
 
 #include "net.h"
 
@@ -20,43 +21,14 @@ static const struct pci_device_id ionic_ids[] = {
 static int ionic_pci_open(struct ionic_dev *dev)
 {
 	struct pci_dev *pdev = dev->pdev;
-	int err;
 
 	if (pci_resource_len(pdev, IONIC_BAR_REGS) < IONIC_BAR_REGS_MIN_SIZE ||
 	    !(pci_resource_flags(pdev, IONIC_BAR_REGS) & IORESOURCE_MEM) ||
 	    !(pci_resource_flags(pdev, IONIC_BAR_DOORBELLS) & IORESOURCE_MEM))
 		return dev_err_probe(&pdev->dev, -EINVAL, "BAR 0 or BAR 2 is missing or wrong\n");
 
-	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(IONIC_DMA_BITS));
-	if (err)
-		return err;
-	dma_set_max_seg_size(&pdev->dev, SZ_1G);
-
-	err = pci_enable_device_mem(pdev);
-	if (err)
-		return err;
-	err = pci_request_mem_regions(pdev, KBUILD_MODNAME);
-	if (err)
-		goto err_disable;
-	dev->regs = pci_iomap(pdev, IONIC_BAR_REGS, 0);
-	if (!dev->regs) {
-		err = -ENOMEM;
-		goto err_release;
-	}
-	return 0;
-
-err_release:
-	pci_release_mem_regions(pdev);
-err_disable:
-	pci_disable_device(pdev);
-	return err;
-}
-
-static void ionic_pci_close(struct ionic_dev *dev)
-{
-	pci_iounmap(dev->pdev, dev->regs);
-	pci_release_mem_regions(dev->pdev);
-	pci_disable_device(dev->pdev);
+	dev->regs = weft_pci_open(pdev, IONIC_DMA_BITS, IONIC_BAR_REGS, 0);
+	return PTR_ERR_OR_ZERO(dev->regs);
 }
 
 static int ionic_alloc_vectors(struct ionic_dev *dev)
@@ -125,7 +97,7 @@ err_free_vectors:
 err_stop_firmware:
 	ionic_firmware_stop(dev);
 err_close_pci:
-	ionic_pci_close(dev);
+	weft_pci_close(pdev, dev->regs);
 	return err;
 }
 
@@ -145,7 +117,7 @@ static void ionic_remove(struct pci_dev *pdev)
 	ionic_adminq_stop(dev);
 	pci_free_irq_vectors(pdev);
 	ionic_firmware_stop(dev);
-	ionic_pci_close(dev);
+	weft_pci_close(pdev, dev->regs);
 }
 
 static struct pci_driver ionic_driver = {

@@ -10,9 +10,6 @@
 #define IONIC_MAX_RETRIES	7
 #define IONIC_MAX_TIMER		31
 
-/* The value of an attribute if the mask has it, for the others may hold anything. */
-#define GIVEN(attribute, value)	(mask & (attribute) ? (value) : 0)
-
 static_assert((int)IONIC_QP_RESET == IB_QPS_RESET && (int)IONIC_QP_ERROR == IB_QPS_ERR);
 
 static bool ionic_is_kernel_qp(const struct ionic_qp *qp)

@@ -4,6 +4,9 @@
 
 #include <rdma/ib_verbs.h>
 
+/* For modify_qp: an attribute's value if `mask` has its bit, since the others may hold anything. */
+#define GIVEN(bit, value)	(mask & (bit) ? (value) : 0)
+
 void weft_disassociate_ucontext(struct ib_ucontext *context);
 void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
 		      struct ib_qp_init_attr *init);

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Taking and giving back a PCI function.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/export.h>
+#include <linux/io.h>
+#include <linux/sizes.h>
+
+#include <weft/pci.h>
+
+/**
+ * weft_pci_open() - enable a function, claim its memory BARs and map its registers
+ * @pdev: the function, from the driver's probe
+ * @dma_bits: the width of the addresses that the device can use
+ * @bar: the BAR that holds the registers
+ * @length: how much of it to map uncached, or 0 for all
+ *
+ * Bus mastering is left to the caller, who knows when the device has forgotten the addresses that
+ * an earlier driver gave it.
+ *
+ * Return: the registers, or an error pointer.
+ */
+void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar, size_t length)
+{
+	void __iomem *regs;
+	int err;
+
+	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(dma_bits));
+	if (err)
+		return IOMEM_ERR_PTR(err);
+	dma_set_max_seg_size(&pdev->dev, SZ_1G);
+
+	err = pci_enable_device_mem(pdev);
+	if (err)
+		return IOMEM_ERR_PTR(err);
+	err = pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
+	if (err)
+		goto err_disable;
+	regs = pci_iomap(pdev, bar, length);
+	if (!regs) {
+		err = -ENOMEM;
+		goto err_release;
+	}
+	return regs;
+
+err_release:
+	pci_release_mem_regions(pdev);
+err_disable:
+	pci_disable_device(pdev);
+	return IOMEM_ERR_PTR(err);
+}
+EXPORT_SYMBOL_GPL(weft_pci_open);
+
+/**
+ * weft_pci_close() - undo weft_pci_open(), and end bus mastering
+ * @pdev: the function
+ * @regs: what weft_pci_open() returned
+ */
+void weft_pci_close(struct pci_dev *pdev, void __iomem *regs)
+{
+	pci_iounmap(pdev, regs);
+	pci_release_mem_regions(pdev);
+	pci_disable_device(pdev);
+}
+EXPORT_SYMBOL_GPL(weft_pci_close);

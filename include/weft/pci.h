@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_PCI_H
+#define WEFT_PCI_H
+
+#include <linux/pci.h>
+
+void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar, size_t length);
+void weft_pci_close(struct pci_dev *pdev, void __iomem *regs);
+
+#endif
