@@ -23,7 +23,7 @@ MAKEFLAGS += --no-print-directory
 
 dkms_module := weft/$(WEFT_VERSION)
 dkms_source := /usr/src/weft-$(WEFT_VERSION)
-dkms_files := Makefile Kbuild dkms.conf drivers include scripts/probe-kernel
+dkms_files := Makefile Kbuild dkms.conf drivers include scripts/probe-kernel scripts/list-drivers
 export PATH := $(PATH):/usr/sbin:/sbin
 
 .PHONY: modules install uninstall install-user uninstall-user clean help dkms-ready
@@ -33,7 +33,8 @@ modules: ## build the modules for the running kernel, or for KVER= or KDIR=
 	$(if $(word 2,$(output)),$(error Kbuild cannot build in "$(output)"; give an O= without spaces))
 	+@KVER='$(KVER)' MAKE='$(MAKE)' sh scripts/probe-kernel '$(KDIR)' $(output)
 	@cp -rsf --no-preserve=mode "$$PWD/Kbuild" "$$PWD/drivers" "$$PWD/include" $(output)
-	@$(MAKE) -C '$(KDIR)' M=$(output) WEFT_VERSION=$(WEFT_VERSION) modules
+	@$(MAKE) -C '$(KDIR)' M=$(output) WEFT_VERSION=$(WEFT_VERSION) \
+		WEFT_DRIVERS="$$(sh scripts/list-drivers '$(KDIR)' | xargs)" modules
 	@echo "The modules are in $(output)/drivers."
 
 dkms-ready:
@@ -45,6 +46,7 @@ install: dkms-ready ## install the modules through DKMS, for the same kernel
 	@[ -f '$(KDIR)/Makefile' ] || KVER='$(KVER)' sh scripts/probe-kernel '$(KDIR)' .
 	[ . -ef $(dkms_source) ] || { rm -rf $(dkms_source) && mkdir -p $(dkms_source) && \
 		cp -r --parents $(dkms_files) $(dkms_source); }
+	@sh scripts/list-drivers '$(KDIR)' > /dev/null
 	dkms build --force $(dkms_module) -k '$(KVER)' --kernelsourcedir '$(abspath $(KDIR))'
 	dkms install --force $(dkms_module) -k '$(KVER)'
 
@@ -55,7 +57,7 @@ uninstall: dkms-ready ## remove them from every kernel
 # The environment carries the command line down, and copes with an O= that has spaces.
 install-user uninstall-user: MAKEOVERRIDES :=
 
-install-user: ## install the libibverbs providers, under PREFIX= and DESTDIR=
+install-user: ## install the libibverbs providers and native libraries, under PREFIX= and DESTDIR=
 	@$(MAKE) -f tools/lib/Makefile install O='$(output)/lib'
 
 uninstall-user: ## remove them

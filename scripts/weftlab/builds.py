@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import process, roots
 from .cache import Cache, Entry
-from .catalog import TOOLS, Unshipped
+from .catalog import FAMILIES, TOOLS, Unshipped
 from .sandbox import Root
 from .sources import Sources
 
@@ -41,7 +41,7 @@ BUILD_DRIVERS = """
 
 FETCH_RDMA_CORE = "tools/lib/verbs/fetch-rdma-core"
 
-BUILD_PROVIDER = f"""
+BUILD_LIBRARIES = f"""
     make -j"$(nproc)" install-user RDMA_CORE={RDMA_CORE}
 """
 
@@ -131,9 +131,17 @@ async def simulator(cache: Cache, root: Root) -> Entry:
     return await _layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
 
 
-async def drivers(cache: Cache, root: Root) -> Entry:
+def _others(parent: str, folders: set[str]) -> list[str]:
+    """Return the folders in `parent` of the families that a build leaves out."""
+    known = {folder for family in FAMILIES.values() for folder in family.folders}
+    return [f"{parent}/{folder}" for folder in known - folders]
+
+
+async def drivers(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
-        "Makefile", "Kbuild", "dkms.conf", "drivers", "include", "scripts/probe-kernel"
+        *("Makefile", "Kbuild", "dkms.conf", "drivers", "include"),
+        *("scripts/probe-kernel", "scripts/list-drivers"),
+        without=_others("drivers", folders),
     )
     title = f"installing Weft in {root.name} with DKMS"
     return await _layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
@@ -148,11 +156,14 @@ async def with_rdma_core(cache: Cache, root: Root) -> Root:
     )
 
 
-async def provider(cache: Cache, root: Root) -> Entry:
+async def libraries(cache: Cache, root: Root, folders: set[str]) -> Entry:
     root = await with_rdma_core(cache, root)
-    sources = Sources("Makefile", "dkms.conf", "tools/lib", "tools/include", "include")
-    title = f"installing Weft's provider in {root.name}"
-    return await _layer(cache, root, "provider", title, BUILD_PROVIDER, sources)
+    sources = Sources(
+        *("Makefile", "dkms.conf", "tools/lib", "tools/include", "include"),
+        without=_others("tools/lib", folders),
+    )
+    title = f"installing Weft's libraries in {root.name}"
+    return await _layer(cache, root, "libraries", title, BUILD_LIBRARIES, sources)
 
 
 async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
@@ -161,10 +172,10 @@ async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
     return await _layer(cache, root, module.module, title, script, Sources(), network=True)
 
 
-async def selftests(cache: Cache, root: Root) -> Entry:
+async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
-        *("tools/testing/selftests", "tools/include", "include", "scripts/probe-kernel"),
-        "tools/lib/ionic/ionic_dv.h",
+        *("tools/testing/selftests", "tools/lib", "tools/include", "include"),
+        without=[*_others("tools/testing/selftests", folders), *_others("tools/lib", folders)],
     )
     title = f"building the selftests for {root.name}"
     return await _layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)

@@ -8,6 +8,8 @@ from enum import Enum
 class Link(Enum):
     INFINIBAND = "infiniband"
     ETHERNET = "ethernet"
+    # Carries no IP, and needs no manager.
+    CDMA = "cdma"
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,21 @@ IONIC_RDMA = Unshipped(
 class Family:
     name: str
     link: Link
-    in_tree_driver: str
+    in_tree_driver: str | None
     weft_driver: str | None = None
     # weft-sim's name for the PCI function. A family without one runs on a virtio NIC.
     model: str | None = None
     unshipped: Unshipped | None = None
-    # Debian's rdma-core has no provider for it.
-    needs_provider: bool = False
+    # Its programs need a provider or a library that Debian does not have.
+    needs_libraries: bool = False
+    # The distros whose kernels no longer have its in-tree driver.
+    dropped: tuple[str, ...] = ()
+
+    @property
+    def folders(self) -> set[str]:
+        """What its parts are called in drivers/, tools/lib and the selftests."""
+        own = {self.weft_driver.removeprefix("weft_")} if self.weft_driver else set()
+        return own | ({"smi"} if self.link is Link.INFINIBAND else set())
 
 
 FAMILIES = {
@@ -61,10 +71,23 @@ FAMILIES = {
                 "weft_ionic",
                 model=name,
                 unshipped=IONIC_RDMA,
-                needs_provider=True,
+                needs_libraries=True,
             )
             for name in ("ionic", "ionic-v1")
         ),
+        *(
+            Family(
+                name,
+                Link.INFINIBAND,
+                "ib_qib",
+                "weft_hfi",
+                model=name,
+                needs_libraries=True,
+                dropped=("debian13-backports",),
+            )
+            for name in ("hfi", "hfi-dual")
+        ),
+        Family("cdma", Link.CDMA, None, "weft_cdma", model="cdma", needs_libraries=True),
         Family("rxe", Link.ETHERNET, "rdma_rxe"),
     )
 }

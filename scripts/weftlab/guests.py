@@ -64,7 +64,11 @@ def _settings(plan: Plan, node: Node) -> str:
         "hosts": [
             "127.0.0.1 localhost",
             *(f"{peer.address} {peer.name}" for peer in plan.nodes),
-            *(f"{peer.adapters[0].address} rdma{peer.index}" for peer in plan.nodes),
+            *(
+                f"{peer.adapters[0].address} rdma{peer.index}"
+                for peer in plan.nodes
+                if peer.adapters[0].address
+            ),
             *(
                 f"{peer.adapters[0].address6} rdma{peer.index}-ipv6"
                 for peer in plan.nodes
@@ -178,7 +182,8 @@ class Guest:
     async def _notice_in_tree_driver(self, line: str, handler: Handler) -> None:
         """A script may hand a card to the kernel's driver, whose known lapses come with it."""
         for adapter in self.node.adapters:
-            if adapter.family.model and re.search(rf"] {adapter.family.in_tree_driver}[: ]", line):
+            driver = adapter.family.in_tree_driver
+            if adapter.family.model and driver and re.search(rf"] {driver}[: ]", line):
                 await handler(self, "fault", f"tolerate {adapter.name} in-tree")
 
     async def _relay_output(self, port: socket.socket) -> None:

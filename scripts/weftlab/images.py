@@ -91,14 +91,14 @@ async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
     root = await roots.add_packages(cache, base, plan.packages)
     if node.stock_provider:
         root = root.with_layers(await stock.provider(cache, base))
-    if node.weft_provider:
-        root = root.with_layers(await builds.provider(cache, base))
+    if node.library_folders:
+        root = root.with_layers(await builds.libraries(cache, base, node.library_folders))
     for module in node.unshipped:
         root = root.with_layers(await builds.unshipped(cache, base, module))
-    if plan.needs_weft:
-        root = root.with_layers(await builds.drivers(cache, base))
+    if plan.driver_folders:
+        root = root.with_layers(await builds.drivers(cache, base, plan.driver_folders))
     if plan.selftests:
-        root = root.with_layers(await builds.selftests(cache, base))
+        root = root.with_layers(await builds.selftests(cache, base, plan.folders))
     return root
 
 

@@ -153,17 +153,20 @@ def _nodes(parser: Parser, options: argparse.Namespace) -> tuple[Node, ...]:
         for index in getattr(options, name.replace("-", "_")):
             if index >= len(guests):
                 parser.error(f"--{name} {index}: the guests are 0 to {len(guests) - 1}")
-    nodes = tuple(
-        linux_node(
-            index,
-            families,
-            in_tree=options.in_tree or index in options.in_tree_node,
-            cpus=options.cpus,
-            stock_provider=options.stock_provider or index in options.stock_provider_node,
-            ethernet_only=options.ethernet_only,
+    try:
+        nodes = tuple(
+            linux_node(
+                index,
+                families,
+                in_tree=options.in_tree or index in options.in_tree_node,
+                cpus=options.cpus,
+                stock_provider=options.stock_provider or index in options.stock_provider_node,
+                ethernet_only=options.ethernet_only,
+            )
+            for index, families in enumerate(guests)
         )
-        for index, families in enumerate(guests)
-    )
+    except ValueError as error:
+        parser.error(str(error))
     for node in nodes:
         for module in node.unshipped:
             if node.cpus < module.least_cpus:
@@ -184,7 +187,15 @@ def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]
                     f"{adapter.driver if options.ethernet_only else module.module}; "
                     f"use --distro {module.distro}, or Weft's driver"
                 )
-    return chosen or DEFAULT_DISTRO
+    distro = chosen or DEFAULT_DISTRO
+    for adapter in (adapter for node in nodes for adapter in node.adapters):
+        family = adapter.family
+        if adapter.driver == family.in_tree_driver and distro.name in family.dropped:
+            parser.error(
+                f"the kernel of {distro.name} has no {adapter.driver}; "
+                "use another --distro, or Weft's driver"
+            )
+    return distro
 
 
 def _plan(parser: Parser, options: argparse.Namespace) -> Plan:

@@ -25,6 +25,7 @@ class Adapter:
     driver: str
     # The PCI slot of its root port, by which the guest finds it.
     slot: int
+    # Empty if it carries no IP.
     address: str
     # The known lapses of its driver that the model lets pass.
     tolerate: str | None
@@ -59,9 +60,15 @@ class Node:
         return list(dict.fromkeys(filter(None, wanted)))
 
     @property
-    def weft_provider(self) -> bool:
-        wanted = any(adapter.family.needs_provider for adapter in self.adapters)
-        return wanted and not (self.stock_provider or self.ethernet_only)
+    def library_folders(self) -> set[str]:
+        """The families whose libraries the guest gets."""
+        replaced = self.stock_provider or self.ethernet_only
+        return {
+            folder
+            for family in (adapter.family for adapter in self.adapters)
+            if family.needs_libraries and not (replaced and family.link is Link.ETHERNET)
+            for folder in family.folders
+        }
 
 
 def linux_node(
@@ -77,13 +84,17 @@ def linux_node(
     for number, family in enumerate(families):
         subnet = sum(earlier.family.link is family.link for earlier in adapters)
         roce = family.link is Link.ETHERNET
+        network = RDMA_NETWORKS.get(family.link)
+        driver = family.in_tree_driver if in_tree else family.weft_driver or family.in_tree_driver
+        if not driver:
+            raise ValueError(f"Linux has no driver of its own for {family.name}")
         adapters.append(
             Adapter(
                 name=f"node{index}.{number}",
                 family=family,
-                driver=(not in_tree and family.weft_driver) or family.in_tree_driver,
+                driver=driver,
                 slot=FIRST_ADAPTER_SLOT + number,
-                address=f"{RDMA_NETWORKS[family.link]}.{subnet}.{index + 1}",
+                address=f"{network}.{subnet}.{index + 1}" if network else "",
                 tolerate="in-tree" if in_tree else None,
                 address6=f"{ROCE_NETWORK_6}:{subnet}::{index + 1}" if roce else "",
             )
@@ -126,12 +137,17 @@ class Plan:
         return ipxe_node(len(self.nodes)) if self.ipxe_script else None
 
     @property
-    def needs_weft(self) -> bool:
-        return any(
-            adapter.driver == adapter.family.weft_driver
-            for node in self.nodes
-            for adapter in node.adapters
-        )
+    def folders(self) -> set[str]:
+        """The families whose selftests suit this run."""
+        adapters = (adapter for node in self.nodes for adapter in node.adapters)
+        return {folder for adapter in adapters for folder in adapter.family.folders}
+
+    @property
+    def driver_folders(self) -> set[str]:
+        """The modules that are built for it. weft_smi serves the kernel's own drivers too."""
+        adapters = (adapter for node in self.nodes for adapter in node.adapters)
+        ours = (each.family for each in adapters if each.driver == each.family.weft_driver)
+        return {folder for family in ours for folder in family.folders} | self.folders & {"smi"}
 
     @property
     def manager(self) -> Node | None:

@@ -11,7 +11,7 @@ from harness import command, lab
 COPY = """
     set -e
     mkdir "/tmp/my weft"
-    cp -r --parents Makefile Kbuild dkms.conf drivers include scripts/probe-kernel "/tmp/my weft"
+    cp -r --parents Makefile Kbuild dkms.conf drivers include scripts "/tmp/my weft"
     cd "/tmp/my weft"
     export HOME=/tmp/home
 """

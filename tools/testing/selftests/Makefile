@@ -13,39 +13,44 @@ CFLAGS ?= -O2 -g
 TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -MMD -MP \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
 LDLIBS := -libverbs
+comma := ,
 
 # In the order in which they run.
 RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random \
 	roce windows invalidate
-ARBEL_TESTS := abi unbind
-IONIC_TESTS := abi cmb verbs large unbind
-PROVIDER_TESTS :=
+
+# A family's tests.mk adds to these. PROGRAMS are installed but not listed, as they need a second
+# host or a script to drive them. A test that has a native library as a prerequisite, such as
+# $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
+LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
+PROGRAMS := rdma/peer
+SCRIPTS := run_kselftest.sh
+MODULES := kverbs
+NATIVE := $(OUT)/native
 
 .DEFAULT_GOAL := all
--include ionic/provider.mk
+include $(sort $(wildcard */tests.mk))
 
-LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh $(ARBEL_TESTS:%=arbel/%) \
-	$(addprefix ionic/,$(PROVIDER_TESTS) $(IONIC_TESTS))
-
-# rdma/peer needs a second host, so it is installed but not listed.
-PROGRAMS := $(filter-out %.sh,$(LISTED)) rdma/peer
-SCRIPTS := $(filter %.sh,$(LISTED)) run_kselftest.sh
-MODULE := $(if $(KDIR),kverbs/weft_kverbs_test.ko)
+PROGRAMS += $(filter-out %.sh,$(LISTED))
+SCRIPTS += $(filter %.sh,$(LISTED))
 LIBRARY := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 
-.PHONY: all module install run_tests list clean help
-all: $(PROGRAMS:%=$(OUT)/%) $(if $(MODULE),module)
+.PHONY: all module native install run_tests list clean help
+all: $(PROGRAMS:%=$(OUT)/%) $(if $(KDIR),module)
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(TEST_CFLAGS) $(CPPFLAGS) $(CFLAGS) -c -o $@ $<
 
-$(OUT)/arbel/abi: $(OUT)/arbel/raw.o
-$(addprefix $(OUT)/ionic/,abi cmb verbs large): $(OUT)/ionic/raw.o
-$(OUT)/ionic/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include
-
+# The older kind of path also serves the libraries that a library needs.
 $(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(if $(filter %.so.1,$^), \
+		-Wl$(comma)--disable-new-dtags$(comma)-rpath$(comma)'$$ORIGIN/../native' \
+		-Wl$(comma)-rpath-link$(comma)$(NATIVE))
+
+$(NATIVE)/%.so.1: native ;
+native:
+	$(MAKE) -C $(TOP)/tools/lib O=$(NATIVE) PROVIDERS=
 
 # Before Linux 6.13 a module is built beside its sources, hence the links.  Kbuild
 # has its own meaning for O and INSTALL_PATH, so our command line is kept from it.
@@ -53,14 +58,21 @@ module: MAKEOVERRIDES :=
 module:
 	@test -f $(KDIR)/Makefile || { \
 		echo "No kernel headers in $(KDIR): install linux-headers-$(KVER)," \
-		     "or leave the test module out with KDIR=" >&2; exit 1; }
-	@mkdir -p $(OUT)/kverbs
-	@ln -sf $(abspath kverbs/Kbuild $(wildcard kverbs/*.[ch])) $(OUT)/kverbs
-	$(MAKE) -C $(KDIR) M=$(OUT)/kverbs $(if $(W),W=$(W)) $(if $(C),C=$(C)) modules
+		     "or leave the test modules out with KDIR=" >&2; exit 1; }
+	@for name in $(MODULES); do \
+		mkdir -p $(OUT)/modules/$$name && \
+		ln -sf $(CURDIR)/$$name/Kbuild $(CURDIR)/$$name/*.[ch] $(OUT)/modules/$$name || exit; \
+	done
+	@printf '%s\n' 'export WEFT_TOP := $(TOP)' 'obj-m := $(MODULES:%=%/)' >$(OUT)/modules/Kbuild
+	$(MAKE) -C $(KDIR) M=$(OUT)/modules $(if $(W),W=$(W)) $(if $(C),C=$(C)) \
+		$(MODULE_FLAGS) modules
 
 install: all
-	for file in $(PROGRAMS) $(MODULE); do \
+	for file in $(PROGRAMS) $$(cd $(OUT) && ls native/*.so.1 2>/dev/null); do \
 		install -D $(OUT)/$$file $(INSTALL_PATH)/$$file || exit; \
+	done
+	for name in $(if $(KDIR),$(MODULES)); do \
+		install -D -t $(INSTALL_PATH)/$$name $(OUT)/modules/$$name/*.ko || exit; \
 	done
 	for file in $(SCRIPTS); do \
 		install -D $$file $(INSTALL_PATH)/$$file || exit; \
@@ -74,7 +86,7 @@ list:
 	@printf '%s\n' $(LISTED)
 
 clean:
-	$(RM) -r $(addprefix $(OUT)/,lib rdma arbel ionic kverbs install)
+	$(RM) -r $(addprefix $(OUT)/,$(wildcard */) modules native install)
 
 help:
 	@echo 'all        the programs and the kernel module, under O (default)'
@@ -84,4 +96,4 @@ help:
 	@echo 'clean      remove what was built'
 	@echo 'KVER or KDIR chooses the kernel; an empty KDIR leaves the module out.'
 
--include $(wildcard $(addprefix $(OUT)/,lib/*.d rdma/*.d arbel/*.d ionic/*.d))
+-include $(wildcard $(OUT)/*/*.d)
