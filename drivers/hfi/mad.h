@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * Management of a port. The chip has no firmware, so the subnet and performance
+ * management agents are the driver's.
+ */
+#ifndef HFI_MAD_H
+#define HFI_MAD_H
+
+#include <linux/mutex.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_smi.h>
+#include <rdma/rdma_vt.h>
+
+#define HFI_GUIDS		8
+#define HFI_SLS			16
+#define HFI_PMA_COUNTERS	24
+
+struct hfi_dev;
+struct hfi_port;
+
+enum hfi_trap_kind {
+	HFI_TRAP_LOCAL_CHANGE,
+	HFI_TRAP_SYSTEM_GUID,
+	HFI_TRAP_BAD_MKEY,
+	HFI_TRAP_BAD_PKEY,
+	HFI_TRAP_BAD_QKEY,
+	HFI_TRAP_KINDS
+};
+
+/**
+ * struct hfi_traps - the traps that the subnet manager has yet to repress, one of each kind
+ * @lock: protects the rest, and the violation counters of the port's rvt_ibport
+ * @work: sends one trap at a time
+ * @open: the MAD layer can take traps
+ * @pending: a bit for each kind
+ * @turn: the kind to consider first, so that none starves
+ * @serial: the last transaction number given out
+ * @last_sent: in jiffies
+ * @serials: the low half of each pending trap's transaction ID
+ * @notices: what each pending trap says
+ */
+struct hfi_traps {
+	spinlock_t lock; /* innermost; taken from the receive interrupt */
+	struct delayed_work work;
+	bool open;
+	unsigned long pending;
+	unsigned int turn;
+	u32 serial;
+	u64 last_sent;
+	u32 serials[HFI_TRAP_KINDS];
+	struct ib_mad_notice_attr notices[HFI_TRAP_KINDS];
+};
+
+/**
+ * struct hfi_agent - what a port's agents keep besides the members of its rvt_ibport
+ * @lease_end: when the M_Key's protection lapses, in jiffies; 0 while no lease runs
+ * @guids: the first is the port's own. Data paths read them with READ_ONCE().
+ * @sl_to_vl: read likewise. An SL that maps to VL 15 must not be sent on.
+ * @zero: each counter's value when the performance manager last cleared it
+ * @traps: see there
+ */
+struct hfi_agent {
+	u64 lease_end;
+	__be64 guids[HFI_GUIDS];
+	u8 sl_to_vl[HFI_SLS];
+	u64 zero[HFI_PMA_COUNTERS];
+	struct hfi_traps traps;
+};
+
+/* A received packet with the wrong P_Key or Q_Key. @grh is NULL if it had none. */
+struct hfi_bad_key {
+	u32 key;
+	u16 slid;
+	u16 dlid;
+	u32 source_qpn;
+	u32 dest_qpn;
+	u8 sl;
+	const struct ib_grh *grh;
+};
+
+/* Call after rvt_init_port() and before rvt_register_device(). There is nothing to undo. */
+void hfi_mad_init(struct hfi_dev *dev);
+
+/* These count the violation and tell the subnet manager. Any context. */
+void hfi_bad_pkey(struct hfi_port *port, const struct hfi_bad_key *packet);
+void hfi_bad_qkey(struct hfi_port *port, const struct hfi_bad_key *packet);
+
+#endif
