@@ -187,7 +187,9 @@ static inline bool ionic_link_is_up(const struct ionic_dev *dev)
 	       le16_to_cpu(READ_ONCE(dev->lif_info->status.link)) == IONIC_LINK_UP;
 }
 
-/* cmd.c */
+/* cmd.c. The first is as ionic_adminq_cmd(), but goes through the registers. */
+int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		       struct ionic_result *result);
 int ionic_cmd_errno(struct ionic_dev *dev, const union ionic_cmd *cmd, u8 status);
 int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
 			    size_t in_size, void *out, size_t out_size);
@@ -207,10 +209,6 @@ int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum
 void ionic_queue_free(struct ionic_lif_queue *queue);
 int ionic_queue_init(struct ionic_lif_queue *queue);
 int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable);
-
-/* cmd.c: as ionic_adminq_cmd(), but through the registers. */
-int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
-		       struct ionic_result *result);
 
 /* adminq.c */
 int ionic_adminq_start(struct ionic_dev *dev);
