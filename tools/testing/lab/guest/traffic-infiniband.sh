@@ -4,7 +4,8 @@
 # The groups of traffic.sh that need InfiniBand.
 
 group_intx() {
-	check intx grep -E "^ *$(<"$DEVICE/device/irq"):.*IO-APIC.*(arbel|mthca)" /proc/interrupts
+	check intx grep -E "^ *$(<"$DEVICE/device/irq"):.*IO-APIC.*(arbel|mthca|hfi|qib)" \
+		/proc/interrupts
 }
 
 group_one_port() {
