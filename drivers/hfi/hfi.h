@@ -1,0 +1,369 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/*
+ * The chip layer of the TrueScale driver, as the verbs, the management agents
+ * and the user contexts see it. It moves packets, and knows nothing of queue
+ * pairs or files.
+ *
+ * The chip layer holds none of its spinlocks when it calls upwards, unless the
+ * call says so, and those that it takes when called are innermost.
+ */
+#ifndef HFI_H
+#define HFI_H
+
+#include <linux/i2c-algo-bit.h>
+#include <linux/i2c.h>
+#include <linux/irq_poll.h>
+#include <linux/mutex.h>
+#include <linux/pci.h>
+#include <linux/sizes.h>
+#include <linux/spinlock.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+#include <rdma/ib_verbs.h>
+#include <weft/health.h>
+
+#define HFI_MAX_PORTS		2
+#define HFI_MAX_CTXTS		18
+/* Contexts 0 and 1 take the ordinary packets of ports 1 and 2. */
+#define HFI_FIRST_USER_CTXT	2
+#define HFI_MAX_BUFFERS		162
+#define HFI_MAX_MTU		4096
+#define HFI_MAX_HEADER		96
+#define HFI_MAX_SEGMENTS	32
+#define HFI_DATA_VLS		2
+#define HFI_MANAGEMENT_VL	15
+#define HFI_PKEYS		4
+#define HFI_ARBITRATION_ENTRIES	16
+#define HFI_SERIAL_LEN		16
+
+#define HFI_HDRQ_ENTRIES	4096
+#define HFI_HDRQ_ENTRY_SIZE	128
+#define HFI_HDRQ_SIZE		(HFI_HDRQ_ENTRIES * HFI_HDRQ_ENTRY_SIZE)
+#define HFI_EAGER_SIZE		4096
+#define HFI_EAGER_CHUNK_SIZE	SZ_32K
+#define HFI_CTXT_TIDS		512
+
+/* The chip writes the availability page below this offset. The user layer has the rest. */
+#define HFI_AVAIL_USER_OFFSET	128
+
+struct hfi_dev;
+struct hfi_ibdev;
+struct hfi_ibport;
+struct hfi_port;
+struct hfi_sdma;
+struct hfi_user;
+
+/**
+ * struct hfi_ctxt - a receive context and, if it is a user's, its send buffers
+ * @port: the port that it listens on
+ * @index: its number in the chip
+ * @owner: what was passed to hfi_ctxt_open()
+ * @hdrq: the header queue, %HFI_HDRQ_SIZE bytes of coherent memory
+ * @hdrq_dma: its bus address
+ * @eager: the eager buffers, in pieces of %HFI_EAGER_CHUNK_SIZE bytes
+ * @eager_count: the number of eager buffers, each of %HFI_EAGER_SIZE bytes
+ * @regs_phys: the physical address of its two pages of user registers
+ * @first_buffer: the number of its first send buffer, as in the availability page
+ * @buffer_count: how many it has, a page each
+ * @buffers_phys: the physical address of the first, to be mapped write-combining
+ * @sharers: the number of processes that divide the send buffers among them
+ *
+ * All are constant while the context is open.
+ */
+struct hfi_ctxt {
+	struct hfi_port *port;
+	u32 index;
+	void *owner;
+	void *hdrq;
+	dma_addr_t hdrq_dma;
+	struct hfi_eager_chunk {
+		struct page *page;
+		dma_addr_t dma;
+	} *eager;
+	u32 eager_count;
+	phys_addr_t regs_phys;
+	u32 first_buffer;
+	u32 buffer_count;
+	phys_addr_t buffers_phys;
+	u32 sharers;
+};
+
+/**
+ * struct hfi_port_config - what the subnet manager sets in the hardware
+ * @lid: the base LID
+ * @lmc: the number of its low bits that are path bits
+ * @widths: enabled widths, a mask of IB_WIDTH_1X and IB_WIDTH_4X; used at the next training
+ * @speeds: enabled speeds, a mask of IB_SPEED_SDR, _DDR and _QDR; likewise
+ * @mtu: the neighbour's MTU
+ * @vls: the number of operational data lanes, 1 to %HFI_DATA_VLS
+ * @vl_high_limit: PortInfo:VLHighLimit
+ * @phy_error_limit: PortInfo:LocalPhyErrors, 0 to 15
+ * @overrun_limit: PortInfo:OverrunErrors, 0 to 15
+ * @sleep_when_down: a link that went down sleeps rather than polls
+ * @pkeys: the P_Key table, against which the chip checks packets in both directions
+ * @low: the low-priority arbitration table
+ * @high: the high-priority one
+ */
+struct hfi_port_config {
+	u16 lid;
+	u8 lmc;
+	u8 widths;
+	u8 speeds;
+	enum ib_mtu mtu;
+	u8 vls;
+	u8 vl_high_limit;
+	u8 phy_error_limit;
+	u8 overrun_limit;
+	bool sleep_when_down;
+	u16 pkeys[HFI_PKEYS];
+	struct hfi_arbitration {
+		u8 vl;
+		u8 weight;
+	} low[HFI_ARBITRATION_ENTRIES], high[HFI_ARBITRATION_ENTRIES];
+};
+
+#define HFI_WIDTHS	(IB_WIDTH_1X | IB_WIDTH_4X)
+#define HFI_SPEEDS	(IB_SPEED_SDR | IB_SPEED_DDR | IB_SPEED_QDR)
+
+enum hfi_counter {
+	HFI_SYMBOL_ERRORS,
+	HFI_LINK_RECOVERIES,
+	HFI_LINK_DOWNS,
+	HFI_RCV_ERRORS,
+	HFI_RCV_REMOTE_PHYS_ERRORS,
+	HFI_XMIT_DISCARDS,
+	HFI_XMIT_CONSTRAINT_ERRORS,
+	HFI_RCV_CONSTRAINT_ERRORS,
+	HFI_LINK_INTEGRITY_ERRORS,
+	HFI_BUFFER_OVERRUNS,
+	HFI_VL15_DROPS,
+	HFI_XMIT_WORDS,
+	HFI_RCV_WORDS,
+	HFI_XMIT_PACKETS,
+	HFI_RCV_PACKETS,
+	HFI_XMIT_WAIT,
+	/* Packets that found the port's kernel header queue or eager buffers full */
+	HFI_RCV_OVERFLOWS,
+	HFI_COUNTERS
+};
+
+/**
+ * struct hfi_port - one InfiniBand port
+ * @dev: its device
+ * @index: 0 or 1
+ * @num: @index + 1
+ * @guid: its GUID, from the EEPROM
+ * @ib: the verbs layer's part
+ * @config: changed only by hfi_port_configure(); others read single fields without a lock
+ * @state: the link's state, which like the next three is read with READ_ONCE()
+ * @phys_state: an &enum ib_port_phys_state
+ * @width: the active width, an &enum ib_port_width
+ * @speed: the active speed, an &enum ib_port_speed
+ */
+struct hfi_port {
+	struct hfi_dev *dev;
+	u8 index;
+	u8 num;
+	__be64 guid;
+	struct hfi_ibport *ib;
+	struct hfi_port_config config;
+	enum ib_port_state state;
+	u8 phys_state;
+	u8 width;
+	u8 speed;
+};
+
+/**
+ * struct hfi_dev - one adapter
+ * @pdev: its PCI function
+ * @unit: the N of qibN and /dev/ipathN
+ * @board: "QLE7340" or "QLE7342"
+ * @revision: the chip's revision register
+ * @serial: the board's serial number
+ * @special_trigger: a send buffer is launched by a magic word, not by its last word
+ * @num_ports: the number of @ports
+ * @ports: the ports; the first one's GUID is the node's
+ * @user_ctxts: the number of contexts that users can have
+ * @avail: the availability page, one page of coherent memory
+ * @avail_dma: its bus address
+ * @health: says whether the chip has died
+ * @ib: the verbs layer's part
+ * @user: the user layer's part
+ *
+ * It is freed when the device is removed, after both layers have unregistered.
+ */
+struct hfi_dev {
+	struct pci_dev *pdev;
+	int unit;
+	const char *board;
+	u64 revision;
+	char serial[HFI_SERIAL_LEN + 1];
+	bool special_trigger;
+	u8 num_ports;
+	struct hfi_port ports[HFI_MAX_PORTS];
+	u32 user_ctxts;
+	void *avail;
+	dma_addr_t avail_dma;
+	struct weft_health health;
+	struct hfi_ibdev *ib;
+	struct hfi_user *user;
+};
+
+#define hfi_for_each_port(dev, port) \
+	for (port = (dev)->ports; port < (dev)->ports + (dev)->num_ports; port++)
+
+/**
+ * struct hfi_packet - a packet to send, which need not outlive the call that takes it
+ * @header: from the LRH on, complete with packet length and pad count, aligned to 4 bytes
+ * @header_len: a multiple of 4, at most %HFI_MAX_HEADER
+ * @segments: the payload, in the kernel's linear map, of any alignment and length
+ * @segment_count: at most %HFI_MAX_SEGMENTS
+ * @payload_len: the sum of their lengths, at most %HFI_MAX_MTU; zeroes pad it to a multiple of 4
+ * @vl: the virtual lane, as in the LRH
+ * @rate: the destination's static rate, or IB_RATE_PORT_CURRENT
+ */
+struct hfi_packet {
+	const void *header;
+	u32 header_len;
+	const struct kvec *segments;
+	u32 segment_count;
+	u32 payload_len;
+	u8 vl;
+	enum ib_rate rate;
+};
+
+/*
+ * Sending, from any context. Packets leave in the order of the calls, but one sent by PIO may
+ * overtake those of hfi_sdma_queue() that are not done. Both calls return 0 or:
+ *
+ * -EBUSY	no room; hfi_verbs_send_room() will follow
+ * -ENETDOWN	the link cannot carry the packet, which is as good as lost on the wire
+ * -EINVAL	the packet breaks a limit above, or its lane is not operational
+ * -ENOMEM	the payload could not be mapped (only hfi_sdma_queue())
+ */
+
+/* The longest payload for hfi_pio_send(), which is the only way onto the management lane. */
+#define HFI_PIO_MAX_PAYLOAD	2048
+
+/* Copies the packet into the chip, at one store for every 8 bytes. There is no completion. */
+int hfi_pio_send(struct hfi_port *port, const struct hfi_packet *packet);
+
+/*
+ * Called once for each queued packet, in order, with bottom halves off, when the chip no longer
+ * needs its payload. @status is -ENETDOWN if the packet may not have left. It may send.
+ */
+typedef void hfi_sdma_done_t(void *owner, void *cookie, int status);
+
+/* Touches no register, and @done may be NULL. Follow a series of these with hfi_sdma_kick(). */
+int hfi_sdma_queue(struct hfi_port *port, const struct hfi_packet *packet, hfi_sdma_done_t *done,
+		   void *owner, void *cookie);
+void hfi_sdma_kick(struct hfi_port *port);
+/* Sleeps after -EBUSY until it is worth trying again. Returns 0 or -ERESTARTSYS. */
+int hfi_sdma_wait_room(struct hfi_port *port);
+
+/**
+ * struct hfi_received - a packet that arrived, valid during hfi_verbs_receive()
+ * @header: all its headers from the LRH on; %HFI_MAX_HEADER bytes may be read
+ * @payload: what follows them, in %HFI_EAGER_SIZE readable bytes, or NULL if there is nothing
+ * @len: its length in bytes from the LRH to the ICRC inclusive, as the chip counted it
+ * @errors: the error bits of the receive header flags; unless 0, there is no @payload
+ */
+struct hfi_received {
+	void *header;
+	void *payload;
+	u32 len;
+	u32 errors;
+};
+
+/* The link. These sleep. */
+
+enum hfi_link_command {
+	/* Retrain, by way of the state that @sleep_when_down chooses. */
+	HFI_LINK_DOWN,
+	HFI_LINK_POLL,
+	HFI_LINK_SLEEP,
+	HFI_LINK_DISABLE,
+	/* These two wait for the state, and fail with -EINVAL from the wrong one, or -ETIMEDOUT. */
+	HFI_LINK_ARM,
+	HFI_LINK_ACTIVATE,
+};
+
+int hfi_link_command(struct hfi_port *port, enum hfi_link_command command);
+/* Callers exclude each other, and pass a changed copy of port->config with legal values. */
+void hfi_port_configure(struct hfi_port *port, const struct hfi_port_config *config);
+/* The counters start from 0 at probe and never go back. */
+void hfi_counters_read(struct hfi_port *port, u64 values[HFI_COUNTERS]);
+
+/* User contexts. Callers exclude each other on one context, and may sleep. */
+
+/* Returns a context that can send but does not yet receive, or -EBUSY or -ENOMEM. */
+struct hfi_ctxt *hfi_ctxt_open(struct hfi_port *port, u32 sharers, void *owner);
+/* No process may still have it mapped. Afterwards the chip reaches none of its TIDs' pages. */
+void hfi_ctxt_close(struct hfi_ctxt *ctxt);
+u32 hfi_ctxts_free(struct hfi_dev *dev);
+/* Enabling empties both queues, and their sequence numbers start again from 1. */
+void hfi_ctxt_enable(struct hfi_ctxt *ctxt, bool enable);
+/* Maps the start of the eager buffers, with the protection that @vma has. */
+int hfi_ctxt_mmap_eager(struct hfi_ctxt *ctxt, struct vm_area_struct *vma);
+/* Points an expected TID at a mapped page of 4 KiB. */
+void hfi_ctxt_set_tid(struct hfi_ctxt *ctxt, u32 tid, dma_addr_t page);
+void hfi_ctxt_clear_tid(struct hfi_ctxt *ctxt, u32 tid);
+/* Call between clearing TIDs and unmapping their pages. */
+void hfi_ctxt_sync_tids(struct hfi_ctxt *ctxt);
+/* Asks for one hfi_user_receive() when a packet arrives. Urgent packets always cause one. */
+void hfi_ctxt_arm(struct hfi_ctxt *ctxt);
+/* Whether the header queue holds anything, by reading the chip. */
+bool hfi_ctxt_pending(struct hfi_ctxt *ctxt);
+/* Frees those of its send buffers that hfi_user_send_error() was about. */
+void hfi_ctxt_disarm(struct hfi_ctxt *ctxt);
+/* Makes the chip write the availability page now. */
+void hfi_pio_refresh(struct hfi_dev *dev);
+/* The chip writes that page whenever this many buffers have come free. */
+u32 hfi_pio_threshold(struct hfi_dev *dev);
+
+/*
+ * What the upper layers provide.
+ *
+ * Probe registers the verbs, then the user layer, and only then starts the ports. Removal first
+ * stops the ports, which takes the links down and completes every queued packet, and then
+ * unregisters in reverse. Nothing is called upwards about a port that is not started, and
+ * everything above may be called downwards from the start of registering to the end of
+ * unregistering.
+ */
+int hfi_verbs_register(struct hfi_dev *dev);
+void hfi_verbs_unregister(struct hfi_dev *dev);
+/* In a soft interrupt, one at a time for a port. hfi_verbs_receive_done() ends each batch. */
+void hfi_verbs_receive(struct hfi_port *port, const struct hfi_received *packet);
+void hfi_verbs_receive_done(struct hfi_port *port);
+/* With bottom halves off, some time after an -EBUSY, and perhaps on two CPUs at once. */
+void hfi_verbs_send_room(struct hfi_port *port);
+/* port->state has changed. May sleep, but not call the link's functions. */
+void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old);
+/* The chip has died, and is about to be removed and probed again. May sleep. */
+void hfi_verbs_fatal(struct hfi_dev *dev);
+
+enum hfi_port_event {
+	/* port->state has changed. */
+	HFI_EVENT_LINK,
+	HFI_EVENT_LID,
+	HFI_EVENT_LMC,
+	/* Raised by the subnet management agent, which keeps that table. */
+	HFI_EVENT_SL2VL,
+	HFI_EVENT_FATAL,
+};
+
+int hfi_user_module_init(void);
+void hfi_user_module_exit(void);
+int hfi_user_register(struct hfi_dev *dev);
+/* Must close every context. */
+void hfi_user_unregister(struct hfi_dev *dev);
+/* May sleep, but not call the link's functions. dev->user may be NULL. */
+void hfi_user_port_event(struct hfi_port *port, enum hfi_port_event event);
+/*
+ * These two come at any time from within hfi_ctxt_open() to within hfi_ctxt_close(), under a
+ * spinlock with interrupts off. They must not call downwards.
+ */
+void hfi_user_receive(struct hfi_ctxt *ctxt);
+void hfi_user_send_error(struct hfi_ctxt *ctxt);
+
+#endif
