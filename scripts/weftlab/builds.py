@@ -35,7 +35,9 @@ BUILD_SIMULATOR = f"""
     install -D /tmp/out/weft-sim {SIMULATOR}
 """
 
+# ccache keeps no failures, and half of the probes are meant to fail.
 BUILD_DRIVERS = """
+    export WEFT_PROBES="$CCACHE_DIR/probes"
     make install KVER="$KVER" || { cat /var/lib/dkms/weft/*/build/make.log; exit 1; }
 """
 

@@ -17,7 +17,9 @@ class Sources:
             path.relative_to(CHECKOUT): (path.stat().st_mode & 0o100, path.read_bytes())
             for name in names
             for path in sorted([CHECKOUT / name, *(CHECKOUT / name).rglob("[!.]*")])
-            if path.is_file() and "__pycache__" not in path.parts and omitted.isdisjoint(path.parents)
+            if path.is_file()
+            and "__pycache__" not in path.parts
+            and omitted.isdisjoint(path.parents)
         }
         self.digest = hashlib.sha256(repr(self._files).encode()).hexdigest()
 
