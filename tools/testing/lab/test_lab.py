@@ -101,6 +101,8 @@ def script(tmp_path):
         ("shell --node ionic --in-tree --distro debian13", "use --distro debian13-backports"),
         ("shell --node ionic --in-tree --ethernet-only --distro debian12", "has no ionic;"),
         ("shell --node ionic --in-tree --cpus 3", "ionic_rdma needs --cpus 4 or more"),
+        ("shell --node hfi --in-tree --distro debian13-backports", "has no ib_qib;"),
+        ("shell --node cdma --in-tree", "no driver of its own for cdma"),
         ("run missing.sh", "'missing.sh' is not a file"),
         ("run scripts", "'scripts' is not a file"),
         ("run", "required: SCRIPT"),

@@ -16,7 +16,8 @@ MULTIARCH = "/usr/lib/x86_64-linux-gnu"
 COPY = f"""
     set -e
     mkdir "/tmp/my weft"
-    cp -r --parents Makefile dkms.conf include tools/lib tools/include "/tmp/my weft"
+    cp -r --parents Makefile dkms.conf include tools/include "/tmp/my weft"
+    cp -r --parents tools/lib/{{Makefile,rules.mk,install,verbs,ionic}} "/tmp/my weft"
     cd "/tmp/my weft"
     export HOME=/tmp/home RDMA_CORE={SOURCE} MAKEFLAGS=-sj2 CFLAGS=-O0
 """
