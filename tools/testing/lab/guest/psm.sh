@@ -1,0 +1,93 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# psm.sh CASE...
+#
+# Stock PSM between two guests, under libfabric and Open MPI. psm.py prepares its folder, which
+# must hold mpi_check.
+
+CASE_SECONDS=${CASE_SECONDS:-240}
+# shellcheck source=ktap.sh
+. ./ktap.sh
+
+readonly FABRIC_PORT=47592 SHELL_PORT=5514
+readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
+
+# PSM would put a process and its receive thread on one processor, and leave a file after a crash.
+export IPATH_NO_CPUAFFINITY=1 IPATH_NO_BACKTRACE=1
+
+# -c compares the data.
+fi_pingpong_tagged() {
+	local command=(fi_pingpong -p psm -e rdm -m tagged -c -I 5 -S "$1")
+	if ((WEFT_NODE)); then
+		call "${command[@]}" node0
+	else
+		serve "tcp_listening $FABRIC_PORT" "${command[@]}"
+	fi
+}
+
+# mpi RANKS VERDICT SETTINGS ARG...: node 0 starts the job, with half of the ranks on each guest.
+mpi() {
+	local ranks=$1 verdict=$2 setting options=() status=0
+	for setting in $3 IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE; do
+		options+=(-x "$setting")
+	done
+	shift 3
+	if ((WEFT_NODE == 0)); then
+		limited mpirun --allow-run-as-root --bind-to none -n "$ranks" \
+			--host "node0:$((ranks / 2)),node1:$((ranks / 2))" "${options[@]}" \
+			--mca plm_rsh_agent "$PWD/remote" --mca oob_tcp_if_include 192.0.2.0/24 \
+			--mca pml cm --mca mtl psm --mca btl self --mca mpi_yield_when_idle 1 \
+			./mpi_check "$@" | tee /tmp/job || status=$?
+		grep -qx "$1: $verdict sizes are right on $ranks ranks" /tmp/job || status=1
+	fi
+	weft-barrier
+	return $status
+}
+
+# crossing BYTES COMMAND...: the data must have left by this guest's adapter.
+crossing() {
+	local bytes=$1 before sent
+	shift
+	before=$(<"$COUNTERS/port_xmit_data")
+	"$@"
+	sent=$((4 * ($(<"$COUNTERS/port_xmit_data") - before)))
+	echo "the port sent $sent bytes"
+	((sent >= bytes))
+}
+
+run_case() {
+	local KiB=1024 MiB=$((1024 * 1024))
+	case $1 in
+	fi_pingpong_short) crossing 320 fi_pingpong_tagged 64 ;;
+	fi_pingpong_long) crossing $((5 * MiB)) fi_pingpong_tagged $MiB ;;
+	mpi_pairs) crossing $((13 * MiB)) mpi 2 47 "" pairs ;;
+	mpi_allreduce) crossing $((2 * MiB)) mpi 2 7 "" allreduce ;;
+	# Two ranks of each guest share a context.
+	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs $MiB ;;
+	mpi_pio_only) crossing $((384 * KiB)) mpi 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB)) ;;
+	mpi_sdma_only) crossing $((3 * MiB)) mpi 2 43 "PSM_SDMA=7 PSM_TID=0" pairs $MiB ;;
+	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs $MiB ;;
+	*) echo "no such case" && false ;;
+	esac
+}
+
+# Guests have no ssh, so mpirun starts its daemon through a shell that listens on node 1.
+cat >remote <<END
+#!/bin/sh
+host=\$1
+shift
+echo "\$*" | socat -t $CASE_SECONDS - "TCP:\$host:$SHELL_PORT"
+END
+chmod +x remote
+if ((WEFT_NODE)); then
+	socat -t "$CASE_SECONDS" "TCP-LISTEN:$SHELL_PORT,range=192.0.2.0/24,fork,reuseaddr" \
+		EXEC:sh,stderr &>/dev/null &
+	await tcp_listening $SHELL_PORT
+fi
+weft-barrier
+
+for name; do
+	check "$name" run_case "$name"
+done
+finish

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""Boots that run stock PSM, which only Debian 12's libfabric and Open MPI can use."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness import CHECKOUT, GUEST, Run, Suite, lab
+
+ROOT = "--distro debian12 --package openmpi-bin --package libopenmpi-dev --package libfabric-bin"
+
+BASIC = ("fi_pingpong_short", "fi_pingpong_long", "mpi_pairs", "mpi_allreduce")
+VARIANTS = ("mpi_shared", "mpi_pio_only", "mpi_sdma_only", "mpi_checksum")
+
+
+class PsmSuite(Suite):
+    """Runs its script in a folder that has the MPI program, compiled outside the guests."""
+
+    def launch(self, *words: str | Path) -> Run:
+        folder = self.output / "work"
+        folder.mkdir()
+        for name in ("psm.sh", "ktap.sh"):
+            shutil.copy(GUEST / name, folder)
+        source, program = (
+            path.relative_to(CHECKOUT) for path in (GUEST / "mpi_check.c", folder / "mpi_check")
+        )
+        built = lab("exec", *ROOT.split(), "mpicc", "-O2", "-Wall", "-Werror", "-o", program, source)
+        if built.status:
+            return built
+        return super().launch(*(folder / w.name if isinstance(w, Path) else w for w in words))
+
+
+def suite(name: str, options: str, cases: Sequence[str], *, full: bool = False) -> Suite:
+    """Run cases of guest/psm.sh on two guests with an hfi each."""
+    options = f"{ROOT} --node hfi --node hfi {options}"
+    return PsmSuite(name, options, " ".join(["psm.sh", *cases]), cases, full=full)
