@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
+from . import fabric
 from .catalog import DEFAULT_DISTRO, DISTROS, FAMILIES, TOOLS, Distro, Family
 from .plan import DEFAULT_CPUS, MAX_ADAPTERS, MAX_NODES, Job, Node, Plan, linux_node
 
@@ -70,6 +71,13 @@ def _package(text: str) -> str:
     return text.lower()
 
 
+def _fabric(text: str) -> tuple[fabric.Cable, ...]:
+    try:
+        return fabric.cables(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
 def _input_file(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"'{text}' is not a file")
@@ -130,6 +138,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     )
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
+    single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}", ())
     flag("--no-sm", "do not start OpenSM or wait for InfiniBand ports")
     repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
     flag("--selftests", "install Weft's selftests at /opt/weft/selftests")
@@ -210,6 +219,7 @@ def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
         memory_mib=options.memory,
         iommu=options.iommu,
         kernel_arguments=tuple(options.kernel_arg),
+        cables=options.fabric,
         subnet_manager=not options.no_sm,
         ipxe_script=options.ipxe,
         timeout=options.timeout or None,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .catalog import IPXE_FAMILY, Distro, Family, Link, Unshipped
+from .fabric import Cable
 
 # Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
 MANAGEMENT_NETWORK = "192.0.2"
@@ -121,6 +122,8 @@ class Plan:
     memory_mib: int
     iommu: bool
     kernel_arguments: tuple[str, ...]
+    # Between InfiniBand switches. With none there is one switch.
+    cables: tuple[Cable, ...]
     subnet_manager: bool
     ipxe_script: Path | None
     timeout: float | None

@@ -33,6 +33,8 @@ def _topology(plan: Plan) -> list[str]:
                 options += ["--device", f"{model},name={adapter.name},{socket}{tolerate}"]
             else:
                 options += ["--nic", f"rdma,{socket}"]
+    for one, other in plan.cables:
+        options += ["--cable", f"{one}-{other}"]
     return options
 
 

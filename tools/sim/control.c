@@ -6,10 +6,12 @@
 #include "control.h"
 #include "device.h"
 #include "fabric/fault.h"
+#include "fabric/ib_switch.h"
 #include "loop.h"
 #include "record.h"
 
 #define MAX_FAULT_AMOUNT 1000000
+#define DEFAULT_REPLY_DELAY_MS 100
 
 struct client {
 	struct watch watch;
@@ -23,10 +25,34 @@ static const char *next_word(char **rest)
 	return strtok_r(NULL, " \t", rest) ?: "";
 }
 
-/* Each command returns NULL, or why it failed. */
+/* This and each command return NULL, or why they failed. */
+static const char *find_ib_port(const char *name, const char *number, struct ib_port **port)
+{
+	struct ib_node *node = ib_fabric_find(name);
+	unsigned int index;
+
+	if (!node)
+		return device_find(name) ? "not an InfiniBand device" : "no such device";
+	if (!parse_uint(number, node->num_ports, &index) || !index)
+		return "no such port";
+	*port = &node->ports[index];
+	return NULL;
+}
+
+static const char *link_switch(const char *name, const char *number, bool up)
+{
+	struct ib_port *port;
+	const char *error = find_ib_port(name, number, &port);
+
+	if (!error)
+		ib_port_set_cable(port, up);
+	return error;
+}
+
 static const char *control_link(char *args)
 {
-	struct device *device = device_find(next_word(&args));
+	const char *name = next_word(&args);
+	struct device *device = device_find(name);
 	const char *number = next_word(&args);
 	const char *state = next_word(&args);
 	bool up = !strcmp(state, "up");
@@ -35,10 +61,95 @@ static const char *control_link(char *args)
 	if ((!up && strcmp(state, "down")) || *next_word(&args))
 		return "usage: link NAME PORT up|down";
 	if (!device)
-		return "no such device";
+		return link_switch(name, number, up);
 	if (!parse_uint(number, UINT8_MAX, &port) || !device->model->set_link(device, port, up))
 		return "no such port";
 	return NULL;
+}
+
+static const char *control_degrade(char *args)
+{
+	static const char usage[] = "usage: degrade NAME PORT 1x|sdr|1x sdr|none";
+	const char *name = next_word(&args);
+	const char *number = next_word(&args);
+	const char *word = next_word(&args), *error;
+	u8 lost_widths = 0, lost_speeds = 0;
+	struct ib_port *port;
+
+	do {
+		if (!strcasecmp(word, "1x"))
+			lost_widths = (u8)~IB_WIDTH_1X;
+		else if (!strcasecmp(word, "sdr"))
+			lost_speeds = (u8)~IB_SPEED_SDR;
+		else if (strcasecmp(word, "none"))
+			return usage;
+		word = next_word(&args);
+	} while (*word);
+
+	error = find_ib_port(name, number, &port);
+	if (!error)
+		ib_port_degrade(port, lost_widths, lost_speeds);
+	return error;
+}
+
+static const char *control_move(char *args)
+{
+	const char *words[4], *error;
+	struct ib_port *port, *to;
+
+	for (size_t i = 0; i < ARRAY_SIZE(words); i++)
+		words[i] = next_word(&args);
+	if (!*words[3] || *next_word(&args))
+		return "usage: move NAME PORT SWITCH PORT";
+
+	error = find_ib_port(words[0], words[1], &port) ?: find_ib_port(words[2], words[3], &to);
+	if (error)
+		return error;
+	if (to->peer || to == port)
+		return "that port is taken";
+	if (port->peer && port->peer->node->type != IB_NODE_SWITCH)
+		return "an adapter keeps its cable; name the adapter's end";
+	ib_port_move_cable(port, to);
+	return NULL;
+}
+
+static bool set_reply_fault(struct reply_faults *faults, const char *setting)
+{
+	static const char *const keys[NUM_REPLY_FAULTS] = {
+		[REPLY_LOST] = "lost=",
+		[REPLY_LATE] = "late=",
+		[REPLY_DUPLICATED] = "duplicated=",
+		[REPLY_MALFORMED] = "malformed=",
+	};
+	const char *value = strchr(setting, '=');
+
+	if (!value++)
+		return false;
+	for (int i = 0; i < NUM_REPLY_FAULTS; i++)
+		if (!strncasecmp(setting, keys[i], value - setting))
+			return parse_uint(value, 100, &faults->percent[i]);
+	return !strncasecmp(setting, "delay=", value - setting) &&
+	       parse_uint(value, MAX_FAULT_AMOUNT, &faults->delay_ms);
+}
+
+static const char *control_replies(char *args)
+{
+	static const char usage[] = "usage: replies NAME PORT "
+				    "[lost|late|duplicated|malformed=PERCENT]... [delay=MS]";
+	struct reply_faults faults = { .delay_ms = DEFAULT_REPLY_DELAY_MS };
+	const char *name = next_word(&args);
+	const char *number = next_word(&args);
+	struct ib_port *port;
+	const char *error;
+
+	for (const char *word = next_word(&args); *word; word = next_word(&args))
+		if (!set_reply_fault(&faults, word))
+			return usage;
+
+	error = *number ? find_ib_port(name, number, &port) : usage;
+	if (!error)
+		port->reply_faults = faults;
+	return error;
 }
 
 static const char *control_loss(char *args)
@@ -137,6 +248,11 @@ static const struct {
 	const char *(*run)(char *args);
 } commands[] = {
 	{ "link", "NAME PORT up|down: plug or pull a cable", control_link },
+	{ "degrade", "NAME PORT 1x|sdr|none: spoil or mend an InfiniBand cable", control_degrade },
+	{ "move", "NAME PORT SWITCH PORT: replug the cable's far end there", control_move },
+	{ "replies",
+	  "NAME PORT [lost|late|duplicated|malformed=PERCENT]... [delay=MS]: spoil replies to SMPs",
+	  control_replies },
 	{ "loss", "PERCENT: lose packets, except management ones", control_loss },
 	{ "fatal", "NAME: kill the device's firmware", control_fatal },
 	{ "delay", "NAME MS: make each firmware command take that long", control_delay },
@@ -149,7 +265,7 @@ static const struct {
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };
 
-static const char *control_run(int fd, char *line)
+const char *control_run(int fd, char *line)
 {
 	const char *name = next_word(&line);
 	bool help = !strcmp(name, "help");

@@ -5,4 +5,7 @@
 
 void control_listen(const char *path);
 
+/* Carries out one line. Returns NULL, or why it failed; any other answer is written to @fd. */
+const char *control_run(int fd, char *line);
+
 #endif

@@ -26,6 +26,11 @@ struct device *device_find(const char *name)
 	return NULL;
 }
 
+struct device *device_newest(void)
+{
+	return SLIST_FIRST(&devices);
+}
+
 /* The model's lapses that have @name as their kind or driver. */
 static u32 lapses_named(const struct model *model, const char *name)
 {

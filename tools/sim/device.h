@@ -60,6 +60,9 @@ struct device {
 void device_init(struct device *device, const struct device *settings);
 struct device *device_find(const char *name);
 
+/* The device that is being created, or else the last that was. */
+struct device *device_newest(void);
+
 /* Tolerates the lapse of this name, or all those of the driver of this name. */
 bool device_tolerate(struct device *device, const char *name);
 

@@ -24,6 +24,7 @@ static const char usage[] =
 	"  --device MODEL,name=NAME,socket=PATH[,tolerate=LAPSE+LAPSE]\n"
 	"                            serve an adapter to QEMU's vfio-user-pci\n"
 	"  --nic BRIDGE,socket=PATH  join QEMU's -netdev stream to an Ethernet bridge\n"
+	"  --cable A-B               join InfiniBand switches A and B, numbered from 0\n"
 	"  --control SOCKET          take commands there; \"help\" lists them\n"
 	"  --commands FILE           record firmware commands, as lines of JSON\n"
 	"  --pcap FILE               capture packets\n";
@@ -98,11 +99,23 @@ static void add_nic(char *spec)
 	nic_create(bridge, socket);
 }
 
+static void add_cable(char *spec)
+{
+	const char *first = strsep(&spec, "-");
+	unsigned int from, to;
+
+	if (!spec || !parse_uint(first, IB_MAX_SWITCHES - 1, &from) ||
+	    !parse_uint(spec, IB_MAX_SWITCHES - 1, &to))
+		die_usage("--cable takes A-B, two switches from 0 to %d", IB_MAX_SWITCHES - 1);
+	ib_fabric_add_cable(from, to);
+}
+
 static void parse_options(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "device", required_argument, NULL, 'd' },
 		{ "nic", required_argument, NULL, 'n' },
+		{ "cable", required_argument, NULL, 'b' },
 		{ "control", required_argument, NULL, 'c' },
 		{ "commands", required_argument, NULL, 'r' },
 		{ "pcap", required_argument, NULL, 'p' },
@@ -118,6 +131,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'n':
 			add_nic(optarg);
+			break;
+		case 'b':
+			add_cable(optarg);
 			break;
 		case 'c':
 			control_listen(optarg);

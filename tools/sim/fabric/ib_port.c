@@ -38,6 +38,16 @@ static void link_up(struct ib_port *port, u8 width, u8 speed)
 	ib_port_set_state(port, IB_PORT_INIT);
 }
 
+static u8 usable_widths(const struct ib_port *port)
+{
+	return port->info.width_enabled & ~port->lost_widths;
+}
+
+static u8 usable_speeds(const struct ib_port *port)
+{
+	return port->info.speed_active_enabled & LOW_NIBBLE & ~port->lost_speeds;
+}
+
 static void training_done(struct timer *timer)
 {
 	struct ib_port *port = container_of(timer, struct ib_port, training), *peer = port->peer;
@@ -46,9 +56,8 @@ static void training_done(struct timer *timer)
 	if (!wants_link(port) || !wants_link(peer) || port->state != IB_PORT_DOWN)
 		return;
 
-	width = highest_bit(port->info.width_enabled & peer->info.width_enabled);
-	speed = highest_bit(port->info.speed_active_enabled & peer->info.speed_active_enabled &
-			    LOW_NIBBLE);
+	width = highest_bit(usable_widths(port) & usable_widths(peer));
+	speed = highest_bit(usable_speeds(port) & usable_speeds(peer));
 	if (!width || !speed)
 		return;
 	link_up(port, width, speed);
@@ -92,6 +101,21 @@ void ib_port_connect(struct ib_port *a, struct ib_port *b)
 	ib_port_retrain(a);
 }
 
+void ib_port_degrade(struct ib_port *port, u8 lost_widths, u8 lost_speeds)
+{
+	port->lost_widths = lost_widths;
+	port->lost_speeds = lost_speeds;
+	ib_port_retrain(port);
+}
+
+void ib_port_move_cable(struct ib_port *port, struct ib_port *to)
+{
+	ib_port_retrain(port);
+	if (port->peer)
+		port->peer->peer = NULL;
+	ib_port_connect(port, to);
+}
+
 static void deliver(struct work *work)
 {
 	struct ib_port *port = container_of(work, struct ib_port, delivery);
@@ -130,7 +154,10 @@ void ib_port_forward(struct ib_port *port, struct packet *packet)
 
 	peer->counters[IB_RECEIVE_PACKETS]++;
 	peer->counters[IB_RECEIVE_DWORDS] += packet->len / 4;
-	ib_port_inject(peer, packet);
+	if (smp)
+		replies_arrive(peer, packet);
+	else
+		ib_port_inject(peer, packet);
 }
 
 /* A link in memory corrupts nothing, so only a capture pays for the VCRC. */

@@ -5,6 +5,7 @@
 
 #include "fabric/ib_packet.h"
 #include "fabric/mad.h"
+#include "fabric/replies.h"
 #include "sched.h"
 
 #define IB_MAX_PKEYS 128
@@ -60,6 +61,7 @@ enum ib_counter {
 	IB_NUM_COUNTERS,
 };
 
+struct device;
 struct ib_node;
 struct ib_port;
 
@@ -98,6 +100,9 @@ struct ib_port {
 	bool powered; /* by the node's driver */
 	bool disabled; /* by the subnet manager */
 	bool unplugged;
+	u8 lost_widths; /* what a degraded cable cannot do */
+	u8 lost_speeds;
+	struct reply_faults reply_faults;
 	enum ib_port_state state;
 	struct timer training;
 
@@ -132,6 +137,7 @@ struct ib_node {
 	u8 num_ports;
 	struct ib_port *ports; /* by number; only a switch uses port 0 */
 
+	const struct device *device; /* an adapter's; set by ib_fabric_add() */
 	STAILQ_ENTRY(ib_node) entry;
 };
 
@@ -147,6 +153,12 @@ void ib_port_set_limits(struct ib_port *port, const struct ib_port_limits *limit
 void ib_port_connect(struct ib_port *a, struct ib_port *b);
 void ib_port_set_power(struct ib_port *port, bool on);
 void ib_port_set_cable(struct ib_port *port, bool plugged);
+
+/* Retrains the link without these widths and speeds. Zeros mend the cable. */
+void ib_port_degrade(struct ib_port *port, u8 lost_widths, u8 lost_speeds);
+
+/* Takes the far end of the port's cable to @to, which has none. */
+void ib_port_move_cable(struct ib_port *port, struct ib_port *to);
 
 /* Drops the link, which comes back if both ends still want it. */
 void ib_port_retrain(struct ib_port *port);

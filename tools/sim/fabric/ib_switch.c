@@ -3,9 +3,7 @@
 
 #include "fabric/agent.h"
 #include "fabric/ib_switch.h"
-#include "log.h"
 
-#define MIN_PORTS 8
 #define NO_PORT 0xff
 #define LINEAR_LIDS IB_LID_MULTICAST
 #define MULTICAST_LIDS 1024
@@ -22,8 +20,6 @@ struct ib_switch {
 	u8 linear[LINEAR_LIDS];
 	__be16 multicast[FIELD_MAX(MASK_POSITION) + 1][MULTICAST_LIDS];
 };
-
-static STAILQ_HEAD(, ib_node) adapters = STAILQ_HEAD_INITIALIZER(adapters);
 
 static struct ib_switch *to_switch(struct ib_node *node)
 {
@@ -267,26 +263,4 @@ struct ib_node *ib_switch_create(unsigned int index, u8 num_ports)
 	for (int number = 1; number <= num_ports; number++)
 		ib_port_set_power(&node->ports[number], true);
 	return node;
-}
-
-void ib_fabric_add(struct ib_node *adapter)
-{
-	STAILQ_INSERT_TAIL(&adapters, adapter, entry);
-}
-
-void ib_fabric_build(void)
-{
-	struct ib_node *adapter, *sw;
-	unsigned int ports = 0;
-
-	STAILQ_FOREACH(adapter, &adapters, entry)
-		ports += adapter->num_ports;
-	if (ports > IB_SWITCH_MAX_PORTS)
-		die_usage("%u InfiniBand ports do not fit one switch", ports);
-
-	sw = ib_switch_create(0, max(ports, MIN_PORTS));
-	ports = 0;
-	STAILQ_FOREACH(adapter, &adapters, entry)
-		for (int number = 1; number <= adapter->num_ports; number++)
-			ib_port_connect(&adapter->ports[number], &sw->ports[++ports]);
 }

@@ -6,6 +6,7 @@
 #include "fabric/ib_port.h"
 
 #define IB_SWITCH_MAX_PORTS 254
+#define IB_MAX_SWITCHES 256
 
 /* Locally administered, so no real node has one. Each node gets 256 for its ports. */
 #define IB_ADAPTER_GUID(index) (0x0257454600000000ULL + (((u64)(index) + 1) << 8))
@@ -13,8 +14,16 @@
 
 struct ib_node *ib_switch_create(unsigned int index, u8 num_ports);
 
-/* Adapters ask for cables as they are created. Then one switch is made that takes them all. */
+/* topology.c. An adapter asks for its cables while its device is being created. */
 void ib_fabric_add(struct ib_node *adapter);
+
+/* Asks for a cable between two switches, and so for all switches up to their numbers. */
+void ib_fabric_add_cable(unsigned int from, unsigned int to);
+
+/* Makes the switches, deals the adapters' ports out to them in turn, and lays the other cables. */
 void ib_fabric_build(void);
+
+/* Finds an adapter by its device's name, or a switch by "switch" and its number. */
+struct ib_node *ib_fabric_find(const char *name);
 
 #endif

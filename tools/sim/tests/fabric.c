@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Checksums, the switch as a subnet manager sees it, and the Ethernet bridge. */
+#include "control.h"
+#include "device.h"
 #include "fabric/agent.h"
 #include "fabric/bridge.h"
 #include "fabric/fault.h"
@@ -97,13 +99,13 @@ static enum mad_status set_state(int port, enum ib_port_state state)
 	return set(SMP_PORT_INFO, port, &info, sizeof(info));
 }
 
+static const struct ib_node_ops host_ops = { host_receive, host_state_changed, NULL, NULL };
+
 static void cable_hosts(void)
 {
-	static const struct ib_node_ops ops = { host_receive, host_state_changed, NULL, NULL };
-
 	sw = ib_switch_create(0, NUM_HOSTS);
 	for (int i = 0; i < NUM_HOSTS; i++) {
-		hosts[i].node = (struct ib_node){ &ops, IB_NODE_ADAPTER, .num_ports = 1 };
+		hosts[i].node = (struct ib_node){ &host_ops, IB_NODE_ADAPTER, .num_ports = 1 };
 		ib_node_init(&hosts[i].node, &sw->ports[1].limits);
 		ib_port_connect(port_of(i), &sw->ports[i + 1]);
 		ib_port_set_power(port_of(i), true);
@@ -336,6 +338,157 @@ static void switch_survives_random_mads(void)
 	}
 }
 
+#define RING 5
+
+/* Host N is on port 1 of switch N. Cables from each switch to the next take the following ports. */
+static void build_ring(void)
+{
+	static const struct ib_port_limits limits = {
+		.widths = IB_WIDTH_1X | IB_WIDTH_4X,
+		.speeds = IB_SPEED_SDR | IB_SPEED_DDR,
+	};
+	static struct device devices[NUM_HOSTS];
+	static const char *const names[NUM_HOSTS] = { "a", "b", "c" };
+
+	for (int i = 0; i < NUM_HOSTS; i++) {
+		device_init(&devices[i], &(struct device){ .name = names[i] });
+		hosts[i].node = (struct ib_node){ &host_ops, IB_NODE_ADAPTER, .num_ports = 1 };
+		ib_node_init(&hosts[i].node, &limits);
+		ib_port_set_power(port_of(i), true);
+		ib_fabric_add(&hosts[i].node);
+	}
+	for (int i = 0; i < RING; i++)
+		ib_fabric_add_cable(i, (i + 1) % RING);
+	ib_fabric_build();
+	run_for(SETTLE);
+}
+
+static bool obeyed(const char *command)
+{
+	char *line = strdup(command);
+	const char *error = control_run(-1, line);
+
+	free(line);
+	run_for(SETTLE);
+	return !error;
+}
+
+/* The GUID of the switch that host 0 reaches by the ports in @path, or 0. */
+static u64 switch_at(const char *path)
+{
+	struct mad mad = smp(MAD_GET, SMP_NODE_INFO, 0);
+
+	for (mad.hop_count = 0; *path; path++)
+		mad.initial_path[++mad.hop_count] = *path - '0';
+	if (!exchange(&mad, IB_LID_PERMISSIVE))
+		return 0;
+	return be64toh(((struct smp_node_info *)mad.data)->node_guid);
+}
+
+static void directed_routes_go_round_a_loop(void)
+{
+	build_ring();
+	EXPECT_EQ(switch_at("12"), IB_SWITCH_GUID(1));
+	EXPECT_EQ(switch_at("13"), IB_SWITCH_GUID(RING - 1));
+	EXPECT_EQ(switch_at("123322"), IB_SWITCH_GUID(0));
+	EXPECT(port_of(2)->peer == &ib_fabric_find("switch2")->ports[1]);
+
+	EXPECT(obeyed("link switch1 3 down"));
+	EXPECT_EQ(switch_at("123"), 0);
+	EXPECT_EQ(switch_at("1311"), IB_SWITCH_GUID(2));
+	EXPECT(obeyed("link switch1 3 up"));
+	EXPECT_EQ(switch_at("123"), IB_SWITCH_GUID(2));
+}
+
+static void expect_rate(const struct ib_port *port, u8 width, u8 speed)
+{
+	EXPECT_EQ(port->state, IB_PORT_INIT);
+	EXPECT_EQ(port->info.width_active, width);
+	EXPECT_EQ(FIELD_GET(HIGH_NIBBLE, port->info.speed_active_enabled), speed);
+}
+
+static void cables_degrade_and_move(void)
+{
+	build_ring();
+	EXPECT(obeyed("degrade a 1 1x"));
+	expect_rate(port_of(0)->peer, IB_WIDTH_1X, IB_SPEED_DDR);
+	EXPECT(obeyed("degrade switch0 1 SDR"));
+	expect_rate(port_of(0), IB_WIDTH_1X, IB_SPEED_SDR);
+	EXPECT(obeyed("degrade a 1 none"));
+	expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_SDR);
+
+	EXPECT(obeyed("move a 1 switch3 8"));
+	expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_DDR);
+	EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(3));
+	EXPECT_EQ(ib_fabric_find("switch0")->ports[1].state, IB_PORT_DOWN);
+	EXPECT(obeyed("move a 1 switch0 1"));
+	EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
+}
+
+static void wrong_fabric_commands_change_nothing(void)
+{
+	static const char *const commands[] = {
+		"link switch5 1 down",
+		"link switch0 0 down",
+		"link switch0 9 down",
+		"degrade a 1",
+		"degrade a 1 1x 2x",
+		"degrade a 2 1x",
+		"move a 1 switch1 1",
+		"move a 1 switch1",
+		"move switch0 1 switch1 8",
+		"move switch1 8 switch1 8",
+		"replies a",
+		"replies a 1 lost=101",
+		"replies a 1 lost=100 l=1",
+		"replies a 1 lost",
+		"replies d 1 lost=100",
+	};
+
+	build_ring();
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+		EXPECT(!obeyed(commands[i]));
+		expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_DDR);
+		EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
+	}
+}
+
+static void replies_are_lost_late_duplicated_and_malformed(void)
+{
+	const struct mad request = smp(MAD_GET, SMP_NODE_INFO, 0);
+	struct mad sound = request, mad;
+
+	build_ring();
+	EXPECT(exchange(&sound, IB_LID_PERMISSIVE));
+
+	EXPECT(obeyed("replies a 1 malformed=100"));
+	for (int i = 0; i < 200; i++) {
+		mad = request;
+		EXPECT(exchange(&mad, IB_LID_PERMISSIVE));
+		EXPECT(memcmp(&mad, &sound, MAD_LEN) && mad.method & MAD_METHOD_RESPONSE);
+	}
+
+	hosts[0].received = 0;
+	EXPECT(obeyed("replies a 1 late=100 duplicated=100 delay=500"));
+	EXPECT_EQ(switch_at("12"), 0);
+	run_for(480 * NSEC_PER_MSEC);
+	EXPECT_EQ(hosts[0].received, 0);
+	run_for(20 * NSEC_PER_MSEC);
+	EXPECT_EQ(hosts[0].received, 2);
+
+	/* Requests pass, and so do the replies to other ports. */
+	EXPECT(obeyed("replies b 1 lost=100") && obeyed("replies a 1 lost=25"));
+	EXPECT(!switch_at("121") && hosts[1].received);
+	hosts[0].received = 0;
+	for (int i = 0; i < 1000; i++)
+		switch_at("12");
+	EXPECT(hosts[0].received > 700 && hosts[0].received < 800);
+
+	EXPECT(obeyed("replies a 1"));
+	for (int i = 0; i < 100; i++)
+		EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
+}
+
 static struct bridge_port stations[3];
 static unsigned int heard; /* a bit for each station */
 
@@ -375,6 +528,10 @@ const struct test fabric_tests[] = {
 	TEST(mkey_protects_until_its_lease_ends, 1),
 	TEST(loss_spares_management, 1),
 	TEST(switch_survives_random_mads, 1),
+	TEST(directed_routes_go_round_a_loop, 1),
+	TEST(cables_degrade_and_move, 1),
+	TEST(wrong_fabric_commands_change_nothing, 1),
+	TEST(replies_are_lost_late_duplicated_and_malformed, 1),
 	TEST(bridge_floods_until_it_learns, 1),
 	{},
 };
