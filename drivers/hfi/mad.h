@@ -6,7 +6,7 @@
 #ifndef HFI_MAD_H
 #define HFI_MAD_H
 
-#include <linux/mutex.h>
+#include <linux/spinlock.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_smi.h>
 #include <rdma/rdma_vt.h>
@@ -29,17 +29,20 @@ enum hfi_trap_kind {
 
 /**
  * struct hfi_traps - the traps that the subnet manager has yet to repress, one of each kind
- * @lock: protects the rest, and the violation counters of the port's rvt_ibport
+ * @port: whose they are
+ * @lock: protects the rest, and in the port's rvt_ibport the violation counters, the manager's
+ *	address and the subnet timeout
  * @work: sends one trap at a time
  * @open: the MAD layer can take traps
  * @pending: a bit for each kind
  * @turn: the kind to consider first, so that none starves
  * @serial: the last transaction number given out
  * @last_sent: in jiffies
- * @serials: the low half of each pending trap's transaction ID
+ * @serials: each pending trap's transaction ID
  * @notices: what each pending trap says
  */
 struct hfi_traps {
+	struct hfi_port *port;
 	spinlock_t lock; /* innermost; taken from the receive interrupt */
 	struct delayed_work work;
 	bool open;
@@ -56,7 +59,7 @@ struct hfi_traps {
  * @lease_end: when the M_Key's protection lapses, in jiffies; 0 while no lease runs
  * @guids: the first is the port's own. Data paths read them with READ_ONCE().
  * @sl_to_vl: read likewise. An SL that maps to VL 15 must not be sent on.
- * @zero: each counter's value when the performance manager last cleared it
+ * @zero: for each counter of each attribute, its value when a performance manager cleared it
  * @traps: see there
  */
 struct hfi_agent {
@@ -78,8 +81,10 @@ struct hfi_bad_key {
 	const struct ib_grh *grh;
 };
 
-/* Call after rvt_init_port() and before rvt_register_device(). There is nothing to undo. */
+/* Call after rvt_init_port() and before rvt_register_device(). */
 void hfi_mad_init(struct hfi_dev *dev);
+/* Call before rvt_unregister_device(), which takes the traps' MAD agent away unannounced. */
+void hfi_mad_stop(struct hfi_dev *dev);
 
 /* These count the violation and tell the subnet manager. Any context. */
 void hfi_bad_pkey(struct hfi_port *port, const struct hfi_bad_key *packet);
