@@ -12,6 +12,7 @@
 #include <weft_probes.h>
 
 #include <weft/compat/kernel.h>
+#include <weft/compat/mm.h>
 #include <weft/compat/net.h>
 #include <weft/compat/port.h>
 #include <weft/compat/udata.h>
