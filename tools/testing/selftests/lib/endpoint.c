@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "endpoint.h"
+#include "message.h"
 
 #define TEST_QKEY 0x57656674
 
@@ -75,7 +75,21 @@ struct endpoint *endpoint_create(struct rig *rig, const struct endpoint_config *
 	ep->cap = init.cap;
 	ep->signal_all = want.signal_all;
 	ep->attr = default_attr(rig);
+	if (opcode_consumes_receive(rig->opcode) && !endpoint_responds(ep))
+		skip("the device has no receive path");
 	return ep;
+}
+
+/* A one-sided device has no queue pair at the target: the key alone admits a request. */
+bool endpoint_responds(const struct endpoint *ep)
+{
+	return ep->cap.max_recv_wr || ep->qp->srq;
+}
+
+void require_responder(const struct endpoint *ep)
+{
+	if (!endpoint_responds(ep))
+		skip("no queue pair takes part at the device's target");
 }
 
 struct address endpoint_address(const struct endpoint *ep)

@@ -165,6 +165,7 @@ static void rkey_of_another_pd(struct rig *rig)
 {
 	struct message *msgs = scene(rig);
 
+	require_responder(msgs->pair.to);
 	redirect(&msgs[BAD].remote, pd_create(rig), rig_full_access(rig), 0, 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 }
@@ -200,6 +201,7 @@ static void qp_lacks_the_right(struct rig *rig)
 	enum ibv_wc_status status;
 	struct message *msgs;
 
+	require_responder(pair.to);
 	pair.to->attr.qp_access_flags &= ~opcode_right(rig->opcode);
 	pair_connect(pair);
 	msgs = scene_on(pair);
@@ -226,6 +228,7 @@ static void responder_learns_of_access_error(struct rig *rig)
 	struct message *msgs = scene(rig);
 	struct endpoint *responder = msgs->pair.to;
 
+	require_responder(responder);
 	redirect(&msgs[BAD].remote, rig->pd, IBV_ACCESS_LOCAL_WRITE, 0, 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 	rig_expect_event(rig, IBV_EVENT_QP_ACCESS_ERR, responder->qp);
@@ -377,6 +380,7 @@ static void responder_gone(struct rig *rig)
 	const uint64_t timeout_ms = (4096ULL << SHORT_ACK_TIMEOUT) / 1000000;
 	uint64_t start;
 
+	require_responder(pair.to);
 	pair.from->attr.timeout = SHORT_ACK_TIMEOUT;
 	pair.from->attr.retry_cnt = 2;
 	pair_connect(pair);
