@@ -176,20 +176,26 @@ static const char *control_fatal(char *args)
 	return NULL;
 }
 
-static const char *inject(char *args, enum device_fault fault, bool has_amount, const char *usage)
+static const char *inject_into(const char *name, enum device_fault fault, unsigned int amount)
 {
-	const char *name = next_word(&args);
 	struct device *device = device_find(name);
-	unsigned int amount = 0;
 
-	if (!*name || (has_amount && !parse_uint(next_word(&args), MAX_FAULT_AMOUNT, &amount)) ||
-	    *next_word(&args))
-		return usage;
 	if (!device)
 		return "no such device";
 	if (!device->model->inject || !device->model->inject(device, fault, amount))
 		return "this model cannot have that fault";
 	return NULL;
+}
+
+static const char *inject(char *args, enum device_fault fault, bool has_amount, const char *usage)
+{
+	const char *name = next_word(&args);
+	unsigned int amount = 0;
+
+	if (!*name || (has_amount && !parse_uint(next_word(&args), MAX_FAULT_AMOUNT, &amount)) ||
+	    *next_word(&args))
+		return usage;
+	return inject_into(name, fault, amount);
 }
 
 static const char *control_delay(char *args)
@@ -220,6 +226,18 @@ static const char *control_stall(char *args)
 static const char *control_vectors(char *args)
 {
 	return inject(args, FAULT_VECTORS, true, "usage: vectors NAME COUNT");
+}
+
+static const char *control_status(char *args)
+{
+	const char *name = next_word(&args);
+	unsigned int status, substatus;
+
+	if (!parse_uint(next_word(&args), UINT8_MAX, &status) ||
+	    !parse_uint(next_word(&args), UINT8_MAX, &substatus) || !(status | substatus) ||
+	    *next_word(&args))
+		return "usage: status NAME STATUS SUBSTATUS, each up to 255 and not both 0";
+	return inject_into(name, FAULT_STATUS, status << 8 | substatus);
 }
 
 static const char *control_mark(char *args)
@@ -261,6 +279,7 @@ static const struct {
 	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", control_miss },
 	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced", control_stall },
 	{ "vectors", "NAME COUNT: offer the next driver only so many, up to 32", control_vectors },
+	{ "status", "NAME STATUS SUBSTATUS: fail the next CDMA request so", control_status },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };

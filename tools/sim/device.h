@@ -23,6 +23,7 @@ enum device_fault {
 	FAULT_MISS, /* that many doorbells are overlooked */
 	FAULT_STALL, /* the transmit queue stops until it is set up again */
 	FAULT_VECTORS, /* the next driver is offered only that many vectors */
+	FAULT_STATUS, /* the next request ends with status amount >> 8 and substatus amount & 255 */
 };
 
 /**

@@ -242,8 +242,9 @@ static bool ionic_inject(struct device *device, enum device_fault fault, unsigne
 			return false;
 		nic->doorbells_to_miss = amount;
 		return true;
+	default:
+		return false;
 	}
-	return false;
 }
 
 /* Documentation/simulator.rst says what each driver does to earn its entries. */
