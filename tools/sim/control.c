@@ -240,6 +240,16 @@ static const char *control_status(char *args)
 	return inject_into(name, FAULT_STATUS, status << 8 | substatus);
 }
 
+static const char *control_board(char *args)
+{
+	return inject(args, FAULT_BOARD, true, "usage: board NAME NUMBER");
+}
+
+static const char *control_revision(char *args)
+{
+	return inject(args, FAULT_REVISION, true, "usage: revision NAME NUMBER");
+}
+
 static const char *control_mark(char *args)
 {
 	if (!*args)
@@ -280,6 +290,8 @@ static const struct {
 	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced", control_stall },
 	{ "vectors", "NAME COUNT: offer the next driver only so many, up to 32", control_vectors },
 	{ "status", "NAME STATUS SUBSTATUS: fail the next CDMA request so", control_status },
+	{ "board", "NAME NUMBER: have the chip report another board", control_board },
+	{ "revision", "NAME NUMBER: have the chip report another revision", control_revision },
 	{ "mark", "TEXT: write a mark to the command record", control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
 };

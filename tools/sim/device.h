@@ -24,6 +24,8 @@ enum device_fault {
 	FAULT_STALL, /* the transmit queue stops until it is set up again */
 	FAULT_VECTORS, /* the next driver is offered only that many vectors */
 	FAULT_STATUS, /* the next request ends with status amount >> 8 and substatus amount & 255 */
+	FAULT_BOARD, /* the chip says that it is on that kind of board */
+	FAULT_REVISION, /* the chip says that it is of that revision */
 };
 
 /**

@@ -13,11 +13,13 @@
 #include "loop.h"
 #include "models/arbel/arbel.h"
 #include "models/cdma/cdma.h"
+#include "models/hfi/hfi.h"
 #include "models/ionic/ionic.h"
 #include "record.h"
 
 static const struct model *const models[] = {
-	&arbel_model, &sinai_model, &ionic_model, &ionic_v1_model, &cdma_model, NULL,
+	&arbel_model, &sinai_model, &ionic_model, &ionic_v1_model, &hfi_model, &hfi_dual_model,
+	&cdma_model, NULL,
 };
 
 static const char usage[] =

@@ -180,13 +180,13 @@ void ib_port_send(struct ib_port *port, struct packet *packet)
 		return;
 	}
 
-	if (!port->number || ib_port_has_lid(port, dlid)) {
+	if (!port->number || (ib_port_has_lid(port, dlid) && !port->node->no_loopback)) {
 		ib_port_inject(port, packet);
 		return;
 	}
 
 	/* The switch sends nothing back where it came from, and local members must hear it too. */
-	if (ib_lid_is_multicast(dlid))
+	if (ib_lid_is_multicast(dlid) && !port->node->no_loopback)
 		ib_port_inject(port, packet_clone(packet));
 	ib_port_forward(port, packet);
 }

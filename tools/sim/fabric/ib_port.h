@@ -19,6 +19,7 @@
 #define IB_WIDTH_4X BIT(1)
 #define IB_SPEED_SDR BIT(0)
 #define IB_SPEED_DDR BIT(1)
+#define IB_SPEED_QDR BIT(2)
 
 /* MTUs are 128 << code bytes. */
 #define IB_MTU_256 1
@@ -134,6 +135,7 @@ struct ib_node {
 	u32 revision;
 	char description[SMP_DATA_LEN];
 	bool led;
+	bool no_loopback; /* its ports hear none of their own packets */
 	u8 num_ports;
 	struct ib_port *ports; /* by number; only a switch uses port 0 */
 

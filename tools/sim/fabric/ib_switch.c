@@ -236,7 +236,7 @@ struct ib_node *ib_switch_create(unsigned int index, u8 num_ports)
 {
 	static const struct ib_port_limits limits = {
 		.widths = IB_WIDTH_1X | IB_WIDTH_4X,
-		.speeds = IB_SPEED_SDR | IB_SPEED_DDR,
+		.speeds = IB_SPEED_SDR | IB_SPEED_DDR | IB_SPEED_QDR,
 		.mtu = IB_MTU_4096,
 		.vls = IB_VLS_8,
 		.num_guids = 1,

@@ -2,6 +2,7 @@
 /*
  * What makes Ethernet lossless for RoCE. A port that falls behind pauses every
  * sender, as priority flow control does once it has spread through a switch.
+ * InfiniBand's credits come to the same.
  */
 #ifndef WEFT_SIM_FABRIC_PAUSE_H
 #define WEFT_SIM_FABRIC_PAUSE_H

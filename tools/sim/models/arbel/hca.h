@@ -11,6 +11,7 @@
 #include <weft/hw/arbel_regs.h>
 
 #include "fabric/ib_port.h"
+#include "fabric/pause.h"
 #include "pci/pci.h"
 #include "record.h"
 #include "sparse.h"
@@ -179,6 +180,7 @@ struct qp {
 	enum arbel_service service;
 	u32 pd;
 	struct tp_qp tp;
+	struct pause_sender pause;
 
 	struct work_queue sq;
 	u16 rung; /* send WQEs that doorbells have announced */

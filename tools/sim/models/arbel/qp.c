@@ -145,6 +145,11 @@ static void apply_migration(struct qp *qp)
 		*state = code == ARBEL_MIGRATION_REARM ? TP_REARM : TP_MIGRATED;
 }
 
+static void resume(struct pause_sender *sender)
+{
+	tp_wake(&container_of(sender, struct qp, pause)->tp);
+}
+
 static void flush_timer_expired(struct timer *timer)
 {
 	struct qp *qp = container_of(timer, struct qp, flush_timer);
@@ -220,6 +225,7 @@ static void count_uses(struct qp *qp, int change)
 void qp_destroy(struct qp *qp)
 {
 	tp_reset(&qp->tp);
+	pause_forget(&qp->pause);
 	timer_stop(&qp->flush_timer);
 	count_uses(qp, -1);
 	free(qp->doorbells);
@@ -292,6 +298,7 @@ enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 	qp->service = service;
 	qp->pd = be32_get(context->pd, ARBEL_NUMBER);
 	qp->flush_timer.expire = flush_timer_expired;
+	qp->pause.resume = resume;
 	tp_init(&qp->tp,
 		datagram		    ? TP_UD :
 		service == ARBEL_SERVICE_RC ? TP_RC :

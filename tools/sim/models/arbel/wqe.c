@@ -406,6 +406,11 @@ static void transmit(struct tp_qp *tp, struct packet *packet, const struct tp_se
 		link_send_datagram(qp, packet, &cookie->av);
 }
 
+static bool congested(struct tp_qp *tp)
+{
+	return pause_holds(&container_of(tp, struct qp, tp)->pause);
+}
+
 const struct tp_ops qp_transport_ops = {
 	.fetch_send = fetch_send,
 	.fetch_recv = fetch_recv,
@@ -415,4 +420,5 @@ const struct tp_ops qp_transport_ops = {
 	.copy = copy,
 	.transmit = transmit,
 	.event = qp_event,
+	.congested = congested,
 };
