@@ -10,9 +10,6 @@
 #ifndef HFI_H
 #define HFI_H
 
-#include <linux/i2c-algo-bit.h>
-#include <linux/i2c.h>
-#include <linux/irq_poll.h>
 #include <linux/mutex.h>
 #include <linux/pci.h>
 #include <linux/sizes.h>
@@ -21,27 +18,26 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <weft/health.h>
+#include <weft/hw/hfi_queue.h>
+#include <weft/hw/hfi_regs.h>
 
-#define HFI_MAX_PORTS		2
-#define HFI_MAX_CTXTS		18
+#define HFI_MAX_CTXTS		HFI_MAX_CONTEXTS
 /* Contexts 0 and 1 take the ordinary packets of ports 1 and 2. */
 #define HFI_FIRST_USER_CTXT	2
-#define HFI_MAX_BUFFERS		162
 #define HFI_MAX_MTU		4096
 #define HFI_MAX_HEADER		96
 #define HFI_MAX_SEGMENTS	32
 #define HFI_DATA_VLS		2
 #define HFI_MANAGEMENT_VL	15
-#define HFI_PKEYS		4
-#define HFI_ARBITRATION_ENTRIES	16
+#define HFI_ARBITRATION_ENTRIES	HFI_VL_TABLE_ENTRIES
 #define HFI_SERIAL_LEN		16
 
 #define HFI_HDRQ_ENTRIES	4096
-#define HFI_HDRQ_ENTRY_SIZE	128
+#define HFI_HDRQ_ENTRY_SIZE	(4 * HFI_HEADER_ENTRY_DWORDS)
 #define HFI_HDRQ_SIZE		(HFI_HDRQ_ENTRIES * HFI_HDRQ_ENTRY_SIZE)
 #define HFI_EAGER_SIZE		4096
 #define HFI_EAGER_CHUNK_SIZE	SZ_32K
-#define HFI_CTXT_TIDS		512
+#define HFI_CTXT_TIDS		HFI_TIDS
 
 /* The chip writes the availability page below this offset. The user layer has the rest. */
 #define HFI_AVAIL_USER_OFFSET	128
@@ -50,7 +46,6 @@ struct hfi_dev;
 struct hfi_ibdev;
 struct hfi_ibport;
 struct hfi_port;
-struct hfi_sdma;
 struct hfi_user;
 
 /**
@@ -171,6 +166,12 @@ struct hfi_port {
 	u8 phys_state;
 	u8 width;
 	u8 speed;
+
+	/* private: each belongs to the file of that name */
+	struct hfi_counters *counters;
+	struct hfi_link *link;
+	struct hfi_receive *receive;
+	struct hfi_sdma *sdma;
 };
 
 /**
@@ -207,10 +208,25 @@ struct hfi_dev {
 	struct weft_health health;
 	struct hfi_ibdev *ib;
 	struct hfi_user *user;
+
+	/* private: the registers below the send buffers, and those above */
+	void __iomem *regs;
+	void __iomem *high_regs;
+	struct mutex serdes_lock; /* the window on the SerDes, which the ports share */
+	u64 general_interrupts;
+	u32 vectors;
+	/* Each belongs to the file of that name. */
+	struct hfi_ctxts *ctxts;
+	struct hfi_gpio *gpio;
+	struct hfi_pio *pio;
 };
 
-#define hfi_for_each_port(dev, port) \
-	for (port = (dev)->ports; port < (dev)->ports + (dev)->num_ports; port++)
+static inline struct hfi_port *hfi_next_port(struct hfi_port *port)
+{
+	return port->num < port->dev->num_ports ? port + 1 : NULL;
+}
+
+#define hfi_for_each_port(dev, port) for (port = (dev)->ports; port; port = hfi_next_port(port))
 
 /**
  * struct hfi_packet - a packet to send, which need not outlive the call that takes it

@@ -430,7 +430,7 @@ enum hfi_train_command {
 /* Counters wrap at 32 bits, but for those marked. */
 #define HFI_REG_COUNTER(n)		(0x11000 + 8 * (n))
 
-enum hfi_counter {
+enum hfi_device_counter {
 	HFI_CNT_INTERRUPTS		= 0,	/* 64 bits */
 	HFI_CNT_HOST_STALLS		= 1,	/* 64 bits */
 	HFI_CNT_TID_FULL		= 26,
