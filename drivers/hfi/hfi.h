@@ -39,9 +39,6 @@
 #define HFI_EAGER_CHUNK_SIZE	SZ_32K
 #define HFI_CTXT_TIDS		HFI_TIDS
 
-/* The chip writes the availability page below this offset. The user layer has the rest. */
-#define HFI_AVAIL_USER_OFFSET	128
-
 struct hfi_dev;
 struct hfi_ibdev;
 struct hfi_ibport;
@@ -53,23 +50,26 @@ struct hfi_user;
  * @port: the port that it listens on
  * @index: its number in the chip
  * @owner: what was passed to hfi_ctxt_open()
- * @hdrq: the header queue, %HFI_HDRQ_SIZE bytes of coherent memory
+ * @hdrq_page: the header queue, %HFI_HDRQ_SIZE contiguous bytes
  * @hdrq_dma: its bus address
  * @eager: the eager buffers, in pieces of %HFI_EAGER_CHUNK_SIZE bytes
  * @eager_count: the number of eager buffers, each of %HFI_EAGER_SIZE bytes
  * @regs_phys: the physical address of its two pages of user registers
  * @first_buffer: the number of its first send buffer, as in the availability page
- * @buffer_count: how many it has, a page each
+ * @buffer_count: how many it has
+ * @buffer_size: how many bytes each holds, the PBC included
+ * @buffer_stride: the distance from one to the next
  * @buffers_phys: the physical address of the first, to be mapped write-combining
  * @sharers: the number of processes that divide the send buffers among them
  *
- * All are constant while the context is open.
+ * All are constant while the context is open. What users map comes from dma_alloc_pages(), since
+ * coherent memory need not have pages. It is never synchronised: the chip's hosts are coherent.
  */
 struct hfi_ctxt {
 	struct hfi_port *port;
 	u32 index;
 	void *owner;
-	void *hdrq;
+	struct page *hdrq_page;
 	dma_addr_t hdrq_dma;
 	struct hfi_eager_chunk {
 		struct page *page;
@@ -79,6 +79,8 @@ struct hfi_ctxt {
 	phys_addr_t regs_phys;
 	u32 first_buffer;
 	u32 buffer_count;
+	u32 buffer_size;
+	u32 buffer_stride;
 	phys_addr_t buffers_phys;
 	u32 sharers;
 };
@@ -185,7 +187,7 @@ struct hfi_port {
  * @num_ports: the number of @ports
  * @ports: the ports; the first one's GUID is the node's
  * @user_ctxts: the number of contexts that users can have
- * @avail: the availability page, one page of coherent memory
+ * @avail_page: where the chip writes which send buffers are free
  * @avail_dma: its bus address
  * @health: says whether the chip has died
  * @ib: the verbs layer's part
@@ -203,7 +205,7 @@ struct hfi_dev {
 	u8 num_ports;
 	struct hfi_port ports[HFI_MAX_PORTS];
 	u32 user_ctxts;
-	void *avail;
+	struct page *avail_page;
 	dma_addr_t avail_dma;
 	struct weft_health health;
 	struct hfi_ibdev *ib;
@@ -237,6 +239,8 @@ static inline struct hfi_port *hfi_next_port(struct hfi_port *port)
  * @payload_len: the sum of their lengths, at most %HFI_MAX_MTU; zeroes pad it to a multiple of 4
  * @vl: the virtual lane, as in the LRH
  * @rate: the destination's static rate, or IB_RATE_PORT_CURRENT
+ * @delay: if not 0, the PBC's pause after the packet, in place of the one that @rate implies
+ * @copy: the payload may be freed as soon as the packet is queued
  */
 struct hfi_packet {
 	const void *header;
@@ -246,6 +250,8 @@ struct hfi_packet {
 	u32 payload_len;
 	u8 vl;
 	enum ib_rate rate;
+	u16 delay;
+	bool copy;
 };
 
 /*
@@ -266,7 +272,8 @@ int hfi_pio_send(struct hfi_port *port, const struct hfi_packet *packet);
 
 /*
  * Called once for each queued packet, in order, with bottom halves off, when the chip no longer
- * needs its payload. @status is -ENETDOWN if the packet may not have left. It may send.
+ * needs its payload. @status is -ENETDOWN if the packet may not have left, because the link went
+ * down or the engine made no progress for ten seconds. It may send.
  */
 typedef void hfi_sdma_done_t(void *owner, void *cookie, int status);
 
@@ -274,18 +281,20 @@ typedef void hfi_sdma_done_t(void *owner, void *cookie, int status);
 int hfi_sdma_queue(struct hfi_port *port, const struct hfi_packet *packet, hfi_sdma_done_t *done,
 		   void *owner, void *cookie);
 void hfi_sdma_kick(struct hfi_port *port);
-/* Sleeps after -EBUSY until it is worth trying again. Returns 0 or -ERESTARTSYS. */
+/* Sleeps after -EBUSY until it is worth trying again. Returns 0, or -ERESTARTSYS if killed. */
 int hfi_sdma_wait_room(struct hfi_port *port);
 
 /**
  * struct hfi_received - a packet that arrived, valid during hfi_verbs_receive()
  * @header: all its headers from the LRH on; %HFI_MAX_HEADER bytes may be read
+ * @header_len: how many bytes the chip took for headers; the rest of the packet is in @payload
  * @payload: what follows them, in %HFI_EAGER_SIZE readable bytes, or NULL if there is nothing
  * @len: its length in bytes from the LRH to the ICRC inclusive, as the chip counted it
  * @errors: the error bits of the receive header flags; unless 0, there is no @payload
  */
 struct hfi_received {
 	void *header;
+	u32 header_len;
 	void *payload;
 	u32 len;
 	u32 errors;
@@ -312,15 +321,16 @@ void hfi_counters_read(struct hfi_port *port, u64 values[HFI_COUNTERS]);
 
 /* User contexts. Callers exclude each other on one context, and may sleep. */
 
-/* Returns a context that can send but does not yet receive, or -EBUSY or -ENOMEM. */
-struct hfi_ctxt *hfi_ctxt_open(struct hfi_port *port, u32 sharers, void *owner);
+/*
+ * Returns a context that can send but does not yet receive, or -EBUSY or -ENOMEM. It can have
+ * @large send buffers only with the special trigger; otherwise that is -EOPNOTSUPP.
+ */
+struct hfi_ctxt *hfi_ctxt_open(struct hfi_port *port, u32 sharers, bool large, void *owner);
 /* No process may still have it mapped. Afterwards the chip reaches none of its TIDs' pages. */
 void hfi_ctxt_close(struct hfi_ctxt *ctxt);
 u32 hfi_ctxts_free(struct hfi_dev *dev);
 /* Enabling empties both queues, and their sequence numbers start again from 1. */
 void hfi_ctxt_enable(struct hfi_ctxt *ctxt, bool enable);
-/* Maps the start of the eager buffers, with the protection that @vma has. */
-int hfi_ctxt_mmap_eager(struct hfi_ctxt *ctxt, struct vm_area_struct *vma);
 /* Points an expected TID at a mapped page of 4 KiB. */
 void hfi_ctxt_set_tid(struct hfi_ctxt *ctxt, u32 tid, dma_addr_t page);
 void hfi_ctxt_clear_tid(struct hfi_ctxt *ctxt, u32 tid);
@@ -368,8 +378,6 @@ enum hfi_port_event {
 	HFI_EVENT_FATAL,
 };
 
-int hfi_user_module_init(void);
-void hfi_user_module_exit(void);
 int hfi_user_register(struct hfi_dev *dev);
 /* Must close every context. */
 void hfi_user_unregister(struct hfi_dev *dev);

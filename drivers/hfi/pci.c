@@ -1,0 +1,343 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * QLogic TrueScale IBA7322: probe, reset and removal.
+ */
+#include <linux/delay.h>
+#include <linux/dma-mapping.h>
+#include <linux/idr.h>
+#include <linux/iopoll.h>
+#include <linux/module.h>
+#include <weft/pci.h>
+
+#include "chip.h"
+
+#define HFI_CHIP_REVISION	2
+#define HFI_STREAMING_DMA_BITS	48
+
+/* A chip that is touched during the self-test after a reset can time the bus out. */
+#define HFI_RESET_QUIET_MS	7000
+#define HFI_RESET_POLL_US	USEC_PER_SEC
+#define HFI_RESET_TIMEOUT_US	(30 * USEC_PER_SEC)
+
+static bool special_trigger;
+module_param(special_trigger, bool, 0444);
+MODULE_PARM_DESC(special_trigger, "Launch send buffers by a trigger word, and do without send DMA");
+
+static DEFINE_IDA(hfi_units);
+
+static const struct pci_device_id hfi_ids[] = {
+	{ PCI_DEVICE(HFI_PCI_VENDOR, HFI_PCI_DEVICE) },
+	{}
+};
+
+/* Without aliases udev never loads us, so merely installing takes no card from ib_qib. */
+#if !IS_ENABLED(CONFIG_INFINIBAND_QIB)
+MODULE_DEVICE_TABLE(pci, hfi_ids);
+#endif
+
+/* Those without a number of ports need SerDes settings that we lack. */
+static const struct {
+	const char *name;
+	u8 ports;
+} hfi_boards[] = {
+	[HFI_BOARD_QLE7340] = { "QLE7340", 1 },
+	[HFI_BOARD_QLE7342] = { "QLE7342", 2 },
+	[HFI_BOARD_QMI7342] = { "QMI7342" },
+	[HFI_BOARD_QMH7342_EARLY] = { "QMH7342" },
+	[HFI_BOARD_QME7342] = { "QME7342" },
+	[HFI_BOARD_QMH7342] = { "QMH7342" },
+	[HFI_BOARD_QME7362] = { "QME7362" },
+	[HFI_BOARD_QMH7360] = { "QMH7360" },
+};
+
+static int hfi_identify(struct hfi_dev *dev)
+{
+	u64 revision = hfi_read(dev, HFI_REG_REVISION);
+	u8 board = FIELD_GET(HFI_REVISION_BOARD, revision);
+	u8 minor = FIELD_GET(HFI_REVISION_MINOR, revision);
+	struct device *device = &dev->pdev->dev;
+	u8 i;
+
+	if (FIELD_GET(HFI_REVISION_SOFTWARE, revision) != HFI_SOFTWARE_VERSION)
+		return dev_err_probe(device, -ENODEV, "unknown chip, revision %#llx\n", revision);
+	if (board >= ARRAY_SIZE(hfi_boards) || !hfi_boards[board].name)
+		return dev_err_probe(device, -ENODEV, "unknown board %u\n", board);
+	if (!hfi_boards[board].ports || minor != HFI_CHIP_REVISION)
+		return dev_err_probe(device, -ENODEV,
+				     "%s revision %u is not supported, only QLE7340 and QLE7342 revision 2\n",
+				     hfi_boards[board].name, minor);
+
+	dev->revision = revision;
+	dev->board = hfi_boards[board].name;
+	dev->num_ports = hfi_boards[board].ports;
+	for (i = 0; i < dev->num_ports; i++)
+		dev->ports[i] = (struct hfi_port){ .dev = dev, .index = i, .num = i + 1 };
+	return 0;
+}
+
+static int hfi_reset(struct hfi_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	bool present;
+	int err;
+
+	dev_info(&pdev->dev, "the chip is frozen, resetting it\n");
+	err = pci_save_state(pdev);
+	if (err)
+		return err;
+
+	pci_cfg_access_lock(pdev);
+	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_RESET);
+	msleep(HFI_RESET_QUIET_MS);
+	err = read_poll_timeout(pci_device_is_present, present, present, HFI_RESET_POLL_US,
+				HFI_RESET_TIMEOUT_US, false, pdev);
+	if (!err)
+		pci_restore_state(pdev);
+	pci_cfg_access_unlock(pdev);
+	return err ? dev_err_probe(&pdev->dev, err, "the chip did not come back from reset\n") : 0;
+}
+
+/* Ends interrupts and DMA, whether ours or those that a crashed kernel left running. */
+static void hfi_quiesce(struct hfi_dev *dev)
+{
+	unsigned int i;
+
+	hfi_write(dev, HFI_REG_INT_MASK, 0);
+	for (i = 0; i < HFI_MAX_PORTS; i++) {
+		hfi_write(dev, HFI_PORT_BASE(i) + HFI_PORT_REG_RCV_CONTROL, 0);
+		hfi_write_spaced(dev, HFI_PORT_BASE(i) + HFI_PORT_REG_SEND_CONTROL, 0);
+		hfi_write_spaced(dev, HFI_PORT_BASE(i) + HFI_PORT_REG_LINK_A, 0);
+	}
+	hfi_write(dev, HFI_REG_RCV_CONTROL, 0);
+	hfi_write_spaced(dev, HFI_REG_SEND_CONTROL, 0);
+	hfi_flush(dev);
+}
+
+static int hfi_pci_prepare(struct hfi_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS));
+	if (err)
+		return err;
+	dev->high_regs = devm_ioremap(&pdev->dev,
+				      pci_resource_start(pdev, HFI_BAR) + HFI_PIO_VL15_BASE,
+				      HFI_BAR_SIZE - HFI_PIO_VL15_BASE);
+	if (!dev->high_regs)
+		return -ENOMEM;
+	err = hfi_identify(dev);
+	if (err)
+		return err;
+
+	/* It takes seconds, so a chip that works is spared it. */
+	if (hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE) {
+		err = hfi_reset(dev);
+		if (err)
+			return err;
+	}
+	hfi_quiesce(dev);
+	pci_set_master(pdev);
+	return 0;
+}
+
+static int hfi_pci_open(struct hfi_dev *dev)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	if (pci_resource_len(pdev, HFI_BAR) < HFI_BAR_SIZE)
+		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 is missing or too small\n");
+
+	dev->regs = weft_pci_open(pdev, HFI_DMA_BITS, HFI_BAR, HFI_PIO_SMALL_BASE);
+	if (IS_ERR(dev->regs))
+		return PTR_ERR(dev->regs);
+	err = hfi_pci_prepare(dev);
+	if (err)
+		weft_pci_close(pdev, dev->regs);
+	return err;
+}
+
+static void hfi_pci_close(struct hfi_dev *dev)
+{
+	hfi_quiesce(dev);
+	/* Whatever it died of, the next probe then resets it. */
+	if (weft_health_failed(&dev->health))
+		hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_FREEZE);
+	weft_pci_close(dev->pdev, dev->regs);
+}
+
+static void hfi_health_check(struct weft_health *health)
+{
+	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	u64 control = hfi_read(dev, HFI_REG_CONTROL);
+	struct hfi_port *port;
+
+	if (control & HFI_CONTROL_FREEZE) {
+		weft_health_fail(health, control == U64_MAX ? "it no longer answers on the bus" :
+							      "it has frozen");
+		return;
+	}
+	hfi_for_each_port(dev, port) {
+		hfi_counters_tick(port);
+		hfi_sdma_tick(port);
+	}
+}
+
+static void hfi_health_announce(struct weft_health *health)
+{
+	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_port *port;
+
+	hfi_for_each_port(dev, port) {
+		hfi_link_check(port);
+		hfi_user_port_event(port, HFI_EVENT_FATAL);
+	}
+	hfi_verbs_fatal(dev);
+}
+
+static const struct weft_health_ops hfi_health_ops = {
+	.check = hfi_health_check,
+	.announce = hfi_health_announce,
+};
+
+/* Leaves the links disabled, and nothing but managed memory to undo. */
+static int hfi_chip_init(struct hfi_dev *dev)
+{
+	struct hfi_port *port;
+	int err;
+
+	err = hfi_errors_init(dev) ?: hfi_eeprom_read(dev) ?: hfi_ctxts_init(dev) ?:
+	      hfi_pio_init(dev);
+	if (err)
+		return err;
+
+	hfi_for_each_port(dev, port) {
+		hfi_port_init(port);
+		err = hfi_sdma_init(port) ?: hfi_link_init(port) ?: hfi_receive_init(port) ?:
+		      hfi_counters_init(port);
+		if (err)
+			return err;
+	}
+	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_SDMA_PRIORITY);
+	return 0;
+}
+
+static void hfi_chip_stop(struct hfi_dev *dev)
+{
+	struct hfi_port *port;
+
+	hfi_irqs_stop(dev);
+	hfi_for_each_port(dev, port)
+		hfi_link_exit(port);
+}
+
+static int hfi_chip_start(struct hfi_dev *dev)
+{
+	struct hfi_port *port;
+	int err;
+
+	err = hfi_chip_init(dev) ?: hfi_irqs_start(dev);
+	if (err)
+		return err;
+
+	hfi_for_each_port(dev, port) {
+		err = hfi_sdma_reset(port);
+		if (err) {
+			hfi_chip_stop(dev);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	struct hfi_port *port;
+	struct hfi_dev *dev;
+	int err;
+
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(hfi_ids, pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not an IBA7322\n",
+				     pdev->vendor, pdev->device);
+
+	dev = devm_kzalloc(&pdev->dev, sizeof(*dev), GFP_KERNEL);
+	if (!dev)
+		return -ENOMEM;
+	dev->pdev = pdev;
+	dev->special_trigger = special_trigger;
+	mutex_init(&dev->serdes_lock);
+	weft_health_init(&dev->health, pdev, &hfi_health_ops);
+	pci_set_drvdata(pdev, dev);
+
+	dev->unit = ida_alloc(&hfi_units, GFP_KERNEL);
+	if (dev->unit < 0)
+		return dev->unit;
+	err = hfi_pci_open(dev);
+	if (err)
+		goto err_free_unit;
+	err = hfi_gpio_start(dev);
+	if (err)
+		goto err_close_pci;
+	err = hfi_chip_start(dev);
+	if (err)
+		goto err_stop_gpio;
+	err = hfi_verbs_register(dev);
+	if (err)
+		goto err_stop_chip;
+	err = hfi_user_register(dev);
+	if (err)
+		goto err_unregister_verbs;
+
+	hfi_for_each_port(dev, port) {
+		hfi_sdma_start(port);
+		hfi_receive_start(port);
+		hfi_link_start(port);
+	}
+	weft_health_start(&dev->health);
+	return 0;
+
+err_unregister_verbs:
+	hfi_verbs_unregister(dev);
+err_stop_chip:
+	hfi_chip_stop(dev);
+err_stop_gpio:
+	hfi_gpio_stop(dev);
+err_close_pci:
+	hfi_pci_close(dev);
+err_free_unit:
+	ida_free(&hfi_units, dev->unit);
+	return err;
+}
+
+static void hfi_remove(struct pci_dev *pdev)
+{
+	struct hfi_dev *dev = pci_get_drvdata(pdev);
+	struct hfi_port *port;
+
+	weft_health_stop(&dev->health);
+	hfi_for_each_port(dev, port) {
+		hfi_link_stop(port);
+		hfi_receive_stop(port);
+		hfi_sdma_stop(port);
+	}
+	hfi_user_unregister(dev);
+	hfi_verbs_unregister(dev);
+	hfi_chip_stop(dev);
+	hfi_gpio_stop(dev);
+	hfi_pci_close(dev);
+	ida_free(&hfi_units, dev->unit);
+}
+
+static struct pci_driver hfi_driver = {
+	.name = KBUILD_MODNAME,
+	.id_table = hfi_ids,
+	.probe = hfi_probe,
+	.remove = hfi_remove,
+};
+module_pci_driver(hfi_driver);
+
+MODULE_DESCRIPTION("QLogic and Intel TrueScale (IBA7322) InfiniBand driver");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(WEFT_VERSION);
