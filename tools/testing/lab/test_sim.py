@@ -8,7 +8,7 @@ import pytest
 import ktap
 from harness import GUEST, lab
 
-UNIT_CASES = 81
+UNIT_CASES = 104
 
 
 def test_unit_tests():
