@@ -156,6 +156,7 @@ void hfi_pio_port_pulse(struct hfi_port *port, u64 bits);
 bool hfi_pio_starved(struct hfi_port *port);
 void hfi_pio_interrupt(struct hfi_dev *dev);
 bool hfi_pio_recover(struct hfi_dev *dev);
+void hfi_pio_disarm_engine(struct hfi_port *port);
 void hfi_pio_cancel(struct hfi_port *port);
 int hfi_pio_attach(struct hfi_ctxt *ctxt, bool large);
 void hfi_pio_detach(struct hfi_ctxt *ctxt);
@@ -182,6 +183,7 @@ void hfi_sdma_follow_link(struct hfi_port *port, bool active);
 void hfi_sdma_interrupt(struct hfi_port *port);
 void hfi_sdma_halted(struct hfi_port *port);
 void hfi_sdma_cleaned(struct hfi_port *port);
+void hfi_sdma_restart(struct hfi_port *port);
 void hfi_sdma_tick(struct hfi_port *port);
 void hfi_sdma_pio_room(struct hfi_port *port);
 

@@ -296,6 +296,8 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		hfi_link_start(port);
 	}
 	weft_health_start(&dev->health);
+	dev_info(&pdev->dev, "qib%d: %s, %u user contexts, %s\n", dev->unit, dev->board,
+		 dev->user_ctxts, pdev->msix_enabled ? "MSI-X" : "INTx");
 	return 0;
 
 err_unregister_verbs:

@@ -54,6 +54,7 @@ struct hfi_pio {
 		u64 control;
 		bool starved;
 		struct hfi_pool pools[HFI_POOLS];
+		struct hfi_pool engine;
 	} ports[HFI_MAX_PORTS];
 	u32 shares[HFI_MAX_CTXTS];
 	u8 owners[HFI_PIO_BUFFERS];
@@ -240,9 +241,20 @@ static bool hfi_buffer_leave_to_owner(struct hfi_dev *dev, u32 buffer, const str
 	return true;
 }
 
-static bool hfi_buffer_of_engine(const struct hfi_dev *dev, u32 buffer)
+/* An engine's buffer can be disarmed only while the engine is halted. */
+static bool hfi_buffer_leave_to_engine(struct hfi_dev *dev, u32 buffer)
 {
-	return !dev->special_trigger && buffer >= HFI_PIO_SMALL_COUNT && buffer < HFI_PIO_VL15(0);
+	struct hfi_port *port;
+
+	hfi_for_each_port(dev, port) {
+		const struct hfi_pool *engine = &dev->pio->ports[port->index].engine;
+
+		if (buffer - engine->first < engine->count) {
+			hfi_sdma_restart(port);
+			return true;
+		}
+	}
+	return false;
 }
 
 /* After an error interrupt. Returns whether any of the kernel's buffers had failed. */
@@ -261,7 +273,7 @@ bool hfi_pio_recover(struct hfi_dev *dev)
 	spin_lock(&dev->pio->lock);
 	for_each_set_bit(i, errors, HFI_PIO_BUFFERS) {
 		ours |= !test_bit(i, dev->pio->users);
-		if (!hfi_buffer_of_engine(dev, i) && !hfi_buffer_leave_to_owner(dev, i, NULL))
+		if (!hfi_buffer_leave_to_engine(dev, i) && !hfi_buffer_leave_to_owner(dev, i, NULL))
 			hfi_buffers_disarm(dev, i, 1);
 	}
 	if (ours)
@@ -290,6 +302,16 @@ void hfi_pio_port_pulse(struct hfi_port *port, u64 bits)
 	spin_lock_irq(&pio->lock);
 	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, *control | bits);
 	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, *control);
+	spin_unlock_irq(&pio->lock);
+}
+
+void hfi_pio_disarm_engine(struct hfi_port *port)
+{
+	struct hfi_pio *pio = port->dev->pio;
+	const struct hfi_pool *engine = &pio->ports[port->index].engine;
+
+	spin_lock_irq(&pio->lock);
+	hfi_buffers_disarm(port->dev, engine->first, engine->count);
 	spin_unlock_irq(&pio->lock);
 }
 
@@ -392,7 +414,8 @@ void hfi_pio_detach(struct hfi_ctxt *ctxt)
 static void hfi_pio_divide_port(struct hfi_port *port, u32 first_kernel)
 {
 	struct hfi_dev *dev = port->dev;
-	struct hfi_pool *pools = dev->pio->ports[port->index].pools;
+	struct hfi_pio_port *side = &dev->pio->ports[port->index];
+	struct hfi_pool *pools = side->pools;
 	u32 small = (HFI_PIO_SMALL_COUNT - first_kernel) / dev->num_ports;
 	u32 large = HFI_PIO_LARGE_COUNT / (dev->special_trigger ? 2 : 1) / dev->num_ports;
 	u32 first_large = HFI_PIO_SMALL_COUNT + port->index * large;
@@ -404,7 +427,9 @@ static void hfi_pio_divide_port(struct hfi_port *port, u32 first_kernel)
 	if (dev->special_trigger)
 		pools[HFI_POOL_LARGE] = (struct hfi_pool){ first_large, large };
 	else
-		bitmap_set(engine, first_large, large);
+		side->engine = (struct hfi_pool){ first_large, large };
+
+	bitmap_set(engine, side->engine.first, side->engine.count);
 	for (i = 0; i < HFI_PIO_BITMAP_REGS; i++)
 		hfi_port_write(port, HFI_PORT_REG_SDMA_BUFFERS(i), engine[i]);
 }

@@ -54,6 +54,7 @@ struct hfi_sdma_mapping {
  * @tail: descriptors ever filled
  * @watched: @slot_head at the previous tick
  * @stalled: for how many ticks packets have been waiting without it moving
+ * @restart: the engine has halted by itself, stalled, or failed a packet
  * @pio_room: a send buffer that was waited for has come free
  * @ring: the descriptors
  * @ring_dma: their bus address
@@ -79,6 +80,7 @@ struct hfi_sdma {
 	u32 tail;
 	u32 watched;
 	u32 stalled;
+	atomic_t restart;
 	atomic_t pio_room;
 	struct hfi_sdma_desc *ring;
 	dma_addr_t ring_dma;
@@ -352,12 +354,18 @@ void hfi_sdma_pio_room(struct hfi_port *port)
 	irq_poll_sched(&port->sdma->poll);
 }
 
+/* From any context. The restart itself is done under the link's lock. */
+void hfi_sdma_restart(struct hfi_port *port)
+{
+	atomic_set(&port->sdma->restart, 1);
+	hfi_link_interrupt(port);
+}
+
 void hfi_sdma_halted(struct hfi_port *port)
 {
 	complete_all(&port->sdma->halted);
-	/* If we did not ask for it, it takes a restart, which is done under the link's lock. */
 	if (READ_ONCE(port->sdma->running))
-		hfi_link_interrupt(port);
+		hfi_sdma_restart(port);
 }
 
 /* Called every second, so that nobody waits for a packet without end. */
@@ -375,7 +383,7 @@ void hfi_sdma_tick(struct hfi_port *port)
 
 	if (stuck) {
 		hfi_port_warn(port, "send DMA makes no progress, restarting it\n");
-		hfi_link_interrupt(port);
+		hfi_sdma_restart(port);
 	}
 }
 
@@ -419,6 +427,7 @@ static int hfi_sdma_rewind(struct hfi_sdma *sdma)
 	struct hfi_port *port = sdma->port;
 	int err;
 
+	hfi_pio_disarm_engine(port);
 	hfi_pio_port_pulse(port, HFI_PSEND_DRAIN_RM_FIFO | HFI_PSEND_DRAIN_LAUNCH_FIFO |
 				 HFI_PSEND_BYPASS_LINK);
 	hfi_port_write(port, HFI_PORT_REG_SDMA_RING, HFI_SDMA_DESCS);
@@ -461,14 +470,13 @@ static void hfi_sdma_flush(struct hfi_sdma *sdma)
 	local_bh_enable();
 }
 
-/* The caller holds the link's lock. Also restarts an engine that has halted or stalled. */
+/* The caller holds the link's lock. Also carries out hfi_sdma_restart(). */
 void hfi_sdma_follow_link(struct hfi_port *port, bool active)
 {
 	bool engine = !port->dev->special_trigger;
 	struct hfi_sdma *sdma = port->sdma;
 
-	if (sdma->running && (!active || completion_done(&sdma->halted) ||
-			      READ_ONCE(sdma->stalled) > HFI_SDMA_STALL_SECONDS)) {
+	if (sdma->running && (!active || atomic_read(&sdma->restart))) {
 		hfi_sdma_set_running(sdma, false);
 		if (engine)
 			hfi_sdma_halt(sdma);
@@ -480,6 +488,7 @@ void hfi_sdma_follow_link(struct hfi_port *port, bool active)
 	}
 	if (active && !sdma->running && !weft_health_failed(&port->dev->health)) {
 		reinit_completion(&sdma->halted);
+		atomic_set(&sdma->restart, 0);
 		if (engine)
 			hfi_pio_port_control(port, HFI_PSEND_SDMA_HALT, 0);
 		hfi_sdma_set_running(sdma, true);

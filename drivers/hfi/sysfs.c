@@ -82,7 +82,28 @@ static const struct attribute_group hfi_sl2vl_group = {
 	.attrs = hfi_sl2vl_attributes,
 };
 
+/* InfiniBand's counters have no place for what the host was too slow to take. */
+static ssize_t rcv_overflows_show(struct ib_device *ibdev, u32 port_num,
+				  struct ib_port_attribute *attr, char *buf)
+{
+	u64 values[HFI_COUNTERS];
+
+	hfi_counters_read(hfi_port_by_number(hfi_agents_dev(ibdev), port_num), values);
+	return sysfs_emit(buf, "%llu\n", values[HFI_RCV_OVERFLOWS]);
+}
+static IB_PORT_ATTR_RO(rcv_overflows);
+
+static struct attribute *hfi_port_attributes[] = {
+	&ib_port_attr_rcv_overflows.attr,
+	NULL
+};
+
+static const struct attribute_group hfi_port_group = {
+	.attrs = hfi_port_attributes,
+};
+
 const struct attribute_group *hfi_port_groups[] = {
+	&hfi_port_group,
 	&hfi_sl2vl_group,
 	NULL
 };
