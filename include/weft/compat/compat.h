@@ -11,6 +11,7 @@
 
 #include <weft_probes.h>
 
+#include <weft/compat/device.h>
 #include <weft/compat/kernel.h>
 #include <weft/compat/mm.h>
 #include <weft/compat/net.h>

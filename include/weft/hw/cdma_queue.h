@@ -13,7 +13,7 @@
 
 /* Every ring has a power of two of entries, and at least this many. */
 #define CDMA_MIN_RING_SHIFT		6
-#define CDMA_MIN_RING_ENTRIES		(1U << CDMA_MIN_RING_SHIFT)
+#define CDMA_MIN_RING_ENTRIES		64U
 
 /* What the device keeps of each free-running index. */
 #define CDMA_JFS_INDEX			GENMASK(15, 0)
@@ -33,7 +33,7 @@
 #define CDMA_KEY_TAG			GENMASK(31, 20)
 
 #define CDMA_BLOCK_SHIFT		6
-#define CDMA_BLOCK_SIZE			(1U << CDMA_BLOCK_SHIFT)
+#define CDMA_BLOCK_SIZE			64U
 #define CDMA_MAX_BLOCKS			4	/* of one request */
 #define CDMA_ATOMIC_BLOCKS		2
 

@@ -15,7 +15,7 @@
 
 #define CDMA_DMA_BITS			64
 #define CDMA_PAGE_SHIFT			12
-#define CDMA_PAGE_SIZE			(1U << CDMA_PAGE_SHIFT)
+#define CDMA_PAGE_SIZE			4096U
 
 #define CDMA_BAR_REGS			0
 #define CDMA_BAR_REGS_SIZE		0x20000

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Completion queues. Each is a JFC, which the provider polls and arms.
+ */
+#include <weft/event.h>
+
+#include "verbs.h"
+
+/* A JFC has one CEQ, so this never runs twice at once. */
+static void cdma_cq_completed(struct cdma_jfc *jfc)
+{
+	struct ib_cq *ibcq = &container_of(jfc, struct cdma_cq, jfc)->ibcq;
+
+	ibcq->comp_handler(ibcq, ibcq->cq_context);
+}
+
+static void cdma_cq_failed(struct cdma_jfc *jfc)
+{
+	weft_cq_error_event(&container_of(jfc, struct cdma_cq, jfc)->ibcq);
+}
+
+int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
+		   struct uverbs_attr_bundle *attrs)
+{
+	struct cdma_dev *dev = to_cdma_dev(ibcq->device);
+	struct cdma_cq *cq = to_cdma_cq(ibcq);
+	struct cdma_cq_response response = {};
+	struct cdma_jfc_config config;
+	struct cdma_cq_request request;
+	struct ib_udata *udata;
+	int err;
+
+	if (!attrs || attr->flags)
+		return -EOPNOTSUPP;
+	udata = &attrs->driver_udata;
+	err = ib_copy_validate_udata_in(udata, request, reserved);
+	if (err)
+		return err;
+	if (request.reserved || !attr->cqe || attr->cqe > request.entries)
+		return -EINVAL;
+
+	config = (struct cdma_jfc_config){
+		.ring = request.ring,
+		.doorbell = request.doorbell,
+		.entries = request.entries,
+		.ceq = attr->comp_vector,
+		.arm_page = to_cdma_context(attrs->context)->arm_page,
+		.verbs = true,
+	};
+	cq->jfc.completed = cdma_cq_completed;
+	cq->jfc.failed = cdma_cq_failed;
+	err = cdma_jfc_create(dev, &cq->jfc, &config);
+	if (err)
+		return err;
+
+	ibcq->cqe = request.entries;
+	response.jfc = cq->jfc.object.number;
+	err = ib_respond_udata(udata, response);
+	if (err)
+		cdma_jfc_destroy(dev, &cq->jfc);
+	return err;
+}
+
+int cdma_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
+{
+	cdma_jfc_destroy(to_cdma_dev(ibcq->device), &to_cdma_cq(ibcq)->jfc);
+	return 0;
+}

@@ -1,0 +1,227 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Event queues, their interrupts, and finding the object that each event is for.
+ */
+#include <linux/dma-mapping.h>
+#include <weft/irq.h>
+
+#include "cdma.h"
+
+/* The device holds events back while a ring is full, so the depth costs only time. */
+#define CDMA_EQ_DEPTH_SHIFT	8
+#define CDMA_EQ_DEPTH		BIT(CDMA_EQ_DEPTH_SHIFT)
+#define CDMA_EQ_SIZE		(CDMA_EQ_DEPTH * sizeof(struct cdma_eqe))
+
+/* An object may have been destroyed since its event was written. */
+static void cdma_jfc_event(struct cdma_dev *dev, u32 number, bool error)
+{
+	struct weft_object *object = weft_table_get(&dev->jfcs, number);
+	struct cdma_jfc *jfc;
+
+	if (!object)
+		return;
+	jfc = container_of(object, struct cdma_jfc, object);
+	if (error)
+		jfc->failed(jfc);
+	else
+		jfc->completed(jfc);
+	weft_object_put(object);
+}
+
+static void cdma_jfs_event(struct cdma_dev *dev, u32 id)
+{
+	struct weft_object *object = weft_table_get(&dev->jfs_pages, cdma_jfs_page(id));
+	struct cdma_jfs *jfs;
+
+	if (!object)
+		return;
+	jfs = container_of(object, struct cdma_jfs, object);
+	jfs->failed(jfs);
+	weft_object_put(object);
+}
+
+/* Returns whether the event made sense. */
+static bool cdma_async_event(struct cdma_dev *dev, const struct cdma_eqe *eqe, u32 flags)
+{
+	u32 number = le32_get_bits(eqe->number, CDMA_AEQE_NUMBER);
+	u32 type = FIELD_GET(CDMA_AEQE_TYPE, flags);
+
+	if (type == CDMA_AEQE_MAILBOX)
+		return weft_cmd_complete(&dev->mailbox, le16_to_cpu(eqe->mailbox.sequence),
+					 eqe->mailbox.status, 0);
+	if (type != CDMA_AEQE_QUEUE_ERROR)
+		return false;
+
+	switch (FIELD_GET(CDMA_AEQE_SUBTYPE, flags)) {
+	case CDMA_QUEUE_ERROR_JFS:
+		cdma_jfs_event(dev, number);
+		return true;
+	case CDMA_QUEUE_ERROR_JFC:
+		cdma_jfc_event(dev, number, true);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static irqreturn_t cdma_eq_interrupt(int irq, void *data)
+{
+	struct cdma_eq *eq = data;
+	struct cdma_dev *dev = eq->dev;
+	u32 start = eq->consumer;
+
+	/* The device can be no more than a lap ahead of the last doorbell. */
+	for (; eq->consumer - start < CDMA_EQ_DEPTH; eq->consumer++) {
+		const struct cdma_eqe *eqe = &eq->entries[eq->consumer % CDMA_EQ_DEPTH];
+		u32 flags = le32_to_cpu(READ_ONCE(eqe->flags));
+
+		if ((bool)(flags & CDMA_EQE_OWNER) == (bool)(eq->consumer & CDMA_EQ_DEPTH))
+			break;
+		/* The rest of the entry, and what it announces, were written before its flags. */
+		dma_rmb();
+		if (eq->type == CDMA_EQ_COMPLETION)
+			cdma_jfc_event(dev, FIELD_GET(CDMA_CEQE_JFC, flags), false);
+		else if (!cdma_async_event(dev, eqe, flags))
+			dev_warn_ratelimited(&dev->pdev->dev, "unexpected event %#010x\n", flags);
+	}
+
+	if (eq->consumer != start)
+		writeq(FIELD_PREP(CDMA_EQ_DB_NUMBER, eq->number) |
+		       FIELD_PREP(CDMA_EQ_DB_TYPE, eq->type) |
+		       FIELD_PREP(CDMA_EQ_DB_CI, eq->consumer & CDMA_EQ_INDEX),
+		       dev->regs + CDMA_REG_EQ_DOORBELL);
+	return IRQ_HANDLED;
+}
+
+static irqreturn_t cdma_status_interrupt(int irq, void *data)
+{
+	cdma_check_status(data);
+	return IRQ_HANDLED;
+}
+
+static int cdma_eq_hand_over(struct cdma_eq *eq)
+{
+	const struct cdma_eq_context context = {
+		.setup = cpu_to_le32(FIELD_PREP(CDMA_EQ_STATE, CDMA_EQ_VALID) |
+				     FIELD_PREP(CDMA_EQ_ARM, CDMA_EQ_ARM_ALWAYS) | CDMA_EQ_WIDE),
+		.size = le32_encode_bits(CDMA_EQ_DEPTH_SHIFT - CDMA_MIN_RING_SHIFT, CDMA_EQ_SHIFT),
+		.ring = cpu_to_le32(lower_32_bits(eq->dma)),
+		.address_high = cpu_to_le32(upper_32_bits(eq->dma)),
+		.vector = le32_encode_bits(eq->vector, CDMA_EQ_VECTOR),
+		.state = le32_encode_bits(CDMA_EQ_VALID, CDMA_EQ_STATE),
+	};
+
+	return cdma_mailbox_write(eq->dev,
+				  eq->type == CDMA_EQ_ASYNC ? CDMA_CREATE_AEQ : CDMA_CREATE_CEQ,
+				  eq->number, &context, sizeof(context));
+}
+
+static int cdma_eq_create(struct cdma_dev *dev, struct cdma_eq *eq, u32 vector)
+{
+	struct pci_dev *pdev = dev->pdev;
+	int err;
+
+	eq->dev = dev;
+	eq->vector = vector;
+	eq->entries = dma_alloc_coherent(&pdev->dev, CDMA_EQ_SIZE, &eq->dma, GFP_KERNEL);
+	if (!eq->entries)
+		return -ENOMEM;
+
+	if (vector == CDMA_VECTOR_AEQ) {
+		eq->type = CDMA_EQ_ASYNC;
+		err = pci_request_irq(pdev, vector, cdma_eq_interrupt, NULL, eq, "%s-async@%s",
+				      KBUILD_MODNAME, pci_name(pdev));
+	} else {
+		eq->type = CDMA_EQ_COMPLETION;
+		eq->number = vector - CDMA_VECTOR_FIRST_CEQ;
+		err = weft_irq_request_spread(pdev, vector, eq->number, cdma_eq_interrupt, eq);
+	}
+	if (err)
+		goto err_free_entries;
+	err = cdma_eq_hand_over(eq);
+	if (err)
+		goto err_free_irq;
+	return 0;
+
+err_free_irq:
+	weft_irq_free(pdev, vector, eq);
+err_free_entries:
+	dma_free_coherent(&pdev->dev, CDMA_EQ_SIZE, eq->entries, eq->dma);
+	return err;
+}
+
+static void cdma_eq_destroy(struct cdma_dev *dev, struct cdma_eq *eq)
+{
+	/* First, or a late handler could ring the doorbell of a queue that is gone. */
+	weft_irq_free(dev->pdev, eq->vector, eq);
+	if (eq->type == CDMA_EQ_ASYNC) {
+		dev->by_event = false;
+		cdma_mailbox_destroy(dev, CDMA_DESTROY_AEQ, eq->number);
+	} else {
+		cdma_mailbox_destroy(dev, CDMA_DESTROY_CEQ, eq->number);
+	}
+	dma_free_coherent(&dev->pdev->dev, CDMA_EQ_SIZE, eq->entries, eq->dma);
+}
+
+static void cdma_eqs_destroy(struct cdma_dev *dev)
+{
+	while (dev->eq_count)
+		cdma_eq_destroy(dev, &dev->eqs[--dev->eq_count]);
+	kfree(dev->eqs);
+}
+
+static int cdma_eqs_create(struct cdma_dev *dev, u32 count)
+{
+	int err;
+	u32 i;
+
+	dev->eqs = kzalloc_objs(*dev->eqs, count);
+	if (!dev->eqs)
+		return -ENOMEM;
+
+	for (i = 0; i < count; i++) {
+		err = cdma_eq_create(dev, &dev->eqs[i], CDMA_VECTOR_AEQ + i);
+		if (err) {
+			cdma_eqs_destroy(dev);
+			return err;
+		}
+		dev->eq_count++;
+		dev->by_event = true;
+	}
+	return 0;
+}
+
+int cdma_eqs_start(struct cdma_dev *dev)
+{
+	u32 wanted = CDMA_VECTOR_FIRST_CEQ + min(dev->caps.ceqs, num_online_cpus());
+	struct pci_dev *pdev = dev->pdev;
+	int vectors, err;
+
+	vectors = pci_alloc_irq_vectors(pdev, CDMA_VECTOR_FIRST_CEQ + 1, wanted, PCI_IRQ_MSIX);
+	if (vectors < 0)
+		return dev_err_probe(&pdev->dev, vectors, "cannot get %d MSI-X vectors\n",
+				     CDMA_VECTOR_FIRST_CEQ + 1);
+	dev->caps.ceqs = vectors - CDMA_VECTOR_FIRST_CEQ;
+
+	err = pci_request_irq(pdev, CDMA_VECTOR_STATUS, cdma_status_interrupt, NULL, dev,
+			      "%s-status@%s", KBUILD_MODNAME, pci_name(pdev));
+	if (err)
+		goto err_free_vectors;
+	err = cdma_eqs_create(dev, vectors - CDMA_VECTOR_AEQ);
+	if (err)
+		goto err_free_irq;
+	return 0;
+
+err_free_irq:
+	weft_irq_free(pdev, CDMA_VECTOR_STATUS, dev);
+err_free_vectors:
+	pci_free_irq_vectors(pdev);
+	return err;
+}
+
+void cdma_eqs_stop(struct cdma_dev *dev)
+{
+	cdma_eqs_destroy(dev);
+	weft_irq_free(dev->pdev, CDMA_VECTOR_STATUS, dev);
+	pci_free_irq_vectors(dev->pdev);
+}

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Recognises a dead device, and tells both front ends' programs.
+ */
+#include "cdma.h"
+
+/* On return the device cannot reach memory, and no command waits for it. Any context. */
+void cdma_fail(struct cdma_dev *dev, const char *reason)
+{
+	weft_health_fail(&dev->health, reason);
+	weft_cmdq_abort(&dev->mailbox);
+}
+
+/* Any context. */
+void cdma_check_status(struct cdma_dev *dev)
+{
+	u32 status = readl(dev->regs + CDMA_REG_STATUS);
+
+	if (status == U32_MAX)
+		cdma_fail(dev, "it no longer answers on the bus");
+	else if (status & CDMA_STATUS_FAILED)
+		cdma_fail(dev, "it reports a fatal error");
+	else if (!(status & CDMA_STATUS_READY))
+		cdma_fail(dev, "something else has reset it");
+}
+
+static void cdma_health_check(struct weft_health *health)
+{
+	cdma_check_status(container_of(health, struct cdma_dev, health));
+}
+
+static void cdma_health_announce(struct weft_health *health)
+{
+	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
+	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+
+	ib_dispatch_event(&event);
+	cdma_node_disconnect(dev->node);
+}
+
+static const struct weft_health_ops cdma_health_ops = {
+	.check = cdma_health_check,
+	.announce = cdma_health_announce,
+};
+
+void cdma_health_init(struct cdma_dev *dev)
+{
+	weft_health_init(&dev->health, dev->pdev, &cdma_health_ops);
+}

@@ -1,0 +1,204 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A queue pair's transitions and attributes.
+ *
+ * The device has no responder and no sequence numbers of ours. Of all the attributes it
+ * is given the destination, the SL and the retry limits; the rest are only remembered.
+ */
+#include "verbs.h"
+
+#define CDMA_24_BITS		GENMASK(23, 0)
+#define CDMA_MAX_RETRIES	7
+#define CDMA_MAX_TIMER		31
+#define CDMA_TIMER_UNIT_NS	4096ULL
+
+static int cdma_check_attributes(const struct ib_qp_attr *attr, int mask)
+{
+	if ((mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)) ||
+	    GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED) ||
+	    GIVEN(IB_QP_STATE, attr->qp_state == IB_QPS_SQD))
+		return -EOPNOTSUPP;
+
+	if (GIVEN(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR) ||
+	    GIVEN(IB_QP_PORT, attr->port_num != CDMA_PORT) ||
+	    GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) ||
+	    GIVEN(IB_QP_PATH_MTU, attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096) ||
+	    GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > CDMA_MAX_READS ||
+	    GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > CDMA_MAX_READS ||
+	    GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) > CDMA_MAX_RETRIES ||
+	    GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) > CDMA_MAX_RNR_RETRIES ||
+	    GIVEN(IB_QP_TIMEOUT, attr->timeout) > CDMA_MAX_TIMER ||
+	    GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > CDMA_MAX_TIMER)
+		return -EINVAL;
+	return 0;
+}
+
+static void cdma_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
+{
+	if (mask & IB_QP_STATE)
+		to->qp_state = from->qp_state;
+	if (mask & IB_QP_ACCESS_FLAGS)
+		to->qp_access_flags = from->qp_access_flags;
+	if (mask & IB_QP_PORT)
+		to->port_num = from->port_num;
+	if (mask & IB_QP_AV) {
+		to->ah_attr = from->ah_attr;
+		/* The core's reference is not ours to keep. */
+		to->ah_attr.grh.sgid_attr = NULL;
+	}
+	if (mask & IB_QP_PATH_MTU)
+		to->path_mtu = from->path_mtu;
+	if (mask & IB_QP_DEST_QPN)
+		to->dest_qp_num = from->dest_qp_num & CDMA_24_BITS;
+	if (mask & IB_QP_RQ_PSN)
+		to->rq_psn = from->rq_psn & CDMA_24_BITS;
+	if (mask & IB_QP_SQ_PSN)
+		to->sq_psn = from->sq_psn & CDMA_24_BITS;
+	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
+		to->max_rd_atomic = from->max_rd_atomic;
+	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
+		to->max_dest_rd_atomic = from->max_dest_rd_atomic;
+	if (mask & IB_QP_MIN_RNR_TIMER)
+		to->min_rnr_timer = from->min_rnr_timer;
+	if (mask & IB_QP_TIMEOUT)
+		to->timeout = from->timeout;
+	if (mask & IB_QP_RETRY_CNT)
+		to->retry_cnt = from->retry_cnt;
+	if (mask & IB_QP_RNR_RETRY)
+		to->rnr_retry = from->rnr_retry;
+}
+
+/* The device has one deadline for all tries: the shortest of its four that is no less. */
+static u8 cdma_timeout_code(const struct ib_qp_attr *attr)
+{
+	u64 ns = (CDMA_TIMER_UNIT_NS << attr->timeout) * (attr->retry_cnt + 1);
+	u8 code;
+
+	for (code = 0; code < CDMA_LONGEST_TIMEOUT; code++)
+		if (attr->timeout && ns <= (u64)CDMA_TIMEOUT_MS(code) * NSEC_PER_MSEC)
+			break;
+	return code;
+}
+
+static int cdma_qp_start(struct cdma_dev *dev, struct cdma_qp *qp, const struct ib_qp_attr *attr,
+			 enum cdma_jfs_state state)
+{
+	const struct cdma_jfs_config config = {
+		.jfc = &to_cdma_cq(qp->ibqp.send_cq)->jfc,
+		.ctp = &qp->ctp,
+		.state = state,
+		.type = CDMA_JFS_ROI,
+		.user_data = qp->user_data,
+		.domain = to_cdma_pd(qp->ibqp.pd)->domain,
+		.priority = rdma_ah_get_sl(&attr->ah_attr),
+		.timeout = cdma_timeout_code(attr),
+		.rnr_retries = attr->rnr_retry,
+		.verbs = true,
+	};
+
+	return cdma_jfs_start(dev, &qp->jfs, &config);
+}
+
+/* The transition is a legal one, and @next has all the attributes that follow from it. */
+static int cdma_qp_enter(struct cdma_dev *dev, struct cdma_qp *qp, struct ib_qp_attr *next)
+{
+	int err;
+
+	switch (next->qp_state) {
+	case IB_QPS_RESET:
+		cdma_jfs_stop(dev, &qp->jfs);
+		cdma_ctp_destroy(dev, &qp->ctp);
+		*next = (struct ib_qp_attr){};
+		return 0;
+	case IB_QPS_RTR:
+		qp->ctp.source = cdma_port_eid(dev);
+		qp->ctp.destination = cdma_destination(dev, &next->ah_attr);
+		err = cdma_ctp_create(dev, &qp->ctp);
+		if (err)
+			qp->ctp = (struct cdma_ctp){};
+		return err;
+	case IB_QPS_RTS:
+		return qp->jfs.started ? 0 : cdma_qp_start(dev, qp, next, CDMA_JFS_READY);
+	case IB_QPS_ERR:
+		/* Even a QP that never sent must flush what is posted from now on. */
+		err = qp->jfs.started ? cdma_jfs_flush(dev, &qp->jfs) :
+					cdma_qp_start(dev, qp, next, CDMA_JFS_ERROR);
+		/* Programs tear down by way of this state, so it must work on a dead device. */
+		return cdma_failed(dev) ? 0 : err;
+	default:
+		return 0;
+	}
+}
+
+/* A failed request takes a QP from RTS to ERR, and the device does not tell us. */
+static int cdma_qp_refresh(struct cdma_dev *dev, struct cdma_qp *qp)
+{
+	struct cdma_jfs_status status;
+	int err;
+
+	if (qp->attr.qp_state != IB_QPS_RTS)
+		return 0;
+	err = cdma_jfs_query(dev, &qp->jfs, &status);
+	if (err && !cdma_failed(dev))
+		return err;
+	if (err || status.state != CDMA_JFS_READY)
+		qp->attr.qp_state = IB_QPS_ERR;
+	return 0;
+}
+
+static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct ib_qp_attr *attr,
+			  int mask)
+{
+	struct ib_qp_attr next;
+	int err;
+
+	/* RESET and ERR follow from any state, so the way down need not ask which it is. */
+	if (mask != IB_QP_STATE ||
+	    (attr->qp_state != IB_QPS_RESET && attr->qp_state != IB_QPS_ERR)) {
+		err = cdma_qp_refresh(dev, qp);
+		if (err)
+			return err;
+	}
+
+	next = qp->attr;
+	cdma_merge_attributes(&next, attr, mask);
+	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state != qp->attr.qp_state) ||
+	    !ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, IB_QPT_RC, mask))
+		return -EINVAL;
+
+	err = cdma_qp_enter(dev, qp, &next);
+	if (!err)
+		qp->attr = next;
+	return err;
+}
+
+int cdma_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct cdma_qp *qp = to_cdma_qp(ibqp);
+	int err;
+
+	err = ib_no_udata_io(udata) ?: cdma_check_attributes(attr, mask);
+	if (err)
+		return err;
+	mutex_lock(&qp->state_lock);
+	err = cdma_qp_modify(to_cdma_dev(ibqp->device), qp, attr, mask);
+	mutex_unlock(&qp->state_lock);
+	return err;
+}
+
+int cdma_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
+		  struct ib_qp_init_attr *init)
+{
+	struct cdma_qp *qp = to_cdma_qp(ibqp);
+	int err;
+
+	mutex_lock(&qp->state_lock);
+	err = cdma_qp_refresh(to_cdma_dev(ibqp->device), qp);
+	*attr = qp->attr;
+	mutex_unlock(&qp->state_lock);
+
+	attr->cur_qp_state = attr->qp_state;
+	attr->cap = qp->cap;
+	weft_qp_describe(ibqp, &qp->cap, qp->signal_all, init);
+	return err;
+}
