@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Taking receives from a QP's queue or from its SRQ. A program posts straight
+ * into these rings and can change any of it at any time, so each field is read
+ * once and checked.
+ */
+#include "transport.h"
+
+/* One of rdmavt's receive rings, whose consumer's lock is held. */
+struct hfi_ring {
+	struct rvt_rq *rq;
+	u32 *shared_tail;
+	u32 head;
+	u32 tail;
+};
+
+static struct hfi_ring hfi_ring_open(struct rvt_rq *rq, bool mapped)
+{
+	struct hfi_ring ring = {
+		.rq = rq,
+		.shared_tail = mapped ? &rq->wq->tail.val : &rq->kwq->tail,
+	};
+
+	/* Pairs with the poster's release, so that the entries before the head are complete. */
+	ring.head = smp_load_acquire(mapped ? &rq->wq->head.val : &rq->kwq->head);
+	ring.tail = READ_ONCE(*ring.shared_tail);
+	/* Whoever spoils the indexes has an empty queue. */
+	if (ring.head >= rq->size || ring.tail >= rq->size)
+		ring.head = ring.tail;
+	return ring;
+}
+
+static u32 hfi_ring_count(const struct hfi_ring *ring)
+{
+	return rvt_get_rq_count(ring->rq, ring->head, ring->tail);
+}
+
+static void hfi_ring_pop(struct hfi_ring *ring)
+{
+	if (++ring->tail == ring->rq->size)
+		ring->tail = 0;
+	/* The poster may reuse the entry as soon as it sees this. */
+	smp_store_release(ring->shared_tail, ring->tail);
+}
+
+static enum hfi_verdict hfi_copy_receive(struct hfi_qp *qp, const struct hfi_ring *ring)
+{
+	const struct rvt_rwqe *entry = rvt_get_rwqe_ptr(ring->rq, ring->tail);
+	struct hfi_message *message = &qp->message;
+	u8 count = READ_ONCE(entry->num_sge);
+	u64 capacity = 0;
+
+	/* With these two, rdmavt completes the receive if the QP fails. */
+	qp->rvt.r_wr_id = READ_ONCE(entry->wr_id);
+	set_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags);
+	message->capacity = 0;
+	if (count > ring->rq->max_sge)
+		return HFI_RECEIVE_FAULTY;
+
+	for (u32 i = 0; i < count; i++) {
+		message->segments[i].addr = READ_ONCE(entry->sg_list[i].addr);
+		message->segments[i].length = READ_ONCE(entry->sg_list[i].length);
+		message->segments[i].key = READ_ONCE(entry->sg_list[i].lkey);
+		capacity += message->segments[i].length;
+	}
+	message->capacity = min_t(u64, capacity, HFI_MAX_MESSAGE);
+	return HFI_ACCEPTED;
+}
+
+static void hfi_srq_limit_event(struct ib_srq *srq)
+{
+	struct ib_event event = {
+		.device = srq->device,
+		.element.srq = srq,
+		.event = IB_EVENT_SRQ_LIMIT_REACHED,
+	};
+
+	if (srq->event_handler)
+		srq->event_handler(&event, srq->srq_context);
+}
+
+/* Gives the QP a receive, unless it still has the one of a message that was dropped. */
+enum hfi_verdict hfi_rq_take(struct hfi_qp *qp)
+{
+	struct rvt_srq *srq = qp->rvt.ibqp.srq ? ibsrq_to_rvtsrq(qp->rvt.ibqp.srq) : NULL;
+	struct rvt_rq *rq = srq ? &srq->rq : &qp->rvt.r_rq;
+	enum hfi_verdict verdict = HFI_NO_RECEIVE;
+	bool below_limit = false;
+	struct hfi_ring ring;
+
+	if (test_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags))
+		return HFI_ACCEPTED;
+
+	spin_lock(&rq->kwq->c_lock);
+	ring = hfi_ring_open(rq, srq ? srq->ip : qp->rvt.ip);
+	if (hfi_ring_count(&ring)) {
+		verdict = hfi_copy_receive(qp, &ring);
+		hfi_ring_pop(&ring);
+		below_limit = srq && hfi_ring_count(&ring) < srq->limit;
+		if (below_limit)
+			srq->limit = 0;
+	}
+	spin_unlock(&rq->kwq->c_lock);
+
+	if (below_limit)
+		hfi_srq_limit_event(&srq->ibsrq);
+	return verdict;
+}
+
+struct hfi_span hfi_rq_span(struct hfi_qp *qp, u32 offset)
+{
+	struct ib_qp *ibqp = &qp->rvt.ibqp;
+
+	return (struct hfi_span){
+		.pd = ibqp->srq ? ibqp->srq->pd : ibqp->pd,
+		.access = IB_ACCESS_LOCAL_WRITE,
+		.segment = qp->message.segments,
+		.offset = offset,
+	};
+}
+
+/* Completes the QP's receive, adding to @wc what the message's last packet says. */
+void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_wc *wc)
+{
+	wc->wr_id = qp->rvt.r_wr_id;
+	wc->opcode = h->traits & HFI_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
+	wc->slid = h->slid;
+	wc->sl = h->sl;
+	wc->port_num = qp->rvt.port_num;
+	if (h->traits & HFI_IMMEDIATE) {
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = h->immediate;
+	} else if (h->traits & HFI_INVALIDATE) {
+		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+		wc->ex.invalidate_rkey = be32_to_cpu(h->immediate);
+	}
+	clear_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags);
+	hfi_qp_complete(qp, qp->rvt.ibqp.recv_cq, wc, h->solicited);
+}
+
+static u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
+{
+	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR, .opcode = IB_WC_RECV, .qp = &qp->rvt.ibqp };
+	struct rvt_rq *rq = &qp->rvt.r_rq;
+	struct hfi_ring ring;
+	u32 count;
+
+	if (qp->rvt.ibqp.srq)
+		return 0;
+	spin_lock(&rq->kwq->c_lock);
+	ring = hfi_ring_open(rq, qp->rvt.ip);
+	count = hfi_ring_count(&ring);
+	for (u32 i = 0; i < count; i++) {
+		wc.wr_id = READ_ONCE(rvt_get_rwqe_ptr(rq, ring.tail)->wr_id);
+		hfi_ring_pop(&ring);
+		if (complete)
+			rvt_cq_enter(ibcq_to_rvtcq(qp->rvt.ibqp.recv_cq), &wc, true);
+	}
+	spin_unlock(&rq->kwq->c_lock);
+	return count;
+}
+
+/* Returns whether there was anything to flush. */
+bool hfi_rq_flush(struct hfi_qp *qp)
+{
+	return hfi_rq_empty(qp, true);
+}
+
+void hfi_rq_discard(struct hfi_qp *qp)
+{
+	hfi_rq_empty(qp, false);
+}

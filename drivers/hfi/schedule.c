@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Who sends when. A QP sends in the context of whatever gave it work, for a
+ * burst or until it finds no room, and then joins a list of its port. One
+ * server at a time gives those QPs their turns, and delivers the packets that
+ * the port has sent to itself, which cannot be done under the sender's locks.
+ */
+#include "transport.h"
+
+/* Steps that a QP takes with interrupts off, and packets that share a doorbell */
+#define HFI_BURST		32
+#define HFI_LOOP_ENTRIES	32
+/* Rounds after which a server leaves the rest to the workqueue */
+#define HFI_ROUNDS		8
+
+struct hfi_looped {
+	__be32 header[HFI_MAX_HEADER / sizeof(__be32)];
+	struct hfi_received packet;
+	hfi_sdma_done_t *done;
+	void *owner;
+	void *cookie;
+	u8 copy[HFI_MAX_MTU];
+};
+
+static struct hfi_ibdev *hfi_ibport_ibdev(struct hfi_ibport *ibport)
+{
+	return ibport->port->dev->ib;
+}
+
+/* Needs the schedule_lock. */
+static void hfi_mark_due(struct hfi_ibport *ibport, enum hfi_wait wait)
+{
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+
+	scheduler->due |= BIT(wait);
+	if (!scheduler->claimed)
+		queue_work(hfi_ibport_ibdev(ibport)->wq, &scheduler->work);
+}
+
+/* @rooms is the count from before the QP last tried to send. */
+static void hfi_enlist(struct hfi_qp *qp, enum hfi_wait wait, u32 rooms)
+{
+	struct hfi_ibport *ibport = hfi_qp_ibport(qp);
+	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
+
+	spin_lock(&ib->schedule_lock);
+	list_move_tail(&qp->waiter, &ibport->scheduler.waiting[wait]);
+	if (wait == HFI_WAIT_TURN || rooms != ibport->scheduler.rooms)
+		hfi_mark_due(ibport, wait);
+	spin_unlock(&ib->schedule_lock);
+}
+
+/* For rdmavt's timers, which may hold only the send lock. */
+bool hfi_qp_schedule(struct rvt_qp *rvt)
+{
+	if (rvt->state != IB_QPS_RESET)
+		hfi_enlist(to_hfi_qp(rvt), HFI_WAIT_TURN, 0);
+	return true;
+}
+
+/* A server that has just taken the QP off its list is waited for by the reset's grace period. */
+void hfi_qp_unschedule(struct hfi_qp *qp)
+{
+	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
+
+	spin_lock(&ib->schedule_lock);
+	list_del_init(&qp->waiter);
+	spin_unlock(&ib->schedule_lock);
+}
+
+/* Responses and requests alternate, so that neither a long read nor a long write starves. */
+static enum hfi_step hfi_qp_step(struct hfi_qp *qp)
+{
+	enum hfi_step step = hfi_responder_step(qp);
+
+	return step == HFI_BLOCKED ? step : hfi_sq_step(qp) ?: step;
+}
+
+/* Returns the list that the QP has joined, or %HFI_WAITS if it has nothing to send for now. */
+enum hfi_wait hfi_qp_progress(struct hfi_qp *qp)
+{
+	enum hfi_step step = HFI_MOVED;
+	u32 rooms;
+
+	if (qp->rvt.state == IB_QPS_RESET)
+		return HFI_WAITS;
+	rooms = READ_ONCE(hfi_qp_ibport(qp)->scheduler.rooms);
+
+	/* First, as the consumer is waiting and a fence may be; last, for what has just gone. */
+	hfi_sq_settle(qp);
+	for (int steps = 0; steps < HFI_BURST && step == HFI_MOVED; steps++) {
+		step = hfi_qp_step(qp);
+		if (step == HFI_IDLE && qp->sq.completed != qp->sq.finished) {
+			hfi_sq_settle(qp);
+			step = hfi_qp_step(qp);
+		}
+	}
+	hfi_transmit_kick(qp);
+	hfi_sq_settle(qp);
+
+	if (step == HFI_IDLE)
+		return HFI_WAITS;
+	if (step == HFI_MOVED)
+		qp->wait = HFI_WAIT_TURN;
+	hfi_enlist(qp, qp->wait, rooms);
+	return qp->wait;
+}
+
+void hfi_verbs_send_room(struct hfi_port *port)
+{
+	struct hfi_scheduler *scheduler = &port->ib->scheduler;
+	struct hfi_ibdev *ib = port->dev->ib;
+	unsigned long flags;
+
+	spin_lock_irqsave(&ib->schedule_lock, flags);
+	WRITE_ONCE(scheduler->rooms, scheduler->rooms + 1);
+	for (int wait = HFI_WAIT_DATA_LANE; wait < HFI_WAITS; wait++)
+		if (!list_empty(&scheduler->waiting[wait]))
+			hfi_mark_due(port->ib, wait);
+	spin_unlock_irqrestore(&ib->schedule_lock, flags);
+}
+
+static void hfi_looped_fill(struct hfi_looped *entry, const struct hfi_packet *packet)
+{
+	u8 *to = entry->copy;
+
+	memcpy(entry->header, packet->header, packet->header_len);
+	entry->packet = (struct hfi_received){
+		.header = entry->header,
+		.payload = entry->copy,
+		.len = packet->header_len + ALIGN(packet->payload_len, 4) + IB_ICRC_BYTES,
+	};
+	if (packet->segment_count == 1 && !packet->copy) {
+		entry->packet.payload = packet->segments->iov_base;
+		return;
+	}
+	for (u32 i = 0; i < packet->segment_count; i++) {
+		memcpy(to, packet->segments[i].iov_base, packet->segments[i].iov_len);
+		to += packet->segments[i].iov_len;
+	}
+}
+
+/* Like hfi_sdma_queue(), for a packet to the port itself. Interrupts must be off. */
+int hfi_loop_queue(struct hfi_ibport *ibport, const struct hfi_packet *packet,
+		   hfi_sdma_done_t *done, void *owner, void *cookie)
+{
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	int err = -EBUSY;
+
+	spin_lock(&ib->schedule_lock);
+	if (scheduler->looped - scheduler->delivered < HFI_LOOP_ENTRIES) {
+		struct hfi_looped *entry = &scheduler->loop[scheduler->looped++ % HFI_LOOP_ENTRIES];
+
+		hfi_looped_fill(entry, packet);
+		entry->done = done;
+		entry->owner = owner;
+		entry->cookie = cookie;
+		hfi_mark_due(ibport, HFI_WAIT_LOOP);
+		err = 0;
+	}
+	spin_unlock(&ib->schedule_lock);
+	return err;
+}
+
+/* Delivers the looped packets up to @end. Each entry is free before its sender hears of it. */
+static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
+{
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_run run = {};
+
+	while (scheduler->delivered != end) {
+		struct hfi_looped *entry = &scheduler->loop[scheduler->delivered % HFI_LOOP_ENTRIES];
+		void *owner = entry->owner, *cookie = entry->cookie;
+		hfi_sdma_done_t *done = entry->done;
+
+		hfi_loop_receive(ibport, &entry->packet, &run);
+
+		spin_lock_irq(&ib->schedule_lock);
+		scheduler->delivered++;
+		WRITE_ONCE(scheduler->rooms, scheduler->rooms + 1);
+		spin_unlock_irq(&ib->schedule_lock);
+		done(owner, cookie, 0);
+	}
+	hfi_run_end(ibport, &run);
+}
+
+/* Gives the first QP of a list its turn. If it finds no room, nor would the others. */
+static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
+{
+	struct list_head *list = &ibport->scheduler.waiting[wait];
+	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	bool more = false;
+	struct hfi_qp *qp;
+
+	rcu_read_lock();
+	spin_lock_irq(&ib->schedule_lock);
+	qp = list_first_entry_or_null(list, struct hfi_qp, waiter);
+	if (qp)
+		list_del_init(&qp->waiter);
+	spin_unlock_irq(&ib->schedule_lock);
+	if (qp) {
+		unsigned long flags = hfi_qp_lock(qp);
+
+		more = hfi_qp_progress(qp) != wait || hfi_qp_ibport(qp) != ibport;
+		hfi_qp_unlock(qp, flags);
+	}
+	rcu_read_unlock();
+
+	if (!more)
+		return;
+	spin_lock_irq(&ib->schedule_lock);
+	if (!list_empty(list))
+		hfi_mark_due(ibport, wait);
+	spin_unlock_irq(&ib->schedule_lock);
+}
+
+/* Whoever gets true must call hfi_port_serve(), and nobody else serves the port until then. */
+bool hfi_port_claim(struct hfi_ibport *ibport)
+{
+	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	unsigned long flags;
+	bool free;
+
+	spin_lock_irqsave(&ib->schedule_lock, flags);
+	free = !ibport->scheduler.claimed;
+	ibport->scheduler.claimed = true;
+	spin_unlock_irqrestore(&ib->schedule_lock, flags);
+	return free;
+}
+
+/* In process context, with no lock held. */
+void hfi_port_serve(struct hfi_ibport *ibport)
+{
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+
+	spin_lock_irq(&ib->schedule_lock);
+	for (int round = 0; round < HFI_ROUNDS && scheduler->due; round++) {
+		unsigned long due = scheduler->due, wait;
+		u32 looped = scheduler->looped;
+
+		scheduler->due = 0;
+		spin_unlock_irq(&ib->schedule_lock);
+		hfi_loop_deliver(ibport, looped);
+		for_each_set_bit(wait, &due, HFI_WAITS)
+			hfi_serve_list(ibport, wait);
+		spin_lock_irq(&ib->schedule_lock);
+	}
+	scheduler->claimed = false;
+	if (scheduler->due)
+		queue_work(ib->wq, &scheduler->work);
+	spin_unlock_irq(&ib->schedule_lock);
+}
+
+static void hfi_scheduler_work(struct work_struct *work)
+{
+	struct hfi_ibport *ibport = container_of(work, struct hfi_ibport, scheduler.work);
+
+	if (hfi_port_claim(ibport))
+		hfi_port_serve(ibport);
+}
+
+/* The caller frees @loop. */
+int hfi_scheduler_init(struct hfi_ibport *ibport)
+{
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+
+	INIT_WORK(&scheduler->work, hfi_scheduler_work);
+	for (int wait = 0; wait < HFI_WAITS; wait++)
+		INIT_LIST_HEAD(&scheduler->waiting[wait]);
+	scheduler->loop = kvzalloc_objs(*scheduler->loop, HFI_LOOP_ENTRIES);
+	return scheduler->loop ? 0 : -ENOMEM;
+}

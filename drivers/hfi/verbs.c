@@ -1,0 +1,250 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The RDMA device: what it offers, and its registration with rdmavt.
+ */
+#include <linux/module.h>
+#include <linux/utsname.h>
+#include <rdma/ib_mad.h>
+#include <weft/verbs.h>
+
+#include "transport.h"
+
+#define HFI_MAX_QPS		16384
+#define HFI_QP_BUCKETS		1024
+/* The bits of a key that index the table of regions; eight of the rest count reuses. */
+#define HFI_KEY_INDEX_BITS	16
+#define HFI_MAX_GROUPS		16384
+#define HFI_GROUP_MEMBERS	64
+/* About 4 ms, in which an interrupt is answered even on a busy host. */
+#define HFI_ACK_DELAY		10
+
+static const struct ib_device_attr hfi_limits = {
+	.device_cap_flags = IB_DEVICE_BAD_PKEY_CNTR | IB_DEVICE_BAD_QKEY_CNTR |
+			    IB_DEVICE_AUTO_PATH_MIG | IB_DEVICE_CURR_QP_STATE_MOD |
+			    IB_DEVICE_SHUTDOWN_PORT | IB_DEVICE_PORT_ACTIVE_EVENT |
+			    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
+			    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS,
+	.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+	.max_mr_size = U64_MAX,
+	.page_size_cap = PAGE_SIZE,
+	.max_fast_reg_page_list_len = SZ_64K,
+	.max_pd = SZ_64K,
+	.max_ah = SZ_64K,
+	.max_cq = SZ_64K,
+	.max_cqe = SZ_256K - 1,
+	.max_qp = HFI_MAX_QPS,
+	.max_qp_wr = HFI_MAX_WR,
+	.max_send_sge = HFI_MAX_SGE,
+	.max_recv_sge = HFI_MAX_SGE,
+	.max_sge_rd = HFI_MAX_SGE,
+	.max_srq = SZ_1K,
+	.max_srq_wr = SZ_64K - 1,
+	.max_srq_sge = HFI_MAX_SGE,
+	.max_qp_rd_atom = HFI_MAX_FETCHES,
+	.max_qp_init_rd_atom = HFI_MAX_FETCHES,
+	.max_res_rd_atom = HFI_MAX_FETCHES * HFI_MAX_QPS,
+	/* The CPU carries them out. */
+	.atomic_cap = IB_ATOMIC_GLOB,
+	.max_mcast_grp = HFI_MAX_GROUPS,
+	.max_mcast_qp_attach = HFI_GROUP_MEMBERS,
+	.max_total_mcast_qp_attach = HFI_MAX_GROUPS * HFI_GROUP_MEMBERS,
+	.max_pkeys = HFI_PKEYS,
+	.local_ca_ack_delay = HFI_ACK_DELAY,
+};
+
+static const struct rvt_driver_params hfi_parameters = {
+	.lkey_table_size = HFI_KEY_INDEX_BITS,
+	.qp_table_size = HFI_QP_BUCKETS,
+	.npkeys = HFI_PKEYS,
+	.psn_mask = HFI_PSN_MASK,
+	.psn_modify_mask = HFI_PSN_MASK,
+	.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
+	.max_mad_size = IB_MGMT_MAD_SIZE,
+	.max_rdma_atomic = HFI_MAX_FETCHES,
+};
+
+static struct pci_dev *hfi_get_pci_dev(struct rvt_dev_info *rdi)
+{
+	return to_pci_dev(rdi->ibdev.dev.parent);
+}
+
+static int hfi_vector_cpu(struct rvt_dev_info *rdi, int vector)
+{
+	return cpumask_local_spread(vector, rdi->dparms.node);
+}
+
+static int hfi_check_ah(struct ib_device *ibdev, struct rdma_ah_attr *attr)
+{
+	if (rdma_ah_get_sl(attr) >= HFI_SLS)
+		return -EINVAL;
+	if (hfi_lid_is_multicast(rdma_ah_get_dlid(attr)) && !(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
+		return -EINVAL;
+	return 0;
+}
+
+WEFT_ADAPT_RESIZE_USER_CQ(hfi_resize_cq)
+
+/*
+ * rdmavt exports none of its verbs, and installs them only while it registers the device. This
+ * is called after that and before any consumer sees the device, so here they can be built on.
+ */
+static int hfi_extend_verbs(struct ib_device *ibdev)
+{
+	struct ib_device_ops *ops = &ibdev->ops;
+
+	to_hfi_ibdev(ibdev)->rvt_ops = *ops;
+	ops->alloc_mr = hfi_alloc_mr;
+	ops->create_qp = hfi_create_qp;
+	ops->modify_qp = hfi_modify_qp;
+	ops->query_qp = hfi_query_qp;
+	ops->modify_srq = hfi_modify_srq;
+	ops->resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
+	return 0;
+}
+
+static const struct ib_device_ops hfi_ops = {
+	.owner = THIS_MODULE,
+	/* The stock provider puts this in its commands. */
+	.driver_id = RDMA_DRIVER_QIB,
+
+	.enable_driver = hfi_extend_verbs,
+	.disassociate_ucontext = weft_disassociate_ucontext,
+	.mmap = hfi_mmap,
+	.post_send = hfi_post_send,
+
+	INIT_RDMA_OBJ_SIZE(ib_qp, hfi_qp, rvt.ibqp),
+};
+
+static void hfi_describe(struct hfi_ibdev *ib)
+{
+	struct rvt_driver_params *parameters = &ib->rdi.dparms;
+	struct ib_device *ibdev = &ib->rdi.ibdev;
+	struct hfi_dev *dev = ib->dev;
+
+	*parameters = hfi_parameters;
+	parameters->nports = dev->num_ports;
+	parameters->node = dev_to_node(&dev->pdev->dev);
+	parameters->props = hfi_limits;
+	parameters->props.sys_image_guid = dev->ports[0].guid;
+	/* The maker's OUI, with which its GUIDs begin */
+	parameters->props.vendor_id = be64_to_cpu(dev->ports[0].guid) >> 40;
+	parameters->props.vendor_part_id = dev->pdev->device;
+	parameters->props.hw_ver = (u8)dev->revision;
+
+	ibdev->dev.parent = &dev->pdev->dev;
+	ibdev->node_guid = dev->ports[0].guid;
+	ibdev->phys_port_cnt = dev->num_ports;
+	ibdev->num_comp_vectors = num_online_cpus();
+	snprintf(ibdev->node_desc, sizeof(ibdev->node_desc), "%.40s TrueScale %.10s",
+		 init_utsname()->nodename, dev->board);
+	ib_set_device_ops(ibdev, &hfi_ops);
+
+	ib->rdi.driver_f.get_pci_dev = hfi_get_pci_dev;
+	ib->rdi.driver_f.comp_vect_cpu_lookup = hfi_vector_cpu;
+	ib->rdi.driver_f.check_ah = hfi_check_ah;
+	hfi_qp_hooks_init(&ib->rdi.driver_f);
+}
+
+static int hfi_ibport_init(struct hfi_ibdev *ib, struct hfi_port *port)
+{
+	struct hfi_ibport *ibport = &ib->ports[port->index];
+
+	port->ib = ibport;
+	ibport->port = port;
+	spin_lock_init(&ibport->rvp.lock);
+	return rvt_init_port(&ib->rdi, &ibport->rvp, port->index, port->config.pkeys) ?:
+	       hfi_scheduler_init(ibport);
+}
+
+static void hfi_ibdev_free(struct hfi_ibdev *ib)
+{
+	struct hfi_port *port;
+
+	if (ib->wq)
+		destroy_workqueue(ib->wq);
+	hfi_for_each_port(ib->dev, port) {
+		kvfree(ib->ports[port->index].scheduler.loop);
+		port->ib = NULL;
+	}
+	xa_destroy(&ib->qpns);
+	ib->dev->ib = NULL;
+	rvt_dealloc_device(&ib->rdi);
+}
+
+int hfi_verbs_register(struct hfi_dev *dev)
+{
+	struct rvt_dev_info *rdi = rvt_alloc_device(sizeof(struct hfi_ibdev), dev->num_ports);
+	struct hfi_port *port;
+	struct hfi_ibdev *ib;
+	int err;
+
+	if (!rdi)
+		return -ENOMEM;
+	ib = to_hfi_ibdev(&rdi->ibdev);
+	ib->dev = dev;
+	dev->ib = ib;
+	spin_lock_init(&ib->schedule_lock);
+	mutex_init(&ib->mad_lock);
+	mutex_init(&ib->resize_lock);
+	xa_init_flags(&ib->qpns, XA_FLAGS_ALLOC);
+	hfi_describe(ib);
+
+	/* Storage protocols free memory by sending. */
+	ib->wq = alloc_workqueue("hfi_send%d", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0,
+				 dev->unit);
+	/* PSM finds its units by this name. */
+	err = ib->wq ? dev_set_name(&rdi->ibdev.dev, "qib%d", dev->unit) : -ENOMEM;
+	hfi_for_each_port(dev, port)
+		err = err ?: hfi_ibport_init(ib, port);
+	if (err)
+		goto err_free;
+
+	hfi_mad_init(dev);
+	err = rvt_register_device(rdi);
+	if (err)
+		goto err_free;
+	return 0;
+
+err_free:
+	hfi_ibdev_free(ib);
+	return err;
+}
+
+void hfi_verbs_unregister(struct hfi_dev *dev)
+{
+	rvt_unregister_device(&dev->ib->rdi);
+	hfi_ibdev_free(dev->ib);
+}
+
+void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old)
+{
+	bool active = READ_ONCE(port->state) == IB_PORT_ACTIVE;
+	struct ib_event event = {
+		.device = &port->dev->ib->rdi.ibdev,
+		.element.port_num = port->num,
+		.event = active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
+	};
+
+	if (active != (old == IB_PORT_ACTIVE))
+		ib_dispatch_event(&event);
+}
+
+/* The management QPs are left alone: the MAD layer would post their receives again for ever. */
+static void hfi_qp_kill(struct rvt_qp *rvt, u64 unused)
+{
+	struct hfi_qp *qp = to_hfi_qp(rvt);
+	unsigned long flags = hfi_qp_lock(qp);
+
+	if (rvt->ibqp.qp_num > 1)
+		hfi_qp_fail(qp, IB_WC_WR_FLUSH_ERR);
+	hfi_qp_unlock(qp, flags);
+}
+
+void hfi_verbs_fatal(struct hfi_dev *dev)
+{
+	struct rvt_dev_info *rdi = &dev->ib->rdi;
+	struct ib_event event = { .device = &rdi->ibdev, .event = IB_EVENT_DEVICE_FATAL };
+
+	ib_dispatch_event(&event);
+	rvt_qp_iter(rdi, 0, hfi_qp_kill);
+}
