@@ -16,13 +16,14 @@ struct hfi_ring {
 
 static struct hfi_ring hfi_ring_open(struct rvt_rq *rq, bool mapped)
 {
+	u32 *shared_head = mapped ? &rq->wq->head.val : &rq->kwq->head;
 	struct hfi_ring ring = {
 		.rq = rq,
 		.shared_tail = mapped ? &rq->wq->tail.val : &rq->kwq->tail,
 	};
 
 	/* Pairs with the poster's release, so that the entries before the head are complete. */
-	ring.head = smp_load_acquire(mapped ? &rq->wq->head.val : &rq->kwq->head);
+	ring.head = smp_load_acquire(shared_head);
 	ring.tail = READ_ONCE(*ring.shared_tail);
 	/* Whoever spoils the indexes has an empty queue. */
 	if (ring.head >= rq->size || ring.tail >= rq->size)

@@ -86,14 +86,10 @@ enum hfi_wait hfi_qp_progress(struct hfi_qp *qp)
 		return HFI_WAITS;
 	rooms = READ_ONCE(hfi_qp_ibport(qp)->scheduler.rooms);
 
-	/* First, as the consumer is waiting and a fence may be; last, for what has just gone. */
-	hfi_sq_settle(qp);
 	for (int steps = 0; steps < HFI_BURST && step == HFI_MOVED; steps++) {
+		/* First, since the consumer is waiting for completions, and a fence may be. */
+		hfi_sq_settle(qp);
 		step = hfi_qp_step(qp);
-		if (step == HFI_IDLE && qp->sq.completed != qp->sq.finished) {
-			hfi_sq_settle(qp);
-			step = hfi_qp_step(qp);
-		}
 	}
 	hfi_transmit_kick(qp);
 	hfi_sq_settle(qp);

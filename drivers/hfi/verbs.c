@@ -9,6 +9,7 @@
 
 #include "transport.h"
 
+#define HFI_VENDOR_OUI		0x001175
 #define HFI_MAX_QPS		16384
 #define HFI_QP_BUCKETS		1024
 /* The bits of a key that index the table of regions; eight of the rest count reuses. */
@@ -25,6 +26,7 @@ static const struct ib_device_attr hfi_limits = {
 			    IB_DEVICE_SYS_IMAGE_GUID | IB_DEVICE_RC_RNR_NAK_GEN |
 			    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS,
 	.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
+	.vendor_id = HFI_VENDOR_OUI,
 	.max_mr_size = U64_MAX,
 	.page_size_cap = PAGE_SIZE,
 	.max_fast_reg_page_list_len = SZ_64K,
@@ -126,8 +128,6 @@ static void hfi_describe(struct hfi_ibdev *ib)
 	parameters->node = dev_to_node(&dev->pdev->dev);
 	parameters->props = hfi_limits;
 	parameters->props.sys_image_guid = dev->ports[0].guid;
-	/* The maker's OUI, with which its GUIDs begin */
-	parameters->props.vendor_id = be64_to_cpu(dev->ports[0].guid) >> 40;
 	parameters->props.vendor_part_id = dev->pdev->device;
 	parameters->props.hw_ver = (u8)dev->revision;
 
@@ -202,9 +202,11 @@ int hfi_verbs_register(struct hfi_dev *dev)
 	hfi_mad_init(dev);
 	err = rvt_register_device(rdi);
 	if (err)
-		goto err_free;
+		goto err_stop_agents;
 	return 0;
 
+err_stop_agents:
+	hfi_mad_stop(dev);
 err_free:
 	hfi_ibdev_free(ib);
 	return err;
@@ -212,6 +214,7 @@ err_free:
 
 void hfi_verbs_unregister(struct hfi_dev *dev)
 {
+	hfi_mad_stop(dev);
 	rvt_unregister_device(&dev->ib->rdi);
 	hfi_ibdev_free(dev->ib);
 }
