@@ -10,10 +10,12 @@
 /* Returns the index of the P_Key under which the QP takes the packet, or -1. */
 static int hfi_datagram_partition(struct hfi_qp *qp, struct hfi_ibport *ibport, u16 pkey)
 {
+	int own = qp->rvt.s_pkey_index;
+
 	if (qp->rvt.ibqp.qp_type == IB_QPT_SMI)
 		return 0;
 	if (qp->rvt.ibqp.qp_type == IB_QPT_UD)
-		return hfi_pkey_admits(ibport, qp->rvt.s_pkey_index, pkey) ? qp->rvt.s_pkey_index : -1;
+		return hfi_pkey_admits(ibport, own, pkey) ? own : -1;
 
 	for (int index = 0; index < HFI_PKEYS; index++)
 		if (hfi_pkey_admits(ibport, index, pkey))

@@ -90,13 +90,12 @@ static bool hfi_unicast_receive(struct hfi_ibport *ibport, const struct hfi_head
 static bool hfi_is_addressed_here(struct hfi_ibport *ibport, const struct hfi_headers *h)
 {
 	/* QP 0 has the management lane to itself, and is reached even before there are LIDs. */
-	if ((h->dest_qpn == 0) != (h->vl == HFI_MANAGEMENT_VL))
-		return false;
-	if (h->dest_qpn == 0)
-		return !h->grh && (h->dlid == be16_to_cpu(IB_LID_PERMISSIVE) ||
-				   hfi_lid_is_own(ibport->port, h->dlid));
+	if (h->vl == HFI_MANAGEMENT_VL)
+		return !h->dest_qpn && !h->grh &&
+		       (h->dlid == be16_to_cpu(IB_LID_PERMISSIVE) ||
+			hfi_lid_is_own(ibport->port, h->dlid));
 
-	if (!h->slid || h->slid >= be16_to_cpu(IB_MULTICAST_LID_BASE))
+	if (!h->dest_qpn || !h->slid || h->slid >= be16_to_cpu(IB_MULTICAST_LID_BASE))
 		return false;
 	if (hfi_lid_is_multicast(h->dlid))
 		return h->grh && h->traits & HFI_DETH && h->dest_qpn == IB_MULTICAST_QPN;

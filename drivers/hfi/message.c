@@ -49,7 +49,8 @@ static enum hfi_verdict hfi_place_write(struct hfi_qp *qp, const struct hfi_head
 			h->remote.addr, h->remote.length, h->remote.key,
 		};
 	left = message->target.length - message->offset;
-	if (left > HFI_MAX_MESSAGE || (h->traits & HFI_LAST ? h->length != left : h->length >= left))
+	if (left > HFI_MAX_MESSAGE ||
+	    (h->traits & HFI_LAST ? h->length != left : h->length >= left))
 		return HFI_MALFORMED;
 	if (!(qp->rvt.qp_access_flags & IB_ACCESS_REMOTE_WRITE))
 		return HFI_DENIED;

@@ -114,13 +114,15 @@ bool hfi_span_write(struct hfi_span span, const void *data, u32 length)
 
 	for (; length; length -= piece.iov_len, from += piece.iov_len) {
 		size_t last;
+		u8 *end;
 
 		if (!hfi_span_next(&span, length, &piece, false))
 			return false;
 		last = piece.iov_len - 1;
+		end = piece.iov_base + last;
 		memcpy(piece.iov_base, from, last);
 		/* Programs watch a message's last byte, and a string copy stores in any order. */
-		smp_store_release((u8 *)piece.iov_base + last, from[last]);
+		smp_store_release(end, from[last]);
 	}
 	return true;
 }
@@ -196,7 +198,7 @@ struct ib_mr *hfi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
 
 	if (!pages || pages > pd->device->attrs.max_fast_reg_page_list_len)
 		return ERR_PTR(-EINVAL);
-	mr = to_hfi_ibdev(pd->device)->rvt_ops.alloc_mr(pd, type, pages);
+	mr = to_hfi_ibdev(pd->device)->rvt_ops->alloc_mr(pd, type, pages);
 	if (IS_ERR(mr))
 		return mr;
 

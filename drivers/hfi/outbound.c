@@ -83,7 +83,8 @@ static enum hfi_departure hfi_transmit_on_link(struct hfi_qp *qp, const struct h
 	int err;
 
 	if (packet->vl == HFI_MANAGEMENT_VL)
-		return hfi_depart(qp, hfi_pio_send(port, packet), HFI_GONE, HFI_WAIT_MANAGEMENT_LANE);
+		return hfi_depart(qp, hfi_pio_send(port, packet), HFI_GONE,
+				  HFI_WAIT_MANAGEMENT_LANE);
 	/* PIO would overtake the QP's packets that are still queued. */
 	if (packet->payload_len <= HFI_PIO_PAYLOAD && !qp->in_flight &&
 	    hfi_pio_send(port, packet) != -EBUSY)

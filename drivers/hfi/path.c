@@ -3,8 +3,6 @@
  * Whether a packet comes from where it should: partitions, addresses, and a
  * connection's move to its alternate path.
  */
-#include <rdma/ib_mad.h>
-
 #include "transport.h"
 
 #define HFI_PKEY_FULL_MEMBER	BIT(15)
@@ -23,10 +21,10 @@ bool hfi_gid_is_own(struct hfi_ibport *ibport, const union ib_gid *gid)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
 
-	if (!guid || (prefix != READ_ONCE(ibport->rvp.gid_prefix) && prefix != IB_DEFAULT_GID_PREFIX))
+	if (prefix != READ_ONCE(ibport->rvp.gid_prefix) && prefix != HFI_LINK_LOCAL_PREFIX)
 		return false;
 	for (int index = 0; index < HFI_GUIDS; index++)
-		if (guid == READ_ONCE(ibport->agent.guids[index]))
+		if (guid && guid == READ_ONCE(ibport->agent.guids[index]))
 			return true;
 	return false;
 }
@@ -87,8 +85,9 @@ bool hfi_path_admits(struct hfi_qp *qp, struct hfi_ibport *ibport, const struct 
 	struct rvt_qp *rvt = &qp->rvt;
 
 	if (h->migrated && rvt->s_mig_state == IB_MIG_ARMED) {
-		if (!hfi_arrived_by(ibport, h, &rvt->alt_ah_attr,
-				    rdma_ah_get_port_num(&rvt->alt_ah_attr), rvt->s_alt_pkey_index)) {
+		u8 num = rdma_ah_get_port_num(&rvt->alt_ah_attr);
+
+		if (!hfi_arrived_by(ibport, h, &rvt->alt_ah_attr, num, rvt->s_alt_pkey_index)) {
 			hfi_qp_event(qp, IB_EVENT_PATH_MIG_ERR);
 			return false;
 		}

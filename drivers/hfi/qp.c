@@ -7,7 +7,7 @@
 
 #include "transport.h"
 
-#define HFI_SLOWEST_SWEEP	HZ
+#define HFI_IDLE_SWEEP	HZ
 
 void hfi_qp_event(struct hfi_qp *qp, enum ib_event_type type)
 {
@@ -44,8 +44,7 @@ static void hfi_qp_sweep(struct work_struct *work)
 	unsigned long flags = hfi_qp_lock(qp);
 
 	if (qp->rvt.state == IB_QPS_ERR) {
-		qp->sweep_delay = hfi_rq_flush(qp) ? 1 : min_t(unsigned long, 2 * qp->sweep_delay,
-								 HFI_SLOWEST_SWEEP);
+		qp->sweep_delay = hfi_rq_flush(qp) ? 1 : min(2 * qp->sweep_delay, HFI_IDLE_SWEEP);
 		queue_delayed_work(hfi_qp_ibdev(qp)->wq, &qp->sweep, qp->sweep_delay);
 	}
 	hfi_qp_unlock(qp, flags);
@@ -84,8 +83,15 @@ static void hfi_reset_quiesce(struct rvt_qp *rvt)
 static void hfi_reset_end(struct rvt_qp *rvt)
 {
 	struct hfi_qp *qp = to_hfi_qp(rvt);
+	struct hfi_sq *sq = &qp->sq;
 
-	memset(&qp->sq.state, 0, sizeof(qp->sq.state));
+	*sq = (struct hfi_sq){
+		.ring = sq->ring,
+		.stride = sq->stride,
+		.mask = sq->mask,
+		.depth = sq->depth,
+		.max_sge = sq->max_sge,
+	};
 	qp->message.kind = 0;
 	hfi_rq_discard(qp);
 }
@@ -146,7 +152,7 @@ int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 	/* rdmavt's send queue goes unused, and is the smallest that it agrees to make. */
 	without_sq.cap.max_send_wr = 0;
 	without_sq.cap.max_send_sge = 1;
-	return to_hfi_ibdev(ibqp->device)->rvt_ops.create_qp(ibqp, &without_sq, udata);
+	return to_hfi_ibdev(ibqp->device)->rvt_ops->create_qp(ibqp, &without_sq, udata);
 }
 
 static int hfi_qp_path_mtu(struct rvt_dev_info *rdi, struct rvt_qp *rvt, struct ib_qp_attr *attr)
@@ -215,7 +221,7 @@ static bool hfi_migration_is_legal(struct hfi_qp *qp, const struct ib_qp_attr *a
 
 int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
-	const struct ib_device_ops *rvt_ops = &to_hfi_ibdev(ibqp->device)->rvt_ops;
+	const struct ib_device_ops *rvt_ops = to_hfi_ibdev(ibqp->device)->rvt_ops;
 	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
 	bool migration = mask & IB_QP_PATH_MIG_STATE;
 	int err = -EINVAL;
@@ -243,7 +249,7 @@ int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 {
 	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
 	unsigned long flags = hfi_qp_lock(qp);
-	int err = to_hfi_ibdev(ibqp->device)->rvt_ops.query_qp(ibqp, attr, mask, init);
+	int err = to_hfi_ibdev(ibqp->device)->rvt_ops->query_qp(ibqp, attr, mask, init);
 
 	attr->sq_psn = qp->sq.fresh & HFI_PSN_MASK;
 	attr->sq_draining = qp->sq.draining;

@@ -195,6 +195,7 @@ static void hfi_receive_fetched(struct hfi_qp *qp, const struct hfi_headers *h)
 	struct hfi_sq *sq = &qp->sq;
 	struct hfi_request *request = hfi_sq_entry(sq, sq->finished);
 	u32 index = sq->unacked - request->psn;
+	bool last = index + 1 == request->packets || (index + 1) % HFI_WINDOW == 0;
 	enum ib_wc_status status = request->status ?: hfi_store_fetched(qp, request, index, h);
 
 	if (status) {
@@ -202,7 +203,7 @@ static void hfi_receive_fetched(struct hfi_qp *qp, const struct hfi_headers *h)
 		return;
 	}
 	/* After a rewind, a fetch is not counted until it has been sent again. */
-	if (sq->psn != sq->unacked && (index + 1 == request->packets || (index + 1) % HFI_WINDOW == 0))
+	if (last && sq->psn != sq->unacked)
 		sq->fetches--;
 	hfi_advance(qp, sq->unacked + 1);
 }

@@ -6,7 +6,7 @@
  */
 #include "transport.h"
 
-static_assert(HFI_MAX_FETCHES == BITS_PER_TYPE(u16));
+static_assert(BITS_PER_TYPE(u16) == HFI_MAX_FETCHES);
 
 /* How each end hears of a request that breaks the connection. */
 static const struct hfi_failure {
@@ -35,9 +35,11 @@ static void hfi_give_up(struct hfi_responder *responder, enum hfi_verdict verdic
 
 static struct hfi_span hfi_answer_span(struct hfi_qp *qp, struct hfi_answer *answer)
 {
+	bool read = answer->traits & HFI_READ;
+
 	return (struct hfi_span){
 		.pd = qp->rvt.ibqp.pd,
-		.access = answer->traits & HFI_READ ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC,
+		.access = read ? IB_ACCESS_REMOTE_READ : IB_ACCESS_REMOTE_ATOMIC,
 		.segment = &answer->source,
 		.offset = answer->sent * qp->rvt.pmtu,
 	};
@@ -84,7 +86,8 @@ static enum hfi_verdict hfi_accept_fetch(struct hfi_qp *qp, const struct hfi_hea
 	    (h->traits & HFI_ATOMIC && !IS_ALIGNED(h->remote.addr, sizeof(u64))))
 		return HFI_MALFORMED;
 	/* An answer that is owed only for a second time has arrived, if the requester goes on. */
-	if (!qp->rvt.r_max_rd_atomic || (responder->owed & BIT(responder->oldest) && !slot->answered))
+	if (!qp->rvt.r_max_rd_atomic ||
+	    (responder->owed & BIT(responder->oldest) && !slot->answered))
 		return HFI_MALFORMED;
 	if (!hfi_answer_aim(qp, &answer, h) ||
 	    (h->traits & HFI_ATOMIC && !hfi_run_atomic(qp, &answer, h)))

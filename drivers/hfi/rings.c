@@ -74,7 +74,7 @@ int hfi_resize_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *uda
 		return -EINVAL;
 	mutex_lock(&ib->resize_lock);
 	err = hfi_offer_withdraw(&ib->rdi, offer) ?:
-	      ib->rvt_ops.resize_user_cq(ibcq, entries, udata);
+	      ib->rvt_ops->resize_user_cq(ibcq, entries, udata);
 	mutex_unlock(&ib->resize_lock);
 	return err;
 }
@@ -139,7 +139,7 @@ int hfi_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 	int err;
 
 	if (!(mask & IB_SRQ_MAX_WR))
-		return ib->rvt_ops.modify_srq(ibsrq, attr, mask, udata);
+		return ib->rvt_ops->modify_srq(ibsrq, attr, mask, udata);
 	if (!srq->ip)
 		return -EOPNOTSUPP;
 	if (!attr->max_wr || attr->max_wr > ibsrq->device->attrs.max_srq_wr ||

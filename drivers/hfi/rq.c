@@ -141,12 +141,13 @@ void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_w
 
 static u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
 {
-	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR, .opcode = IB_WC_RECV, .qp = &qp->rvt.ibqp };
+	struct ib_qp *ibqp = &qp->rvt.ibqp;
+	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR, .opcode = IB_WC_RECV, .qp = ibqp };
 	struct rvt_rq *rq = &qp->rvt.r_rq;
 	struct hfi_ring ring;
 	u32 count;
 
-	if (qp->rvt.ibqp.srq)
+	if (ibqp->srq)
 		return 0;
 	spin_lock(&rq->kwq->c_lock);
 	ring = hfi_ring_open(rq, qp->rvt.ip);
@@ -155,7 +156,7 @@ static u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
 		wc.wr_id = READ_ONCE(rvt_get_rwqe_ptr(rq, ring.tail)->wr_id);
 		hfi_ring_pop(&ring);
 		if (complete)
-			rvt_cq_enter(ibcq_to_rvtcq(qp->rvt.ibqp.recv_cq), &wc, true);
+			rvt_cq_enter(ibcq_to_rvtcq(ibqp->recv_cq), &wc, true);
 	}
 	spin_unlock(&rq->kwq->c_lock);
 	return count;

@@ -167,7 +167,8 @@ static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
 	struct hfi_run run = {};
 
 	while (scheduler->delivered != end) {
-		struct hfi_looped *entry = &scheduler->loop[scheduler->delivered % HFI_LOOP_ENTRIES];
+		u32 index = scheduler->delivered % HFI_LOOP_ENTRIES;
+		struct hfi_looped *entry = &scheduler->loop[index];
 		void *owner = entry->owner, *cookie = entry->cookie;
 		hfi_sdma_done_t *done = entry->done;
 

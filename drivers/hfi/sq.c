@@ -8,13 +8,14 @@
 
 static bool hfi_may_start(struct hfi_qp *qp, const struct hfi_request *request)
 {
+	bool invalidation = request->op->completion == IB_WC_LOCAL_INV;
 	struct hfi_sq *sq = &qp->sq;
 
 	if (!hfi_qp_may(qp, RVT_PROCESS_NEXT_SEND_OK))
 		return false;
 	/* An invalidation's fence waits for every request before it, any other only for fetches. */
 	if (request->flags & IB_SEND_FENCE &&
-	    (request->op->completion == IB_WC_LOCAL_INV ? sq->completed != sq->cursor : sq->fetches))
+	    (invalidation ? sq->completed != sq->cursor : sq->fetches))
 		return false;
 	return !hfi_qp_is_reliable(qp) || hfi_requester_may_start(qp, request);
 }
@@ -38,8 +39,10 @@ static void hfi_start(struct hfi_qp *qp, struct hfi_request *request)
 	if (!traits) {
 		request->status = hfi_run_local(qp->rvt.ibqp.pd, request);
 	} else if (hfi_qp_is_datagram(qp)) {
+		u32 dlid = rdma_ah_get_dlid(&request->datagram.path);
+
 		/* A switch does not return multicast to its sender, so that takes a second copy. */
-		request->packets = 1 + hfi_lid_is_multicast(rdma_ah_get_dlid(&request->datagram.path));
+		request->packets = hfi_lid_is_multicast(dlid) ? 2 : 1;
 	} else {
 		request->packets = traits & HFI_ATOMIC ? 1 : hfi_qp_packets(qp, request->length);
 		sq->ssn += traits & HFI_READ ? DIV_ROUND_UP(request->packets, HFI_WINDOW) : 1;

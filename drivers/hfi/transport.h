@@ -250,22 +250,20 @@ struct hfi_sq {
 	u32 mask;
 	u32 depth;
 	u32 max_sge;
-	struct_group(state,
-		u32 completed;
-		u32 finished;
-		u32 cursor;
-		u32 started;
-		u32 posted;
-		u32 unacked;
-		u32 psn;
-		u32 fresh;
-		u32 ssn;
-		u32 fetches;
-		u32 window;
-		bool recovering;
-		bool draining;
-		bool tell_drained;
-	);
+	u32 completed;
+	u32 finished;
+	u32 cursor;
+	u32 started;
+	u32 posted;
+	u32 unacked;
+	u32 psn;
+	u32 fresh;
+	u32 ssn;
+	u32 fetches;
+	u32 window;
+	bool recovering;
+	bool draining;
+	bool tell_drained;
 };
 
 /**
@@ -363,7 +361,7 @@ struct hfi_qp {
 	struct list_head waiter;
 	struct mutex modify_lock; /* see above */
 	struct delayed_work sweep;
-	unsigned long sweep_delay;
+	int sweep_delay;
 };
 
 static inline struct hfi_qp *to_hfi_qp(struct rvt_qp *rvt)

@@ -77,11 +77,11 @@ static int hfi_vector_cpu(struct rvt_dev_info *rdi, int vector)
 
 static int hfi_check_ah(struct ib_device *ibdev, struct rdma_ah_attr *attr)
 {
-	if (rdma_ah_get_sl(attr) >= HFI_SLS)
+	bool global = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
+
+	if (!global && hfi_lid_is_multicast(rdma_ah_get_dlid(attr)))
 		return -EINVAL;
-	if (hfi_lid_is_multicast(rdma_ah_get_dlid(attr)) && !(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
-		return -EINVAL;
-	return 0;
+	return rdma_ah_get_sl(attr) < HFI_SLS ? 0 : -EINVAL;
 }
 
 WEFT_ADAPT_RESIZE_USER_CQ(hfi_resize_cq)
@@ -92,15 +92,17 @@ WEFT_ADAPT_RESIZE_USER_CQ(hfi_resize_cq)
  */
 static int hfi_extend_verbs(struct ib_device *ibdev)
 {
-	struct ib_device_ops *ops = &ibdev->ops;
+	struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
 
-	to_hfi_ibdev(ibdev)->rvt_ops = *ops;
-	ops->alloc_mr = hfi_alloc_mr;
-	ops->create_qp = hfi_create_qp;
-	ops->modify_qp = hfi_modify_qp;
-	ops->query_qp = hfi_query_qp;
-	ops->modify_srq = hfi_modify_srq;
-	ops->resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
+	ib->rvt_ops = kmemdup(&ibdev->ops, sizeof(ibdev->ops), GFP_KERNEL);
+	if (!ib->rvt_ops)
+		return -ENOMEM;
+	ibdev->ops.alloc_mr = hfi_alloc_mr;
+	ibdev->ops.create_qp = hfi_create_qp;
+	ibdev->ops.modify_qp = hfi_modify_qp;
+	ibdev->ops.query_qp = hfi_query_qp;
+	ibdev->ops.modify_srq = hfi_modify_srq;
+	ibdev->ops.resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
 	return 0;
 }
 
@@ -166,6 +168,7 @@ static void hfi_ibdev_free(struct hfi_ibdev *ib)
 		kvfree(ib->ports[port->index].scheduler.loop);
 		port->ib = NULL;
 	}
+	kfree(ib->rvt_ops);
 	xa_destroy(&ib->qpns);
 	ib->dev->ib = NULL;
 	rvt_dealloc_device(&ib->rdi);
@@ -228,7 +231,7 @@ void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old)
 		.event = active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
 	};
 
-	if (active != (old == IB_PORT_ACTIVE))
+	if (active ? old != IB_PORT_ACTIVE : old == IB_PORT_ACTIVE)
 		ib_dispatch_event(&event);
 }
 

@@ -83,7 +83,7 @@ struct hfi_ibdev {
 	struct rvt_dev_info rdi;
 	struct hfi_dev *dev;
 	struct hfi_ibport ports[HFI_MAX_PORTS];
-	struct ib_device_ops rvt_ops;
+	const struct ib_device_ops *rvt_ops;
 	struct workqueue_struct *wq;
 	spinlock_t schedule_lock; /* see above */
 	struct mutex mad_lock; /* see above */
