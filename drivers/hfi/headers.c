@@ -119,6 +119,27 @@ static bool hfi_grh_is_sound(const struct ib_grh *grh, u32 packet_length)
 	       be16_to_cpu(grh->paylen) + IB_LRH_BYTES + IB_GRH_BYTES == packet_length;
 }
 
+/*
+ * The chip puts what it takes for headers in one place and the rest in another. Nothing public says
+ * that it knows the header of a send with invalidate, so that may begin the payload instead.
+ */
+static bool hfi_find_payload(struct hfi_headers *h, const struct hfi_received *packet,
+			     u32 header_len)
+{
+	const __be32 *payload = packet->payload;
+	u32 room = payload ? HFI_EAGER_SIZE : 0;
+
+	if (h->traits & HFI_INVALIDATE && payload &&
+	    packet->header_len + sizeof(*payload) == header_len) {
+		h->immediate = *payload++;
+		room -= sizeof(*payload);
+	} else if (packet->header_len != header_len) {
+		return false;
+	}
+	h->payload = payload;
+	return h->length <= (h->traits & HFI_PAYLOAD ? room : 0);
+}
+
 /* A short packet is parsed past its end, and refused only then. */
 static_assert(IB_LRH_BYTES + IB_GRH_BYTES + IB_BTH_BYTES + IB_EXT_ATOMICETH_BYTES <=
 	      HFI_MAX_HEADER);
@@ -128,14 +149,13 @@ bool hfi_headers_parse(struct hfi_headers *h, const struct hfi_received *packet)
 {
 	const __be32 *start = packet->header, *word = start;
 	u32 lrh0 = hfi_get32(&word), lrh1 = hfi_get32(&word);
-	u32 bth0, bth2, overhead;
+	u32 bth0, bth2, header_len, overhead;
 
 	*h = (struct hfi_headers){
 		.vl = FIELD_GET(HFI_LRH0_VL, lrh0),
 		.sl = FIELD_GET(HFI_LRH0_SL, lrh0),
 		.dlid = FIELD_GET(HFI_LRH0_DLID, lrh0),
 		.slid = FIELD_GET(HFI_LRH1_SLID, lrh1),
-		.payload = packet->payload,
 	};
 	if (packet->errors || lrh0 & HFI_LRH0_VERSION ||
 	    FIELD_GET(HFI_LRH1_DWORDS, lrh1) * sizeof(*word) != packet->len)
@@ -162,11 +182,12 @@ bool hfi_headers_parse(struct hfi_headers *h, const struct hfi_received *packet)
 	h->traits = hfi_opcode_traits(h->opcode);
 	hfi_parse_extensions(h, &word);
 
-	overhead = (word - start) * sizeof(*word) + FIELD_GET(HFI_BTH0_PAD, bth0) + IB_ICRC_BYTES;
+	header_len = (word - start) * sizeof(*word);
+	overhead = header_len + FIELD_GET(HFI_BTH0_PAD, bth0) + IB_ICRC_BYTES;
 	if (!h->traits || bth0 & HFI_BTH0_VERSION || packet->len < overhead)
 		return false;
 	h->length = packet->len - overhead;
-	return !h->length || (h->traits & HFI_PAYLOAD && h->payload && h->length <= HFI_MAX_MTU);
+	return hfi_find_payload(h, packet, header_len);
 }
 
 static void hfi_put32(__be32 **word, u32 value)

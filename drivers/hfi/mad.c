@@ -5,8 +5,6 @@
  */
 #include "agent.h"
 
-#define HFI_DEFAULT_PREFIX	cpu_to_be64(0xfe80ULL << 48)
-
 #define HFI_PORT_CAPABILITIES							\
 	(IB_PORT_TRAP_SUP | IB_PORT_SL_MAP_SUP | IB_PORT_SYS_IMAGE_GUID_SUP |	\
 	 IB_PORT_DR_NOTICE_SUP | IB_PORT_CAP_MASK_NOTICE_SUP |			\

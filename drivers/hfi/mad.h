@@ -14,6 +14,7 @@
 #define HFI_GUIDS		8
 #define HFI_SLS			16
 #define HFI_PMA_COUNTERS	24
+#define HFI_DEFAULT_PREFIX	cpu_to_be64(0xfe80ULL << 48)
 
 struct hfi_dev;
 struct hfi_port;

@@ -21,7 +21,7 @@ bool hfi_gid_is_own(struct hfi_ibport *ibport, const union ib_gid *gid)
 {
 	__be64 prefix = gid->global.subnet_prefix, guid = gid->global.interface_id;
 
-	if (prefix != READ_ONCE(ibport->rvp.gid_prefix) && prefix != HFI_LINK_LOCAL_PREFIX)
+	if (prefix != READ_ONCE(ibport->rvp.gid_prefix) && prefix != HFI_DEFAULT_PREFIX)
 		return false;
 	for (int index = 0; index < HFI_GUIDS; index++)
 		if (guid && guid == READ_ONCE(ibport->agent.guids[index]))

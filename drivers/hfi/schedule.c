@@ -123,6 +123,7 @@ static void hfi_looped_fill(struct hfi_looped *entry, const struct hfi_packet *p
 	memcpy(entry->header, packet->header, packet->header_len);
 	entry->packet = (struct hfi_received){
 		.header = entry->header,
+		.header_len = packet->header_len,
 		.payload = entry->copy,
 		.len = packet->header_len + ALIGN(packet->payload_len, 4) + IB_ICRC_BYTES,
 	};
