@@ -91,6 +91,7 @@ class Guest:
         self.console_log = bench.logs / f"{node.name}.console.log"
         # The first sign of trouble in the kernel's log.
         self.complaint: str | None = None
+        self.excused_taints = 0
         self.halted = False
         self._bench = bench
         self._qemu_log = bench.logs / f"{node.name}.qemu.log"
@@ -174,6 +175,8 @@ class Guest:
                     line = streams.plain(raw)
                     print(line, file=log)
                     self.complaint = self.complaint or streams.kernel_complaint(line)
+                    if streams.KNOWN_WARNING.search(line):
+                        self.excused_taints = streams.TAINT_WARNING
                     if handler:
                         await self._notice_in_tree_driver(line, handler)
                     elif line:

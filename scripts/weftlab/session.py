@@ -120,8 +120,9 @@ class Session:
             case "ended":
                 self._script_ended(guest, int(argument))
                 await self._phases.wait(guest.name)
-            case "warned":
-                guest.complaint = guest.complaint or argument
+            case "tainted":
+                if taints := int(argument) & ~guest.excused_taints:
+                    guest.complaint = guest.complaint or f"its taint flags are {taints}"
             case "halt":
                 guest.halted = True
                 self._late.discard(guest.name)

@@ -19,10 +19,15 @@ KERNEL_COMPLAINT = re.compile(
     """,
     re.VERBOSE,
 )
+# Linux 6.1's rdmavt copies a datagram's work request by way of a smaller member of the same union.
+# This false alarm comes once, with any driver, and taints the kernel.
+KNOWN_WARNING = re.compile(r"WARNING: .* at \S*/rdmavt/qp\.c:20[34]\d rvt_post_send\+")
+TAINT_WARNING = 1 << 9
 # Known lapses of the kernel's own drivers, which a run cannot avoid.
 KNOWN_COMPLAINTS = (
     # On every probe, ib_mthca shifts an int by two limits of 32 and 64 bits that it never uses.
     re.compile(r"UBSAN: shift-out-of-bounds in \S*/hw/mthca/mthca_cmd\.c:"),
+    KNOWN_WARNING,
 )
 TERMINAL_CONTROL = re.compile(r"\x1b(\[[\d;?=]*[A-Za-z]|c)|.\x08|\r")
 
