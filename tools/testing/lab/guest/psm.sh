@@ -4,7 +4,7 @@
 # psm.sh CASE...
 #
 # Stock PSM between two guests, under libfabric and Open MPI. psm.py prepares its folder, which
-# must hold mpi_check.
+# must hold mpi_check and psm_malloc.
 
 CASE_SECONDS=${CASE_SECONDS:-240}
 # shellcheck source=ktap.sh
@@ -15,10 +15,11 @@ readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
 
 # PSM would put a process and its receive thread on one processor, and leave a file after a crash.
 export IPATH_NO_CPUAFFINITY=1 IPATH_NO_BACKTRACE=1
+readonly PRELOAD=LD_PRELOAD=$PWD/psm_malloc
 
 # -c compares the data.
 fi_pingpong_tagged() {
-	local command=(fi_pingpong -p psm -e rdm -m tagged -c -I 5 -S "$1")
+	local command=(env "$PRELOAD" fi_pingpong -p psm -e rdm -m tagged -c -I 5 -S "$1")
 	if ((WEFT_NODE)); then
 		call "${command[@]}" node0
 	else
@@ -28,7 +29,7 @@ fi_pingpong_tagged() {
 
 # mpi RANKS VERDICT SETTINGS ARG...: node 0 starts the job, with half of the ranks on each guest.
 mpi() {
-	local ranks=$1 verdict=$2 setting options=() status=0
+	local ranks=$1 verdict=$2 setting options=(-x "$PRELOAD") status=0
 	for setting in $3 IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE; do
 		options+=(-x "$setting")
 	done
