@@ -17,6 +17,7 @@ extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_
 extern const struct test roce_tests[], ionic_net_tests[], ionic_rdma_tests[],
 	ionic_violation_tests[];
 extern const struct test cdma_request_tests[], cdma_queue_tests[], cdma_command_tests[];
+extern const struct test hfi_chip_tests[], hfi_send_tests[], hfi_receive_tests[];
 
 __noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
 
