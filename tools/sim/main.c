@@ -18,8 +18,8 @@
 #include "record.h"
 
 static const struct model *const models[] = {
-	&arbel_model, &sinai_model, &ionic_model, &ionic_v1_model, &hfi_model, &hfi_dual_model,
-	&cdma_model, NULL,
+	&arbel_model, &sinai_model,    &ionic_model, &ionic_v1_model,
+	&hfi_model,   &hfi_dual_model, &cdma_model,  NULL,
 };
 
 static const char usage[] =

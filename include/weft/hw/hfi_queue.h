@@ -19,7 +19,7 @@
 #define HFI_PBC_VL			GENMASK_ULL(61, 59)
 #define HFI_PBC_PORT			BIT_ULL(58)
 #define HFI_PBC_DELAY			GENMASK_ULL(47, 32)	/* before the next packet */
-#define HFI_PBC_DWORDS			GENMASK_ULL(10, 0)	/* as in the LRH; the chip adds the ICRC */
+#define HFI_PBC_DWORDS			GENMASK_ULL(10, 0)	/* as in the LRH, with the ICRC */
 
 /* With HFI_SEND_SPECIAL_TRIGGER it waits for this in the last dword of its stride. */
 #define HFI_TRIGGER_MAGIC		0xaebecede
@@ -41,11 +41,11 @@
 #define HFI_SDMA_GENERATION		GENMASK_ULL(31, 30)	/* counts the ring's wraps */
 #define HFI_SDMA_DWORDS			GENMASK_ULL(26, 16)
 #define HFI_SDMA_INTERRUPT		BIT_ULL(15)
-#define HFI_SDMA_LARGE			BIT_ULL(14)	/* on each, if a small buffer is too small */
+#define HFI_SDMA_LARGE			BIT_ULL(14)	/* on each, if it needs a large buffer */
 #define HFI_SDMA_WRITE_HEAD		BIT_ULL(13)
 #define HFI_SDMA_FIRST			BIT_ULL(12)
 #define HFI_SDMA_LAST			BIT_ULL(11)
-#define HFI_SDMA_OFFSET			GENMASK_ULL(10, 0)	/* dwords from the start of the PBC */
+#define HFI_SDMA_OFFSET			GENMASK_ULL(10, 0)	/* in dwords, from the PBC */
 
 struct hfi_sdma_desc {
 	__le64 control;
@@ -67,7 +67,7 @@ static_assert(sizeof(struct hfi_sdma_desc) == 16);
 #define HFI_RHF_ERR_LINK		BIT_ULL(55)
 #define HFI_RHF_ERR_FLOW_GENERATION	BIT_ULL(54)
 #define HFI_RHF_ERR_FLOW_SEQUENCE	BIT_ULL(53)
-#define HFI_RHF_OFFSET			GENMASK_ULL(46, 36)	/* of the LRH in the entry, in dwords */
+#define HFI_RHF_OFFSET			GENMASK_ULL(46, 36)	/* of the LRH, in dwords */
 #define HFI_RHF_SEQUENCE		GENMASK_ULL(35, 32)	/* 1 to HFI_RHF_LAST_SEQUENCE */
 #define HFI_RHF_EAGER_USED		BIT_ULL(31)
 #define HFI_RHF_EAGER_INDEX		GENMASK_ULL(27, 16)

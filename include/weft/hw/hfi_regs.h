@@ -154,7 +154,7 @@ enum hfi_board {
 
 #define HFI_REG_RCV_CONTROL		0x100
 #define HFI_RCV_TAIL_UPDATE		BIT_ULL(47)
-#define HFI_RCV_XRC_TYPE		GENMASK_ULL(46, 44)	/* the top bits of XRC's opcodes: 5 */
+#define HFI_RCV_XRC_TYPE		GENMASK_ULL(46, 44)	/* the top bits of its opcodes */
 #define HFI_RCV_FLOWS			BIT_ULL(43)
 #define HFI_RCV_CONTEXT_CONFIG		GENMASK_ULL(42, 41)	/* 6, 10 or 18 contexts */
 #define HFI_RCV_INTERRUPT(context)	BIT_ULL(20 + (context))
@@ -262,7 +262,7 @@ enum hfi_board {
 #define HFI_PORT_REG_SAMPLE_STATUS	0x140	/* as in PortSamplesControl */
 #define HFI_PORT_REG_SAMPLE_START	0x148
 #define HFI_PORT_REG_SAMPLE_INTERVAL	0x150	/* in ticks of 4 ns */
-#define HFI_PORT_REG_PKEYS		0x168	/* 16 bits each; for PSM packets */
+#define HFI_PORT_REG_PKEYS		0x168	/* 16 bits each, besides the default */
 #define HFI_PKEYS			4
 #define HFI_PORT_REG_MULTICAST_CONTEXT	0x170
 #define HFI_PORT_REG_LED_BLINK		0x178
@@ -504,7 +504,7 @@ enum hfi_port_counter {
 #define HFI_PIO_LARGE_COUNT		32
 #define HFI_PIO_LARGE_SIZE		4224
 #define HFI_PIO_LARGE_STRIDE		0x2000
-#define HFI_PIO_VL15_BASE		0x1c0000	/* laid out as large ones; never write-combined */
+#define HFI_PIO_VL15_BASE		0x1c0000	/* as large ones, but not write-combined */
 #define HFI_PIO_VL15(port)		(HFI_PIO_SMALL_COUNT + HFI_PIO_LARGE_COUNT + (port))
 #define HFI_PIO_BUFFERS			HFI_PIO_VL15(HFI_MAX_PORTS)
 

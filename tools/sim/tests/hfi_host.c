@@ -155,7 +155,8 @@ void driver_start(void)
 	update(PORT(HFI_PORT_REG_LINK_A), 0, FIELD_PREP(HFI_LINK_A_STATE_COMMAND, HFI_GO_ARMED));
 	update(PORT(HFI_PORT_REG_LINK_A), 0, FIELD_PREP(HFI_LINK_A_STATE_COMMAND, HFI_GO_ACTIVE));
 	ib_port_set_state(&neighbour.node.ports[1], IB_PORT_ACTIVE);
-	update(PORT(HFI_PORT_REG_LINK_B), 0, FIELD_PREP(HFI_LINK_B_LID, OUR_LID) | HFI_LINK_B_LID_MASK);
+	update(PORT(HFI_PORT_REG_LINK_B), 0,
+	       FIELD_PREP(HFI_LINK_B_LID, OUR_LID) | HFI_LINK_B_LID_MASK);
 
 	put(PORT(HFI_PORT_REG_PSM_QP), HFI_PSM_QP);
 	put(HFI_REG_RCV_CONTROL, HFI_RCV_FLOWS | HFI_RCV_INTERRUPT(0));
@@ -217,9 +218,10 @@ u32 lay_out(const struct packet *packet, u64 pbc_flags, u32 *dwords)
 
 void pio_store(unsigned int buffer, u32 dword, u32 value)
 {
-	u64 base = buffer < HFI_PIO_SMALL_COUNT ?
-			   HFI_PIO_SMALL_BASE + buffer * HFI_PIO_SMALL_STRIDE :
-			   HFI_PIO_LARGE_BASE + (buffer - HFI_PIO_SMALL_COUNT) * HFI_PIO_LARGE_STRIDE;
+	u64 base =
+		buffer < HFI_PIO_SMALL_COUNT ?
+			HFI_PIO_SMALL_BASE + buffer * HFI_PIO_SMALL_STRIDE :
+			HFI_PIO_LARGE_BASE + (buffer - HFI_PIO_SMALL_COUNT) * HFI_PIO_LARGE_STRIDE;
 
 	bar_write(base + 4 * dword, &value, sizeof(value));
 }

@@ -59,19 +59,21 @@ static void hfi_splits_headers_from_payload(void)
 		u32 kind = random_below(ARRAY_SIZE(kinds)), header_len = kinds[kind].header_len;
 		u32 len = one_in(3) ? 0 : 4 * (1 + random_below(1024));
 		unsigned int context = header_len == PSM_HEADER_LEN ? USER : 0;
-		struct packet *packet = context ? eager(len) :
-						  verbs_packet(FAR_LID, kinds[kind].operation, len);
+		struct packet *packet =
+			context ? eager(len) : verbs_packet(FAR_LID, kinds[kind].operation, len);
 		u32 n = entries[context]++, index = len ? eagers[context]++ : 0;
 		u32 offset = ENTRY_SIZE - HFI_RHF_SIZE - header_len;
 
 		arrive(packet_clone(packet));
-		EXPECT_EQ(consume(context),
-			  packet->len / 4 | FIELD_PREP(HFI_RHF_OFFSET, offset / 4) |
-				  FIELD_PREP(HFI_RHF_TYPE, context ? HFI_RHF_EAGER : HFI_RHF_VERBS) |
-				  FIELD_PREP(HFI_RHF_SEQUENCE, 1 + n % HFI_RHF_LAST_SEQUENCE) |
-				  FIELD_PREP(HFI_RHF_EAGER_INDEX, index) |
-				  (len ? HFI_RHF_EAGER_USED : 0));
-		EXPECT(!memcmp(machine.ram + HEADER_QUEUE(context) + n % HEADERS * ENTRY_SIZE + offset,
+		EXPECT_EQ(
+			consume(context),
+			packet->len / 4 | FIELD_PREP(HFI_RHF_OFFSET, offset / 4) |
+				FIELD_PREP(HFI_RHF_TYPE, context ? HFI_RHF_EAGER : HFI_RHF_VERBS) |
+				FIELD_PREP(HFI_RHF_SEQUENCE, 1 + n % HFI_RHF_LAST_SEQUENCE) |
+				FIELD_PREP(HFI_RHF_EAGER_INDEX, index) |
+				(len ? HFI_RHF_EAGER_USED : 0));
+		EXPECT(!memcmp(machine.ram + HEADER_QUEUE(context) + n % HEADERS * ENTRY_SIZE +
+				       offset,
 			       packet->data, header_len));
 		EXPECT(!memcmp(machine.ram + EAGER(index), packet->data + header_len, len));
 		free(packet);
@@ -241,8 +243,8 @@ static void hfi_counts_what_it_cannot_deliver(void)
 		u8 value;
 		enum hfi_port_counter counter;
 	} spoils[] = {
-		{ 0, 0x10, HFI_PCNT_RX_BAD_VL },     { 3, OUR_LID + 1, HFI_PCNT_RX_BAD_DLID },
-		{ 9, 0x01, HFI_PCNT_RX_MALFORMED },  { 11, 0x01, HFI_PCNT_RX_BAD_PKEY },
+		{ 0, 0x10, HFI_PCNT_RX_BAD_VL },       { 3, OUR_LID + 1, HFI_PCNT_RX_BAD_DLID },
+		{ 9, 0x01, HFI_PCNT_RX_MALFORMED },    { 11, 0x01, HFI_PCNT_RX_BAD_PKEY },
 		{ 15, 0x79, HFI_PCNT_RX_BAD_CONTEXT },
 	};
 	struct packet *packet;

@@ -191,7 +191,8 @@ static void hfi_process_may_store_anything(void)
 		if (one_in(8))
 			disarm(USER_BUFFER);
 		else if (one_in(4))
-			put(HFI_USER_BASE(USER) + random_below(one_in(2) ? 32 : HFI_USER_SIZE), noise);
+			put(HFI_USER_BASE(USER) + random_below(one_in(2) ? 32 : HFI_USER_SIZE),
+			    noise);
 		else if (one_in(4))
 			ib_port_send(&neighbour.node.ports[1],
 				     psm_packet(FAR_LID, random_below(2048), random_below(8192),

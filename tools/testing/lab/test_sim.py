@@ -8,7 +8,7 @@ import pytest
 import ktap
 from harness import GUEST, lab
 
-UNIT_CASES = 104
+UNIT_CASES = 132
 
 
 def test_unit_tests():

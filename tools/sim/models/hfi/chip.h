@@ -122,6 +122,7 @@ struct chip {
 	unsigned int errors_logged;
 
 	struct pio_buffer buffers[HFI_PIO_BUFFERS];
+
 	TAILQ_HEAD(, pio_buffer) waiting;
 
 	struct context contexts[HFI_MAX_CONTEXTS];

@@ -201,7 +201,8 @@ void link_reset(struct port *port)
 
 void link_init(struct chip *chip, unsigned int num_ports)
 {
-	static const struct ib_node_ops ops = { .receive = receive, .state_changed = state_changed };
+	static const struct ib_node_ops ops = { .receive = receive,
+						.state_changed = state_changed };
 	struct ib_node *node = &chip->node;
 
 	node->ops = &ops;

@@ -25,7 +25,8 @@ static void write_avail(struct chip *chip)
 	for (int i = 0; i < HFI_AVAIL_WORDS; i++)
 		words[i] = htole64(REG(chip, HFI_REG_AVAIL(i)));
 	pci_dma_write(&chip->pci, REG(chip, HFI_REG_AVAIL_ADDR), words,
-		      control & HFI_SEND_AVAIL_PAD ? sizeof(words) : HFI_AVAIL_WORDS * sizeof(*words),
+		      control & HFI_SEND_AVAIL_PAD ? sizeof(words) :
+						     HFI_AVAIL_WORDS * sizeof(*words),
 		      "the availability words");
 }
 
@@ -114,7 +115,7 @@ static bool complete(const struct pio_buffer *buffer)
 	return buffer->stored && buffer->stored == announced(buffer);
 }
 
-static void trigger(struct chip *chip, struct pio_buffer *buffer, u32 value)
+static void take_magic(struct chip *chip, struct pio_buffer *buffer, u32 value)
 {
 	if (!(REG(chip, HFI_REG_SEND_CONTROL) & HFI_SEND_SPECIAL_TRIGGER))
 		misused(chip, buffer, HFI_ERR_TRIGGER, "the special trigger is not enabled");
@@ -126,7 +127,8 @@ static void trigger(struct chip *chip, struct pio_buffer *buffer, u32 value)
 		launch(chip, buffer);
 }
 
-static void store(struct chip *chip, struct pio_buffer *buffer, unsigned int dword, __le32 value)
+static void take_dword(struct chip *chip, struct pio_buffer *buffer, unsigned int dword,
+		       __le32 value)
 {
 	bool small = number_of(chip, buffer) < HFI_PIO_SMALL_COUNT;
 	unsigned int room = (small ? HFI_PIO_SMALL_SIZE : HFI_PIO_LARGE_SIZE) / 4;
@@ -139,7 +141,7 @@ static void store(struct chip *chip, struct pio_buffer *buffer, unsigned int dwo
 	if (buffer->state == PIO_WAITING) {
 		misused(chip, buffer, HFI_ERR_ARMLAUNCH, "a store while it waits to leave");
 	} else if (dword == (small ? HFI_TRIGGER_SMALL : HFI_TRIGGER_LARGE)) {
-		trigger(chip, buffer, le32toh(value));
+		take_magic(chip, buffer, le32toh(value));
 	} else if (dword >= room) {
 		misused(chip, buffer, HFI_ERR_ARMLAUNCH, "a store beyond its end");
 	} else if (buffer->present[dword]) {
@@ -195,7 +197,7 @@ void pio_write(struct chip *chip, u64 offset, const void *buf, size_t len)
 		__le32 value;
 
 		memcpy(&value, (const u8 *)buf + done, sizeof(value));
-		store(chip, buffer, (offset % stride + done) / 4, value);
+		take_dword(chip, buffer, (offset % stride + done) / 4, value);
 	}
 }
 

@@ -30,7 +30,8 @@ static bool discard(struct port *port, enum hfi_port_counter counter, u64 error)
 
 static bool link_accepts(struct port *port, const struct packet *packet)
 {
-	u64 control = PORT_REG(port, HFI_PORT_REG_LINK_A), lids = PORT_REG(port, HFI_PORT_REG_LINK_B);
+	u64 control = PORT_REG(port, HFI_PORT_REG_LINK_A),
+	    lids = PORT_REG(port, HFI_PORT_REG_LINK_B);
 	const struct ib_lrh *lrh = ib_lrh(packet);
 	u16 dlid = be16toh(lrh->dlid);
 

@@ -5,7 +5,7 @@
 
 #define ARCHITECTURE 1
 #define MAJOR_REVISION 6
-#define SPEED_FEATURES 3
+#define NUM_SPEEDS 3
 
 enum access {
 	READ_ONLY = BIT(0),
@@ -78,6 +78,9 @@ static void port_send_control_written(const struct write *write)
 #define PAIR(large, small) ((u64)(large) << 32 | (small))
 #define ADDRESS(bits, align) (GENMASK_ULL((bits) - 1, 0) & -(u64)(align))
 #define NUM_EAGERS (HFI_KERNEL_EAGERS + 4 * HFI_CONFIG_EAGERS(0))
+#define NUM_TIDS (HFI_MAX_CONTEXTS * HFI_TIDS)
+#define NUM_TX_ENTRIES (NUM_SPEEDS * HFI_TX_TABLE_ENTRIES)
+#define ALL_FEATURES GENMASK(5, 0)
 
 static const struct reg chip_regs[] = {
 	{ .offset = HFI_REG_SCRATCH },
@@ -108,7 +111,7 @@ static const struct reg chip_regs[] = {
 	FIXED(HFI_REG_PIO_BASE, PAIR(HFI_PIO_LARGE_BASE, HFI_PIO_SMALL_BASE)),
 	FIXED(HFI_REG_PIO_SIZE, PAIR(HFI_PIO_LARGE_SIZE, HFI_PIO_SMALL_SIZE)),
 	FIXED(HFI_REG_PIO_COUNT, PAIR(HFI_PIO_LARGE_COUNT, HFI_PIO_SMALL_COUNT)),
-	FIXED(HFI_REG_ACTIVE_FEATURES, BIT(SPEED_FEATURES * HFI_MAX_PORTS) - 1),
+	FIXED(HFI_REG_ACTIVE_FEATURES, ALL_FEATURES),
 
 	FIXED(HFI_REG_EXT_STATUS, HFI_EXT_SELF_TEST_DONE),
 	{ .offset = HFI_REG_EXT_CONTROL, .written = pins_written },
@@ -127,8 +130,7 @@ static const struct reg chip_regs[] = {
 	{ ARRAY(HFI_REG_HEADER_TAIL_ADDR(0), HFI_MAX_CONTEXTS), .bits = ADDRESS(HFI_DMA_BITS, 4) },
 	{ ARRAY(HFI_REG_RCV_TIMEOUT(0), HFI_MAX_CONTEXTS), .bits = HFI_RCV_TIMEOUT },
 	{ ARRAY(HFI_REG_EAGER(0), NUM_EAGERS), .bits = HFI_BUFFER_SIZE | HFI_BUFFER_ADDR },
-	{ ARRAY(HFI_REG_TID(0, 0), HFI_MAX_CONTEXTS * HFI_TIDS),
-	  .bits = HFI_BUFFER_SIZE | HFI_BUFFER_ADDR },
+	{ ARRAY(HFI_REG_TID(0, 0), NUM_TIDS), .bits = HFI_BUFFER_SIZE | HFI_BUFFER_ADDR },
 
 	{ .offset = HFI_REG_SEND_CONTROL, .access = SPACED, .written = send_control_written },
 	{ .offset = HFI_REG_AVAIL_ADDR, .bits = ADDRESS(HFI_DMA_BITS, HFI_AVAIL_SIZE) },
@@ -209,9 +211,9 @@ static const struct reg port_regs[] = {
 	{ .offset = HFI_PORT_REG_TX_OVERRIDE, .record = "TX_OVERRIDE" },
 	{ ARRAY(HFI_PORT_REG_CREDITS(0), IB_VL_MANAGEMENT + 1), .bits = HFI_CREDITS,
 	  .record = "CREDITS" },
-	{ ARRAY(HFI_PORT_REG_ADAPT_OFF(0), 2 * SPEED_FEATURES), .record = "ADAPT_OFF" },
-	{ ARRAY(HFI_PORT_REG_TX_TABLE(0, 0), SPEED_FEATURES * HFI_TX_TABLE_ENTRIES),
-	  .access = SPACED, .record = "TX_TABLE" },
+	{ ARRAY(HFI_PORT_REG_ADAPT_OFF(0), 2 * NUM_SPEEDS), .record = "ADAPT_OFF" },
+	{ ARRAY(HFI_PORT_REG_TX_TABLE(0, 0), NUM_TX_ENTRIES), .access = SPACED,
+	  .record = "TX_TABLE" },
 };
 
 static bool holds(const struct reg *reg, u64 offset)

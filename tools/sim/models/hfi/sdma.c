@@ -118,7 +118,8 @@ static void advance(struct port *port, u64 control)
 	PORT_COUNTER(port, HFI_PCNT_SDMA_DESCRIPTORS)++;
 	if (++*head == ring_size(port)) {
 		*head = 0;
-		port->sdma.generation = (port->sdma.generation + 1) & FIELD_MAX(HFI_SDMA_GENERATION);
+		port->sdma.generation =
+			(port->sdma.generation + 1) & FIELD_MAX(HFI_SDMA_GENERATION);
 	}
 
 	if (control & HFI_SDMA_INTERRUPT)

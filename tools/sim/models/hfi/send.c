@@ -113,7 +113,8 @@ static u64 header_faults(const struct outgoing *out)
 static bool check_header(const struct outgoing *out)
 {
 	struct port *port = out->port;
-	u64 enabled = PORT_REG(port, HFI_PORT_REG_CHECK_CONTROL) | HFI_CHECK_GRH | HFI_CHECK_NOT_PSM;
+	u64 enabled =
+		PORT_REG(port, HFI_PORT_REG_CHECK_CONTROL) | HFI_CHECK_GRH | HFI_CHECK_NOT_PSM;
 	u64 faults = header_faults(out) & enabled;
 
 	if (!faults || !buffer_bit(&REG(port->chip, HFI_REG_PIO_CHECK(0)), out->buffer))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The SerDes behind the AHB window. It keeps what it is told, and only calibration does anything. */
+/* The SerDes behind the AHB window. It keeps what it is told, and only calibration acts. */
 #include "models/hfi/chip.h"
 #include "record.h"
 

@@ -6,9 +6,6 @@
  */
 #include <stdlib.h>
 
-void *psmi_malloc_internal(void *endpoint, int purpose, size_t size, const char *caller);
-void psmi_free_internal(void *block);
-
 void *psmi_malloc_internal(void *endpoint, int purpose, size_t size, const char *caller)
 {
 	return malloc(size);
