@@ -1,0 +1,4 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+libweft_cdma.so.1 libcdma.so.1: $(call objects_of,lib/cdma/ring)
+libcdma.so.1: libummu.so.1
