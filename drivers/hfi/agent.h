@@ -15,7 +15,7 @@
 #define HFI_BAD_FIELD		IB_MGMT_MAD_STATUS_INVALID_ATTRIB_VALUE
 
 /**
- * struct hfi_request - a Get or a Set, none of whose data has been checked
+ * struct hfi_inquiry - a Get or a Set, none of whose data has been checked
  * @arrival: the port that it came in on
  * @port: the port that it is about; NULL if a performance request names none of ours
  * @id: its attribute's ID
@@ -24,7 +24,7 @@
  * @knows_key: its sender may see @port's M_Key
  * @data: its attribute
  */
-struct hfi_request {
+struct hfi_inquiry {
 	struct hfi_port *arrival;
 	struct hfi_port *port;
 	__be16 id;
@@ -45,15 +45,15 @@ struct hfi_request {
 struct hfi_attribute {
 	__be16 id;
 	u32 modifier;
-	bool (*exists)(const struct hfi_request *request);
-	void (*get)(const struct hfi_request *request, void *data);
-	u16 (*set)(const struct hfi_request *request);
+	bool (*exists)(const struct hfi_inquiry *request);
+	void (*get)(const struct hfi_inquiry *request, void *data);
+	u16 (*set)(const struct hfi_inquiry *request);
 };
 
 /* mad.c */
 u16 hfi_mad_check(const struct ib_mad_hdr *header);
 int hfi_mad_reply(const struct ib_mad *in, struct ib_mad *out, u16 status);
-int hfi_mad_serve(const struct hfi_attribute *table, struct hfi_request *request,
+int hfi_mad_serve(const struct hfi_attribute *table, struct hfi_inquiry *request,
 		  const struct ib_mad *in, struct ib_mad *out);
 struct hfi_port *hfi_port_by_number(struct hfi_dev *dev, u32 number);
 void hfi_port_announce(struct hfi_port *port, enum ib_event_type type);
@@ -62,8 +62,8 @@ void hfi_port_announce(struct hfi_port *port, enum ib_event_type type);
 int hfi_sma_process(struct hfi_port *port, int flags, u16 slid, const struct ib_mad *in,
 		    struct ib_mad *out);
 int hfi_pma_process(struct hfi_port *port, const struct ib_mad *in, struct ib_mad *out);
-void hfi_port_info_get(const struct hfi_request *request, void *data);
-u16 hfi_port_info_set(const struct hfi_request *request);
+void hfi_port_info_get(const struct hfi_inquiry *request, void *data);
+u16 hfi_port_info_set(const struct hfi_inquiry *request);
 
 /* trap.c */
 void hfi_traps_init(struct hfi_port *port);

@@ -60,7 +60,7 @@ int hfi_mad_reply(const struct ib_mad *in, struct ib_mad *out, u16 status)
 }
 
 /* The caller fills in the ports of @request, and whether the key is known. */
-int hfi_mad_serve(const struct hfi_attribute *table, struct hfi_request *request,
+int hfi_mad_serve(const struct hfi_attribute *table, struct hfi_inquiry *request,
 		  const struct ib_mad *in, struct ib_mad *out)
 {
 	const struct hfi_attribute *row = table;

@@ -85,12 +85,12 @@ static void hfi_pma_put(u8 *data, const struct hfi_pma_field *field, u64 count)
 		*byte-- |= count;
 }
 
-static bool hfi_counters_exist(const struct hfi_request *request)
+static bool hfi_counters_exist(const struct hfi_inquiry *request)
 {
 	return request->port;
 }
 
-static void hfi_counters_get(const struct hfi_request *request, void *data)
+static void hfi_counters_get(const struct hfi_inquiry *request, void *data)
 {
 	const struct ib_pma_portcounters *asked = request->data;
 	const u64 *zero = request->port->ib->agent.zero;
@@ -108,7 +108,7 @@ static void hfi_counters_get(const struct hfi_request *request, void *data)
 				    values[hfi_pma_fields[i].counter] - zero[i]);
 }
 
-static u16 hfi_counters_clear(const struct hfi_request *request)
+static u16 hfi_counters_clear(const struct hfi_inquiry *request)
 {
 	const struct ib_pma_portcounters *asked = request->data;
 	/* The kernel's structure is older than CounterSelect2. */
@@ -124,7 +124,7 @@ static u16 hfi_counters_clear(const struct hfi_request *request)
 	return 0;
 }
 
-static void hfi_class_info_get(const struct hfi_request *request, void *data)
+static void hfi_class_info_get(const struct hfi_inquiry *request, void *data)
 {
 	struct ib_class_port_info *info = data;
 
@@ -156,7 +156,7 @@ int hfi_pma_process(struct hfi_port *port, const struct ib_mad *in, struct ib_ma
 {
 	/* Both attributes that have a PortSelect begin alike. */
 	const struct ib_pma_portcounters *asked = (void *)((struct ib_pma_mad *)in)->data;
-	struct hfi_request request = {
+	struct hfi_inquiry request = {
 		.arrival = port,
 		.port = hfi_port_by_number(port->dev, asked->port_select),
 	};

@@ -24,7 +24,7 @@ static u8 hfi_nibbles(u8 high, u8 low)
 	return FIELD_PREP(HFI_HIGH, high) | FIELD_PREP(HFI_LOW, low);
 }
 
-void hfi_port_info_get(const struct hfi_request *request, void *data)
+void hfi_port_info_get(const struct hfi_inquiry *request, void *data)
 {
 	const struct ib_port_info *asked = request->data;
 	struct hfi_port *port = request->port;
@@ -183,7 +183,7 @@ static void hfi_apply_subnet(struct hfi_port *port, const struct ib_port_info *i
 }
 
 /* The one refusal that leaves changes behind is for a link that fails to take its new state. */
-u16 hfi_port_info_set(const struct hfi_request *request)
+u16 hfi_port_info_set(const struct hfi_inquiry *request)
 {
 	const struct ib_port_info *info = request->data;
 	struct hfi_port *port = request->port;

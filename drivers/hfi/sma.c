@@ -17,12 +17,12 @@
 #define HFI_ARBITRATION_LOW	1
 #define HFI_ARBITRATION_HIGH	3
 
-static void hfi_description_get(const struct hfi_request *request, void *data)
+static void hfi_description_get(const struct hfi_inquiry *request, void *data)
 {
 	memcpy(data, request->port->dev->ib->rdi.ibdev.node_desc, IB_DEVICE_NODE_DESC_MAX);
 }
 
-static void hfi_node_info_get(const struct hfi_request *request, void *data)
+static void hfi_node_info_get(const struct hfi_inquiry *request, void *data)
 {
 	struct hfi_dev *dev = request->port->dev;
 	const struct ib_device_attr *props = &dev->ib->rdi.dparms.props;
@@ -43,14 +43,14 @@ static void hfi_node_info_get(const struct hfi_request *request, void *data)
 	};
 }
 
-static void hfi_guids_get(const struct hfi_request *request, void *data)
+static void hfi_guids_get(const struct hfi_inquiry *request, void *data)
 {
 	static_assert(sizeof(request->port->ib->agent.guids) == IB_SMP_DATA_SIZE);
 
 	memcpy(data, request->port->ib->agent.guids, IB_SMP_DATA_SIZE);
 }
 
-static u16 hfi_guids_set(const struct hfi_request *request)
+static u16 hfi_guids_set(const struct hfi_inquiry *request)
 {
 	__be64 *guids = request->port->ib->agent.guids;
 	const __be64 *wanted = request->data;
@@ -66,12 +66,12 @@ static u16 hfi_guids_set(const struct hfi_request *request)
 	return 0;
 }
 
-static bool hfi_port_info_exists(const struct hfi_request *request)
+static bool hfi_port_info_exists(const struct hfi_inquiry *request)
 {
 	return request->modifier <= request->arrival->dev->num_ports;
 }
 
-static void hfi_pkeys_get(const struct hfi_request *request, void *data)
+static void hfi_pkeys_get(const struct hfi_inquiry *request, void *data)
 {
 	__be16 *pkeys = data;
 	int i;
@@ -80,7 +80,7 @@ static void hfi_pkeys_get(const struct hfi_request *request, void *data)
 		pkeys[i] = cpu_to_be16(request->port->config.pkeys[i]);
 }
 
-static u16 hfi_pkeys_set(const struct hfi_request *request)
+static u16 hfi_pkeys_set(const struct hfi_inquiry *request)
 {
 	struct hfi_port *port = request->port;
 	struct hfi_port_config config = port->config;
@@ -102,7 +102,7 @@ static unsigned int hfi_sl_shift(unsigned int sl)
 	return sl % 2 ? 0 : 4;
 }
 
-static void hfi_sl_to_vl_get(const struct hfi_request *request, void *data)
+static void hfi_sl_to_vl_get(const struct hfi_inquiry *request, void *data)
 {
 	unsigned int sl;
 	u8 *pairs = data;
@@ -111,7 +111,7 @@ static void hfi_sl_to_vl_get(const struct hfi_request *request, void *data)
 		pairs[sl / 2] |= request->port->ib->agent.sl_to_vl[sl] << hfi_sl_shift(sl);
 }
 
-static u16 hfi_sl_to_vl_set(const struct hfi_request *request)
+static u16 hfi_sl_to_vl_set(const struct hfi_inquiry *request)
 {
 	u8 *sl_to_vl = request->port->ib->agent.sl_to_vl;
 	const u8 *pairs = request->data;
@@ -141,12 +141,12 @@ static struct hfi_arbitration *hfi_arbitration_table(struct hfi_port_config *con
 	return NULL;
 }
 
-static bool hfi_arbitration_exists(const struct hfi_request *request)
+static bool hfi_arbitration_exists(const struct hfi_inquiry *request)
 {
 	return hfi_arbitration_table(&request->port->config, request->modifier);
 }
 
-static void hfi_arbitration_get(const struct hfi_request *request, void *data)
+static void hfi_arbitration_get(const struct hfi_inquiry *request, void *data)
 {
 	const struct hfi_arbitration *table;
 	struct ib_vl_weight_elem *entries = data;
@@ -159,7 +159,7 @@ static void hfi_arbitration_get(const struct hfi_request *request, void *data)
 	}
 }
 
-static u16 hfi_arbitration_set(const struct hfi_request *request)
+static u16 hfi_arbitration_set(const struct hfi_inquiry *request)
 {
 	struct hfi_port_config config = request->port->config;
 	struct hfi_arbitration *table = hfi_arbitration_table(&config, request->modifier);
@@ -215,7 +215,7 @@ static const struct hfi_attribute hfi_sma_attributes[] = {
 };
 
 /* Makes @port the request's subject, and returns whether its M_Key lets @smp through. */
-static bool hfi_mkey_admits(struct hfi_port *port, struct hfi_request *request, int flags,
+static bool hfi_mkey_admits(struct hfi_port *port, struct hfi_inquiry *request, int flags,
 			    const struct ib_smp *smp, u16 slid)
 {
 	struct hfi_agent *agent = &port->ib->agent;
@@ -249,7 +249,7 @@ int hfi_sma_process(struct hfi_port *port, int flags, u16 slid, const struct ib_
 {
 	const struct ib_smp *smp = (const struct ib_smp *)in;
 	u32 capabilities = READ_ONCE(port->ib->rvp.port_cap_flags);
-	struct hfi_request request = { .arrival = port };
+	struct hfi_inquiry request = { .arrival = port };
 	u16 status = hfi_mad_check(&in->mad_hdr);
 
 	if (smp->method == IB_MGMT_METHOD_TRAP_REPRESS) {
