@@ -19,7 +19,8 @@
 #define CDMA_ABI_SIZE(type, size)		CDMA_ABI_IS(sizeof(struct type), size)
 #define CDMA_ABI_AT(type, member, offset)	CDMA_ABI_IS(offsetof(struct type, member), offset)
 /* For the members that are not of four bytes. */
-#define CDMA_ABI_WIDE(type, member, size) CDMA_ABI_IS(sizeof((struct type){ 0 }.member), size)
+#define CDMA_ABI_WIDE(type, member, size) \
+	CDMA_ABI_IS(sizeof(((struct type *)0)[0].member), size)
 
 CDMA_ABI_IS(CDMA_ABI_SYNC, 0xc0104300);
 CDMA_ABI_IS(CDMA_ABI_WAIT_JFC, 0xc2504600);
