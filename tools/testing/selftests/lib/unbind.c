@@ -45,10 +45,13 @@ static void restore_binding(int status, void *data)
 		tell_driver(binding, "bind");
 }
 
-static struct binding *find_binding(const struct rig *rig)
+struct binding *find_binding(const struct rig *rig)
 {
 	struct binding *binding = zalloc(1, sizeof(*binding));
 	char path[PATH_MAX];
+
+	if (!disruption_allowed)
+		skip("takes the device from its users; needs --disruptive");
 
 	binding->driver = rig_driver(rig);
 	snprintf(path, sizeof(path), "%s/device", rig->context->device->ibdev_path);
@@ -56,6 +59,22 @@ static struct binding *find_binding(const struct rig *rig)
 	binding->bound = true;
 	on_exit(restore_binding, binding);
 	return binding;
+}
+
+void unbind_promptly(struct binding *binding)
+{
+	uint64_t start = now_ms();
+
+	binding->bound = false;
+	check_ok(tell_driver(binding, "unbind"));
+	note("unbinding took %" PRIu64 " ms", now_ms() - start);
+	check(now_ms() - start <= PROMPT_MS);
+}
+
+void bind_again(struct binding *binding)
+{
+	check_ok(tell_driver(binding, "bind"));
+	binding->bound = true;
 }
 
 /* On RoCE the port is of use again only when its interface has got its address back. */
@@ -112,31 +131,21 @@ void unbind_while_open(struct rig *rig, const char *driver)
 	struct message *msgs;
 	struct ibv_wc wc;
 	struct pair pair;
-	uint64_t start;
 
 	require_driver(rig, driver);
-	if (!disruption_allowed)
-		skip("takes the device from its users; needs --disruptive");
-
 	binding = find_binding(rig);
 	pair = pair_open(rig, NULL);
 	pair_exercise(pair);
 	msgs = messages_create(pair, DEFAULT_DEPTH / 2, 7000);
 	messages_post(msgs, DEFAULT_DEPTH / 2);
 
-	start = now_ms();
-	binding->bound = false;
-	check_ok(tell_driver(binding, "unbind"));
-	note("unbinding took %" PRIu64 " ms", now_ms() - start);
-	check(now_ms() - start <= PROMPT_MS);
-
+	unbind_promptly(binding);
 	rig_expect_event(rig, IBV_EVENT_DEVICE_FATAL, NULL);
 	check(!ibv_alloc_pd(rig->context));
 	check_eq(errno, EIO);
 	check_eq(pinned_kib(), 0);
 
-	check_ok(tell_driver(binding, "bind"));
-	binding->bound = true;
+	bind_again(binding);
 
 	/* The old doorbell page may be written, but must not reach the adapter's new life. */
 	while (ibv_poll_cq(pair.from->qp->send_cq, 1, &wc) > 0)

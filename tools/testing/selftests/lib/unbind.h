@@ -9,4 +9,9 @@
 void unbind_prepare(void);
 void unbind_while_open(struct rig *rig, const char *driver);
 
+/* The steps, for a family that has other ways of using its device. The first may skip. */
+struct binding *find_binding(const struct rig *rig);
+void unbind_promptly(struct binding *binding);
+void bind_again(struct binding *binding);
+
 #endif
