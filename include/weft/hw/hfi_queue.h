@@ -56,17 +56,7 @@ static_assert(sizeof(struct hfi_sdma_desc) == 16);
 /* The receive header flags (RHF) end each entry of a header queue, and are stored last. */
 #define HFI_RHF_SIZE			8
 #define HFI_RHF_ERRORS			GENMASK_ULL(63, 53)
-#define HFI_RHF_ERR_ICRC		BIT_ULL(63)
-#define HFI_RHF_ERR_VCRC		BIT_ULL(62)
-#define HFI_RHF_ERR_PARITY		BIT_ULL(61)
-#define HFI_RHF_ERR_LENGTH		BIT_ULL(60)
-#define HFI_RHF_ERR_MTU			BIT_ULL(59)
-#define HFI_RHF_ERR_PSM_HEADER		BIT_ULL(58)
 #define HFI_RHF_ERR_TID			BIT_ULL(57)	/* no buffer took the payload */
-#define HFI_RHF_ERR_KEY			BIT_ULL(56)
-#define HFI_RHF_ERR_LINK		BIT_ULL(55)
-#define HFI_RHF_ERR_FLOW_GENERATION	BIT_ULL(54)
-#define HFI_RHF_ERR_FLOW_SEQUENCE	BIT_ULL(53)
 #define HFI_RHF_OFFSET			GENMASK_ULL(46, 36)	/* of the LRH, in dwords */
 #define HFI_RHF_SEQUENCE		GENMASK_ULL(35, 32)	/* 1 to HFI_RHF_LAST_SEQUENCE */
 #define HFI_RHF_EAGER_USED		BIT_ULL(31)
@@ -88,7 +78,6 @@ enum hfi_rhf_type {
 
 /* An eager or TID entry. Its buffer holds 1024 << size bytes; 0 makes it invalid. */
 #define HFI_BUFFER_SIZE			GENMASK_ULL(39, 37)
-#define HFI_BUFFER_2K			1
 #define HFI_BUFFER_4K			2
 #define HFI_BUFFER_ADDR			GENMASK_ULL(36, 0)
 #define HFI_BUFFER_SHIFT		11
@@ -96,8 +85,6 @@ enum hfi_rhf_type {
 /* A flow register. The PSN of an expected packet has the same two low fields. */
 #define HFI_FLOW_BAD_GENERATION		BIT(28)	/* write 1 to clear */
 #define HFI_FLOW_BAD_SEQUENCE		BIT(27)	/* likewise */
-#define HFI_FLOW_KEEP_BAD_GENERATION	BIT(22)
-#define HFI_FLOW_KEEP_BAD_SEQUENCE	BIT(21)
 #define HFI_FLOW_SUPPRESS		BIT(20)
 #define HFI_FLOW_VALID			BIT(19)
 #define HFI_FLOW_GENERATION		GENMASK(18, 11)

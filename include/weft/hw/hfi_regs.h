@@ -16,7 +16,6 @@
 
 #define HFI_MAX_PORTS			2
 #define HFI_MAX_CONTEXTS		18
-#define HFI_MAX_VECTORS			32
 #define HFI_MAX_VLS			8
 /* The narrowest addresses, those of header queues and of the availability words. */
 #define HFI_DMA_BITS			40
@@ -24,8 +23,6 @@
 #define HFI_REG_REVISION		0x0
 #define HFI_REVISION_BOARD		GENMASK_ULL(39, 32)
 #define HFI_REVISION_SOFTWARE		GENMASK_ULL(31, 24)
-#define HFI_REVISION_ARCH		GENMASK_ULL(23, 16)
-#define HFI_REVISION_MAJOR		GENMASK_ULL(15, 8)
 #define HFI_REVISION_MINOR		GENMASK_ULL(7, 0)
 #define HFI_SOFTWARE_VERSION		2
 
@@ -51,26 +48,11 @@ enum hfi_board {
  */
 #define HFI_REG_SCRATCH			0x20
 
-/* These report the geometry, which the constants in this file repeat. */
-#define HFI_REG_PAGE_ALIGN		0x10
-#define HFI_REG_CONTEXT_COUNT		0x18
-#define HFI_REG_COUNTER_BASE		0x28
-#define HFI_REG_USER_BASE		0x38
-#define HFI_REG_TID_BASE		0x128
-#define HFI_REG_TID_COUNT		0x130
-#define HFI_REG_EAGER_BASE		0x138
-#define HFI_REG_EAGER_COUNT		0x140	/* follows HFI_RCV_CONTEXT_CONFIG */
-#define HFI_REG_PIO_BASE		0x1c8	/* small buffers low, large ones high */
-#define HFI_REG_PIO_SIZE		0x1d0
-#define HFI_REG_PIO_COUNT		0x1d8
-#define HFI_REG_ACTIVE_FEATURES		0x198	/* three speeds for each port */
-
 /* Any write to a clear register, even of 0, signals again what is still pending. */
 #define HFI_REG_INT_MASK		0x68
 #define HFI_REG_INT_STATUS		0x70
 #define HFI_REG_INT_CLEAR		0x78
 #define HFI_INT_SDMA(port)		BIT_ULL(62 + (port))	/* for HFI_SDMA_INTERRUPT */
-#define HFI_INT_SDMA_PROGRESS(port)	BIT_ULL(60 + (port))
 #define HFI_INT_SDMA_IDLE(port)		BIT_ULL(58 + (port))
 #define HFI_INT_SDMA_CLEANED(port)	BIT_ULL(56 + (port))
 #define HFI_INT_URGENT(context)		BIT_ULL(32 + (context))
@@ -89,8 +71,6 @@ enum hfi_board {
 #define HFI_REDIRECT_BITS		5
 #define HFI_REG_INT_GRANTED		0x570	/* a bit for each vector; write 1 to clear */
 #define HFI_REG_VECTOR_CLEAR		0x578
-#define HFI_MSIX_TABLE			0x8000
-#define HFI_MSIX_PBA			0x9000
 
 #define HFI_REG_ERR_MASK		0x80
 #define HFI_REG_ERR_STATUS		0x88
@@ -100,13 +80,10 @@ enum hfi_board {
 #define HFI_ERR_BAD_ADDRESS		BIT_ULL(61)
 #define HFI_ERR_SDMA_VL15		BIT_ULL(56)
 #define HFI_ERR_VL15_MISUSE		BIT_ULL(55)
-#define HFI_ERR_EEPROM_COMMAND		BIT_ULL(53)
-#define HFI_ERR_CONTEXT_SHARED		BIT_ULL(52)	/* enabled on both ports */
 #define HFI_ERR_VL_MISMATCH		BIT_ULL(36)
 #define HFI_ERR_ARMLAUNCH		BIT_ULL(35)
 #define HFI_ERR_TRIGGER			BIT_ULL(27)
 #define HFI_ERR_SDMA_WRONG_PORT		BIT_ULL(26)
-#define HFI_ERR_SDMA_BUFFER_SHARED	BIT_ULL(25)
 #define HFI_ERR_HEADERS_FULL		BIT_ULL(13)
 #define HFI_ERR_EAGER_FULL		BIT_ULL(12)
 
@@ -127,7 +104,6 @@ enum hfi_board {
 #define HFI_HWERR_ANALYSER		BIT_ULL(11)
 
 #define HFI_REG_DIAG_CONTROL		0xb0
-#define HFI_DIAG_WRITE_COUNTERS		BIT_ULL(61)
 
 #define HFI_REG_EXT_STATUS		0xc0
 #define HFI_EXT_PINS			GENMASK_ULL(63, 48)
@@ -147,18 +123,14 @@ enum hfi_board {
 #define HFI_GPIO_SDA			BIT(1)
 #define HFI_GPIO_QSFP_SELECT_N(port)	BIT(2 + 5 * (port))
 #define HFI_GPIO_QSFP_PRESENT_N(port)	BIT(3 + 5 * (port))
-#define HFI_GPIO_QSFP_INT_N(port)	BIT(4 + 5 * (port))
 #define HFI_GPIO_QSFP_RESET_N(port)	BIT(5 + 5 * (port))
 #define HFI_GPIO_QSFP_LOW_POWER(port)	BIT(6 + 5 * (port))
-#define HFI_GPIO_EEPROM_WRITE_N		BIT(14)
 
 #define HFI_REG_RCV_CONTROL		0x100
-#define HFI_RCV_TAIL_UPDATE		BIT_ULL(47)
 #define HFI_RCV_XRC_TYPE		GENMASK_ULL(46, 44)	/* the top bits of its opcodes */
 #define HFI_RCV_FLOWS			BIT_ULL(43)
 #define HFI_RCV_CONTEXT_CONFIG		GENMASK_ULL(42, 41)	/* 6, 10 or 18 contexts */
 #define HFI_RCV_INTERRUPT(context)	BIT_ULL(20 + (context))
-#define HFI_RCV_HOLD_WHEN_FULL(context)	BIT_ULL(context)	/* stalls the link */
 
 /* All contexts' header queues have one shape. */
 #define HFI_REG_HEADER_SIZE		0x110	/* dwords after the BTH of a PSM packet */
@@ -167,7 +139,6 @@ enum hfi_board {
 #define HFI_REG_HEADER_ADDR(context)	(0x280 + 8 * (context))
 #define HFI_REG_HEADER_TAIL_ADDR(context)	(0x340 + 8 * (context))
 #define HFI_REG_RCV_TIMEOUT(context)	(0xc00 + 8 * (context))
-#define HFI_RCV_TIMEOUT			GENMASK_ULL(15, 0)
 
 #define HFI_REG_SEND_CONTROL		0x1c0
 #define HFI_SEND_DISARM			BIT_ULL(31)
@@ -178,7 +149,6 @@ enum hfi_board {
 #define HFI_SEND_AVAIL_UPDATE		BIT_ULL(2)	/* off, then on, forces an update */
 #define HFI_SEND_AVAIL_INTERRUPT	BIT_ULL(1)
 #define HFI_REG_AVAIL_ADDR		0x1e0	/* a multiple of 64 */
-#define HFI_REG_AVAIL(n)		(0x3000 + 8 * (n))
 
 /* Bitmaps of send buffers, HFI_PIO_BITMAP_REGS registers each. */
 #define HFI_REG_PIO_ERROR(n)		(0x240 + 8 * (n))	/* write 1 to clear */
@@ -195,7 +165,6 @@ enum hfi_board {
 #define HFI_REG_AHB_TRANSACTION		0x468
 #define HFI_AHB_DATA			GENMASK_ULL(63, 32)
 #define HFI_AHB_READY			BIT_ULL(31)
-#define HFI_AHB_ERROR			BIT_ULL(30)
 #define HFI_AHB_WRITE			BIT_ULL(27)
 #define HFI_AHB_CHANNEL			GENMASK_ULL(26, 23)
 #define HFI_AHB_REGISTER		GENMASK_ULL(22, 17)
@@ -204,7 +173,6 @@ enum hfi_board {
 #define HFI_SERDES_LANE(lane)		((lane) + (lane) / 2)	/* channel 2 is the PLL */
 #define HFI_SERDES_COMMON		5
 #define HFI_SERDES_CAL_CONTROL		4
-#define HFI_SERDES_CAL_START		BIT(10)
 #define HFI_SERDES_CAL_STATUS		25
 #define HFI_SERDES_CAL_FAILED		BIT(10)
 #define HFI_SERDES_CAL_DONE		BIT(9)
@@ -212,7 +180,6 @@ enum hfi_board {
 /* Each HFI_PORT_REG_* is an offset from here. */
 #define HFI_PORT_BASE(port)		(0x1000 + 0x1000 * (port))
 
-#define HFI_PORT_REG_COUNTER_BASE	0x28
 #define HFI_PORT_REG_ERR_MASK		0x80
 #define HFI_PORT_REG_ERR_STATUS		0x88
 #define HFI_PORT_REG_ERR_CLEAR		0x90
@@ -221,14 +188,6 @@ enum hfi_board {
 #define HFI_PERR_VL15_MISUSE		BIT_ULL(54)
 #define HFI_PERR_SDMA_HALTED		BIT_ULL(49)
 #define HFI_PERR_SDMA_ALL		GENMASK_ULL(49, 39)
-#define HFI_PERR_SDMA_MISALIGNED	BIT_ULL(48)
-#define HFI_PERR_SDMA_UNEXPECTED	BIT_ULL(47)
-#define HFI_PERR_SDMA_MISSING_DWORDS	BIT_ULL(46)
-#define HFI_PERR_SDMA_FIRST		BIT_ULL(43)
-#define HFI_PERR_SDMA_BASE		BIT_ULL(42)
-#define HFI_PERR_SDMA_TAIL		BIT_ULL(41)
-#define HFI_PERR_SDMA_OUT_OF_BOUNDS	BIT_ULL(40)
-#define HFI_PERR_SDMA_GENERATION	BIT_ULL(39)
 #define HFI_PERR_SEND_BUFFER_MISUSE	BIT_ULL(38)
 #define HFI_PERR_SEND_BAD_VL		BIT_ULL(37)
 #define HFI_PERR_SEND_PACKET_NUMBER	BIT_ULL(36)
@@ -239,29 +198,11 @@ enum hfi_board {
 #define HFI_PERR_SEND_TOO_LONG		BIT_ULL(30)
 #define HFI_PERR_SEND_TOO_SHORT		BIT_ULL(29)
 #define HFI_PERR_RCV_ALL		GENMASK_ULL(17, 0)
-#define HFI_PERR_RCV_LOST_LINK		BIT_ULL(17)
-#define HFI_PERR_RCV_HEADER		BIT_ULL(16)
-#define HFI_PERR_RCV_HEADER_LENGTH	BIT_ULL(15)
-#define HFI_PERR_RCV_BAD_TID		BIT_ULL(14)
-#define HFI_PERR_RCV_BAD_VERSION	BIT_ULL(11)
-#define HFI_PERR_RCV_BAD_VL		BIT_ULL(8)
-#define HFI_PERR_RCV_TOO_LONG		BIT_ULL(4)
-#define HFI_PERR_RCV_TOO_SHORT		BIT_ULL(3)
 
 #define HFI_PORT_REG_RCV_CONTROL	0x100
-#define HFI_PRCV_NO_PKEY_CHECK		BIT_ULL(41)
-#define HFI_PRCV_QP_MAP			BIT_ULL(40)
 #define HFI_PRCV_ENABLE			BIT_ULL(39)
 #define HFI_PRCV_CONTEXT(context)	BIT_ULL(context)
 #define HFI_PORT_REG_PSM_QP		0x108
-/* Contexts for verbs packets, by bits 5:1 of the destination QP. */
-#define HFI_PORT_REG_QP_MAP(n)		(0x110 + 8 * (n))
-#define HFI_QP_MAP_ENTRIES		32
-#define HFI_QP_MAPS_PER_REG		6
-#define HFI_QP_MAP_BITS			5
-#define HFI_PORT_REG_SAMPLE_STATUS	0x140	/* as in PortSamplesControl */
-#define HFI_PORT_REG_SAMPLE_START	0x148
-#define HFI_PORT_REG_SAMPLE_INTERVAL	0x150	/* in ticks of 4 ns */
 #define HFI_PORT_REG_PKEYS		0x168	/* 16 bits each, besides the default */
 #define HFI_PKEYS			4
 #define HFI_PORT_REG_MULTICAST_CONTEXT	0x170
@@ -286,21 +227,14 @@ enum hfi_board {
 #define HFI_PORT_REG_SDMA_BASE		0x1f8
 #define HFI_PORT_REG_SDMA_RING		0x200
 #define HFI_SDMA_RING_CHECK		BIT_ULL(18)	/* its rising edge loads the generation */
-#define HFI_SDMA_RING_GENERATION	GENMASK_ULL(17, 16)
-#define HFI_SDMA_RING_SIZE		GENMASK_ULL(15, 0)
 #define HFI_PORT_REG_SDMA_TAIL		0x208
-#define HFI_PORT_REG_SDMA_HEAD		0x210
-#define HFI_SDMA_INDEX			GENMASK_ULL(15, 0)
 #define HFI_PORT_REG_SDMA_HEAD_ADDR	0x218
 #define HFI_PORT_REG_SDMA_BUFFERS(n)	(0x220 + 8 * (n))	/* a bitmap of send buffers */
 #define HFI_PORT_REG_SDMA_STATUS	0x238
-#define HFI_SDMA_STATUS_DRAINING	BIT_ULL(63)
-#define HFI_SDMA_STATUS_HALTING		BIT_ULL(62)
 #define HFI_SDMA_STATUS_HALTED		BIT_ULL(61)
-#define HFI_SDMA_STATUS_EMPTY		BIT_ULL(30)
 #define HFI_PORT_REG_SDMA_PRIORITY	0x258
 
-/* The first five can be enabled; the symptom register names those that failed. */
+/* The symptom register names the checks that failed. */
 #define HFI_PORT_REG_CHECK_SYMPTOM	0x260
 #define HFI_PORT_REG_CHECK_CONTROL	0x4a8
 #define HFI_CHECK_SIZE			BIT_ULL(0)
@@ -308,14 +242,11 @@ enum hfi_board {
 #define HFI_CHECK_SLID			BIT_ULL(2)
 #define HFI_CHECK_QP			BIT_ULL(3)
 #define HFI_CHECK_PKEY			BIT_ULL(4)
-#define HFI_CHECK_GRH			BIT_ULL(5)
-#define HFI_CHECK_NOT_PSM		BIT_ULL(6)
 #define HFI_PORT_REG_SLID_MASK		0x4b0
 #define HFI_PORT_REG_SLID		0x4b8
 
 /* The ports share the receive buffer; each VL's part is given in blocks of 64 bytes. */
 #define HFI_PORT_REG_CREDITS(vl)	(0x280 + 8 * (vl))
-#define HFI_CREDITS			GENMASK_ULL(11, 0)
 #define HFI_CREDITS_TOTAL		1024
 #define HFI_CREDITS_VL15		9
 
@@ -341,26 +272,21 @@ enum hfi_training {
 	HFI_TRAIN_POLL_QUIET		= 0x03,
 	HFI_TRAIN_SLEEP_DELAY		= 0x04,
 	HFI_TRAIN_SLEEP_QUIET		= 0x05,
-	HFI_TRAIN_DEBOUNCE		= 0x08,
 	HFI_TRAIN_RECEIVER		= 0x09,
 	HFI_TRAIN_WAIT_REMOTE		= 0x0a,
-	HFI_TRAIN_IDLE			= 0x0b,
 	HFI_TRAIN_RECOVER_RETRAIN	= 0x0c,
 	HFI_TRAIN_REVERSE_LANES		= 0x0d,
 	HFI_TRAIN_RECOVER_WAIT		= 0x0e,
 	HFI_TRAIN_RECOVER_IDLE		= 0x0f,
 	HFI_TRAIN_ENHANCED		= 0x10,
 	HFI_TRAIN_TEST			= 0x11,
-	HFI_TRAIN_WAIT_REMOTE_TEST	= 0x12,
 	HFI_TRAIN_WAIT_ENHANCED		= 0x13,
 };
 
 #define HFI_PORT_REG_LINK_STATUS_B	0x548
 #define HFI_LINK_HEARTBEAT_FAULTS	GENMASK_ULL(36, 32)	/* write 1 to clear */
-#define HFI_LINK_LATENCY		GENMASK_ULL(25, 0)
 
 #define HFI_PORT_REG_LINK_A		0x560
-#define HFI_LINK_A_LOOPBACK		BIT_ULL(63)
 #define HFI_LINK_A_DEFAULT_SLEEP	BIT_ULL(62)
 #define HFI_LINK_A_ENABLE		BIT_ULL(61)
 #define HFI_LINK_A_QUIET		BIT_ULL(60)	/* no interrupts for steps of training */
@@ -409,7 +335,6 @@ enum hfi_train_command {
 #define HFI_PORT_REG_SERDES		0x5e0
 #define HFI_SERDES_DETECT_LOSS		BIT_ULL(13)
 #define HFI_PORT_REG_TX_OVERRIDE	0x600	/* takes an entry of the transmit table */
-#define HFI_TX_OVERRIDE_SELECT		BIT_ULL(31)
 #define HFI_TX_OVERRIDE_RESET		BIT_ULL(30)
 /* Speeds are 0 for SDR, 1 for DDR and 2 for QDR. */
 #define HFI_PORT_REG_ADAPT_OFF(speed)	(0x640 + 16 * (speed))
@@ -431,57 +356,37 @@ enum hfi_train_command {
 #define HFI_REG_COUNTER(n)		(0x11000 + 8 * (n))
 
 enum hfi_device_counter {
-	HFI_CNT_INTERRUPTS		= 0,	/* 64 bits */
-	HFI_CNT_HOST_STALLS		= 1,	/* 64 bits */
-	HFI_CNT_TID_FULL		= 26,
-	HFI_CNT_TID_INVALID		= 27,
 	HFI_CNT_OVERFLOW		= 29,	/* one for each context */
-	HFI_CNT_FLOW_DROPS		= 60,
 };
 
 #define HFI_PORT_REG_COUNTER(n)		(0x11000 + 8 * (n))
 
 enum hfi_port_counter {
-	HFI_PCNT_SDMA_DESCRIPTORS	= 2,	/* 64 bits */
 	HFI_PCNT_TX_BAD_VL		= 3,
 	HFI_PCNT_TX_PACKETS		= 4,	/* 64 bits */
 	HFI_PCNT_TX_DWORDS		= 6,	/* 64 bits */
-	HFI_PCNT_TX_LENGTH		= 7,
-	HFI_PCNT_TX_SIZE		= 8,
-	HFI_PCNT_TX_UNDERRUN		= 9,
 	HFI_PCNT_TX_STALLS		= 10,
 	HFI_PCNT_TX_DROPPED		= 11,
-	HFI_PCNT_RX_DROPPED		= 12,
 	HFI_PCNT_RX_PACKETS		= 13,	/* 64 bits */
 	HFI_PCNT_RX_DWORDS		= 15,	/* 64 bits */
 	HFI_PCNT_RX_LENGTH		= 16,
 	HFI_PCNT_RX_SIZE		= 17,
 	HFI_PCNT_RX_ICRC		= 18,
 	HFI_PCNT_RX_VCRC		= 19,
-	HFI_PCNT_RX_FLOW_CONTROL	= 20,
 	HFI_PCNT_RX_VERSION		= 21,
 	HFI_PCNT_RX_MALFORMED		= 22,
 	HFI_PCNT_RX_MARKED_BAD		= 23,
 	HFI_PCNT_RX_LINK_CRC		= 24,
 	HFI_PCNT_RX_OVERRUN		= 25,
 	HFI_PCNT_RX_BAD_PKEY		= 28,
-	HFI_PCNT_LINK_DOWNED		= 48,
 	HFI_PCNT_SYMBOL_ERRORS		= 49,
-	HFI_PCNT_LINK_CHANGES		= 50,
 	HFI_PCNT_LINK_RECOVERIES	= 51,
 	HFI_PCNT_EXCESSIVE_OVERRUNS	= 53,
 	HFI_PCNT_LINK_INTEGRITY		= 54,
 	HFI_PCNT_RX_BAD_VL		= 55,
-	HFI_PCNT_RX_BAD_DLID		= 56,
 	HFI_PCNT_RX_VL15_DROPPED	= 57,
 	HFI_PCNT_RX_OTHER_PHY		= 58,
-	HFI_PCNT_RX_BAD_CONTEXT		= 59,
 	HFI_PCNT_TX_BAD_HEADER		= 63,
-	HFI_PCNT_SAMPLE_RX_DWORDS	= 67,
-	HFI_PCNT_SAMPLE_RX_PACKETS	= 68,
-	HFI_PCNT_SAMPLE_TX_DWORDS	= 69,
-	HFI_PCNT_SAMPLE_TX_PACKETS	= 70,
-	HFI_PCNT_SAMPLE_TX_WAIT		= 71,
 };
 
 /*
@@ -516,7 +421,6 @@ enum hfi_port_counter {
 #define HFI_USER_REG_HEADER_HEAD	0x8
 #define HFI_HEAD_INTERRUPT_AFTER	GENMASK_ULL(47, 32)	/* packets, or the timeout */
 #define HFI_HEAD_OFFSET			GENMASK_ULL(31, 0)
-#define HFI_USER_REG_EAGER_TAIL		0x10
 #define HFI_USER_REG_EAGER_HEAD		0x18	/* the chip stops short of this entry */
 #define HFI_USER_REG_FLOW(n)		(0x1000 + 8 * (n))
 #define HFI_FLOWS			32

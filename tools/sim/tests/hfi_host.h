@@ -3,10 +3,8 @@
 #ifndef WEFT_SIM_TESTS_HFI_HOST_H
 #define WEFT_SIM_TESTS_HFI_HOST_H
 
-#include <weft/hw/hfi_queue.h>
-#include <weft/hw/hfi_regs.h>
-
 #include "fabric/ib_port.h"
+#include "models/hfi/layout.h"
 #include "tests/machine.h"
 
 #define SETTLE (10 * NSEC_PER_MSEC)

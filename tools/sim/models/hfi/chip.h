@@ -4,11 +4,10 @@
 #define WEFT_SIM_HFI_CHIP_H
 
 #include <inttypes.h>
-#include <weft/hw/hfi_queue.h>
-#include <weft/hw/hfi_regs.h>
 
 #include "fabric/ib_port.h"
 #include "fabric/pause.h"
+#include "models/hfi/layout.h"
 #include "pci/pci.h"
 
 #define PIO_MAX_DWORDS (HFI_PIO_LARGE_SIZE / 4)

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* The IBA7322's layouts, with the registers and fields that our own driver has no use for. */
+#ifndef WEFT_SIM_HFI_LAYOUT_H
+#define WEFT_SIM_HFI_LAYOUT_H
+
+#include <weft/hw/hfi_queue.h>
+#include <weft/hw/hfi_regs.h>
+
+#define HFI_MAX_VECTORS 32
+
+#define HFI_REVISION_ARCH GENMASK_ULL(23, 16)
+#define HFI_REVISION_MAJOR GENMASK_ULL(15, 8)
+
+/* These report the geometry. */
+#define HFI_REG_PAGE_ALIGN 0x10
+#define HFI_REG_CONTEXT_COUNT 0x18
+#define HFI_REG_COUNTER_BASE 0x28
+#define HFI_REG_USER_BASE 0x38
+#define HFI_REG_TID_BASE 0x128
+#define HFI_REG_TID_COUNT 0x130
+#define HFI_REG_EAGER_BASE 0x138
+#define HFI_REG_EAGER_COUNT 0x140 /* follows HFI_RCV_CONTEXT_CONFIG */
+#define HFI_REG_PIO_BASE 0x1c8 /* small buffers low, large ones high */
+#define HFI_REG_PIO_SIZE 0x1d0
+#define HFI_REG_PIO_COUNT 0x1d8
+#define HFI_REG_ACTIVE_FEATURES 0x198 /* three speeds for each port */
+
+#define HFI_INT_SDMA_PROGRESS(port) BIT_ULL(60 + (port))
+#define HFI_MSIX_TABLE 0x8000
+#define HFI_MSIX_PBA 0x9000
+
+#define HFI_ERR_CONTEXT_SHARED BIT_ULL(52) /* enabled on both ports */
+#define HFI_DIAG_WRITE_COUNTERS BIT_ULL(61)
+#define HFI_RCV_TAIL_UPDATE BIT_ULL(47)
+#define HFI_RCV_TIMEOUT GENMASK_ULL(15, 0)
+#define HFI_REG_AVAIL(n) (0x3000 + 8 * (n))
+#define HFI_AHB_ERROR BIT_ULL(30)
+#define HFI_SERDES_CAL_START BIT(10)
+
+#define HFI_PORT_REG_COUNTER_BASE 0x28
+#define HFI_PERR_SDMA_MISALIGNED BIT_ULL(48)
+#define HFI_PERR_SDMA_MISSING_DWORDS BIT_ULL(46)
+#define HFI_PERR_SDMA_FIRST BIT_ULL(43)
+#define HFI_PERR_SDMA_BASE BIT_ULL(42)
+#define HFI_PERR_SDMA_TAIL BIT_ULL(41)
+#define HFI_PERR_SDMA_OUT_OF_BOUNDS BIT_ULL(40)
+#define HFI_PERR_SDMA_GENERATION BIT_ULL(39)
+#define HFI_PERR_RCV_HEADER BIT_ULL(16)
+#define HFI_PERR_RCV_HEADER_LENGTH BIT_ULL(15)
+#define HFI_PERR_RCV_BAD_TID BIT_ULL(14)
+#define HFI_PERR_RCV_BAD_VERSION BIT_ULL(11)
+#define HFI_PERR_RCV_BAD_VL BIT_ULL(8)
+#define HFI_PERR_RCV_TOO_LONG BIT_ULL(4)
+
+#define HFI_PRCV_NO_PKEY_CHECK BIT_ULL(41)
+#define HFI_PRCV_QP_MAP BIT_ULL(40)
+
+/* Contexts for verbs packets, by bits 5:1 of the destination QP. */
+#define HFI_PORT_REG_QP_MAP(n) (0x110 + 8 * (n))
+#define HFI_QP_MAP_ENTRIES 32
+#define HFI_QP_MAPS_PER_REG 6
+#define HFI_QP_MAP_BITS 5
+
+#define HFI_PORT_REG_SAMPLE_STATUS 0x140 /* as in PortSamplesControl */
+#define HFI_PORT_REG_SAMPLE_START 0x148
+#define HFI_PORT_REG_SAMPLE_INTERVAL 0x150 /* in ticks of 4 ns */
+
+#define HFI_SDMA_RING_GENERATION GENMASK_ULL(17, 16)
+#define HFI_SDMA_RING_SIZE GENMASK_ULL(15, 0)
+#define HFI_PORT_REG_SDMA_HEAD 0x210
+#define HFI_SDMA_INDEX GENMASK_ULL(15, 0)
+#define HFI_SDMA_STATUS_EMPTY BIT_ULL(30)
+
+/* Symptoms of the two checks that the bitmaps of send buffers enable. */
+#define HFI_CHECK_GRH BIT_ULL(5)
+#define HFI_CHECK_NOT_PSM BIT_ULL(6)
+
+#define HFI_CREDITS GENMASK_ULL(11, 0)
+#define HFI_LINK_A_LOOPBACK BIT_ULL(63)
+
+#define HFI_CNT_INTERRUPTS 0 /* 64 bits */
+#define HFI_CNT_TID_FULL 26
+#define HFI_CNT_TID_INVALID 27
+#define HFI_CNT_FLOW_DROPS 60
+
+#define HFI_PCNT_SDMA_DESCRIPTORS 2 /* 64 bits */
+#define HFI_PCNT_TX_LENGTH 7
+#define HFI_PCNT_TX_SIZE 8
+#define HFI_PCNT_RX_DROPPED 12
+#define HFI_PCNT_LINK_DOWNED 48
+#define HFI_PCNT_LINK_CHANGES 50
+#define HFI_PCNT_RX_BAD_DLID 56
+#define HFI_PCNT_RX_BAD_CONTEXT 59
+#define HFI_PCNT_SAMPLE_RX_DWORDS 67
+#define HFI_PCNT_SAMPLE_RX_PACKETS 68
+#define HFI_PCNT_SAMPLE_TX_DWORDS 69
+#define HFI_PCNT_SAMPLE_TX_PACKETS 70
+#define HFI_PCNT_SAMPLE_TX_WAIT 71
+
+#define HFI_USER_REG_EAGER_TAIL 0x10
+#define HFI_RHF_ERR_PSM_HEADER BIT_ULL(58)
+#define HFI_RHF_ERR_FLOW_GENERATION BIT_ULL(54)
+#define HFI_RHF_ERR_FLOW_SEQUENCE BIT_ULL(53)
+#define HFI_FLOW_KEEP_BAD_GENERATION BIT(22)
+#define HFI_FLOW_KEEP_BAD_SEQUENCE BIT(21)
+
+#endif
