@@ -67,7 +67,6 @@ u16 hfi_port_info_set(const struct hfi_inquiry *request);
 
 /* trap.c */
 void hfi_traps_init(struct hfi_port *port);
-void hfi_traps_open(struct hfi_port *port);
 void hfi_traps_close(struct hfi_port *port);
 void hfi_traps_reconsider(struct hfi_port *port);
 void hfi_trap_repress(struct hfi_port *port, __be64 tid);

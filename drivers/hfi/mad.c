@@ -111,9 +111,6 @@ static int hfi_process_mad(struct ib_device *ibdev, int flags, u32 port_num,
 
 	if (!port)
 		return IB_MAD_RESULT_FAILURE;
-	/* Only a whole one may be looked at: the rest of the buffer is not the sender's. */
-	if (wc && wc->byte_len != sizeof(*grh) + sizeof(*in))
-		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 	if (!hfi_mad_is_for_agents(&in->mad_hdr))
 		return IB_MAD_RESULT_SUCCESS;
 
@@ -202,16 +199,6 @@ static void hfi_capabilities_changed(struct rvt_dev_info *rdi, u32 port_num)
 	hfi_trap_local_change(hfi_hook_port(rdi, port_num), 0);
 }
 
-static void hfi_trap_agent_created(struct rvt_dev_info *rdi, int index)
-{
-	hfi_traps_open(hfi_hook_port(rdi, index + 1));
-}
-
-static void hfi_trap_agent_freed(struct rvt_dev_info *rdi, int index)
-{
-	hfi_traps_close(hfi_hook_port(rdi, index + 1));
-}
-
 static const struct ib_device_ops hfi_mad_ops = {
 	.device_group = &hfi_device_group,
 	.port_groups = hfi_port_groups,
@@ -229,8 +216,6 @@ void hfi_mad_init(struct hfi_dev *dev)
 	rdi->driver_f.get_guid_be = hfi_get_guid;
 	rdi->driver_f.shut_down_port = hfi_shut_down_port;
 	rdi->driver_f.cap_mask_chg = hfi_capabilities_changed;
-	rdi->driver_f.notify_create_mad_agent = hfi_trap_agent_created;
-	rdi->driver_f.notify_free_mad_agent = hfi_trap_agent_freed;
 
 	hfi_for_each_port(dev, port) {
 		port->ib->rvp.gid_prefix = HFI_DEFAULT_PREFIX;

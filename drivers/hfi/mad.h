@@ -34,7 +34,7 @@ enum hfi_trap_kind {
  * @lock: protects the rest, and in the port's rvt_ibport the violation counters, the manager's
  *	address and the subnet timeout
  * @work: sends one trap at a time
- * @open: the MAD layer can take traps
+ * @closed: the device is being unregistered
  * @pending: a bit for each kind
  * @turn: the kind to consider first, so that none starves
  * @serial: the last transaction number given out
@@ -46,7 +46,7 @@ struct hfi_traps {
 	struct hfi_port *port;
 	spinlock_t lock; /* innermost; taken from the receive interrupt */
 	struct delayed_work work;
-	bool open;
+	bool closed;
 	unsigned long pending;
 	unsigned int turn;
 	u32 serial;
@@ -71,24 +71,9 @@ struct hfi_agent {
 	struct hfi_traps traps;
 };
 
-/* A received packet with the wrong P_Key or Q_Key. @grh is NULL if it had none. */
-struct hfi_bad_key {
-	u32 key;
-	u16 slid;
-	u16 dlid;
-	u32 source_qpn;
-	u32 dest_qpn;
-	u8 sl;
-	const struct ib_grh *grh;
-};
-
 /* Call after rvt_init_port() and before rvt_register_device(). */
 void hfi_mad_init(struct hfi_dev *dev);
 /* Call before rvt_unregister_device(), which takes the traps' MAD agent away unannounced. */
 void hfi_mad_stop(struct hfi_dev *dev);
-
-/* These count the violation and tell the subnet manager. Any context. */
-void hfi_bad_pkey(struct hfi_port *port, const struct hfi_bad_key *packet);
-void hfi_bad_qkey(struct hfi_port *port, const struct hfi_bad_key *packet);
 
 #endif

@@ -29,25 +29,6 @@ bool hfi_gid_is_own(struct hfi_ibport *ibport, const union ib_gid *gid)
 	return false;
 }
 
-/* Tells the subnet manager of a packet with the wrong P_Key, or else the wrong Q_Key. */
-void hfi_report_key(struct hfi_ibport *ibport, const struct hfi_headers *h, bool qkey)
-{
-	struct hfi_bad_key packet = {
-		.key = qkey ? h->qkey : h->pkey,
-		.slid = h->slid,
-		.dlid = h->dlid,
-		.source_qpn = h->source_qpn,
-		.dest_qpn = h->dest_qpn,
-		.sl = h->sl,
-		.grh = h->grh,
-	};
-
-	if (qkey)
-		hfi_bad_qkey(ibport->port, &packet);
-	else
-		hfi_bad_pkey(ibport->port, &packet);
-}
-
 static bool hfi_arrived_by(struct hfi_ibport *ibport, const struct hfi_headers *h,
 			   const struct rdma_ah_attr *path, u8 port_num, u32 pkey_index)
 {

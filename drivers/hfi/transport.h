@@ -489,9 +489,11 @@ void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool
 /* path.c */
 bool hfi_pkey_admits(struct hfi_ibport *ibport, u32 index, u16 pkey);
 bool hfi_gid_is_own(struct hfi_ibport *ibport, const union ib_gid *gid);
-void hfi_report_key(struct hfi_ibport *ibport, const struct hfi_headers *h, bool qkey);
 bool hfi_path_admits(struct hfi_qp *qp, struct hfi_ibport *ibport, const struct hfi_headers *h);
 void hfi_path_migrate(struct hfi_qp *qp);
+
+/* trap.c */
+void hfi_report_key(struct hfi_ibport *ibport, const struct hfi_headers *h, bool qkey);
 
 /* post.c */
 int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad);

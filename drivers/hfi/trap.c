@@ -7,6 +7,7 @@
 #include <linux/bitfield.h>
 
 #include "agent.h"
+#include "transport.h"
 
 #define HFI_TIMEOUT_UNIT_NS	4096ULL
 /* The subnet timeout is 4 us until a manager sets it, and no manager represses that fast. */
@@ -56,7 +57,7 @@ static bool hfi_trap_take(struct hfi_port *port, struct ib_smp *smp, struct rdma
 	u64 now = get_jiffies_64();
 	unsigned int kind;
 
-	if (!traps->open || !traps->pending || !rvp->sm_lid ||
+	if (traps->closed || !traps->pending || !rvp->send_agent || !rvp->sm_lid ||
 	    READ_ONCE(port->state) != IB_PORT_ACTIVE)
 		return false;
 
@@ -134,21 +135,11 @@ void hfi_traps_reconsider(struct hfi_port *port)
 	struct hfi_traps *traps = &port->ib->agent.traps;
 
 	spin_lock_irq(&traps->lock);
-	if (traps->open && traps->pending) {
+	if (!traps->closed && traps->pending) {
 		cancel_delayed_work(&traps->work);
 		schedule_delayed_work(&traps->work, 0);
 	}
 	spin_unlock_irq(&traps->lock);
-}
-
-void hfi_traps_open(struct hfi_port *port)
-{
-	struct hfi_traps *traps = &port->ib->agent.traps;
-
-	spin_lock_irq(&traps->lock);
-	traps->open = true;
-	spin_unlock_irq(&traps->lock);
-	hfi_traps_reconsider(port);
 }
 
 void hfi_traps_close(struct hfi_port *port)
@@ -156,7 +147,7 @@ void hfi_traps_close(struct hfi_port *port)
 	struct hfi_traps *traps = &port->ib->agent.traps;
 
 	spin_lock_irq(&traps->lock);
-	traps->open = false;
+	traps->closed = true;
 	spin_unlock_irq(&traps->lock);
 	cancel_delayed_work_sync(&traps->work);
 }
@@ -184,7 +175,7 @@ static struct ib_mad_notice_attr *hfi_trap_raise(struct hfi_traps *traps, enum h
 	if (!__test_and_set_bit(kind, &traps->pending))
 		memset(&traps->notices[kind], 0, sizeof(traps->notices[kind]));
 	traps->serials[kind] = ++traps->serial;
-	if (traps->open)
+	if (!traps->closed)
 		schedule_delayed_work(&traps->work, 0);
 	return &traps->notices[kind];
 }
@@ -249,30 +240,24 @@ void hfi_bad_mkey(struct hfi_port *port, const struct ib_smp *smp, u16 slid)
 	hfi_violation(port, HFI_TRAP_BAD_MKEY, &port->ib->rvp.mkey_violations, &notice);
 }
 
-static void hfi_bad_key(struct hfi_port *port, enum hfi_trap_kind kind, u16 *count,
-			const struct hfi_bad_key *packet)
+/* Tells the subnet manager of a packet with the wrong P_Key, or else the wrong Q_Key. */
+void hfi_report_key(struct hfi_ibport *ibport, const struct hfi_headers *h, bool qkey)
 {
 	struct ib_mad_notice_attr notice = {};
 	typeof(notice.details.ntc_257_258) *bad = &notice.details.ntc_257_258;
+	struct rvt_ibport *rvp = &ibport->rvp;
 
-	bad->lid1 = cpu_to_be16(packet->slid);
-	bad->lid2 = cpu_to_be16(packet->dlid);
-	bad->key = cpu_to_be32(packet->key);
-	bad->sl_qp1 = cpu_to_be32(FIELD_PREP(HFI_NOTICE_SL, packet->sl) | packet->source_qpn);
-	bad->qp2 = cpu_to_be32(packet->dest_qpn);
-	if (packet->grh) {
-		bad->gid1 = packet->grh->sgid;
-		bad->gid2 = packet->grh->dgid;
+	bad->lid1 = cpu_to_be16(h->slid);
+	bad->lid2 = cpu_to_be16(h->dlid);
+	bad->key = cpu_to_be32(qkey ? h->qkey : h->pkey);
+	bad->sl_qp1 = cpu_to_be32(FIELD_PREP(HFI_NOTICE_SL, h->sl) | h->source_qpn);
+	bad->qp2 = cpu_to_be32(h->dest_qpn);
+	if (h->grh) {
+		bad->gid1 = h->grh->sgid;
+		bad->gid2 = h->grh->dgid;
 	}
-	hfi_violation(port, kind, count, &notice);
-}
-
-void hfi_bad_pkey(struct hfi_port *port, const struct hfi_bad_key *packet)
-{
-	hfi_bad_key(port, HFI_TRAP_BAD_PKEY, &port->ib->rvp.pkey_violations, packet);
-}
-
-void hfi_bad_qkey(struct hfi_port *port, const struct hfi_bad_key *packet)
-{
-	hfi_bad_key(port, HFI_TRAP_BAD_QKEY, &port->ib->rvp.qkey_violations, packet);
+	if (qkey)
+		hfi_violation(ibport->port, HFI_TRAP_BAD_QKEY, &rvp->qkey_violations, &notice);
+	else
+		hfi_violation(ibport->port, HFI_TRAP_BAD_PKEY, &rvp->pkey_violations, &notice);
 }
