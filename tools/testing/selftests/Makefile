@@ -12,7 +12,7 @@ KDIR ?= /lib/modules/$(KVER)/build
 CFLAGS ?= -O2 -g
 TEST_CFLAGS := -std=gnu11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -Ilib -MMD -MP \
 	-Wall -Wextra -Wshadow -Wmissing-prototypes -Wno-unused-parameter
-LDLIBS := -libverbs
+LDLIBS := -libverbs -pthread
 comma := ,
 
 # In the order in which they run.

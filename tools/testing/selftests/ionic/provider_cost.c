@@ -1,15 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <dlfcn.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "provider.h"
+#include "trap.h"
 
 #define LENGTH 24
 #define SLOT 128
@@ -69,23 +66,6 @@ int pthread_spin_lock(pthread_spinlock_t *lock)
 static void on_system_call(int number)
 {
 	cost.system_calls++;
-}
-
-/* From here on this thread's system calls are counted and not made, but for its exit. */
-static void trap_system_calls(void)
-{
-	struct sock_filter code[] = {
-		BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_rt_sigreturn, 2, 0),
-		BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit, 1, 0),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_TRAP),
-		BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-	};
-	struct sock_fprog filter = { ARRAY_SIZE(code), code };
-
-	check(signal(SIGSYS, on_system_call) != SIG_ERR);
-	check_ok(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
-	check_ok(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter));
 }
 
 struct work {
@@ -158,7 +138,7 @@ static void *worker(void *argument)
 {
 	struct work *work = argument;
 
-	trap_system_calls();
+	trap_system_calls(on_system_call);
 	cost = (struct cost){};
 	for (int round = 0; round < ROUNDS; round++) {
 		exchange(work);

@@ -1,34 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * Checked traffic between two hosts.  Both run the same cases and take turns
- * as requester.  Each case has a TCP connection of its own, so that one that
- * fails on either side ends on both, and the next starts in step.
- */
+/* Checked traffic between two hosts.  Both run the same cases and take turns as requester. */
 #include <endian.h>
-#include <err.h>
-#include <netdb.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "gid.h"
+#include "meeting.h"
 #include "message.h"
 #include "runner.h"
 
 #define BATCH 8
 #define LONGEST (64 * 1024 + 3)
 #define SLOT roundup(GRH_SIZE + LONGEST + 64, ATOMIC_SIZE)
-#define PEER_WAIT_MS 90000
-
-enum tag {
-	TAG_HELLO = 'H',
-	TAG_ADDRESS = 'A',
-	TAG_BARRIER = 'B',
-	TAG_SKIP = 'S',
-};
 
 /* All big-endian. */
 struct wire_address {
@@ -62,114 +44,9 @@ struct step {
 	uint64_t swap;
 };
 
-static const char *server;
-static const char *service = "18520";
 static const char *rounds_text = "4";
 static const char *lossy;
 static unsigned int rounds;
-static int listener = -1;
-static int channel = -1;
-
-static void read_exactly(void *buffer, size_t length)
-{
-	if (!wait_readable(channel, PEER_WAIT_MS))
-		fail("the peer does not answer");
-	if (recv(channel, buffer, length, MSG_WAITALL) != (ssize_t)length)
-		fail("the peer has given up; its output says why");
-}
-
-static void send_tagged(char tag, void *buffer, size_t length)
-{
-	struct iovec parts[] = { { &tag, 1 }, { buffer, length } };
-	struct msghdr header = { .msg_iov = parts, .msg_iovlen = ARRAY_SIZE(parts) };
-
-	/* If the peer has gone, the read that follows reports it. */
-	sendmsg(channel, &header, MSG_NOSIGNAL);
-}
-
-static void exchange(enum tag tag, void *mine, void *theirs, size_t length)
-{
-	char their_tag;
-
-	send_tagged(tag, mine, length);
-	read_exactly(&their_tag, 1);
-	if (their_tag == TAG_SKIP)
-		skip("the peer's device cannot do this");
-	check_eq(their_tag, tag);
-	if (length)
-		read_exactly(theirs, length);
-}
-
-static void synchronise(void)
-{
-	exchange(TAG_BARRIER, NULL, NULL, 0);
-}
-
-static void pass_on_skip(int status, void *unused)
-{
-	char discard[256];
-
-	if (status != VERDICT_SKIP)
-		return;
-
-	/* Closing with input unread would reset the connection and lose the tag. */
-	send_tagged(TAG_SKIP, NULL, 0);
-	shutdown(channel, SHUT_WR);
-	while (wait_readable(channel, PATIENCE_MS) && read(channel, discard, sizeof(discard)) > 0)
-		continue;
-}
-
-static struct addrinfo *resolve(const char *host)
-{
-	struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
-	struct addrinfo *list;
-	int err = getaddrinfo(host, service, &hints, &list);
-
-	if (err)
-		errx(VERDICT_FAIL, "%s port %s: %s", host, service, gai_strerror(err));
-	return list;
-}
-
-static int listen_on(const char *host)
-{
-	struct addrinfo *local = resolve(host);
-	int fd = socket(local->ai_family, SOCK_STREAM, 0);
-	int on = 1;
-
-	if (fd < 0)
-		return -1;
-	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
-	if (bind(fd, local->ai_addr, local->ai_addrlen) || listen(fd, 1))
-		err(VERDICT_FAIL, "cannot listen on port %s", service);
-	return fd;
-}
-
-static int connect_to_server(void)
-{
-	uint64_t deadline = now_ms() + PEER_WAIT_MS;
-	struct addrinfo *list = resolve(server);
-
-	do {
-		for (struct addrinfo *remote = list; remote; remote = remote->ai_next) {
-			int fd = socket(remote->ai_family, SOCK_STREAM, 0);
-
-			if (fd < 0)
-				continue;
-			if (!connect(fd, remote->ai_addr, remote->ai_addrlen))
-				return fd;
-			close(fd);
-		}
-		sleep_ms(100);
-	} while (now_ms() < deadline);
-	fail("nothing listens on %s port %s", server, service);
-}
-
-static int accept_client(void)
-{
-	if (!wait_readable(listener, PEER_WAIT_MS))
-		fail("no client came");
-	return accept(listener, NULL, NULL);
-}
 
 static void prepare(void)
 {
@@ -177,29 +54,15 @@ static void prepare(void)
 	if (lossy)
 		restrict_variants(RC_SEND | RC_SEND_IMM | RC_WRITE | RC_WRITE_IMM | RC_READ |
 				  ATOMICS);
-	if (server)
-		return;
-
-	listener = listen_on("::");
-	if (listener < 0)
-		listener = listen_on("0.0.0.0");
-	check(listener >= 0);
+	meeting_prepare();
 }
 
 static void meet_peer(const char *name)
 {
-	char mine[96] = {}, theirs[sizeof(mine) + 1] = {};
-	int on = 1;
+	char purpose[MEETING_PURPOSE_SIZE];
 
-	channel = server ? connect_to_server() : accept_client();
-	check(channel >= 0);
-	setsockopt(channel, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
-	on_exit(pass_on_skip, NULL);
-
-	snprintf(mine, sizeof(mine), "%s, %u rounds", name, rounds);
-	exchange(TAG_HELLO, mine, theirs, sizeof(mine));
-	if (strcmp(mine, theirs))
-		fail("the peer runs '%s'; give both sides the same options", theirs);
+	snprintf(purpose, sizeof(purpose), "%s, %u rounds", name, rounds);
+	meeting_open(purpose);
 }
 
 /* Returns the seed that both sides are to use. */
@@ -220,7 +83,7 @@ static uint64_t session_connect(struct session *session)
 	};
 	struct address peer;
 
-	exchange(TAG_ADDRESS, &mine, &theirs, sizeof(mine));
+	meeting_exchange(&mine, &theirs, sizeof(mine));
 	session->peer_buffer = be64toh(theirs.buffer);
 	session->peer_rkey = be32toh(theirs.rkey);
 	peer.gid = theirs.gid;
@@ -236,7 +99,7 @@ static uint64_t session_connect(struct session *session)
 		ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	endpoint_aim(ep, peer);
 	endpoint_start(ep);
-	return be64toh(server ? theirs.seed : mine.seed);
+	return be64toh(meeting_server ? theirs.seed : mine.seed);
 }
 
 static uint32_t headroom(const struct session *session)
@@ -324,13 +187,13 @@ static void post_request(struct session *session, const struct step *step, unsig
 
 static void request(struct session *session, const struct step *steps)
 {
-	synchronise();
+	meeting_barrier();
 	for (unsigned int i = 0; i < BATCH; i++)
 		post_request(session, &steps[i], i);
 	for (unsigned int i = 0; i < BATCH; i++)
 		check_eq(cq_expect(session->ep->qp->send_cq, i, IBV_WC_SUCCESS).opcode,
 			 opcode_completion(session->rig->opcode));
-	synchronise();
+	meeting_barrier();
 	region_verify(session->ep->buffer);
 }
 
@@ -378,8 +241,8 @@ static void respond(struct session *session, const struct step *steps)
 
 	for (unsigned int i = 0; i < receives; i++)
 		post_receive(session, &steps[i], i);
-	synchronise();
-	synchronise();
+	meeting_barrier();
+	meeting_barrier();
 	for (unsigned int i = 0; i < receives; i++)
 		check_receive(session, &steps[i], i);
 
@@ -419,13 +282,13 @@ static void traffic(struct rig *rig)
 
 	random_seed(session_connect(&session));
 	for (unsigned int turn = 0; turn < 2 * rounds; turn++) {
-		bool requesting = turn % 2 == !server;
+		bool requesting = turn % 2 == !meeting_server;
 
 		doing("round %u as %s", turn / 2, requesting ? "requester" : "responder");
 		run_turn(&session, requesting);
 	}
 	/* Neither side passes unless the other's last comparison did. */
-	synchronise();
+	meeting_barrier();
 }
 
 static const struct test_case cases[] = {
@@ -434,8 +297,8 @@ static const struct test_case cases[] = {
 };
 
 static const struct test_option options[] = {
-	{ "connect", "HOST", "be the client of HOST, retrying until it listens", &server },
-	{ "tcp-port", "NUMBER", "for setting up (default: 18520)", &service },
+	MEETING_CONNECT_OPTION,
+	MEETING_PORT_OPTION,
 	{ "rounds", "NUMBER", "batches of 8 requests each way, per case (default: 4)",
 	  &rounds_text },
 	{ "lossy", NULL, "the fabric drops packets: RC only, with a short timeout", &lossy },
