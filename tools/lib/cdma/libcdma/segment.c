@@ -92,7 +92,7 @@ struct dma_seg *dma_import_seg(struct dma_seg_cfg *config)
 {
 	struct dma_seg *segment;
 
-	if (!is_range(config) || config->tid > CDMA_TID)
+	if (!is_range(config))
 		return refuse(EINVAL);
 	segment = malloc(sizeof(*segment));
 	if (segment)
