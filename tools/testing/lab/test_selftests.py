@@ -34,7 +34,9 @@ COMMON = {
 }
 ARBEL = {"arbel/abi": 24, "arbel/unbind": 1}
 IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
-PLANS = COMMON | ARBEL | IONIC
+# test_cdma_user.py runs these.
+CDMA_LIBRARIES = {"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}
+PLANS = COMMON | ARBEL | CDMA_LIBRARIES | IONIC
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.
 Skips = Mapping[str, Mapping[str, int]]
@@ -232,4 +234,5 @@ def test_boot(run: Boot) -> None:
 
 def test_every_program_is_pinned() -> None:
     listed = command("make", "-s", "-C", "tools/testing/selftests", "list").stdout.split()
-    assert [name for name in listed if not name.startswith("ionic/provider")] == list(PLANS)
+    elsewhere = ("ionic/provider", "cdma/abi_")
+    assert [name for name in listed if not name.startswith(elsewhere)] == list(PLANS)
