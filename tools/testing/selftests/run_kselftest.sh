@@ -17,6 +17,7 @@ usage() {
 
 	  -d, --device NAME      only this device; may be repeated
 	  -p, --port NUMBER      its port (default: the first active one)
+	  -f, --far-port NUMBER  the responders' port, for traffic to cross the link
 	  -g, --gid-index INDEX  the source GID (default on RoCE: v2, IPv4)
 	  -a, --address IP       the source GID, by its address
 	  -s, --seed NUMBER      for all random data and choices (default: 1)
@@ -92,7 +93,8 @@ devices=() options=() tests=()
 
 while (($#)); do
 	case $1 in
-	-d | --device | -p | --port | -g | --gid-index | -a | --address | -s | --seed | -t | --timeout)
+	-d | --device | -p | --port | -f | --far-port | -g | --gid-index | -a | --address | \
+		-s | --seed | -t | --timeout)
 		(($# > 1)) || refuse "$1 needs a value"
 		if [[ $1 == -d || $1 == --device ]]; then
 			devices+=("$2")

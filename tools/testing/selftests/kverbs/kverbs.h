@@ -194,6 +194,7 @@ void kv_buffer_verify(struct kv_test *t, struct kv_buffer *buffer, u32 size);
 int kv_remote_access(const struct kv_test *t);
 void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state);
 void kv_start(struct kv_test *t, struct kv_endpoint *ep);
+void kv_move_responder(struct kv_pair *pair);
 struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config);
 struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config);
 void kv_pair_restart(struct kv_pair *pair);

@@ -17,6 +17,7 @@ usage() {
 
 	  -d, --device NAME      the RDMA device (default: the first)
 	  -p, --port NUMBER      its port (default: the first active one)
+	  -f, --far-port NUMBER  the port of a connection's responder (InfiniBand only)
 	  -g, --gid-index INDEX  the source GID (default on RoCE: v2, IPv4)
 	  -a, --address IP       the source GID, by its address
 	  -c, --case PREFIX      run only the cases whose names begin with this
@@ -51,6 +52,7 @@ while (($#)); do
 	case $1 in
 	-d | --device) parameters+=("device=${2?$1 needs a value}") ;;
 	-p | --port) parameters+=("port=${2?$1 needs a value}") ;;
+	-f | --far-port) parameters+=("far_port=${2?$1 needs a value}") ;;
 	-g | --gid-index) parameters+=("gid_index=${2?$1 needs a value}") ;;
 	-a | --address) parameters+=("address=${2?$1 needs a value}") ;;
 	-c | --case) parameters+=("only=${2?$1 needs a value}") ;;

@@ -12,6 +12,10 @@ static unsigned int port;
 module_param(port, uint, 0);
 MODULE_PARM_DESC(port, "Its port (default: the first active one)");
 
+static unsigned int far_port;
+module_param(far_port, uint, 0);
+MODULE_PARM_DESC(far_port, "The port of a connection's responder (default: the same)");
+
 static int gid_index = -1;
 module_param(gid_index, int, 0);
 MODULE_PARM_DESC(gid_index, "The source GID on RoCE (default: v2, IPv4)");
@@ -127,6 +131,24 @@ void kv_choose_port(struct kv_test *t)
 		}
 	}
 	kv_require(t, false, "no active port");
+}
+
+/* Datagrams stay on one port, since their cases answer by the way that they came. */
+void kv_move_responder(struct kv_pair *pair)
+{
+	struct kv_test *t = pair->t;
+	struct ib_port_attr far;
+
+	if (!far_port || t->type == IB_QPT_UD)
+		return;
+	kv_check_msg(t, rdma_is_port_valid(t->device, far_port) &&
+		     rdma_protocol_ib(t->device, far_port), "no InfiniBand port %u", far_port);
+	kv_check_ok(t, ib_query_port(t->device, far_port, &far));
+	kv_require(t, far.state == IB_PORT_ACTIVE, "the far port is not active");
+
+	rdma_ah_set_dlid(&pair->from.attr.ah_attr, far.lid);
+	rdma_ah_set_port_num(&pair->to.attr.ah_attr, far_port);
+	pair->to.attr.port_num = far_port;
 }
 
 static int kv_destroy_pd(void *pd)

@@ -394,6 +394,7 @@ struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config
 	kv_endpoint_init(t, &pair->to, t->type, &to);
 	pair->from.attr.dest_qp_num = pair->to.qp->qp_num;
 	pair->to.attr.dest_qp_num = pair->from.qp->qp_num;
+	kv_move_responder(pair);
 	return pair;
 }
 

@@ -201,7 +201,7 @@ struct pair pair_create(struct rig *rig, const struct endpoint_config *config)
 	struct pair pair;
 
 	pair.from = endpoint_create(rig, config);
-	pair.to = endpoint_create(rig, config);
+	pair.to = endpoint_create(rig_far(rig), config);
 	return pair;
 }
 

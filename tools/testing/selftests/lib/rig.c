@@ -53,10 +53,9 @@ static void *own(void *object, int (*destroy)(void *object), const char *kind)
 	return object;
 }
 
-static void choose_port(struct rig *rig)
+static void choose_port(struct rig *rig, int wanted)
 {
 	const char *name = ibv_get_device_name(rig->target->device);
-	int wanted = rig->target->port;
 
 	if (wanted > rig->device.phys_port_cnt)
 		fail("%s has no port %d", name, wanted);
@@ -92,7 +91,7 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 	    rig->device.atomic_cap == IBV_ATOMIC_NONE)
 		skip("the device has no atomics");
 
-	choose_port(rig);
+	choose_port(rig, target->port);
 	rig_use_gid(rig, gid_choose(rig));
 	rig->pd = pd_create(rig);
 	return rig;
@@ -102,6 +101,20 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 struct rig *rig_open_another(const struct rig *rig)
 {
 	return rig_open(rig->target, rig->type, rig->opcode);
+}
+
+/* The rig for a responder: the same context and PD, on the far port if one was chosen. */
+struct rig *rig_far(struct rig *rig)
+{
+	struct rig *far;
+
+	if (rig->target->far_port == ANY_PORT)
+		return rig;
+	far = zalloc(1, sizeof(*far));
+	*far = *rig;
+	choose_port(far, rig->target->far_port);
+	rig_use_gid(far, gid_choose(far));
+	return far;
 }
 
 const char *rig_driver(const struct rig *rig)

@@ -15,6 +15,8 @@
 struct target {
 	struct ibv_device *device;
 	int port;
+	/* The port of a pair's responder, or ANY_PORT for the same one. */
+	int far_port;
 	int gid_index;
 	/* The source GID by its value, or NULL. */
 	const union ibv_gid *address;
@@ -40,6 +42,7 @@ struct rig {
 
 struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode);
 struct rig *rig_open_another(const struct rig *rig);
+struct rig *rig_far(struct rig *rig);
 
 /* The name of the driver that the device is bound to, or "". */
 const char *rig_driver(const struct rig *rig);

@@ -88,6 +88,7 @@ static void print_help(void)
 
 	printf("  -d, --device NAME        the RDMA device (default: the first)\n"
 	       "  -p, --port NUMBER        its port (default: the first active one)\n"
+	       "  -f, --far-port NUMBER    the responders' port, for traffic to cross the link\n"
 	       "  -g, --gid-index INDEX    the source GID (default on RoCE: v2, IPv4)\n"
 	       "  -a, --address IP         the source GID, by its address\n"
 	       "  -c, --case PATTERN       run only the cases that match this shell pattern\n"
@@ -122,6 +123,9 @@ static void apply_option(int key)
 		break;
 	case 'p':
 		settings.target.port = parse_number("port", optarg, 1, UINT8_MAX);
+		break;
+	case 'f':
+		settings.target.far_port = parse_number("far-port", optarg, 1, UINT8_MAX);
 		break;
 	case 'g':
 		settings.target.gid_index = parse_number("gid-index", optarg, 0, UINT8_MAX);
@@ -162,6 +166,7 @@ static void parse_options(int argc, char **argv)
 	struct option table[MAX_OPTIONS + 1] = {
 		{ "device", required_argument, NULL, 'd' },
 		{ "port", required_argument, NULL, 'p' },
+		{ "far-port", required_argument, NULL, 'f' },
 		{ "gid-index", required_argument, NULL, 'g' },
 		{ "address", required_argument, NULL, 'a' },
 		{ "case", required_argument, NULL, 'c' },
@@ -183,7 +188,7 @@ static void parse_options(int argc, char **argv)
 		slot->val = OPTION_OF_PROGRAM + i;
 	}
 
-	while ((key = getopt_long(argc, argv, "d:p:g:a:c:s:t:lh", table, NULL)) != -1)
+	while ((key = getopt_long(argc, argv, "d:p:f:g:a:c:s:t:lh", table, NULL)) != -1)
 		apply_option(key);
 	if (optind < argc)
 		errx(EXIT_USAGE, "unexpected argument '%s'; --help lists the options",

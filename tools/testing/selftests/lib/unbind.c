@@ -125,7 +125,7 @@ static struct rig *reopen(const struct rig *old)
 	return rig_open(target, old->type, old->opcode);
 }
 
-void unbind_while_open(struct rig *rig, const char *driver)
+void unbind_and_use(struct rig *rig, const char *driver, void (*use)(struct message *msg))
 {
 	struct binding *binding;
 	struct message *msgs;
@@ -147,14 +147,24 @@ void unbind_while_open(struct rig *rig, const char *driver)
 
 	bind_again(binding);
 
-	/* The old doorbell page may be written, but must not reach the adapter's new life. */
 	while (ibv_poll_cq(pair.from->qp->send_cq, 1, &wc) > 0)
 		continue;
-	messages_send(msgs, 1);
-	check_ok(ibv_req_notify_cq(pair.from->qp->send_cq, 0));
+	use(msgs);
 	cq_expect_empty(pair.from->qp->send_cq);
 
 	pair_exercise(pair_open(reopen(rig), NULL));
+}
+
+/* The old doorbell page may be written, but must not reach the adapter's new life. */
+static void ring_doorbells(struct message *msg)
+{
+	messages_send(msg, 1);
+	check_ok(ibv_req_notify_cq(msg->pair.from->qp->send_cq, 0));
+}
+
+void unbind_while_open(struct rig *rig, const char *driver)
+{
+	unbind_and_use(rig, driver, ring_doorbells);
 }
 
 void unbind_prepare(void)

@@ -16,7 +16,7 @@ static struct pair pair_sending_into(struct rig *rig, struct ibv_cq *cq, uint32_
 {
 	struct endpoint_config config = { .depth = depth, .send_cq = cq };
 
-	return pair_join(endpoint_create(rig, &config), endpoint_create(rig, NULL));
+	return pair_join(endpoint_create(rig, &config), endpoint_create(rig_far(rig), NULL));
 }
 
 static void expect_event(struct ibv_cq *cq)
@@ -104,7 +104,8 @@ static void sleep_until_received(struct rig *rig)
 {
 	struct rig *other = rig_open_another(rig);
 	struct endpoint_config config = { .recv_cq = cq_with_channel(rig, 0) };
-	struct pair pair = pair_join(endpoint_create(other, NULL), endpoint_create(rig, &config));
+	struct pair pair =
+		pair_join(endpoint_create(other, NULL), endpoint_create(rig_far(rig), &config));
 	struct message *msg = messages_create(pair, 1, 100);
 
 	for (int round = 0; round < 3; round++) {
@@ -137,7 +138,8 @@ static void sleep_until_sent(struct rig *rig)
 static struct pair pair_armed_for_solicited(struct rig *rig)
 {
 	struct endpoint_config config = { .recv_cq = cq_with_channel(rig, 0) };
-	struct pair pair = pair_join(endpoint_create(rig, NULL), endpoint_create(rig, &config));
+	struct pair pair =
+		pair_join(endpoint_create(rig, NULL), endpoint_create(rig_far(rig), &config));
 
 	check_ok(ibv_req_notify_cq(config.recv_cq, SOLICITED_ONLY));
 	return pair;

@@ -8,7 +8,7 @@
 static struct pair pair_on_srq(struct rig *rig, struct ibv_srq *srq)
 {
 	return pair_join(endpoint_create(rig, NULL),
-			 endpoint_create(rig, &(struct endpoint_config){ .srq = srq }));
+			 endpoint_create(rig_far(rig), &(struct endpoint_config){ .srq = srq }));
 }
 
 static struct ibv_srq_attr query(struct ibv_srq *srq)

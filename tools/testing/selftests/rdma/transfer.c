@@ -415,7 +415,7 @@ static void global_route(struct rig *rig)
 	/* The header in the receive buffer must be good enough to answer by. */
 	route = route_read(rig, pair.to->buffer->mem, &msg.received);
 	check(!memcmp(&route.source, &rig->gid, sizeof(rig->gid)));
-	check_ok(ibv_init_ah_from_wc(rig->context, rig->port_num, &msg.received,
+	check_ok(ibv_init_ah_from_wc(rig->context, pair.to->rig->port_num, &msg.received,
 				     (struct ibv_grh *)pair.to->buffer->mem, &back));
 	check(!memcmp(&back.grh.dgid, &rig->gid, sizeof(rig->gid)));
 	pair.to->ah = ah_create(rig->pd, &back);
