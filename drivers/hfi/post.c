@@ -58,7 +58,8 @@ static int hfi_check_request(struct hfi_qp *qp, const struct ib_send_wr *wr)
 		return -EINVAL;
 	if (op->traits & HFI_FETCH && !qp->rvt.s_max_rd_atomic)
 		return -EINVAL;
-	if (hfi_qp_is_datagram(qp) && ud_wr(wr)->ah->pd != ibqp->pd)
+	if (hfi_qp_is_datagram(qp) &&
+	    (ud_wr(wr)->ah->pd != ibqp->pd || hfi_qpn_is_psm(ud_wr(wr)->remote_qpn)))
 		return -EINVAL;
 	return qp->sq.posted - qp->sq.completed < qp->sq.depth ? 0 : -ENOMEM;
 }

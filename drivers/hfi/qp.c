@@ -3,8 +3,6 @@
  * The life of a queue pair. rdmavt keeps its state and attributes, and calls the
  * hooks here as they change.
  */
-#include <weft/hw/hfi_queue.h>
-
 #include "transport.h"
 
 #define HFI_IDLE_SWEEP	HZ
@@ -181,7 +179,7 @@ static int hfi_qp_check_change(struct rvt_qp *rvt, struct ib_qp_attr *attr, int 
 		return -EINVAL;
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > HFI_MAX_FETCHES)
 		return -EINVAL;
-	return 0;
+	return mask & IB_QP_DEST_QPN && hfi_qpn_is_psm(attr->dest_qp_num) ? -EINVAL : 0;
 }
 
 static void hfi_qp_changed(struct rvt_qp *rvt, struct ib_qp_attr *attr, int mask,

@@ -12,6 +12,7 @@
 
 #include <linux/bitfield.h>
 #include <linux/uio.h>
+#include <weft/hw/hfi_queue.h>
 
 #include "verbs.h"
 
@@ -445,6 +446,12 @@ static inline s32 hfi_psn_offset(u32 psn, u32 base)
 static inline bool hfi_lid_is_multicast(u32 lid)
 {
 	return lid >= be16_to_cpu(IB_MULTICAST_LID_BASE) && lid < be16_to_cpu(IB_LID_PERMISSIVE);
+}
+
+/* A chip gives packets for these two to a user context, and takes what follows the BTH on trust. */
+static inline bool hfi_qpn_is_psm(u32 qpn)
+{
+	return (qpn & IB_QPN_MASK & ~1) == HFI_PSM_QP;
 }
 
 static inline u8 hfi_path_bits(const struct hfi_port *port, u32 lid)

@@ -6,6 +6,7 @@
 #include "runner.h"
 
 #define LENGTH 64
+#define PSM_QP 0x656b78
 /* The last unicast LID, which no subnet of a test has handed out. */
 #define NOBODY 0xbfff
 
@@ -180,6 +181,25 @@ static void inline_data_is_refused(struct rig *rig)
 	pair_exercise(msg->pair);
 }
 
+static void user_contexts_are_out_of_reach(struct rig *rig)
+{
+	struct message *msg = messages_create(open_pair(rig, NULL), 1, LENGTH);
+	struct endpoint *ep = msg->pair.to;
+
+	endpoint_move(ep, IBV_QPS_RESET);
+	endpoint_move(ep, IBV_QPS_INIT);
+	ep->attr.qp_state = IBV_QPS_RTR;
+	for (uint32_t qpn = PSM_QP; qpn <= PSM_QP + 1; qpn++) {
+		msg->wr.wr.ud.remote_qpn = qpn;
+		ep->attr.dest_qp_num = qpn;
+		if (rig->type == IBV_QPT_UD)
+			check_eq(messages_try_send(msg, 1), 0);
+		else
+			check_err(ibv_modify_qp(ep->qp, &ep->attr, endpoint_mask(ep, IBV_QPS_RTR)),
+				  EINVAL);
+	}
+}
+
 static void datagram_above_the_mtu(struct rig *rig)
 {
 	struct message *msg = messages_create(open_pair(rig, NULL), 1, rig_mtu(rig) + 1);
@@ -292,6 +312,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(range_that_wraps_round, RC_WRITE | RC_READ),
 	CASE_FOR(program_region_survives_invalidation, RC_SEND),
 	CASE(inline_data_is_refused),
+	CASE_FOR(user_contexts_are_out_of_reach, SENDS),
 	CASE_FOR(datagram_above_the_mtu, UD_SEND),
 	CASE_FOR(message_too_long_is_dropped, UC_SEND | UD_SEND),
 	CASE_FOR(long_read_with_one_in_flight, RC_READ),
