@@ -46,16 +46,10 @@ static void arbel_qpn_event(struct arbel_dev *dev, u32 qpn, enum ib_event_type t
 static void arbel_srq_event(struct arbel_dev *dev, u32 srqn, enum ib_event_type type)
 {
 	struct weft_object *object = weft_table_get(&dev->srqs, srqn);
-	struct ib_event event = { .device = &dev->ibdev, .event = type };
-	struct ib_srq *ibsrq;
 
 	if (!object)
 		return;
-	ibsrq = &container_of(object, struct arbel_srq, object)->ibsrq;
-
-	event.element.srq = ibsrq;
-	if (ibsrq->event_handler)
-		ibsrq->event_handler(&event, ibsrq->srq_context);
+	weft_srq_event(&container_of(object, struct arbel_srq, object)->ibsrq, type);
 	weft_object_put(object);
 }
 

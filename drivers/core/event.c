@@ -87,6 +87,20 @@ void weft_qp_event(struct ib_qp *qp, enum ib_event_type type)
 EXPORT_SYMBOL_GPL(weft_qp_event);
 
 /**
+ * weft_srq_event() - tell an SRQ's consumer of an asynchronous event
+ * @srq: the SRQ, which the caller keeps from being destroyed
+ * @type: what happened
+ */
+void weft_srq_event(struct ib_srq *srq, enum ib_event_type type)
+{
+	struct ib_event event = { .device = srq->device, .event = type, .element.srq = srq };
+
+	if (srq->event_handler)
+		srq->event_handler(&event, srq->srq_context);
+}
+EXPORT_SYMBOL_GPL(weft_srq_event);
+
+/**
  * weft_cq_error_event() - tell a CQ's consumer that it has overrun or failed
  * @cq: the CQ, which the caller keeps from being destroyed
  */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Receiving on UD, on the two management QPs, and in multicast groups. Anybody
- * can send to these QPs, so nothing that a packet holds is an error for them.
+ * Receiving on UD and on the two management QPs. Anybody can send to these, so
+ * nothing that a packet holds is an error for them.
  */
 #include <rdma/ib_mad.h>
 
@@ -68,44 +68,4 @@ void hfi_datagram_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
 		hfi_qp_fail(qp, IB_WC_LOC_PROT_ERR);
 	else if (type == IB_QPT_SMI)
 		ibport->rvp.n_vl15_dropped++;
-	else
-		ibport->rvp.n_pkt_drops++;
-}
-
-static int hfi_group_compare(const void *gid, const struct rb_node *node)
-{
-	return memcmp(gid, &rb_entry(node, struct rvt_mcast, rb_node)->mcast_addr.mgid,
-		      sizeof(union ib_gid));
-}
-
-static void hfi_group_receive(struct hfi_ibport *ibport, struct rvt_mcast *group,
-			      const struct hfi_headers *h)
-{
-	struct rvt_mcast_qp *member;
-
-	list_for_each_entry(member, &group->qp_list, list) {
-		struct hfi_qp *qp = to_hfi_qp(member->qp);
-		unsigned long flags = hfi_qp_lock(qp);
-
-		if (hfi_qp_is_datagram(qp) && hfi_qp_may(qp, RVT_PROCESS_RECV_OK))
-			hfi_datagram_receive(qp, ibport, h);
-		hfi_qp_unlock(qp, flags);
-	}
-}
-
-/* The port's lock keeps the group and its members, without a reference for each packet. */
-void hfi_multicast_receive(struct hfi_ibport *ibport, const struct hfi_headers *h)
-{
-	struct rvt_ibport *rvp = &ibport->rvp;
-	struct rvt_mcast *group;
-	unsigned long flags;
-
-	spin_lock_irqsave(&rvp->lock, flags);
-	group = rb_entry_safe(rb_find(&h->grh->dgid, &rvp->mcast_tree, hfi_group_compare),
-			      struct rvt_mcast, rb_node);
-	if (group && group->mcast_addr.lid == h->dlid)
-		hfi_group_receive(ibport, group, h);
-	else
-		rvp->n_pkt_drops++;
-	spin_unlock_irqrestore(&rvp->lock, flags);
 }

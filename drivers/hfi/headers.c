@@ -94,13 +94,13 @@ static void hfi_parse_extensions(struct hfi_headers *h, const __be32 **word)
 		h->source_qpn = hfi_get32(word) & IB_QPN_MASK;
 	}
 	if (h->traits & (HFI_RETH | HFI_ATOMIC_ETH)) {
-		h->remote.addr = hfi_get64(word);
-		h->remote.key = hfi_get32(word);
+		h->remote.memory.addr = hfi_get64(word);
+		h->remote.memory.key = hfi_get32(word);
 	}
 	if (h->traits & HFI_RETH)
-		h->remote.length = hfi_get32(word);
+		h->remote.memory.length = hfi_get32(word);
 	if (h->traits & HFI_ATOMIC_ETH) {
-		h->remote.length = sizeof(u64);
+		h->remote.memory.length = sizeof(u64);
 		h->remote.swap_add = hfi_get64(word);
 		h->remote.compare = hfi_get64(word);
 	}
@@ -210,11 +210,11 @@ static void hfi_build_extensions(const struct hfi_headers *h, __be32 **word)
 		hfi_put32(word, h->source_qpn);
 	}
 	if (traits & (HFI_RETH | HFI_ATOMIC_ETH)) {
-		hfi_put64(word, h->remote.addr);
-		hfi_put32(word, h->remote.key);
+		hfi_put64(word, h->remote.memory.addr);
+		hfi_put32(word, h->remote.memory.key);
 	}
 	if (traits & HFI_RETH)
-		hfi_put32(word, h->remote.length);
+		hfi_put32(word, h->remote.memory.length);
 	if (traits & HFI_ATOMIC_ETH) {
 		hfi_put64(word, h->remote.swap_add);
 		hfi_put64(word, h->remote.compare);

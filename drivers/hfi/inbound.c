@@ -7,57 +7,19 @@
 /* A run is cut short so that the sender's window moves while the rest is still being copied. */
 #define HFI_LONGEST_RUN		(HFI_WINDOW / 4)
 
-static struct hfi_qp *hfi_qp_find(struct hfi_ibport *ibport, u32 qpn)
-	__must_hold(RCU)
-{
-	struct rvt_qp *rvt = rvt_lookup_qpn(&ibport->port->dev->ib->rdi, &ibport->rvp, qpn);
-
-	return rvt ? to_hfi_qp(rvt) : NULL;
-}
-
-/* Lets the QP answer. It is known by its number, since it may have been destroyed meanwhile. */
-void hfi_run_end(struct hfi_ibport *ibport, struct hfi_run *run)
-{
-	struct hfi_qp *qp;
-
-	if (!run->packets)
-		return;
-	run->packets = 0;
-
-	rcu_read_lock();
-	qp = hfi_qp_find(ibport, run->qpn);
-	if (qp) {
-		unsigned long flags = hfi_qp_lock(qp);
-
-		hfi_qp_progress(qp);
-		hfi_qp_unlock(qp, flags);
-	}
-	rcu_read_unlock();
-}
-
-static void hfi_run_extend(struct hfi_ibport *ibport, struct hfi_run *run, u32 qpn)
-{
-	if (run->qpn != qpn)
-		hfi_run_end(ibport, run);
-	run->qpn = qpn;
-	if (++run->packets == HFI_LONGEST_RUN)
-		hfi_run_end(ibport, run);
-}
-
-/* Returns false if the packet is not for this QP as it now is. */
-static bool hfi_qp_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
+static void hfi_qp_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
 			   const struct hfi_headers *h)
 {
 	if (!hfi_qp_may(qp, RVT_PROCESS_RECV_OK) ||
 	    (h->opcode & HFI_OPCODE_TRANSPORT) != qp->rvt.allowed_ops)
-		return false;
+		return;
 	if (hfi_qp_is_datagram(qp)) {
 		hfi_datagram_receive(qp, ibport, h);
-		return true;
+		return;
 	}
 
 	if (!hfi_path_admits(qp, ibport, h))
-		return false;
+		return;
 	if (qp->rvt.state == IB_QPS_RTR && !(qp->rvt.r_flags & RVT_R_COMM_EST))
 		rvt_comm_est(&qp->rvt);
 
@@ -67,24 +29,61 @@ static bool hfi_qp_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
 		hfi_responder_receive(qp, h);
 	else
 		hfi_unreliable_receive(qp, h);
-	return true;
 }
 
-static bool hfi_unicast_receive(struct hfi_ibport *ibport, const struct hfi_headers *h)
+/* Gives a QP the packet, or with none lets it answer those that it has had. */
+static void hfi_visit(struct rvt_qp *rvt, struct hfi_ibport *ibport, const struct hfi_headers *h)
 {
-	bool taken = false;
-	struct hfi_qp *qp;
+	struct hfi_qp *qp = to_hfi_qp(rvt);
+	unsigned long flags = hfi_qp_lock(qp);
+
+	if (h)
+		hfi_qp_receive(qp, ibport, h);
+	else
+		hfi_qp_progress(qp);
+	hfi_qp_unlock(qp, flags);
+}
+
+static void hfi_visit_qpn(u32 qpn, struct hfi_ibport *ibport, const struct hfi_headers *h)
+{
+	struct rvt_qp *rvt;
 
 	rcu_read_lock();
-	qp = hfi_qp_find(ibport, h->dest_qpn);
-	if (qp) {
-		unsigned long flags = hfi_qp_lock(qp);
-
-		taken = hfi_qp_receive(qp, ibport, h);
-		hfi_qp_unlock(qp, flags);
-	}
+	rvt = rvt_lookup_qpn(&ibport->port->dev->ib->rdi, &ibport->rvp, qpn);
+	if (rvt)
+		hfi_visit(rvt, ibport, h);
 	rcu_read_unlock();
-	return taken;
+}
+
+static int hfi_group_compare(const void *gid, const struct rb_node *node)
+{
+	return memcmp(gid, &rb_entry(node, struct rvt_mcast, rb_node)->mcast_addr.mgid,
+		      sizeof(union ib_gid));
+}
+
+/* The port's lock keeps the group and its members, without a reference for each packet. */
+static void hfi_visit_group(struct hfi_ibport *ibport, const struct hfi_headers *h)
+{
+	struct rvt_ibport *rvp = &ibport->rvp;
+	struct rvt_mcast_qp *member;
+	struct rvt_mcast *group;
+	unsigned long flags;
+
+	spin_lock_irqsave(&rvp->lock, flags);
+	group = rb_entry_safe(rb_find(&h->grh->dgid, &rvp->mcast_tree, hfi_group_compare),
+			      struct rvt_mcast, rb_node);
+	if (group && group->mcast_addr.lid == h->dlid)
+		list_for_each_entry(member, &group->qp_list, list)
+			hfi_visit(member->qp, ibport, h);
+	spin_unlock_irqrestore(&rvp->lock, flags);
+}
+
+/* The QP is known by its number, since it may have been destroyed meanwhile. */
+void hfi_run_end(struct hfi_ibport *ibport, struct hfi_run *run)
+{
+	if (run->packets)
+		hfi_visit_qpn(run->qpn, ibport, NULL);
+	run->packets = 0;
 }
 
 static bool hfi_is_addressed_here(struct hfi_ibport *ibport, const struct hfi_headers *h)
@@ -103,39 +102,34 @@ static bool hfi_is_addressed_here(struct hfi_ibport *ibport, const struct hfi_he
 	       (!h->grh || hfi_gid_is_own(ibport, &h->grh->dgid));
 }
 
-static bool hfi_deliver(struct hfi_ibport *ibport, const struct hfi_headers *h, struct hfi_run *run)
-{
-	if (!hfi_is_addressed_here(ibport, h))
-		return false;
-	if (hfi_lid_is_multicast(h->dlid))
-		hfi_multicast_receive(ibport, h);
-	else if (!hfi_unicast_receive(ibport, h))
-		return false;
-	else if ((h->opcode & HFI_OPCODE_TRANSPORT) == IB_OPCODE_RC)
-		hfi_run_extend(ibport, run, h->dest_qpn);
-	return true;
-}
-
-void hfi_loop_receive(struct hfi_ibport *ibport, const struct hfi_received *packet,
-		      struct hfi_run *run)
+/* Returns the packet's DLID, or 0 if it was not for this port. */
+u16 hfi_deliver(struct hfi_ibport *ibport, const struct hfi_received *packet, struct hfi_run *run)
 {
 	struct hfi_headers h;
 
-	ibport->rvp.n_loop_pkts++;
-	if (!hfi_headers_parse(&h, packet) || !hfi_deliver(ibport, &h, run))
-		ibport->rvp.n_pkt_drops++;
+	if (!hfi_headers_parse(&h, packet) || !hfi_is_addressed_here(ibport, &h))
+		return 0;
+	if (hfi_lid_is_multicast(h.dlid))
+		hfi_visit_group(ibport, &h);
+	else
+		hfi_visit_qpn(h.dest_qpn, ibport, &h);
+
+	if ((h.opcode & HFI_OPCODE_TRANSPORT) == IB_OPCODE_RC) {
+		if (run->qpn != h.dest_qpn)
+			hfi_run_end(ibport, run);
+		run->qpn = h.dest_qpn;
+		if (++run->packets == HFI_LONGEST_RUN)
+			hfi_run_end(ibport, run);
+	}
+	return h.dlid;
 }
 
 void hfi_verbs_receive(struct hfi_port *port, const struct hfi_received *packet)
 {
-	struct hfi_ibport *ibport = port->ib;
-	struct hfi_headers h;
-	bool sound = hfi_headers_parse(&h, packet);
+	u16 dlid = hfi_deliver(port->ib, packet, &port->ib->run);
 
-	if (sound)
-		hfi_count(&ibport->received, h.dlid);
-	if (!sound || !hfi_deliver(ibport, &h, &ibport->run))
-		ibport->rvp.n_pkt_drops++;
+	if (dlid)
+		hfi_count(&port->ib->received, dlid);
 }
 
 void hfi_verbs_receive_done(struct hfi_port *port)

@@ -45,9 +45,7 @@ static enum hfi_verdict hfi_place_write(struct hfi_qp *qp, const struct hfi_head
 	u32 left;
 
 	if (h->traits & HFI_FIRST)
-		message->target = (struct hfi_segment){
-			h->remote.addr, h->remote.length, h->remote.key,
-		};
+		message->target = h->remote.memory;
 	left = message->target.length - message->offset;
 	if (left > HFI_MAX_MESSAGE ||
 	    (h->traits & HFI_LAST ? h->length != left : h->length >= left))
@@ -102,11 +100,8 @@ void hfi_unreliable_receive(struct hfi_qp *qp, const struct hfi_headers *h)
 	if (h->traits & HFI_FIRST || h->psn != qp->rvt.r_psn)
 		qp->message.kind = 0;
 	verdict = hfi_message_receive(qp, h);
-	if (!verdict)
-		return;
-
-	qp->message.kind = 0;
-	hfi_qp_ibport(qp)->rvp.n_pkt_drops++;
+	if (verdict)
+		qp->message.kind = 0;
 	if (verdict == HFI_RECEIVE_FAULTY)
 		hfi_qp_fail(qp, IB_WC_LOC_PROT_ERR);
 }

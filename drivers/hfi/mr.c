@@ -161,16 +161,10 @@ void hfi_segments_release(struct hfi_segment *segments, u32 count)
 	}
 }
 
-/* Only the kernel has fast registration, so a program's regions are out of reach of these two. */
-static struct rvt_mregion *hfi_fast_region_find(struct ib_pd *pd, u32 key, u32 mask)
-{
-	return ibpd_to_rvtpd(pd)->user ? NULL : hfi_region_find(pd, key, mask);
-}
-
 /* Its pages and length are those of the last ib_map_mr_sg(). */
 bool hfi_region_register(struct ib_pd *pd, u32 key, u64 iova, int access)
 {
-	struct rvt_mregion *region = hfi_fast_region_find(pd, key, ~(u32)HFI_KEY_TAG);
+	struct rvt_mregion *region = hfi_region_find(pd, key, ~(u32)HFI_KEY_TAG);
 
 	if (!region || !atomic_read(&region->lkey_invalid))
 		return false;
@@ -182,13 +176,15 @@ bool hfi_region_register(struct ib_pd *pd, u32 key, u64 iova, int access)
 	return true;
 }
 
+/* Only the kernel has fast registration, so nothing could make a program's region valid again. */
 bool hfi_region_invalidate(struct ib_pd *pd, u32 key)
 {
-	struct rvt_mregion *region = hfi_fast_region_find(pd, key, U32_MAX);
+	struct rvt_mregion *region = hfi_region_find(pd, key, U32_MAX);
 
-	if (region)
-		atomic_set(&region->lkey_invalid, true);
-	return region;
+	if (!region || ibpd_to_rvtpd(pd)->user)
+		return false;
+	atomic_set(&region->lkey_invalid, true);
+	return true;
 }
 
 /* A new region must be invalid, or it could not be told from one that is registered already. */

@@ -62,53 +62,39 @@ static bool hfi_address(struct hfi_qp *qp, struct hfi_outbound *out, struct ib_g
 	       h->length <= ib_mtu_enum_to_int(READ_ONCE(config->mtu));
 }
 
-static enum hfi_departure hfi_depart(struct hfi_qp *qp, int err, enum hfi_departure departure,
-				     enum hfi_wait wait)
-{
-	if (err == -EBUSY) {
-		qp->wait = wait;
-		return HFI_NO_ROOM;
-	}
-	/* Any other failure is a loss on the wire, as far as the transports are concerned. */
-	if (err)
-		return HFI_GONE;
-	qp->in_flight += departure == HFI_QUEUED;
-	return departure;
-}
-
-static enum hfi_departure hfi_transmit_on_link(struct hfi_qp *qp, const struct hfi_outbound *out,
-					       const struct hfi_packet *packet)
+/* Returns what the chip's calls do. */
+static int hfi_transmit_on_link(struct hfi_qp *qp, struct hfi_outbound *out,
+				const struct hfi_packet *packet)
 {
 	struct hfi_port *port = hfi_qp_ibport(qp)->port;
 	int err;
 
+	qp->wait = HFI_WAIT_MANAGEMENT_LANE;
 	if (packet->vl == HFI_MANAGEMENT_VL)
-		return hfi_depart(qp, hfi_pio_send(port, packet), HFI_GONE,
-				  HFI_WAIT_MANAGEMENT_LANE);
+		return hfi_pio_send(port, packet);
 	/* PIO would overtake the QP's packets that are still queued. */
-	if (packet->payload_len <= HFI_PIO_PAYLOAD && !qp->in_flight &&
-	    hfi_pio_send(port, packet) != -EBUSY)
-		return HFI_GONE;
+	if (packet->payload_len <= HFI_PIO_PAYLOAD && !qp->in_flight && !hfi_pio_send(port, packet))
+		return 0;
 
+	qp->wait = HFI_WAIT_DATA_LANE;
 	err = hfi_sdma_queue(port, packet, out->done, qp, out->cookie);
-	qp->unkicked |= !err;
-	return hfi_depart(qp, err, HFI_QUEUED, HFI_WAIT_DATA_LANE);
+	out->queued = !err;
+	qp->unkicked |= out->queued;
+	return err;
 }
 
 /* Follow a series of these with hfi_transmit_kick(), before unlocking the QP. */
-enum hfi_departure hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out)
+enum hfi_step hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out)
 {
 	struct hfi_ibport *ibport = hfi_qp_ibport(qp);
 	__be32 words[HFI_MAX_HEADER / sizeof(__be32)];
 	struct hfi_headers *h = &out->headers;
-	enum hfi_departure departure;
 	struct hfi_packet packet;
 	struct ib_grh grh;
+	int err;
 
-	if (!hfi_address(qp, out, &grh)) {
-		ibport->rvp.n_pkt_drops++;
-		return HFI_GONE;
-	}
+	if (!hfi_address(qp, out, &grh))
+		return HFI_MOVED;
 	packet = (struct hfi_packet){
 		.header = words,
 		.header_len = hfi_headers_build(h, words),
@@ -119,14 +105,18 @@ enum hfi_departure hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out)
 		.rate = rdma_ah_get_static_rate(out->path),
 		.copy = out->volatile_payload,
 	};
-	if (out->loop || hfi_lid_is_own(ibport->port, h->dlid))
-		return hfi_depart(qp, hfi_loop_queue(ibport, &packet, out->done, qp, out->cookie),
-				  HFI_QUEUED, HFI_WAIT_LOOP);
-
-	departure = hfi_transmit_on_link(qp, out, &packet);
-	if (departure != HFI_NO_ROOM)
-		hfi_count(&ibport->sent, h->dlid);
-	return departure;
+	if (out->loop || hfi_lid_is_own(ibport->port, h->dlid)) {
+		qp->wait = HFI_WAIT_LOOP;
+		err = hfi_loop_queue(ibport, &packet, out->done, qp, out->cookie);
+		out->queued = !err;
+	} else {
+		err = hfi_transmit_on_link(qp, out, &packet);
+		if (!err)
+			hfi_count(&ibport->sent, h->dlid);
+	}
+	qp->in_flight += out->queued;
+	/* Any other failure is a loss on the wire, as far as the transports are concerned. */
+	return err == -EBUSY ? HFI_BLOCKED : HFI_MOVED;
 }
 
 void hfi_transmit_kick(struct hfi_qp *qp)

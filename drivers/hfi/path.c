@@ -54,7 +54,7 @@ void hfi_path_migrate(struct hfi_qp *qp)
 	rvt->timeout = rvt->alt_timeout;
 	rvt->timeout_jiffies = rvt_timeout_to_jiffies(rvt->timeout);
 	rvt->s_mig_state = IB_MIG_MIGRATED;
-	hfi_qp_event(qp, IB_EVENT_PATH_MIG);
+	weft_qp_event(&qp->rvt.ibqp, IB_EVENT_PATH_MIG);
 }
 
 /*
@@ -69,7 +69,7 @@ bool hfi_path_admits(struct hfi_qp *qp, struct hfi_ibport *ibport, const struct 
 		u8 num = rdma_ah_get_port_num(&rvt->alt_ah_attr);
 
 		if (!hfi_arrived_by(ibport, h, &rvt->alt_ah_attr, num, rvt->s_alt_pkey_index)) {
-			hfi_qp_event(qp, IB_EVENT_PATH_MIG_ERR);
+			weft_qp_event(&qp->rvt.ibqp, IB_EVENT_PATH_MIG_ERR);
 			return false;
 		}
 		hfi_path_migrate(qp);

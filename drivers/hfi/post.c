@@ -103,15 +103,15 @@ static void hfi_take_operands(struct hfi_request *request, const struct ib_send_
 		request->immediate = cpu_to_be32(wr->ex.invalidate_rkey);
 
 	if (traits & (HFI_WRITE | HFI_READ)) {
-		request->remote.addr = rdma_wr(wr)->remote_addr;
-		request->remote.key = rdma_wr(wr)->rkey;
-		request->remote.length = request->length;
+		request->remote.memory.addr = rdma_wr(wr)->remote_addr;
+		request->remote.memory.key = rdma_wr(wr)->rkey;
+		request->remote.memory.length = request->length;
 	} else if (traits & HFI_ATOMIC) {
 		const struct ib_atomic_wr *atomic = atomic_wr(wr);
 		bool swap = wr->opcode == IB_WR_ATOMIC_CMP_AND_SWP;
 
-		request->remote.addr = atomic->remote_addr;
-		request->remote.key = atomic->rkey;
+		request->remote.memory.addr = atomic->remote_addr;
+		request->remote.memory.key = atomic->rkey;
 		request->remote.swap_add = swap ? atomic->swap : atomic->compare_add;
 		request->remote.compare = swap ? atomic->compare_add : 0;
 	} else if (wr->opcode == IB_WR_REG_MR) {

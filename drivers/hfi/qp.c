@@ -5,22 +5,11 @@
  */
 #include "transport.h"
 
-#define HFI_IDLE_SWEEP	HZ
-
-void hfi_qp_event(struct hfi_qp *qp, enum ib_event_type type)
-{
-	struct ib_qp *ibqp = &qp->rvt.ibqp;
-	struct ib_event event = { .device = ibqp->device, .element.qp = ibqp, .event = type };
-
-	if (ibqp->event_handler)
-		ibqp->event_handler(&event, ibqp->qp_context);
-}
-
 /* Enters the error state. A receive that the QP has taken completes with @receive_status. */
 void hfi_qp_fail(struct hfi_qp *qp, enum ib_wc_status receive_status)
 {
 	if (rvt_error_qp(&qp->rvt, receive_status))
-		hfi_qp_event(qp, IB_EVENT_QP_LAST_WQE_REACHED);
+		weft_qp_event(&qp->rvt.ibqp, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool solicited)
@@ -29,7 +18,7 @@ void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool
 	if (rvt_cq_enter(ibcq_to_rvtcq(cq), wc, solicited) || qp->rvt.state == IB_QPS_ERR)
 		return;
 	hfi_qp_fail(qp, IB_WC_WR_FLUSH_ERR);
-	hfi_qp_event(qp, IB_EVENT_QP_FATAL);
+	weft_qp_event(&qp->rvt.ibqp, IB_EVENT_QP_FATAL);
 }
 
 /*
@@ -42,7 +31,7 @@ static void hfi_qp_sweep(struct work_struct *work)
 	unsigned long flags = hfi_qp_lock(qp);
 
 	if (qp->rvt.state == IB_QPS_ERR) {
-		qp->sweep_delay = hfi_rq_flush(qp) ? 1 : min(2 * qp->sweep_delay, HFI_IDLE_SWEEP);
+		qp->sweep_delay = hfi_rq_empty(qp, true) ? 1 : min(2 * qp->sweep_delay, HZ);
 		queue_delayed_work(hfi_qp_ibdev(qp)->wq, &qp->sweep, qp->sweep_delay);
 	}
 	hfi_qp_unlock(qp, flags);
@@ -60,7 +49,7 @@ static void hfi_qp_failed(struct rvt_qp *rvt)
 	}
 }
 
-/* A reset calls these four in turn, the first and the last with the QP's locks held. */
+/* A reset calls these three in turn, the first and the last with the QP's locks held. */
 
 static void hfi_reset_begin(struct rvt_qp *rvt)
 {
@@ -71,10 +60,6 @@ static void hfi_reset_begin(struct rvt_qp *rvt)
 static void hfi_reset_stop(struct rvt_qp *rvt)
 {
 	cancel_delayed_work_sync(&to_hfi_qp(rvt)->sweep);
-}
-
-static void hfi_reset_quiesce(struct rvt_qp *rvt)
-{
 	wait_event(rvt->wait, !READ_ONCE(to_hfi_qp(rvt)->in_flight));
 }
 
@@ -91,7 +76,7 @@ static void hfi_reset_end(struct rvt_qp *rvt)
 		.max_sge = sq->max_sge,
 	};
 	qp->message.kind = 0;
-	hfi_rq_discard(qp);
+	hfi_rq_empty(qp, false);
 }
 
 /* Numbers go round, so that a late packet finds no new QP, and stay below those that PSM uses. */
@@ -195,13 +180,8 @@ static void hfi_qp_changed(struct rvt_qp *rvt, struct ib_qp_attr *attr, int mask
 	}
 	if (mask & IB_QP_ALT_PATH)
 		rvt->alt_timeout = attr->alt_timeout;
-	if (rvt->state != IB_QPS_SQD) {
-		sq->draining = false;
-		sq->tell_drained = false;
-	} else if (mask & IB_QP_EN_SQD_ASYNC_NOTIFY || sq->completed != sq->started) {
-		sq->draining = true;
-		sq->tell_drained |= mask & IB_QP_EN_SQD_ASYNC_NOTIFY && attr->en_sqd_async_notify;
-	}
+	if (rvt->state != IB_QPS_SQD || mask & IB_QP_EN_SQD_ASYNC_NOTIFY)
+		sq->tell_drained = rvt->state == IB_QPS_SQD && attr->en_sqd_async_notify;
 }
 
 /* The migration state is left to path.c, whichever end asks for the change. */
@@ -250,7 +230,7 @@ int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err = to_hfi_ibdev(ibqp->device)->rvt_ops->query_qp(ibqp, attr, mask, init);
 
 	attr->sq_psn = qp->sq.fresh & HFI_PSN_MASK;
-	attr->sq_draining = qp->sq.draining;
+	attr->sq_draining = qp->rvt.state == IB_QPS_SQD && qp->sq.completed != qp->sq.started;
 	attr->cap.max_send_wr = qp->sq.depth;
 	attr->cap.max_send_sge = qp->sq.max_sge;
 	init->cap = attr->cap;
@@ -280,7 +260,7 @@ void hfi_qp_hooks_init(struct rvt_driver_provided *hooks)
 
 	hooks->flush_qp_waiters = hfi_reset_begin;
 	hooks->stop_send_queue = hfi_reset_stop;
-	hooks->quiesce_qp = hfi_reset_quiesce;
+	hooks->quiesce_qp = hfi_reset_stop;
 	hooks->notify_qp_reset = hfi_reset_end;
 
 	hooks->schedule_send = hfi_qp_schedule;

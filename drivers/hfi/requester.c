@@ -27,18 +27,12 @@ bool hfi_requester_may_send(struct hfi_qp *qp, const struct hfi_request *request
 	       sq->fetches < qp->rvt.s_max_rd_atomic;
 }
 
-static void hfi_restart_timer(struct hfi_qp *qp)
+/* The timer runs for the oldest packet, and is restarted only by news of that one. */
+void hfi_requester_await(struct hfi_qp *qp, bool restart)
 {
 	/* A timeout of 0 is for ever. */
-	if (qp->rvt.timeout)
+	if (qp->rvt.timeout && (restart || !(qp->rvt.s_flags & RVT_S_TIMER)))
 		rvt_mod_retry_timer(&qp->rvt);
-}
-
-/* A packet has been sent. The timer runs for the oldest one. */
-void hfi_requester_await(struct hfi_qp *qp)
-{
-	if (!(qp->rvt.s_flags & RVT_S_TIMER))
-		hfi_restart_timer(qp);
 }
 
 /* Everything before @psn has arrived. */
@@ -57,7 +51,7 @@ static void hfi_advance(struct hfi_qp *qp, u32 psn)
 	if (psn == sq->fresh || rvt->s_flags & RVT_S_WAIT_RNR)
 		rvt_stop_rc_timers(rvt);
 	if (psn != sq->fresh)
-		hfi_restart_timer(qp);
+		hfi_requester_await(qp, true);
 }
 
 /*
@@ -104,9 +98,8 @@ static void hfi_retry(struct hfi_qp *qp, u32 window)
 		hfi_sq_fail(qp, IB_WC_RETRY_EXC_ERR);
 		return;
 	}
-	hfi_qp_ibport(qp)->rvp.n_rc_resends++;
 	hfi_rewind(qp, window);
-	hfi_restart_timer(qp);
+	hfi_requester_await(qp, true);
 }
 
 /* All the responses that were on their way tell of the same loss, which is retried once. */
@@ -133,7 +126,6 @@ static void hfi_back_off(struct hfi_qp *qp, u32 aeth)
 
 	if (rvt->s_flags & RVT_S_WAIT_RNR)
 		return;
-	hfi_qp_ibport(qp)->rvp.n_rnr_naks++;
 	if (!rvt->s_rnr_retry) {
 		hfi_sq_fail(qp, IB_WC_RNR_RETRY_EXC_ERR);
 		return;
@@ -158,13 +150,10 @@ static void hfi_receive_nak(struct hfi_qp *qp, u32 psn, u32 code)
 		return;
 	/* If a read stands in the way of an error, it fails too: nobody is left to repeat it. */
 	hfi_acknowledge(qp, psn);
-	if (code == HFI_NAK_SEQUENCE) {
-		hfi_qp_ibport(qp)->rvp.n_seq_naks++;
+	if (code == HFI_NAK_SEQUENCE)
 		hfi_recover(qp);
-	} else {
-		hfi_qp_ibport(qp)->rvp.n_other_naks++;
+	else
 		hfi_sq_fail(qp, statuses[code]);
-	}
 }
 
 /* @h brings the data of the oldest unacknowledged packet, which is at @index of @request. */

@@ -52,7 +52,7 @@ static bool hfi_answer_aim(struct hfi_qp *qp, struct hfi_answer *answer,
 	struct hfi_span span;
 
 	answer->psn = h->psn;
-	answer->source = (struct hfi_segment){ h->remote.addr, h->remote.length, h->remote.key };
+	answer->source = h->remote.memory;
 	answer->sent = 0;
 	span = hfi_answer_span(qp, answer);
 	return qp->rvt.qp_access_flags & span.access && hfi_span_check(span);
@@ -82,8 +82,8 @@ static enum hfi_verdict hfi_accept_fetch(struct hfi_qp *qp, const struct hfi_hea
 		.msn = qp->rvt.r_msn + 1,
 	};
 
-	if (qp->message.kind || h->remote.length > HFI_MAX_MESSAGE ||
-	    (h->traits & HFI_ATOMIC && !IS_ALIGNED(h->remote.addr, sizeof(u64))))
+	if (qp->message.kind || h->remote.memory.length > HFI_MAX_MESSAGE ||
+	    (h->traits & HFI_ATOMIC && !IS_ALIGNED(h->remote.memory.addr, sizeof(u64))))
 		return HFI_MALFORMED;
 	/* An answer that is owed only for a second time has arrived, if the requester goes on. */
 	if (!qp->rvt.r_max_rd_atomic ||
@@ -93,7 +93,7 @@ static enum hfi_verdict hfi_accept_fetch(struct hfi_qp *qp, const struct hfi_hea
 	    (h->traits & HFI_ATOMIC && !hfi_run_atomic(qp, &answer, h)))
 		return HFI_DENIED;
 
-	answer.packets = hfi_qp_packets(qp, h->remote.length);
+	answer.packets = hfi_qp_packets(qp, h->remote.memory.length);
 	*slot = answer;
 	responder->owed |= BIT(responder->oldest);
 	responder->oldest = (responder->oldest + 1) % HFI_MAX_FETCHES;
@@ -117,8 +117,8 @@ static void hfi_repeat_fetch(struct hfi_qp *qp, const struct hfi_headers *h)
 
 		if (skipped >= answer.packets)
 			continue;
-		if (!(answer.traits & h->traits) || h->remote.length > HFI_MAX_MESSAGE ||
-		    hfi_qp_packets(qp, h->remote.length) > answer.packets - skipped)
+		if (!(answer.traits & h->traits) || h->remote.memory.length > HFI_MAX_MESSAGE ||
+		    hfi_qp_packets(qp, h->remote.memory.length) > answer.packets - skipped)
 			return;
 		if (hfi_answer_aim(qp, &answer, h) || h->traits & HFI_ATOMIC) {
 			responder->answers[index] = answer;
@@ -152,22 +152,17 @@ void hfi_responder_receive(struct hfi_qp *qp, const struct hfi_headers *h)
 {
 	s32 offset = hfi_psn_offset(h->psn, qp->rvt.r_psn);
 	struct hfi_responder *responder = &qp->responder;
-	struct rvt_ibport *rvp = &hfi_qp_ibport(qp)->rvp;
 
 	if (responder->failure)
 		return;
-	if (!offset) {
+	if (!offset)
 		hfi_receive_expected(qp, h);
-	} else if (offset < 0) {
-		rvp->n_rc_dupreq++;
-		if (h->traits & HFI_FETCH)
-			hfi_repeat_fetch(qp, h);
-		else
-			responder->ack_due |= h->ack_wanted;
-	} else if (!responder->refused) {
-		rvp->n_rc_seqnak++;
+	else if (offset < 0 && h->traits & HFI_FETCH)
+		hfi_repeat_fetch(qp, h);
+	else if (offset < 0)
+		responder->ack_due |= h->ack_wanted;
+	else if (!responder->refused)
 		hfi_refuse(responder, HFI_AETH_NAK, HFI_NAK_SEQUENCE);
-	}
 }
 
 static void hfi_response_landed(void *owner, void *cookie, int status)
@@ -226,7 +221,7 @@ static enum hfi_step hfi_send_answer(struct hfi_qp *qp, u32 index)
 		.done = hfi_response_landed,
 		.pieces = pieces,
 	};
-	enum hfi_departure departure;
+	enum hfi_step step;
 
 	if (answer->traits & HFI_READ) {
 		out.headers.opcode = hfi_read_response_opcode(!answer->sent, last);
@@ -239,11 +234,11 @@ static enum hfi_step hfi_send_answer(struct hfi_qp *qp, u32 index)
 	}
 
 	out.cookie = answer->source.held;
-	departure = hfi_transmit(qp, &out);
-	if (departure == HFI_QUEUED)
+	step = hfi_transmit(qp, &out);
+	if (out.queued)
 		answer->source.held = NULL;
 	hfi_segments_release(&answer->source, 1);
-	if (departure == HFI_NO_ROOM)
+	if (step == HFI_BLOCKED)
 		return HFI_BLOCKED;
 
 	answer->sent++;
@@ -272,7 +267,7 @@ static enum hfi_step hfi_send_acknowledge(struct hfi_qp *qp)
 	} else {
 		return HFI_IDLE;
 	}
-	if (hfi_transmit(qp, &out) == HFI_NO_ROOM)
+	if (hfi_transmit(qp, &out) == HFI_BLOCKED)
 		return HFI_BLOCKED;
 	responder->refusal = 0;
 	responder->ack_due = false;
@@ -298,7 +293,7 @@ enum hfi_step hfi_responder_step(struct hfi_qp *qp)
 	if (responder->failure && step != HFI_BLOCKED) {
 		hfi_qp_fail(qp, failure->receive_status);
 		if (failure->receive_status == IB_WC_WR_FLUSH_ERR)
-			hfi_qp_event(qp, failure->event);
+			weft_qp_event(&qp->rvt.ibqp, failure->event);
 	}
 	return step;
 }

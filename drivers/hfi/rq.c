@@ -68,18 +68,6 @@ static enum hfi_verdict hfi_copy_receive(struct hfi_qp *qp, const struct hfi_rin
 	return HFI_ACCEPTED;
 }
 
-static void hfi_srq_limit_event(struct ib_srq *srq)
-{
-	struct ib_event event = {
-		.device = srq->device,
-		.element.srq = srq,
-		.event = IB_EVENT_SRQ_LIMIT_REACHED,
-	};
-
-	if (srq->event_handler)
-		srq->event_handler(&event, srq->srq_context);
-}
-
 /* Gives the QP a receive, unless it still has the one of a message that was dropped. */
 enum hfi_verdict hfi_rq_take(struct hfi_qp *qp)
 {
@@ -104,7 +92,7 @@ enum hfi_verdict hfi_rq_take(struct hfi_qp *qp)
 	spin_unlock(&rq->kwq->c_lock);
 
 	if (below_limit)
-		hfi_srq_limit_event(&srq->ibsrq);
+		weft_srq_event(&srq->ibsrq, IB_EVENT_SRQ_LIMIT_REACHED);
 	return verdict;
 }
 
@@ -139,7 +127,8 @@ void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_w
 	hfi_qp_complete(qp, qp->rvt.ibqp.recv_cq, wc, h->solicited);
 }
 
-static u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
+/* Flushes the receives of the QP's own queue, or merely drops them. Returns how many. */
+u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
 {
 	struct ib_qp *ibqp = &qp->rvt.ibqp;
 	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR, .opcode = IB_WC_RECV, .qp = ibqp };
@@ -160,15 +149,4 @@ static u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
 	}
 	spin_unlock(&rq->kwq->c_lock);
 	return count;
-}
-
-/* Returns whether there was anything to flush. */
-bool hfi_rq_flush(struct hfi_qp *qp)
-{
-	return hfi_rq_empty(qp, true);
-}
-
-void hfi_rq_discard(struct hfi_qp *qp)
-{
-	hfi_rq_empty(qp, false);
 }

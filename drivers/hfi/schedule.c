@@ -22,11 +22,6 @@ struct hfi_looped {
 	u8 copy[HFI_MAX_MTU];
 };
 
-static struct hfi_ibdev *hfi_ibport_ibdev(struct hfi_ibport *ibport)
-{
-	return ibport->port->dev->ib;
-}
-
 /* Needs the schedule_lock. */
 static void hfi_mark_due(struct hfi_ibport *ibport, enum hfi_wait wait)
 {
@@ -34,7 +29,7 @@ static void hfi_mark_due(struct hfi_ibport *ibport, enum hfi_wait wait)
 
 	scheduler->due |= BIT(wait);
 	if (!scheduler->claimed)
-		queue_work(hfi_ibport_ibdev(ibport)->wq, &scheduler->work);
+		queue_work(ibport->port->dev->ib->wq, &scheduler->work);
 }
 
 /* @rooms is the count from before the QP last tried to send. */
@@ -142,7 +137,7 @@ int hfi_loop_queue(struct hfi_ibport *ibport, const struct hfi_packet *packet,
 		   hfi_sdma_done_t *done, void *owner, void *cookie)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_ibdev *ib = ibport->port->dev->ib;
 	int err = -EBUSY;
 
 	spin_lock(&ib->schedule_lock);
@@ -164,7 +159,7 @@ int hfi_loop_queue(struct hfi_ibport *ibport, const struct hfi_packet *packet,
 static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_ibdev *ib = ibport->port->dev->ib;
 	struct hfi_run run = {};
 
 	while (scheduler->delivered != end) {
@@ -173,7 +168,7 @@ static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
 		void *owner = entry->owner, *cookie = entry->cookie;
 		hfi_sdma_done_t *done = entry->done;
 
-		hfi_loop_receive(ibport, &entry->packet, &run);
+		hfi_deliver(ibport, &entry->packet, &run);
 
 		spin_lock_irq(&ib->schedule_lock);
 		scheduler->delivered++;
@@ -188,7 +183,7 @@ static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
 static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 {
 	struct list_head *list = &ibport->scheduler.waiting[wait];
-	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_ibdev *ib = ibport->port->dev->ib;
 	bool more = false;
 	struct hfi_qp *qp;
 
@@ -217,7 +212,7 @@ static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 /* Whoever gets true must call hfi_port_serve(), and nobody else serves the port until then. */
 bool hfi_port_claim(struct hfi_ibport *ibport)
 {
-	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_ibdev *ib = ibport->port->dev->ib;
 	unsigned long flags;
 	bool free;
 
@@ -232,7 +227,7 @@ bool hfi_port_claim(struct hfi_ibport *ibport)
 void hfi_port_serve(struct hfi_ibport *ibport)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = hfi_ibport_ibdev(ibport);
+	struct hfi_ibdev *ib = ibport->port->dev->ib;
 
 	spin_lock_irq(&ib->schedule_lock);
 	for (int round = 0; round < HFI_ROUNDS && scheduler->due; round++) {

@@ -108,8 +108,8 @@ static u32 hfi_cut_fetch(struct hfi_qp *qp, const struct hfi_request *request, u
 	h->opcode = request->op->only;
 	h->ack_wanted = true;
 	h->remote = request->remote;
-	h->remote.addr += offset;
-	h->remote.length = min(packets * qp->rvt.pmtu, request->length - offset);
+	h->remote.memory.addr += offset;
+	h->remote.memory.length = min(packets * qp->rvt.pmtu, request->length - offset);
 	return packets;
 }
 
@@ -144,7 +144,7 @@ static void hfi_sq_sent(struct hfi_qp *qp, const struct hfi_request *request, u3
 	if (request->op->traits & HFI_FETCH)
 		sq->fetches++;
 	if (hfi_qp_is_reliable(qp))
-		hfi_requester_await(qp);
+		hfi_requester_await(qp, false);
 	else
 		sq->unacked = sq->psn;
 }
@@ -161,7 +161,7 @@ static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *reques
 		.pieces = pieces,
 	};
 	u32 index = qp->sq.psn - request->psn, packets;
-	enum hfi_departure departure = HFI_GONE;
+	enum hfi_step step = HFI_MOVED;
 
 	if (hfi_qp_is_datagram(qp)) {
 		packets = hfi_cut_datagram(qp, request, index, &out);
@@ -174,17 +174,15 @@ static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *reques
 	out.headers.opcode |= qp->rvt.allowed_ops;
 
 	if (hfi_span_gather(span, &out))
-		departure = hfi_transmit(qp, &out);
+		step = hfi_transmit(qp, &out);
 	else
 		request->status = IB_WC_LOC_PROT_ERR;
-	request->in_flight += departure == HFI_QUEUED;
+	request->in_flight += out.queued;
 	hfi_request_release(request);
 
-	if (departure == HFI_NO_ROOM)
-		return HFI_BLOCKED;
-	if (!request->status)
+	if (step == HFI_MOVED && !request->status)
 		hfi_sq_sent(qp, request, packets);
-	return HFI_MOVED;
+	return step;
 }
 
 /* Sends one packet, or carries out one local request. */
@@ -279,10 +277,9 @@ void hfi_sq_settle(struct hfi_qp *qp)
 		hfi_sq_flush(sq);
 	hfi_sq_complete(qp);
 
-	if (sq->draining && qp->rvt.state == IB_QPS_SQD && sq->completed == sq->started) {
-		sq->draining = false;
-		if (sq->tell_drained)
-			hfi_qp_event(qp, IB_EVENT_SQ_DRAINED);
+	if (sq->tell_drained && qp->rvt.state == IB_QPS_SQD && sq->completed == sq->started) {
+		sq->tell_drained = false;
+		weft_qp_event(&qp->rvt.ibqp, IB_EVENT_SQ_DRAINED);
 	}
 }
 

@@ -12,6 +12,7 @@
 
 #include <linux/bitfield.h>
 #include <linux/uio.h>
+#include <weft/event.h>
 #include <weft/hw/hfi_queue.h>
 
 #include "verbs.h"
@@ -71,11 +72,17 @@ enum hfi_trait {
 	HFI_FETCH = HFI_READ | HFI_ATOMIC,
 };
 
+/* Memory as a request names it. @held keeps its pages while packets from them are queued. */
+struct hfi_segment {
+	u64 addr;
+	u32 length;
+	u32 key;
+	struct rvt_mregion *held;
+};
+
 /* The fields of the RDMA and atomic extended headers. */
 struct hfi_remote {
-	u64 addr;
-	u32 key;
-	u32 length;
+	struct hfi_segment memory;
 	u64 swap_add;
 	u64 compare;
 };
@@ -113,14 +120,6 @@ struct hfi_headers {
 	const void *payload;
 };
 
-/* Memory as a request names it. @held keeps its pages while packets from them are queued. */
-struct hfi_segment {
-	u64 addr;
-	u32 length;
-	u32 key;
-	struct rvt_mregion *held;
-};
-
 /* A place in a list of segments, and the rights with which to use them. */
 struct hfi_span {
 	struct ib_pd *pd;
@@ -136,7 +135,8 @@ struct hfi_span {
  * @pkey_index: its partition
  * @loop: it is the port's own copy of a multicast packet
  * @volatile_payload: the payload may be freed as soon as the packet is queued
- * @done: called if the packet is queued, with the QP and @cookie; ends with hfi_qp_landed()
+ * @queued: set if the packet has neither left at once nor been lost, and still needs its payload
+ * @done: called later if so, with the QP and @cookie; ends with hfi_qp_landed()
  * @cookie: see @done
  * @pieces: the payload
  * @piece_count: their number
@@ -147,21 +147,14 @@ struct hfi_outbound {
 	u16 pkey_index;
 	bool loop;
 	bool volatile_payload;
+	bool queued;
 	hfi_sdma_done_t *done;
 	void *cookie;
 	struct kvec *pieces;
 	u32 piece_count;
 };
 
-enum hfi_departure {
-	/* It has left or is lost, and its payload is no longer needed. */
-	HFI_GONE,
-	HFI_QUEUED,
-	/* The QP's @wait says for what. */
-	HFI_NO_ROOM,
-};
-
-/* The outcome of one attempt to send. */
+/* The outcome of one attempt to send. When it is blocked, the QP's @wait says by what. */
 enum hfi_step {
 	HFI_IDLE,
 	HFI_MOVED,
@@ -242,8 +235,7 @@ struct hfi_request {
  * @fetches: reads and atomics from @unacked up to @psn
  * @window: how far @psn may be ahead of @unacked
  * @recovering: a loss at @unacked has been acted on
- * @draining: the QP is in SQD, and has requests under way
- * @tell_drained: the consumer wants an event when that ends
+ * @tell_drained: the QP is in SQD, and its consumer wants an event when nothing is under way
  */
 struct hfi_sq {
 	void *ring;
@@ -263,7 +255,6 @@ struct hfi_sq {
 	u32 fetches;
 	u32 window;
 	bool recovering;
-	bool draining;
 	bool tell_drained;
 };
 
@@ -489,7 +480,6 @@ int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		 struct ib_qp_init_attr *init);
-void hfi_qp_event(struct hfi_qp *qp, enum ib_event_type type);
 void hfi_qp_fail(struct hfi_qp *qp, enum ib_wc_status receive_status);
 void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool solicited);
 
@@ -514,7 +504,7 @@ void hfi_sq_fail(struct hfi_qp *qp, enum ib_wc_status status);
 /* requester.c */
 bool hfi_requester_may_start(struct hfi_qp *qp, const struct hfi_request *request);
 bool hfi_requester_may_send(struct hfi_qp *qp, const struct hfi_request *request);
-void hfi_requester_await(struct hfi_qp *qp);
+void hfi_requester_await(struct hfi_qp *qp, bool restart);
 void hfi_requester_receive(struct hfi_qp *qp, const struct hfi_headers *h);
 void hfi_requester_timeout(struct rvt_qp *rvt, u32 psn, int wait);
 
@@ -522,8 +512,7 @@ void hfi_requester_timeout(struct rvt_qp *rvt, u32 psn, int wait);
 enum hfi_verdict hfi_rq_take(struct hfi_qp *qp);
 struct hfi_span hfi_rq_span(struct hfi_qp *qp, u32 offset);
 void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_wc *wc);
-bool hfi_rq_flush(struct hfi_qp *qp);
-void hfi_rq_discard(struct hfi_qp *qp);
+u32 hfi_rq_empty(struct hfi_qp *qp, bool complete);
 
 /* message.c */
 enum hfi_verdict hfi_message_receive(struct hfi_qp *qp, const struct hfi_headers *h);
@@ -537,15 +526,13 @@ void hfi_responder_close(struct hfi_qp *qp);
 /* datagram.c */
 void hfi_datagram_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
 			  const struct hfi_headers *h);
-void hfi_multicast_receive(struct hfi_ibport *ibport, const struct hfi_headers *h);
 
 /* inbound.c */
-void hfi_loop_receive(struct hfi_ibport *ibport, const struct hfi_received *packet,
-		      struct hfi_run *run);
+u16 hfi_deliver(struct hfi_ibport *ibport, const struct hfi_received *packet, struct hfi_run *run);
 void hfi_run_end(struct hfi_ibport *ibport, struct hfi_run *run);
 
 /* outbound.c */
-enum hfi_departure hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out);
+enum hfi_step hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out);
 void hfi_transmit_kick(struct hfi_qp *qp);
 void hfi_qp_landed(struct hfi_qp *qp);
 

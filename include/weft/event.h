@@ -32,6 +32,7 @@ static inline void weft_notifier_arm(struct weft_notifier *notifier)
 }
 
 void weft_qp_event(struct ib_qp *qp, enum ib_event_type type);
+void weft_srq_event(struct ib_srq *srq, enum ib_event_type type);
 void weft_cq_error_event(struct ib_cq *cq);
 
 #endif
