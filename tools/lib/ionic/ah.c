@@ -4,7 +4,7 @@
 
 struct ibv_ah *ionic_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
-	IONIC_MESSAGE(ib_uverbs_create_ah_resp, ionic_ah_response) response = {};
+	WEFT_MESSAGE(ib_uverbs_create_ah_resp, ionic_ah_response) response = {};
 	struct ionic_ah *ah = calloc(1, sizeof(*ah));
 	int error;
 
@@ -13,7 +13,7 @@ struct ibv_ah *ionic_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 	error = ibv_cmd_create_ah(pd, &ah->verbs, attr, &response.core, sizeof(response));
 	if (error) {
 		free(ah);
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	}
 	ah->number = htobe32(response.driver.ah);
 	return &ah->verbs;

@@ -6,30 +6,6 @@
 
 #define NEWEST_VERSION 2
 
-static int ionic_query_device(struct ibv_context *context,
-			      const struct ibv_query_device_ex_input *input,
-			      struct ibv_device_attr_ex *attr, size_t size)
-{
-	struct ib_uverbs_ex_query_device_resp response;
-	size_t response_size = sizeof(response);
-	int error = ibv_cmd_query_device_any(context, input, attr, size, &response, &response_size);
-	char *firmware = attr->orig_attr.fw_ver;
-
-	/* The firmware's version is text, which the command has no room for. */
-	if (!error &&
-	    ibv_read_ibdev_sysfs_file(firmware, sizeof(attr->orig_attr.fw_ver),
-				      verbs_get_device(context->device)->sysfs, "fw_ver") < 0)
-		*firmware = '\0';
-	return error;
-}
-
-static int ionic_query_port(struct ibv_context *context, uint8_t port, struct ibv_port_attr *attr)
-{
-	struct ibv_query_port request;
-
-	return ibv_cmd_query_port(context, port, attr, &request, sizeof(request));
-}
-
 static void ionic_free_context(struct ibv_context *ibctx)
 {
 	struct ionic_context *context = to_context(ibctx);
@@ -57,7 +33,7 @@ static const struct verbs_context_ops ionic_context_ops = {
 	.dealloc_mw = ionic_dealloc_mw,
 	.dealloc_pd = ionic_dealloc_pd,
 	.dealloc_td = ionic_dealloc_td,
-	.dereg_mr = ionic_dereg_mr,
+	.dereg_mr = weft_dereg_mr,
 	.destroy_ah = ionic_destroy_ah,
 	.destroy_cq = ionic_destroy_cq,
 	.destroy_qp = ionic_destroy_qp,
@@ -66,11 +42,11 @@ static const struct verbs_context_ops ionic_context_ops = {
 	.poll_cq = ionic_poll_cq,
 	.post_recv = ionic_post_recv,
 	.post_send = ionic_post_send,
-	.query_device_ex = ionic_query_device,
-	.query_port = ionic_query_port,
+	.query_device_ex = weft_query_device,
+	.query_port = weft_query_port,
 	.query_qp = ionic_query_qp,
 	.reg_dmabuf_mr = ionic_reg_dmabuf_mr,
-	.reg_mr = ionic_reg_mr,
+	.reg_mr = weft_reg_mr,
 	.req_notify_cq = ionic_req_notify_cq,
 };
 
@@ -96,8 +72,8 @@ static const char *objection(const struct ionic_context_response *device)
 
 static int start(struct ionic_context *context)
 {
-	IONIC_MESSAGE(ibv_get_context, ionic_context_request) request = {};
-	IONIC_MESSAGE(ib_uverbs_get_context_resp, ionic_context_response) response = {};
+	WEFT_MESSAGE(ibv_get_context, ionic_context_request) request = {};
+	WEFT_MESSAGE(ib_uverbs_get_context_resp, ionic_context_response) response = {};
 	const char *reason;
 	uint64_t page;
 	int error;
@@ -132,20 +108,10 @@ static struct verbs_context *ionic_alloc_context(struct ibv_device *device, int 
 	error = start(context);
 	if (error) {
 		ionic_free_context(&context->verbs.context);
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	}
 	verbs_set_ops(&context->verbs, &ionic_context_ops);
 	return &context->verbs;
-}
-
-static struct verbs_device *ionic_alloc_device(struct verbs_sysfs_dev *sysfs)
-{
-	return calloc(1, sizeof(struct verbs_device));
-}
-
-static void ionic_free_device(struct verbs_device *device)
-{
-	free(device);
 }
 
 static const struct verbs_match_ent ionic_matches[] = {
@@ -159,8 +125,8 @@ static const struct verbs_device_ops ionic_device_ops = {
 	.match_min_abi_version = IONIC_UVERBS_ABI,
 	.match_max_abi_version = IONIC_UVERBS_ABI,
 	.alloc_context = ionic_alloc_context,
-	.alloc_device = ionic_alloc_device,
-	.uninit_device = ionic_free_device,
+	.alloc_device = weft_alloc_device,
+	.uninit_device = weft_free_device,
 };
 PROVIDER_DRIVER(weft_ionic, ionic_device_ops);
 

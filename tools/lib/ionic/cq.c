@@ -156,8 +156,8 @@ static int create_rings(struct ionic_cq *cq, struct ionic_pd *pd, uint32_t entri
 
 static int start(struct ionic_cq *cq, struct ionic_pd *pd, const struct ibv_cq_init_attr_ex *attr)
 {
-	IONIC_MESSAGE(ibv_create_cq, ionic_cq_request) request = {};
-	IONIC_MESSAGE(ib_uverbs_create_cq_resp, ionic_cq_response) response = {};
+	WEFT_MESSAGE(ibv_create_cq, ionic_cq_request) request = {};
+	WEFT_MESSAGE(ib_uverbs_create_cq_resp, ionic_cq_response) response = {};
 	struct ionic_context *context = cq->context;
 	int error;
 
@@ -192,12 +192,12 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
 	    !check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
-		return ionic_refuse(EOPNOTSUPP);
+		return weft_refuse(EOPNOTSUPP);
 	if (!attr->cqe || attr->cqe > MAX_ENTRIES)
-		return ionic_refuse(EINVAL);
+		return weft_refuse(EINVAL);
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
 		if (!attr->parent_domain || attr->parent_domain->context != context)
-			return ionic_refuse(EINVAL);
+			return weft_refuse(EINVAL);
 		pd = to_pd(attr->parent_domain);
 	}
 
@@ -214,7 +214,7 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 	error = start(cq, pd, attr);
 	if (error) {
 		free_cq(cq);
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	}
 	return &cq->verbs.cq_ex;
 }

@@ -27,7 +27,7 @@
 #include <weft/hw/ionic_queue.h>
 #include <weft/hw/ionic_regs.h>
 
-#include "verbs/compat.h"
+#include "verbs/common.h"
 #include "verbs/lock.h"
 
 #define CACHE_LINE 64
@@ -40,14 +40,6 @@
 #define IONIC_RESOURCE_CQ IONIC_RESOURCE(1)
 #define IONIC_RESOURCE_SQ IONIC_RESOURCE(2)
 #define IONIC_RESOURCE_RQ IONIC_RESOURCE(3)
-
-/* A request as libibverbs wants it: the core's part, and then the driver's without a gap. */
-#define IONIC_MESSAGE(core_type, driver_type)                                               \
-	struct {                                                                            \
-		struct core_type core;                                                      \
-		struct driver_type driver;                                                  \
-		static_assert(sizeof(struct core_type) % alignof(struct driver_type) == 0); \
-	}
 
 enum ionic_side {
 	IONIC_SEND,
@@ -264,13 +256,6 @@ static inline struct ionic_qp *to_qp(struct ibv_qp *qp)
 	return container_of(qp, struct ionic_qp, verbs.qp);
 }
 
-/* For a verb that returns an object. */
-static inline void *ionic_refuse(int error)
-{
-	errno = error;
-	return NULL;
-}
-
 static inline uint8_t ionic_all_pipes(const struct ionic_context *context)
 {
 	return BIT(context->device.pipes) - 1;
@@ -351,11 +336,8 @@ struct ibv_pd *ionic_alloc_parent_domain(struct ibv_context *context,
 int ionic_dealloc_pd(struct ibv_pd *pd);
 
 /* mr.c */
-struct ibv_mr *ionic_reg_mr(struct ibv_pd *pd, void *address, size_t length, uint64_t iova,
-			    int access);
 struct ibv_mr *ionic_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				   int fd, int access);
-int ionic_dereg_mr(struct verbs_mr *mr);
 struct ibv_mw *ionic_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
 int ionic_dealloc_mw(struct ibv_mw *mw);
 

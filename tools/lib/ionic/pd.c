@@ -12,7 +12,7 @@ struct ibv_td *ionic_alloc_td(struct ibv_context *context, struct ibv_td_init_at
 	struct ionic_td *td;
 
 	if (attr->comp_mask)
-		return ionic_refuse(EINVAL);
+		return weft_refuse(EINVAL);
 	td = calloc(1, sizeof(*td));
 	if (!td)
 		return NULL;
@@ -41,7 +41,7 @@ struct ibv_pd *ionic_alloc_pd(struct ibv_context *context)
 				 sizeof(response));
 	if (error) {
 		free(pd);
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	}
 
 	/* Controller memory saves a send a fetch. Receives are posted ahead, and gain nothing. */
@@ -58,11 +58,11 @@ struct ibv_pd *ionic_alloc_parent_domain(struct ibv_context *context,
 
 	if (!check_comp_mask(attr->comp_mask, IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
 						      IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT))
-		return ionic_refuse(EINVAL);
+		return weft_refuse(EINVAL);
 	if (!attr->pd || attr->pd->context != context || (attr->td && attr->td->context != context))
-		return ionic_refuse(EINVAL);
+		return weft_refuse(EINVAL);
 	if (allocates && (!attr->alloc || !attr->free))
-		return ionic_refuse(EINVAL);
+		return weft_refuse(EINVAL);
 
 	pd = calloc(1, sizeof(*pd));
 	if (!pd)

@@ -106,8 +106,8 @@ static int place(struct ionic_qp *qp, const struct ionic_qp_request *request,
 
 static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
-	IONIC_MESSAGE(ibv_create_qp, ionic_qp_request) request = {};
-	IONIC_MESSAGE(ib_uverbs_create_qp_resp, ionic_qp_response) response = {};
+	WEFT_MESSAGE(ibv_create_qp, ionic_qp_request) request = {};
+	WEFT_MESSAGE(ib_uverbs_create_qp_resp, ionic_qp_response) response = {};
 	struct ionic_wq *sq = &qp->queues[IONIC_SEND], *rq = &qp->queues[IONIC_RECV];
 	struct ionic_pd *pd = to_pd(attr->pd);
 	uint32_t mask = attr->comp_mask;
@@ -156,7 +156,7 @@ struct ibv_qp *ionic_create_qp_ex(struct ibv_context *context, struct ibv_qp_ini
 	struct ionic_qp *qp;
 
 	if (error)
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	qp = aligned_alloc(alignof(struct ionic_qp), sizeof(*qp));
 	if (!qp)
 		return NULL;
@@ -166,7 +166,7 @@ struct ibv_qp *ionic_create_qp_ex(struct ibv_context *context, struct ibv_qp_ini
 	if (error) {
 		free_qp(qp);
 		attr->cap = asked;
-		return ionic_refuse(error);
+		return weft_refuse(error);
 	}
 
 	qp->version = to_context(context)->device.version;
