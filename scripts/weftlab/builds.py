@@ -87,11 +87,13 @@ async def ccache(cache: Cache, root: Root) -> Path:
     async def build(draft: Path, _log: Path) -> None:
         (draft / "objects").mkdir()
 
-    title = f"starting a compiler cache for {root.name}"
-    return (await cache.get(f"ccache-{root.name}", root.layers[0], title, build)).path / "objects"
+    # Roots on one base have the same compiler and headers.
+    name = root.layers[0].path.name.removeprefix("root-").rpartition("-")[0]
+    title = f"starting a compiler cache for {name}"
+    return (await cache.get(f"ccache-{name}", root.layers[0], title, build)).path / "objects"
 
 
-async def _layer(
+async def layer(
     cache: Cache,
     root: Root,
     kind: str,
@@ -124,13 +126,13 @@ async def tools(cache: Cache) -> Root:
     root = await roots.bootstrap(cache, TOOLS)
     title = "building libvfio-user"
     return root.with_layers(
-        await _layer(cache, root, "vfio-user", title, BUILD_VFIO_USER, Sources(), network=True)
+        await layer(cache, root, "vfio-user", title, BUILD_VFIO_USER, Sources(), network=True)
     )
 
 
 async def simulator(cache: Cache, root: Root) -> Entry:
     sources = Sources("tools/sim", "tools/include", "include/weft/hw")
-    return await _layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
+    return await layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
 
 
 def _others(parent: str, folders: set[str]) -> list[str]:
@@ -146,7 +148,7 @@ async def drivers(cache: Cache, root: Root, folders: set[str]) -> Entry:
         without=_others("drivers", folders),
     )
     title = f"installing Weft in {root.name} with DKMS"
-    return await _layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
+    return await layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
 
 
 async def with_rdma_core(cache: Cache, root: Root) -> Root:
@@ -154,7 +156,7 @@ async def with_rdma_core(cache: Cache, root: Root) -> Root:
     script, title = f"{FETCH_RDMA_CORE} {RDMA_CORE}", f"fetching rdma-core for {root.name}"
     sources = Sources(FETCH_RDMA_CORE)
     return root.with_layers(
-        await _layer(cache, root, "rdma-core-source", title, script, sources, network=True)
+        await layer(cache, root, "rdma-core-source", title, script, sources, network=True)
     )
 
 
@@ -165,13 +167,13 @@ async def libraries(cache: Cache, root: Root, folders: set[str]) -> Entry:
         without=_others("tools/lib", folders),
     )
     title = f"installing Weft's libraries in {root.name}"
-    return await _layer(cache, root, "libraries", title, BUILD_LIBRARIES, sources)
+    return await layer(cache, root, "libraries", title, BUILD_LIBRARIES, sources)
 
 
 async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
     script = BUILD_UNSHIPPED.format_map(vars(module))
     title = f"building {module.module} from Debian's kernel source"
-    return await _layer(cache, root, module.module, title, script, Sources(), network=True)
+    return await layer(cache, root, module.module, title, script, Sources(), network=True)
 
 
 async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
@@ -180,4 +182,4 @@ async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
         without=[*_others("tools/testing/selftests", folders), *_others("tools/lib", folders)],
     )
     title = f"building the selftests for {root.name}"
-    return await _layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)
+    return await layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)

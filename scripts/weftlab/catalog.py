@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The adapter families and Debian roots that the lab knows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
 
@@ -48,8 +48,8 @@ class Family:
     unshipped: Unshipped | None = None
     # Its programs need a provider or a library that Debian does not have.
     needs_libraries: bool = False
-    # The distros whose kernels no longer have its in-tree driver.
-    dropped: tuple[str, ...] = ()
+    # The distros whose kernels lack its in-tree driver.
+    absent: tuple[str, ...] = ("debug",)
 
     @property
     def folders(self) -> set[str]:
@@ -83,12 +83,12 @@ FAMILIES = {
                 "weft_hfi",
                 model=name,
                 needs_libraries=True,
-                dropped=("debian13-backports",),
+                absent=("debian13-backports", "debug"),
             )
             for name in ("hfi", "hfi-dual")
         ),
         Family("cdma", Link.CDMA, None, "weft_cdma", model="cdma", needs_libraries=True),
-        Family("rxe", Link.ETHERNET, "rdma_rxe"),
+        Family("rxe", Link.ETHERNET, "rdma_rxe", absent=()),
     )
 }
 
@@ -128,6 +128,10 @@ DISTROS = {
     )
 }
 DEFAULT_DISTRO = DISTROS["debian13"]
+
+# The root of DEBUG_BASE under a small kernel with every check on.
+DEBUG_BASE = DISTROS["debian13"]
+DEBUG = DISTROS["debug"] = replace(DEBUG_BASE, name="debug")
 
 # Runs QEMU and weft-sim. No earlier QEMU in Debian has the vfio-user-pci device.
 TOOLS = Distro(

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from typing import NoReturn
 
-from . import CHECKOUT, LabError, builds, host, options, roots, session
+from . import CHECKOUT, LabError, builds, host, kernel, options, roots, session
 from .cache import Cache
 from .catalog import TOOLS
 from .plan import Job, Plan
@@ -23,7 +23,7 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
     if job.distro is TOOLS:
         root = await builds.tools(cache)
     else:
-        root = await builds.with_rdma_core(cache, await roots.bootstrap(cache, job.distro))
+        root = await builds.with_rdma_core(cache, await kernel.root(cache, job.distro))
     root = await roots.add_packages(cache, root, job.packages)
     command = root.command(
         job.command,

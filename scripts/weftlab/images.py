@@ -6,9 +6,9 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import PACKAGE, builds, process, roots, stock
+from . import PACKAGE, builds, kernel, process, roots, stock
 from .cache import Cache, Entry
-from .catalog import IPXE
+from .catalog import DEBUG, IPXE
 from .plan import Node, Plan
 from .sandbox import Root
 
@@ -63,10 +63,14 @@ async def _initramfs(cache: Cache, root: Root) -> Path:
 
 async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
     """Return the kernel as an ELF file, which saves each guest the time of unpacking it."""
+    packed = root.kernel
+    assert packed
+    # The ELF entry point runs instrumented code before KASAN has its shadow memory.
+    if root.name == DEBUG.name:
+        return packed
 
     async def build(draft: Path, log: Path) -> None:
-        assert root.kernel
-        image = root.kernel.read_bytes()
+        image = packed.read_bytes()
         # The x86 boot protocol: setup_sects, then payload_offset and payload_length. The last
         # four bytes of the payload are the size unpacked.
         offset, length = struct.unpack_from("<II", image, 0x248)
@@ -87,7 +91,7 @@ async def _tools(cache: Cache) -> Root:
 
 async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
     # The drivers are built on the bare root, so that another --package does not rebuild them.
-    base = await roots.bootstrap(cache, plan.distro)
+    base = await kernel.root(cache, plan.distro)
     root = await roots.add_packages(cache, base, plan.packages)
     if node.stock_provider:
         root = root.with_layers(await stock.provider(cache, base))
@@ -107,7 +111,7 @@ async def prepare(cache: Cache, plan: Plan) -> Images:
     async with asyncio.TaskGroup() as group:
         tools_task = group.create_task(_tools(cache))
         guests = [await _guest(cache, plan, node) for node in plan.nodes]
-        base = await roots.bootstrap(cache, plan.distro)
+        base = await kernel.root(cache, plan.distro)
         initramfs = await _initramfs(cache, base)
     tools = tools_task.result()
     disks = [[await _disk(cache, tools, layer) for layer in root.layers] for root in guests]

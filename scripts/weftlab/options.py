@@ -199,7 +199,7 @@ def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]
     distro = chosen or DEFAULT_DISTRO
     for adapter in (adapter for node in nodes for adapter in node.adapters):
         family = adapter.family
-        if adapter.driver == family.in_tree_driver and distro.name in family.dropped:
+        if adapter.driver == family.in_tree_driver and distro.name in family.absent:
             parser.error(
                 f"the kernel of {distro.name} has no {adapter.driver}; "
                 "use another --distro, or Weft's driver"

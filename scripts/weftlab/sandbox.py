@@ -4,6 +4,7 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from . import PACKAGE
@@ -40,7 +41,9 @@ class Root:
 
     @property
     def kernel(self) -> Path | None:
-        return next(self.base.glob("boot/vmlinuz-*"), None)
+        """The image in the uppermost layer that has one."""
+        images = (entry.path.glob("tree/boot/vmlinuz-*") for entry in reversed(self.layers))
+        return next(chain.from_iterable(images), None)
 
     def with_layers(self, *layers: Entry) -> "Root":
         return Root(self.name, self.layers + layers)

@@ -88,7 +88,7 @@ def script(tmp_path):
     [
         ("run --node arbl x", "did you mean arbel?); choose from arbel, sinai, ionic, ionic-v1,"),
         ("run --node arbel, x", "unknown family ''"),
-        ("run --distro tools x", "choose from debian12, debian13, debian13-backports\n"),
+        ("run --distro tools x", "choose from debian12, debian13, debian13-backports, debug\n"),
         ("run --frobnicate x", "[--in-tree-node N]"),
         ("shell --frobnicate", "unknown option '--frobnicate'"),
         ("run --cpus 0 x", "not a number from 1 to"),
@@ -107,6 +107,7 @@ def script(tmp_path):
         ("shell --node ionic --in-tree --cpus 3", "ionic_rdma needs --cpus 4 or more"),
         ("shell --node hfi --in-tree --distro debian13-backports", "has no ib_qib;"),
         ("shell --node cdma --in-tree", "no driver of its own for cdma"),
+        ("shell --node arbel --in-tree --distro debug", "has no ib_mthca;"),
         ("run missing.sh", "'missing.sh' is not a file"),
         ("run scripts", "'scripts' is not a file"),
         ("run", "required: SCRIPT"),

@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""A guest's root with its kernel, which for the debug guest is built from Debian's source."""
+
+from . import CHECKOUT, PACKAGE, builds, roots
+from .cache import Cache
+from .catalog import DEBUG, DEBUG_BASE, Distro
+from .sandbox import Root
+from .sources import Sources
+
+CONFIG = str((PACKAGE / "debug.config").relative_to(CHECKOUT))
+PACKAGES = ("linux-source", "bc", "bison", "flex", "libelf-dev", "zstd")
+
+BUILD = f"""
+    config=$PWD/{CONFIG}
+    tar -xf /usr/src/linux-source-*.tar.xz --strip-components=1
+    make KCONFIG_ALLCONFIG="$config" allnoconfig
+    if grep ^CONFIG "$config" | grep -vxFf .config; then
+        echo "these options did not take"
+        exit 1
+    fi
+    make -j"$(nproc)" bzImage modules
+    version=$(make -s kernelrelease)
+    make modules_install
+    install -m 644 arch/x86/boot/bzImage "/boot/vmlinuz-$version"
+    rm "/lib/modules/$version/build"
+    make run-command \\
+        KBUILD_RUN_COMMAND="scripts/package/install-extmod-build /lib/modules/$version/build"
+    cp .config "/lib/modules/$version/build"
+"""
+
+
+async def root(cache: Cache, distro: Distro) -> Root:
+    if distro is not DEBUG:
+        return await roots.bootstrap(cache, distro)
+    base = await roots.bootstrap(cache, DEBUG_BASE)
+    builder = await roots.add_packages(cache, base, PACKAGES)
+    title = "building the debug kernel"
+    kernel = await builds.layer(cache, builder, "debug-kernel", title, BUILD, Sources(CONFIG))
+    return Root(distro.name, (*base.layers, kernel))
