@@ -29,6 +29,8 @@ struct qsfp_identity {
 #define QSFP_FAR_ACTIVE		0x32ff
 #define QSFP_STATES_LOSS	0x4d00
 #define QSFP_COPPER		0xed00
+/* Copper that equalises itself at this end, which asks the least of us. */
+#define QSFP_ASSUMED		0xf0
 
 #define QSFP_RESET_US		20
 #define QSFP_SELECT_MS		20
@@ -89,14 +91,8 @@ static const struct hfi_known_cable {
 	{ OUI_MOLEX, "74763-0025", { HFI_LOOPBACK_PLUG, HFI_LOOPBACK_PLUG, HFI_LOOPBACK_PLUG } },
 };
 
-/* For a cable that says nothing: HFI_ENTRY_BOARD_ONLY of each speed. */
-const struct hfi_tuning hfi_default_tuning = {
-	.transmit = { POST(1), POST(8), PRE(1) | POST(7) },
-	.equaliser = HFI_EQUALISER_DEFAULT,
-};
-
 /* Returns an entry, other than the first, of the transmit table for one speed. */
-u32 hfi_tuning_for_loss(unsigned int speed, unsigned int entry)
+static u32 hfi_entry_for_loss(unsigned int speed, unsigned int entry)
 {
 	/* At QDR the post-cursor tap runs out at 6 dB, and the others take over. */
 	static const u8 qdr_main[HFI_TX_TABLE_ENTRIES] = { [6] = 3, 7, 7, 8, 9, 10, 6, 7, 8, 9 };
@@ -126,29 +122,27 @@ static const struct hfi_known_cable *hfi_cable_find(const struct qsfp_identity *
 	return NULL;
 }
 
-static void hfi_cable_choose(const struct qsfp_identity *id, struct hfi_tuning *tuning)
+static u32 hfi_cable_transmit(const struct qsfp_identity *id, u16 technology, unsigned int speed)
 {
-	u16 technology = BIT(FIELD_GET(QSFP_TECHNOLOGY, id->technology));
 	const struct hfi_known_cable *known = hfi_cable_find(id);
-	unsigned int speed;
+	unsigned int entry = HFI_ENTRY_UNKNOWN_LOSS;
 
-	for (speed = SDR; speed <= QDR; speed++) {
-		unsigned int entry = HFI_ENTRY_UNKNOWN_LOSS;
+	if (known)
+		return known->transmit[speed];
+	if (technology & QSFP_NEAR_ACTIVE)
+		entry = HFI_ENTRY_BOARD_ONLY;
+	else if (technology & QSFP_STATES_LOSS && (id->loss[0] || id->loss[1]))
+		entry = clamp(id->loss[speed == QDR] - 1, 1, HFI_TX_TABLE_ENTRIES - 1);
+	return hfi_entry_for_loss(speed, entry);
+}
 
-		if (technology & QSFP_NEAR_ACTIVE)
-			entry = HFI_ENTRY_BOARD_ONLY;
-		else if (technology & QSFP_STATES_LOSS && (id->loss[0] || id->loss[1]))
-			entry = clamp(id->loss[speed == QDR] - 1, 1, HFI_TX_TABLE_ENTRIES - 1);
-		tuning->transmit[speed] = known ? known->transmit[speed] :
-						  hfi_tuning_for_loss(speed, entry);
-	}
-
+static u8 hfi_cable_equaliser(const struct qsfp_identity *id, u16 technology)
+{
 	if (technology & QSFP_FAR_ACTIVE)
-		tuning->equaliser = HFI_EQUALISER_NONE;
-	else if (technology & QSFP_COPPER && id->loss[1] >= HFI_LONG_CABLE_DB)
-		tuning->equaliser = HFI_EQUALISER_LONG;
-	else
-		tuning->equaliser = HFI_EQUALISER_DEFAULT;
+		return HFI_EQUALISER_NONE;
+	if (technology & QSFP_COPPER && id->loss[1] >= HFI_LONG_CABLE_DB)
+		return HFI_EQUALISER_LONG;
+	return HFI_EQUALISER_DEFAULT;
 }
 
 /* Drives the socket's three control pins, all high but for those in @low. */
@@ -173,7 +167,7 @@ static int hfi_cable_read(struct hfi_port *port, struct qsfp_identity *id)
 	u8 status;
 	int err;
 
-	hfi_i2c_lock(dev);
+	mutex_lock(&dev->cable_lock);
 	hfi_cable_pins(port, HFI_GPIO_QSFP_SELECT_N(port->index));
 	msleep(QSFP_SELECT_MS);
 
@@ -188,26 +182,32 @@ static int hfi_cable_read(struct hfi_port *port, struct qsfp_identity *id)
 	hfi_cable_pins(port, 0);
 	/* The other port's cable has the same address. */
 	msleep(QSFP_SELECT_MS);
-	hfi_i2c_unlock(dev);
+	mutex_unlock(&dev->cable_lock);
 	return err;
 }
 
-/* Returns whether there is a cable, which must have had time to power up. */
-bool hfi_cable_identify(struct hfi_port *port, struct hfi_tuning *tuning)
+/* Returns whether there is a cable, now tuned for. It must have had time to power up. */
+bool hfi_cable_tune(struct hfi_port *port)
 {
+	unsigned int speed, entry;
 	struct qsfp_identity id;
-	int err;
+	u16 technology;
 
 	if (hfi_gpio_get(port->dev) & HFI_GPIO_QSFP_PRESENT_N(port->index))
 		return false;
-
-	err = hfi_cable_read(port, &id);
-	if (err) {
-		hfi_port_warn(port, "cannot read the cable (%pe), so it is not tuned for\n",
-			      ERR_PTR(err));
-		*tuning = hfi_default_tuning;
-	} else {
-		hfi_cable_choose(&id, tuning);
+	if (hfi_cable_read(port, &id)) {
+		hfi_port_warn(port, "cannot read the cable, so it gets the default tuning\n");
+		id = (struct qsfp_identity){ .technology = QSFP_ASSUMED };
 	}
+
+	technology = BIT(FIELD_GET(QSFP_TECHNOLOGY, id.technology));
+	if (hfi_serdes_equalise(port, hfi_cable_equaliser(&id, technology)))
+		return false;
+	/* The chip starts from each speed's first entry, and the other end may ask for another. */
+	for (entry = 0; entry < HFI_TX_TABLE_ENTRIES; entry++)
+		for (speed = SDR; speed <= QDR; speed++)
+			hfi_port_write_spaced(port, HFI_PORT_REG_TX_TABLE(speed, entry),
+					      entry ? hfi_entry_for_loss(speed, entry) :
+						      hfi_cable_transmit(&id, technology, speed));
 	return true;
 }

@@ -5,8 +5,8 @@
  * The memory that an *_init() function takes is managed by the driver core, and so outlives the
  * chip's right to reach it.
  *
- * Locks nest in this order: a port's link, the SerDes or its counters, its send ring, the send
- * buffers, the receive contexts.
+ * Locks nest in this order: a port's link, its send ring, the send buffers, the receive contexts.
+ * The others are innermost.
  */
 #ifndef HFI_CHIP_H
 #define HFI_CHIP_H
@@ -73,33 +73,17 @@ static inline void __iomem *hfi_ctxt_reg(const struct hfi_ctxt *ctxt, u32 reg)
 })
 
 /* cable.c */
-
-/**
- * struct hfi_tuning - how to drive a cable
- * @transmit: for each speed, an entry in the format of the transmit table
- * @equaliser: the strength of the receiver's second linear equaliser
- */
-struct hfi_tuning {
-	u32 transmit[3];
-	u8 equaliser;
-};
-
-extern const struct hfi_tuning hfi_default_tuning;
-
-u32 hfi_tuning_for_loss(unsigned int speed, unsigned int entry);
 void hfi_cable_reset(struct hfi_port *port);
-bool hfi_cable_identify(struct hfi_port *port, struct hfi_tuning *tuning);
+bool hfi_cable_tune(struct hfi_port *port);
 
 /* counters.c */
 int hfi_counters_init(struct hfi_port *port);
 void hfi_counters_link_changed(struct hfi_port *port, bool up);
-void hfi_counters_tick(struct hfi_port *port);
 
 /* ctxts.c */
 int hfi_ctxts_init(struct hfi_dev *dev);
 int hfi_ctxt_create(struct hfi_ctxt *ctxt, struct hfi_port *port, u32 index);
-void hfi_ctxt_free_memory(struct hfi_ctxt *ctxt);
-void hfi_ctxt_listen(struct hfi_ctxt *ctxt);
+void hfi_ctxt_free_memory(void *ctxt);
 void hfi_ctxts_interrupt(struct hfi_dev *dev, u64 status);
 bool hfi_ctxts_send_error(struct hfi_dev *dev, u32 index, const struct hfi_port *only);
 
@@ -119,8 +103,6 @@ u16 hfi_gpio_get(struct hfi_dev *dev);
 void hfi_gpio_drive(struct hfi_dev *dev, u16 pins, u16 high);
 void hfi_gpio_interrupt(struct hfi_dev *dev);
 void hfi_gpio_set_leds(struct hfi_port *port, bool green, bool yellow);
-void hfi_i2c_lock(struct hfi_dev *dev);
-void hfi_i2c_unlock(struct hfi_dev *dev);
 int hfi_i2c_read(struct hfi_dev *dev, u8 address, u8 offset, void *data, u16 len);
 int hfi_i2c_write(struct hfi_dev *dev, u8 address, u8 offset, u8 value);
 
@@ -136,6 +118,7 @@ void hfi_link_exit(struct hfi_port *port);
 void hfi_link_interrupt(struct hfi_port *port);
 void hfi_link_cable_inserted(struct hfi_port *port);
 void hfi_link_check(struct hfi_port *port);
+void hfi_link_tick(struct hfi_port *port);
 
 /* packet.c */
 u32 hfi_max_packet_dwords(enum ib_mtu mtu);
@@ -152,11 +135,10 @@ static inline u32 hfi_packet_size(const struct hfi_packet *packet)
 /* pio.c */
 int hfi_pio_init(struct hfi_dev *dev);
 void hfi_pio_port_control(struct hfi_port *port, u64 clear, u64 set);
-void hfi_pio_port_pulse(struct hfi_port *port, u64 bits);
-bool hfi_pio_starved(struct hfi_port *port);
+void hfi_pio_drain(struct hfi_port *port);
+bool hfi_pio_starved(struct hfi_dev *dev);
 void hfi_pio_interrupt(struct hfi_dev *dev);
 bool hfi_pio_recover(struct hfi_dev *dev);
-void hfi_pio_disarm_engine(struct hfi_port *port);
 void hfi_pio_cancel(struct hfi_port *port);
 int hfi_pio_attach(struct hfi_ctxt *ctxt, bool large);
 void hfi_pio_detach(struct hfi_ctxt *ctxt);
@@ -189,7 +171,7 @@ void hfi_sdma_pio_room(struct hfi_port *port);
 
 /* serdes.c */
 int hfi_serdes_init(struct hfi_port *port);
-int hfi_serdes_tune(struct hfi_port *port, const struct hfi_tuning *tuning);
+int hfi_serdes_equalise(struct hfi_port *port, u8 strength);
 void hfi_serdes_detect_loss(struct hfi_port *port, bool on);
 void hfi_serdes_adapt(struct hfi_port *port, bool on);
 

@@ -4,9 +4,6 @@
  */
 #include "chip.h"
 
-/* The fastest of those, the wait for credits, can wrap in 17 seconds. */
-#define HFI_COUNTERS_INTERVAL	(8 * HZ)
-
 enum {
 	WIDE = BIT(0),
 	/* Training makes these count, which says nothing about the link. */
@@ -50,7 +47,6 @@ static const struct hfi_counter_source {
 struct hfi_counters {
 	struct mutex lock; /* all of this */
 	bool link_up;
-	unsigned long sampled;
 	u64 last[ARRAY_SIZE(hfi_counter_sources)];
 	u64 totals[HFI_COUNTERS];
 };
@@ -67,7 +63,6 @@ static void hfi_counters_sample(struct hfi_port *port)
 	struct hfi_counters *counters = port->counters;
 	size_t i;
 
-	counters->sampled = jiffies;
 	for (i = 0; i < ARRAY_SIZE(hfi_counter_sources); i++) {
 		const struct hfi_counter_source *source = &hfi_counter_sources[i];
 		u64 now = hfi_counter_read(port, source);
@@ -103,17 +98,6 @@ void hfi_counters_link_changed(struct hfi_port *port, bool up)
 	/* The chip counts only the times that the other end took the link down. */
 	if (!up)
 		counters->totals[HFI_LINK_DOWNS]++;
-	mutex_unlock(&counters->lock);
-}
-
-/* Call at least every few seconds. */
-void hfi_counters_tick(struct hfi_port *port)
-{
-	struct hfi_counters *counters = port->counters;
-
-	mutex_lock(&counters->lock);
-	if (time_is_before_jiffies(counters->sampled + HFI_COUNTERS_INTERVAL))
-		hfi_counters_sample(port);
 	mutex_unlock(&counters->lock);
 }
 

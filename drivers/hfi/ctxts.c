@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Receive contexts: their header queues, eager buffers and expected TIDs, and which user has which.
+ *
+ * What users map comes from dma_alloc_pages(), since coherent memory need not have pages. Neither
+ * they nor we synchronise it: rdmavt runs only on x86-64, where it is coherent and never bounced.
  */
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -21,7 +24,7 @@ MODULE_PARM_DESC(user_contexts, "Least number of user contexts, up to 16 (defaul
 
 /**
  * struct hfi_ctxts - the receive contexts
- * @lock: protects all of this but @config, and the registers that it mirrors
+ * @lock: protects all of this but @config and @taken, and the registers that it mirrors
  * @config: how the chip divides its eager entries
  * @control: the device's receive control register
  * @port_control: those of the ports
@@ -34,7 +37,7 @@ struct hfi_ctxts {
 	u64 control;
 	u64 port_control[HFI_MAX_PORTS];
 	unsigned long taken;
-	struct hfi_ctxt *open[HFI_MAX_CTXTS];
+	struct hfi_ctxt *open[HFI_MAX_CONTEXTS];
 };
 
 static u64 hfi_buffer_entry(dma_addr_t dma)
@@ -86,8 +89,9 @@ static void hfi_ctxt_load(struct hfi_ctxt *ctxt, bool buffers)
 }
 
 /* The chip must be done with it. Also takes a context that is only partly allocated. */
-void hfi_ctxt_free_memory(struct hfi_ctxt *ctxt)
+void hfi_ctxt_free_memory(void *data)
 {
+	struct hfi_ctxt *ctxt = data;
 	struct device *device = &ctxt->port->dev->pdev->dev;
 	u32 i;
 
@@ -164,22 +168,15 @@ void hfi_ctxt_enable(struct hfi_ctxt *ctxt, bool enable)
 	writeq(0, hfi_ctxt_reg(ctxt, HFI_USER_REG_HEADER_HEAD));
 }
 
-/* Lets a head register that asks for an interrupt have it. */
-void hfi_ctxt_listen(struct hfi_ctxt *ctxt)
+void hfi_ctxt_arm(struct hfi_ctxt *ctxt)
 {
+	void __iomem *head = hfi_ctxt_reg(ctxt, HFI_USER_REG_HEADER_HEAD);
 	struct hfi_dev *dev = ctxt->port->dev;
 
 	spin_lock_irq(&dev->ctxts->lock);
 	dev->ctxts->control |= HFI_RCV_INTERRUPT(ctxt->index);
 	hfi_write(dev, HFI_REG_RCV_CONTROL, dev->ctxts->control);
 	spin_unlock_irq(&dev->ctxts->lock);
-}
-
-void hfi_ctxt_arm(struct hfi_ctxt *ctxt)
-{
-	void __iomem *head = hfi_ctxt_reg(ctxt, HFI_USER_REG_HEADER_HEAD);
-
-	hfi_ctxt_listen(ctxt);
 	writeq(readl(head) | FIELD_PREP(HFI_HEAD_INTERRUPT_AFTER, 1), head);
 }
 
@@ -195,7 +192,7 @@ void hfi_ctxts_interrupt(struct hfi_dev *dev, u64 status)
 	u32 i;
 
 	spin_lock(&ctxts->lock);
-	for (i = HFI_FIRST_USER_CTXT; i < HFI_MAX_CTXTS; i++) {
+	for (i = HFI_FIRST_USER_CTXT; i < HFI_MAX_CONTEXTS; i++) {
 		/* Otherwise a process could ask for any number through its head register. */
 		if (status & HFI_INT_RECEIVE(i)) {
 			ctxts->control &= ~HFI_RCV_INTERRUPT(i);
@@ -231,33 +228,17 @@ static void hfi_ctxts_publish(struct hfi_ctxts *ctxts, u32 index, struct hfi_ctx
 
 static int hfi_ctxts_take(struct hfi_dev *dev)
 {
-	u32 end = HFI_FIRST_USER_CTXT + dev->user_ctxts;
 	u32 index;
 
-	spin_lock_irq(&dev->ctxts->lock);
-	index = find_next_zero_bit(&dev->ctxts->taken, end, HFI_FIRST_USER_CTXT);
-	if (index < end)
-		__set_bit(index, &dev->ctxts->taken);
-	spin_unlock_irq(&dev->ctxts->lock);
-	return index < end ? index : -EBUSY;
-}
-
-static void hfi_ctxts_give_back(struct hfi_ctxts *ctxts, u32 index)
-{
-	spin_lock_irq(&ctxts->lock);
-	__clear_bit(index, &ctxts->taken);
-	spin_unlock_irq(&ctxts->lock);
+	for (index = HFI_FIRST_USER_CTXT; index < HFI_FIRST_USER_CTXT + dev->user_ctxts; index++)
+		if (!test_and_set_bit_lock(index, &dev->ctxts->taken))
+			return index;
+	return -EBUSY;
 }
 
 u32 hfi_ctxts_free(struct hfi_dev *dev)
 {
 	return dev->user_ctxts - hweight_long(READ_ONCE(dev->ctxts->taken));
-}
-
-static void hfi_ctxt_destroy(struct hfi_ctxt *ctxt)
-{
-	hfi_ctxt_load(ctxt, false);
-	hfi_ctxt_free_memory(ctxt);
 }
 
 struct hfi_ctxt *hfi_ctxt_open(struct hfi_port *port, u32 sharers, bool large, void *owner)
@@ -285,10 +266,11 @@ struct hfi_ctxt *hfi_ctxt_open(struct hfi_port *port, u32 sharers, bool large, v
 	return ctxt;
 
 err_destroy:
-	hfi_ctxt_destroy(ctxt);
+	hfi_ctxt_load(ctxt, false);
+	hfi_ctxt_free_memory(ctxt);
 err_give_back:
 	kfree(ctxt);
-	hfi_ctxts_give_back(dev->ctxts, index);
+	clear_bit_unlock(index, &dev->ctxts->taken);
 	return ERR_PTR(err);
 }
 
@@ -299,8 +281,9 @@ void hfi_ctxt_close(struct hfi_ctxt *ctxt)
 	hfi_ctxts_publish(ctxts, ctxt->index, NULL);
 	hfi_ctxt_enable(ctxt, false);
 	hfi_pio_detach(ctxt);
-	hfi_ctxt_destroy(ctxt);
-	hfi_ctxts_give_back(ctxts, ctxt->index);
+	hfi_ctxt_load(ctxt, false);
+	hfi_ctxt_free_memory(ctxt);
+	clear_bit_unlock(ctxt->index, &ctxts->taken);
 	kfree(ctxt);
 }
 

@@ -37,9 +37,7 @@ int hfi_eeprom_read(struct hfi_dev *dev)
 	u64 guid;
 	int err;
 
-	hfi_i2c_lock(dev);
 	err = hfi_i2c_read(dev, HFI_I2C_EEPROM, 0, &eeprom, sizeof(eeprom));
-	hfi_i2c_unlock(dev);
 	if (err)
 		return dev_err_probe(device, err, "cannot read the EEPROM\n");
 	if (!hfi_eeprom_intact(&eeprom))
@@ -49,10 +47,7 @@ int hfi_eeprom_read(struct hfi_dev *dev)
 	guid = be64_to_cpu(raw);
 	if (!guid || guid == U64_MAX)
 		return dev_err_probe(device, -ENODATA, "the EEPROM holds no GUID\n");
-	/* Early boards have the company's identifier two bytes too low. */
-	if (!(guid >> 40))
-		guid = (guid & GENMASK_ULL(39, 24)) << 16 | (guid & GENMASK_ULL(23, 0));
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		port->guid = cpu_to_be64(guid + port->index);
 
 	static_assert(sizeof(eeprom.serial_prefix) + sizeof(eeprom.serial) <= HFI_SERIAL_LEN);

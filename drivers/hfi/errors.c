@@ -144,12 +144,15 @@ int hfi_errors_init(struct hfi_dev *dev)
 	if (!(hfi_read(dev, HFI_REG_EXT_STATUS) & (HFI_EXT_SELF_TEST_DONE | HFI_EXT_SELF_TEST_OFF)))
 		dev_warn(&dev->pdev->dev, "the memory self-test did not finish\n");
 
+	hfi_write(dev, HFI_REG_INT_CLEAR, U64_MAX);
+	hfi_write(dev, HFI_REG_INT_GRANTED, U64_MAX);
+	hfi_write(dev, HFI_REG_VECTOR_CLEAR, U64_MAX);
 	hfi_write(dev, HFI_REG_DIAG_CONTROL, 0);
 	hfi_write(dev, HFI_REG_HWERR_CLEAR, ~HFI_HWERR_SELF_TEST);
 	hfi_write(dev, HFI_REG_HWERR_MASK, HFI_HWERR_WANTED);
 	hfi_write(dev, HFI_REG_ERR_CLEAR, U64_MAX);
 	hfi_write(dev, HFI_REG_ERR_MASK, U64_MAX);
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_port_write(port, HFI_PORT_REG_ERR_CLEAR, U64_MAX);
 		/* Bad packets from the wire are counted. They need not each interrupt. */
 		hfi_port_write(port, HFI_PORT_REG_ERR_MASK, ~HFI_PERR_RCV_ALL);

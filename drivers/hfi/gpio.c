@@ -24,7 +24,6 @@ struct hfi_gpio {
 	spinlock_t lock; /* @control, @out and their registers */
 	u64 control;
 	u16 out;
-	struct mutex i2c_lock; /* the bus, and which cable is selected on it */
 	struct i2c_adapter adapter;
 	struct i2c_algo_bit_data algo;
 };
@@ -73,7 +72,7 @@ void hfi_gpio_interrupt(struct hfi_dev *dev)
 	struct hfi_port *port;
 
 	hfi_write(dev, HFI_REG_GPIO_CLEAR, status);
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		if (status & HFI_GPIO_QSFP_PRESENT_N(port->index))
 			hfi_link_cable_inserted(port);
 }
@@ -121,43 +120,23 @@ static int hfi_i2c_unstick(struct i2c_adapter *adapter)
 	return hfi_i2c_get_sda(dev) ? 0 : -EBUSY;
 }
 
-void hfi_i2c_lock(struct hfi_dev *dev)
-{
-	mutex_lock(&dev->gpio->i2c_lock);
-}
-
-void hfi_i2c_unlock(struct hfi_dev *dev)
-{
-	mutex_unlock(&dev->gpio->i2c_lock);
-}
-
-static int hfi_i2c_transfer(struct hfi_dev *dev, struct i2c_msg *messages, int count)
-{
-	int done;
-
-	lockdep_assert_held(&dev->gpio->i2c_lock);
-	done = i2c_transfer(&dev->gpio->adapter, messages, count);
-	if (done < 0)
-		return done;
-	return done == count ? 0 : -EIO;
-}
-
 int hfi_i2c_read(struct hfi_dev *dev, u8 address, u8 offset, void *data, u16 len)
 {
 	struct i2c_msg messages[] = {
 		{ .addr = address, .len = 1, .buf = &offset },
 		{ .addr = address, .flags = I2C_M_RD, .len = len, .buf = data },
 	};
+	int done = i2c_transfer(&dev->gpio->adapter, messages, ARRAY_SIZE(messages));
 
-	return hfi_i2c_transfer(dev, messages, ARRAY_SIZE(messages));
+	return done == ARRAY_SIZE(messages) ? 0 : -EIO;
 }
 
 int hfi_i2c_write(struct hfi_dev *dev, u8 address, u8 offset, u8 value)
 {
-	u8 bytes[] = { offset, value };
-	struct i2c_msg message = { .addr = address, .len = sizeof(bytes), .buf = bytes };
+	union i2c_smbus_data data = { .byte = value };
 
-	return hfi_i2c_transfer(dev, &message, 1);
+	return i2c_smbus_xfer(&dev->gpio->adapter, address, 0, I2C_SMBUS_WRITE, offset,
+			      I2C_SMBUS_BYTE_DATA, &data);
 }
 
 int hfi_gpio_start(struct hfi_dev *dev)
@@ -170,9 +149,8 @@ int hfi_gpio_start(struct hfi_dev *dev)
 		return -ENOMEM;
 	dev->gpio = gpio;
 	spin_lock_init(&gpio->lock);
-	mutex_init(&gpio->i2c_lock);
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_cable_reset(port);
 		presence |= HFI_GPIO_QSFP_PRESENT_N(port->index);
 		hfi_port_write(port, HFI_PORT_REG_LED_BLINK,

@@ -21,7 +21,6 @@
 #include <weft/hw/hfi_queue.h>
 #include <weft/hw/hfi_regs.h>
 
-#define HFI_MAX_CTXTS		HFI_MAX_CONTEXTS
 /* Contexts 0 and 1 take the ordinary packets of ports 1 and 2. */
 #define HFI_FIRST_USER_CTXT	2
 #define HFI_MAX_MTU		4096
@@ -62,8 +61,7 @@ struct hfi_user;
  * @buffers_phys: the physical address of the first, to be mapped write-combining
  * @sharers: the number of processes that divide the send buffers among them
  *
- * All are constant while the context is open. What users map comes from dma_alloc_pages(), since
- * coherent memory need not have pages. It is never synchronised: the chip's hosts are coherent.
+ * All are constant while the context is open.
  */
 struct hfi_ctxt {
 	struct hfi_port *port;
@@ -215,6 +213,8 @@ struct hfi_dev {
 	void __iomem *regs;
 	void __iomem *high_regs;
 	struct mutex serdes_lock; /* the window on the SerDes, which the ports share */
+	struct mutex cable_lock; /* which cable is selected on the I2C bus */
+	u32 ticks;
 	u64 general_interrupts;
 	u32 vectors;
 	/* Each belongs to the file of that name. */
@@ -223,12 +223,11 @@ struct hfi_dev {
 	struct hfi_pio *pio;
 };
 
+/* For loops that start at dev->ports. Returns NULL after the last. */
 static inline struct hfi_port *hfi_next_port(struct hfi_port *port)
 {
 	return port->num < port->dev->num_ports ? port + 1 : NULL;
 }
-
-#define hfi_for_each_port(dev, port) for (port = (dev)->ports; port; port = hfi_next_port(port))
 
 /**
  * struct hfi_packet - a packet to send, which need not outlive the call that takes it
@@ -264,10 +263,7 @@ struct hfi_packet {
  * -ENOMEM	the payload could not be mapped (only hfi_sdma_queue())
  */
 
-/* The longest payload for hfi_pio_send(), which is the only way onto the management lane. */
-#define HFI_PIO_MAX_PAYLOAD	2048
-
-/* Copies the packet into the chip, at one store for every 8 bytes. There is no completion. */
+/* Stores a packet of up to 2 KiB into the chip; the only way onto the management lane. */
 int hfi_pio_send(struct hfi_port *port, const struct hfi_packet *packet);
 
 /*

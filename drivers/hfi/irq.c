@@ -58,7 +58,7 @@ static irqreturn_t hfi_general_irq(int irq, void *data)
 	if (status & (HFI_INT_RECEIVE_ALL | HFI_INT_URGENT_ALL))
 		hfi_ctxts_interrupt(dev, status);
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		/* Errors first: a halt reported after the cleanup would be taken for a new one. */
 		if (status & HFI_INT_PORT_ERROR(port->index))
 			hfi_port_errors_interrupt(port);
@@ -92,7 +92,7 @@ static u64 hfi_irqs_route(struct hfi_dev *dev)
 
 	for (i = HFI_FIRST_USER_CTXT; i < HFI_FIRST_USER_CTXT + dev->user_ctxts; i++)
 		wanted |= HFI_INT_RECEIVE(i) | HFI_INT_URGENT(i);
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		wanted |= HFI_INT_PORT_ERROR(port->index) | HFI_INT_SDMA_CLEANED(port->index) |
 			  hfi_receive_interrupts(port) | hfi_send_interrupts(port);
 
@@ -143,10 +143,6 @@ int hfi_irqs_start(struct hfi_dev *dev)
 	dev->vectors = err;
 
 	wanted = hfi_irqs_route(dev);
-	hfi_write(dev, HFI_REG_INT_CLEAR, U64_MAX);
-	hfi_write(dev, HFI_REG_INT_GRANTED, U64_MAX);
-	hfi_write(dev, HFI_REG_VECTOR_CLEAR, U64_MAX);
-
 	for (vector = 0; vector < dev->vectors; vector++) {
 		err = hfi_irq_request(dev, vector);
 		if (err) {
@@ -155,10 +151,7 @@ int hfi_irqs_start(struct hfi_dev *dev)
 		}
 	}
 	hfi_write(dev, HFI_REG_INT_MASK, wanted);
-	/* Errors that are already latched would otherwise keep their successors from signalling. */
-	hfi_write(dev, HFI_REG_ERR_CLEAR, 0);
-	for (vector = 0; vector < dev->num_ports; vector++)
-		hfi_port_write(&dev->ports[vector], HFI_PORT_REG_ERR_CLEAR, 0);
+	/* Signals what has been pending since the errors were unmasked. */
 	hfi_write(dev, HFI_REG_INT_CLEAR, 0);
 	return 0;
 }

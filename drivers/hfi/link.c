@@ -10,7 +10,7 @@
 /* Some cables misbehave if they are addressed sooner after power-up or reset. */
 #define HFI_CABLE_POWER_UP_MS	2000
 /* A QDR receiver has settled by then, and further adaptation would only drift. */
-#define HFI_ADAPTATION_MS	4000
+#define HFI_ADAPTATION_SECONDS	4
 /* Two ends can chase each other through training for ever, unless one of them pauses. */
 #define HFI_CHASE_LIMIT_MS	145
 #define HFI_CHASE_PAUSE_MS	160
@@ -30,13 +30,13 @@
  * @quiet: the steps of training do not interrupt
  * @trained: training had finished when we last looked
  * @frozen: QDR's adaptation is stopped
+ * @uptime: seconds since the link trained
  * @chase_deadline: when training will have taken too long, or 0 if it is not under way
  * @link_b: what the register of that name holds
  * @inserted: set without @lock when a cable has been plugged in
  * @changed: looks at the link after an interrupt
  * @cable: tunes for a cable that has powered up, and enables the link
  * @resume: ends a pause in training
- * @freeze: stops QDR's adaptation
  */
 struct hfi_link {
 	struct hfi_port *port;
@@ -47,13 +47,13 @@ struct hfi_link {
 	bool quiet;
 	bool trained;
 	bool frozen;
+	u32 uptime;
 	u64 chase_deadline;
 	u64 link_b;
 	atomic_t inserted;
 	struct work_struct changed;
 	struct delayed_work cable;
 	struct delayed_work resume;
-	struct delayed_work freeze;
 };
 
 static u64 hfi_link_a(const struct hfi_link *link)
@@ -181,7 +181,6 @@ static void hfi_link_went_down(struct hfi_link *link)
 	struct hfi_port *port = link->port;
 	u64 faults = hfi_port_read(port, HFI_PORT_REG_LINK_STATUS_B) & HFI_LINK_HEARTBEAT_FAULTS;
 
-	cancel_delayed_work(&link->freeze);
 	hfi_counters_link_changed(port, false);
 	if (faults)
 		hfi_port_write(port, HFI_PORT_REG_LINK_STATUS_B, faults);
@@ -204,7 +203,7 @@ static void hfi_link_set_state(struct hfi_link *link, enum ib_port_state state)
 	}
 	if (state != IB_PORT_DOWN && port->state == IB_PORT_DOWN) {
 		hfi_counters_link_changed(port, true);
-		schedule_delayed_work(&link->freeze, msecs_to_jiffies(HFI_ADAPTATION_MS));
+		link->uptime = 0;
 	}
 	hfi_sdma_follow_link(port, state == IB_PORT_ACTIVE);
 	if (state == old)
@@ -287,12 +286,10 @@ static void hfi_link_changed_work(struct work_struct *work)
 static void hfi_link_cable_work(struct work_struct *work)
 {
 	struct hfi_link *link = container_of(work, struct hfi_link, cable.work);
-	struct hfi_tuning tuning;
 
-	if (!hfi_cable_identify(link->port, &tuning) || !hfi_link_enter(link))
+	if (!hfi_cable_tune(link->port) || !hfi_link_enter(link))
 		return;
-	if (!hfi_serdes_tune(link->port, &tuning))
-		hfi_link_train(link, 0, HFI_GO_SLEEP);
+	hfi_link_train(link, 0, HFI_GO_SLEEP);
 	mutex_unlock(&link->lock);
 }
 
@@ -306,14 +303,14 @@ static void hfi_link_resume_work(struct work_struct *work)
 	mutex_unlock(&link->lock);
 }
 
-static void hfi_link_freeze_work(struct work_struct *work)
+/* Called every second. */
+void hfi_link_tick(struct hfi_port *port)
 {
-	struct hfi_link *link = container_of(work, struct hfi_link, freeze.work);
-	struct hfi_port *port = link->port;
+	struct hfi_link *link = port->link;
 
-	if (!hfi_link_enter(link))
-		return;
-	if (port->state != IB_PORT_DOWN && port->speed == IB_SPEED_QDR && !link->frozen) {
+	mutex_lock(&link->lock);
+	if (port->state != IB_PORT_DOWN && port->speed == IB_SPEED_QDR && !link->frozen &&
+	    ++link->uptime > HFI_ADAPTATION_SECONDS) {
 		link->frozen = true;
 		hfi_serdes_adapt(port, false);
 	}
@@ -421,9 +418,7 @@ int hfi_link_init(struct hfi_port *port)
 	INIT_WORK(&link->changed, hfi_link_changed_work);
 	INIT_DELAYED_WORK(&link->cable, hfi_link_cable_work);
 	INIT_DELAYED_WORK(&link->resume, hfi_link_resume_work);
-	INIT_DELAYED_WORK(&link->freeze, hfi_link_freeze_work);
 
-	hfi_port_write(port, HFI_PORT_REG_TX_OVERRIDE, HFI_TX_OVERRIDE_RESET);
 	hfi_link_reset_pcs(link);
 	link->link_b = hfi_port_link_b(&port->config, hfi_port_read(port, HFI_PORT_REG_LINK_B));
 	hfi_port_write(port, HFI_PORT_REG_LINK_B, link->link_b);
@@ -471,5 +466,4 @@ void hfi_link_exit(struct hfi_port *port)
 	cancel_work_sync(&link->changed);
 	cancel_delayed_work_sync(&link->cable);
 	cancel_delayed_work_sync(&link->resume);
-	cancel_delayed_work_sync(&link->freeze);
 }

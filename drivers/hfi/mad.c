@@ -141,7 +141,7 @@ static int hfi_modify_device(struct ib_device *ibdev, int mask, struct ib_device
 	mutex_lock(&dev->ib->mad_lock);
 	if (mask & IB_DEVICE_MODIFY_NODE_DESC) {
 		memcpy(ibdev->node_desc, modify->node_desc, sizeof(ibdev->node_desc));
-		hfi_for_each_port(dev, port)
+		for (port = dev->ports; port; port = hfi_next_port(port))
 			hfi_trap_local_change(port, IB_NOTICE_TRAP_NODE_DESC_CHG);
 	}
 	if (mask & IB_DEVICE_MODIFY_SYS_IMAGE_GUID) {
@@ -150,7 +150,7 @@ static int hfi_modify_device(struct ib_device *ibdev, int mask, struct ib_device
 		/* rdmavt answers queries from the first, and sysfs from the core's copy. */
 		dev->ib->rdi.dparms.props.sys_image_guid = guid;
 		ibdev->attrs.sys_image_guid = guid;
-		hfi_for_each_port(dev, port)
+		for (port = dev->ports; port; port = hfi_next_port(port))
 			hfi_trap_system_guid(port, guid);
 	}
 	mutex_unlock(&dev->ib->mad_lock);
@@ -217,7 +217,7 @@ void hfi_mad_init(struct hfi_dev *dev)
 	rdi->driver_f.shut_down_port = hfi_shut_down_port;
 	rdi->driver_f.cap_mask_chg = hfi_capabilities_changed;
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		port->ib->rvp.gid_prefix = HFI_DEFAULT_PREFIX;
 		port->ib->rvp.port_cap_flags |= HFI_PORT_CAPABILITIES;
 		port->ib->agent.guids[0] = port->guid;
@@ -229,6 +229,6 @@ void hfi_mad_stop(struct hfi_dev *dev)
 {
 	struct hfi_port *port;
 
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		hfi_traps_close(port);
 }

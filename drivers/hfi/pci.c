@@ -19,6 +19,9 @@
 #define HFI_RESET_POLL_US	USEC_PER_SEC
 #define HFI_RESET_TIMEOUT_US	(30 * USEC_PER_SEC)
 
+/* In seconds. The fastest of the 32-bit counters can wrap in 17. */
+#define HFI_COUNTERS_INTERVAL	8
+
 static bool special_trigger;
 module_param(special_trigger, bool, 0444);
 MODULE_PARM_DESC(special_trigger, "Launch send buffers by a trigger word, and do without send DMA");
@@ -113,64 +116,42 @@ static void hfi_quiesce(struct hfi_dev *dev)
 	hfi_flush(dev);
 }
 
-static int hfi_pci_prepare(struct hfi_dev *dev)
+/* Leaves the chip idle, and able to reach memory. */
+static int hfi_take_over(struct hfi_dev *dev)
 {
 	struct pci_dev *pdev = dev->pdev;
 	int err;
 
-	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS));
-	if (err)
-		return err;
 	dev->high_regs = devm_ioremap(&pdev->dev,
 				      pci_resource_start(pdev, HFI_BAR) + HFI_PIO_VL15_BASE,
 				      HFI_BAR_SIZE - HFI_PIO_VL15_BASE);
 	if (!dev->high_regs)
 		return -ENOMEM;
-	err = hfi_identify(dev);
+	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS)) ?: hfi_identify(dev);
+	/* It takes seconds, so a chip that works is spared it. */
+	if (!err && hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE)
+		err = hfi_reset(dev);
 	if (err)
 		return err;
-
-	/* It takes seconds, so a chip that works is spared it. */
-	if (hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE) {
-		err = hfi_reset(dev);
-		if (err)
-			return err;
-	}
 	hfi_quiesce(dev);
 	pci_set_master(pdev);
 	return 0;
 }
 
-static int hfi_pci_open(struct hfi_dev *dev)
-{
-	struct pci_dev *pdev = dev->pdev;
-	int err;
-
-	if (pci_resource_len(pdev, HFI_BAR) < HFI_BAR_SIZE)
-		return dev_err_probe(&pdev->dev, -ENODEV, "BAR 0 is missing or too small\n");
-
-	dev->regs = weft_pci_open(pdev, HFI_DMA_BITS, HFI_BAR, HFI_PIO_SMALL_BASE);
-	if (IS_ERR(dev->regs))
-		return PTR_ERR(dev->regs);
-	err = hfi_pci_prepare(dev);
-	if (err)
-		weft_pci_close(pdev, dev->regs);
-	return err;
-}
-
-static void hfi_pci_close(struct hfi_dev *dev)
+static void hfi_give_up(struct hfi_dev *dev)
 {
 	hfi_quiesce(dev);
 	/* Whatever it died of, the next probe then resets it. */
 	if (weft_health_failed(&dev->health))
 		hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_FREEZE);
-	weft_pci_close(dev->pdev, dev->regs);
 }
 
 static void hfi_health_check(struct weft_health *health)
 {
 	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
 	u64 control = hfi_read(dev, HFI_REG_CONTROL);
+	bool count = ++dev->ticks % HFI_COUNTERS_INTERVAL == 0;
+	u64 counters[HFI_COUNTERS];
 	struct hfi_port *port;
 
 	if (control & HFI_CONTROL_FREEZE) {
@@ -178,8 +159,10 @@ static void hfi_health_check(struct weft_health *health)
 							      "it has frozen");
 		return;
 	}
-	hfi_for_each_port(dev, port) {
-		hfi_counters_tick(port);
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
+		if (count)
+			hfi_counters_read(port, counters);
+		hfi_link_tick(port);
 		hfi_sdma_tick(port);
 	}
 }
@@ -189,7 +172,7 @@ static void hfi_health_announce(struct weft_health *health)
 	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
 	struct hfi_port *port;
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_link_check(port);
 		hfi_user_port_event(port, HFI_EVENT_FATAL);
 	}
@@ -201,8 +184,19 @@ static const struct weft_health_ops hfi_health_ops = {
 	.announce = hfi_health_announce,
 };
 
-/* Leaves the links disabled, and nothing but managed memory to undo. */
-static int hfi_chip_init(struct hfi_dev *dev)
+static void hfi_chip_stop(struct hfi_dev *dev)
+{
+	struct hfi_port *port;
+
+	hfi_irqs_stop(dev);
+	/* The last lines of a poll come after it has let go. */
+	synchronize_rcu();
+	for (port = dev->ports; port; port = hfi_next_port(port))
+		hfi_link_exit(port);
+}
+
+/* Leaves the links disabled. */
+static int hfi_chip_start(struct hfi_dev *dev)
 {
 	struct hfi_port *port;
 	int err;
@@ -211,8 +205,7 @@ static int hfi_chip_init(struct hfi_dev *dev)
 	      hfi_pio_init(dev);
 	if (err)
 		return err;
-
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_port_init(port);
 		err = hfi_sdma_init(port) ?: hfi_link_init(port) ?: hfi_receive_init(port) ?:
 		      hfi_counters_init(port);
@@ -220,28 +213,12 @@ static int hfi_chip_init(struct hfi_dev *dev)
 			return err;
 	}
 	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_SDMA_PRIORITY);
-	return 0;
-}
 
-static void hfi_chip_stop(struct hfi_dev *dev)
-{
-	struct hfi_port *port;
-
-	hfi_irqs_stop(dev);
-	hfi_for_each_port(dev, port)
-		hfi_link_exit(port);
-}
-
-static int hfi_chip_start(struct hfi_dev *dev)
-{
-	struct hfi_port *port;
-	int err;
-
-	err = hfi_chip_init(dev) ?: hfi_irqs_start(dev);
+	err = hfi_irqs_start(dev);
 	if (err)
 		return err;
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		err = hfi_sdma_reset(port);
 		if (err) {
 			hfi_chip_stop(dev);
@@ -258,7 +235,7 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	int err;
 
 	/* driver_override and new_id can bring us any device at all. */
-	if (!pci_match_id(hfi_ids, pdev))
+	if (!pci_match_id(hfi_ids, pdev) || pci_resource_len(pdev, HFI_BAR) < HFI_BAR_SIZE)
 		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not an IBA7322\n",
 				     pdev->vendor, pdev->device);
 
@@ -268,18 +245,20 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	dev->pdev = pdev;
 	dev->special_trigger = special_trigger;
 	mutex_init(&dev->serdes_lock);
+	mutex_init(&dev->cable_lock);
 	weft_health_init(&dev->health, pdev, &hfi_health_ops);
 	pci_set_drvdata(pdev, dev);
 
+	dev->regs = weft_pci_open(pdev, HFI_DMA_BITS, HFI_BAR, HFI_PIO_SMALL_BASE);
+	if (IS_ERR(dev->regs))
+		return PTR_ERR(dev->regs);
 	dev->unit = ida_alloc(&hfi_units, GFP_KERNEL);
-	if (dev->unit < 0)
-		return dev->unit;
-	err = hfi_pci_open(dev);
-	if (err)
-		goto err_free_unit;
-	err = hfi_gpio_start(dev);
+	err = dev->unit < 0 ? dev->unit : hfi_take_over(dev);
 	if (err)
 		goto err_close_pci;
+	err = hfi_gpio_start(dev);
+	if (err)
+		goto err_give_up;
 	err = hfi_chip_start(dev);
 	if (err)
 		goto err_stop_gpio;
@@ -290,7 +269,7 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		goto err_unregister_verbs;
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_sdma_start(port);
 		hfi_receive_start(port);
 		hfi_link_start(port);
@@ -306,10 +285,12 @@ err_stop_chip:
 	hfi_chip_stop(dev);
 err_stop_gpio:
 	hfi_gpio_stop(dev);
+err_give_up:
+	hfi_give_up(dev);
 err_close_pci:
-	hfi_pci_close(dev);
-err_free_unit:
-	ida_free(&hfi_units, dev->unit);
+	if (dev->unit >= 0)
+		ida_free(&hfi_units, dev->unit);
+	weft_pci_close(pdev, dev->regs);
 	return err;
 }
 
@@ -319,7 +300,7 @@ static void hfi_remove(struct pci_dev *pdev)
 	struct hfi_port *port;
 
 	weft_health_stop(&dev->health);
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_link_stop(port);
 		hfi_receive_stop(port);
 		hfi_sdma_stop(port);
@@ -328,8 +309,9 @@ static void hfi_remove(struct pci_dev *pdev)
 	hfi_verbs_unregister(dev);
 	hfi_chip_stop(dev);
 	hfi_gpio_stop(dev);
-	hfi_pci_close(dev);
+	hfi_give_up(dev);
 	ida_free(&hfi_units, dev->unit);
+	weft_pci_close(pdev, dev->regs);
 }
 
 static struct pci_driver hfi_driver = {

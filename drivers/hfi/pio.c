@@ -36,7 +36,7 @@ struct hfi_pool {
  * @avail: the availability words
  * @per_ctxt: how many small buffers each user context has
  * @control: the device's send control register
- * @ports: for each port, its send control register, whether a sender waits, and its buffers
+ * @ports: for each port, its send control register and its buffers
  * @shares: for each user context, how many buffers each of its processes has, or 0
  * @owners: for each buffer, the user context that has it, or 0
  * @users: the buffers that are kept for user contexts
@@ -52,11 +52,10 @@ struct hfi_pio {
 	u64 control;
 	struct hfi_pio_port {
 		u64 control;
-		bool starved;
 		struct hfi_pool pools[HFI_POOLS];
 		struct hfi_pool engine;
 	} ports[HFI_MAX_PORTS];
-	u32 shares[HFI_MAX_CTXTS];
+	u32 shares[HFI_MAX_CONTEXTS];
 	u8 owners[HFI_PIO_BUFFERS];
 	DECLARE_BITMAP(users, HFI_PIO_BUFFERS);
 	DECLARE_BITMAP(generation, HFI_PIO_BUFFERS);
@@ -137,8 +136,8 @@ static int hfi_pool_take(struct hfi_dev *dev, struct hfi_pool *pool)
 static int hfi_pio_take(struct hfi_port *port, enum hfi_pool_kind kind)
 {
 	struct hfi_dev *dev = port->dev;
-	struct hfi_pio_port *side = &dev->pio->ports[port->index];
-	int buffer = hfi_pool_take(dev, &side->pools[kind]);
+	struct hfi_pool *pool = &dev->pio->ports[port->index].pools[kind];
+	int buffer = hfi_pool_take(dev, pool);
 
 	if (likely(buffer >= 0))
 		return buffer;
@@ -146,9 +145,7 @@ static int hfi_pio_take(struct hfi_port *port, enum hfi_pool_kind kind)
 	/* The page may be stale. Ask for the interrupt first, or a buffer could free unseen. */
 	dev->pio->control |= HFI_SEND_AVAIL_INTERRUPT;
 	hfi_pio_update(dev);
-	buffer = hfi_pool_take(dev, &side->pools[kind]);
-	side->starved |= buffer < 0;
-	return buffer;
+	return hfi_pool_take(dev, pool);
 }
 
 static void hfi_pio_store(struct hfi_dev *dev, u32 buffer, u32 size)
@@ -202,32 +199,27 @@ int hfi_pio_send(struct hfi_port *port, const struct hfi_packet *packet)
 	return min(buffer, 0);
 }
 
-bool hfi_pio_starved(struct hfi_port *port)
+bool hfi_pio_starved(struct hfi_dev *dev)
 {
-	return READ_ONCE(port->dev->pio->ports[port->index].starved);
+	return READ_ONCE(dev->pio->control) & HFI_SEND_AVAIL_INTERRUPT;
 }
 
+/* Buffers have come free. A sender that still finds none asks for the interrupt again. */
 static void hfi_pio_wake(struct hfi_dev *dev)
 {
 	struct hfi_port *port;
 
-	hfi_for_each_port(dev, port) {
-		if (!hfi_pio_starved(port))
-			continue;
-		WRITE_ONCE(dev->pio->ports[port->index].starved, false);
+	WRITE_ONCE(dev->pio->control, dev->pio->control & ~HFI_SEND_AVAIL_INTERRUPT);
+	hfi_write_spaced(dev, HFI_REG_SEND_CONTROL, dev->pio->control);
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		hfi_sdma_pio_room(port);
-	}
 }
 
 void hfi_pio_interrupt(struct hfi_dev *dev)
 {
-	struct hfi_pio *pio = dev->pio;
-
-	spin_lock(&pio->lock);
-	pio->control &= ~HFI_SEND_AVAIL_INTERRUPT;
-	hfi_write_spaced(dev, HFI_REG_SEND_CONTROL, pio->control);
+	spin_lock(&dev->pio->lock);
 	hfi_pio_wake(dev);
-	spin_unlock(&pio->lock);
+	spin_unlock(&dev->pio->lock);
 }
 
 /* A process may be storing to its buffer, and would then begin a packet in the middle. */
@@ -246,7 +238,7 @@ static bool hfi_buffer_leave_to_engine(struct hfi_dev *dev, u32 buffer)
 {
 	struct hfi_port *port;
 
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		const struct hfi_pool *engine = &dev->pio->ports[port->index].engine;
 
 		if (buffer - engine->first < engine->count) {
@@ -290,32 +282,27 @@ void hfi_pio_port_control(struct hfi_port *port, u64 clear, u64 set)
 	spin_lock_irq(&pio->lock);
 	*control = (*control & ~clear) | set;
 	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, *control);
+	/* This one is a command. */
+	*control &= ~HFI_PSEND_SDMA_CLEANUP;
 	spin_unlock_irq(&pio->lock);
 }
 
-/* Sets @bits for one write. */
-void hfi_pio_port_pulse(struct hfi_port *port, u64 bits)
+/* Discards the packets that wait for the link, and those of the engine, which must be halted. */
+void hfi_pio_drain(struct hfi_port *port)
 {
 	struct hfi_pio *pio = port->dev->pio;
-	u64 *control = &pio->ports[port->index].control;
+	const struct hfi_pio_port *side = &pio->ports[port->index];
 
 	spin_lock_irq(&pio->lock);
-	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, *control | bits);
-	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, *control);
+	hfi_buffers_disarm(port->dev, side->engine.first, side->engine.count);
+	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL,
+			      side->control | HFI_PSEND_DRAIN_RM_FIFO |
+			      HFI_PSEND_DRAIN_LAUNCH_FIFO | HFI_PSEND_BYPASS_LINK);
+	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, side->control);
 	spin_unlock_irq(&pio->lock);
 }
 
-void hfi_pio_disarm_engine(struct hfi_port *port)
-{
-	struct hfi_pio *pio = port->dev->pio;
-	const struct hfi_pool *engine = &pio->ports[port->index].engine;
-
-	spin_lock_irq(&pio->lock);
-	hfi_buffers_disarm(port->dev, engine->first, engine->count);
-	spin_unlock_irq(&pio->lock);
-}
-
-/* Discards what waits for a link that went down, or it would hold up the next link's packets. */
+/* What was meant for a link that went down would hold up the next link's packets. */
 void hfi_pio_cancel(struct hfi_port *port)
 {
 	struct hfi_dev *dev = port->dev;
@@ -323,8 +310,7 @@ void hfi_pio_cancel(struct hfi_port *port)
 	const struct hfi_pool *pools = pio->ports[port->index].pools;
 	u32 i;
 
-	hfi_pio_port_pulse(port, HFI_PSEND_DRAIN_RM_FIFO | HFI_PSEND_DRAIN_LAUNCH_FIFO |
-				 HFI_PSEND_BYPASS_LINK);
+	hfi_pio_drain(port);
 	spin_lock_irq(&pio->lock);
 	for (i = 0; i < HFI_POOLS; i++)
 		hfi_buffers_disarm(dev, pools[i].first, pools[i].count);
@@ -359,7 +345,7 @@ static void hfi_pio_set_threshold(struct hfi_pio *pio)
 	u32 threshold = min_t(u32, HFI_AVAIL_THRESHOLD, pio->per_ctxt - 2);
 	u32 i;
 
-	for (i = 0; i < HFI_MAX_CTXTS; i++)
+	for (i = 0; i < HFI_MAX_CONTEXTS; i++)
 		if (pio->shares[i])
 			threshold = min(threshold, pio->shares[i] - 1);
 	WRITE_ONCE(pio->control, (pio->control & ~HFI_SEND_AVAIL_THRESHOLD) |
@@ -436,7 +422,7 @@ static void hfi_pio_divide_port(struct hfi_port *port, u32 first_kernel)
 
 static void hfi_pio_divide(struct hfi_dev *dev)
 {
-	bool crowded = dev->user_ctxts == HFI_MAX_CTXTS - HFI_FIRST_USER_CTXT;
+	bool crowded = dev->user_ctxts == HFI_MAX_CONTEXTS - HFI_FIRST_USER_CTXT;
 	u32 first_kernel = HFI_PIO_SMALL_COUNT -
 			   (crowded ? HFI_KERNEL_BUFFERS_MIN : HFI_KERNEL_BUFFERS);
 	unsigned long *users = dev->pio->users;
@@ -445,7 +431,7 @@ static void hfi_pio_divide(struct hfi_dev *dev)
 	u32 i;
 
 	dev->pio->per_ctxt = first_kernel / dev->user_ctxts;
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		hfi_pio_divide_port(port, first_kernel);
 
 	bitmap_set(users, 0, first_kernel);
@@ -515,10 +501,9 @@ int hfi_pio_init(struct hfi_dev *dev)
 	pio->control = HFI_SEND_AVAIL_PAD | (dev->special_trigger ? HFI_SEND_SPECIAL_TRIGGER : 0);
 	hfi_pio_set_threshold(pio);
 	hfi_buffers_disarm(dev, 0, HFI_PIO_BUFFERS);
-	hfi_for_each_port(dev, port) {
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		hfi_pio_port_control(port, 0, HFI_PSEND_ENABLE);
-		hfi_pio_port_pulse(port, HFI_PSEND_DRAIN_RM_FIFO | HFI_PSEND_DRAIN_LAUNCH_FIFO |
-					 HFI_PSEND_BYPASS_LINK);
+		hfi_pio_drain(port);
 	}
 	return hfi_pio_learn_generations(dev);
 }

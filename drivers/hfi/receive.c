@@ -133,22 +133,14 @@ void hfi_receive_start(struct hfi_port *port)
 
 	hfi_write(port->dev, HFI_REG_RCV_TIMEOUT(port->index), HFI_RECEIVE_TIMEOUT);
 	hfi_ctxt_enable(&receive->ctxt, true);
-	hfi_ctxt_listen(&receive->ctxt);
 	irq_poll_enable(&receive->poll);
-	irq_poll_sched(&receive->poll);
+	hfi_ctxt_arm(&receive->ctxt);
 }
 
 void hfi_receive_stop(struct hfi_port *port)
 {
 	irq_poll_disable(&port->receive->poll);
 	hfi_ctxt_enable(&port->receive->ctxt, false);
-	/* The last lines of hfi_receive_poll() come after it has let go. */
-	synchronize_rcu();
-}
-
-static void hfi_receive_free(void *ctxt)
-{
-	hfi_ctxt_free_memory(ctxt);
 }
 
 int hfi_receive_init(struct hfi_port *port)
@@ -168,5 +160,5 @@ int hfi_receive_init(struct hfi_port *port)
 	if (err)
 		return err;
 	receive->entries = page_address(receive->ctxt.hdrq_page);
-	return devm_add_action_or_reset(device, hfi_receive_free, &receive->ctxt);
+	return devm_add_action_or_reset(device, hfi_ctxt_free_memory, &receive->ctxt);
 }

@@ -36,14 +36,10 @@ struct hfi_sdma_slot {
 	u32 end;
 };
 
-struct hfi_sdma_mapping {
-	dma_addr_t dma;
-	u32 len;
-};
-
 /**
  * struct hfi_sdma - a send DMA engine
  * @port: its port
+ * @device: for the DMA API
  * @lock: protects from @running to @stalled; only @poll, or whoever has disabled it, moves a head
  * @running: packets are accepted
  * @starved: one was refused for lack of room
@@ -66,10 +62,10 @@ struct hfi_sdma_mapping {
  * @cleaned: it has finished cleaning up
  * @room: for hfi_sdma_wait_room()
  * @slots: what to do when each packet completes
- * @mappings: what each descriptor has mapped, if anything
  */
 struct hfi_sdma {
 	struct hfi_port *port;
+	struct device *device;
 	spinlock_t lock; /* see above */
 	bool running;
 	bool starved;
@@ -92,13 +88,7 @@ struct hfi_sdma {
 	struct completion cleaned;
 	wait_queue_head_t room;
 	struct hfi_sdma_slot *slots;
-	struct hfi_sdma_mapping *mappings;
 };
-
-static struct device *hfi_sdma_device(const struct hfi_sdma *sdma)
-{
-	return &sdma->port->dev->pdev->dev;
-}
 
 static void hfi_sdma_describe(struct hfi_sdma *sdma, u32 number, dma_addr_t dma, u32 len,
 			      u32 offset, u64 flags)
@@ -118,15 +108,15 @@ static void hfi_sdma_mark_latest(struct hfi_sdma *sdma, u64 flags)
 	sdma->ring[(sdma->tail - 1) % HFI_SDMA_DESCS].control |= cpu_to_le64(flags);
 }
 
+/* Undoes hfi_sdma_map() for the packet whose descriptors run from @number to before @end. */
 static void hfi_sdma_unmap(struct hfi_sdma *sdma, u32 number, u32 end)
 {
-	for (; number != end; number++) {
-		struct hfi_sdma_mapping *mapping = &sdma->mappings[number % HFI_SDMA_DESCS];
+	while (number != end && ++number != end) {
+		const struct hfi_sdma_desc *desc = &sdma->ring[number % HFI_SDMA_DESCS];
+		u64 control = le64_to_cpu(desc->control), high = le64_to_cpu(desc->addr_high);
 
-		if (mapping->len)
-			dma_unmap_single(hfi_sdma_device(sdma), mapping->dma, mapping->len,
-					 DMA_TO_DEVICE);
-		mapping->len = 0;
+		dma_unmap_single(sdma->device, high << 32 | FIELD_GET(HFI_SDMA_ADDR_LOW, control),
+				 4 * FIELD_GET(HFI_SDMA_DWORDS, control), DMA_TO_DEVICE);
 	}
 }
 
@@ -134,7 +124,6 @@ static void hfi_sdma_unmap(struct hfi_sdma *sdma, u32 number, u32 end)
 static int hfi_sdma_map(struct hfi_sdma *sdma, const struct kvec *segment, u32 count, u32 offset,
 			u64 flags)
 {
-	struct device *device = hfi_sdma_device(sdma);
 	u32 number = sdma->tail + 1;
 
 	for (; count--; segment++) {
@@ -143,12 +132,11 @@ static int hfi_sdma_map(struct hfi_sdma *sdma, const struct kvec *segment, u32 c
 
 		if (!len)
 			continue;
-		dma = dma_map_single(device, segment->iov_base, len, DMA_TO_DEVICE);
-		if (dma_mapping_error(device, dma)) {
+		dma = dma_map_single(sdma->device, segment->iov_base, len, DMA_TO_DEVICE);
+		if (dma_mapping_error(sdma->device, dma)) {
 			hfi_sdma_unmap(sdma, sdma->tail, number);
 			return -ENOMEM;
 		}
-		sdma->mappings[number % HFI_SDMA_DESCS] = (struct hfi_sdma_mapping){ dma, len };
 		hfi_sdma_describe(sdma, number++, dma, len, offset, flags);
 		offset += len;
 	}
@@ -263,8 +251,11 @@ int hfi_sdma_queue(struct hfi_port *port, const struct hfi_packet *packet, hfi_s
 
 int hfi_sdma_wait_room(struct hfi_port *port)
 {
-	return wait_event_killable(port->sdma->room,
-				   !READ_ONCE(port->sdma->starved) && !hfi_pio_starved(port));
+	struct hfi_sdma *sdma = port->sdma;
+
+	return wait_event_killable(sdma->room,
+				   !READ_ONCE(sdma->running) ||
+				   !(READ_ONCE(sdma->starved) || hfi_pio_starved(port->dev)));
 }
 
 /* Returns how many descriptors from the head on the chip has finished with. */
@@ -427,14 +418,12 @@ static int hfi_sdma_rewind(struct hfi_sdma *sdma)
 	struct hfi_port *port = sdma->port;
 	int err;
 
-	hfi_pio_disarm_engine(port);
-	hfi_pio_port_pulse(port, HFI_PSEND_DRAIN_RM_FIFO | HFI_PSEND_DRAIN_LAUNCH_FIFO |
-				 HFI_PSEND_BYPASS_LINK);
+	hfi_pio_drain(port);
 	hfi_port_write(port, HFI_PORT_REG_SDMA_RING, HFI_SDMA_DESCS);
 	hfi_port_write(port, HFI_PORT_REG_SDMA_RING, HFI_SDMA_DESCS | HFI_SDMA_RING_CHECK);
 	hfi_port_write(port, HFI_PORT_REG_SDMA_TAIL, 0);
 	reinit_completion(&sdma->cleaned);
-	hfi_pio_port_pulse(port, HFI_PSEND_SDMA_CLEANUP);
+	hfi_pio_port_control(port, 0, HFI_PSEND_SDMA_CLEANUP);
 	err = hfi_sdma_await(sdma, &sdma->cleaned, "send DMA did not finish cleaning up");
 	hfi_pio_port_control(port, 0, HFI_PSEND_SDMA_ENABLE);
 
@@ -463,10 +452,12 @@ static void hfi_sdma_set_running(struct hfi_sdma *sdma, bool running)
 	spin_unlock_irq(&sdma->lock);
 }
 
-static void hfi_sdma_flush(struct hfi_sdma *sdma)
+/* Takes the place of the poll, which stays disabled until hfi_sdma_start(). */
+void hfi_sdma_stop(struct hfi_port *port)
 {
+	irq_poll_disable(&port->sdma->poll);
 	local_bh_disable();
-	hfi_sdma_complete(sdma, HFI_SDMA_SLOTS, true);
+	hfi_sdma_complete(port->sdma, HFI_SDMA_SLOTS, true);
 	local_bh_enable();
 }
 
@@ -480,8 +471,7 @@ void hfi_sdma_follow_link(struct hfi_port *port, bool active)
 		hfi_sdma_set_running(sdma, false);
 		if (engine)
 			hfi_sdma_halt(sdma);
-		irq_poll_disable(&sdma->poll);
-		hfi_sdma_flush(sdma);
+		hfi_sdma_stop(port);
 		if (engine)
 			hfi_sdma_rewind(sdma);
 		hfi_sdma_start(port);
@@ -502,15 +492,6 @@ void hfi_sdma_start(struct hfi_port *port)
 	irq_poll_sched(&port->sdma->poll);
 }
 
-/* The link is stopped. */
-void hfi_sdma_stop(struct hfi_port *port)
-{
-	irq_poll_disable(&port->sdma->poll);
-	hfi_sdma_flush(port->sdma);
-	/* The last lines of hfi_sdma_poll() come after it has let go. */
-	synchronize_rcu();
-}
-
 int hfi_sdma_init(struct hfi_port *port)
 {
 	struct device *device = &port->dev->pdev->dev;
@@ -521,6 +502,7 @@ int hfi_sdma_init(struct hfi_port *port)
 		return -ENOMEM;
 	port->sdma = sdma;
 	sdma->port = port;
+	sdma->device = device;
 	spin_lock_init(&sdma->lock);
 	init_completion(&sdma->halted);
 	init_completion(&sdma->cleaned);
@@ -529,13 +511,12 @@ int hfi_sdma_init(struct hfi_port *port)
 	irq_poll_disable(&sdma->poll);
 
 	sdma->slots = devm_kcalloc(device, HFI_SDMA_SLOTS, sizeof(*sdma->slots), GFP_KERNEL);
-	sdma->mappings = devm_kcalloc(device, HFI_SDMA_DESCS, sizeof(*sdma->mappings), GFP_KERNEL);
 	sdma->ring = dmam_alloc_coherent(device, HFI_SDMA_DESCS * sizeof(*sdma->ring),
 					 &sdma->ring_dma, GFP_KERNEL);
 	sdma->headers = dmam_alloc_coherent(device, HFI_SDMA_SLOTS * HFI_SDMA_SLOT_SIZE,
 					    &sdma->headers_dma, GFP_KERNEL);
 	sdma->chip_head = dmam_alloc_coherent(device, PAGE_SIZE, &head_dma, GFP_KERNEL);
-	if (!sdma->slots || !sdma->mappings || !sdma->ring || !sdma->headers || !sdma->chip_head)
+	if (!sdma->slots || !sdma->ring || !sdma->headers || !sdma->chip_head)
 		return -ENOMEM;
 
 	hfi_port_write(port, HFI_PORT_REG_SDMA_BASE, sdma->ring_dma);

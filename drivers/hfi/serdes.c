@@ -15,7 +15,6 @@
 /* What stays fixed in QDR's adaptation: four of each lane's eight taps, or everything. */
 #define HFI_QDR_ADAPTING		0xf0f0f0f0ULL
 #define HFI_QDR_FROZEN			GENMASK_ULL(39, 0)
-#define HFI_SPEED_COUNT			3
 #define HFI_SPEED_QDR			2
 
 /* Sets bits @high to @low of a register, in every lane or in their common part, and pauses. */
@@ -32,12 +31,9 @@ struct hfi_serdes_step {
 #define LANES(r, h, l, ...)	{ r, h, l, __VA_ARGS__, .lanes = HFI_SERDES_LANES }
 #define COMMON(r, h, l, v)	{ r, h, l, v, .lanes = 1 }
 
-static const struct hfi_serdes_step hfi_serdes_release[] = {
-	COMMON(10, 14, 14, 0),		/* no override of the mode */
-	{}
-};
-
 static const struct hfi_serdes_step hfi_serdes_reset[] = {
+	COMMON(10, 14, 14, 0),		/* no override of the mode */
+
 	/* Open every loop. */
 	LANES(1, 9, 1, 0),		/* decision feedback */
 	LANES(13, 5, 5, 0),		/* first linear equaliser */
@@ -191,18 +187,6 @@ static void hfi_serdes_await_calibration(struct hfi_port *port)
 			hfi_port_warn(port, "lane %u did not calibrate\n", lane);
 }
 
-/* The chip starts from each speed's first entry, and the link partner may ask for another. */
-static void hfi_serdes_load_table(struct hfi_port *port, const struct hfi_tuning *tuning)
-{
-	unsigned int speed, entry;
-
-	for (entry = 0; entry < HFI_TX_TABLE_ENTRIES; entry++)
-		for (speed = 0; speed < HFI_SPEED_COUNT; speed++)
-			hfi_port_write_spaced(port, HFI_PORT_REG_TX_TABLE(speed, entry),
-					      entry ? hfi_tuning_for_loss(speed, entry) :
-						      tuning->transmit[speed]);
-}
-
 void hfi_serdes_detect_loss(struct hfi_port *port, bool on)
 {
 	hfi_port_update(port, HFI_PORT_REG_SERDES, HFI_SERDES_DETECT_LOSS,
@@ -216,14 +200,11 @@ void hfi_serdes_adapt(struct hfi_port *port, bool on)
 		       on ? HFI_QDR_ADAPTING : HFI_QDR_FROZEN);
 }
 
-int hfi_serdes_tune(struct hfi_port *port, const struct hfi_tuning *tuning)
+int hfi_serdes_equalise(struct hfi_port *port, u8 strength)
 {
-	const struct hfi_serdes_step equaliser[] = { LANES(13, 9, 7, tuning->equaliser), {} };
-	int err = hfi_serdes_run(port, equaliser);
+	const struct hfi_serdes_step steps[] = { LANES(13, 9, 7, strength), {} };
 
-	if (!err)
-		hfi_serdes_load_table(port, tuning);
-	return err;
+	return hfi_serdes_run(port, steps);
 }
 
 int hfi_serdes_init(struct hfi_port *port)
@@ -231,9 +212,6 @@ int hfi_serdes_init(struct hfi_port *port)
 	unsigned int speed;
 	int err;
 
-	err = hfi_serdes_run(port, hfi_serdes_release);
-	if (err)
-		return err;
 	hfi_port_write(port, HFI_PORT_REG_TX_OVERRIDE, HFI_TX_OVERRIDE_RESET);
 	err = hfi_serdes_run(port, hfi_serdes_reset);
 	if (err)
@@ -251,8 +229,5 @@ int hfi_serdes_init(struct hfi_port *port)
 	for (speed = 0; speed < HFI_SPEED_QDR; speed++)
 		hfi_port_write(port, HFI_PORT_REG_ADAPT_OFF(speed), 0);
 	hfi_serdes_adapt(port, true);
-	err = hfi_serdes_run(port, hfi_serdes_finish);
-	if (!err)
-		hfi_serdes_load_table(port, &hfi_default_tuning);
-	return err;
+	return hfi_serdes_run(port, hfi_serdes_finish);
 }

@@ -222,7 +222,7 @@ static struct hfi_port *hfi_choose_port(const struct hfi_file *file,
 	int err = -ENODEV;
 
 	list_for_each_entry(user, &hfi_units, link) {
-		hfi_for_each_port(user->dev, port) {
+		for (port = user->dev->ports; port; port = hfi_next_port(port)) {
 			if (!hfi_may_use(file, request, port))
 				continue;
 			if (!hfi_is_active(port))
@@ -308,7 +308,7 @@ static unsigned int hfi_active_units(void)
 	list_for_each_entry(user, &hfi_units, link) {
 		bool active = false;
 
-		hfi_for_each_port(user->dev, port)
+		for (port = user->dev->ports; port; port = hfi_next_port(port))
 			active |= hfi_is_active(port);
 		count += active;
 	}

@@ -164,7 +164,7 @@ static void hfi_ibdev_free(struct hfi_ibdev *ib)
 
 	if (ib->wq)
 		destroy_workqueue(ib->wq);
-	hfi_for_each_port(ib->dev, port) {
+	for (port = ib->dev->ports; port; port = hfi_next_port(port)) {
 		kvfree(ib->ports[port->index].scheduler.loop);
 		port->ib = NULL;
 	}
@@ -197,7 +197,7 @@ int hfi_verbs_register(struct hfi_dev *dev)
 				 dev->unit);
 	/* PSM finds its units by this name. */
 	err = ib->wq ? dev_set_name(&rdi->ibdev.dev, "qib%d", dev->unit) : -ENOMEM;
-	hfi_for_each_port(dev, port)
+	for (port = dev->ports; port; port = hfi_next_port(port))
 		err = err ?: hfi_ibport_init(ib, port);
 	if (err)
 		goto err_free;
