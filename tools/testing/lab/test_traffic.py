@@ -4,11 +4,15 @@
 import socket
 
 from harness import DISTROS, suite_tests
-from traffic import GUESSES, IPOIB_GUESS, dissect, traffic
-
-PINGPONG = "pingpong=rc,uc,ud,srq events=rc,uc,ud,srq"
-SAMPLE = "peer=rc,uc,ud rping mckey ipoib"
-EVERYTHING = f"{PINGPONG} perftest {SAMPLE} diags osmtest loss=2"
+from traffic import (
+    EVERYTHING,
+    GUESSES,
+    PINGPONG,
+    SAMPLE,
+    check_infiniband_capture,
+    dissect,
+    traffic,
+)
 
 ARBEL = "--node arbel --node arbel"
 SINAI = "--node sinai --node sinai"
@@ -62,17 +66,7 @@ test_traffic = suite_tests(
 
 
 def test_capture_is_infiniband():
-    malformed, opcodes, classes = dissect(
-        CAPTURED,
-        [*GUESSES, IPOIB_GUESS],
-        ["_ws.malformed", "infiniband.bth.opcode", "infiniband.mad.mgmtclass"],
-    )
-    assert [frame for frame, mark in enumerate(malformed, 1) if mark] == []
-    assert all(opcodes), "some frames were not taken for InfiniBand"
-    # Every RC opcode up to fetch-and-add, every UC opcode, and both of UD.
-    assert {int(opcode) for opcode in opcodes} == {*range(0x15), *range(0x20, 0x2C), 0x64, 0x65}
-    # Subnet management, routed both ways, then administration, performance and connections.
-    assert {int(name, 16) for name in classes if name} >= {0x01, 0x81, 0x03, 0x04, 0x07}
+    check_infiniband_capture(CAPTURED)
 
 
 def test_capture_holds_ipoib():

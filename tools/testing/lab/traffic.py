@@ -41,6 +41,11 @@ _GROUPS = {
 }
 _PATHS = {"reverse": [], "ipv6": ["gid"], "vlan": ["gid"], "jumbo": ["mtu"]}
 
+# What every InfiniBand adapter must carry, and two parts of it.
+PINGPONG = "pingpong=rc,uc,ud,srq events=rc,uc,ud,srq"
+SAMPLE = "peer=rc,uc,ud rping mckey ipoib"
+EVERYTHING = f"{PINGPONG} perftest {SAMPLE} diags osmtest loss=2"
+
 # tshark guesses whether a payload is one of these protocols, and random test data can fool it.
 GUESSES = """
     smcr_infiniband smb_direct_infiniband rpcrdma_infiniband nvme_rdma lnet_ib iser_infiniband
@@ -57,6 +62,8 @@ def _cases(name: str, values: list[str]) -> list[str]:
             return [f"{kind}_pingpong" for kind in values]
         case "events":
             return [f"{kind}_pingpong_events" for kind in values]
+        case "peer_case":
+            return [f"peer.traffic.{values[0]}"]
         case "peer":
             known = _RC + _UNRELIABLE
             return [f"peer.traffic.{case}" for case in known if case.startswith(tuple(values))]
@@ -84,3 +91,18 @@ def dissect(
         run = lab("exec", "--distro", "tools", "--package", "tshark", *tshark, stdin=capture)
     assert run.status == 0, run.stderr
     return zip(*(line.split("\t") for line in run.stdout.splitlines()), strict=True)
+
+
+def check_infiniband_capture(suite: Suite) -> None:
+    """The capture of a suite that ran EVERYTHING is well formed, and has every kind of packet."""
+    malformed, opcodes, classes = dissect(
+        suite,
+        [*GUESSES, IPOIB_GUESS],
+        ["_ws.malformed", "infiniband.bth.opcode", "infiniband.mad.mgmtclass"],
+    )
+    assert [frame for frame, mark in enumerate(malformed, 1) if mark] == []
+    assert all(opcodes), "some frames were not taken for InfiniBand"
+    # Every RC opcode up to fetch-and-add, every UC opcode, and both of UD.
+    assert {int(opcode) for opcode in opcodes} == {*range(0x15), *range(0x20, 0x2C), 0x64, 0x65}
+    # Subnet management, routed both ways, then administration, performance and connections.
+    assert {int(name, 16) for name in classes if name} >= {0x01, 0x81, 0x03, 0x04, 0x07}

@@ -140,6 +140,10 @@ group_peer() {
 	done
 }
 
+group_peer_case() {
+	include peer. peer --case "traffic.$1"
+}
+
 group_loss() {
 	on_client loss_on weft-fault loss "$1"
 	include lossy. peer --lossy
