@@ -32,7 +32,8 @@ UMMU_CALLS = ["allocate_tid", "free_tid", "grant", "ungrant"]
 
 def test_a_program_builds_against_what_is_installed():
     run = in_root(r"""
-        rm -r $(ls -d tools/lib/*/ | grep -v '/cdma/\|/verbs/')
+        rm -r tools/lib/ionic
+        cp -r "$OLDPWD/tools/lib/cdma" tools/lib
         make install-user PREFIX=/opt/cdma
         example=$PWD/tools/lib/cdma/libcdma/examples/cdma-copy.c
         cd /opt/cdma
