@@ -2,8 +2,6 @@
 /*
  * Mellanox InfiniHost III: probe, reset and removal.
  */
-#include <linux/delay.h>
-#include <linux/iopoll.h>
 #include <linux/module.h>
 
 #include <weft/pci.h>
@@ -12,8 +10,6 @@
 
 /* The chip must be left alone for a second after a reset. */
 #define ARBEL_RESET_QUIET_MS	1000
-#define ARBEL_RESET_POLL_US	(100 * USEC_PER_MSEC)
-#define ARBEL_RESET_TIMEOUT_US	(10 * USEC_PER_SEC)
 
 static const struct arbel_board arbel_board = {
 	.name = "MT25208",
@@ -46,30 +42,18 @@ static const struct pci_device_id arbel_ids[] = {
 MODULE_DEVICE_TABLE(pci, arbel_ids);
 #endif
 
+static void arbel_trigger_reset(struct pci_dev *pdev)
+{
+	struct arbel_dev *dev = pci_get_drvdata(pdev);
+
+	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
+}
+
 /* Leaves the device idle, and unable to reach memory. */
 static int arbel_reset(struct arbel_dev *dev)
 {
-	struct pci_dev *pdev = dev->pdev;
-	bool present;
-	int err;
-
-	pci_clear_master(pdev);
-	/* The reset clears configuration space, the BARs included. */
-	err = pci_save_state(pdev);
-	if (err)
-		return err;
-
-	pci_cfg_access_lock(pdev);
-	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
-	msleep(ARBEL_RESET_QUIET_MS);
-	err = read_poll_timeout(pci_device_is_present, present, present, ARBEL_RESET_POLL_US,
-				ARBEL_RESET_TIMEOUT_US, false, pdev);
-	if (err)
-		dev_err(&pdev->dev, "the device did not come back from reset\n");
-	else
-		pci_restore_state(pdev);
-	pci_cfg_access_unlock(pdev);
-	return err;
+	pci_clear_master(dev->pdev);
+	return weft_pci_reset(dev->pdev, arbel_trigger_reset, ARBEL_RESET_QUIET_MS);
 }
 
 static int arbel_pci_open(struct arbel_dev *dev)

@@ -1,13 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Taking and giving back a PCI function.
+ * Taking, resetting and giving back a PCI function.
  */
+#include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/export.h>
 #include <linux/io.h>
+#include <linux/iopoll.h>
 #include <linux/sizes.h>
 
 #include <weft/pci.h>
+
+#define WEFT_RESET_POLL_US	(100 * USEC_PER_MSEC)
+#define WEFT_RESET_TIMEOUT_US	(30 * USEC_PER_SEC)
 
 /**
  * weft_pci_open() - enable a function, claim its memory BARs and map its registers
@@ -64,3 +69,35 @@ void weft_pci_close(struct pci_dev *pdev, void __iomem *regs)
 	pci_disable_device(pdev);
 }
 EXPORT_SYMBOL_GPL(weft_pci_close);
+
+/**
+ * weft_pci_reset() - run a device's own reset, which also clears its configuration space
+ * @pdev: the function
+ * @trigger: writes the register that starts it
+ * @quiet_ms: how long the device must then be left alone
+ *
+ * Return: 0 with the configuration as it was, or a negative errno.
+ */
+int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
+		   unsigned int quiet_ms)
+{
+	bool present;
+	int err;
+
+	err = pci_save_state(pdev);
+	if (err)
+		return err;
+
+	pci_cfg_access_lock(pdev);
+	trigger(pdev);
+	msleep(quiet_ms);
+	err = read_poll_timeout(pci_device_is_present, present, present, WEFT_RESET_POLL_US,
+				WEFT_RESET_TIMEOUT_US, false, pdev);
+	if (err)
+		dev_err(&pdev->dev, "the device did not come back from reset\n");
+	else
+		pci_restore_state(pdev);
+	pci_cfg_access_unlock(pdev);
+	return err;
+}
+EXPORT_SYMBOL_GPL(weft_pci_reset);

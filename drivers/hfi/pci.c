@@ -2,10 +2,8 @@
 /*
  * QLogic TrueScale IBA7322: probe, reset and removal.
  */
-#include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/idr.h>
-#include <linux/iopoll.h>
 #include <linux/module.h>
 #include <weft/pci.h>
 
@@ -16,11 +14,6 @@
 
 /* A chip that is touched during the self-test after a reset can time the bus out. */
 #define HFI_RESET_QUIET_MS	7000
-#define HFI_RESET_POLL_US	USEC_PER_SEC
-#define HFI_RESET_TIMEOUT_US	(30 * USEC_PER_SEC)
-
-/* In seconds. The fastest of the 32-bit counters can wrap in 17. */
-#define HFI_COUNTERS_INTERVAL	8
 
 static bool special_trigger;
 module_param(special_trigger, bool, 0444);
@@ -78,26 +71,10 @@ static int hfi_identify(struct hfi_dev *dev)
 	return 0;
 }
 
-static int hfi_reset(struct hfi_dev *dev)
+static void hfi_trigger_reset(struct pci_dev *pdev)
 {
-	struct pci_dev *pdev = dev->pdev;
-	bool present;
-	int err;
-
 	dev_info(&pdev->dev, "the chip is frozen, resetting it\n");
-	err = pci_save_state(pdev);
-	if (err)
-		return err;
-
-	pci_cfg_access_lock(pdev);
-	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_RESET);
-	msleep(HFI_RESET_QUIET_MS);
-	err = read_poll_timeout(pci_device_is_present, present, present, HFI_RESET_POLL_US,
-				HFI_RESET_TIMEOUT_US, false, pdev);
-	if (!err)
-		pci_restore_state(pdev);
-	pci_cfg_access_unlock(pdev);
-	return err ? dev_err_probe(&pdev->dev, err, "the chip did not come back from reset\n") : 0;
+	hfi_write(pci_get_drvdata(pdev), HFI_REG_CONTROL, HFI_CONTROL_RESET);
 }
 
 /* Ends interrupts and DMA, whether ours or those that a crashed kernel left running. */
@@ -130,7 +107,7 @@ static int hfi_take_over(struct hfi_dev *dev)
 	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS)) ?: hfi_identify(dev);
 	/* It takes seconds, so a chip that works is spared it. */
 	if (!err && hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE)
-		err = hfi_reset(dev);
+		err = weft_pci_reset(pdev, hfi_trigger_reset, HFI_RESET_QUIET_MS);
 	if (err)
 		return err;
 	hfi_quiesce(dev);

@@ -6,5 +6,7 @@
 
 void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar, size_t length);
 void weft_pci_close(struct pci_dev *pdev, void __iomem *regs);
+int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
+		   unsigned int quiet_ms);
 
 #endif
