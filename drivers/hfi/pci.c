@@ -15,6 +15,9 @@
 /* A chip that is touched during the self-test after a reset can time the bus out. */
 #define HFI_RESET_QUIET_MS	7000
 
+/* In seconds. The fastest of the 32-bit counters can wrap in 17. */
+#define HFI_COUNTERS_INTERVAL	8
+
 static bool special_trigger;
 module_param(special_trigger, bool, 0444);
 MODULE_PARM_DESC(special_trigger, "Launch send buffers by a trigger word, and do without send DMA");
