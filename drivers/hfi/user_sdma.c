@@ -27,7 +27,7 @@ static_assert(sizeof(struct hfi_sdma_tid) == 6);
 #define HFI_EAGER_SEQUENCE	GENMASK(15, 0)
 
 /**
- * struct hfi_message - a payload that the chip may still read
+ * struct hfi_user_payload - a payload that the chip may still read
  * @refs: one for each packet in flight, and one while more may follow
  * @counted: every packet was queued, so the file counts it
  * @copy: the payload of a message of one packet, which is cheaper to copy than to pin
@@ -35,7 +35,7 @@ static_assert(sizeof(struct hfi_sdma_tid) == 6);
  * @page_count: how many are pinned. The room in the engine's ring bounds their sum.
  * @pages: the user's
  */
-struct hfi_message {
+struct hfi_user_payload {
 	refcount_t refs;
 	bool counted;
 	void *copy;
@@ -45,19 +45,19 @@ struct hfi_message {
 };
 
 /**
- * struct hfi_request - a message that is being queued
+ * struct hfi_user_message - a message that is being queued
  * @first: as the user gave it
  * @length: of its whole payload
  * @fragment_size: 0 if it is one packet
  * @tids: where in the receiver's pages the payload goes, or NULL if it is eager
- * @message: its payload
+ * @payload: what outlives the call
  */
-struct hfi_request {
+struct hfi_user_message {
 	struct hfi_sdma_header first;
 	u32 length;
 	u32 fragment_size;
 	struct hfi_sdma_tid *tids;
-	struct hfi_message *message;
+	struct hfi_user_payload *payload;
 };
 
 /* A full member of a partition may also send as a limited one. */
@@ -93,10 +93,10 @@ static u32 hfi_packet_dwords(u32 length)
 	return (sizeof(struct hfi_user_header) + length) / 4 + 1;
 }
 
-static int hfi_read_header(struct hfi_request *request, const struct hfi_port *port,
+static int hfi_read_header(struct hfi_user_message *message, const struct hfi_port *port,
 			   struct iov_iter *from)
 {
-	struct hfi_sdma_header *first = &request->first;
+	struct hfi_sdma_header *first = &message->first;
 	u32 dwords;
 
 	if (iov_iter_count(from) < sizeof(*first))
@@ -107,130 +107,130 @@ static int hfi_read_header(struct hfi_request *request, const struct hfi_port *p
 	dwords = le16_to_cpu(first->dwords);
 	if (dwords < hfi_packet_dwords(0))
 		return -EINVAL;
-	request->length = 4 * (dwords - hfi_packet_dwords(0));
-	request->fragment_size = le16_to_cpu(first->fragment_size);
+	message->length = 4 * (dwords - hfi_packet_dwords(0));
+	message->fragment_size = le16_to_cpu(first->fragment_size);
 
-	if (request->length > iov_iter_count(from) || request->fragment_size % 4)
+	if (message->length > iov_iter_count(from) || message->fragment_size % 4)
 		return -EINVAL;
-	if (!request->fragment_size && be16_to_cpu(first->header.dwords) != dwords)
+	if (!message->fragment_size && be16_to_cpu(first->header.dwords) != dwords)
 		return -EINVAL;
-	if ((request->fragment_size ?: request->length) >
+	if ((message->fragment_size ?: message->length) >
 	    ib_mtu_enum_to_int(READ_ONCE(port->config.mtu)))
 		return -EMSGSIZE;
 	return hfi_header_allowed(port, &first->header) ? 0 : -EPERM;
 }
 
-static int hfi_read_tids(struct hfi_request *request, struct iov_iter *from)
+static int hfi_read_tids(struct hfi_user_message *message, struct iov_iter *from)
 {
 	size_t size = iov_iter_single_seg_count(from);
-	size_t count = size / sizeof(*request->tids);
+	size_t count = size / sizeof(*message->tids);
 	u32 room = 0;
 
-	if (!count || count > HFI_CTXT_TIDS || size % sizeof(*request->tids))
+	if (!count || count > HFI_CTXT_TIDS || size % sizeof(*message->tids))
 		return -EINVAL;
-	request->tids = kmalloc(size, GFP_KERNEL);
-	if (!request->tids)
+	message->tids = kmalloc(size, GFP_KERNEL);
+	if (!message->tids)
 		return -ENOMEM;
-	if (!copy_from_iter_full(request->tids, size, from))
+	if (!copy_from_iter_full(message->tids, size, from))
 		return -EFAULT;
 
-	for (size_t i = 0; i < count && room < request->length; i++) {
-		const struct hfi_sdma_tid *tid = &request->tids[i];
+	for (size_t i = 0; i < count && room < message->length; i++) {
+		const struct hfi_sdma_tid *tid = &message->tids[i];
 
 		if (tid->tid >= HFI_CTXT_TIDS || !tid->length || (tid->offset | tid->length) % 4 ||
 		    tid->offset + tid->length > SZ_4K)
 			return -EINVAL;
 		room += tid->length;
 	}
-	return room < request->length ? -EINVAL : 0;
+	return room < message->length ? -EINVAL : 0;
 }
 
-static int hfi_message_alloc(struct hfi_request *request, struct hfi_file *file, u32 pages)
+static int hfi_payload_alloc(struct hfi_user_message *message, struct hfi_file *file, u32 pages)
 {
-	request->message = kzalloc(struct_size(request->message, pages, pages), GFP_KERNEL);
-	if (!request->message)
+	message->payload = kzalloc(struct_size(message->payload, pages, pages), GFP_KERNEL);
+	if (!message->payload)
 		return -ENOMEM;
-	refcount_set(&request->message->refs, 1);
+	refcount_set(&message->payload->refs, 1);
 	kref_get(&file->refs);
 	return 0;
 }
 
-static void hfi_message_put(void *owner, void *cookie, int status)
+static void hfi_payload_put(void *owner, void *cookie, int status)
 {
-	struct hfi_message *message = cookie;
+	struct hfi_user_payload *payload = cookie;
 	struct hfi_file *file = owner;
 
 	/* A packet that the link dropped is done too: PSM learns of losses from its peer. */
-	if (!refcount_dec_and_test(&message->refs))
+	if (!refcount_dec_and_test(&payload->refs))
 		return;
-	unpin_user_pages(message->pages, message->page_count);
-	if (message->counted)
+	unpin_user_pages(payload->pages, payload->page_count);
+	if (payload->counted)
 		atomic_inc(&file->done);
-	kfree(message->copy);
-	kfree(message);
+	kfree(payload->copy);
+	kfree(payload);
 	hfi_file_put(file);
 }
 
-static int hfi_copy_payload(struct hfi_request *request, struct hfi_file *file,
+static int hfi_copy_payload(struct hfi_user_message *message, struct hfi_file *file,
 			    struct iov_iter *from)
 {
-	int err = hfi_message_alloc(request, file, 0);
+	int err = hfi_payload_alloc(message, file, 0);
 
 	if (err)
 		return err;
-	request->message->copy = kmalloc(request->length, GFP_KERNEL);
-	if (!request->message->copy)
+	message->payload->copy = kmalloc(message->length, GFP_KERNEL);
+	if (!message->payload->copy)
 		return -ENOMEM;
-	return copy_from_iter_full(request->message->copy, request->length, from) ? 0 : -EFAULT;
+	return copy_from_iter_full(message->payload->copy, message->length, from) ? 0 : -EFAULT;
 }
 
-static int hfi_pin_payload(struct hfi_request *request, struct hfi_file *file,
+static int hfi_pin_payload(struct hfi_user_message *message, struct hfi_file *file,
 			   struct iov_iter *from)
 {
-	u32 target = le32_to_cpu(request->first.header.kdeth);
+	u32 target = le32_to_cpu(message->first.header.kdeth);
 	unsigned long address;
 	int count, pinned, err;
 
-	if (!request->length || iov_iter_single_seg_count(from) != request->length)
+	if (!message->length || iov_iter_single_seg_count(from) != message->length)
 		return -EINVAL;
 	address = (unsigned long)iter_iov_addr(from);
 	if (address % 4)
 		return -EINVAL;
-	iov_iter_advance(from, request->length);
+	iov_iter_advance(from, message->length);
 
 	if (FIELD_GET(HFI_PSM_TID, target) != HFI_PSM_TID_EAGER) {
-		err = hfi_read_tids(request, from);
+		err = hfi_read_tids(message, from);
 		if (err)
 			return err;
 	}
 
-	count = PFN_UP(offset_in_page(address) + request->length);
-	err = hfi_message_alloc(request, file, count);
+	count = PFN_UP(offset_in_page(address) + message->length);
+	err = hfi_payload_alloc(message, file, count);
 	if (err)
 		return err;
-	pinned = pin_user_pages_fast(address & PAGE_MASK, count, 0, request->message->pages);
+	pinned = pin_user_pages_fast(address & PAGE_MASK, count, 0, message->payload->pages);
 	if (pinned < 0)
 		return pinned;
-	request->message->start = offset_in_page(address);
-	request->message->page_count = pinned;
+	message->payload->start = offset_in_page(address);
+	message->payload->page_count = pinned;
 	return pinned == count ? 0 : -EFAULT;
 }
 
 /* No packet is longer than a page, so two segments are enough. Returns how many it takes. */
-static u32 hfi_gather(const struct hfi_message *message, u32 offset, u32 length,
+static u32 hfi_gather(const struct hfi_user_payload *payload, u32 offset, u32 length,
 		      struct kvec segments[2])
 {
 	u32 count = 0;
 
-	if (!message->page_count) {
-		segments[0] = (struct kvec){ message->copy, length };
+	if (!payload->page_count) {
+		segments[0] = (struct kvec){ payload->copy, length };
 		return length ? 1 : 0;
 	}
-	for (offset += message->start; length; count++) {
+	for (offset += payload->start; length; count++) {
 		u32 part = min_t(u32, length, PAGE_SIZE - offset_in_page(offset));
 
 		segments[count].iov_base =
-			page_address(message->pages[offset / PAGE_SIZE]) + offset_in_page(offset);
+			page_address(payload->pages[offset / PAGE_SIZE]) + offset_in_page(offset);
 		segments[count].iov_len = part;
 		offset += part;
 		length -= part;
@@ -239,45 +239,46 @@ static u32 hfi_gather(const struct hfi_message *message, u32 offset, u32 length,
 }
 
 static int hfi_queue_packet(struct hfi_file *file, struct hfi_port *port,
-			    const struct hfi_request *request, const struct hfi_user_header *header,
-			    u32 offset, u32 length)
+			    const struct hfi_user_message *message,
+			    const struct hfi_user_header *header, u32 offset, u32 length)
 {
-	struct hfi_message *message = request->message;
+	struct hfi_user_payload *payload = message->payload;
 	struct kvec segments[2];
 	struct hfi_packet packet = {
 		.header = header,
 		.header_len = sizeof(*header),
 		.segments = segments,
-		.segment_count = hfi_gather(message, offset, length, segments),
+		.segment_count = hfi_gather(payload, offset, length, segments),
 		.payload_len = length,
 		.vl = FIELD_GET(HFI_LRH_LANE, be16_to_cpu(header->lane_level)),
 		.rate = IB_RATE_PORT_CURRENT,
-		.delay = FIELD_GET(HFI_PBC_DELAY, (u64)le32_to_cpu(request->first.control) << 32),
+		.delay = FIELD_GET(HFI_PBC_DELAY, (u64)le32_to_cpu(message->first.control) << 32),
 	};
 	int err;
 
-	refcount_inc(&message->refs);
-	while ((err = hfi_sdma_queue(port, &packet, hfi_message_put, file, message)) == -EBUSY) {
+	refcount_inc(&payload->refs);
+	while ((err = hfi_sdma_queue(port, &packet, hfi_payload_put, file, payload)) == -EBUSY) {
 		hfi_sdma_kick(port);
 		err = hfi_sdma_wait_room(port);
 		if (err)
 			break;
 	}
 	if (err)
-		refcount_dec(&message->refs);
+		refcount_dec(&payload->refs);
 	return err;
 }
 
 /* Makes the header of the @index'th packet, which has @length bytes from @offset on. */
-static void hfi_fragment_header(const struct hfi_request *request, const struct hfi_sdma_tid *tid,
-				u32 index, u32 offset, u32 length, struct hfi_user_header *header)
+static void hfi_fragment_header(const struct hfi_user_message *message,
+				const struct hfi_sdma_tid *tid, u32 index, u32 offset, u32 length,
+				struct hfi_user_header *header)
 {
 	u32 sequence = tid ? HFI_FLOW_SEQUENCE : HFI_EAGER_SEQUENCE;
-	bool last = offset + length == request->length;
+	bool last = offset + length == message->length;
 	u32 dwords = hfi_packet_dwords(length);
 	u32 psn;
 
-	*header = request->first.header;
+	*header = message->first.header;
 	psn = be32_to_cpu(header->psn);
 	header->psn = cpu_to_be32((psn & ~sequence) | ((psn + index) & sequence));
 	header->dwords = cpu_to_be16(dwords);
@@ -302,19 +303,19 @@ static void hfi_fragment_header(const struct hfi_request *request, const struct 
 }
 
 static int hfi_queue_fragments(struct hfi_file *file, struct hfi_port *port,
-			       struct hfi_request *request)
+			       struct hfi_user_message *message)
 {
-	struct hfi_sdma_tid *tid = request->tids;
+	struct hfi_sdma_tid *tid = message->tids;
 
-	for (u32 index = 0, offset = 0; offset < request->length; index++) {
-		u32 length = min(request->fragment_size, request->length - offset);
+	for (u32 index = 0, offset = 0; offset < message->length; index++) {
+		u32 length = min(message->fragment_size, message->length - offset);
 		struct hfi_user_header header;
 		int err;
 
 		if (tid)
 			length = min_t(u32, length, tid->length);
-		hfi_fragment_header(request, tid, index, offset, length, &header);
-		err = hfi_queue_packet(file, port, request, &header, offset, length);
+		hfi_fragment_header(message, tid, index, offset, length, &header);
+		err = hfi_queue_packet(file, port, message, &header, offset, length);
 		if (err)
 			return err;
 
@@ -332,31 +333,31 @@ static int hfi_queue_fragments(struct hfi_file *file, struct hfi_port *port,
 
 static int hfi_send_message(struct hfi_file *file, struct hfi_port *port, struct iov_iter *from)
 {
-	struct hfi_request request = {};
+	struct hfi_user_message message = {};
 	int err;
 
 	/* Without a link the port's LID and keys mean nothing, so this comes before the checks. */
 	if (READ_ONCE(port->state) != IB_PORT_ACTIVE)
 		return -ENETDOWN;
-	err = hfi_read_header(&request, port, from);
+	err = hfi_read_header(&message, port, from);
 	if (err)
 		return err;
 
-	if (request.fragment_size)
-		err = hfi_pin_payload(&request, file, from) ?:
-		      hfi_queue_fragments(file, port, &request);
+	if (message.fragment_size)
+		err = hfi_pin_payload(&message, file, from) ?:
+		      hfi_queue_fragments(file, port, &message);
 	else
-		err = hfi_copy_payload(&request, file, from) ?:
-		      hfi_queue_packet(file, port, &request, &request.first.header, 0,
-				       request.length);
+		err = hfi_copy_payload(&message, file, from) ?:
+		      hfi_queue_packet(file, port, &message, &message.first.header, 0,
+				       message.length);
 
 	if (!err) {
-		request.message->counted = true;
+		message.payload->counted = true;
 		WRITE_ONCE(file->queued, file->queued + 1);
 	}
-	if (request.message)
-		hfi_message_put(file, request.message, err);
-	kfree(request.tids);
+	if (message.payload)
+		hfi_payload_put(file, message.payload, err);
+	kfree(message.tids);
 	return err;
 }
 
