@@ -11,9 +11,9 @@
 
 #include "context.h"
 
-int hfi_command(struct weft_hfi *hfi, struct hfi_command command)
+int hfi_command(struct weft_hfi *hfi, const struct hfi_command *command)
 {
-	return write(hfi->info.fd, &command, sizeof(command)) < 0 ? -1 : 0;
+	return write(hfi->info.fd, command, sizeof(*command)) < 0 ? -1 : 0;
 }
 
 /* Returns the number in one of the port's files, or -1. */
@@ -76,13 +76,14 @@ int hfi_attend(struct weft_hfi *hfi)
 {
 	const volatile struct hfi_notices *notices = hfi->maps[NOTICES].start;
 	uint64_t events = notices->events;
+	const struct hfi_command acknowledge = { .type = HFI_CMD_ACKNOWLEDGE, .events = events };
 
 	if (*status_words(hfi) & HFI_STATUS_FAILED)
 		return failure(EIO);
 	if (!events)
 		return 0;
 
-	if (hfi_command(hfi, (struct hfi_command){ .type = HFI_CMD_ACKNOWLEDGE, .events = events }))
+	if (hfi_command(hfi, &acknowledge))
 		return -1;
 	if (events & HFI_NOTICE_SEND_ERROR)
 		hfi->info.send_errors++;
@@ -109,10 +110,10 @@ static int start(struct weft_hfi *hfi, unsigned int port, unsigned int flags)
 			     .layout = (uintptr_t)&hfi->layout },
 	};
 
-	if (hfi_command(hfi, command))
+	if (hfi_command(hfi, &command))
 		return -1;
 	command.type = HFI_CMD_START;
-	if (hfi_command(hfi, command))
+	if (hfi_command(hfi, &command))
 		return -1;
 	/* The chips before the IBA7322 have other control words. */
 	return hfi->layout.flags & HFI_FLAG_FLOWS ? 0 : failure(EOPNOTSUPP);

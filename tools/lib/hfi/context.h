@@ -46,7 +46,7 @@ static inline int failure(int err)
 }
 
 /* These return 0, or -1 with errno set. */
-int hfi_command(struct weft_hfi *hfi, struct hfi_command command);
+int hfi_command(struct weft_hfi *hfi, const struct hfi_command *command);
 /* Acts on the driver's notices. Fails with EIO if the adapter is gone. */
 int hfi_attend(struct weft_hfi *hfi);
 

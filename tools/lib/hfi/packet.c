@@ -109,6 +109,7 @@ static void *try_buffer(struct weft_hfi *hfi)
 /* No interrupt tells a user of a free buffer, and one comes within microseconds on a live link. */
 static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 {
+	static const struct hfi_command refresh = { .type = HFI_CMD_REFRESH };
 	struct patience patience = { timeout_ms, 0 };
 
 	for (bool refreshed = false;; refreshed = true) {
@@ -125,8 +126,7 @@ static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 			errno = EAGAIN;
 			return NULL;
 		}
-		if (hfi->layout.flags & HFI_FLAG_REFRESH &&
-		    hfi_command(hfi, (struct hfi_command){ .type = HFI_CMD_REFRESH }))
+		if (hfi->layout.flags & HFI_FLAG_REFRESH && hfi_command(hfi, &refresh))
 			return NULL;
 		sched_yield();
 		if (hfi_attend(hfi))

@@ -32,7 +32,7 @@ static const char *const ordering_names[] = {
 	[WEFT_HFI_TRIGGER_4K] = "4k trigger",
 };
 
-static long number(const char *what, const char *text, long low, long high)
+static long parse_long(const char *what, const char *text, long low, long high)
 {
 	char *end;
 	long value = strtol(text, &end, strncasecmp(text, "0x", 2) ? 10 : 16);
@@ -49,8 +49,8 @@ static struct weft_hfi_address parse_address(char *text)
 
 	if (!text)
 		errx(EXIT_USAGE, "'%s' is not an address; the server prints its LID:CONTEXT", lid);
-	return (struct weft_hfi_address){ .lid = number("the LID", lid, 1, 0xbfff),
-					  .context = number("the context", text, 0, 31) };
+	return (struct weft_hfi_address){ .lid = parse_long("the LID", lid, 1, 0xbfff),
+					  .context = parse_long("the context", text, 0, 31) };
 }
 
 /* A packet's tag is the number of those still to come. */
@@ -126,19 +126,19 @@ int main(int argc, char **argv)
 	while ((key = getopt_long(argc, argv, "u:p:ln:s:ch", options, NULL)) != -1) {
 		switch (key) {
 		case 'u':
-			unit = number("--unit", optarg, 0, INT_MAX);
+			unit = parse_long("--unit", optarg, 0, INT_MAX);
 			break;
 		case 'p':
-			port = number("--port", optarg, 1, 2);
+			port = parse_long("--port", optarg, 1, 2);
 			break;
 		case 'l':
 			flags = WEFT_HFI_LARGE_BUFFERS;
 			break;
 		case 'n':
-			count = number("--count", optarg, 1, INT_MAX);
+			count = parse_long("--count", optarg, 1, INT_MAX);
 			break;
 		case 's':
-			size = number("--size", optarg, 0, LONGEST);
+			size = parse_long("--size", optarg, 0, LONGEST);
 			break;
 		case 'c':
 			envelope.flags = WEFT_HFI_CHECKSUM;
