@@ -24,7 +24,7 @@ static int hfi_user_open(struct inode *inode, struct file *filp)
 		return -ENOMEM;
 	}
 
-	kref_init(&file->refs);
+	refcount_set(&file->refs, 1);
 	file->unit = hfi_unit_of(filp);
 	file->mapping = filp->f_mapping;
 	init_waitqueue_head(&file->wait);
@@ -33,14 +33,10 @@ static int hfi_user_open(struct inode *inode, struct file *filp)
 	return stream_open(inode, filp);
 }
 
-static void hfi_file_free(struct kref *refs)
-{
-	kfree(container_of(refs, struct hfi_file, refs));
-}
-
 void hfi_file_put(struct hfi_file *file)
 {
-	kref_put(&file->refs, hfi_file_free);
+	if (refcount_dec_and_test(&file->refs))
+		kfree(file);
 }
 
 /* Messages in flight finish by themselves, so a stalled link cannot hold up an exit. */
@@ -55,21 +51,6 @@ static int hfi_user_release(struct inode *inode, struct file *filp)
 	return 0;
 }
 
-static u32 hfi_user_flags(const struct hfi_file *file, struct hfi_dev *dev)
-{
-	u32 flags = HFI_FLAG_PCIE | HFI_FLAG_SEQUENCED | HFI_FLAG_SDMA | HFI_FLAG_CONTEXT_IN_QPN |
-		    HFI_FLAG_FLOWS;
-
-	if (dev->special_trigger)
-		flags |= HFI_FLAG_SPECIAL_TRIGGER;
-	if (file->info.sharers && !file->info.sharer)
-		flags |= HFI_FLAG_FIRST_SHARER;
-	/* All its buffers could come free without the chip saying so. */
-	if (file->buffers.count <= hfi_pio_threshold(dev))
-		flags |= HFI_FLAG_REFRESH;
-	return flags;
-}
-
 static int hfi_user_describe(struct hfi_file *file, struct hfi_ctxt *ctxt, void __user *to)
 {
 	const struct hfi_group *group = file->group;
@@ -77,7 +58,8 @@ static int hfi_user_describe(struct hfi_file *file, struct hfi_ctxt *ctxt, void 
 	struct hfi_context_layout layout = {
 		.chip_revision = lower_32_bits(dev->revision),
 		.version = HFI_ABI_VERSION,
-		.flags = hfi_user_flags(file, dev),
+		.flags = HFI_FLAG_PCIE | HFI_FLAG_SEQUENCED | HFI_FLAG_SDMA | HFI_FLAG_FLOWS |
+			 HFI_FLAG_CONTEXT_IN_QPN,
 		.unit = file->info.unit,
 		.port = file->info.port,
 		.context = file->info.context,
@@ -110,7 +92,10 @@ static int hfi_user_describe(struct hfi_file *file, struct hfi_ctxt *ctxt, void 
 			      offsetof(struct hfi_notices, status),
 	};
 
+	if (dev->special_trigger)
+		layout.flags |= HFI_FLAG_SPECIAL_TRIGGER;
 	if (group->sharers) {
+		layout.flags |= file->info.sharer ? 0 : HFI_FLAG_FIRST_SHARER;
 		layout.shared_registers_map = HFI_REGION_MAP(HFI_REGION_SHARED_REGISTERS);
 		layout.shared_headers_map = HFI_REGION_MAP(HFI_REGION_SHARED_HEADERS);
 		layout.shared_eager_map = HFI_REGION_MAP(HFI_REGION_SHARED_EAGER);

@@ -8,7 +8,7 @@
 #ifndef HFI_USER_H
 #define HFI_USER_H
 
-#include <linux/kref.h>
+#include <linux/refcount.h>
 #include <linux/srcu.h>
 #include <uapi/weft/hfi-abi.h>
 
@@ -40,7 +40,7 @@ enum hfi_region {
  * @lock: orders calls to the chip layer, and protects @receiving and @tids
  * @link: in its adapter's list, while it has @ctxt
  * @port: that of @ctxt, for those who came by @link
- * @files: by their number among the sharers
+ * @files: those that are open
  * @owner: the only user who may join
  * @key: what they must ask for
  * @sharers: how many may; 0 if it is not shared
@@ -56,7 +56,7 @@ struct hfi_group {
 	struct mutex lock; /* never held across a fault or a copy from or to the user */
 	struct list_head link;
 	struct hfi_port *port;
-	struct hfi_file *files[HFI_MAX_SHARERS];
+	struct list_head files;
 	kuid_t owner;
 	u16 key;
 	u16 sharers;
@@ -95,6 +95,7 @@ struct hfi_file_pages {
  * @mapping: holds its mappings, among those of the other files of that name
  * @pages: see there
  * @group: published when all that follows is set
+ * @link: in the group's files
  * @info: as at that moment
  * @mm: is charged for its TIDs
  * @buffers: its send buffers, counted from the context's first
@@ -109,11 +110,12 @@ struct hfi_file_pages {
  * @done: how many of those the chip has finished with
  */
 struct hfi_file {
-	struct kref refs;
+	refcount_t refs;
 	int unit;
 	struct address_space *mapping;
 	struct hfi_file_pages *pages;
 	struct hfi_group *group;
+	struct list_head link;
 	struct hfi_context_info info;
 	struct mm_struct *mm;
 	struct hfi_share buffers;

@@ -95,40 +95,22 @@ void hfi_notices_clear(struct hfi_file *file, u64 events)
 	spin_unlock_irq(&hfi_notice_lock);
 }
 
-static void hfi_report(struct hfi_file *file, struct hfi_port *port, enum hfi_port_event event)
-{
-	struct hfi_notices *notices = &file->pages->notices;
-	u64 events = 0;
-
-	switch (event) {
-	case HFI_EVENT_LINK:
-		events = hfi_follow_link(notices, port);
-		break;
-	case HFI_EVENT_LID:
-		events = HFI_NOTICE_LID;
-		break;
-	case HFI_EVENT_LMC:
-		events = HFI_NOTICE_LMC;
-		break;
-	case HFI_EVENT_SL2VL:
-		events = HFI_NOTICE_SL_TO_VL;
-		break;
-	case HFI_EVENT_FATAL:
-		strscpy(notices->failure, "the adapter has failed or been removed",
-			sizeof(notices->failure));
-		/* A process that sees the bit goes on to print the text. */
-		smp_wmb();
-		hfi_set_status(notices, HFI_STATUS_FAILED);
-		break;
-	}
-	hfi_notify(file, events);
-}
-
 static void hfi_group_report(struct hfi_group *group, enum hfi_port_event event)
 {
-	for (int i = 0; i < HFI_MAX_SHARERS; i++)
-		if (group->files[i])
-			hfi_report(group->files[i], group->port, event);
+	static const u64 events[HFI_EVENT_FATAL + 1] = {
+		[HFI_EVENT_LID] = HFI_NOTICE_LID,
+		[HFI_EVENT_LMC] = HFI_NOTICE_LMC,
+		[HFI_EVENT_SL2VL] = HFI_NOTICE_SL_TO_VL,
+	};
+	struct hfi_file *file;
+
+	list_for_each_entry(file, &group->files, link) {
+		struct hfi_notices *notices = &file->pages->notices;
+
+		if (event == HFI_EVENT_FATAL)
+			hfi_set_status(notices, HFI_STATUS_FAILED);
+		hfi_notify(file, events[event] | hfi_follow_link(notices, group->port));
+	}
 }
 
 void hfi_user_port_event(struct hfi_port *port, enum hfi_port_event event)
@@ -145,12 +127,10 @@ void hfi_user_port_event(struct hfi_port *port, enum hfi_port_event event)
 
 static void hfi_group_interrupt(struct hfi_group *group, bool packet, u64 events)
 {
-	spin_lock(&hfi_notice_lock);
-	for (int i = 0; i < HFI_MAX_SHARERS; i++) {
-		struct hfi_file *file = group->files[i];
+	struct hfi_file *file;
 
-		if (!file)
-			continue;
+	spin_lock(&hfi_notice_lock);
+	list_for_each_entry(file, &group->files, link) {
 		if (packet)
 			set_bit(0, &file->urgent);
 		hfi_notify(file, events);
@@ -243,13 +223,17 @@ static void hfi_group_free(struct hfi_group *group)
 	kvfree(group);
 }
 
-static struct hfi_group *hfi_group_create(struct hfi_port *port,
+static struct hfi_group *hfi_group_create(const struct hfi_file *file,
 					  const struct hfi_context_request *request, bool large)
 {
-	struct hfi_group *group = kvzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	struct hfi_port *port = hfi_choose_port(file, request);
+	struct hfi_group *group;
 	struct hfi_ctxt *ctxt;
 	int err;
 
+	if (IS_ERR(port))
+		return ERR_CAST(port);
+	group = kvzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 	if (!group)
 		return ERR_PTR(-ENOMEM);
 	err = init_srcu_struct(&group->srcu);
@@ -258,6 +242,7 @@ static struct hfi_group *hfi_group_create(struct hfi_port *port,
 		return ERR_PTR(err);
 	}
 	mutex_init(&group->lock);
+	INIT_LIST_HEAD(&group->files);
 	group->port = port;
 	group->owner = current_euid();
 	group->key = request->share_key;
@@ -299,29 +284,13 @@ static struct hfi_share hfi_share_of(const struct hfi_context_info *info, u32 to
 	return (struct hfi_share){ first, total * (info->sharer + 1) / parts - first };
 }
 
-static unsigned int hfi_active_units(void)
-{
-	unsigned int count = 0;
-	struct hfi_user *user;
-	struct hfi_port *port;
-
-	list_for_each_entry(user, &hfi_units, link) {
-		bool active = false;
-
-		for (port = user->dev->ports; port; port = hfi_next_port(port))
-			active |= hfi_is_active(port);
-		count += active;
-	}
-	return count;
-}
-
 static void hfi_group_join(struct hfi_group *group, struct hfi_file *file)
 {
 	struct hfi_ctxt *ctxt = hfi_group_ctxt(group);
 	struct hfi_port *port = group->port;
+	struct hfi_user *user;
 
 	file->info = (struct hfi_context_info){
-		.active_units = hfi_active_units(),
 		.unit = port->dev->unit,
 		.port = port->num,
 		.context = ctxt->index,
@@ -330,6 +299,8 @@ static void hfi_group_join(struct hfi_group *group, struct hfi_file *file)
 		.sharers = group->sharers,
 		.cpu = HFI_NO_CPU,
 	};
+	list_for_each_entry(user, &hfi_units, link)
+		file->info.units++;
 	file->buffers = hfi_share_of(&file->info, ctxt->buffer_count);
 	file->buffer_stride = ctxt->buffer_stride;
 	file->tids = hfi_share_of(&file->info, HFI_CTXT_TIDS);
@@ -337,24 +308,12 @@ static void hfi_group_join(struct hfi_group *group, struct hfi_file *file)
 	mmgrab(file->mm);
 
 	spin_lock_irq(&hfi_notice_lock);
-	group->files[file->info.sharer] = file;
+	list_add(&file->link, &group->files);
 	hfi_follow_link(&file->pages->notices, port);
 	spin_unlock_irq(&hfi_notice_lock);
 
 	/* Other threads use the file without a lock as soon as they see its group. */
 	smp_store_release(&file->group, group);
-}
-
-static struct hfi_group *hfi_group_get(const struct hfi_file *file,
-				       const struct hfi_context_request *request, bool large)
-{
-	struct hfi_group *group = hfi_group_find(file, request);
-	struct hfi_port *port;
-
-	if (group)
-		return group;
-	port = hfi_choose_port(file, request);
-	return IS_ERR(port) ? ERR_CAST(port) : hfi_group_create(port, request, large);
 }
 
 int hfi_group_assign(struct hfi_file *file, const struct hfi_context_request *request, bool large)
@@ -368,7 +327,9 @@ int hfi_group_assign(struct hfi_file *file, const struct hfi_context_request *re
 
 	if (mutex_lock_killable(&hfi_units_lock))
 		return -EINTR;
-	group = file->group ? ERR_PTR(-EINVAL) : hfi_group_get(file, request, large);
+	group = file->group ? ERR_PTR(-EINVAL) : hfi_group_find(file, request);
+	if (!group)
+		group = hfi_group_create(file, request, large);
 	if (!IS_ERR(group))
 		hfi_group_join(group, file);
 	mutex_unlock(&hfi_units_lock);
@@ -384,8 +345,8 @@ void hfi_group_leave(struct hfi_file *file)
 
 	mutex_lock(&hfi_units_lock);
 	spin_lock_irq(&hfi_notice_lock);
-	group->files[file->info.sharer] = NULL;
-	last = !memchr_inv(group->files, 0, sizeof(group->files));
+	list_del(&file->link);
+	last = list_empty(&group->files);
 	if (last)
 		list_del(&group->link);
 	spin_unlock_irq(&hfi_notice_lock);
@@ -407,6 +368,7 @@ void hfi_group_leave(struct hfi_file *file)
 static void hfi_group_revoke(struct hfi_group *group)
 {
 	struct hfi_ctxt *ctxt = hfi_group_ctxt(group);
+	struct hfi_file *file;
 
 	spin_lock_irq(&hfi_notice_lock);
 	hfi_group_report(group, HFI_EVENT_FATAL);
@@ -416,11 +378,7 @@ static void hfi_group_revoke(struct hfi_group *group)
 	RCU_INIT_POINTER(group->ctxt, NULL);
 	synchronize_srcu(&group->srcu);
 
-	for (int i = 0; i < HFI_MAX_SHARERS; i++) {
-		struct hfi_file *file = group->files[i];
-
-		if (!file)
-			continue;
+	list_for_each_entry(file, &group->files, link) {
 		/* Other adapters' users of the same name lose their pages too, and fault again. */
 		unmap_mapping_range(file->mapping, 0, 0, 1);
 		hfi_tids_free_all(file, ctxt);

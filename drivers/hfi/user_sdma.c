@@ -151,7 +151,7 @@ static int hfi_payload_alloc(struct hfi_user_message *message, struct hfi_file *
 	if (!message->payload)
 		return -ENOMEM;
 	refcount_set(&message->payload->refs, 1);
-	kref_get(&file->refs);
+	refcount_inc(&file->refs);
 	return 0;
 }
 

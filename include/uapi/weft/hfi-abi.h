@@ -47,7 +47,6 @@ struct hfi_context_request {
 #define HFI_FLAG_SEQUENCED		0x0080	/* headers are numbered; no tail is written */
 #define HFI_FLAG_SPECIAL_TRIGGER	0x0100
 #define HFI_FLAG_SDMA			0x0200
-#define HFI_FLAG_REFRESH		0x0400	/* a stalled sender needs HFI_CMD_REFRESH */
 #define HFI_FLAG_CONTEXT_IN_QPN		0x1000	/* the QPN's bit 0 is the context's bit 4 */
 #define HFI_FLAG_FLOWS			0x4000
 
@@ -110,11 +109,11 @@ struct hfi_context_layout {
 struct hfi_notices {
 	__aligned_u64 events;
 	__aligned_u64 status[2];
-	char failure[64];		/* in words, once HFI_STATUS_FAILED is set */
+	__aligned_u64 zero;		/* where PSM looks for the text of a failure */
 };
 
 struct hfi_context_info {
-	__u16 active_units;
+	__u16 units;
 	__u16 unit;
 	__u16 port;
 	__u16 context;

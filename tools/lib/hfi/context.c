@@ -11,7 +11,7 @@
 
 #include "context.h"
 
-int hfi_command(struct weft_hfi *hfi, const struct hfi_command *command)
+static int hfi_command(struct weft_hfi *hfi, const struct hfi_command *command)
 {
 	return write(hfi->info.fd, command, sizeof(*command)) < 0 ? -1 : 0;
 }

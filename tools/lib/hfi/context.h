@@ -45,9 +45,7 @@ static inline int failure(int err)
 	return -1;
 }
 
-/* These return 0, or -1 with errno set. */
-int hfi_command(struct weft_hfi *hfi, const struct hfi_command *command);
-/* Acts on the driver's notices. Fails with EIO if the adapter is gone. */
+/* Acts on the driver's notices. Returns -1 with errno set to EIO if the adapter is gone. */
 int hfi_attend(struct weft_hfi *hfi);
 
 bool hfi_link_is_active(const struct weft_hfi *hfi);

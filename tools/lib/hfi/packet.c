@@ -109,10 +109,9 @@ static void *try_buffer(struct weft_hfi *hfi)
 /* No interrupt tells a user of a free buffer, and one comes within microseconds on a live link. */
 static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 {
-	static const struct hfi_command refresh = { .type = HFI_CMD_REFRESH };
 	struct patience patience = { timeout_ms, 0 };
 
-	for (bool refreshed = false;; refreshed = true) {
+	for (;;) {
 		void *buffer;
 
 		if (!hfi_link_is_active(hfi)) {
@@ -122,12 +121,10 @@ static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 		buffer = try_buffer(hfi);
 		if (buffer)
 			return buffer;
-		if (refreshed && !time_left(&patience)) {
+		if (!time_left(&patience)) {
 			errno = EAGAIN;
 			return NULL;
 		}
-		if (hfi->layout.flags & HFI_FLAG_REFRESH && hfi_command(hfi, &refresh))
-			return NULL;
 		sched_yield();
 		if (hfi_attend(hfi))
 			return NULL;
