@@ -235,4 +235,5 @@ def test_boot(run: Boot) -> None:
 def test_every_program_is_pinned() -> None:
     listed = command("make", "-s", "-C", "tools/testing/selftests", "list").stdout.split()
     elsewhere = ("ionic/provider", "cdma/abi_")
+    elsewhere += ("hfi/library", "hfi/contexts", "hfi/sdma", "hfi/removal")
     assert [name for name in listed if not name.startswith(elsewhere)] == list(PLANS)

@@ -5,12 +5,16 @@
 #
 # Stock PSM between two guests, under libfabric and Open MPI. psm.py prepares its folder, which
 # must hold mpi_check and psm_malloc.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
 
 CASE_SECONDS=${CASE_SECONDS:-240}
 # shellcheck source=ktap.sh
 . ./ktap.sh
 
 readonly FABRIC_PORT=47592 SHELL_PORT=5514
+readonly KiB=1024 MiB=1048576
 readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
 
 # PSM would put a process and its receive thread on one processor, and leave a file after a crash.
@@ -43,7 +47,7 @@ mpi() {
 		grep -qx "$1: $verdict sizes are right on $ranks ranks" /tmp/job || status=1
 	fi
 	weft-barrier
-	return $status
+	return "$status"
 }
 
 # crossing BYTES COMMAND...: the data must have left by this guest's adapter.
@@ -58,17 +62,16 @@ crossing() {
 }
 
 run_case() {
-	local KiB=1024 MiB=$((1024 * 1024))
 	case $1 in
 	fi_pingpong_short) crossing 320 fi_pingpong_tagged 64 ;;
-	fi_pingpong_long) crossing $((5 * MiB)) fi_pingpong_tagged $MiB ;;
+	fi_pingpong_long) crossing $((5 * MiB)) fi_pingpong_tagged "$MiB" ;;
 	mpi_pairs) crossing $((13 * MiB)) mpi 2 47 "" pairs ;;
 	mpi_allreduce) crossing $((2 * MiB)) mpi 2 7 "" allreduce ;;
 	# Two ranks of each guest share a context.
-	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs $MiB ;;
+	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs "$MiB" ;;
 	mpi_pio_only) crossing $((384 * KiB)) mpi 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB)) ;;
-	mpi_sdma_only) crossing $((3 * MiB)) mpi 2 43 "PSM_SDMA=7 PSM_TID=0" pairs $MiB ;;
-	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs $MiB ;;
+	mpi_sdma_only) crossing $((3 * MiB)) mpi 2 43 "PSM_SDMA=7 PSM_TID=0" pairs "$MiB" ;;
+	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
 	*) echo "no such case" && false ;;
 	esac
 }

@@ -1,3 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 LISTED += hfi/verbs hfi/unbind
+
+hfi_tests := $(addprefix hfi/,library contexts sdma removal)
+LISTED += $(hfi_tests)
+
+$(OUT)/hfi/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include -I$(TOP)/tools/lib/hfi/include
+$(hfi_tests:%=$(OUT)/%): $(OUT)/hfi/raw.o $(NATIVE)/libweft-hfi.so.1
+$(OUT)/hfi/removal: LDLIBS += -pthread

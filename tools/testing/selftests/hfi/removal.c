@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <limits.h>
+#include <poll.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/uio.h>
+
+#include "raw.h"
+
+#define PROMPT_MS 5000
+/* The subnet manager may not look at the port again until its next sweep. */
+#define REACTIVATION_MS 60000
+#define MESSAGE_SIZE (32 * PAGE)
+
+static const char *link_down, *link_up;
+
+/* A thread that keeps the engine busy until writev() fails. */
+struct flood {
+	pthread_t thread;
+	struct raw *raw;
+	struct hfi_sdma_header message;
+	int error;
+};
+
+static void *keep_sending(void *argument)
+{
+	struct flood *flood = argument;
+	const struct iovec vector[] = { { &flood->message, sizeof(flood->message) },
+					{ map_pages(MESSAGE_SIZE), MESSAGE_SIZE } };
+
+	while (writev(flood->raw->fd, vector, ARRAY_SIZE(vector)) == 1)
+		continue;
+	flood->error = errno;
+	return NULL;
+}
+
+static void start_flood(struct flood *flood, struct rig *rig, struct raw *from, struct raw *to)
+{
+	flood->raw = from;
+	flood->message = raw_message(from, to, MESSAGE_SIZE, rig_mtu(rig));
+	check_ok(pthread_create(&flood->thread, NULL, keep_sending, flood));
+	check_eq(raw_receive(to).length, rig_mtu(rig));
+}
+
+static int await_flood(struct flood *flood)
+{
+	check_ok(pthread_join(flood->thread, NULL));
+	return flood->error;
+}
+
+static void run(const char *command)
+{
+	check_eq(system(command), 0);
+}
+
+static void await_port(struct site *site)
+{
+	uint64_t deadline = now_ms() + REACTIVATION_MS;
+	struct weft_hfi_info info;
+	struct weft_hfi *hfi;
+
+	while (!(hfi = weft_hfi_open(site->unit, site->port, 0))) {
+		check_eq(errno, ENETDOWN);
+		if (now_ms() > deadline)
+			fail("the port is not active again; is there a subnet manager elsewhere?");
+		sleep_ms(200);
+	}
+	weft_hfi_query(hfi, &info);
+	site->lid = info.address.lid;
+	weft_hfi_close(hfi);
+}
+
+static void link_loss(struct rig *rig)
+{
+	struct raw *from = raw_open(near(rig)), *sink = raw_open(far(rig)),
+		   *to = raw_open(far(rig)), *late;
+	struct weft_hfi *hfi = library_open(near(rig), 0);
+	struct weft_hfi_envelope envelope = { .peer = { to->site->lid, to->layout.context, 0 } };
+	struct iovec marker;
+	struct flood flood;
+
+	if (!link_down || !link_up)
+		skip("needs --link-down and --link-up");
+	check(from->notices->status[1] & HFI_STATUS_ACTIVE);
+	start_flood(&flood, rig, from, sink);
+
+	run(link_down);
+	check_eq(await_flood(&flood), ECOMM);
+	raw_await_sdma(from);
+	raw_await_notice(from, HFI_NOTICE_LINK_DOWN);
+	check_eq(to->notices->events, 0);
+	check_eq(from->notices->status[1] & (HFI_STATUS_ACTIVE | HFI_STATUS_FAILED), 0);
+	check_err(weft_hfi_send(hfi, &envelope, NULL, 0, 0), ENETDOWN);
+	late = raw_file(near(rig));
+	check_err(raw_command(late, raw_request(late, 0, 0)), ENETDOWN);
+
+	run(link_up);
+	await_port(near(rig));
+	for (struct waiter waiter = {}; !(from->notices->status[1] & HFI_STATUS_ACTIVE);)
+		check(keep_waiting(&waiter));
+	check_ok(COMMAND(from, .type = HFI_CMD_ACKNOWLEDGE, .events = ~0ULL));
+	check_eq(from->notices->events, 0);
+
+	raw_exercise(from, to);
+	flood.message = raw_message(from, to, 0, 0);
+	marker = (struct iovec){ &flood.message, sizeof(flood.message) };
+	check_eq(writev(from->fd, &marker, 1), 1);
+	check_eq(raw_receive(to).header.psm_last, flood.message.header.psm_last);
+	check_ok(weft_hfi_send(hfi, &envelope, "payload", 8, PATIENCE_MS));
+	check(!strcmp(raw_receive(to).payload, "payload"));
+}
+
+static char *pci_address;
+static bool bound = true;
+
+static int set_bound(bool wanted)
+{
+	FILE *file = fopen(wanted ? "/sys/bus/pci/drivers/weft_hfi/bind" :
+				    "/sys/bus/pci/drivers/weft_hfi/unbind",
+			   "w");
+
+	bound = wanted;
+	if (!file)
+		return errno;
+	fputs(pci_address, file);
+	return fclose(file);
+}
+
+/* A failed check must not leave the machine without its adapter. */
+static void restore_binding(void)
+{
+	if (!bound)
+		set_bound(true);
+}
+
+static void *wait_for_packet(void *hfi)
+{
+	struct weft_hfi_envelope envelope;
+
+	check_err(weft_hfi_receive(hfi, &envelope, NULL, 0, WEFT_HFI_FOREVER), EIO);
+	return NULL;
+}
+
+static void check_revoked(struct raw *raw)
+{
+	struct pollfd file = { .fd = raw->fd };
+
+	check_eq(raw->notices->status[0], HFI_STATUS_FAILED);
+	check_eq(poll(&file, 1, 0), 1);
+	check_eq(file.revents, POLLERR | POLLHUP);
+	check_err(COMMAND(raw, .type = HFI_CMD_REFRESH), EIO);
+
+	memset(raw->buffers, 0xff, raw->layout.buffer_count * raw->layout.buffer_stride);
+	raw->registers[HFI_USER_REG_HEADER_HEAD / 4] = raw->layout.header_dwords;
+	for (unsigned int i = 0; i < PAGE / 8; i++)
+		check(!raw->headers[i] && !raw->eager[i] && !raw->availability[i]);
+}
+
+static void unbind_under_load(struct rig *rig)
+{
+	struct raw *old[] = { raw_open(near(rig)), raw_share(near(rig), 2, 1),
+			      raw_share(near(rig), 2, 1) };
+	struct raw *sink = raw_open(far(rig)), *unassigned = raw_file(near(rig)), *fresh;
+	struct window window = { .memory = map_pages(16 * PAGE) };
+	struct weft_hfi *hfi = library_open(near(rig), 0);
+	char path[PATH_MAX];
+	struct flood flood;
+	pthread_t sleeper;
+	uint64_t start;
+
+	if (!disruption_allowed)
+		skip("takes the device from its users; needs --disruptive");
+	snprintf(path, sizeof(path), "%s/device", rig->context->device->ibdev_path);
+	pci_address = basename(check_ptr(realpath(path, NULL)));
+	atexit(restore_binding);
+
+	for (size_t i = 0; i < ARRAY_SIZE(old); i++) {
+		raw_exercise(old[i], sink);
+		check_ok(raw_pin(old[i], &window, 16));
+	}
+	raw_exercise(sink, old[0]);
+	start_flood(&flood, rig, old[0], sink);
+	check_ok(pthread_create(&sleeper, NULL, wait_for_packet, hfi));
+
+	/* rdmavt cannot take a context from a verbs program, and would wait for this one. */
+	release(rig->pd);
+	release(rig->context);
+	start = now_ms();
+	check_ok(set_bound(false));
+	note("unbinding took %" PRIu64 " ms", now_ms() - start);
+	check(now_ms() - start <= PROMPT_MS);
+
+	check(await_flood(&flood) == ECOMM || flood.error == EIO);
+	check_ok(pthread_join(sleeper, NULL));
+	check_eq(pinned_kib(), 0);
+	check_err(raw_command(unassigned, raw_request(unassigned, 0, 0)), ENODEV);
+	check_revoked(old[0]);
+
+	/* The old mappings may be written, but must not reach the adapter's new life. */
+	check_ok(set_bound(true));
+	await_port(near(rig));
+	await_port(far(rig));
+	fresh = raw_open(near(rig));
+	sink = raw_open(far(rig));
+	check_eq(fresh->layout.context, old[0]->layout.context);
+	for (uint32_t i = 0; i < fresh->layout.buffer_count; i++) {
+		check_revoked(old[i % ARRAY_SIZE(old)]);
+		raw_exercise(fresh, sink);
+		raw_exercise(sink, fresh);
+	}
+	check_eq(fresh->notices->events, 0);
+}
+
+static const struct test_case cases[] = {
+	CASE(link_loss),
+	CASE(unbind_under_load),
+	{},
+};
+
+static const struct test_option options[] = {
+	{ "link-down", "COMMAND", "a shell command that takes the port's link down", &link_down },
+	{ "link-up", "COMMAND", "one that brings it back", &link_up },
+	{},
+};
+
+const struct test_program program = {
+	.purpose = "Take the link, and then the adapter, from busy user contexts.",
+	.cases = cases,
+	.options = options,
+};
