@@ -41,6 +41,7 @@ SELFTESTS = {
         "grants_are_checked",
         "tids_and_grants_are_limited",
         "child_has_no_use_of_the_tid",
+        "thread_gets_its_own_grant",
         "many_scattered_pages",
         "pins_count_against_the_limit",
         "unusable_ranges",
@@ -89,6 +90,7 @@ SELFTESTS = {
     "removal": (
         "killed_with_requests_in_flight",
         "unbind_with_native_context_open",
+        "unbind_while_contexts_come_and_go",
         "unbind_with_verbs_context_open",
         "death_with_context_open",
         "segment_that_is_not_given_back",

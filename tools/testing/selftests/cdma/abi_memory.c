@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/capability.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -380,6 +381,33 @@ static void child_has_no_use_of_the_tid(struct rig *rig)
 	raw_pair_exercise(pair);
 }
 
+static void *grant_in_a_thread(void *object)
+{
+	struct raw_segment *segment = object;
+
+	check_ok(raw_ioctl(segment->raw->ummu, CDMA_UMMU_GRANT, &segment->grant));
+	return NULL;
+}
+
+/* Two threads are each half way through registering one range, in a context of their own. */
+static void thread_gets_its_own_grant(struct rig *rig)
+{
+	struct raw_pair ours = raw_pair_open(rig), theirs = ours;
+	pthread_t thread;
+
+	check_ok(segment_unregister(ours.remote));
+	theirs.remote =
+		segment_describe(raw_open(rig), ours.remote->bytes, ours.remote->grant.length);
+	check_ok(pthread_create(&thread, NULL, grant_in_a_thread, theirs.remote));
+	check_ok(pthread_join(thread, NULL));
+
+	check_ok(segment_register(ours.remote));
+	raw_pair_exercise(ours);
+	expect_refused(theirs, effective(theirs, CDMA_OP_WRITE), CDMA_REMOTE_ACCESS);
+	check_ok(segment_register(theirs.remote));
+	raw_pair_exercise(theirs);
+}
+
 /* The counts lie on both sides of what one, and two, of the device's mailboxes hold. */
 static void many_scattered_pages(struct rig *rig)
 {
@@ -505,6 +533,7 @@ static const struct test_case cases[] = {
 	CASE(grants_are_checked),
 	CASE(tids_and_grants_are_limited),
 	CASE(child_has_no_use_of_the_tid),
+	CASE(thread_gets_its_own_grant),
 	CASE(many_scattered_pages),
 	CASE(pins_count_against_the_limit),
 	CASE(unusable_ranges),

@@ -2,13 +2,16 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "abi_raw.h"
 #include "unbind.h"
 
 #define LENGTH (256 << 10)
+#define CHURNERS 3
 
 static const char *kill_command;
 static const char *hang_command;
@@ -137,6 +140,80 @@ static void unbind_with_native_context_open(struct rig *rig)
 	expect_fresh_start(rig, path, pair);
 }
 
+/* One short life of a context. Returns the first error. */
+static int use_briefly(const char *path, void *bytes)
+{
+	struct cdma_abi_register_segment segment = { .in = { (uintptr_t)bytes, LENGTH } };
+	struct cdma_abi_create_context context = {};
+	int fd = open(path, O_RDWR), err;
+	uint8_t *page;
+
+	if (fd < 0)
+		return errno;
+	err = CALL(fd, CREATE_CONTEXT, context) ?: close(context.out.async_fd);
+	if (!err) {
+		page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+		err = page == MAP_FAILED ? errno : CALL(fd, REGISTER_SEGMENT, segment);
+		if (page != MAP_FAILED) {
+			reaches_device(page);
+			check_ok(munmap(page, page_size()));
+		}
+	}
+	check_ok(close(fd));
+	return err;
+}
+
+struct churn {
+	atomic_uint lives;
+	atomic_bool stop;
+};
+
+static _Noreturn void churn_contexts(const char *path, struct churn *churn)
+{
+	void *bytes = map_pages(LENGTH);
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	while (!churn->stop) {
+		int err = use_briefly(path, bytes);
+
+		/* The first three are open()'s, as the node goes and comes. */
+		if (err && err != ENOENT && err != ENXIO && err != EBUSY && err != ENODEV)
+			fail("a context failed: %s", strerror(err));
+		churn->lives += !err;
+	}
+	check_eq(pinned_kib(), 0);
+	exit(VERDICT_PASS);
+}
+
+static void unbind_while_contexts_come_and_go(struct rig *rig)
+{
+	const char *path = raw_path(rig);
+	struct binding *binding = find_binding(rig);
+	struct churn *churn = mmap(NULL, sizeof(*churn), PROT_READ | PROT_WRITE,
+				   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	int status;
+
+	check(churn != MAP_FAILED);
+	for (int i = 0; i < CHURNERS; i++)
+		if (!fork())
+			churn_contexts(path, churn);
+	for (int round = 0; round < 5; round++) {
+		unsigned int lives = churn->lives + random_between(2 * CHURNERS, 20);
+		struct waiter waiter = {};
+
+		while (churn->lives < lives)
+			check(keep_waiting(&waiter));
+		unbind_promptly(binding);
+		bind_again(binding);
+	}
+	churn->stop = true;
+	for (int i = 0; i < CHURNERS; i++) {
+		check(wait(&status) > 0);
+		check_eq(status, 0);
+	}
+	raw_pair_exercise(raw_pair_open(rig));
+}
+
 static void unbind_with_verbs_context_open(struct rig *rig)
 {
 	unbind_while_open(rig, DRIVER_NAME);
@@ -178,9 +255,13 @@ static void segment_that_is_not_given_back(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE(killed_with_requests_in_flight), CASE(unbind_with_native_context_open),
-	CASE(unbind_with_verbs_context_open), CASE(death_with_context_open),
-	CASE(segment_that_is_not_given_back), {},
+	CASE(killed_with_requests_in_flight),
+	CASE(unbind_with_native_context_open),
+	CASE(unbind_while_contexts_come_and_go),
+	CASE(unbind_with_verbs_context_open),
+	CASE(death_with_context_open),
+	CASE(segment_that_is_not_given_back),
+	{},
 };
 
 static const struct test_option options[] = {
