@@ -340,8 +340,6 @@ bool hfi_ctxt_pending(struct hfi_ctxt *ctxt);
 void hfi_ctxt_disarm(struct hfi_ctxt *ctxt);
 /* Makes the chip write the availability page now. */
 void hfi_pio_refresh(struct hfi_dev *dev);
-/* The chip writes that page whenever this many buffers have come free. */
-u32 hfi_pio_threshold(struct hfi_dev *dev);
 
 /*
  * What the upper layers provide.

@@ -334,11 +334,6 @@ void hfi_ctxt_disarm(struct hfi_ctxt *ctxt)
 	spin_unlock_irq(&dev->pio->lock);
 }
 
-u32 hfi_pio_threshold(struct hfi_dev *dev)
-{
-	return FIELD_GET(HFI_SEND_AVAIL_THRESHOLD, READ_ONCE(dev->pio->control));
-}
-
 /* A process must hear of a free buffer before it has used all of its own. */
 static void hfi_pio_set_threshold(struct hfi_pio *pio)
 {
@@ -348,8 +343,7 @@ static void hfi_pio_set_threshold(struct hfi_pio *pio)
 	for (i = 0; i < HFI_MAX_CONTEXTS; i++)
 		if (pio->shares[i])
 			threshold = min(threshold, pio->shares[i] - 1);
-	WRITE_ONCE(pio->control, (pio->control & ~HFI_SEND_AVAIL_THRESHOLD) |
-				 FIELD_PREP(HFI_SEND_AVAIL_THRESHOLD, threshold));
+	u64p_replace_bits(&pio->control, threshold, HFI_SEND_AVAIL_THRESHOLD);
 }
 
 /* A process that dies in the middle of a packet leaves its buffer waiting for the rest. */
