@@ -33,10 +33,11 @@ COMMON = {
     KVERBS: 133,
 }
 ARBEL = {"arbel/abi": 24, "arbel/unbind": 1}
+HFI = {"hfi/verbs": 25, "hfi/unbind": 1}
 IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
 # test_cdma_user.py runs these.
 CDMA_LIBRARIES = {"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}
-PLANS = COMMON | ARBEL | CDMA_LIBRARIES | IONIC
+PLANS = COMMON | ARBEL | HFI | CDMA_LIBRARIES | IONIC
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.
 Skips = Mapping[str, Mapping[str, int]]
@@ -67,6 +68,20 @@ MTHCA_SKIPS: Skips = {
         "the driver takes a length of zero for 2 GiB": 4,
     },
 }
+
+NO_INLINE = "the device has no inline data on this transport"
+
+HFI_SKIPS: Skips = {
+    "rdma/transfer": {NO_INLINE: 11},
+    "rdma/limits": {NO_INLINE: 5},
+    "rdma/roce": ARBEL_SKIPS["rdma/roce"],
+    "rdma/windows": ARBEL_SKIPS["rdma/windows"],
+    "rdma/invalidate": ARBEL_SKIPS["rdma/invalidate"],
+    KVERBS: {"the device has no inline data": 6, NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
+}
+
+# Given a receive for a QP that has an SRQ, the stock provider crashes without calling the driver.
+IPATHVERBS_FAULTS = ("qp_takes_no_receives_of_its_own.rc_send",)
 
 # The type of queue pair that is missing is UC.
 IONIC_SKIPS: Skips = {
@@ -111,7 +126,7 @@ def without_resize_call(skips: Skips) -> Skips:
 class Boot:
     suite: Suite
     skips: Skips
-    # The cases that a driver other than ours is known to fail.
+    # The cases that a driver or provider other than ours is known to fail.
     faults: Collection[str]
 
     def programs(self) -> dict[str, ktap.Case]:
@@ -153,9 +168,23 @@ def ionic(name: str, options: str, skips: Skips, full: bool = True) -> Boot:
     return boot(name, options, COMMON | IONIC, skips, arguments="--disruptive", full=full)
 
 
+def hfi(name: str, options: str, arguments: str, skips: Skips = HFI_SKIPS) -> Boot:
+    """The subnet manager has the first adapter, so the second can be unbound."""
+    return boot(
+        f"hfi-{name}",
+        f"--node hfi,hfi-dual {options}",
+        COMMON | HFI,
+        skips,
+        arguments=f"--device qib1 --disruptive {arguments}",
+        faults=IPATHVERBS_FAULTS,
+    )
+
+
 def rdma(names: str) -> list[str]:
     return [f"rdma/{name}" for name in names.split()]
 
+
+ACROSS_THE_SWITCH = "--port 1 --far-port 2"
 
 BOOTS = (
     arbel("iommu", "--node arbel --iommu", full=False),
@@ -185,6 +214,23 @@ BOOTS = (
         "--node ionic --kernel-arg swiotlb=force --kernel-arg ib_core.force_mr=1",
         [KVERBS],
         IONIC_SKIPS,
+    ),
+    # In loopback weft_hfi's packets never reach the chip.
+    boot(
+        "hfi-quick",
+        "--node hfi-dual",
+        [*rdma("transfer errors"), "hfi/verbs"],
+        HFI_SKIPS,
+        arguments=ACROSS_THE_SWITCH,
+        full=False,
+    ),
+    hfi("iommu", "--iommu", ACROSS_THE_SWITCH),
+    hfi("debian12-loopback", "--distro debian12", "--seed 2"),
+    hfi(
+        "backports",
+        "--distro debian13-backports",
+        "--port 2 --far-port 1 --seed 3",
+        without_resize_call(HFI_SKIPS),
     ),
     # Drivers that we did not write show that the tests do not merely agree with ours.
     boot(
@@ -227,7 +273,8 @@ def test_program(run: Boot, program: str) -> None:
 def test_boot(run: Boot) -> None:
     """No kernel warned, no model objected, and exactly the chosen programs ran."""
     ended = run.suite.run
-    if ended.status != bool(run.faults) or " warned" in ended.stderr:
+    complained = " warned" in ended.stderr or "violation:" in ended.stderr
+    if ended.status != bool(run.faults) or complained:
         pytest.fail(ended.ending, pytrace=False)
     assert list(run.programs()) == list(run.suite.cases)
 

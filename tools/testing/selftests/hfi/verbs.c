@@ -24,10 +24,9 @@ static struct rvt_rwq *newest_ring(void)
 	char line[512];
 
 	while (fgets(line, sizeof(line), maps)) {
-		if (!strstr(line, "/infiniband/uverbs"))
-			continue;
-		check_eq(sscanf(line, "%lx-%*x %*s %lx", &start, &offset), 2);
-		if (offset > highest) {
+		if (sscanf(line, "%lx-%*x %*s %lx", &start, &offset) != 2)
+			fail("cannot parse %s", line);
+		if (strstr(line, "/infiniband/uverbs") && offset > highest) {
 			highest = offset;
 			found = start;
 		}
