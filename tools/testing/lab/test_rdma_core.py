@@ -10,6 +10,11 @@ from harness import Suite, suite_tests
 TOTAL = 181
 # It expects EINVAL for a CQ that is too small for its entries, and ib_mthca gives ENOMEM.
 RESIZE = "test_cq.CQTest.test_resize_cq"
+# Their sender and receiver share a port, and ib_qib gives a port no copy of its own multicasts.
+OWN_MULTICAST = [
+    "test_rdmacm.CMTestCase.test_rdmacm_async_ex_multicast_traffic",
+    "test_rdmacm.CMTestCase.test_rdmacm_async_multicast_traffic",
+]
 # The stock ionic provider has no ibv_wr_*() on UD, and refuses even empty creation flags.
 EXTENDED = """
     test_qp.QPTest.test_create_rc_qp_ex_no_attr
@@ -70,4 +75,5 @@ def side_by_side(family, options="", **differences):
 test_rdma_core = suite_tests(
     side_by_side("arbel", stock_fails=[RESIZE]),
     side_by_side("ionic", "--stock-provider-node 0", stock_skips=EXTENDED),
+    side_by_side("hfi", stock_fails=OWN_MULTICAST),
 )
