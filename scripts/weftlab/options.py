@@ -138,7 +138,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     )
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
-    single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}", ())
+    single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}")
     flag("--no-sm", "do not start OpenSM or wait for InfiniBand ports")
     repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
     flag("--selftests", "install Weft's selftests at /opt/weft/selftests")
@@ -219,7 +219,7 @@ def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
         memory_mib=options.memory,
         iommu=options.iommu,
         kernel_arguments=tuple(options.kernel_arg),
-        cables=options.fabric,
+        cables=options.fabric or (),
         subnet_manager=not options.no_sm,
         ipxe_script=options.ipxe,
         timeout=options.timeout or None,

@@ -134,8 +134,8 @@ static bool set_reply_fault(struct reply_faults *faults, const char *setting)
 
 static const char *control_replies(char *args)
 {
-	static const char usage[] = "usage: replies NAME PORT "
-				    "[lost|late|duplicated|malformed=PERCENT]... [delay=MS]";
+	static const char usage[] =
+		"usage: replies NAME PORT [lost|late|duplicated|malformed=PERCENT]... [delay=MS]";
 	struct reply_faults faults = { .delay_ms = DEFAULT_REPLY_DELAY_MS };
 	const char *name = next_word(&args);
 	const char *number = next_word(&args);

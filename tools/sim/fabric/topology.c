@@ -9,6 +9,7 @@
 
 struct cable {
 	unsigned int ends[2];
+
 	STAILQ_ENTRY(cable) entry;
 };
 
