@@ -4,6 +4,9 @@
 from dataclasses import dataclass, replace
 from enum import Enum
 
+# These serve any InfiniBand adapter.
+SMI_FOLDERS = {"smi", "smi_watch"}
+
 
 class Link(Enum):
     INFINIBAND = "infiniband"
@@ -55,7 +58,7 @@ class Family:
     def folders(self) -> set[str]:
         """What its parts are called in drivers/, tools/lib and the selftests."""
         own = {self.weft_driver.removeprefix("weft_")} if self.weft_driver else set()
-        return own | ({"smi"} if self.link is Link.INFINIBAND else set())
+        return own | (SMI_FOLDERS if self.link is Link.INFINIBAND else set())
 
 
 FAMILIES = {

@@ -4,7 +4,7 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .catalog import IPXE_FAMILY, Distro, Family, Link, Unshipped
+from .catalog import IPXE_FAMILY, SMI_FOLDERS, Distro, Family, Link, Unshipped
 from .fabric import Cable
 
 # Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
@@ -150,7 +150,8 @@ class Plan:
         """The modules that are built for it. weft_smi serves the kernel's own drivers too."""
         adapters = (adapter for node in self.nodes for adapter in node.adapters)
         ours = (each.family for each in adapters if each.driver == each.family.weft_driver)
-        return {folder for family in ours for folder in family.folders} | self.folders & {"smi"}
+        folders = {folder for family in ours for folder in family.folders}
+        return folders | self.folders & SMI_FOLDERS
 
     @property
     def manager(self) -> Node | None:
