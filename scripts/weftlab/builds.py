@@ -76,6 +76,7 @@ BUILD_UNSHIPPED = """
 """
 
 BUILD_SELFTESTS = f"""
+    export WEFT_PROBES="$CCACHE_DIR/probes"
     make -j"$(nproc)" -C tools/testing/selftests O=/tmp/out KDIR="$KDIR" \\
         install INSTALL_PATH={SELFTESTS}
 """
@@ -179,6 +180,7 @@ async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
 async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
         *("tools/testing/selftests", "tools/lib", "tools/include", "include"),
+        *("Kbuild", "drivers/smi", "scripts/probe-kernel"),
         without=[*_others("tools/testing/selftests", folders), *_others("tools/lib", folders)],
     )
     title = f"building the selftests for {root.name}"

@@ -63,7 +63,7 @@ module:
 		mkdir -p $(OUT)/modules/$$name && \
 		ln -sf $(CURDIR)/$$name/Kbuild $(CURDIR)/$$name/*.[ch] $(OUT)/modules/$$name || exit; \
 	done
-	@printf '%s\n' 'export WEFT_TOP := $(TOP)' 'obj-m := $(MODULES:%=%/)' >$(OUT)/modules/Kbuild
+	@echo 'obj-m := $(MODULES:%=%/)' >$(OUT)/modules/Kbuild
 	$(MAKE) -C $(KDIR) M=$(OUT)/modules $(if $(W),W=$(W)) $(if $(C),C=$(C)) \
 		$(MODULE_FLAGS) modules
 

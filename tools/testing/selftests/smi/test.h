@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Clients of weft_smi that check what it does. One case runs at a time. */
+#ifndef SMI_TEST_H
+#define SMI_TEST_H
+
+#include <linux/delay.h>
+#include <weft/smi.h>
+
+#define st_log(format, ...)	pr_info(KBUILD_MODNAME ": " format "\n", ##__VA_ARGS__)
+
+/* How long something that must happen may take. */
+#define ST_PATIENCE	(90 * HZ)
+
+#define ST_MAX_LIST	320
+
+/* A timeout that no case waits for. */
+#define ST_FOREVER_MS	(3600 * MSEC_PER_SEC)
+
+struct st_case {
+	const char *name;
+	void (*run)(void);
+	/* It needs help from outside, or disturbs the subnet, and so runs only when it is named. */
+	bool by_name;
+};
+
+#define ST_CASE(function)	{ .name = #function, .run = function }
+#define ST_NAMED_CASE(function)	{ .name = #function, .run = function, .by_name = true }
+
+extern const struct st_case st_call_cases[];
+extern const struct st_case st_fault_cases[];
+extern const struct st_case st_manager_cases[];
+extern const struct st_case st_mock_cases[];
+
+/* main.c. A case has a thread of its own, which a failed check ends. */
+extern char *st_device;
+extern unsigned int st_port;
+
+void st_check_at(const char *file, int line, const char *text, s64 got, s64 want);
+bool st_patient_at(const char *file, int line, const char *text, unsigned long since);
+
+#define st_check_eq(got, want)	st_check_at(__FILE__, __LINE__, #got, got, want)
+#define st_check(condition)	st_check_at(__FILE__, __LINE__, #condition, !!(condition), true)
+#define st_await(condition)							\
+	for (unsigned long since = jiffies;					\
+	     !(condition) && st_patient_at(__FILE__, __LINE__, #condition, since);)	\
+		usleep_range(1000, 2000)
+
+/* What a client's callbacks have been told. */
+struct st_record {
+	unsigned int received;
+	unsigned int completions;
+	unsigned int send_errors;
+	/* Of the last list to complete */
+	unsigned int length;
+	unsigned int received_before;
+	int statuses[ST_MAX_LIST];
+	void *contexts[ST_MAX_LIST];
+	/* Of the last send error */
+	int error_status;
+	void *error_context;
+	void *error_post_context;
+	/* All so far, and where the last was */
+	u32 port_changes;
+	u32 adapter_changes;
+	u64 event_adapter;
+	u32 event_port;
+	unsigned int completions_at_removal;
+};
+
+struct st_client {
+	struct list_head node;
+	struct weft_smi *smi;
+	unsigned int blocks;
+	/* The port under test, from the first snapshot */
+	struct weft_smi_port port;
+	/* Is called in each completion callback. */
+	void (*hook)(struct st_client *client, const struct weft_smi_block *list);
+
+	/* Protects the record and the inbox while callbacks may still come. */
+	struct mutex lock;
+	struct st_record record;
+	struct weft_smi_block *inbox;
+};
+
+/* client.c. Whatever is still open when a case ends is closed, and must have a full pool. */
+enum st_reception { ST_CALLBACK, ST_POLLING };
+
+struct st_client *st_open(unsigned int blocks, enum st_reception reception);
+unsigned int st_close(struct st_client *client);
+void st_check_pools(void);
+void st_close_all(void);
+
+bool st_find_port(struct st_client *client, const char *device, u32 number,
+		  struct weft_smi_port *port);
+struct weft_smi_stats st_stats(struct st_client *client);
+const struct st_record *st_seen(struct st_client *client);
+struct weft_smi_block *st_get(struct st_client *client, unsigned int count);
+struct weft_smi_block *st_take(struct st_client *client);
+void st_put(struct st_client *client, struct weft_smi_block *list);
+void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsigned int hops,
+	    __be16 attribute);
+void st_post(struct st_client *client, struct weft_smi_block *list);
+int st_send(struct st_client *client, struct weft_smi_block *list);
+struct weft_smi_block *st_call(struct st_client *client, struct weft_smi_block *request);
+
+/* mock.c: an Omni-Path adapter with one port, at whose far end is the case itself. */
+#define ST_MOCK_NAME		"smitest0"
+#define ST_MOCK_GUID		0x0257454602000100
+#define ST_MOCK_LID		0x123456
+#define ST_MOCK_PKEY_INDEX	2
+#define ST_MOCK_SL		5
+#define ST_MOCK_PATH_BITS	1
+
+struct st_mock_packet {
+	struct opa_smp smp;
+	unsigned int length;
+	struct rdma_ah_attr address;
+	u16 pkey_index;
+};
+
+void st_mock_add(void);
+void st_mock_remove(void);
+void st_mock_event(enum ib_event_type type);
+unsigned int st_mock_sent(void);
+struct st_mock_packet *st_mock_last(void);
+int st_mock_addresses(void);
+void st_mock_deliver(const void *packet, unsigned int length, u32 slid, const struct ib_grh *grh);
+
+#endif

@@ -1,0 +1,350 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Each call of the interface, on a real port that has a link. */
+#include "test.h"
+
+#define ST_PORT_STATE	GENMASK(3, 0)
+
+/* More than some kernels let one agent have awaiting replies. */
+#define ST_LONG_LIST	300UL
+
+static struct weft_smi_block *st_question(struct st_client *client, unsigned int hops,
+					  __be16 attribute)
+{
+	struct weft_smi_block *block = st_get(client, 1);
+
+	st_ask(block, &client->port, hops, attribute);
+	return block;
+}
+
+static struct weft_smi_block *st_unanswerable(struct st_client *client, u32 timeout_ms)
+{
+	struct weft_smi_block *block = st_question(client, 2, IB_SMP_ATTR_NODE_INFO);
+
+	block->timeout_ms = timeout_ms;
+	block->retries = 0;
+	return block;
+}
+
+static void open_checks_the_pool_size(void)
+{
+	struct weft_smi_config config = {};
+
+	st_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
+	config.blocks = WEFT_SMI_MAX_BLOCKS + 1;
+	st_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
+	st_check_eq(st_stats(st_open(WEFT_SMI_MAX_BLOCKS, ST_POLLING)).free, WEFT_SMI_MAX_BLOCKS);
+}
+
+static int st_hook_result;
+
+static void st_post_again(struct st_client *client, const struct weft_smi_block *list)
+{
+	unsigned int count = 1;
+	struct weft_smi_block *block = weft_smi_get(client->smi, &count);
+
+	st_hook_result = weft_smi_post(client->smi, block, NULL, NULL);
+	weft_smi_put(client->smi, block);
+}
+
+static void close_ends_what_is_in_flight(void)
+{
+	struct st_client *client = st_open(8, ST_CALLBACK);
+
+	client->hook = st_post_again;
+	st_get(client, 3);
+	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
+	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
+
+	st_check_eq(st_close(client), 3);
+	st_check_eq(st_seen(client)->completions, 2);
+	st_check_eq(st_seen(client)->statuses[0], -ECANCELED);
+	st_check_eq(st_seen(client)->adapter_changes, 0);
+	st_check_eq(st_hook_result, -ESHUTDOWN);
+}
+
+static void snapshot_agrees_with_the_agent(void)
+{
+	struct st_client *client = st_open(4, ST_CALLBACK);
+	const struct weft_smi_port *port = &client->port;
+	struct weft_smi_adapter adapter = {};
+	const struct weft_smi_info *info;
+	struct weft_smi_block *reply;
+	struct ib_node_info *node;
+	struct ib_port_info *link;
+
+	info = weft_smi_info(client->smi);
+	for (u32 i = 0; i < info->num_adapters; i++)
+		if (info->adapters[i].id == port->adapter)
+			adapter = info->adapters[i];
+	weft_smi_info_put(info);
+
+	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_NODE_INFO));
+	node = weft_smi_data(reply);
+	st_check_eq(adapter.guid, be64_to_cpu(node->node_guid));
+	st_check_eq(adapter.num_ports, node->num_ports);
+	st_check(adapter.capabilities & IB_DEVICE_SYS_IMAGE_GUID);
+	st_check_eq(port->guid, be64_to_cpu(node->port_guid));
+	st_check_eq(port->attr.pkey_tbl_len, be16_to_cpu(node->partition_cap));
+	st_put(client, reply);
+
+	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_PORT_INFO));
+	link = weft_smi_data(reply);
+	st_check(!port->status && !port->opa);
+	st_check_eq(port->number, link->local_port_num);
+	st_check_eq(port->attr.state, link->linkspeed_portstate & ST_PORT_STATE);
+	st_check_eq(port->attr.lid, be16_to_cpu(link->lid));
+	st_check_eq(port->attr.gid_tbl_len, link->guid_cap);
+	st_put(client, reply);
+}
+
+static void pool_gives_what_it_has(void)
+{
+	struct st_client *client = st_open(5, ST_CALLBACK);
+	struct weft_smi_block *first = st_get(client, 3), *rest;
+	unsigned int count = 3;
+
+	rest = weft_smi_get(client->smi, &count);
+	st_check_eq(count, 2);
+	st_check(rest->next && !rest->next->next);
+	st_check(!weft_smi_get(client->smi, &count));
+	st_check_eq(count, 0);
+	st_check_eq(st_stats(client).owned, 5);
+
+	rest->next->dlid = 7;
+	memset(rest->next->opa_smp, 0xff, sizeof(struct opa_smp));
+	st_put(client, rest);
+	rest = st_get(client, 2);
+	for (struct weft_smi_block *block = rest; block; block = block->next) {
+		st_check(!block->dlid && !memchr_inv(block->opa_smp, 0, sizeof(struct opa_smp)));
+		st_check_eq(block->timeout_ms, WEFT_SMI_TIMEOUT_MS);
+	}
+	st_put(client, rest);
+	st_put(client, first);
+	st_put(client, NULL);
+}
+
+static void st_check_refused(struct st_client *client, struct weft_smi_block *list)
+{
+	struct weft_smi_stats before = st_stats(client);
+
+	st_check_eq(weft_smi_put(client->smi, list), -EPERM);
+	st_check_eq(weft_smi_post(client->smi, list, NULL, NULL), -EPERM);
+	st_check_eq(st_stats(client).owned, before.owned);
+	st_check_eq(st_stats(client).free, before.free);
+}
+
+static void st_put_the_loan(struct st_client *client, const struct weft_smi_block *list)
+{
+	st_hook_result = weft_smi_put(client->smi, (struct weft_smi_block *)list);
+}
+
+static void misuse_is_refused(void)
+{
+	struct st_client *client = st_open(4, ST_CALLBACK), *other = st_open(1, ST_CALLBACK);
+	struct weft_smi_block *owned = st_get(client, 1), *foreign = st_get(other, 1);
+	struct weft_smi_block *returned = st_get(client, 1), *posted;
+
+	st_put(client, returned);
+	posted = st_unanswerable(client, ST_FOREVER_MS);
+	st_post(client, posted);
+
+	st_check_refused(client, returned);
+	st_check_refused(client, posted);
+	st_check_refused(client, foreign);
+	st_check_refused(client, (void *)owned + sizeof(long));
+	owned->next = returned;
+	st_check_refused(client, owned);
+	owned->next = owned;
+	st_check_refused(client, owned);
+	st_check_eq(weft_smi_post(client->smi, NULL, NULL, NULL), -EINVAL);
+
+	owned->next = NULL;
+	st_put(client, owned);
+	st_put(other, foreign);
+	client->hook = st_put_the_loan;
+	st_check_eq(st_close(client), 0);
+	st_check_eq(st_hook_result, -EPERM);
+}
+
+static void list_completes_once_after_its_replies(void)
+{
+	struct st_client *client = st_open(2 * ST_LONG_LIST, ST_CALLBACK);
+	struct weft_smi_block *list = st_get(client, ST_LONG_LIST), *block;
+	DECLARE_BITMAP(answered, ST_LONG_LIST) = {};
+	const struct st_record *seen;
+	unsigned long i = 0;
+
+	/* Every tenth is for the port itself, whose agent the core calls directly. */
+	for (block = list; block; block = block->next, i++) {
+		st_ask(block, &client->port, i % 10 != 0, IB_SMP_ATTR_NODE_INFO);
+		block->context = (void *)i;
+	}
+	st_send(client, list);
+
+	seen = st_seen(client);
+	st_check_eq(seen->length, ST_LONG_LIST);
+	st_check_eq(seen->received_before, ST_LONG_LIST);
+	st_check_eq(seen->send_errors, 0);
+	for (i = 0; i < ST_LONG_LIST; i++)
+		st_check(!seen->statuses[i] && seen->contexts[i] == (void *)i);
+
+	list = st_take(client);
+	for (block = list; block; block = block->next) {
+		const struct ib_node_info *node = weft_smi_data(block);
+
+		i = (unsigned long)block->context;
+		st_check(i < ST_LONG_LIST && !__test_and_set_bit(i, answered));
+		st_check_eq(be64_to_cpu(node->port_guid) == client->port.guid, i % 10 == 0);
+		st_check_eq(block->received, sizeof(struct ib_smp));
+		st_check(block->adapter == client->port.adapter && block->port == st_port);
+		st_check(block->slid == WEFT_SMI_LID_PERMISSIVE && !block->grh);
+	}
+	st_put(client, list);
+}
+
+static void replies_wait_to_be_polled(void)
+{
+	struct st_client *client = st_open(8, ST_POLLING), *bystander = st_open(8, ST_POLLING);
+	struct weft_smi_block *list;
+	unsigned int count;
+
+	st_check(!weft_smi_receive(client->smi, &count) && !count);
+	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), 0);
+	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_DESC)), 0);
+	st_check_eq(st_stats(client).waiting, 2);
+	st_check_eq(st_stats(bystander).waiting, 0);
+
+	list = weft_smi_receive(client->smi, &count);
+	st_check_eq(count, 2);
+	st_check(list->smp->attr_id == IB_SMP_ATTR_NODE_INFO);
+	st_check(list->next->smp->attr_id == IB_SMP_ATTR_NODE_DESC && !list->next->next);
+	st_put(client, list);
+}
+
+static void empty_pool_fails_the_request(void)
+{
+	struct st_client *client = st_open(1, ST_CALLBACK);
+
+	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), -ENOBUFS);
+	st_check_eq(st_stats(client).dropped, 1);
+	st_check_eq(st_seen(client)->received, 0);
+}
+
+static void hint_keeps_blocks_for_replies(void)
+{
+	struct st_client *client = st_open(4, ST_CALLBACK);
+	const struct weft_smi_port *port = &client->port;
+	struct weft_smi_block *list;
+	unsigned int count = 4;
+
+	st_check_eq(weft_smi_expect(client->smi, port->adapter, 0, 1), -ENODEV);
+	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, UINT_MAX), 4);
+	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 2), 2);
+
+	list = weft_smi_get(client->smi, &count);
+	st_check_eq(count, 2);
+	st_ask(list, port, 1, IB_SMP_ATTR_NODE_INFO);
+	st_ask(list->next, port, 1, IB_SMP_ATTR_NODE_DESC);
+	st_send(client, list);
+	st_check_eq(st_seen(client)->received, 2);
+	st_check_eq(st_stats(client).reserved, 0);
+	st_put(client, st_take(client));
+}
+
+static void st_check_fails(struct st_client *client, struct weft_smi_block *block, int status)
+{
+	unsigned int before = st_seen(client)->send_errors;
+	const struct st_record *seen;
+
+	block->context = &before;
+	st_check_eq(st_send(client, block), status);
+	seen = st_seen(client);
+	st_check_eq(seen->send_errors, before + 1);
+	st_check_eq(seen->error_status, status);
+	st_check(seen->error_context == &before && seen->error_post_context == &client->record);
+}
+
+static void bad_blocks_get_send_errors(void)
+{
+	static const u32 lids[] = { 0, 0xc000, 0x10001, U32_MAX };
+	struct st_client *client = st_open(4, ST_CALLBACK);
+	u8 path[WEFT_SMI_MAX_HOPS + 1] = { st_port + 1 };
+	struct weft_smi_block *block;
+
+	for (int i = 0; i < ARRAY_SIZE(lids); i++) {
+		block = st_get(client, 1);
+		weft_smi_prepare_routed(block, &client->port, lids[i]);
+		st_check_fails(client, block, -EINVAL);
+	}
+
+	block = st_get(client, 1);
+	st_check_eq(weft_smi_prepare_directed(block, &client->port, path, sizeof(path)), -E2BIG);
+	st_check_eq(weft_smi_prepare_directed(block, &client->port, path, 1), 0);
+	st_check_fails(client, block, -EINVAL);
+
+	block = st_unanswerable(client, 1);
+	block->smp->mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
+	st_check_fails(client, block, -EINVAL);
+	block = st_unanswerable(client, 1);
+	block->sl = 16;
+	st_check_fails(client, block, -EINVAL);
+	block = st_unanswerable(client, 1);
+	block->smp->base_version = OPA_MGMT_BASE_VERSION;
+	st_check_fails(client, block, -EPROTONOSUPPORT);
+	block = st_unanswerable(client, 1);
+	block->length = sizeof(struct ib_smp) + 1;
+	st_check_fails(client, block, -EMSGSIZE);
+	block = st_unanswerable(client, 1);
+	block->adapter = 0;
+	st_check_fails(client, block, -ENODEV);
+
+	st_check_fails(client, st_unanswerable(client, 20), -ETIMEDOUT);
+	st_check_eq(st_send(client, st_unanswerable(client, 0)), 0);
+}
+
+static void one_failure_spares_the_list(void)
+{
+	struct st_client *client = st_open(4, ST_CALLBACK);
+	struct weft_smi_block *list = st_unanswerable(client, 1);
+
+	list->port = 0;
+	list->next = st_question(client, 1, IB_SMP_ATTR_NODE_INFO);
+	st_check_eq(st_send(client, list), -ENODEV);
+	st_check_eq(st_seen(client)->statuses[1], 0);
+	st_check_eq(st_seen(client)->send_errors, 1);
+	st_check_eq(st_seen(client)->received, 1);
+	st_put(client, st_take(client));
+}
+
+/* The subnet has a manager. */
+static void lid_route_reaches_the_manager(void)
+{
+	struct st_client *client = st_open(4, ST_CALLBACK);
+	struct weft_smi_block *block = st_get(client, 1);
+	struct ib_port_info *info;
+
+	weft_smi_prepare_routed(block, &client->port, client->port.attr.sm_lid);
+	block->smp->attr_id = IB_SMP_ATTR_PORT_INFO;
+	block = st_call(client, block);
+	info = weft_smi_data(block);
+	st_check_eq(block->slid, client->port.attr.sm_lid);
+	st_check_eq(be16_to_cpu(info->lid), client->port.attr.sm_lid);
+	st_check(be32_to_cpu(info->cap_mask) & IB_PORT_SM);
+	st_put(client, block);
+}
+
+const struct st_case st_call_cases[] = {
+	ST_CASE(open_checks_the_pool_size),
+	ST_CASE(close_ends_what_is_in_flight),
+	ST_CASE(snapshot_agrees_with_the_agent),
+	ST_CASE(pool_gives_what_it_has),
+	ST_CASE(misuse_is_refused),
+	ST_CASE(list_completes_once_after_its_replies),
+	ST_CASE(replies_wait_to_be_polled),
+	ST_CASE(empty_pool_fails_the_request),
+	ST_CASE(hint_keeps_blocks_for_replies),
+	ST_CASE(bad_blocks_get_send_errors),
+	ST_CASE(one_failure_spares_the_list),
+	ST_NAMED_CASE(lid_route_reaches_the_manager),
+	{}
+};

@@ -1,0 +1,146 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Faults that a script provokes, either beforehand or once a case has logged "# waiting". */
+#include "test.h"
+
+#define ST_STORM_LIST		100UL
+#define ST_STORM_ROUNDS		4
+#define ST_STORM_TIMEOUT_MS	300
+
+/* Requests that nothing will answer */
+#define ST_STUCK		120
+
+static enum ib_port_state st_state_in_snapshot(struct st_client *client)
+{
+	struct weft_smi_port port;
+
+	st_check(st_find_port(client, st_device, st_port, &port));
+	return port.attr.state;
+}
+
+/* The port is active at first. */
+static void pulled_cable_is_an_event(void)
+{
+	struct st_client *client = st_open(1, ST_CALLBACK);
+
+	st_log("# waiting for the cable to be pulled");
+	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_DOWN);
+	st_check_eq(st_seen(client)->event_adapter, client->port.adapter);
+	st_check_eq(st_seen(client)->event_port, st_port);
+	st_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
+	st_check_eq(weft_smi_update(client->smi), 0);
+	st_check_eq(st_state_in_snapshot(client), IB_PORT_DOWN);
+
+	st_log("# waiting for it to be plugged in");
+	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_ACTIVE);
+	st_check_eq(weft_smi_update(client->smi), 0);
+	st_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
+}
+
+struct st_tally {
+	unsigned int answered;
+	unsigned int timed_out;
+	unsigned int malformed;
+};
+
+/* A request has exactly one reply if it succeeded, and none if it failed. */
+static void st_storm_round(struct st_client *client, struct st_tally *tally)
+{
+	struct weft_smi_block *list = st_get(client, ST_STORM_LIST), *block;
+	u8 replies[ST_STORM_LIST] = {};
+	const struct st_record *seen;
+	unsigned long i = 0;
+
+	for (block = list; block; block = block->next, i++) {
+		st_ask(block, &client->port, 1,
+		       i % 2 ? IB_SMP_ATTR_NODE_INFO : IB_SMP_ATTR_NODE_DESC);
+		block->context = (void *)i;
+		block->timeout_ms = ST_STORM_TIMEOUT_MS;
+		block->retries = i % 3;
+	}
+	st_send(client, list);
+
+	list = st_take(client);
+	for (block = list; block; block = block->next) {
+		i = (unsigned long)block->context;
+		st_check(i < ST_STORM_LIST && block->smp->method == IB_MGMT_METHOD_GET_RESP);
+		st_check_eq(block->smp->attr_id == IB_SMP_ATTR_NODE_INFO, i % 2);
+		replies[i]++;
+	}
+	st_put(client, list);
+
+	seen = st_seen(client);
+	for (i = 0; i < ST_STORM_LIST; i++) {
+		st_check_eq(replies[i], !seen->statuses[i]);
+		tally->answered += !seen->statuses[i];
+		tally->timed_out += seen->statuses[i] == -ETIMEDOUT;
+		tally->malformed += seen->statuses[i] == -EBADMSG;
+	}
+}
+
+/* Some replies are lost, some later than the timeout, some duplicated and some malformed. */
+static void spoilt_replies_lose_no_block(void)
+{
+	struct st_client *client = st_open(2 * ST_STORM_LIST, ST_CALLBACK);
+	struct st_tally tally = {};
+
+	for (int round = 0; round < ST_STORM_ROUNDS; round++)
+		st_storm_round(client, &tally);
+	st_log("# %u answered, %u timed out, %u malformed", tally.answered, tally.timed_out,
+	       tally.malformed);
+	st_check(tally.answered && tally.timed_out && tally.malformed);
+	st_check_eq(tally.answered + tally.timed_out + tally.malformed,
+		    ST_STORM_ROUNDS * ST_STORM_LIST);
+
+	/* The last stragglers have no request left. */
+	msleep(3 * ST_STORM_TIMEOUT_MS);
+	st_check_eq(st_seen(client)->received, tally.answered);
+	st_check_eq(st_seen(client)->send_errors, tally.timed_out + tally.malformed);
+	st_check_eq(st_stats(client).malformed, tally.malformed);
+}
+
+/* Posts go on throughout, so that some meet the removal half way. */
+static bool st_post_until_removed(struct st_client *client, unsigned int *lists)
+{
+	struct weft_smi_block *block;
+
+	st_put(client, st_take(client));
+	if (st_stats(client).posted < ST_STUCK + 20) {
+		block = st_get(client, 1);
+		st_ask(block, &client->port, (*lists)++ % 2, IB_SMP_ATTR_NODE_INFO);
+		st_post(client, block);
+	}
+	return st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED;
+}
+
+static void unbinding_returns_every_block(void)
+{
+	struct st_client *client = st_open(ST_MAX_LIST, ST_CALLBACK);
+	struct weft_smi_block *kept = st_get(client, 1), *list = st_get(client, ST_STUCK);
+	const struct weft_smi_port *port = &client->port;
+	unsigned int lists = 1;
+
+	for (struct weft_smi_block *block = list; block; block = block->next) {
+		st_ask(block, port, 2, IB_SMP_ATTR_NODE_INFO);
+		block->timeout_ms = ST_FOREVER_MS;
+	}
+	st_post(client, list);
+	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 50), 50);
+
+	st_log("# waiting for the adapter to be unbound");
+	st_await(st_post_until_removed(client, &lists));
+
+	st_await(!st_stats(client).posted);
+	st_put(client, st_take(client));
+	st_check_eq(st_seen(client)->completions, lists);
+	st_check(st_seen(client)->send_errors >= ST_STUCK);
+	st_check_eq(st_stats(client).reserved, 0);
+	st_ask(kept, port, 0, IB_SMP_ATTR_NODE_INFO);
+	st_check_eq(st_send(client, kept), -ENODEV);
+}
+
+const struct st_case st_fault_cases[] = {
+	ST_NAMED_CASE(pulled_cable_is_an_event),
+	ST_NAMED_CASE(spoilt_replies_lose_no_block),
+	ST_NAMED_CASE(unbinding_returns_every_block),
+	{}
+};
