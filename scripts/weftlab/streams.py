@@ -19,9 +19,18 @@ KERNEL_COMPLAINT = re.compile(
     """,
     re.VERBOSE,
 )
-# Linux 6.1's rdmavt copies a datagram's work request by way of a smaller member of the same union.
-# This false alarm comes once, with any driver, and taints the kernel.
-KNOWN_WARNING = re.compile(r"WARNING: .* at \S*/rdmavt/qp\.c:20[34]\d rvt_post_send\+")
+# False alarms about "field-spanning writes", each of which comes once and taints the kernel.
+KNOWN_WARNING = re.compile(
+    r"""
+    WARNING:\ .*\ at\ \S*/ (
+        # Linux 6.1 copies a datagram's work request by way of a smaller member of its union.
+        rdmavt/qp\.c:20[34]\d\ rvt_post_send
+        # ib_qib copies an unaligned payload to the room that it has allocated after a header.
+        | qib/qib_verbs\.c:186\ qib_verbs_send
+    ) \+
+    """,
+    re.VERBOSE,
+)
 TAINT_WARNING = 1 << 9
 # Known lapses of the kernel's own drivers, which a run cannot avoid.
 KNOWN_COMPLAINTS = (

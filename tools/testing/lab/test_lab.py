@@ -179,6 +179,7 @@ def test_warning_at_unload_fails_the_run(tmp_path):
         ("UBSAN: shift-out-of-bounds in linux/hw/mthca/mthca_cmd.c:1100:26", False),
         ("WARNING: CPU: 0 PID: 1 at linux/sw/rdmavt/qp.c:2041 rvt_post_send+0x7e6/0x8a0", False),
         ("WARNING: CPU: 0 PID: 1 at linux/sw/rdmavt/qp.c:1900 rvt_post_send+0x7e6/0x8a0", True),
+        ("WARNING: CPU: 0 PID: 1 at hw/qib/qib_verbs.c:186 qib_verbs_send+0xec9/0x12f0", False),
         ("DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr 0x1000", True),
         ("DMAR: IOMMU enabled", False),
         ("BUG kmalloc-64 (Not tainted): Poison overwritten", True),
