@@ -10,7 +10,7 @@ from harness import CHECKOUT, GUEST, Run, Suite, lab
 ROOT = "--distro debian12 --package openmpi-bin --package libopenmpi-dev --package libfabric-bin"
 
 BASIC = ("fi_pingpong_short", "fi_pingpong_long", "mpi_pairs", "mpi_allreduce")
-VARIANTS = ("mpi_shared", "mpi_pio_only", "mpi_sdma_only", "mpi_checksum")
+VARIANTS = ("mpi_shared", "mpi_pio_only", "mpi_eager_sdma", "mpi_checksum")
 
 
 class PsmSuite(Suite):
@@ -34,5 +34,5 @@ class PsmSuite(Suite):
 
 def suite(name: str, options: str, cases: Sequence[str], *, full: bool = False) -> Suite:
     """Run cases of guest/psm.sh on two guests with an hfi each."""
-    options = f"{ROOT} --node hfi --node hfi {options}"
+    options = f"{ROOT} --node hfi --node hfi --timeout 1500 {options}"
     return PsmSuite(name, options, " ".join(["psm.sh", *cases]), cases, full=full)

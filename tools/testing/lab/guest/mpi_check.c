@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define ADAPTER "/sys/class/infiniband/qib0"
 #define GUARD 16
 #define GUARD_BYTE 0xa5
 
@@ -99,6 +100,16 @@ static int allreduce(size_t largest)
 	return sizes;
 }
 
+static int attribute(const char *path)
+{
+	FILE *file = fopen(path, "r");
+	int value = 0;
+
+	require(file && fscanf(file, "%d", &value) == 1, path, 0);
+	fclose(file);
+	return value;
+}
+
 int main(int argc, char **argv)
 {
 	size_t largest = argc > 2 ? strtoul(argv[2], NULL, 0) : 4 << 20;
@@ -113,6 +124,10 @@ int main(int argc, char **argv)
 
 	sizes = strcmp(argv[1], "pairs") ? allreduce(largest) : pairs(largest);
 
+	/* No rank gives up its context before the barrier. */
+	if (!rank)
+		printf("contexts in use on this host: %d\n",
+		       attribute(ADAPTER "/nctxts") - attribute(ADAPTER "/nfreectxts"));
 	MPI_Barrier(MPI_COMM_WORLD);
 	if (!rank)
 		printf("%s: %d sizes are right on %d ranks\n", argv[1], sizes, ranks);

@@ -44,6 +44,7 @@ mpi() {
 			--mca plm_rsh_agent "$PWD/remote" --mca oob_tcp_if_include 192.0.2.0/24 \
 			--mca pml cm --mca mtl psm --mca btl self --mca mpi_yield_when_idle 1 \
 			./mpi_check "$@" | tee /tmp/job || status=$?
+		grep -qx "contexts in use on this host: 1" /tmp/job || status=1
 		grep -qx "$1: $verdict sizes are right on $ranks ranks" /tmp/job || status=1
 	fi
 	weft-barrier
@@ -70,7 +71,10 @@ run_case() {
 	# Two ranks of each guest share a context.
 	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs "$MiB" ;;
 	mpi_pio_only) crossing $((384 * KiB)) mpi 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB)) ;;
-	mpi_sdma_only) crossing $((3 * MiB)) mpi 2 43 "PSM_SDMA=7 PSM_TID=0" pairs "$MiB" ;;
+	# Not PSM_SDMA=always, with which PSM waits for an envelope that it has not sent.
+	mpi_eager_sdma)
+		crossing $((3 * MiB)) mpi 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB"
+		;;
 	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
 	*) echo "no such case" && false ;;
 	esac
