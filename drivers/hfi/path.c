@@ -69,7 +69,9 @@ bool hfi_path_admits(struct hfi_qp *qp, struct hfi_ibport *ibport, const struct 
 		u8 num = rdma_ah_get_port_num(&rvt->alt_ah_attr);
 
 		if (!hfi_arrived_by(ibport, h, &rvt->alt_ah_attr, num, rvt->s_alt_pkey_index)) {
-			weft_qp_event(&qp->rvt.ibqp, IB_EVENT_PATH_MIG_ERR);
+			if (!qp->migration_refused)
+				weft_qp_event(&qp->rvt.ibqp, IB_EVENT_PATH_MIG_ERR);
+			qp->migration_refused = true;
 			return false;
 		}
 		hfi_path_migrate(qp);

@@ -178,8 +178,10 @@ static void hfi_qp_changed(struct rvt_qp *rvt, struct ib_qp_attr *attr, int mask
 		sq->fresh = rvt->s_next_psn;
 		sq->window = HFI_WINDOW;
 	}
-	if (mask & IB_QP_ALT_PATH)
+	if (mask & IB_QP_ALT_PATH) {
 		rvt->alt_timeout = attr->alt_timeout;
+		to_hfi_qp(rvt)->migration_refused = false;
+	}
 	if (rvt->state != IB_QPS_SQD || mask & IB_QP_EN_SQD_ASYNC_NOTIFY)
 		sq->tell_drained = rvt->state == IB_QPS_SQD && attr->en_sqd_async_notify;
 }

@@ -336,6 +336,7 @@ struct hfi_responder {
  * @responder: for RC
  * @in_flight: packets that are queued, for the chip or for the port's loop
  * @unkicked: the chip has not been told of some of them
+ * @migration_refused: said once for each alternate path, or a stranger could pile up events
  * @wait: what the last packet that found no room was short of
  * @waiter: its place in a scheduler, protected by the device's schedule_lock
  * @modify_lock: held through modify_qp, in the middle of which rdmavt may drop the other locks
@@ -349,6 +350,7 @@ struct hfi_qp {
 	struct hfi_responder responder;
 	u32 in_flight;
 	bool unkicked;
+	bool migration_refused;
 	enum hfi_wait wait;
 	struct list_head waiter;
 	struct mutex modify_lock; /* see above */
