@@ -1,0 +1,63 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The proof of the TrueScale model: unmodified ib_qib and stock PSM work on it."""
+
+import pytest
+
+import psm
+from harness import Suite, suite_tests
+from traffic import GUESSES, IPOIB_GUESS, dissect, traffic
+
+QIB = "drivers=ib_qib,ib_qib"
+# ib_qib drops a UD message with immediate data that fills its receive, and so fails mckey too.
+TRAFFIC = "pingpong=rc,uc,ud,srq peer=rc,uc peer_case=ud_send rping ipoib"
+UPSETS = ("cable_pulled", "frozen", "special_trigger", "more_queues")
+
+PSM = psm.suite("qib-psm", "--in-tree --pcap {output}/wire.pcap", psm.BASIC, full=True)
+
+test_in_tree = suite_tests(
+    traffic(
+        "qib-dual",
+        "--node hfi-dual --node hfi-dual --in-tree",
+        f"{QIB} second_port {TRAFFIC} diags loss=1",
+        full=True,
+    ),
+    traffic(
+        "qib-intx-debian12",
+        "--node hfi --node hfi --in-tree --distro debian12 --kernel-arg pci=nomsi",
+        f"{QIB} intx {TRAFFIC}",
+        full=True,
+    ),
+    Suite(
+        "qib-upsets",
+        "--node arbel --node hfi --in-tree",
+        "hfi_in_tree.sh node1.0",
+        [
+            "cable_is_read",
+            "flood_is_paced",
+            "flood_overflows",
+            *UPSETS,
+            *(f"traffic_after_{name}" for name in UPSETS),
+        ],
+        full=True,
+    ),
+    PSM,
+)
+
+
+@pytest.mark.full
+def test_psm_used_sdma_and_expected_tids():
+    small_buffer_dwords = 2176 // 4
+    eager = 0x7FF
+    lengths, payloads = dissect(
+        PSM,
+        [*GUESSES, IPOIB_GUESS],
+        ["infiniband.lrh.pktlen", "infiniband.vendor"],
+        *("-Y", "infiniband.bth.destqp == 0x656b78", "-Eoccurrence=f"),
+    )
+    # A process has only small send buffers, so anything longer went by SDMA.
+    assert max(map(int, lengths)) > small_buffer_dwords
+    targets = [int.from_bytes(bytes.fromhex(data[:8]), "little") for data in payloads]
+    assert {target >> 28 for target in targets} == {2}, "these are not PSM's headers"
+    tids = {target >> 13 & eager for target in targets}
+    assert eager in tids
+    assert len(tids) > 2
