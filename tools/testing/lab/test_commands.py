@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Compare the firmware commands of each in-tree driver with those of Weft's.
+"""Compare what each in-tree driver tells its card with what Weft's does.
 
 A model cannot feel a wrong reserved field or a wrong order, but a card may. So every difference
-must be listed, with its reason, in Documentation/FAMILY-commands.rst.
+must be listed, with its reason, in Documentation/FAMILY-commands.rst. TrueScale has no firmware, so
+there the commands are writes to SerDes and link registers, and the page is hfi-registers.rst.
 """
 
 import json
@@ -10,7 +11,7 @@ import re
 from collections import defaultdict
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 
 import pytest
 
@@ -20,6 +21,10 @@ PHASES = ("bring-up", "life", "removal")
 THEIRS, OURS = "node0.0", "node1.0"
 # From enum ib_qp_attr_mask.
 QP_QKEY, QP_PATH_MTU, QP_DEST_QPN = 1 << 6, 1 << 8, 1 << 20
+# From include/weft/hw/hfi_regs.h.
+LINK_A_ENABLE, LINK_A_MAX_DWORDS = 1 << 61, 0x7FF << 21
+# 190 to the SerDes, one for the loss-of-signal detector, and three for adaptation.
+RECIPE_WRITES = 194
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Family:
     options: str
     # For each phase, what must be in both records, or there is nothing to compare.
     landmarks: tuple[str, str, str]
+    script: str = "qp_life.sh"
 
 
 ARBEL = Family(
@@ -48,7 +54,24 @@ IONIC = Family(
         "Q_CONTROL:tx RDMA_RESET_LIF LIF_RESET RESET",
     ),
 )
-FAMILIES = {"arbel": ARBEL, "sinai": ARBEL, "ionic": IONIC, "ionic-v1": IONIC}
+HFI = Family(
+    "hfi-registers.rst",
+    "--no-sm",
+    (
+        "SERDES SERDES_CONTROL TX_TABLE ADAPT_OFF CREDITS PCS LINK_A LINK_B LINK_C HEARTBEAT_GUID",
+        "SERDES SERDES_CONTROL TX_TABLE ADAPT_OFF CREDITS PCS LINK_A LINK_B",
+        "PCS LINK_A",
+    ),
+    "link_life.sh",
+)
+FAMILIES = {
+    "arbel": ARBEL,
+    "sinai": ARBEL,
+    "ionic": IONIC,
+    "ionic-v1": IONIC,
+    "hfi": HFI,
+    "hfi-dual": HFI,
+}
 # The ionic comparison needs Weft built for one more kernel, which takes minutes.
 MODELS = {
     model: pytest.param(model, marks=[] if model == "arbel" else [pytest.mark.full])
@@ -86,7 +109,7 @@ def record(model):
     run = lab(
         *("run", "--node", model, "--node", model, "--in-tree-node", "0"),
         *FAMILIES[model].options.split(),
-        *("--output", output, "--commands", path, GUEST / "qp_life.sh"),
+        *("--output", output, "--commands", path, GUEST / FAMILIES[model].script),
     )
     assert run.status == 0, run.ending
 
@@ -151,7 +174,8 @@ def found(model, phase):
 
 
 @pytest.mark.parametrize("phase", PHASES)
-@pytest.mark.parametrize("model", MODELS.values())
+# The writes for two ports interleave by chance, so those are compared port by port below.
+@pytest.mark.parametrize("model", [MODELS[model] for model in MODELS if model != "hfi-dual"])
 def test_every_difference_has_a_reason(model, phase):
     landmarks = set(FAMILIES[model].landmarks[PHASES.index(phase)].split())
     for device in THEIRS, OURS:
@@ -165,7 +189,7 @@ def test_every_difference_has_a_reason(model, phase):
         pytest.fail("\n".join(unexplained), pytrace=False)
 
 
-@pytest.mark.parametrize("model", [MODELS["arbel"], MODELS["ionic"]])
+@pytest.mark.parametrize("model", [MODELS["arbel"], MODELS["ionic"], MODELS["hfi"]])
 def test_every_reason_still_applies(model):
     names = [name for phase in PHASES for name in found(model, phase)]
     for phase in PHASES:
@@ -208,6 +232,35 @@ def test_ionic_templates_have_the_adapters_own_address():
         for name in "CREATE_AH", "MODIFY_QP":
             sources = values(record("ionic")["life"][device], name)["header.smac"]
             assert [source for source in sources if source] == [station] * 4
+
+
+def port_writes(model, device, port, *names):
+    """Return (register, index, fields) for a TrueScale port's writes to these, in all phases."""
+    return [
+        (write["command"], write["in_modifier"], write["fields"])
+        for phase in PHASES
+        for write in record(model)[phase][device]
+        if write["command"] in names and write["op_modifier"] == port
+    ]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("model", "port"), [("hfi", 0), ("hfi-dual", 0), ("hfi-dual", 1)])
+def test_a_truescale_link_is_set_up_alike(model, port):
+    def settings(device):
+        writes = partial(port_writes, model, device, port)
+        link_a = {fields["value"] for _, _, fields in writes("LINK_A")}
+        return {
+            "serdes": writes("SERDES", "CREDITS"),
+            "recipe": writes("SERDES", "SERDES_CONTROL", "ADAPT_OFF")[:RECIPE_WRITES],
+            "table": {index: fields for _, index, fields in writes("TX_TABLE")},
+            "link": {value & ~LINK_A_MAX_DWORDS for value in link_a if value & LINK_A_ENABLE},
+        }
+
+    theirs = settings(THEIRS)
+    assert len(theirs["recipe"]) == RECIPE_WRITES
+    assert len(theirs["table"]) == 3 * 16
+    assert settings(OURS) == theirs
 
 
 def test_a_changed_field_count_or_order_is_noticed():
