@@ -40,6 +40,20 @@ def test_a_kernel_without_rdma_names_the_option():
     assert "without CONFIG_INFINIBAND," in run.stderr
 
 
+def test_a_kernel_without_rdmavt_gets_the_other_families():
+    run = in_root("""
+        sed -i /^CONFIG_INFINIBAND_RDMAVT=/d "$KDIR/include/config/auto.conf"
+        rm -r drivers/{arbel,ionic,cdma}
+        make install
+        echo "installed: $(ls /lib/modules/$KVER/updates/dkms | xargs)"
+    """)
+    assert run.status == 0, run.ending
+    assert "without CONFIG_INFINIBAND_RDMAVT, so weft_hfi is left out" in run.stderr
+    installed = re.search(r"(?m)^installed: (.*)", run.stdout)[1]
+    assert "weft_core" in installed
+    assert "weft_hfi" not in installed
+
+
 def test_a_broken_compiler_is_not_read_as_missing_features():
     run = in_root("make CC=false")
     assert run.status
