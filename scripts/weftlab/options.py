@@ -139,7 +139,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
     single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}")
-    flag("--no-sm", "do not start OpenSM or wait for InfiniBand ports")
+    flag("--no-sm", "do not start OpenSM, so that InfiniBand ports stay inactive")
     repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
     flag("--selftests", "install Weft's selftests at /opt/weft/selftests")
     single("--ipxe SCRIPT", _input_file, "add a guest with arbel that runs this iPXE script")
