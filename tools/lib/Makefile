@@ -18,7 +18,7 @@ MAKEFLAGS += --no-print-directory
 # Each family has a folder here. It holds a libibverbs provider if it has an exports.map, and a
 # native library for each libNAME.map in it or one level down.
 found = $(shell cd '$(here)' && ls -d $(1) 2>/dev/null)
-PROVIDERS := $(patsubst %/exports.map,%,$(call found,*/exports.map))
+PROVIDERS ?= $(patsubst %/exports.map,%,$(call found,*/exports.map))
 LIBRARIES := $(patsubst %.map,%,$(call found,*/lib*.map */*/lib*.map))
 export PROVIDERS LIBRARIES
 
