@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * mpi_check pairs|allreduce [LARGEST]
+ * mpi_check pairs|allreduce [LARGEST [SKEW]]
  *
  * An MPI job that compares every byte it receives. Messages have up to LARGEST bytes, 4 MiB by
- * default. In "pairs" each rank of the lower half talks to one of the upper half.
+ * default. In "pairs" each rank of the lower half talks to one of the upper half, and every other
+ * message starts SKEW bytes into its buffer: 1 by default, and at most 8.
  */
 #include <mpi.h>
 #include <stdint.h>
@@ -68,14 +69,14 @@ static void exchange(size_t size, size_t skew)
 	free(want);
 }
 
-static int pairs(size_t largest)
+static int pairs(size_t largest, size_t skew)
 {
 	int sizes = 1;
 
 	exchange(0, 0);
 	for (size_t size = 1; size <= largest; size *= 2, sizes += 2) {
 		exchange(size, 0);
-		exchange(size - size / 4 - 1, 1);
+		exchange(size - size / 4 - 1, skew);
 	}
 	return sizes;
 }
@@ -113,6 +114,7 @@ static int attribute(const char *path)
 int main(int argc, char **argv)
 {
 	size_t largest = argc > 2 ? strtoul(argv[2], NULL, 0) : 4 << 20;
+	size_t skew = argc > 3 ? strtoul(argv[3], NULL, 0) : 1;
 	int sizes;
 
 	MPI_Init(&argc, &argv);
@@ -122,7 +124,7 @@ int main(int argc, char **argv)
 	require(argc > 1 && (!strcmp(argv[1], "pairs") || !strcmp(argv[1], "allreduce")),
 		"choose pairs or allreduce", 0);
 
-	sizes = strcmp(argv[1], "pairs") ? allreduce(largest) : pairs(largest);
+	sizes = strcmp(argv[1], "pairs") ? allreduce(largest) : pairs(largest, skew);
 
 	/* No rank gives up its context before the barrier. */
 	if (!rank)

@@ -71,9 +71,10 @@ run_case() {
 	# Two ranks of each guest share a context.
 	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs "$MiB" ;;
 	mpi_pio_only) crossing $((384 * KiB)) mpi 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB)) ;;
-	# Not PSM_SDMA=always, with which PSM waits for an envelope that it has not sent.
+	# Not PSM_SDMA=always, with which PSM waits for an envelope that it has not sent. On this
+	# path it also aborts, before it calls the driver, unless a buffer is aligned to four bytes.
 	mpi_eager_sdma)
-		crossing $((3 * MiB)) mpi 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB"
+		crossing $((3 * MiB)) mpi 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB" 4
 		;;
 	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
 	*) echo "no such case" && false ;;
