@@ -37,7 +37,7 @@ HFI = {"hfi/verbs": 25, "hfi/unbind": 1}
 IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
 # test_cdma_user.py runs these.
 CDMA_LIBRARIES = {"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}
-PLANS = COMMON | ARBEL | HFI | CDMA_LIBRARIES | IONIC
+PLANS = COMMON | ARBEL | CDMA_LIBRARIES | HFI | IONIC
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.
 Skips = Mapping[str, Mapping[str, int]]
