@@ -40,6 +40,7 @@ def test_a_kernel_without_rdma_names_the_option():
     assert "without CONFIG_INFINIBAND," in run.stderr
 
 
+@pytest.mark.full
 def test_a_kernel_without_rdmavt_gets_the_other_families():
     run = in_root("""
         sed -i /^CONFIG_INFINIBAND_RDMAVT=/d "$KDIR/include/config/auto.conf"

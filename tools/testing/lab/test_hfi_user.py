@@ -69,6 +69,6 @@ test_contexts = suite_tests(
 )
 
 test_psm = suite_tests(
-    psm.suite("psm", "", (*psm.BASIC[1:], "mpi_shared", "mpi_eager_sdma")),
+    psm.suite("psm", "", ("fi_pingpong_short", "mpi_pairs")),
     psm.suite("psm-iommu", "--iommu", psm.BASIC + psm.VARIANTS, full=True),
 )

@@ -3,7 +3,11 @@
 
 import re
 
+import pytest
+
 from harness import GUEST, Suite, suite_tests
+
+pytestmark = pytest.mark.full
 
 IPXE = Suite(
     "ipxe",

@@ -6,8 +6,8 @@ import pytest
 from harness import DISTROS, command
 
 SKIPPED = 4
-# The oldest and the newest kernel between them take nearly every branch of the compat headers.
-BUILDS = [DISTROS[0], pytest.param(DISTROS[1], marks=pytest.mark.full), DISTROS[2]]
+# The drivers are written for the newest kernel. Other tests build them for the older ones.
+BUILDS = [*(pytest.param(distro, marks=pytest.mark.full) for distro in DISTROS[:-1]), DISTROS[-1]]
 
 
 @pytest.mark.parametrize(

@@ -164,8 +164,8 @@ def arbel(name: str, options: str, skips: Skips = ARBEL_SKIPS, **more: Any) -> B
     return boot(name, options, COMMON | ARBEL, skips, **more)
 
 
-def ionic(name: str, options: str, skips: Skips, full: bool = True) -> Boot:
-    return boot(name, options, COMMON | IONIC, skips, arguments="--disruptive", full=full)
+def ionic(name: str, options: str, skips: Skips) -> Boot:
+    return boot(name, options, COMMON | IONIC, skips, arguments="--disruptive")
 
 
 def hfi(name: str, options: str, arguments: str, skips: Skips = HFI_SKIPS) -> Boot:
@@ -184,10 +184,16 @@ def rdma(names: str) -> list[str]:
     return [f"rdma/{name}" for name in names.split()]
 
 
+def quick(own: Mapping[str, int]) -> list[str]:
+    """Leave out the programs whose point is the amount that they do."""
+    return [name for name in COMMON | own if name not in (*rdma("wrap random"), "ionic/large")]
+
+
 ACROSS_THE_SWITCH = "--port 1 --far-port 2"
 
 BOOTS = (
-    arbel("iommu", "--node arbel --iommu", full=False),
+    boot("quick", "--node arbel --iommu", quick(ARBEL), ARBEL_SKIPS, full=False),
+    arbel("iommu", "--node arbel --iommu"),
     arbel("debian12", "--node arbel --distro debian12"),
     arbel(
         "backports", "--node arbel --distro debian13-backports", without_resize_call(ARBEL_SKIPS)
@@ -195,7 +201,15 @@ BOOTS = (
     arbel("sinai", "--node sinai"),
     arbel("port2", "--node arbel", arguments="--port 2 --seed 2"),
     boot("unbind", "--node arbel --node arbel", ["arbel/unbind"], {}, arguments="--disruptive"),
-    ionic("ionic", "--node ionic", IONIC_SKIPS, full=False),
+    boot(
+        "ionic-quick",
+        "--node ionic",
+        quick(IONIC),
+        IONIC_SKIPS,
+        arguments="--disruptive",
+        full=False,
+    ),
+    ionic("ionic", "--node ionic", IONIC_SKIPS),
     # To save boots, each of these varies several things at once.
     ionic(
         "ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", IONIC_V1_SKIPS

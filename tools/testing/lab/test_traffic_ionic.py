@@ -53,6 +53,7 @@ test_traffic = suite_tests(
         "ionic-v1-rxe-one-cpu-debian12",
         "--node ionic-v1 --node rxe --cpus 1 --distro debian12",
         f"drivers=weft_ionic,virtio_net cpus=1 {SAMPLE} {EVENTS} {REVERSE}",
+        full=True,
     ),
     *(
         ionic(*suite, full=True)
