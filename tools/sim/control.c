@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "fabric/fault.h"
 #include "fabric/ib_switch.h"
 #include "loop.h"
+#include "pci/pci.h"
 #include "record.h"
 
 #define MAX_FAULT_AMOUNT 1000000
@@ -152,28 +154,138 @@ static const char *control_replies(char *args)
 	return error;
 }
 
-static const char *control_loss(char *args)
+static const char *spoil_wire(char *args, enum wire_fault fault)
 {
 	char *end;
 	double percent = strtod(args, &end);
 
 	if (end == args || *next_word(&end) || !(percent >= 0 && percent <= 100))
-		return "usage: loss PERCENT, from 0 to 100";
-	fault_set_loss(percent / 100);
+		return "it takes a PERCENT, from 0 to 100";
+	fault_set(fault, percent / 100);
 	return NULL;
+}
+
+static const char *control_loss(char *args)
+{
+	return spoil_wire(args, WIRE_LOSS);
+}
+
+static const char *control_duplicate(char *args)
+{
+	return spoil_wire(args, WIRE_DUPLICATION);
+}
+
+static const char *control_reorder(char *args)
+{
+	return spoil_wire(args, WIRE_REORDERING);
+}
+
+static const char *control_corrupt(char *args)
+{
+	return spoil_wire(args, WIRE_CORRUPTION);
+}
+
+static const char *control_garble(char *args)
+{
+	return spoil_wire(args, WIRE_GARBLING);
+}
+
+/* Reads "NAME", or with @amount "NAME NUMBER". */
+static const char *find_device(char *args, struct device **device, unsigned int *amount)
+{
+	const char *name = next_word(&args);
+
+	if (!*name || (amount && !parse_uint(next_word(&args), MAX_FAULT_AMOUNT, amount)) ||
+	    *next_word(&args))
+		return amount ? "it takes a NAME and a number, up to 1000000" : "it takes a NAME";
+	*device = device_find(name);
+	return *device ? NULL : "no such device";
 }
 
 static const char *control_fatal(char *args)
 {
-	const char *name = next_word(&args);
-	struct device *device = device_find(name);
+	struct device *device;
+	const char *error = find_device(args, &device, NULL);
 
-	if (!*name || *next_word(&args))
-		return "usage: fatal NAME";
-	if (!device)
-		return "no such device";
-	device->model->fail(device);
+	if (!error)
+		device->model->fail(device);
+	return error;
+}
+
+static const char *set_present(char *args, bool present)
+{
+	struct device *device;
+	const char *error = find_device(args, &device, NULL);
+
+	if (!error)
+		pci_set_present(device->pci, present);
+	return error;
+}
+
+static const char *control_remove(char *args)
+{
+	return set_present(args, false);
+}
+
+static const char *control_insert(char *args)
+{
+	return set_present(args, true);
+}
+
+static const char *control_mute(char *args)
+{
+	struct device *device;
+	unsigned int count;
+	const char *error = find_device(args, &device, &count);
+
+	if (!error)
+		device->pci->interrupts_to_lose = count;
+	return error;
+}
+
+static const char *control_spurious(char *args)
+{
+	struct device *device;
+	const char *error = find_device(args, &device, NULL);
+
+	if (!error)
+		pci_msix_raise_all(device->pci);
+	return error;
+}
+
+static const char *control_refuse(char *args)
+{
+	struct device *device;
+	unsigned int place;
+	const char *error = find_device(args, &device, &place);
+
+	if (error || device->model->without_firmware)
+		return error ?: "this model has no firmware";
+	device->refusal_in = place;
 	return NULL;
+}
+
+static const char *control_wild(char *args)
+{
+	struct device *device;
+	unsigned int count;
+	const char *error = find_device(args, &device, &count);
+
+	if (!error)
+		device->wild_entries_due = count;
+	return error;
+}
+
+static const char *tell_census(int fd, char *args)
+{
+	struct device *device;
+	const char *error = find_device(args, &device, NULL);
+
+	if (!error)
+		dprintf(fd, "objects=%" PRIu64 " mapped=%" PRIu64 " refused=%u wild=%u muted=%u\n",
+			device->model->count_objects(device), mappings_size(&device->pci->mappings),
+			device->refusals, device->wild_entries, device->pci->interrupts_lost);
+	return error;
 }
 
 static const char *inject_into(const char *name, enum device_fault fault, unsigned int amount)
@@ -274,26 +386,48 @@ static const struct {
 	const char *name;
 	const char *help;
 	const char *(*run)(char *args);
+	/* Instead, for one that has an answer. */
+	const char *(*tell)(int fd, char *args);
 } commands[] = {
-	{ "link", "NAME PORT up|down: plug or pull a cable", control_link },
-	{ "degrade", "NAME PORT 1x|sdr|none: spoil or mend an InfiniBand cable", control_degrade },
-	{ "move", "NAME PORT SWITCH PORT: replug the cable's far end there", control_move },
+	{ "link", "NAME PORT up|down: plug or pull a cable", .run = control_link },
+	{ "degrade", "NAME PORT 1x|sdr|none: spoil or mend an InfiniBand cable",
+	  .run = control_degrade },
+	{ "move", "NAME PORT SWITCH PORT: replug the cable's far end there", .run = control_move },
 	{ "replies",
 	  "NAME PORT [lost|late|duplicated|malformed=PERCENT]... [delay=MS]: spoil replies to SMPs",
-	  control_replies },
-	{ "loss", "PERCENT: lose packets, except management ones", control_loss },
-	{ "fatal", "NAME: kill the device's firmware", control_fatal },
-	{ "delay", "NAME MS: make each firmware command take that long", control_delay },
-	{ "hang", "NAME: freeze the firmware until it is reset", control_hang },
-	{ "restart", "NAME: have the firmware announce a restart, and restart", control_restart },
-	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", control_miss },
-	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced", control_stall },
-	{ "vectors", "NAME COUNT: offer the next driver only so many, up to 32", control_vectors },
-	{ "status", "NAME STATUS SUBSTATUS: fail the next CDMA request so", control_status },
-	{ "board", "NAME NUMBER: have the chip report another board", control_board },
-	{ "revision", "NAME NUMBER: have the chip report another revision", control_revision },
-	{ "mark", "TEXT: write a mark to the command record", control_mark },
-	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on", control_tolerate },
+	  .run = control_replies },
+	{ "loss", "PERCENT: lose packets, except management ones", .run = control_loss },
+	{ "duplicate", "PERCENT: deliver those packets twice", .run = control_duplicate },
+	{ "reorder", "PERCENT: let others overtake them", .run = control_reorder },
+	{ "corrupt", "PERCENT: flip a bit in them, which their CRC shows", .run = control_corrupt },
+	{ "garble", "PERCENT: spoil their InfiniBand headers under a good CRC",
+	  .run = control_garble },
+	{ "fatal", "NAME: kill the device's firmware", .run = control_fatal },
+	{ "remove", "NAME: pull the card out of its slot", .run = control_remove },
+	{ "insert", "NAME: put it back", .run = control_insert },
+	{ "mute", "NAME COUNT: lose that many MSI-X interrupts", .run = control_mute },
+	{ "spurious", "NAME: raise each MSI-X vector for no reason", .run = control_spurious },
+	{ "wild", "NAME COUNT: write that many queue entries that name nothing",
+	  .run = control_wild },
+	{ "refuse", "NAME N: fail the Nth firmware command from now", .run = control_refuse },
+	{ "delay", "NAME MS: make each firmware command take that long", .run = control_delay },
+	{ "hang", "NAME: freeze the firmware until it is reset", .run = control_hang },
+	{ "restart", "NAME: have the firmware announce a restart, and restart",
+	  .run = control_restart },
+	{ "miss", "NAME COUNT: overlook that many Ethernet doorbells", .run = control_miss },
+	{ "stall", "NAME: stop the Ethernet transmit queue until it is replaced",
+	  .run = control_stall },
+	{ "vectors", "NAME COUNT: offer the next driver only so many, up to 32",
+	  .run = control_vectors },
+	{ "status", "NAME STATUS SUBSTATUS: fail the next CDMA request so", .run = control_status },
+	{ "board", "NAME NUMBER: have the chip report another board", .run = control_board },
+	{ "revision", "NAME NUMBER: have the chip report another revision",
+	  .run = control_revision },
+	{ "census", "NAME: count its objects and mapped bytes, and faults that struck",
+	  .tell = tell_census },
+	{ "mark", "TEXT: write a mark to the command record", .run = control_mark },
+	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on",
+	  .run = control_tolerate },
 };
 
 const char *control_run(int fd, char *line)
@@ -305,7 +439,7 @@ const char *control_run(int fd, char *line)
 		if (help)
 			dprintf(fd, "%s %s\n", commands[i].name, commands[i].help);
 		else if (!strcmp(name, commands[i].name))
-			return commands[i].run(line);
+			return commands[i].run ? commands[i].run(line) : commands[i].tell(fd, line);
 	}
 	return help ? NULL : "unknown command; try help";
 }

@@ -4,6 +4,7 @@
 
 #include "device.h"
 #include "log.h"
+#include "pci/pci.h"
 
 /* A broken driver repeats its mistake for every packet, and the first few say it all. */
 #define MAX_VIOLATIONS_LOGGED 100
@@ -51,11 +52,30 @@ bool device_tolerate(struct device *device, const char *name)
 	return lapses || !strcmp(name, "in-tree");
 }
 
+bool device_refuses_command(struct device *device)
+{
+	if (!device->refusal_in || --device->refusal_in)
+		return false;
+	device->refusals++;
+	return true;
+}
+
+unsigned int device_next_wild_entry(struct device *device)
+{
+	if (!device->wild_entries_due)
+		return 0;
+	device->wild_entries_due--;
+	return ++device->wild_entries;
+}
+
 void violation(struct device *device, const char *kind, const char *format, ...)
 {
 	u32 lapse = lapses_named(device->model, kind) & device->tolerated;
 	char text[256];
 	va_list args;
+
+	if (device->pci && device->pci->cut_off)
+		return;
 
 	va_start(args, format);
 	vsnprintf(text, sizeof(text), format, args);

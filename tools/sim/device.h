@@ -8,6 +8,7 @@
 #include "util.h"
 
 struct device;
+struct pci_function;
 
 /* A kind of violation that a public driver is known to commit. */
 struct lapse {
@@ -37,6 +38,8 @@ enum device_fault {
  * @set_link: plugs or pulls a port's cable; false if there is no such port
  * @fail: has the firmware die
  * @inject: NULL, or gives the device a fault; false if it cannot have that one
+ * @count_objects: how many queues, regions and the like the driver has given it
+ * @without_firmware: it takes no commands
  */
 struct model {
 	const char *name;
@@ -46,6 +49,8 @@ struct model {
 	bool (*set_link)(struct device *device, unsigned int port, bool up);
 	void (*fail)(struct device *device);
 	bool (*inject)(struct device *device, enum device_fault fault, unsigned int amount);
+	u64 (*count_objects)(struct device *device);
+	bool without_firmware;
 };
 
 struct device {
@@ -56,6 +61,12 @@ struct device {
 	u32 tolerated; /* this and the next have a bit for each of the model's lapses */
 	u32 lapses_seen;
 	unsigned int violations;
+	struct pci_function *pci;
+
+	unsigned int refusal_in; /* which command from now will be refused, or 0 */
+	unsigned int refusals;
+	unsigned int wild_entries_due;
+	unsigned int wild_entries;
 
 	SLIST_ENTRY(device) entry;
 };
@@ -68,6 +79,12 @@ struct device *device_newest(void);
 
 /* Tolerates the lapse of this name, or all those of the driver of this name. */
 bool device_tolerate(struct device *device, const char *name);
+
+/* Called for each firmware command: whether it is to fail, and have no effect. */
+bool device_refuses_command(struct device *device);
+
+/* Called for a queue that has room: 0, or the number of a wild entry to write to it, from 1. */
+unsigned int device_next_wild_entry(struct device *device);
 
 /*
  * Reports something that only a driver can have done wrong, which fails the

@@ -39,3 +39,12 @@ void *sparse_next(const struct sparse *array, u64 *index)
 	}
 	return NULL;
 }
+
+u64 sparse_count(const struct sparse *array)
+{
+	u64 count = 0;
+
+	for (u64 index = 0; sparse_next(array, &index); index++)
+		count++;
+	return count;
+}

@@ -34,4 +34,7 @@ static inline void *sparse_peek(const struct sparse *array, u64 index)
 /* Returns the first element from *@index on that is not all zeros, and updates *@index. */
 void *sparse_next(const struct sparse *array, u64 *index);
 
+/* How many elements are not all zeros. */
+u64 sparse_count(const struct sparse *array);
+
 #endif

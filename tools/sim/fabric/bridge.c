@@ -59,20 +59,12 @@ static struct station *station_slot(struct bridge *bridge, const u8 *address)
 	return &bridge->stations[hash];
 }
 
-void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
+static void forward(struct bridge_port *port, const u8 *frame, u32 len)
 {
 	const struct ethhdr *eth = (const void *)frame;
 	struct bridge *bridge = port->bridge;
 	struct station *station;
 	struct bridge_port *out;
-
-	if (len < sizeof(*eth) || eth->h_source[0] & ETH_GROUP_BIT)
-		return;
-	if (!bridge->management) {
-		capture_packet(CAPTURE_ETHERNET, frame, len);
-		if (fault_loses_packet() && !roce_is_management(frame, len))
-			return;
-	}
 
 	station = station_slot(bridge, eth->h_source);
 	memcpy(station->address, eth->h_source, ETH_ALEN);
@@ -87,4 +79,40 @@ void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
 	SLIST_FOREACH(out, &bridge->ports, entry)
 		if (out != port)
 			out->output(out, frame, len);
+}
+
+static void forward_packet(void *port, struct packet *packet)
+{
+	forward(port, packet->data, packet->len);
+	free(packet);
+}
+
+/* A corrupt frame fails its FCS, so one that has no ICRC to show it is simply lost. */
+static void forward_with_faults(struct bridge_port *port, const u8 *frame, u32 len)
+{
+	struct packet *packet;
+
+	if (!roce_recognises(frame, len)) {
+		if (!fault_strikes(WIRE_LOSS) && !fault_strikes(WIRE_CORRUPTION))
+			forward(port, frame, len);
+		return;
+	}
+	packet = packet_alloc(len);
+	memcpy(packet->data, frame, len);
+	fault_carry(packet, forward_packet, port);
+}
+
+void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
+{
+	const struct ethhdr *eth = (const void *)frame;
+	bool management = port->bridge->management;
+
+	if (len < sizeof(*eth) || eth->h_source[0] & ETH_GROUP_BIT)
+		return;
+	if (!management)
+		capture_packet(CAPTURE_ETHERNET, frame, len);
+	if (management || !fault_on_wire() || roce_is_management(frame, len))
+		forward(port, frame, len);
+	else
+		forward_with_faults(port, frame, len);
 }

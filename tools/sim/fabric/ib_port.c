@@ -6,6 +6,9 @@
 #define TRAINING_NS (5 * NSEC_PER_MSEC)
 #define DEFAULT_GID_PREFIX 0xfe80000000000000
 
+/* A BTH and the longest extended header. */
+#define GARBLED_LEN 40
+
 /* 4 us << 18 is about a second, which an emulated host may need to pass a MAD on. */
 #define RESPONSE_TIME 18
 
@@ -160,7 +163,7 @@ void ib_port_forward(struct ib_port *port, struct packet *packet)
 		ib_port_inject(peer, packet);
 }
 
-/* A link in memory corrupts nothing, so only a capture pays for the VCRC. */
+/* No receiver checks the VCRC, so only a capture pays for it. */
 static void capture(struct packet *packet)
 {
 	__le16 vcrc = ib_vcrc(packet->data, packet->len);
@@ -169,16 +172,10 @@ static void capture(struct packet *packet)
 	capture_packet(CAPTURE_INFINIBAND, packet->data, packet->len + IB_VCRC_LEN);
 }
 
-void ib_port_send(struct ib_port *port, struct packet *packet)
+static void leave(void *place, struct packet *packet)
 {
 	u16 dlid = be16toh(ib_lrh(packet)->dlid);
-
-	if (capture_enabled())
-		capture(packet);
-	if (!ib_is_management(packet) && fault_loses_packet()) {
-		free(packet);
-		return;
-	}
+	struct ib_port *port = place;
 
 	if (!port->number || (ib_port_has_lid(port, dlid) && !port->node->no_loopback)) {
 		ib_port_inject(port, packet);
@@ -189,6 +186,29 @@ void ib_port_send(struct ib_port *port, struct packet *packet)
 	if (ib_lid_is_multicast(dlid) && !port->node->no_loopback)
 		ib_port_inject(port, packet_clone(packet));
 	ib_port_forward(port, packet);
+}
+
+/* The LRH stays, so that the packet still gets to where it was going. */
+static void garble(struct packet *packet)
+{
+	u32 len = packet->len - sizeof(struct ib_lrh) - TP_ICRC_LEN;
+
+	fault_garble(packet->data + sizeof(struct ib_lrh), min(len, GARBLED_LEN));
+	ib_seal(packet);
+}
+
+void ib_port_send(struct ib_port *port, struct packet *packet)
+{
+	bool spared = ib_is_management(packet);
+
+	if (!spared && fault_strikes(WIRE_GARBLING))
+		garble(packet);
+	if (capture_enabled())
+		capture(packet);
+	if (spared)
+		leave(port, packet);
+	else
+		fault_carry(packet, leave, port);
 }
 
 u16 ib_port_pkey(const struct ib_port *port, unsigned int index)

@@ -197,6 +197,13 @@ void roce_grh(const struct roce_parsed *parsed, u8 grh[TP_GRH_LEN])
 	memcpy(grh + TP_GRH_LEN - len, parsed->frame + parsed->layout.ip, len);
 }
 
+bool roce_recognises(const u8 *frame, u32 len)
+{
+	struct roce_layout layout;
+
+	return find_layout(frame, len, &layout);
+}
+
 bool roce_is_management(const u8 *frame, u32 len)
 {
 	struct roce_layout layout;

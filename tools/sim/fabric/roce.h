@@ -84,6 +84,9 @@ bool roce_comes_back(const struct roce_parsed *parsed, const struct roce_path *p
 /* What a UD receive gets for a GRH: the IP header, at the end of the room if it is IPv4's. */
 void roce_grh(const struct roce_parsed *parsed, u8 grh[TP_GRH_LEN]);
 
+/* Whether the frame is for RoCEv2's UDP port. */
+bool roce_recognises(const u8 *frame, u32 len);
+
 /* Whether a frame is RoCEv2 for QP1. */
 bool roce_is_management(const u8 *frame, u32 len);
 

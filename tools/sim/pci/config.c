@@ -93,16 +93,37 @@ void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len)
 		buf[i] = offset < sizeof(pci->config) ? pci->config[offset] : 0;
 		if (offset == PCI_STATUS && pci->intx_asserted)
 			buf[i] |= PCI_STATUS_INTERRUPT;
+		/* QEMU itself reads the pin when MSI-X is turned off, and indexes by it. */
+		if (pci->absent && offset != PCI_INTERRUPT_PIN)
+			buf[i] = UINT8_MAX;
 	}
 }
 
 void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len)
 {
+	bool was_master = pci_command(pci) & PCI_COMMAND_MASTER;
+
+	if (pci->absent)
+		return;
+
 	for (size_t i = 0; i < len && offset < sizeof(pci->config); i++, offset++) {
 		u8 writable = pci->config_writable[offset];
 
 		pci->config[offset] = (pci->config[offset] & ~writable) | (buf[i] & writable);
 	}
+	pci->cut_off = !(pci_command(pci) & PCI_COMMAND_MASTER) && (was_master || pci->cut_off);
+}
+
+/* A card that has been out of its slot has been without power. */
+void pci_set_present(struct pci_function *pci, bool present)
+{
+	pci->absent = !present;
+	if (present)
+		return;
+	pci->description->reset(pci);
+	pci_irq_reset(pci);
+	pci_config_reset(pci);
+	pci->cut_off = true;
 }
 
 u16 pci_command(const struct pci_function *pci)

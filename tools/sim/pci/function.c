@@ -16,7 +16,10 @@ static ssize_t bar_access(vfu_ctx_t *vfu, int number, char *buf, size_t len, lof
 	struct pci_function *pci = vfu_get_private(vfu);
 	const struct pci_bar *bar = &pci->description->bars[number];
 
-	if (write) {
+	if (pci->absent) {
+		if (!write)
+			memset(buf, UINT8_MAX, len);
+	} else if (write) {
 		bar->write(pci, offset, buf, len);
 	} else {
 		memset(buf, 0, len);
@@ -56,6 +59,7 @@ static int function_reset(vfu_ctx_t *vfu, vfu_reset_type_t type)
 	pci->description->reset(pci);
 	pci_irq_reset(pci);
 	pci_config_reset(pci);
+	pci->cut_off = pci->absent;
 	if (type == VFU_RESET_LOST_CONN)
 		pci_dma_disconnect(pci);
 	return 0;
@@ -136,6 +140,7 @@ void pci_create(struct pci_function *pci, struct device *device,
 {
 	pci->description = description;
 	pci->device = device;
+	device->pci = pci;
 	pci_config_reset(pci);
 
 	pci->vfu = vfu_create_ctx(VFU_TRANS_SOCK, device->socket, LIBVFIO_USER_FLAG_ATTACH_NB, pci,

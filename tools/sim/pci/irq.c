@@ -27,12 +27,30 @@ void pci_intx_set(struct pci_function *pci, bool asserted)
 	intx_pulse(pci);
 }
 
+static void msix_send(struct pci_function *pci, unsigned int vector)
+{
+	pci->pending[vector] = pci_msix_enabled(pci) && vfu_irq_trigger(pci->vfu, vector);
+	pci->any_pending |= pci->pending[vector];
+}
+
 void pci_msix_raise(struct pci_function *pci, unsigned int vector)
 {
 	if (vector >= pci->description->vectors)
 		return;
-	pci->pending[vector] = pci_msix_enabled(pci) && vfu_irq_trigger(pci->vfu, vector);
-	pci->any_pending |= pci->pending[vector];
+	if (pci->interrupts_to_lose) {
+		pci->interrupts_to_lose--;
+		pci->interrupts_lost++;
+	} else {
+		msix_send(pci, vector);
+	}
+}
+
+/* The vectors that the driver has not set up fail, and are not worth trying again. */
+void pci_msix_raise_all(struct pci_function *pci)
+{
+	for (unsigned int vector = 0; vector < pci->description->vectors; vector++)
+		if (pci_msix_enabled(pci))
+			vfu_irq_trigger(pci->vfu, vector);
 }
 
 void pci_irq_retry(struct pci_function *pci)
@@ -43,7 +61,7 @@ void pci_irq_retry(struct pci_function *pci)
 	pci->any_pending = false;
 	for (unsigned int vector = 0; vector < pci->description->vectors; vector++)
 		if (pci->pending[vector])
-			pci_msix_raise(pci, vector);
+			msix_send(pci, vector);
 }
 
 void pci_irq_reset(struct pci_function *pci)

@@ -66,3 +66,19 @@ u8 *mappings_find(const struct mappings *mappings, u64 address, u64 size, bool *
 	*writable = mapping->writable;
 	return mapping->host + (address - mapping->first);
 }
+
+static void add_size(const void *node, VISIT visit, void *total)
+{
+	const struct mapping *mapping = *(const struct mapping *const *)node;
+
+	if (visit == postorder || visit == leaf)
+		*(u64 *)total += mapping->last - mapping->first + 1;
+}
+
+u64 mappings_size(const struct mappings *mappings)
+{
+	u64 total = 0;
+
+	twalk_r(mappings->root, add_size, &total);
+	return total;
+}

@@ -19,4 +19,7 @@ void mappings_remove(struct mappings *mappings, u64 first, u64 last);
 /* Returns the memory behind a range that lies within one mapping, or NULL. */
 u8 *mappings_find(const struct mappings *mappings, u64 address, u64 size, bool *writable);
 
+/* How many bytes are mapped in all. */
+u64 mappings_size(const struct mappings *mappings);
+
 #endif

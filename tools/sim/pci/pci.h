@@ -65,11 +65,19 @@ struct pci_function {
 	struct vfu_ctx *vfu;
 	struct watch watch;
 	bool attached;
+	bool absent; /* from its slot */
+	/*
+	 * It has lost the bus mastering that it had, as a driver's last resort or with its slot.
+	 * What goes wrong until it is reset or a master again follows from that, and is no violation.
+	 */
+	bool cut_off;
 
 	u8 config[PCI_CFG_SPACE_SIZE];
 	u8 config_writable[PCI_CFG_SPACE_SIZE];
 
 	bool intx_asserted;
+	unsigned int interrupts_to_lose;
+	unsigned int interrupts_lost;
 	bool any_pending;
 	bool pending[PCI_MAX_VECTORS]; /* raised before QEMU gave the vector a descriptor */
 
@@ -86,6 +94,7 @@ void pci_create(struct pci_function *pci, struct device *device,
 void pci_config_reset(struct pci_function *pci);
 void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len);
 void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len);
+void pci_set_present(struct pci_function *pci, bool present);
 u16 pci_command(const struct pci_function *pci);
 bool pci_msix_enabled(const struct pci_function *pci);
 u64 pci_bar_address(const struct pci_function *pci, int bar);
@@ -95,6 +104,7 @@ void pci_irq_init(struct pci_function *pci);
 void pci_irq_reset(struct pci_function *pci);
 void pci_irq_retry(struct pci_function *pci);
 void pci_msix_raise(struct pci_function *pci, unsigned int vector);
+void pci_msix_raise_all(struct pci_function *pci);
 void pci_intx_set(struct pci_function *pci, bool asserted);
 
 /* dma.c: serves the next message on the socket and returns true, if it is about mappings. */

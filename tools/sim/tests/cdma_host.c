@@ -222,7 +222,7 @@ void sides_start(void)
 	}
 	machine_start(&cdma_model);
 	near.engine = container_of(machine.pci, struct engine, pci);
-	fault_set_loss(0);
+	fault_set(WIRE_LOSS, 0);
 	side_start(&near);
 	side_start(&far);
 

@@ -92,7 +92,7 @@ static u32 random_atomic(struct cdma_sqe *sqe, enum cdma_opcode opcode)
 static void cdma_random_requests(void)
 {
 	start(one_in(2));
-	fault_set_loss(one_in(2) ? 0.1 : 0);
+	fault_set(WIRE_LOSS, one_in(2) ? 0.1 : 0);
 	for (int i = 0; i < 400; i++) {
 		const struct cdma_cqe *cqe;
 		struct cdma_sqe sqe;

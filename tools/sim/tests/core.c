@@ -55,6 +55,7 @@ static void sparse_walk_finds_what_was_stored(void)
 	for (; (element = sparse_next(&array, &index)); index++, found++)
 		EXPECT_EQ(*element, ~index);
 	EXPECT_EQ(found, stored);
+	EXPECT_EQ(sparse_count(&array), stored);
 	EXPECT(!sparse_peek(&array, BIT(24)));
 
 	sparse_clear(&array);
@@ -74,6 +75,7 @@ static void mappings_agree_with_a_table(void)
 		u32 first = random_below(ARRAY_SIZE(table));
 		u32 size = 1 + random_below(min(ARRAY_SIZE(table) - first, one_in(4) ? 100 : 4));
 		u8 *host = one_in(3) ? NULL : memory + random_below(ARRAY_SIZE(table));
+		u32 mapped = 0;
 
 		if (host)
 			mappings_add(&mappings, first, size, host, true);
@@ -82,8 +84,11 @@ static void mappings_agree_with_a_table(void)
 		for (u32 i = 0; i < size; i++)
 			table[first + i] = host ? host + i : NULL;
 
-		for (u32 i = 0; i < ARRAY_SIZE(table); i++)
+		for (u32 i = 0; i < ARRAY_SIZE(table); i++) {
 			EXPECT(mappings_find(&mappings, i, 1, &writable) == table[i]);
+			mapped += !!table[i];
+		}
+		EXPECT_EQ(mappings_size(&mappings), mapped);
 		EXPECT(!mappings_find(&mappings, first, size + 1, &writable));
 	}
 	mappings_remove(&mappings, 0, UINT64_MAX);

@@ -297,7 +297,7 @@ static void mkey_protects_until_its_lease_ends(void)
 static void loss_spares_management(void)
 {
 	route_subnet();
-	fault_set_loss(0.25);
+	fault_set(WIRE_LOSS, 0.25);
 	for (int i = 0; i < 1000; i++) {
 		struct mad mad = smp(MAD_GET, SMP_NODE_INFO, 0);
 

@@ -12,6 +12,7 @@ void pci_create(struct pci_function *pci, struct device *device,
 {
 	pci->description = description;
 	pci->device = device;
+	device->pci = pci;
 	pci_config_reset(pci);
 	machine.pci = pci;
 }
@@ -25,6 +26,12 @@ void pci_irq_reset(struct pci_function *pci)
 void pci_msix_raise(struct pci_function *pci, unsigned int vector)
 {
 	machine.interrupts[vector]++;
+}
+
+void pci_msix_raise_all(struct pci_function *pci)
+{
+	for (unsigned int vector = 0; vector < pci->description->vectors; vector++)
+		pci_msix_raise(pci, vector);
 }
 
 void pci_intx_set(struct pci_function *pci, bool asserted)
@@ -47,6 +54,7 @@ void machine_start(const struct model *model)
 	if (machine.pci) {
 		machine.pci->description->reset(machine.pci);
 		machine.pci->device->violations = 0;
+		machine.pci->cut_off = false;
 		fclose(stderr);
 	} else {
 		model->create(&settings);

@@ -68,7 +68,7 @@ int main(int argc, char **argv)
 		core_tests,	    transport_tests,   fabric_tests,	      roce_tests,
 		arbel_tests,	    ionic_rdma_tests,  ionic_violation_tests, ionic_net_tests,
 		cdma_request_tests, cdma_queue_tests,  cdma_command_tests,    hfi_chip_tests,
-		hfi_send_tests,	    hfi_receive_tests,
+		hfi_send_tests,	    hfi_receive_tests, fault_tests,
 	};
 	unsigned int count = 0, failures = 0;
 

@@ -185,7 +185,7 @@ static void roce_loss_spares_qp1(void)
 
 	bridge_join("rdma", &ports[0]);
 	bridge_join("rdma", &ports[1]);
-	fault_set_loss(1);
+	fault_set(WIRE_LOSS, 1);
 	for (u32 qpn = 2; qpn; qpn--) {
 		struct tp_header header = { .service = TP_UD,
 					    .operation = TP_SEND_ONLY,

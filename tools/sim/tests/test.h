@@ -14,6 +14,7 @@ struct test {
 #define TEST(function, rounds) { #function, function, rounds }
 
 extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_tests[];
+extern const struct test fault_tests[];
 extern const struct test roce_tests[], ionic_net_tests[], ionic_rdma_tests[],
 	ionic_violation_tests[];
 extern const struct test cdma_request_tests[], cdma_queue_tests[], cdma_command_tests[];

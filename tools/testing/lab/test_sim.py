@@ -8,7 +8,7 @@ import pytest
 import ktap
 from harness import GUEST, lab
 
-UNIT_CASES = 132
+UNIT_CASES = 136
 
 
 def test_unit_tests():
@@ -21,8 +21,8 @@ def test_unit_tests():
 def test_stray_dma_is_refused_and_fails_the_run():
     run = lab("run", "--in-tree", "--iommu", "--no-sm", "--node", "arbel", GUEST / "stray_dma.py")
     assert run.lines("node0") == [
-        "mapped 0 written",
         "no-master 1 untouched",
+        "mapped 0 written",
         "unmapped 1 untouched",
         "read-only 1 untouched",
     ], run.ending

@@ -189,7 +189,9 @@ static enum arbel_status execute(struct hca *hca, const struct arbel_hcr *hcr, u
 	enum arbel_status status;
 
 	cmd.name = handler ? handler->name : "UNKNOWN";
-	if (handler)
+	if (device_refuses_command(&hca->device))
+		status = ARBEL_STATUS_INTERNAL_ERROR;
+	else if (handler)
 		status = dispatch(hca, handler, &cmd);
 	else
 		status = refuse(hca, ARBEL_STATUS_BAD_OPCODE, "unknown-command", "opcode %#x",
@@ -253,15 +255,13 @@ static void run_polled_command(struct hca *hca)
 	hcr->out_param_lo = htobe32(result);
 }
 
-void cmd_write_register(struct hca *hca, unsigned int offset, __be32 value)
+static void take_command(struct timer *timer)
 {
-	u32 control;
-
-	memcpy((u8 *)&hca->hcr + offset, &value, sizeof(value));
-	control = be32toh(hca->hcr.control);
+	struct hca *hca = container_of(timer, struct hca, command_delay);
+	u32 control = be32toh(hca->hcr.control);
 
 	/* Dead firmware takes no command, so the go bit stays set. */
-	if (!(control & ARBEL_HCR_GO) || hca->phase == PHASE_DEAD)
+	if (!(control & ARBEL_HCR_GO) || hca->phase == PHASE_DEAD || hca->hung)
 		return;
 
 	if (control & ARBEL_HCR_EVENT)
@@ -271,8 +271,20 @@ void cmd_write_register(struct hca *hca, unsigned int offset, __be32 value)
 	hca->hcr.control &= ~htobe32(ARBEL_HCR_GO);
 }
 
+void cmd_write_register(struct hca *hca, unsigned int offset, __be32 value)
+{
+	memcpy((u8 *)&hca->hcr + offset, &value, sizeof(value));
+	if (!hca->command_delay_ns)
+		take_command(&hca->command_delay);
+	else if (be32toh(hca->hcr.control) & ARBEL_HCR_GO)
+		timer_start(&hca->command_delay, hca->command_delay_ns);
+}
+
 void cmd_reset(struct hca *hca)
 {
+	timer_stop(&hca->command_delay);
+	hca->command_delay_ns = 0;
+	hca->hung = false;
 	hca->hcr = (struct arbel_hcr){};
 	hca->num_queued = 0;
 }
@@ -280,4 +292,5 @@ void cmd_reset(struct hca *hca)
 void cmd_init(struct hca *hca)
 {
 	hca->command_work.run = run_queued;
+	hca->command_delay.expire = take_command;
 }

@@ -13,6 +13,7 @@ struct cq {
 	struct dbrec consumer_dbrec;
 	struct dbrec arm_dbrec;
 	u32 solicited_end; /* the producer's index after the latest solicited entry */
+	u32 wild_end; /* and after the latest wild one */
 	enum arbel_cq_arm armed; /* or 0 */
 	int armed_sequence;
 	int fired_sequence;
@@ -58,6 +59,24 @@ static enum arbel_ring_status cq_write(struct hca *hca, struct cq *cq, struct ar
 	return ring_access(hca, ring, cqe, true) ? ARBEL_RING_OK : ARBEL_RING_WRITE_FAILED;
 }
 
+/* Something like @cqe, but for a QP or a WQE that there is not. One at a time leaves room. */
+static void cq_write_wild(struct hca *hca, struct cq *cq, struct arbel_cqe cqe)
+{
+	unsigned int number;
+
+	if ((s32)(cq->ring.consumer - cq->wild_end) < 0)
+		return;
+	number = device_next_wild_entry(&hca->device);
+	if (!number)
+		return;
+	if (number % 3)
+		cqe.wqe ^= htobe32(BIT(30));
+	else
+		cqe.qpn = UINT32_MAX;
+	if (cq_write(hca, cq, &cqe) == ARBEL_RING_OK)
+		cq->wild_end = ++cq->ring.producer;
+}
+
 bool cq_push(struct hca *hca, struct cq *cq, struct arbel_cqe *cqe, bool solicited)
 {
 	enum arbel_ring_status status;
@@ -65,6 +84,7 @@ bool cq_push(struct hca *hca, struct cq *cq, struct arbel_cqe *cqe, bool solicit
 	if (cq_failed(cq))
 		return false;
 
+	cq_write_wild(hca, cq, *cqe);
 	status = cq_write(hca, cq, cqe);
 	if (status != ARBEL_RING_OK) {
 		cq_fail(hca, cq, status);

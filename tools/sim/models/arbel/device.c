@@ -182,6 +182,26 @@ static void arbel_fail(struct device *device)
 	hca->phase = PHASE_DEAD;
 }
 
+static bool arbel_inject(struct device *device, enum device_fault fault, unsigned int amount)
+{
+	struct hca *hca = container_of(device, struct hca, device);
+
+	if (fault == FAULT_DELAY)
+		hca->command_delay_ns = amount * NSEC_PER_MSEC;
+	hca->hung |= fault == FAULT_HANG;
+	return fault == FAULT_DELAY || fault == FAULT_HANG;
+}
+
+static u64 arbel_count_objects(struct device *device)
+{
+	struct hca *hca = container_of(device, struct hca, device);
+	u64 count = 0;
+
+	for (int kind = 0; kind < NUM_OBJECT_KINDS; kind++)
+		count += sparse_count(&hca->tables[kind].objects);
+	return count;
+}
+
 /* Documentation/simulator.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
 	{ "icm-unmapped-at-exit", "in-tree" },
@@ -215,6 +235,8 @@ const struct model arbel_model = {
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
+	.inject = arbel_inject,
+	.count_objects = arbel_count_objects,
 };
 
 const struct model sinai_model = {
@@ -224,4 +246,6 @@ const struct model sinai_model = {
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
+	.inject = arbel_inject,
+	.count_objects = arbel_count_objects,
 };

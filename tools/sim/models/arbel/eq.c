@@ -73,11 +73,25 @@ static struct eq *eq_for(struct hca *hca, enum arbel_event type)
 	return hca->event_eqs[type] ? object_find(hca, OBJECT_EQ, hca->event_eqs[type] - 1) : NULL;
 }
 
+/* Something like @eqe, but for a command or a queue that there is not. */
+static void eq_write_wild(struct hca *hca, struct eq *eq, struct arbel_eqe eqe)
+{
+	if (eq->ring.producer - eq->ring.consumer >= eq->ring.size / 2 ||
+	    eqe.type == ARBEL_EVENT_PORT_CHANGE || !device_next_wild_entry(&hca->device))
+		return;
+	if (eqe.type == ARBEL_EVENT_COMMAND)
+		eqe.command.token ^= htobe16(BIT(15));
+	else
+		eqe.queue.number = UINT32_MAX;
+	eq_write(hca, eq, &eqe);
+}
+
 static void eq_push(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 {
 	struct arbel_eqe overrun = { .type = ARBEL_EVENT_EQ_OVERRUN };
 	struct eq *witness;
 
+	eq_write_wild(hca, eq, *eqe);
 	if (!eq_is_full(eq)) {
 		eq_write(hca, eq, eqe);
 		return;

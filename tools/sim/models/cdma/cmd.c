@@ -90,7 +90,11 @@ static enum cdma_result dispatch(struct engine *engine, const struct command *co
 			      "%s in %u descriptors with flags %#x, not %u with %#x", command->name,
 			      first->count, first->flags, count, flags);
 
-	record.status = command->run(engine, (u8 *)first + offsetof(struct cdma_descriptor, data));
+	if (!serves_mailbox(first) && device_refuses_command(&engine->device))
+		record.status = CDMA_RESULT_FAILED;
+	else
+		record.status =
+			command->run(engine, (u8 *)first + offsetof(struct cdma_descriptor, data));
 	if (!serves_mailbox(first))
 		record_command(&engine->device, &record);
 	return record.status;

@@ -24,7 +24,7 @@ struct engine *cdma_reach(const struct engine *from, u32 eid)
 			break;
 	if (!to || from->unplugged || to->unplugged || !engine_running(to))
 		return NULL;
-	return fault_loses_packet() ? NULL : to;
+	return fault_strikes(WIRE_LOSS) || fault_strikes(WIRE_CORRUPTION) ? NULL : to;
 }
 
 /* Writes a CQE or an EQE. Its first word has the owner bit, and so goes last and in one piece. */
@@ -217,6 +217,22 @@ static bool engine_inject(struct device *device, enum device_fault fault, unsign
 	}
 }
 
+static u64 engine_count_objects(struct device *device)
+{
+	const struct engine *engine = container_of(device, struct engine, device);
+	u64 count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfcs); i++)
+		count += !!engine->jfcs[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfss); i++)
+		count += !!engine->jfss[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->ctps); i++)
+		count += !!engine->ctps[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->regions); i++)
+		count += !!engine->regions[i];
+	return count;
+}
+
 static const struct lapse no_lapses[] = { {} };
 
 const struct model cdma_model = {
@@ -226,4 +242,5 @@ const struct model cdma_model = {
 	.set_link = engine_set_link,
 	.fail = engine_fail,
 	.inject = engine_inject,
+	.count_objects = engine_count_objects,
 };

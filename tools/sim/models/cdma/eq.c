@@ -105,17 +105,36 @@ static void deliver(struct engine *engine, struct event_queue *eq)
 		pci_msix_raise(&engine->pci, eq->vector);
 }
 
-void cdma_eq_post(struct engine *engine, struct event_queue *eq, const struct cdma_eqe *entry,
-		  const void *subject)
+static struct cdma_eqe *enqueue(struct event_queue *eq, const struct cdma_eqe *entry,
+				const void *subject)
 {
-	struct eq_event *event;
+	struct eq_event *event = xmalloc(sizeof(*event));
 
-	if (!eq->exists)
-		return;
-	event = xmalloc(sizeof(*event));
 	event->entry = *entry;
 	event->subject = subject;
 	TAILQ_INSERT_TAIL(&eq->waiting, event, link);
+	return &event->entry;
+}
+
+/* Makes it one for a command or a queue that there is not. */
+static void make_wild(struct cdma_eqe *entry, bool asynchronous)
+{
+	if (!asynchronous)
+		entry->flags |= htole32(CDMA_CEQE_JFC);
+	else if (field_of(entry->flags, CDMA_AEQE_TYPE) == CDMA_AEQE_MAILBOX)
+		entry->mailbox.sequence ^= htole16(BIT(15));
+	else
+		entry->number = UINT32_MAX;
+}
+
+void cdma_eq_post(struct engine *engine, struct event_queue *eq, const struct cdma_eqe *entry,
+		  const void *subject)
+{
+	if (!eq->exists)
+		return;
+	if (device_next_wild_entry(&engine->device))
+		make_wild(enqueue(eq, entry, subject), eq == &engine->aeq);
+	enqueue(eq, entry, subject);
 	deliver(engine, eq);
 }
 

@@ -197,8 +197,8 @@ static bool is_full(const struct jfc *jfc)
 	return jfc->produced - jfc->consumed == jfc->entries;
 }
 
-enum jfc_outcome cdma_jfc_add(struct engine *engine, struct jfc *jfc, struct cdma_cqe *cqe,
-			      bool solicited)
+static enum jfc_outcome add(struct engine *engine, struct jfc *jfc, struct cdma_cqe *cqe,
+			    bool solicited)
 {
 	u64 address = jfc->address + jfc->produced % jfc->entries * jfc->stride;
 
@@ -218,4 +218,17 @@ enum jfc_outcome cdma_jfc_add(struct engine *engine, struct jfc *jfc, struct cdm
 		jfc->solicited = jfc->produced;
 	notify(engine, jfc, jfc->produced - 1);
 	return JFC_WRITTEN;
+}
+
+enum jfc_outcome cdma_jfc_add(struct engine *engine, struct jfc *jfc, struct cdma_cqe *cqe,
+			      bool solicited)
+{
+	if (jfc->produced - jfc->consumed < jfc->entries / 2 &&
+	    device_next_wild_entry(&engine->device)) {
+		struct cdma_cqe wild = *cqe;
+
+		wild.source = UINT32_MAX;
+		add(engine, jfc, &wild, false);
+	}
+	return add(engine, jfc, cqe, solicited);
 }

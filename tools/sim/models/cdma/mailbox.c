@@ -63,7 +63,8 @@ static enum cdma_result execute(struct engine *engine, const struct command *com
 	if (number >= command->objects)
 		return bad_parameter(engine, "%s of number %u, but there are %u", command->name,
 				     number, command->objects);
-	if (!pci_dma_read(&engine->pci, address, &buffer, command->input, "a mailbox"))
+	if (device_refuses_command(&engine->device) ||
+	    !pci_dma_read(&engine->pci, address, &buffer, command->input, "a mailbox"))
 		return CDMA_RESULT_FAILED;
 
 	result = command->run(engine, number, &buffer);

@@ -182,6 +182,15 @@ static bool hfi_inject(struct device *device, enum device_fault fault, unsigned 
 	}
 }
 
+static u64 hfi_count_objects(struct device *device)
+{
+	u64 count = 0;
+
+	for (int number = 0; number < HFI_MAX_CONTEXTS; number++)
+		count += !!to_chip(device)->contexts[number].port;
+	return count;
+}
+
 static const struct lapse lapses[] = { {} };
 static const struct profile qle7340 = { HFI_BOARD_QLE7340, 1 };
 static const struct profile qle7342 = { HFI_BOARD_QLE7342, 2 };
@@ -194,6 +203,8 @@ const struct model hfi_model = {
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
 	.inject = hfi_inject,
+	.count_objects = hfi_count_objects,
+	.without_firmware = true,
 };
 
 const struct model hfi_dual_model = {
@@ -204,4 +215,6 @@ const struct model hfi_dual_model = {
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
 	.inject = hfi_inject,
+	.count_objects = hfi_count_objects,
+	.without_firmware = true,
 };

@@ -208,10 +208,21 @@ static bool place_psm(struct arrival *in)
 	return true;
 }
 
+/* The same header, with an eager buffer that there is not. */
+static void post_wild(const struct arrival *in)
+{
+	context_post(in->port->chip, in->context, in->packet->data, in->header_len,
+		     in->flags | FIELD_PREP(HFI_RHF_TYPE, HFI_RHF_VERBS) | HFI_RHF_EAGER_USED |
+			     HFI_RHF_EAGER_INDEX);
+}
+
 static void deliver(struct arrival *in)
 {
 	struct chip *chip = in->port->chip;
 
+	if (!in->is_psm && in->context->head == in->context->tail &&
+	    device_next_wild_entry(&chip->device))
+		post_wild(in);
 	if (headers_full(in->context)) {
 		PORT_COUNTER(in->port, HFI_PCNT_RX_VL15_DROPPED) += ib_is_smp(in->packet);
 		overflow(in, HFI_ERR_HEADERS_FULL);

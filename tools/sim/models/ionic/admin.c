@@ -67,7 +67,8 @@ static enum ionic_admin_status execute(struct ionic_rdma *rdma, const struct ent
 	record = (struct record_command){
 		.name = command->name,
 		.event = true,
-		.status = command->run(rdma, &body),
+		.status = device_refuses_command(&rdma->ionic->device) ? IONIC_ADMIN_BAD_STATE :
+									 command->run(rdma, &body),
 		.fields = command->fields,
 		.input = &body,
 		.input_len = ALIGN(len, 4),

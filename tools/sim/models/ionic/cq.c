@@ -26,12 +26,33 @@ static void notify(struct rdma_cq *cq)
 	rdma_eq_push(cq->eq, IONIC_EQE_CQ, IONIC_EVENT_COMPLETION, cq->object.number);
 }
 
+/* Something like @cqe, but for a slot or a QP that there is not. One at a time leaves room. */
+static void push_wild(struct rdma_cq *cq, struct ionic_cqe cqe)
+{
+	u32 type = be32_get(cqe.owner, IONIC_CQE_TYPE);
+	struct ionic_rdma *rdma = cq->object.rdma;
+
+	if (cq->ring.consumer < cq->wild_end ||
+	    cq->ring.producer - cq->ring.consumer > cq->ring.mask / 2 ||
+	    !device_next_wild_entry(&rdma->ionic->device))
+		return;
+	if (type == IONIC_CQE_ADMIN)
+		cqe.admin.index = UINT16_MAX;
+	else if (type == IONIC_CQE_RECEIVE)
+		cqe.receive.index_time |= htole64(IONIC_CQE_INDEX);
+	else
+		cqe.owner |= htobe32(IONIC_CQE_QUEUE);
+	if (rdma_ring_write(rdma, &cq->ring, &cqe, sizeof(cqe), "a CQE"))
+		cq->wild_end = cq->ring.producer;
+}
+
 /* Returns false if the CQ has failed. An error counts as solicited. */
 bool rdma_cq_push(struct rdma_cq *cq, struct ionic_cqe *cqe, bool solicited)
 {
 	if (cq->failed)
 		return false;
 
+	push_wild(cq, *cqe);
 	if (cq->ring.producer - cq->ring.consumer == cq->ring.mask)
 		fail(cq, "it is full");
 	else if (!rdma_ring_write(cq->object.rdma, &cq->ring, cqe, sizeof(*cqe), "a CQE"))

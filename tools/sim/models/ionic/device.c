@@ -247,6 +247,11 @@ static bool ionic_inject(struct device *device, enum device_fault fault, unsigne
 	}
 }
 
+static u64 ionic_count_objects(struct device *device)
+{
+	return ionic_rdma_count_objects(container_of(device, struct ionic, device));
+}
+
 /* Documentation/simulator.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
 	{ "left-at-rdma-reset", "in-tree" },
@@ -277,6 +282,7 @@ const struct model ionic_model = {
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
 	.inject = ionic_inject,
+	.count_objects = ionic_count_objects,
 };
 
 const struct model ionic_v1_model = {
@@ -287,4 +293,5 @@ const struct model ionic_v1_model = {
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
 	.inject = ionic_inject,
+	.count_objects = ionic_count_objects,
 };

@@ -27,7 +27,10 @@ void rdma_eq_push(struct rdma_eq *eq, enum ionic_eqe_type type, u8 code, u32 que
 {
 	__be32 eqe = be32_field(IONIC_EQE_QUEUE, queue) | be32_field(IONIC_EQE_CODE, code) |
 		     be32_field(IONIC_EQE_TYPE, type);
+	__be32 wild = eqe | htobe32(IONIC_EQE_QUEUE);
 
+	if (device_next_wild_entry(&eq->object.rdma->ionic->device))
+		rdma_ring_write(eq->object.rdma, &eq->ring, &wild, sizeof(wild), "an EQE");
 	if (rdma_ring_write(eq->object.rdma, &eq->ring, &eqe, sizeof(eqe), "an EQE"))
 		ionic_interrupt(eq->object.rdma->ionic, eq->vector);
 }

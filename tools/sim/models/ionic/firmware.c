@@ -137,6 +137,8 @@ static enum ionic_status dispatch(struct nic *nic, const struct nic_request *req
 		nic->waking = false;
 		return IONIC_STATUS_RETRY;
 	}
+	if (device_refuses_command(&nic->ionic.device))
+		return IONIC_STATUS_FAILED;
 	if (!command->run) {
 		nic_violation(nic, "unknown-command", "opcode %u", opcode);
 		return IONIC_STATUS_BAD_OPCODE;

@@ -64,6 +64,15 @@ static void for_each(struct ionic_rdma *rdma, enum rdma_kind kind,
 		visit(*slot);
 }
 
+u64 ionic_rdma_count_objects(const struct ionic *ionic)
+{
+	u64 count = 0;
+
+	for (int kind = 0; kind < RDMA_NUM_KINDS; kind++)
+		count += sparse_count(&ionic->rdma->objects[kind]);
+	return count;
+}
+
 static void unbind(struct rdma_object *object)
 {
 	rdma_mr_clear((struct rdma_mr *)object);

@@ -123,6 +123,7 @@ struct rdma_cq {
 	bool armed[IONIC_DB_RING_ARM_SOLICITED + 1]; /* this and the next by doorbell ring */
 	u16 arm_counts[IONIC_DB_RING_ARM_SOLICITED + 1];
 	u64 solicited_end; /* just past the latest solicited entry */
+	u64 wild_end; /* and the latest wild one */
 };
 
 struct rdma_ah {

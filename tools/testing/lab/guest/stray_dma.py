@@ -56,8 +56,8 @@ def attempt(name: str, command: int = MEMORY | BUS_MASTER) -> None:
 
 
 map_page(READ | WRITE)
-attempt("mapped")
 attempt("no-master", MEMORY)
+attempt("mapped")
 unmap_page()
 attempt("unmapped")
 map_page(READ)
