@@ -22,6 +22,8 @@
 #include <weft/hw/arbel_context.h>
 #include <weft/hw/arbel_queue.h>
 #include <weft/hw/arbel_regs.h>
+#include <weft/irq.h>
+#include <weft/report.h>
 #include <weft/table.h>
 
 #define arbel_err(adapter, ...)	dev_err_ratelimited(&(adapter)->pdev->dev, __VA_ARGS__)
@@ -200,6 +202,7 @@ struct arbel_db {
  * @cqs: the CQs whose completions it reports, by number
  * @cq_count: how many they are
  * @memory: the entries
+ * @watch: for noticing a lost interrupt
  */
 struct arbel_eq {
 	struct arbel_dev *dev;
@@ -210,6 +213,7 @@ struct arbel_eq {
 	struct xarray cqs;
 	atomic_t cq_count;
 	struct arbel_queue_buf memory;
+	struct weft_irq_watch watch;
 };
 
 enum {
@@ -291,6 +295,12 @@ static inline struct arbel_dev *to_arbel_dev(struct ib_device *ibdev)
 	return container_of(ibdev, struct arbel_dev, ibdev);
 }
 
+/* On return the device cannot reach memory, and no command waits for it. Any context. */
+static inline void arbel_fail(struct arbel_dev *dev, const char *reason)
+{
+	weft_health_fail(&dev->health, reason);
+}
+
 /* One store, so no lock is needed; writeq() keeps it behind earlier stores to memory. */
 static inline void arbel_ring(struct arbel_dev *dev, unsigned int doorbell, u32 word0, u32 word1)
 {
@@ -316,9 +326,11 @@ int arbel_query_limits(struct arbel_dev *dev);
 int arbel_resources_create(struct arbel_dev *dev);
 void arbel_resources_destroy(struct arbel_dev *dev);
 
+/* pci.c */
+void arbel_remove(struct weft_health *health);
+
 /* health.c */
 void arbel_health_init(struct arbel_dev *dev);
-void arbel_fail(struct arbel_dev *dev, const char *reason);
 void arbel_flush_soon(struct arbel_dev *dev);
 
 /* icm.c */
@@ -355,6 +367,7 @@ void arbel_db_release(struct arbel_dev *dev, struct arbel_uar *uar, struct arbel
 /* eq.c */
 int arbel_eqs_start(struct arbel_dev *dev);
 void arbel_eqs_stop(struct arbel_dev *dev);
+void arbel_eqs_check(struct arbel_dev *dev);
 struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn, void *cq);
 void arbel_eq_detach(struct arbel_eq *eq, u32 cqn);
 void arbel_eq_synchronize(struct arbel_eq *eq);

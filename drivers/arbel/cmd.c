@@ -168,6 +168,7 @@ static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned 
 	}
 
 	weft_cmd_put(&dev->cmdq, slot);
+	weft_report_command(&dev->health, arbel_cmd_name(cmd->op), cmd->in_modifier, err);
 	return err;
 }
 

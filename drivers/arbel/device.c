@@ -250,6 +250,7 @@ static int arbel_describe(struct arbel_dev *dev)
 	ibdev->dev.parent = &dev->pdev->dev;
 
 	ib_set_device_ops(ibdev, &arbel_ops);
+	ib_set_device_ops(ibdev, &arbel_report_ops);
 	if (dev->limits.caps & ARBEL_CAP_SRQ)
 		ib_set_device_ops(ibdev, &arbel_srq_ops);
 	if (dev->limits.caps & ARBEL_CAP_UD_MULTICAST)

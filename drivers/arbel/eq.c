@@ -3,7 +3,7 @@
  * Event queues and their interrupts: one queue for asynchronous events, one for
  * commands, and one for each CPU's completions.
  */
-#include <weft/irq.h>
+#include <weft/trace.h>
 
 #include "arbel.h"
 
@@ -54,8 +54,10 @@ static bool arbel_eq_poll(struct arbel_eq *eq)
 		dma_rmb();
 		event = *eqe;
 		WRITE_ONCE(eqe->owner, ARBEL_OWNER_HARDWARE);
-		eq->consumer++;
+		WRITE_ONCE(eq->consumer, eq->consumer + 1);
 
+		trace_weft_event(eq->dev->pdev, eq->vector, event.type,
+				 be32_to_cpu(event.queue.number));
 		arbel_handle_event(eq, &event);
 	}
 
@@ -87,6 +89,21 @@ static irqreturn_t arbel_intx_interrupt(int irq, void *data)
 		handled |= arbel_eq_poll(&dev->eqs[i]);
 	arbel_eqs_arm(dev, arbel_eqs_mask(dev));
 	return IRQ_RETVAL(handled);
+}
+
+/* Once a second. An EQ that has fired stays silent until it is armed again. */
+void arbel_eqs_check(struct arbel_dev *dev)
+{
+	struct arbel_eq *eq;
+
+	for (eq = dev->eqs; eq < dev->eqs + dev->eq_count; eq++) {
+		u32 consumer = READ_ONCE(eq->consumer);
+		u8 owner = READ_ONCE(arbel_eqe(eq, consumer)->owner);
+
+		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+				     !(owner & ARBEL_OWNER_HARDWARE)))
+			arbel_eqs_arm(dev, BIT(eq->number));
+	}
 }
 
 static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)

@@ -59,8 +59,10 @@ static void arbel_command_event(struct arbel_dev *dev, const struct arbel_eqe *e
 	u64 result = (u64)be32_to_cpu(eqe->command.out_param_hi) << 32 |
 		     be32_to_cpu(eqe->command.out_param_lo);
 
-	if (!weft_cmd_complete(&dev->cmdq, token, eqe->command.status, result))
-		arbel_err(dev, "nobody waits for command %#x\n", token);
+	if (weft_cmd_complete(&dev->cmdq, token, eqe->command.status, result))
+		return;
+	weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+	arbel_err(dev, "nobody waits for command %#x\n", token);
 }
 
 static void arbel_async_event(struct arbel_dev *dev, const struct arbel_eqe *eqe, u32 number)
@@ -101,6 +103,7 @@ static void arbel_async_event(struct arbel_dev *dev, const struct arbel_eqe *eqe
 		arbel_err(dev, "the board's memory had an ECC error\n");
 		return;
 	default:
+		weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
 		arbel_err(dev, "unexpected event %#x.%#x\n", eqe->type, eqe->subtype);
 	}
 }

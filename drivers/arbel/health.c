@@ -4,11 +4,9 @@
  */
 #include "verbs.h"
 
-/* On return the device cannot reach memory, and no command waits for it. Any context. */
-void arbel_fail(struct arbel_dev *dev, const char *reason)
+static void arbel_health_abort(struct weft_health *health)
 {
-	weft_health_fail(&dev->health, reason);
-	weft_cmdq_abort(&dev->cmdq);
+	weft_cmdq_abort(&container_of(health, struct arbel_dev, health)->cmdq);
 }
 
 static const char *arbel_fatal_reason(u32 first_word)
@@ -39,11 +37,13 @@ static void arbel_health_check(struct weft_health *health)
 	for (i = 0; i < dev->fw.error_words; i++) {
 		u32 word = ioread32be(dev->fw.error_buffer + i * sizeof(word));
 
-		if (word)
+		if (word && word != U32_MAX)
 			dev_err(&dev->pdev->dev, "error buffer word %u: %#010x\n", i, word);
 		clean &= !word;
 	}
-	if (!clean)
+	if (clean)
+		arbel_eqs_check(dev);
+	else
 		arbel_fail(dev, arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
 }
 
@@ -81,6 +81,8 @@ void arbel_flush_soon(struct arbel_dev *dev)
 static const struct weft_health_ops arbel_health_ops = {
 	.check = arbel_health_check,
 	.announce = arbel_health_announce,
+	.abort = arbel_health_abort,
+	.remove = arbel_remove,
 };
 
 void arbel_health_init(struct arbel_dev *dev)

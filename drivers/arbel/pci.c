@@ -44,7 +44,7 @@ MODULE_DEVICE_TABLE(pci, arbel_ids);
 
 static void arbel_trigger_reset(struct pci_dev *pdev)
 {
-	struct arbel_dev *dev = pci_get_drvdata(pdev);
+	struct arbel_dev *dev = container_of(pci_get_drvdata(pdev), struct arbel_dev, health);
 
 	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
 }
@@ -108,7 +108,7 @@ static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	dev->pdev = pdev;
 	dev->board = (const struct arbel_board *)id->driver_data;
-	pci_set_drvdata(pdev, dev);
+	pci_set_drvdata(pdev, &dev->health);
 	arbel_health_init(dev);
 
 	err = arbel_pci_open(dev);
@@ -143,11 +143,10 @@ err_dealloc:
 	return err;
 }
 
-static void arbel_remove(struct pci_dev *pdev)
+void arbel_remove(struct weft_health *health)
 {
-	struct arbel_dev *dev = pci_get_drvdata(pdev);
+	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 
-	weft_health_stop(&dev->health);
 	arbel_unregister(dev);
 	arbel_eqs_stop(dev);
 	arbel_resources_destroy(dev);
@@ -160,7 +159,9 @@ static struct pci_driver arbel_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = arbel_ids,
 	.probe = arbel_probe,
-	.remove = arbel_remove,
+	.remove = weft_health_remove,
+	.shutdown = weft_health_remove,
+	.err_handler = &weft_error_handlers,
 };
 module_pci_driver(arbel_driver);
 

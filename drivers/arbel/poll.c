@@ -111,6 +111,14 @@ static void arbel_decode_recv(const struct arbel_cqe *cqe, struct ib_wc *wc)
 	}
 }
 
+static bool arbel_wq_retire(struct arbel_wq *wq, u32 wqe, u64 *wr_id)
+{
+	/* Some firmware reports the last receive WQE as lying just below the first. */
+	s32 slot = (s32)(wqe - wq->offset) >> wq->stride_shift;
+
+	return likely((u32)(slot + 1) <= wq->ring.size) && weft_ring_retire(&wq->ring, slot, wr_id);
+}
+
 /* Returns false if the entry names no request that is outstanding on this CQ. */
 static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, struct ib_wc *wc)
 {
@@ -125,13 +133,8 @@ static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, str
 		cq->recent = wq;
 	}
 
-	/*
-	 * Some firmware reports the last receive WQE as lying just below the
-	 * first. Taking the slot modulo the ring's size puts that right.
-	 */
 	if (wq->srq ? !arbel_srq_retire(wq->srq, wqe, &wc->wr_id) :
-		      !weft_ring_retire(&wq->ring, (wqe - wq->offset) >> wq->stride_shift,
-					&wc->wr_id))
+		      !arbel_wq_retire(wq, wqe, &wc->wr_id))
 		return false;
 
 	wc->qp = &wq->qp->ibqp;
@@ -146,6 +149,13 @@ static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, str
 		arbel_decode_recv(cqe, wc);
 	}
 	return true;
+}
+
+static noinline void arbel_drop(struct arbel_dev *dev, const struct arbel_cqe *cqe)
+{
+	weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+	arbel_err(dev, "dropped a completion for WQE %#x of QP %#x: not posted\n",
+		  be32_to_cpu(cqe->wqe), be32_to_cpu(cqe->qpn));
 }
 
 static noinline int arbel_cq_flush(struct arbel_cq *cq, int count, struct ib_wc *wc)
@@ -181,8 +191,7 @@ int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 		if (likely(arbel_complete(cq, cqe, &wc[done])))
 			done++;
 		else
-			arbel_err(dev, "dropped a completion for WQE %#x of QP %#x: not posted\n",
-				  be32_to_cpu(cqe->wqe), be32_to_cpu(cqe->qpn));
+			arbel_drop(dev, cqe);
 		WRITE_ONCE(cqe->owner, ARBEL_OWNER_HARDWARE);
 	}
 	if (consumer != cq->consumer)

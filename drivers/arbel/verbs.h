@@ -371,4 +371,7 @@ int arbel_process_mad(struct ib_device *ibdev, int flags, u32 port_num, const st
 int arbel_trap_agents_start(struct arbel_dev *dev);
 void arbel_trap_agents_stop(struct arbel_dev *dev);
 
+/* report.c */
+extern const struct ib_device_ops arbel_report_ops;
+
 #endif

@@ -15,6 +15,8 @@
 #include <weft/hw/cdma_context.h>
 #include <weft/hw/cdma_queue.h>
 #include <weft/hw/cdma_regs.h>
+#include <weft/irq.h>
+#include <weft/report.h>
 #include <weft/table.h>
 
 /*
@@ -68,6 +70,7 @@ struct cdma_eq {
 	u32 vector;
 	u8 type;
 	u8 number;
+	struct weft_irq_watch watch;
 };
 
 /**
@@ -202,6 +205,12 @@ struct cdma_jfs_status {
 	bool idle;
 };
 
+/* On return the device cannot reach memory, and no command waits for it. Any context. */
+static inline void cdma_fail(struct cdma_dev *dev, const char *reason)
+{
+	weft_health_fail(&dev->health, reason);
+}
+
 static inline bool cdma_failed(const struct cdma_dev *dev)
 {
 	return weft_health_failed(&dev->health);
@@ -236,6 +245,7 @@ void cdma_mailbox_destroy(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode,
 /* eq.c */
 int cdma_eqs_start(struct cdma_dev *dev);
 void cdma_eqs_stop(struct cdma_dev *dev);
+void cdma_eqs_check(struct cdma_dev *dev);
 
 /* firmware.c */
 int cdma_firmware_start(struct cdma_dev *dev);
@@ -244,7 +254,6 @@ void cdma_firmware_stop(struct cdma_dev *dev);
 /* health.c */
 void cdma_health_init(struct cdma_dev *dev);
 void cdma_check_status(struct cdma_dev *dev);
-void cdma_fail(struct cdma_dev *dev, const char *reason);
 
 /* jfc.c */
 int cdma_jfc_create(struct cdma_dev *dev, struct cdma_jfc *jfc,
@@ -261,6 +270,9 @@ int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs,
 void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_flush(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_query(struct cdma_dev *dev, struct cdma_jfs *jfs, struct cdma_jfs_status *status);
+
+/* pci.c */
+void cdma_remove(struct weft_health *health);
 
 /* region.c */
 int cdma_region_create(struct cdma_dev *dev, struct cdma_region *region, u64 address, u64 length,

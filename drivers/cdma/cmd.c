@@ -46,13 +46,53 @@ void cdma_cmd_free(struct cdma_dev *dev)
 	weft_cmdq_destroy(&dev->mailbox, &dev->pdev->dev);
 }
 
+static const char *cdma_cmd_name(enum cdma_cmd_opcode opcode)
+{
+	switch (opcode) {
+	case CDMA_CMD_FIRMWARE_VERSION:
+		return "FIRMWARE_VERSION";
+	case CDMA_CMD_RESOURCES:
+		return "RESOURCES";
+	case CDMA_CMD_POST_MAILBOX:
+		return "POST_MAILBOX";
+	case CDMA_CMD_MAILBOX_STATUS:
+		return "MAILBOX_STATUS";
+	case CDMA_CMD_LIMITS:
+		return "LIMITS";
+	case CDMA_CMD_EIDS:
+		return "EIDS";
+	case CDMA_CMD_CREATE_CTP:
+		return "CREATE_CTP";
+	case CDMA_CMD_DESTROY_CTP:
+		return "DESTROY_CTP";
+	}
+	return "command";
+}
+
+static const char *const cdma_mailbox_names[] = {
+	[CDMA_CREATE_JFS] = "CREATE_JFS",
+	[CDMA_MODIFY_JFS] = "MODIFY_JFS",
+	[CDMA_QUERY_JFS] = "QUERY_JFS",
+	[CDMA_DESTROY_JFS] = "DESTROY_JFS",
+	[CDMA_CREATE_JFC] = "CREATE_JFC",
+	[CDMA_QUERY_JFC] = "QUERY_JFC",
+	[CDMA_DESTROY_JFC] = "DESTROY_JFC",
+	[CDMA_CREATE_AEQ] = "CREATE_AEQ",
+	[CDMA_DESTROY_AEQ] = "DESTROY_AEQ",
+	[CDMA_CREATE_CEQ] = "CREATE_CEQ",
+	[CDMA_DESTROY_CEQ] = "DESTROY_CEQ",
+	[CDMA_CREATE_REGION] = "CREATE_REGION",
+	[CDMA_EXTEND_REGION] = "EXTEND_REGION",
+	[CDMA_DESTROY_REGION] = "DESTROY_REGION",
+};
+
 static const char *cdma_result_name(unsigned int result)
 {
 	switch (result) {
 	case CDMA_RESULT_NO_OBJECT:
 		return "no such object";
 	case CDMA_RESULT_FAILED:
-		return "failure";
+		return "internal error";
 	case CDMA_RESULT_BUSY:
 		return "busy";
 	case CDMA_RESULT_EXISTS:
@@ -66,14 +106,14 @@ static const char *cdma_result_name(unsigned int result)
 	}
 }
 
-static int cdma_errno(struct cdma_dev *dev, const char *kind, u32 opcode, unsigned int result)
+static int cdma_errno(struct cdma_dev *dev, const char *name, u32 number, unsigned int result)
 {
 	if (result == CDMA_RESULT_OK)
 		return 0;
 	/* Programs can bring this about at will, so it is not logged. */
 	if (result == CDMA_RESULT_NO_ROOM)
 		return -ENOMEM;
-	dev_err_ratelimited(&dev->pdev->dev, "%s %#x: %s (%u)\n", kind, opcode,
+	dev_err_ratelimited(&dev->pdev->dev, "%s %#x failed: %s (%u)\n", name, number,
 			    cdma_result_name(result), result);
 	return -EIO;
 }
@@ -113,11 +153,10 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 		memcpy(data, start, before_wrap);
 		memcpy(data + before_wrap, ring->descriptors, size - before_wrap);
 	}
-	return cdma_errno(dev, "command", opcode, le16_to_cpu(first->result));
+	return cdma_errno(dev, cdma_cmd_name(opcode), 0, le16_to_cpu(first->result));
 }
 
-/* @data is the structure that @opcode names, and receives the reply if there is one. */
-int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size_t size)
+static int cdma_ring_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size_t size)
 {
 	int err;
 
@@ -127,11 +166,20 @@ int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size
 	return err;
 }
 
+/* @data is the structure that @opcode names, and receives the reply if there is one. */
+int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size_t size)
+{
+	int err = cdma_ring_cmd(dev, opcode, data, size);
+
+	weft_report_command(&dev->health, cdma_cmd_name(opcode), 0, err);
+	return err;
+}
+
 static int cdma_mailbox_state(struct cdma_dev *dev)
 {
 	struct cdma_mailbox_post reply = {};
 
-	return cdma_cmd(dev, CDMA_CMD_MAILBOX_STATUS, &reply, sizeof(reply)) ?:
+	return cdma_ring_cmd(dev, CDMA_CMD_MAILBOX_STATUS, &reply, sizeof(reply)) ?:
 	       le32_to_cpu(reply.state) & (CDMA_MAILBOX_RUNNING | CDMA_MAILBOX_SUCCEEDED);
 }
 
@@ -163,17 +211,18 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 			   le32_encode_bits(dev->by_event, CDMA_MAILBOX_BY_EVENT) |
 			   le32_encode_bits(dev->caps.function, CDMA_MAILBOX_FUNCTION),
 	};
+	const char *name = cdma_mailbox_names[opcode];
 	int err, result;
 
-	err = cdma_cmd(dev, CDMA_CMD_POST_MAILBOX, &post, sizeof(post));
-	if (err)
-		return err;
-	result = cdma_mailbox_wait(dev, slot);
-	if (result < 0) {
-		cdma_fail(dev, "a mailbox command got no answer");
-		return -EIO;
+	err = cdma_ring_cmd(dev, CDMA_CMD_POST_MAILBOX, &post, sizeof(post));
+	if (!err) {
+		result = cdma_mailbox_wait(dev, slot);
+		if (result < 0)
+			cdma_fail(dev, "a mailbox command got no answer");
+		err = result < 0 ? -EIO : cdma_errno(dev, name, number, result);
 	}
-	return cdma_errno(dev, "mailbox command", opcode, result);
+	weft_report_command(&dev->health, name, number, err);
+	return err;
 }
 
 int cdma_mailbox_write(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number,

@@ -110,5 +110,6 @@ int cdma_verbs_register(struct cdma_dev *dev)
 	ibdev->dev.parent = &dev->pdev->dev;
 	strscpy(ibdev->node_desc, CDMA_DESCRIPTION, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &cdma_ops);
+	ib_set_device_ops(ibdev, &cdma_report_ops);
 	return ib_register_device(ibdev, "cdma_%d", &dev->pdev->dev);
 }

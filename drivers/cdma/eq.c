@@ -3,7 +3,7 @@
  * Event queues, their interrupts, and finding the object that each event is for.
  */
 #include <linux/dma-mapping.h>
-#include <weft/irq.h>
+#include <weft/trace.h>
 
 #include "cdma.h"
 
@@ -64,25 +64,42 @@ static bool cdma_async_event(struct cdma_dev *dev, const struct cdma_eqe *eqe, u
 	}
 }
 
+/* Returns entry number @counter, or NULL if the device has yet to write it. */
+static const struct cdma_eqe *cdma_eqe_ready(const struct cdma_eq *eq, u32 counter)
+{
+	const struct cdma_eqe *eqe = &eq->entries[counter % CDMA_EQ_DEPTH];
+	bool owner = le32_to_cpu(READ_ONCE(eqe->flags)) & CDMA_EQE_OWNER;
+
+	return owner == !(counter & CDMA_EQ_DEPTH) ? eqe : NULL;
+}
+
+static void cdma_handle_event(struct cdma_eq *eq, const struct cdma_eqe *eqe)
+{
+	u32 flags = le32_to_cpu(READ_ONCE(eqe->flags));
+	struct cdma_dev *dev = eq->dev;
+
+	trace_weft_event(dev->pdev, eq->vector, flags, le32_to_cpu(eqe->number));
+	if (eq->type == CDMA_EQ_COMPLETION) {
+		cdma_jfc_event(dev, FIELD_GET(CDMA_CEQE_JFC, flags), false);
+	} else if (!cdma_async_event(dev, eqe, flags)) {
+		weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+		dev_warn_ratelimited(&dev->pdev->dev, "unexpected event %#010x\n", flags);
+	}
+}
+
 static irqreturn_t cdma_eq_interrupt(int irq, void *data)
 {
 	struct cdma_eq *eq = data;
 	struct cdma_dev *dev = eq->dev;
+	const struct cdma_eqe *eqe;
 	u32 start = eq->consumer;
 
 	/* The device can be no more than a lap ahead of the last doorbell. */
-	for (; eq->consumer - start < CDMA_EQ_DEPTH; eq->consumer++) {
-		const struct cdma_eqe *eqe = &eq->entries[eq->consumer % CDMA_EQ_DEPTH];
-		u32 flags = le32_to_cpu(READ_ONCE(eqe->flags));
-
-		if ((bool)(flags & CDMA_EQE_OWNER) == (bool)(eq->consumer & CDMA_EQ_DEPTH))
-			break;
+	while (eq->consumer - start < CDMA_EQ_DEPTH && (eqe = cdma_eqe_ready(eq, eq->consumer))) {
 		/* The rest of the entry, and what it announces, were written before its flags. */
 		dma_rmb();
-		if (eq->type == CDMA_EQ_COMPLETION)
-			cdma_jfc_event(dev, FIELD_GET(CDMA_CEQE_JFC, flags), false);
-		else if (!cdma_async_event(dev, eqe, flags))
-			dev_warn_ratelimited(&dev->pdev->dev, "unexpected event %#010x\n", flags);
+		cdma_handle_event(eq, eqe);
+		WRITE_ONCE(eq->consumer, eq->consumer + 1);
 	}
 
 	if (eq->consumer != start)
@@ -91,6 +108,20 @@ static irqreturn_t cdma_eq_interrupt(int irq, void *data)
 		       FIELD_PREP(CDMA_EQ_DB_CI, eq->consumer & CDMA_EQ_INDEX),
 		       dev->regs + CDMA_REG_EQ_DOORBELL);
 	return IRQ_HANDLED;
+}
+
+/* Once a second. */
+void cdma_eqs_check(struct cdma_dev *dev)
+{
+	struct cdma_eq *eq;
+
+	for (eq = dev->eqs; eq < dev->eqs + dev->eq_count; eq++) {
+		u32 consumer = READ_ONCE(eq->consumer);
+
+		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+				     cdma_eqe_ready(eq, consumer)))
+			weft_irq_stand_in(dev->pdev, eq->vector, cdma_eq_interrupt, eq);
+	}
 }
 
 static irqreturn_t cdma_status_interrupt(int irq, void *data)

@@ -4,11 +4,9 @@
  */
 #include "cdma.h"
 
-/* On return the device cannot reach memory, and no command waits for it. Any context. */
-void cdma_fail(struct cdma_dev *dev, const char *reason)
+static void cdma_health_abort(struct weft_health *health)
 {
-	weft_health_fail(&dev->health, reason);
-	weft_cmdq_abort(&dev->mailbox);
+	weft_cmdq_abort(&container_of(health, struct cdma_dev, health)->mailbox);
 }
 
 /* Any context. */
@@ -26,7 +24,11 @@ void cdma_check_status(struct cdma_dev *dev)
 
 static void cdma_health_check(struct weft_health *health)
 {
-	cdma_check_status(container_of(health, struct cdma_dev, health));
+	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
+
+	cdma_check_status(dev);
+	if (!cdma_failed(dev))
+		cdma_eqs_check(dev);
 }
 
 static void cdma_health_announce(struct weft_health *health)
@@ -41,6 +43,8 @@ static void cdma_health_announce(struct weft_health *health)
 static const struct weft_health_ops cdma_health_ops = {
 	.check = cdma_health_check,
 	.announce = cdma_health_announce,
+	.abort = cdma_health_abort,
+	.remove = cdma_remove,
 };
 
 void cdma_health_init(struct cdma_dev *dev)

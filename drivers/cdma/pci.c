@@ -34,7 +34,7 @@ static int cdma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (!dev)
 		return -ENOMEM;
 	dev->pdev = pdev;
-	pci_set_drvdata(pdev, dev);
+	pci_set_drvdata(pdev, &dev->health);
 	cdma_health_init(dev);
 
 	dev->regs = weft_pci_open(pdev, CDMA_DMA_BITS, CDMA_BAR_REGS, CDMA_BAR_REGS_SIZE);
@@ -79,17 +79,16 @@ err_dealloc:
 	return err;
 }
 
-static void cdma_remove(struct pci_dev *pdev)
+void cdma_remove(struct weft_health *health)
 {
-	struct cdma_dev *dev = pci_get_drvdata(pdev);
+	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
 
-	weft_health_stop(&dev->health);
 	cdma_node_remove(dev->node);
 	ib_unregister_device(&dev->ibdev);
 	cdma_eqs_stop(dev);
 	cdma_resources_destroy(dev);
 	cdma_firmware_stop(dev);
-	weft_pci_close(pdev, dev->regs);
+	weft_pci_close(dev->pdev, dev->regs);
 	ib_dealloc_device(&dev->ibdev);
 }
 
@@ -97,7 +96,9 @@ static struct pci_driver cdma_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = cdma_ids,
 	.probe = cdma_probe,
-	.remove = cdma_remove,
+	.remove = weft_health_remove,
+	.shutdown = weft_health_remove,
+	.err_handler = &weft_error_handlers,
 };
 
 static int __init cdma_init(void)

@@ -115,4 +115,7 @@ int cdma_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 int cdma_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		  struct ib_qp_init_attr *init);
 
+/* report.c */
+extern const struct ib_device_ops cdma_report_ops;
+
 #endif

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <weft/health.h>
+#include <weft/trace.h>
 
 #define WEFT_HEALTH_INTERVAL	HZ
 
@@ -30,9 +31,10 @@ static void weft_recover(struct work_struct *work)
 	kfree(recovery);
 }
 
-static void weft_start_recovery(struct device *dev)
+static void weft_start_recovery(struct pci_dev *pdev)
 {
 	struct weft_recovery *recovery = kzalloc_obj(*recovery);
+	struct device *dev = &pdev->dev;
 
 	if (!recovery) {
 		dev_err(dev, "no memory to recover; unbind and bind the device\n");
@@ -63,7 +65,7 @@ static void weft_health_work(struct work_struct *work)
 
 	if (recover) {
 		health->ops->announce(health);
-		weft_start_recovery(&health->pdev->dev);
+		weft_start_recovery(health->pdev);
 	}
 }
 
@@ -95,16 +97,26 @@ void weft_health_start(struct weft_health *health)
 }
 EXPORT_SYMBOL_GPL(weft_health_start);
 
+/* Returns false if the work had already ended, having announced a failure. */
+static bool weft_health_unwatch(struct weft_health *health)
+{
+	bool was_watching;
+
+	spin_lock_irq(&health->lock);
+	was_watching = health->watching;
+	health->watching = false;
+	spin_unlock_irq(&health->lock);
+	cancel_delayed_work_sync(&health->work);
+	return was_watching;
+}
+
 /**
  * weft_health_stop() - stop checking and recovering, as the first step of a removal
  * @health: the state; weft_health_fail() still works afterwards
  */
 void weft_health_stop(struct weft_health *health)
 {
-	spin_lock_irq(&health->lock);
-	health->watching = false;
-	spin_unlock_irq(&health->lock);
-	cancel_delayed_work_sync(&health->work);
+	weft_health_unwatch(health);
 
 	/* Otherwise removing a device that has only just died would wait out a command. */
 	if (!weft_health_failed(health))
@@ -132,12 +144,82 @@ void weft_health_fail(struct weft_health *health, const char *reason)
 		pci_clear_master(health->pdev);
 		WRITE_ONCE(health->failed, true);
 		dev_err(&health->pdev->dev, "device stopped: %s\n", reason);
+		trace_weft_failure(health->pdev, reason);
 		if (health->watching)
 			mod_delayed_work(weft_health_wq, &health->work, 0);
 	}
 	spin_unlock_irqrestore(&health->lock, flags);
+
+	if (health->ops->abort)
+		health->ops->abort(health);
 }
 EXPORT_SYMBOL_GPL(weft_health_fail);
+
+/**
+ * weft_health_remove() - a driver's remove, and its shutdown too
+ * @pdev: the device
+ *
+ * After a shutdown, the next kernel or the boot ROM finds no queue running.
+ */
+void weft_health_remove(struct pci_dev *pdev)
+{
+	struct weft_health *health = pci_get_drvdata(pdev);
+
+	/* A recovery that was already queued can follow the shutdown. */
+	if (!health)
+		return;
+	weft_health_stop(health);
+	health->ops->remove(health);
+	pci_set_drvdata(pdev, NULL);
+}
+EXPORT_SYMBOL_GPL(weft_health_remove);
+
+/* The PCI core is about to reset the device, which cannot be probed afresh until it has. */
+static void weft_health_yield(struct pci_dev *pdev, const char *reason)
+{
+	struct weft_health *health = pci_get_drvdata(pdev);
+	bool news;
+
+	if (!health)
+		return;
+	news = weft_health_unwatch(health);
+	weft_health_fail(health, reason);
+	if (news)
+		health->ops->announce(health);
+}
+
+/* Even an error that spares the link has cost a transaction, and nobody can tell which. */
+static pci_ers_result_t weft_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
+{
+	weft_health_yield(pdev, "the bus reports an error");
+	if (state != pci_channel_io_perm_failure)
+		return PCI_ERS_RESULT_NEED_RESET;
+
+	/* The probe will fail, but the removal before it frees what the consumers hold. */
+	weft_start_recovery(pdev);
+	return PCI_ERS_RESULT_DISCONNECT;
+}
+
+static pci_ers_result_t weft_slot_reset(struct pci_dev *pdev)
+{
+	/* As weft_pci_open() saved it: no bus mastering, for the device may not have been reset. */
+	pci_restore_state(pdev);
+	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void weft_reset_prepare(struct pci_dev *pdev)
+{
+	weft_health_yield(pdev, "it is being reset");
+}
+
+const struct pci_error_handlers weft_error_handlers = {
+	.error_detected = weft_error_detected,
+	.slot_reset = weft_slot_reset,
+	.resume = weft_start_recovery,
+	.reset_prepare = weft_reset_prepare,
+	.reset_done = weft_start_recovery,
+};
+EXPORT_SYMBOL_GPL(weft_error_handlers);
 
 static int __init weft_core_init(void)
 {

@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Spreads completion interrupts over the CPUs.
+ * Spreads completion interrupts over the CPUs, and makes up for those that are lost.
  */
 #include <linux/cpumask.h>
 #include <weft/irq.h>
+
+/* Held around a handler that runs without its interrupt. That is rare, so all devices share it. */
+static DEFINE_SPINLOCK(weft_stand_in_lock);
 
 /**
  * weft_irq_request_spread() - attach a completion vector, and give it a CPU
@@ -47,3 +50,64 @@ void weft_irq_free(struct pci_dev *pdev, unsigned int vector, void *data)
 	pci_free_irq(pdev, vector, data);
 }
 EXPORT_SYMBOL_GPL(weft_irq_free);
+
+/**
+ * weft_irq_overdue() - tell, from a health check, whether a queue's interrupt was lost
+ * @health: the device's, which counts them
+ * @watch: the queue's, zeroed at first
+ * @consumer: how far its handler has read
+ * @waiting: whether an entry is ready there
+ *
+ * Return: true if the same entry was waiting at the last check.
+ */
+bool weft_irq_overdue(struct weft_health *health, struct weft_irq_watch *watch, u32 consumer,
+		      bool waiting)
+{
+	bool overdue = waiting && watch->waiting && consumer == watch->consumer;
+
+	*watch = (struct weft_irq_watch){ .consumer = consumer, .waiting = waiting };
+	if (overdue) {
+		weft_count(health, WEFT_COUNT_LOST_INTERRUPTS);
+		dev_warn_ratelimited(&health->pdev->dev, "an interrupt was lost\n");
+	}
+	return overdue;
+}
+EXPORT_SYMBOL_GPL(weft_irq_overdue);
+
+/**
+ * weft_irq_stand_in() - run a handler as its interrupt would have
+ * @pdev: the device
+ * @vector: an MSI-X vector, which is never shared
+ * @handler: what was requested for it
+ * @data: likewise
+ *
+ * synchronize_irq() does not wait for this, so use weft_irq_synchronize() on that vector.
+ */
+void weft_irq_stand_in(struct pci_dev *pdev, unsigned int vector, irq_handler_t handler,
+		       void *data)
+{
+	int irq = pci_irq_vector(pdev, vector);
+
+	disable_irq(irq);
+	/* Enabling them again runs the softirqs that the handler raises. */
+	local_bh_disable();
+	spin_lock_irq(&weft_stand_in_lock);
+	handler(irq, data);
+	spin_unlock_irq(&weft_stand_in_lock);
+	local_bh_enable();
+	enable_irq(irq);
+}
+EXPORT_SYMBOL_GPL(weft_irq_stand_in);
+
+/**
+ * weft_irq_synchronize() - wait for a vector's handler, whoever runs it
+ * @pdev: the device
+ * @vector: the vector
+ */
+void weft_irq_synchronize(struct pci_dev *pdev, unsigned int vector)
+{
+	synchronize_irq(pci_irq_vector(pdev, vector));
+	spin_lock_irq(&weft_stand_in_lock);
+	spin_unlock_irq(&weft_stand_in_lock);
+}
+EXPORT_SYMBOL_GPL(weft_irq_synchronize);

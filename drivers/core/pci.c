@@ -31,6 +31,9 @@ void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar
 	void __iomem *regs;
 	int err;
 
+	if (!pci_device_is_present(pci_physfn(pdev)))
+		return IOMEM_ERR_PTR(dev_err_probe(&pdev->dev, -ENODEV, "the device is gone\n"));
+
 	err = dma_set_mask_and_coherent(&pdev->dev, DMA_BIT_MASK(dma_bits));
 	if (err)
 		return IOMEM_ERR_PTR(err);
@@ -39,7 +42,9 @@ void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar
 	err = pci_enable_device_mem(pdev);
 	if (err)
 		return IOMEM_ERR_PTR(err);
-	err = pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
+	pci_clear_master(pdev);
+	/* For recovering from an error on the bus, after which it is too late to ask. */
+	err = pci_save_state(pdev) ?: pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
 	if (err)
 		goto err_disable;
 	regs = pci_iomap(pdev, bar, length);
@@ -72,7 +77,7 @@ EXPORT_SYMBOL_GPL(weft_pci_close);
 
 /**
  * weft_pci_reset() - run a device's own reset, which also clears its configuration space
- * @pdev: the function
+ * @pdev: the function, which is not a bus master
  * @trigger: writes the register that starts it
  * @quiet_ms: how long the device must then be left alone
  *
@@ -98,6 +103,7 @@ int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
 	else
 		pci_restore_state(pdev);
 	pci_cfg_access_unlock(pdev);
-	return err;
+	/* Older kernels restore a saved state only once. */
+	return err ?: pci_save_state(pdev);
 }
 EXPORT_SYMBOL_GPL(weft_pci_reset);

@@ -4,6 +4,7 @@
  * read no register. The first vector takes everything else, and everything if it is the only one.
  */
 #include <weft/irq.h>
+#include <weft/trace.h>
 
 #include "chip.h"
 
@@ -46,6 +47,7 @@ static irqreturn_t hfi_general_irq(int irq, void *data)
 	if (status == U64_MAX || !(status & dev->general_interrupts))
 		return IRQ_NONE;
 	status &= dev->general_interrupts;
+	trace_weft_event(dev->pdev, 0, status, 0);
 	/* First, so that whatever happens while we look interrupts again. */
 	hfi_write(dev, HFI_REG_INT_CLEAR, status);
 

@@ -76,8 +76,10 @@ static int hfi_identify(struct hfi_dev *dev)
 
 static void hfi_trigger_reset(struct pci_dev *pdev)
 {
+	struct hfi_dev *dev = container_of(pci_get_drvdata(pdev), struct hfi_dev, health);
+
 	dev_info(&pdev->dev, "the chip is frozen, resetting it\n");
-	hfi_write(pci_get_drvdata(pdev), HFI_REG_CONTROL, HFI_CONTROL_RESET);
+	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_RESET);
 }
 
 /* Ends interrupts and DMA, whether ours or those that a crashed kernel left running. */
@@ -139,6 +141,8 @@ static void hfi_health_check(struct weft_health *health)
 							      "it has frozen");
 		return;
 	}
+	/* Signals again whatever is still pending, in case its interrupt was lost. */
+	hfi_write(dev, HFI_REG_INT_CLEAR, 0);
 	for (port = dev->ports; port; port = hfi_next_port(port)) {
 		if (count)
 			hfi_counters_read(port, counters);
@@ -158,11 +162,6 @@ static void hfi_health_announce(struct weft_health *health)
 	}
 	hfi_verbs_fatal(dev);
 }
-
-static const struct weft_health_ops hfi_health_ops = {
-	.check = hfi_health_check,
-	.announce = hfi_health_announce,
-};
 
 static void hfi_chip_stop(struct hfi_dev *dev)
 {
@@ -208,6 +207,31 @@ static int hfi_chip_start(struct hfi_dev *dev)
 	return 0;
 }
 
+static void hfi_remove(struct weft_health *health)
+{
+	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_port *port;
+
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
+		hfi_link_stop(port);
+		hfi_receive_stop(port);
+		hfi_sdma_stop(port);
+	}
+	hfi_user_unregister(dev);
+	hfi_verbs_unregister(dev);
+	hfi_chip_stop(dev);
+	hfi_gpio_stop(dev);
+	hfi_give_up(dev);
+	ida_free(&hfi_units, dev->unit);
+	weft_pci_close(dev->pdev, dev->regs);
+}
+
+static const struct weft_health_ops hfi_health_ops = {
+	.check = hfi_health_check,
+	.announce = hfi_health_announce,
+	.remove = hfi_remove,
+};
+
 static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
 	struct hfi_port *port;
@@ -227,7 +251,7 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	mutex_init(&dev->serdes_lock);
 	mutex_init(&dev->cable_lock);
 	weft_health_init(&dev->health, pdev, &hfi_health_ops);
-	pci_set_drvdata(pdev, dev);
+	pci_set_drvdata(pdev, &dev->health);
 
 	dev->regs = weft_pci_open(pdev, HFI_DMA_BITS, HFI_BAR, HFI_PIO_SMALL_BASE);
 	if (IS_ERR(dev->regs))
@@ -274,31 +298,13 @@ err_close_pci:
 	return err;
 }
 
-static void hfi_remove(struct pci_dev *pdev)
-{
-	struct hfi_dev *dev = pci_get_drvdata(pdev);
-	struct hfi_port *port;
-
-	weft_health_stop(&dev->health);
-	for (port = dev->ports; port; port = hfi_next_port(port)) {
-		hfi_link_stop(port);
-		hfi_receive_stop(port);
-		hfi_sdma_stop(port);
-	}
-	hfi_user_unregister(dev);
-	hfi_verbs_unregister(dev);
-	hfi_chip_stop(dev);
-	hfi_gpio_stop(dev);
-	hfi_give_up(dev);
-	ida_free(&hfi_units, dev->unit);
-	weft_pci_close(pdev, dev->regs);
-}
-
 static struct pci_driver hfi_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = hfi_ids,
 	.probe = hfi_probe,
-	.remove = hfi_remove,
+	.remove = weft_health_remove,
+	.shutdown = weft_health_remove,
+	.err_handler = &weft_error_handlers,
 };
 module_pci_driver(hfi_driver);
 

@@ -35,7 +35,8 @@ static u64 hfi_receive_peek(const struct hfi_receive *receive, u32 head, u8 sequ
 	return FIELD_GET(HFI_RHF_SEQUENCE, rhf) == sequence ? rhf : 0;
 }
 
-static void hfi_receive_one(struct hfi_receive *receive, u64 rhf)
+/* Returns false if the flags make no sense. */
+static bool hfi_receive_one(struct hfi_receive *receive, u64 rhf)
 {
 	struct hfi_ctxt *ctxt = &receive->ctxt;
 	void *entry = receive->entries + receive->head * HFI_HDRQ_ENTRY_SIZE;
@@ -51,12 +52,12 @@ static void hfi_receive_one(struct hfi_receive *receive, u64 rhf)
 
 	if (rhf & HFI_RHF_EAGER_USED) {
 		if (unlikely(index >= ctxt->eager_count))
-			return;
+			return false;
 		receive->eager = index;
 	}
 	if (unlikely(offset >= HFI_RHF_PLACE ||
 		     (FIELD_GET(HFI_RHF_TYPE, rhf) != HFI_RHF_VERBS && !packet.errors)))
-		return;
+		return false;
 
 	/* Headers end at the flags, so the longest one read from here would leave the queue. */
 	if (unlikely(receive->head == HFI_HDRQ_ENTRIES - 1)) {
@@ -70,6 +71,7 @@ static void hfi_receive_one(struct hfi_receive *receive, u64 rhf)
 		packet.payload = page_address(chunk->page) + place % HFI_EAGER_CHUNK_SIZE;
 	}
 	hfi_verbs_receive(ctxt->port, &packet);
+	return true;
 }
 
 /* Gives the chip back what we have read, and with @arm asks it to interrupt for the next packet. */
@@ -102,7 +104,8 @@ static int hfi_receive_poll(struct irq_poll *poll, int budget)
 			break;
 		/* The chip writes the flags last, so the packet is read after them. */
 		dma_rmb();
-		hfi_receive_one(receive, rhf);
+		if (unlikely(!hfi_receive_one(receive, rhf)))
+			weft_count(&receive->ctxt.port->dev->health, WEFT_COUNT_BAD_ENTRIES);
 		receive->head = (receive->head + 1) % HFI_HDRQ_ENTRIES;
 		receive->sequence = receive->sequence % HFI_RHF_LAST_SEQUENCE + 1;
 	}

@@ -89,6 +89,7 @@ static void hfi_retry(struct hfi_qp *qp, u32 window)
 {
 	struct rvt_qp *rvt = &qp->rvt;
 
+	atomic64_inc(&hfi_qp_ibport(qp)->retries);
 	if (rvt->s_retry) {
 		rvt->s_retry--;
 	} else if (rvt->s_mig_state == IB_MIG_ARMED) {

@@ -140,6 +140,7 @@ static void hfi_describe(struct hfi_ibdev *ib)
 	snprintf(ibdev->node_desc, sizeof(ibdev->node_desc), "%.40s TrueScale %.10s",
 		 init_utsname()->nodename, dev->board);
 	ib_set_device_ops(ibdev, &hfi_ops);
+	ib_set_device_ops(ibdev, &hfi_report_ops);
 
 	ib->rdi.driver_f.get_pci_dev = hfi_get_pci_dev;
 	ib->rdi.driver_f.comp_vect_cpu_lookup = hfi_vector_cpu;

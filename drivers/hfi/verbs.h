@@ -64,6 +64,7 @@ struct hfi_ibport {
 	struct hfi_run run;
 	struct hfi_traffic sent;
 	struct hfi_traffic received;
+	atomic64_t retries;
 };
 
 /**
@@ -101,5 +102,8 @@ static inline struct hfi_ibport *to_hfi_ibport(struct rvt_ibport *rvp)
 {
 	return container_of(rvp, struct hfi_ibport, rvp);
 }
+
+/* report.c */
+extern const struct ib_device_ops hfi_report_ops;
 
 #endif

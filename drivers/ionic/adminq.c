@@ -3,8 +3,6 @@
  * The LIF's admin queue, and the notify queue that shares its vector. Commands
  * here are rare, as the verbs have a queue of their own, so one runs at a time.
  */
-#include <weft/irq.h>
-
 #include "net.h"
 
 #define IONIC_ADMINQ_SIZE	16
@@ -77,6 +75,12 @@ static irqreturn_t ionic_adminq_interrupt(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
+/* Once a second, in case an interrupt was lost, which leaves the vector masked. */
+void ionic_adminq_check(struct ionic_dev *dev)
+{
+	weft_irq_stand_in(dev->pdev, IONIC_ADMIN_VECTOR, ionic_adminq_interrupt, dev);
+}
+
 static int ionic_adminq_run(struct ionic_dev *dev, const union ionic_cmd *cmd)
 {
 	struct ionic_adminq *adminq = dev->adminq;
@@ -125,7 +129,7 @@ int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		err = ionic_cmd_errno(dev, cmd, adminq->result.status);
 	}
 	mutex_unlock(&adminq->lock);
-	return err;
+	return ionic_cmd_report(dev, cmd, err);
 }
 
 /* Only a reset of the LIF takes these queues back, so they last until the driver lets go. */

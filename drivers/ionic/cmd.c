@@ -53,6 +53,13 @@ int ionic_cmd_errno(struct ionic_dev *dev, const union ionic_cmd *cmd, u8 status
 	}
 }
 
+/* Counts and traces a command, and returns @err. */
+int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err)
+{
+	weft_report_command(&dev->health, ionic_cmd_names[cmd->header.opcode], 0, err);
+	return err;
+}
+
 static int ionic_register_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 			      struct ionic_result *result, unsigned long deadline)
 {
@@ -110,7 +117,7 @@ int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 	mutex_lock(&dev->cmd_lock);
 	err = ionic_register_cmd_locked(dev, cmd, result ?: &unwanted);
 	mutex_unlock(&dev->cmd_lock);
-	return err;
+	return ionic_cmd_report(dev, cmd, err);
 }
 
 /* Runs a command that has input or output in the data registers. */
@@ -128,5 +135,5 @@ int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, c
 	if (!err && out)
 		memcpy_fromio(out, data, out_size);
 	mutex_unlock(&dev->cmd_lock);
-	return err;
+	return ionic_cmd_report(dev, cmd, err);
 }

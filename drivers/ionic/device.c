@@ -169,6 +169,7 @@ static void ionic_describe(struct ionic_rdma *rdma)
 	strscpy(ibdev->node_desc, IONIC_DESCRIPTION, sizeof(ibdev->node_desc));
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, rdma->dev->netdev->dev_addr);
 	ib_set_device_ops(ibdev, &ionic_ops);
+	ib_set_device_ops(ibdev, &ionic_report_ops);
 }
 
 int ionic_register(struct ionic_rdma *rdma)

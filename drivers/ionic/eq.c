@@ -3,7 +3,7 @@
  * Event queues and their interrupts.
  */
 #include <linux/dma-mapping.h>
-#include <weft/irq.h>
+#include <weft/trace.h>
 
 #include "rdma.h"
 
@@ -12,25 +12,48 @@
 #define IONIC_EQ_DEPTH		BIT(IONIC_EQ_DEPTH_SHIFT)
 #define IONIC_EQ_SIZE		(IONIC_EQ_DEPTH << IONIC_EQE_SHIFT)
 
+/* Returns whether the device has written entry number @counter. */
+static bool ionic_eq_read(const struct ionic_eq *eq, u32 counter, u32 *event)
+{
+	*event = be32_to_cpu(READ_ONCE(eq->entries[counter % IONIC_EQ_DEPTH]));
+	return (bool)(*event & IONIC_EQE_COLOR) != (bool)(counter & IONIC_EQ_DEPTH);
+}
+
 static irqreturn_t ionic_eq_interrupt(int irq, void *data)
 {
 	struct ionic_eq *eq = data;
 	u32 end = eq->consumer + IONIC_EQ_DEPTH;
+	u32 event;
 
 	/* An event beyond one lap came while the vector was masked, and will interrupt again. */
-	for (; eq->consumer != end; eq->consumer++) {
-		u32 event = be32_to_cpu(READ_ONCE(eq->entries[eq->consumer % IONIC_EQ_DEPTH]));
-
-		if ((bool)(event & IONIC_EQE_COLOR) == (bool)(eq->consumer & IONIC_EQ_DEPTH))
-			break;
+	while (eq->consumer != end && ionic_eq_read(eq, eq->consumer, &event)) {
 		/* The handler must see the completions that the event announces. */
 		dma_rmb();
+		trace_weft_event(eq->rdma->dev->pdev, eq->vector,
+				 event & (IONIC_EQE_TYPE | IONIC_EQE_CODE),
+				 FIELD_GET(IONIC_EQE_QUEUE, event));
 		ionic_handle_event(eq, event);
+		WRITE_ONCE(eq->consumer, eq->consumer + 1);
 	}
 
 	/* Unlike the Ethernet queues' vectors, these are given no credits back. */
 	ionic_vector_credit(eq->rdma->dev, eq->vector, 0, IONIC_CREDITS_UNMASK);
 	return IRQ_HANDLED;
+}
+
+/* A vector masks itself as it fires, so one lost interrupt would silence it for good. */
+void ionic_eqs_check(struct ionic_rdma *rdma)
+{
+	struct ionic_dev *dev = rdma->dev;
+	struct ionic_eq *eq;
+
+	for (eq = rdma->eqs; eq < rdma->eqs + rdma->eq_count; eq++) {
+		u32 consumer = READ_ONCE(eq->consumer), event;
+
+		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+				     ionic_eq_read(eq, consumer, &event)))
+			weft_irq_stand_in(dev->pdev, eq->vector, ionic_eq_interrupt, eq);
+	}
 }
 
 static int ionic_eq_request_irq(struct ionic_rdma *rdma, struct ionic_eq *eq)
@@ -120,5 +143,5 @@ void ionic_eq_detach(struct ionic_pipe_cq *cq)
 	struct ionic_eq *eq = cq->eq;
 
 	xa_erase(&eq->cqs, cq->number);
-	synchronize_irq(pci_irq_vector(eq->rdma->dev->pdev, eq->vector));
+	weft_irq_synchronize(eq->rdma->dev->pdev, eq->vector);
 }

@@ -90,7 +90,9 @@ static void ionic_health_check(struct weft_health *health)
 	if (!ionic_firmware_lives(dev))
 		return;
 	ionic_check_heartbeat(dev);
+	ionic_adminq_check(dev);
 	ionic_net_tick(dev);
+	ionic_rdma_check(dev);
 }
 
 static void ionic_health_announce(struct weft_health *health)
@@ -110,6 +112,7 @@ static void ionic_health_announce(struct weft_health *health)
 static const struct weft_health_ops ionic_health_ops = {
 	.check = ionic_health_check,
 	.announce = ionic_health_announce,
+	.remove = ionic_remove,
 };
 
 void ionic_health_init(struct ionic_dev *dev)

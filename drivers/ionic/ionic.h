@@ -13,6 +13,8 @@
 #include <weft/health.h>
 #include <weft/hw/ionic_cmd.h>
 #include <weft/hw/ionic_regs.h>
+#include <weft/irq.h>
+#include <weft/report.h>
 
 /* A function has one LIF that matters, and commands know it by this index. */
 #define IONIC_LIF_INDEX		0
@@ -174,5 +176,6 @@ unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
 int ionic_rdma_start(struct ionic_dev *dev);
 void ionic_rdma_stop(struct ionic_dev *dev);
 void ionic_rdma_announce_failure(struct ionic_dev *dev);
+void ionic_rdma_check(struct ionic_dev *dev);
 
 #endif

@@ -191,6 +191,7 @@ static inline bool ionic_link_is_up(const struct ionic_dev *dev)
 int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		       struct ionic_result *result);
 int ionic_cmd_errno(struct ionic_dev *dev, const union ionic_cmd *cmd, u8 status);
+int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err);
 int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
 			    size_t in_size, void *out, size_t out_size);
 
@@ -213,6 +214,7 @@ int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable);
 /* adminq.c */
 int ionic_adminq_start(struct ionic_dev *dev);
 void ionic_adminq_stop(struct ionic_dev *dev);
+void ionic_adminq_check(struct ionic_dev *dev);
 
 /* netdev.c */
 struct ionic_dev *ionic_net_alloc(struct pci_dev *pdev);
@@ -246,5 +248,8 @@ u32 ionic_rxq_poll(struct ionic_rxq *rxq, int budget);
 
 /* ethtool.c */
 extern const struct ethtool_ops ionic_ethtool_ops;
+
+/* pci.c */
+void ionic_remove(struct weft_health *health);
 
 #endif

@@ -3,7 +3,6 @@
  * The network device: its life, its link, and starting and stopping its queues.
  */
 #include <linux/rtnetlink.h>
-#include <weft/irq.h>
 
 #include "net.h"
 
@@ -78,13 +77,16 @@ void ionic_net_tick(struct ionic_dev *dev)
 	if (!dev->lif_identity.eth.settings.queues[IONIC_QTYPE_NOTIFY])
 		ionic_net_update_link(dev);
 
-	if (ionic_misses_doorbells(dev) || READ_ONCE(net->rx_starved)) {
+	if (ionic_misses_doorbells(dev) || READ_ONCE(net->rx_starved))
 		WRITE_ONCE(net->ring_again, true);
-		/* NAPI that is disabled stays so. The softirq runs when they are enabled again. */
-		local_bh_disable();
-		napi_schedule(&net->napi);
-		local_bh_enable();
-	}
+
+	/*
+	 * The poll also unmasks a vector whose interrupt was lost. NAPI that is disabled stays so.
+	 * The softirq runs when they are enabled again.
+	 */
+	local_bh_disable();
+	napi_schedule(&net->napi);
+	local_bh_enable();
 }
 
 static int ionic_set_lif(struct ionic_dev *dev, enum ionic_lif_attribute attribute,

@@ -64,7 +64,7 @@ static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		return -ENOMEM;
 	mutex_init(&dev->cmd_lock);
 	ionic_health_init(dev);
-	pci_set_drvdata(pdev, dev);
+	pci_set_drvdata(pdev, &dev->health);
 
 	err = ionic_pci_open(dev);
 	if (err)
@@ -101,17 +101,11 @@ err_close_pci:
 	return err;
 }
 
-/* Also the shutdown, so that the kernel after a kexec finds no queue running. */
-static void ionic_remove(struct pci_dev *pdev)
+void ionic_remove(struct weft_health *health)
 {
-	struct ionic_dev *dev = pci_get_drvdata(pdev);
+	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+	struct pci_dev *pdev = dev->pdev;
 
-	/* A recovery that was already queued can follow the shutdown. */
-	if (!dev)
-		return;
-	pci_set_drvdata(pdev, NULL);
-
-	weft_health_stop(&dev->health);
 	ionic_rdma_stop(dev);
 	ionic_net_unregister(dev);
 	ionic_adminq_stop(dev);
@@ -124,8 +118,9 @@ static struct pci_driver ionic_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = ionic_ids,
 	.probe = ionic_probe,
-	.remove = ionic_remove,
-	.shutdown = ionic_remove,
+	.remove = weft_health_remove,
+	.shutdown = weft_health_remove,
+	.err_handler = &weft_error_handlers,
 };
 module_pci_driver(ionic_driver);
 

@@ -297,6 +297,14 @@ static __always_inline bool ionic_consume(struct ionic_cq *cq, const struct ioni
 	return valid;
 }
 
+static noinline void ionic_drop(struct ionic_rdma *rdma, const struct ionic_pipe_cq *pipe,
+				const struct ionic_cqe *cqe)
+{
+	weft_count(&rdma->dev->health, WEFT_COUNT_BAD_ENTRIES);
+	ionic_err(rdma, "dropped completion %#010x on CQ %#x: no such request\n",
+		  be32_to_cpu(cqe->owner), pipe->number);
+}
+
 /* Returns false if it ran out of room before the ring was empty. */
 static bool ionic_poll_pipe(struct ionic_rdma *rdma, struct ionic_cq *cq,
 			    struct ionic_pipe_cq *pipe, struct ionic_harvest *harvest)
@@ -306,8 +314,7 @@ static bool ionic_poll_pipe(struct ionic_rdma *rdma, struct ionic_cq *cq,
 	/* This ends within a lap, since the device does not refill what has not been reported. */
 	while ((cqe = ionic_cqe_ready(pipe, pipe->consumer)) && harvest->next != harvest->end) {
 		if (unlikely(!ionic_consume(cq, cqe, harvest)))
-			ionic_err(rdma, "dropped completion %#010x on CQ %#x: no such request\n",
-				  be32_to_cpu(cqe->owner), pipe->number);
+			ionic_drop(rdma, pipe, cqe);
 		pipe->consumer++;
 	}
 	ionic_cq_report(rdma, pipe, IONIC_CQ_REPORT_EVERY);

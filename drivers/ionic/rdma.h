@@ -130,10 +130,11 @@ struct ionic_pipe_cq {
  * @rdma: the device
  * @entries: the ring
  * @dma: its bus address
- * @consumer: entries ever consumed; only the interrupt handler touches it
+ * @consumer: entries ever consumed; only the interrupt handler writes it
  * @number: the device's name for it
  * @vector: its interrupt
  * @cqs: the &struct ionic_pipe_cq that send it completion events, by number
+ * @watch: for noticing a lost interrupt
  */
 struct ionic_eq {
 	struct ionic_rdma *rdma;
@@ -143,6 +144,7 @@ struct ionic_eq {
 	u32 number;
 	u32 vector;
 	struct xarray cqs;
+	struct weft_irq_watch watch;
 };
 
 /* Ethernet, VLAN, IPv6 and UDP, and room for the transport headers that are packed with them. */
@@ -373,6 +375,7 @@ static inline u64 ionic_pages_address(const struct ionic_pages *pages, u64 iova)
 /* eq.c */
 int ionic_eqs_create(struct ionic_rdma *rdma);
 void ionic_eqs_destroy(struct ionic_rdma *rdma);
+void ionic_eqs_check(struct ionic_rdma *rdma);
 int ionic_eq_attach(struct ionic_rdma *rdma, struct ionic_pipe_cq *cq, u32 comp_vector, u32 pipe);
 void ionic_eq_detach(struct ionic_pipe_cq *cq);
 

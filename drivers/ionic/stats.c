@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Hardware counters, of the port and of sets of QPs. Firmware says which there are.
+ * Counters of the port and of sets of QPs. The driver's own come first, and firmware
+ * says which others there are.
  *
  * The RDMA core adds a set's counter number n to the port's counter number n, as
  * if they counted the same thing. Here they do not, so the QPs' counters are
@@ -30,8 +31,8 @@ struct ionic_stat {
  * @ids: the sets' numbers
  */
 struct ionic_stats {
-	struct ionic_stat all[2 * IONIC_MAX_STATS];
-	struct rdma_stat_desc descs[2 * IONIC_MAX_STATS];
+	struct ionic_stat all[WEFT_COUNTERS + 2 * IONIC_MAX_STATS];
+	struct rdma_stat_desc descs[WEFT_COUNTERS + 2 * IONIC_MAX_STATS];
 	u32 port_count;
 	u32 count;
 	struct mutex lock; /* taken before the admin queue's answer_lock */
@@ -108,12 +109,15 @@ static int ionic_get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *v
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(ibdev);
 	const struct ionic_stats *stats = rdma->stats;
+	u32 i = weft_report_counters(&rdma->dev->health, values);
 	int err;
-	u32 i;
+
+	if (i == stats->port_count)
+		return i;
 
 	mutex_lock(&rdma->admin.answer_lock);
 	err = ionic_stats_ask(rdma, IONIC_ADMIN_STAT_VALUES, 0);
-	for (i = 0; !err && i < stats->port_count; i++)
+	for (; !err && i < stats->port_count; i++)
 		values->value[i] = ionic_stat_value(&stats->all[i],
 						    weft_buf_at(&rdma->admin.answers, 0));
 	mutex_unlock(&rdma->admin.answer_lock);
@@ -258,7 +262,7 @@ static void ionic_stats_learn(struct ionic_stats *stats, u32 first, struct ionic
 	if (!stat->name[0] || !strcmp(stat->name, "lifespan"))
 		return;
 	for (i = first; i < stats->count; i++)
-		if (!strcmp(stats->all[i].name, stat->name))
+		if (!strcmp(stats->descs[i].name, stat->name))
 			return;
 	stats->descs[stats->count++].name = stat->name;
 }
@@ -266,7 +270,7 @@ static void ionic_stats_learn(struct ionic_stats *stats, u32 first, struct ionic
 static int ionic_stats_list(struct ionic_rdma *rdma, enum ionic_admin_opcode opcode)
 {
 	const struct ionic_stat_name *names = weft_buf_at(&rdma->admin.answers, 0);
-	u32 i, first = rdma->stats->count;
+	u32 i, first = rdma->stats->port_count;
 	int err;
 
 	mutex_lock(&rdma->admin.answer_lock);
@@ -289,10 +293,8 @@ int ionic_stats_init(struct ionic_rdma *rdma)
 	const struct ionic_rdma_identity *identity = ionic_identity(rdma);
 	u16 kinds = le16_to_cpu(identity->counters);
 	struct ionic_stats *stats;
-	int err;
+	int err = 0;
 
-	if (!(kinds & IONIC_RDMA_DEVICE_COUNTERS))
-		return 0;
 	stats = kzalloc_obj(*stats);
 	if (!stats)
 		return -ENOMEM;
@@ -301,9 +303,12 @@ int ionic_stats_init(struct ionic_rdma *rdma)
 	INIT_LIST_HEAD(&stats->bindings);
 	ida_init(&stats->ids);
 
-	err = ionic_stats_list(rdma, IONIC_ADMIN_STAT_NAMES);
+	memcpy(stats->descs, weft_counter_descs, sizeof(weft_counter_descs));
+	stats->count = WEFT_COUNTERS;
+	if (kinds & IONIC_RDMA_DEVICE_COUNTERS)
+		err = ionic_stats_list(rdma, IONIC_ADMIN_STAT_NAMES);
 	stats->port_count = stats->count;
-	if (stats->port_count && (kinds & IONIC_RDMA_QP_COUNTERS) &&
+	if (stats->port_count > WEFT_COUNTERS && (kinds & IONIC_RDMA_QP_COUNTERS) &&
 	    identity->admin_opcodes > IONIC_ADMIN_QP_STAT_VALUES)
 		err = ionic_stats_list(rdma, IONIC_ADMIN_QP_STAT_NAMES);
 	if (err) {
@@ -311,8 +316,7 @@ int ionic_stats_init(struct ionic_rdma *rdma)
 		return err;
 	}
 
-	if (stats->port_count)
-		ib_set_device_ops(&rdma->ibdev, &ionic_port_stats_ops);
+	ib_set_device_ops(&rdma->ibdev, &ionic_port_stats_ops);
 	if (stats->count > stats->port_count)
 		ib_set_device_ops(&rdma->ibdev, &ionic_qp_stats_ops);
 	return 0;
@@ -320,7 +324,6 @@ int ionic_stats_init(struct ionic_rdma *rdma)
 
 void ionic_stats_destroy(struct ionic_rdma *rdma)
 {
-	if (rdma->stats)
-		ida_destroy(&rdma->stats->ids);
+	ida_destroy(&rdma->stats->ids);
 	kfree(rdma->stats);
 }

@@ -320,6 +320,9 @@ int ionic_port_immutable(struct ib_device *ibdev, u32 port_num,
 enum rdma_link_layer ionic_link_layer(struct ib_device *ibdev, u32 port_num);
 int ionic_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey);
 
+/* report.c */
+extern const struct ib_device_ops ionic_report_ops;
+
 /* stats.c */
 int ionic_stats_init(struct ionic_rdma *rdma);
 void ionic_stats_destroy(struct ionic_rdma *rdma);

@@ -12,12 +12,24 @@ struct weft_health;
  * struct weft_health_ops - what a family knows about its device's death
  * @check: looks at the device, and calls weft_health_fail() if it is dead
  * @announce: tells the consumers, once, before the device is probed afresh
+ * @abort: optional; ends every wait for the device once it has failed
+ * @remove: undoes the probe, for weft_health_remove()
  *
- * Both may sleep.
+ * All may sleep but @abort, which can be called from any context and more than once.
  */
 struct weft_health_ops {
 	void (*check)(struct weft_health *health);
 	void (*announce)(struct weft_health *health);
+	void (*abort)(struct weft_health *health);
+	void (*remove)(struct weft_health *health);
+};
+
+enum weft_counter {
+	WEFT_COUNT_COMMANDS,
+	WEFT_COUNT_FAILED_COMMANDS,
+	WEFT_COUNT_LOST_INTERRUPTS,
+	WEFT_COUNT_BAD_ENTRIES,		/* of the device's queues, which were dropped */
+	WEFT_COUNTERS
 };
 
 /**
@@ -28,6 +40,7 @@ struct weft_health_ops {
  * @pdev: the device
  * @ops: the family's part
  * @work: the periodic check, and the start of recovery
+ * @counts: by &enum weft_counter
  */
 struct weft_health {
 	bool failed;
@@ -36,6 +49,7 @@ struct weft_health {
 	struct pci_dev *pdev;
 	const struct weft_health_ops *ops;
 	struct delayed_work work;
+	atomic64_t counts[WEFT_COUNTERS];
 };
 
 void weft_health_init(struct weft_health *health, struct pci_dev *pdev,
@@ -43,6 +57,15 @@ void weft_health_init(struct weft_health *health, struct pci_dev *pdev,
 void weft_health_start(struct weft_health *health);
 void weft_health_stop(struct weft_health *health);
 void weft_health_fail(struct weft_health *health, const char *reason);
+
+/* For a &struct pci_driver whose devices have their &struct weft_health as driver data. */
+void weft_health_remove(struct pci_dev *pdev);
+extern const struct pci_error_handlers weft_error_handlers;
+
+static inline void weft_count(struct weft_health *health, enum weft_counter counter)
+{
+	atomic64_inc(&health->counts[counter]);
+}
 
 static inline bool weft_health_failed(const struct weft_health *health)
 {

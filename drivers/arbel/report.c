@@ -1,0 +1,46 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What `rdma statistic` and `rdma -dd resource` show. Only kernel queues have positions here.
+ */
+#include "verbs.h"
+
+static int arbel_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
+			      int index)
+{
+	return weft_report_counters(&to_arbel_dev(ibdev)->health, stats);
+}
+
+static int arbel_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	const struct arbel_qp *qp = to_arbel_qp(ibqp);
+	const struct weft_detail details[] = {
+		{ "doorbell_page", qp->uar->number },
+		{ "sq_size", qp->sq.size },
+		{ "sq_posted", READ_ONCE(qp->sq.ring.head) },
+		{ "sq_completed", READ_ONCE(qp->sq.ring.tail) },
+		{ "rq_size", qp->rq.size },
+		{ "rq_posted", READ_ONCE(qp->rq.ring.head) },
+		{ "rq_completed", READ_ONCE(qp->rq.ring.tail) },
+	};
+
+	return weft_report_details(msg, details, ARRAY_SIZE(details));
+}
+
+static int arbel_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
+{
+	const struct arbel_cq *cq = to_arbel_cq(ibcq);
+	const struct weft_detail details[] = {
+		{ "number", cq->object.number },
+		{ "vector", cq->eq->vector },
+		{ "polled", READ_ONCE(cq->consumer) },
+	};
+
+	return weft_report_details(msg, details, ARRAY_SIZE(details));
+}
+
+const struct ib_device_ops arbel_report_ops = {
+	.alloc_hw_port_stats = weft_alloc_port_stats,
+	.get_hw_stats = arbel_get_hw_stats,
+	.fill_res_qp_entry = arbel_fill_qp_entry,
+	.fill_res_cq_entry = arbel_fill_cq_entry,
+};

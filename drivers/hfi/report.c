@@ -1,0 +1,47 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * What `rdma statistic` and `rdma -dd resource` show.
+ */
+#include <weft/report.h>
+
+#include "transport.h"
+
+static const struct rdma_stat_desc hfi_stats[] = {
+	{ .name = "bad_entries" },
+	{ .name = "rc_retries" },
+};
+
+static struct rdma_hw_stats *hfi_alloc_port_stats(struct ib_device *ibdev, u32 port_num)
+{
+	return rdma_alloc_hw_stats_struct(hfi_stats, ARRAY_SIZE(hfi_stats), 0);
+}
+
+static int hfi_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
+			    int index)
+{
+	const struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
+
+	stats->value[0] = atomic64_read(&ib->dev->health.counts[WEFT_COUNT_BAD_ENTRIES]);
+	stats->value[1] = atomic64_read(&ib->ports[port_num - 1].retries);
+	return ARRAY_SIZE(hfi_stats);
+}
+
+static int hfi_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
+{
+	const struct hfi_sq *sq = &to_hfi_qp(ibqp_to_rvtqp(ibqp))->sq;
+	const struct weft_detail details[] = {
+		{ "sq_size", sq->depth },
+		{ "sq_posted", READ_ONCE(sq->posted) },
+		{ "sq_completed", READ_ONCE(sq->completed) },
+		{ "oldest_psn", READ_ONCE(sq->unacked) & HFI_PSN_MASK },
+		{ "window", READ_ONCE(sq->window) },
+	};
+
+	return weft_report_details(msg, details, ARRAY_SIZE(details));
+}
+
+const struct ib_device_ops hfi_report_ops = {
+	.alloc_hw_port_stats = hfi_alloc_port_stats,
+	.get_hw_stats = hfi_get_hw_stats,
+	.fill_res_qp_entry = hfi_fill_qp_entry,
+};

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_REPORT_H
+#define WEFT_REPORT_H
+
+#include <rdma/ib_verbs.h>
+#include <weft/health.h>
+
+/* A line of `rdma -dd resource`. */
+struct weft_detail {
+	const char *name;
+	u32 value;
+};
+
+extern const struct rdma_stat_desc weft_counter_descs[WEFT_COUNTERS];
+
+void weft_report_command(struct weft_health *health, const char *name, u32 object, int err);
+struct rdma_hw_stats *weft_alloc_port_stats(struct ib_device *ibdev, u32 port_num);
+int weft_report_counters(const struct weft_health *health, struct rdma_hw_stats *stats);
+int weft_report_details(struct sk_buff *msg, const struct weft_detail *details, size_t count);
+
+#endif
