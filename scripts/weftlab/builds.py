@@ -180,7 +180,7 @@ async def unshipped(cache: Cache, root: Root, module: Unshipped) -> Entry:
 async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
         *("tools/testing/selftests", "tools/lib", "tools/include", "include"),
-        *("Kbuild", "drivers/smi", "scripts/probe-kernel"),
+        *("Kbuild", "drivers/core", "drivers/smi", "scripts/probe-kernel"),
         without=[*_others("tools/testing/selftests", folders), *_others("tools/lib", folders)],
     )
     title = f"building the selftests for {root.name}"
