@@ -23,7 +23,8 @@ RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast m
 # host or a script to drive them. A test that has a native library as a prerequisite, such as
 # $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
-PROGRAMS := rdma/peer
+PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage
+PRELOADS := rdma/mutate.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs
 NATIVE := $(OUT)/native
@@ -36,7 +37,7 @@ SCRIPTS += $(filter %.sh,$(LISTED))
 LIBRARY := $(patsubst %.c,$(OUT)/%.o,$(wildcard lib/*.c))
 
 .PHONY: all module native install run_tests list clean help
-all: $(PROGRAMS:%=$(OUT)/%) $(if $(KDIR),module)
+all: $(PROGRAMS:%=$(OUT)/%) $(PRELOADS:%=$(OUT)/%) $(if $(KDIR),module)
 
 $(OUT)/%.o: %.c
 	@mkdir -p $(@D)
@@ -47,6 +48,11 @@ $(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) $(if $(filter %.so.1,$^), \
 		-Wl$(comma)--disable-new-dtags$(comma)-rpath$(comma)'$$ORIGIN/../native' \
 		-Wl$(comma)-rpath-link$(comma)$(NATIVE))
+
+$(PRELOADS:%=$(OUT)/%): $(OUT)/%.so: %.c
+	@mkdir -p $(@D)
+	$(CC) $(TEST_CFLAGS) -I$(TOP)/tools/include -I$(TOP)/include $(CPPFLAGS) $(CFLAGS) \
+		$(LDFLAGS) -shared -fPIC -o $@ $<
 
 $(NATIVE)/%.so.1: native ;
 native:
@@ -68,7 +74,7 @@ module:
 		$(MODULE_FLAGS) modules
 
 install: all
-	for file in $(PROGRAMS) $$(cd $(OUT) && ls native/*.so.1 2>/dev/null); do \
+	for file in $(PROGRAMS) $(PRELOADS) $$(cd $(OUT) && ls native/*.so.1 2>/dev/null); do \
 		install -D $(OUT)/$$file $(INSTALL_PATH)/$$file || exit; \
 	done
 	for name in $(if $(KDIR),$(MODULES)); do \

@@ -15,8 +15,8 @@ CASE_SECONDS=600
 . ./ktap.sh
 # shellcheck source=device.sh
 . ./device.sh
-
-readonly KMEMLEAK=/sys/kernel/debug/kmemleak
+# shellcheck source=checks.sh
+. ./checks.sh
 
 selftest() {
 	local options=(--device "$WEFT_DEVICE" --timeout "$CASE_SECONDS")
@@ -36,20 +36,6 @@ binding_again() {
 	done
 	[[ -d $DEVICE ]]
 	echo "$PCI" >"$DRIVER/unbind"
-}
-
-# An object is reported once it is 5 s old, and has been the same in two scans.
-nothing_leaked() {
-	echo scan >$KMEMLEAK
-	sleep 5
-	echo scan >$KMEMLEAK
-	! grep '' $KMEMLEAK
-}
-
-# Both turn themselves off when they run out of room, and then find nothing.
-the_checks_stayed_on() {
-	grep -x ' debug_locks: *1' /proc/lockdep_stats
-	grep -x N /sys/kernel/debug/dma-api/disabled
 }
 
 # The subnet manager may take longer over this kernel than the lab would wait.

@@ -25,6 +25,11 @@ configure_interface() {
 	END
 }
 
+# Does what a server's network manager would.
+keep_interface_configured() {
+	ip -oneline monitor link | while read -r; do configure_interface; done &>/dev/null &
+}
+
 # has_gid PATTERN: the kernel turns addresses into GIDs in the background.
 has_gid() {
 	grep -qs "$1" "/sys/class/infiniband/$WEFT_DEVICE/ports/1/gids"/{?,1?}

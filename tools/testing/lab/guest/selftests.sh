@@ -19,7 +19,7 @@ prepare_roce() {
 	until has_gid ffff:c613:6901 && has_gid 2001:0db8:0105; do
 		sleep 0.1
 	done
-	ip -oneline monitor link | while read -r; do configure_interface; done &>/dev/null &
+	keep_interface_configured
 }
 
 status=0

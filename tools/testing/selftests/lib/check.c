@@ -134,3 +134,8 @@ void release_all(void)
 	while (newest)
 		release(newest->object);
 }
+
+void forget_all(void)
+{
+	newest = NULL;
+}

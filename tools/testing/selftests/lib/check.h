@@ -58,6 +58,8 @@ void defer(int (*destroy)(void *object), void *object, const char *kind);
 int try_release(void *object);
 void release(void *object);
 void release_all(void);
+/* For the child of a fork, whose parent still has the objects. */
+void forget_all(void);
 
 /* Zeroed memory that lasts as long as the case. */
 void *zalloc(size_t count, size_t size);

@@ -1,39 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "gid.h"
 #include "message.h"
 #include "runner.h"
 #include "unbind.h"
 
-#define PROMPT_MS 5000
-
 /* The subnet manager may not look at the port again until its next sweep. */
 #define REACTIVATION_MS 60000
 
-struct binding {
-	const char *driver;
-	char *address;
-	bool bound;
-};
-
-static int tell_driver(const struct binding *binding, const char *file)
+int tell_driver(const struct binding *binding, const char *file)
 {
-	char path[PATH_MAX];
-	int fd, err = 0;
-
-	snprintf(path, sizeof(path), "/sys/bus/pci/drivers/%s/%s", binding->driver, file);
-	fd = open(path, O_WRONLY);
-	if (fd < 0)
-		return errno;
-	if (write(fd, binding->address, strlen(binding->address)) < 0)
-		err = errno;
-	close(fd);
-	return err;
+	return write_file(binding->address, "/sys/bus/pci/drivers/%s/%s", binding->driver, file);
 }
 
 /* A failed check must not leave the machine without its adapter. */
@@ -61,14 +41,19 @@ struct binding *find_binding(const struct rig *rig)
 	return binding;
 }
 
-void unbind_promptly(struct binding *binding)
+void unbind_within(struct binding *binding, unsigned int limit_ms)
 {
 	uint64_t start = now_ms();
 
 	binding->bound = false;
 	check_ok(tell_driver(binding, "unbind"));
 	note("unbinding took %" PRIu64 " ms", now_ms() - start);
-	check(now_ms() - start <= PROMPT_MS);
+	check(now_ms() - start <= limit_ms);
+}
+
+void unbind_promptly(struct binding *binding)
+{
+	unbind_within(binding, PROMPT_UNBIND_MS);
 }
 
 void bind_again(struct binding *binding)
@@ -90,6 +75,12 @@ static bool is_back(const struct rig *old, struct ibv_device *device)
 		return false;
 	back = !ibv_query_port(fresh.context, fresh.port_num, &fresh.port) &&
 	       fresh.port.state == IBV_PORT_ACTIVE;
+	if (back && old->target->far_port != ANY_PORT) {
+		struct ibv_port_attr far;
+
+		back = !ibv_query_port(fresh.context, old->target->far_port, &far) &&
+		       far.state == IBV_PORT_ACTIVE;
+	}
 	if (back)
 		back = gid_find_address(&fresh, &old->gid) != NO_GID;
 	ibv_close_device(fresh.context);
@@ -107,14 +98,15 @@ static struct ibv_device *find_again(const struct rig *old)
 	return NULL;
 }
 
-static struct rig *reopen(const struct rig *old)
+struct rig *rig_reopen(const struct rig *old)
 {
 	uint64_t deadline = now_ms() + REACTIVATION_MS;
 	struct target *target = zalloc(1, sizeof(*target));
 
 	*target = (struct target){ .port = old->port_num,
+				   .far_port = old->target->far_port,
 				   .gid_index = ANY_GID,
-				   .address = &old->gid };
+				   .address = rig_is_roce(old) ? &old->gid : NULL };
 	while (!(target->device = find_again(old))) {
 		if (now_ms() > deadline)
 			fail("the port is not active again; %s",
@@ -152,7 +144,7 @@ void unbind_and_use(struct rig *rig, const char *driver, void (*use)(struct mess
 	use(msgs);
 	cq_expect_empty(pair.from->qp->send_cq);
 
-	pair_exercise(pair_open(reopen(rig), NULL));
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
 }
 
 /* The old doorbell page may be written, but must not reach the adapter's new life. */

@@ -5,15 +5,29 @@
 
 #include "message.h"
 
+#define PROMPT_UNBIND_MS 5000
+
 /* The @prepare of the program. */
 void unbind_prepare(void);
 void unbind_while_open(struct rig *rig, const char *driver);
 /* For a provider without doorbells: @use tries the old queues once the driver is bound again. */
 void unbind_and_use(struct rig *rig, const char *driver, void (*use)(struct message *msg));
 
+struct binding {
+	const char *driver;
+	char *address;
+	/* If it is not when the case ends, the driver is bound again. */
+	bool bound;
+};
+
 /* The steps, for a family that has other ways of using its device. The first may skip. */
 struct binding *find_binding(const struct rig *rig);
+void unbind_within(struct binding *binding, unsigned int limit_ms);
 void unbind_promptly(struct binding *binding);
 void bind_again(struct binding *binding);
+/* Writes the device's address to the driver's "bind" or "unbind". Returns 0 or an error number. */
+int tell_driver(const struct binding *binding, const char *file);
+/* Waits until the device that @old had is back with its ports active, and opens it. */
+struct rig *rig_reopen(const struct rig *old);
 
 #endif

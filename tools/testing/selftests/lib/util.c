@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <endian.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -109,6 +112,24 @@ void *map_pages(size_t length)
 
 	check(mem != MAP_FAILED);
 	return mem;
+}
+
+int write_file(const char *text, const char *format, ...)
+{
+	char path[PATH_MAX];
+	va_list args;
+	int fd, err;
+
+	va_start(args, format);
+	vsnprintf(path, sizeof(path), format, args);
+	va_end(args);
+
+	fd = open(path, O_WRONLY);
+	if (fd < 0)
+		return errno;
+	err = write(fd, text, strlen(text)) < 0 ? errno : 0;
+	close(fd);
+	return err;
 }
 
 long proc_kib(const char *path, const char *name)

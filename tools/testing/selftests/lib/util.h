@@ -34,6 +34,9 @@ void random_shuffle(unsigned int *order, unsigned int count);
 size_t page_size(void);
 void *map_pages(size_t length);
 
+/* Writes @text to the file that the rest names, as in sysfs. Returns 0 or an error number. */
+__attribute__((__format__(printf, 2, 3))) int write_file(const char *text, const char *format, ...);
+
 /* The value of a "Name:  N kB" line in a file under /proc. */
 long proc_kib(const char *path, const char *name);
 long pinned_kib(void);

@@ -7,32 +7,11 @@
 #include "meeting.h"
 #include "message.h"
 #include "runner.h"
+#include "session.h"
 
 #define BATCH 8
 #define LONGEST (64 * 1024 + 3)
 #define SLOT roundup(GRH_SIZE + LONGEST + 64, ATOMIC_SIZE)
-
-/* All big-endian. */
-struct wire_address {
-	union ibv_gid gid;
-	uint64_t buffer;
-	uint64_t seed;
-	uint32_t rkey;
-	uint32_t qpn;
-	uint32_t psn;
-	uint16_t lid;
-	uint8_t mtu;
-	uint8_t responder_resources;
-};
-
-/* Each side shadows the other's buffer too, by making the same random choices. */
-struct session {
-	struct rig *rig;
-	struct endpoint *ep;
-	uint64_t peer_buffer;
-	uint32_t peer_rkey;
-	uint8_t *peer_expected;
-};
 
 /* One request, as both sides know it. */
 struct step {
@@ -63,43 +42,6 @@ static void meet_peer(const char *name)
 
 	snprintf(purpose, sizeof(purpose), "%s, %u rounds", name, rounds);
 	meeting_open(purpose);
-}
-
-/* Returns the seed that both sides are to use. */
-static uint64_t session_connect(struct session *session)
-{
-	struct endpoint *ep = session->ep;
-	struct address self = endpoint_address(ep);
-	struct wire_address theirs, mine = {
-		.gid = self.gid,
-		.buffer = htobe64(ep->buffer->base),
-		.seed = htobe64(random_u64()),
-		.rkey = htobe32(ep->buffer->mr->rkey),
-		.qpn = htobe32(self.qpn),
-		.psn = htobe32(self.psn),
-		.lid = htobe16(self.lid),
-		.mtu = self.mtu,
-		.responder_resources = self.responder_resources,
-	};
-	struct address peer;
-
-	meeting_exchange(&mine, &theirs, sizeof(mine));
-	session->peer_buffer = be64toh(theirs.buffer);
-	session->peer_rkey = be32toh(theirs.rkey);
-	peer.gid = theirs.gid;
-	peer.qpn = be32toh(theirs.qpn);
-	peer.psn = be32toh(theirs.psn);
-	peer.lid = be16toh(theirs.lid);
-	peer.mtu = theirs.mtu;
-	peer.responder_resources = theirs.responder_resources;
-
-	if (rig_is_roce(ep->rig) && gid_is_ipv4(&peer.gid) != gid_is_ipv4(&self.gid))
-		fail("one side has an IPv4 GID and the other does not; choose with --address");
-	if (lossy)
-		ep->attr.timeout = SHORT_ACK_TIMEOUT;
-	endpoint_aim(ep, peer);
-	endpoint_start(ep);
-	return be64toh(meeting_server ? theirs.seed : mine.seed);
 }
 
 static uint32_t headroom(const struct session *session)
@@ -280,6 +222,8 @@ static void traffic(struct rig *rig)
 		.peer_expected = zalloc(BATCH, SLOT),
 	};
 
+	if (lossy)
+		session.ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	random_seed(session_connect(&session));
 	for (unsigned int turn = 0; turn < 2 * rounds; turn++) {
 		bool requesting = turn % 2 == !meeting_server;

@@ -1,0 +1,247 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# Usage: survival.sh [slack=FACTOR] SCENARIO[=AMOUNT]...
+#
+# Puts node 1's adapter through the scenarios. Node 0 has the subnet manager, and takes the stream.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
+
+CASE_SECONDS=3000
+
+# shellcheck source=ktap.sh
+. ./ktap.sh
+# shellcheck source=device.sh
+. ./device.sh
+# shellcheck source=network.sh
+. ./network.sh
+# shellcheck source=checks.sh
+. ./checks.sh
+
+readonly TESTS=/opt/weft/selftests CARD=node1.0 FAMILY=${DRIVER##*/weft_}
+readonly TRACING=/sys/kernel/tracing
+
+slack=1
+
+# Traffic between two ports crosses the link, and so takes the chip's paths.
+ports=(--port 1)
+[[ ! -d $DEVICE/ports/2 ]] || ports+=(--far-port 2)
+
+# selftest PROGRAM CASES [OPTION]...: all of the cases must pass, and so none may be skipped.
+selftest() {
+	await_ports
+	"$TESTS/$1" --device "$WEFT_DEVICE" "${ports[@]}" --timeout "$CASE_SECONDS" --case "$2" \
+		--disruptive "${@:3}" | tee /tmp/selftest
+	grep -q 'fail:0 skip:0' /tmp/selftest
+}
+
+await_ports() {
+	local CASE_SECONDS=90 port
+	await test -d "$DEVICE/ports/1"
+	for port in "$DEVICE"/ports/*; do
+		await port_is "${port##*/}" ACTIVE
+	done
+	[[ $FAMILY != ionic ]] || await has_gid ffff:c613:00
+}
+
+# census FIELD
+census() {
+	weft-fault census $CARD | grep -oP "\b$1=\K\d+"
+}
+
+counter() {
+	rdma statistic show link "$WEFT_DEVICE/1" | grep -oP "\b$1 \K\d+"
+}
+
+stream() {
+	local server=()
+	((WEFT_NODE == 0)) || server=(--connect node0)
+	selftest rdma/stream '*' --mib "$1" "${server[@]}"
+	[[ $FAMILY != hfi || $WEFT_NODE == 0 ]] || (($(counter rc_retries)))
+}
+
+unbinding() {
+	selftest rdma/disruption unbinding --rounds "$1" --slack "$slack"
+}
+
+garbled_headers() {
+	selftest rdma/disruption garbled_headers --rounds "$1"
+}
+
+lost_interrupts() {
+	selftest rdma/disruption lost_interrupts
+	[[ $FAMILY == hfi ]] || (($(counter lost_interrupts)))
+}
+
+bus_error() {
+	modprobe aer_inject
+	selftest rdma/disruption bus_error
+	dmesg | grep 'device stopped: the bus reports an error'
+}
+
+wild_entries() {
+	local before
+	before=$(counter bad_entries)
+	if [[ $FAMILY == cdma ]]; then
+		selftest rdma/disruption wild_entries
+	else
+		trap 'weft-fault wild $CARD 0' EXIT
+		weft-fault wild $CARD 100000
+		selftest kverbs/kverbs.sh one_event_per_arming
+		selftest kverbs/kverbs.sh solicited_only.rc
+	fi
+	echo "$(census wild) written, and $(($(counter bad_entries) - before)) counted"
+	(($(counter bad_entries) > before))
+}
+
+kernel_requests_at_death() {
+	local CASE_SECONDS=90 device
+	await_ports
+	device=$(stat -L -c %i "$DEVICE")
+	_die_with_kernel_requests
+	await sh -c "[ -d $DEVICE ] && [ \$(stat -L -c %i $DEVICE) != $device ]"
+	selftest rdma/transfer large.rc_write
+}
+
+# fail_under MODULE DEPTH [SPARED]: only an allocation that is so few calls below that module, and
+# not below the other, can be the one to fail.
+fail_under() {
+	local kind start size
+	for kind in /sys/kernel/debug/{failslab,fail_page_alloc}; do
+		echo 0 >"$kind/verbose"
+		echo N >"$kind/ignore-gfp-wait"
+		echo "$2" >"$kind/stacktrace-depth"
+		read -r start size < <(module_text "$1")
+		printf '%#x' "$start" >"$kind/require-start"
+		printf '%#x' $((start + size)) >"$kind/require-end"
+		read -r start size < <(module_text "${3:-}")
+		printf '%#x' "$start" >"$kind/reject-start"
+		printf '%#x' $((start + size)) >"$kind/reject-end"
+	done
+	echo 0 >"$kind/min-order"
+}
+
+# Prints the address and size of a module's code, or zeroes.
+module_text() {
+	local first last
+	read -r first last < <(grep -i " t .*\[$1\]" /proc/kallsyms | sort | sed -n '1p;$p' |
+		cut -d' ' -f1 | xargs)
+	echo $((0x${first:-0})) $((0x${last:-0} - 0x${first:-0}))
+}
+
+verb_allocations() {
+	fail_under ib_uverbs 32
+	selftest rdma/shortage verbs_lose_each.allocation
+}
+
+probe_allocations() {
+	fail_under "weft_$FAMILY" 10 ib_core
+	selftest rdma/shortage probe_loses_each.allocation --stride "$1"
+}
+
+verb_commands() {
+	local before
+	before=$(counter failed_commands)
+	selftest rdma/shortage verbs_lose_each.command
+	(($(counter failed_commands) > before))
+	dmesg | grep -E "$PCI: [A-Z][A-Z0-9_]+ (\S+ )?failed: [a-z]"
+}
+
+probe_commands() {
+	selftest rdma/shortage probe_loses_each.command --stride "$1"
+}
+
+kills() {
+	selftest rdma/shortage killed_at_random_moments --kills "$1"
+}
+
+# fuzzing SECONDS. The programs are expected to fail; the kernel, the model and the device are not.
+fuzzing() {
+	local programs=("rdma/lifecycle create_and*" "rdma/cq resize*" "rdma/srq *" "rdma/qp *rc*")
+	local end=$((SECONDS + $1)) objects seed=0 program cases refused accepted
+	case $FAMILY in
+	ionic) programs+=("ionic/provider_queues *") ;;
+	hfi) programs=("hfi/contexts *tids" "hfi/sdma *frag*" "hfi/contexts sharing" "${programs[@]}") ;;
+	cdma) programs=("cdma/abi_order *" "cdma/library *" "cdma/abi_rings d*" "${programs[@]}") ;;
+	esac
+	await_ports
+	objects=$(census objects)
+	truncate --size 16 /tmp/tally
+	while ((SECONDS < end)); do
+		read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
+		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout 8 env LD_PRELOAD=$TESTS/rdma/mutate.so \
+			"$TESTS/$program" --device "$WEFT_DEVICE" --case "$cases" --timeout 3 &>/dev/null || true
+	done
+	read -r refused accepted < <(od -An -tu8 /tmp/tally)
+	echo "$seed runs: the driver refused $refused spoilt calls, and accepted $accepted"
+	((refused && accepted))
+	selftest rdma/transfer large.rc_write
+	CASE_SECONDS=30 await objects_are "$objects"
+}
+
+objects_are() {
+	(($(census objects) == $1))
+}
+
+details_of_a_qp() {
+	rdma -dd resource show qp link "$WEFT_DEVICE/1" | tr '\n' ' ' | grep 'type RC.*sq_size [1-9]'
+}
+
+details_of_a_cq() {
+	rdma -dd resource show cq dev "$WEFT_DEVICE" | grep 'number [0-9]'
+}
+
+# They are looked at while they come and go.
+objects_have_details() {
+	local CASE_SECONDS=30
+	await_ports
+	"$TESTS/rdma/shortage" --device "$WEFT_DEVICE" --case 'killed*' --kills 1000000 >/dev/null &
+	# shellcheck disable=SC2064
+	trap "kill $!" EXIT
+	await details_of_a_qp
+	[[ $FAMILY == hfi ]] || await details_of_a_cq
+}
+
+firmware_death() {
+	mountpoint -q $TRACING || mount -t tracefs none $TRACING
+	echo 1 >$TRACING/events/weft/enable
+	trap 'echo 0 >$TRACING/events/weft/enable' EXIT
+	selftest rdma/disruption firmware_death --slack "$slack"
+	grep -m1 "weft_failure: $PCI [a-z]" $TRACING/trace
+	grep -m1 "weft_event: $PCI vector=" $TRACING/trace
+	[[ $FAMILY == hfi ]] || grep -m1 -E "weft_command: $PCI [A-Z0-9_]+ .* err=0" $TRACING/trace
+}
+
+kunit() {
+	modprobe kunit
+	insmod $TESTS/core/weft_core_test.ko
+	cat /sys/kernel/debug/kunit/weft_*/results | tee /tmp/kunit
+	rmmod weft_core_test
+	(($(grep -c '^ \+ok' /tmp/kunit) == 12))
+}
+
+# The driver's own memory counts only once it has let go of the device.
+leaks() {
+	modprobe --remove ib_ipoib
+	echo "$PCI" >"$DRIVER/unbind"
+	nothing_leaked
+	the_checks_stayed_on
+}
+
+[[ $FAMILY != ionic ]] || keep_interface_configured
+
+for scenario; do
+	name=${scenario%=*}
+	[[ $WEFT_NODE == 1 || $name == stream ]] || continue
+	case $name in
+	slack) slack=${scenario#*=} ;;
+	spurious_interrupts | command_* | surprise_removal | function_reset)
+		check "$name" selftest rdma/disruption "$name"
+		;;
+	*_run_out | *_runs_out) check "$name" selftest rdma/shortage "$name" ;;
+	*) check "$name" "$name" "${scenario#*=}" ;;
+	esac
+done
+weft-barrier
+finish

@@ -1,0 +1,386 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* What can befall a device under traffic, in the lab. */
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/pci_regs.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lab.h"
+#include "message.h"
+#include "runner.h"
+#include "unbind.h"
+
+#define DEVICES "/sys/bus/pci/devices"
+#define IN_FLIGHT 4
+#define RECOVERY_MS 15000
+
+/* Longer than any driver waits for a command. */
+#define COMMAND_PATIENCE_MS 90000
+
+/* As drivers/pci/pcie/aer_inject.c reads it. */
+struct aer_injection {
+	uint8_t bus;
+	uint8_t device;
+	uint8_t function;
+	uint32_t uncorrectable;
+	uint32_t correctable;
+	uint32_t header_log[4];
+	uint32_t domain;
+};
+
+/* A process that keeps requests in flight until it hears that its device has gone. */
+struct worker {
+	pid_t pid;
+	int pipe;
+};
+
+static const char *rounds_text = "2", *slack_text = "1";
+static unsigned int rounds, slack;
+
+static void prepare(void)
+{
+	rounds = parse_number("rounds", rounds_text, 1, 1000000);
+	slack = parse_number("slack", slack_text, 1, 100);
+	unbind_prepare();
+}
+
+static _Noreturn void work(const struct rig *old, int pipe)
+{
+	struct rig *rig = rig_reopen(old);
+	struct pair pair = pair_open(rig, NULL);
+	struct message *msgs = messages_create(pair, IN_FLIGHT, 9000);
+	unsigned int idle = IN_FLIGHT;
+
+	transfer(msgs, IN_FLIGHT);
+	check_eq(write(pipe, "", 1), 1);
+
+	do {
+		struct ibv_wc wcs[IN_FLIGHT];
+		int polled;
+
+		if (idle)
+			idle -= messages_try_send(msgs, idle);
+		polled = ibv_poll_cq(pair.from->qp->send_cq, IN_FLIGHT, wcs);
+		for (int i = 0; i < polled; i++)
+			idle += wcs[i].status == IBV_WC_SUCCESS;
+	} while (!rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, 2));
+
+	release_all();
+	_exit(VERDICT_PASS);
+}
+
+/* On return the device has carried checked traffic, and goes on carrying more. */
+static struct worker start_worker(const struct rig *rig)
+{
+	struct worker worker;
+	int ends[2];
+	char ready;
+
+	check_ok(pipe2(ends, O_CLOEXEC));
+	worker = (struct worker){ fork(), ends[0] };
+	check(worker.pid >= 0);
+	if (!worker.pid) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		forget_all();
+		work(rig, ends[1]);
+	}
+	close(ends[1]);
+	check_eq(read(worker.pipe, &ready, 1), 1);
+	return worker;
+}
+
+/* It must have had the event, and have been able to destroy its objects. */
+static void await_worker(struct worker worker, int patience_ms)
+{
+	int status;
+
+	if (!wait_readable(worker.pipe, patience_ms))
+		fail("the program has not heard that its device is gone");
+	close(worker.pipe);
+	check_eq(waitpid(worker.pid, &status, 0), worker.pid);
+	check_eq(status, 0);
+}
+
+/* The old device stays listed for a moment after its users have been told. */
+static void await_disassociation(struct rig *rig)
+{
+	uint64_t deadline = now_ms() + COMMAND_PATIENCE_MS;
+	struct ibv_device_attr attr;
+
+	while (ibv_query_device(rig->context, &attr) != EIO) {
+		if (now_ms() > deadline)
+			fail("the driver has not let go of the device");
+		sleep_ms(50);
+	}
+}
+
+static void expect_recovery(struct rig *rig, struct worker worker, int patience_ms)
+{
+	await_worker(worker, patience_ms);
+	await_disassociation(rig);
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
+}
+
+static void unbinding(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+
+	for (unsigned int round = 0; round < rounds; round++) {
+		struct worker worker = start_worker(rig);
+
+		doing("round %u", round);
+		unbind_within(binding, slack * PROMPT_UNBIND_MS);
+		await_worker(worker, PATIENCE_MS);
+		check_eq(lab_census(rig).objects, 0);
+		bind_again(binding);
+	}
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
+}
+
+static void firmware_death(struct rig *rig)
+{
+	struct worker worker;
+	uint64_t death;
+
+	find_binding(rig);
+	worker = start_worker(rig);
+	lab_inject(rig, "fatal", "");
+	death = now_ms();
+	expect_recovery(rig, worker, PATIENCE_MS);
+	note("traffic again after %" PRIu64 " ms", now_ms() - death);
+	check(now_ms() - death <= slack * RECOVERY_MS);
+}
+
+static void command_without_an_answer(struct rig *rig, const char *fault, const char *amount)
+{
+	struct worker worker;
+
+	find_binding(rig);
+	if (!strcmp(rig_driver(rig), "weft_hfi"))
+		skip("the device has no firmware");
+	worker = start_worker(rig);
+	lab_inject(rig, fault, amount);
+	check(!try_cq_create(rig, 1, NULL, 0));
+	expect_recovery(rig, worker, COMMAND_PATIENCE_MS);
+}
+
+static void command_never_ends(struct rig *rig)
+{
+	command_without_an_answer(rig, "hang", "");
+}
+
+/* Just after the driver has given up, and so while it frees what the command names. */
+static void command_ends_late(struct rig *rig)
+{
+	bool patient = !strcmp(rig_driver(rig), "weft_arbel");
+
+	command_without_an_answer(rig, "delay", patient ? "65000" : "11000");
+}
+
+static bool is_bound(const struct binding *binding)
+{
+	char path[PATH_MAX];
+
+	snprintf(path, sizeof(path), DEVICES "/%s/driver", binding->address);
+	return !access(path, F_OK);
+}
+
+static void surprise_removal(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct worker worker = start_worker(rig);
+	struct waiter waiter = {};
+
+	lab_inject(rig, "remove", "");
+	await_worker(worker, PATIENCE_MS);
+	while (is_bound(binding))
+		check(keep_waiting(&waiter));
+	check_eq(pinned_kib(), 0);
+
+	/* What a hot-plug controller would bring about. */
+	check_ok(write_file("1", DEVICES "/%s/remove", binding->address));
+	lab_inject(rig, "insert", "");
+	check_ok(write_file("1", "/sys/bus/pci/rescan"));
+	check_ok(write_file(binding->driver, DEVICES "/%s/driver_override", binding->address));
+	if (!is_bound(binding))
+		bind_again(binding);
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
+}
+
+static void function_reset(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct worker worker = start_worker(rig);
+
+	check_ok(write_file("1", DEVICES "/%s/reset", binding->address));
+	expect_recovery(rig, worker, PATIENCE_MS);
+}
+
+/* The port above the device reports it. After a fatal one, the kernel resets the link. */
+static void bus_error(struct rig *rig)
+{
+	struct aer_injection error = { .uncorrectable = rig->argument };
+	struct binding *binding = find_binding(rig);
+	int fd = open("/dev/aer_inject", O_WRONLY);
+	struct worker worker;
+	char path[PATH_MAX];
+
+	if (fd < 0)
+		skip("the module aer_inject is not loaded");
+	snprintf(path, sizeof(path), DEVICES "/%s/..", binding->address);
+	check_eq(sscanf(basename(check_ptr(realpath(path, NULL))), "%x:%hhx:%hhx.%hhx",
+			&error.domain, &error.bus, &error.device, &error.function),
+		 4);
+
+	worker = start_worker(rig);
+	check_eq(write(fd, &error, sizeof(error)), sizeof(error));
+	expect_recovery(rig, worker, PATIENCE_MS);
+}
+
+static const struct test_argument bus_errors[] = {
+	{ "fatal", PCI_ERR_UNC_MALF_TLP },
+	{ "survivable", PCI_ERR_UNC_COMP_TIME },
+	{},
+};
+
+static struct pair pair_with_channel(struct rig *rig)
+{
+	struct ibv_cq *cq = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, channel_create(rig), 0));
+
+	return pair_open(rig, &(struct endpoint_config){ .send_cq = cq });
+}
+
+static void transfer_asleep(struct pair pair)
+{
+	struct message *msg = messages_create(pair, 1, 9000);
+	struct ibv_cq *cq = pair.from->qp->send_cq;
+	void *context;
+
+	check_ok(ibv_req_notify_cq(cq, 0));
+	messages_post(msg, 1);
+	check(wait_readable(cq->channel->fd, PATIENCE_MS));
+	check_ok(ibv_get_cq_event(cq->channel, &cq, &context));
+	ibv_ack_cq_events(cq, 1);
+	messages_finish(msg, 1);
+}
+
+static void lost_interrupts(struct rig *rig)
+{
+	struct pair pair = pair_with_channel(rig);
+	uint64_t before = lab_census(rig).muted;
+
+	lab_inject(rig, "mute", "1");
+	transfer_asleep(pair);
+	transfer_asleep(pair);
+	/* Now for a command's. */
+	lab_inject(rig, "mute", "1");
+	transfer_asleep(pair_with_channel(rig));
+	check_eq(lab_census(rig).muted, before + 2);
+	check(!rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, 0));
+}
+
+static void spurious_interrupts(struct rig *rig)
+{
+	struct pair pair = pair_with_channel(rig);
+	struct ibv_cq *cq = pair.from->qp->send_cq;
+
+	check_ok(ibv_req_notify_cq(cq, 0));
+	lab_inject(rig, "spurious", "");
+	check(!wait_readable(cq->channel->fd, 10 * QUIET_MS));
+	transfer_asleep(pair);
+}
+
+/* The other devices' kernel queues are tried instead, since not every provider is ours. */
+static void wild_entries(struct rig *rig)
+{
+	struct message *msg;
+	struct ibv_wc wc;
+	struct pair pair;
+
+	require_driver(rig, "weft_cdma");
+	pair = pair_open(rig, NULL);
+	msg = messages_create(pair, 1, 9000);
+	lab_inject(rig, "wild", "1");
+	message_deliver(msg);
+	sleep_ms(QUIET_MS);
+	check_eq(ibv_poll_cq(pair.from->qp->send_cq, 1, &wc), -EPROTO);
+	message_expect_sent(msg);
+
+	lab_inject(rig, "wild", "1000");
+	pair = pair_with_channel(rig);
+	lab_inject(rig, "wild", "0");
+	transfer_asleep(pair);
+}
+
+/* Requests may end in any way, but only memory that a key opens may change. */
+static void garbled_headers(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct message *msgs = messages_create(pair, IN_FLIGHT, pair_clamp(pair, 9000));
+	struct region *closed = region_create(rig->pd, DEFAULT_BUFFER, IBV_ACCESS_LOCAL_WRITE);
+	unsigned int outcomes[2] = {};
+
+	if (rig->target->far_port == ANY_PORT)
+		skip("needs --far-port, on InfiniBand");
+	lab_spoil_wire("garble", 20);
+	for (unsigned int round = 0; round < 25 * rounds; round++) {
+		struct ibv_wc wc;
+
+		pair_restart(pair);
+		messages_post(msgs, IN_FLIGHT);
+		sleep_ms(5);
+		for (int i = 0; i < IN_FLIGHT; i++) {
+			struct ibv_cq *cq = opcode_consumes_receive(rig->opcode) ?
+						    pair.to->qp->recv_cq :
+						    pair.from->qp->send_cq;
+
+			outcomes[ibv_poll_cq(cq, 1, &wc) > 0 && wc.status == IBV_WC_SUCCESS]++;
+		}
+		while (ibv_poll_cq(pair.from->qp->send_cq, 1, &wc) > 0 ||
+		       ibv_poll_cq(pair.to->qp->recv_cq, 1, &wc) > 0)
+			continue;
+		while (rig_wait_event(rig, IBV_EVENT_QP_FATAL, NULL, 0))
+			continue;
+	}
+	lab_spoil_wire("garble", 0);
+
+	note("%u messages arrived, and %u did not", outcomes[true], outcomes[false]);
+	check(outcomes[true] && outcomes[false]);
+	region_verify(closed);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static const struct test_case cases[] = {
+	CASE(lost_interrupts),
+	CASE(spurious_interrupts),
+	CASE(wild_entries),
+	CASE_FOR(garbled_headers, SENDS | RC_WRITE_IMM | UC_WRITE_IMM | RC_READ | RC_FETCH_ADD),
+	CASE(unbinding),
+	CASE(firmware_death),
+	CASE(command_never_ends),
+	CASE(command_ends_late),
+	CASE(surprise_removal),
+	CASE(function_reset),
+	CASE_WITH(bus_error, bus_errors, 0),
+	{},
+};
+
+static const struct test_option options[] = {
+	{ "rounds", "NUMBER", "of unbinding, and of 100 garbled messages (default: 2)",
+	  &rounds_text },
+	{ "slack", "FACTOR", "for the limits of 5 s to unbind and 15 s to recover (default: 1)",
+	  &slack_text },
+	{},
+};
+
+const struct test_program program = {
+	.purpose = "A device in the lab fails, vanishes or misbehaves while it carries traffic.",
+	.cases = cases,
+	.options = options,
+	.prepare = prepare,
+};

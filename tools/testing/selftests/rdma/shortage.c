@@ -1,0 +1,400 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* Whatever cuts the making of an object short, nothing of it stays behind. For the lab. */
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "lab.h"
+#include "message.h"
+#include "runner.h"
+#include "unbind.h"
+
+#define REGION_SIZE (256 * 1024)
+#define LOCKABLE_KIB 1024
+#define NOBODY 65534
+#define MOST_OBJECTS (1 << 18)
+
+enum kind {
+	KIND_CONTEXT,
+	KIND_PD,
+	KIND_MR,
+	KIND_MW,
+	KIND_AH,
+	KIND_CQ,
+	KIND_SRQ,
+	KIND_QP
+};
+
+/* What objects are made from. */
+struct kit {
+	struct rig *rig;
+	struct endpoint *model;
+	void *memory;
+};
+
+/* A way to fail the Nth step of something. @disarm tells whether there were that many. */
+struct saboteur {
+	void (*arm)(const struct rig *rig, unsigned int nth);
+	bool (*disarm)(const struct rig *rig);
+};
+
+static const char *stride_text = "1", *kills_text = "20";
+static unsigned int stride, kills;
+
+static void prepare(void)
+{
+	stride = parse_number("stride", stride_text, 1, 1000);
+	kills = parse_number("kills", kills_text, 1, 1000000);
+	unbind_prepare();
+}
+
+static struct kit kit_open(struct rig *rig)
+{
+	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGION_SIZE) };
+
+	memset(kit.memory, 0, REGION_SIZE);
+	return kit;
+}
+
+/* Some devices hear of a QP only as it is started. */
+static int start_qp(const struct kit *kit, struct ibv_qp *qp)
+{
+	struct ibv_qp_attr attr = kit->model->attr;
+	int err = 0;
+
+	for (attr.qp_state = IBV_QPS_INIT; !err && attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
+		err = ibv_modify_qp(qp, &attr, endpoint_mask(kit->model, attr.qp_state));
+	return err;
+}
+
+static void *create(const struct kit *kit, enum kind kind)
+{
+	const struct endpoint *model = kit->model;
+	struct rig *rig = kit->rig;
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = DEFAULT_DEPTH, .max_sge = 1 } };
+	struct ibv_ah_attr path = model->attr.ah_attr;
+	struct ibv_qp_init_attr qp = {
+		.qp_type = IBV_QPT_RC,
+		.send_cq = model->qp->send_cq,
+		.recv_cq = model->qp->recv_cq,
+		.cap = { 1, endpoint_responds(model), 1, endpoint_responds(model) },
+	};
+
+	switch (kind) {
+	case KIND_CONTEXT:
+		return ibv_open_device(rig->context->device);
+	case KIND_PD:
+		return ibv_alloc_pd(rig->context);
+	case KIND_MR:
+		return ibv_reg_mr(rig->pd, kit->memory, REGION_SIZE, IBV_ACCESS_LOCAL_WRITE);
+	case KIND_MW:
+		return ibv_alloc_mw(rig->pd, IBV_MW_TYPE_2);
+	case KIND_AH:
+		return ibv_create_ah(rig->pd, &path);
+	case KIND_CQ:
+		return ibv_create_cq(rig->context, DEFAULT_DEPTH, NULL, NULL, 0);
+	case KIND_SRQ:
+		return ibv_create_srq(rig->pd, &srq);
+	default:
+		return ibv_create_qp(rig->pd, &qp);
+	}
+}
+
+static int destroy(enum kind kind, void *object)
+{
+	switch (kind) {
+	case KIND_CONTEXT:
+		return ibv_close_device(object);
+	case KIND_PD:
+		return ibv_dealloc_pd(object);
+	case KIND_MR:
+		return ibv_dereg_mr(object);
+	case KIND_MW:
+		return ibv_dealloc_mw(object);
+	case KIND_AH:
+		return ibv_destroy_ah(object);
+	case KIND_CQ:
+		return ibv_destroy_cq(object);
+	case KIND_SRQ:
+		return ibv_destroy_srq(object);
+	default:
+		return ibv_destroy_qp(object);
+	}
+}
+
+static bool device_has(const struct rig *rig, enum kind kind)
+{
+	return (kind != KIND_MW || rig->device.max_mw) && (kind != KIND_AH || rig->device.max_ah) &&
+	       (kind != KIND_SRQ || rig->device.max_srq);
+}
+
+static int fail_nth = -1;
+
+static void arm_allocation(const struct rig *rig, unsigned int nth)
+{
+	if (fail_nth < 0)
+		fail_nth = open("/proc/thread-self/fail-nth", O_RDWR | O_CLOEXEC);
+	if (fail_nth < 0)
+		skip("the kernel has no fault injection");
+	check(dprintf(fail_nth, "%u", nth) > 0);
+}
+
+static bool disarm_allocation(const struct rig *rig)
+{
+	char left[16] = "";
+
+	check(pread(fail_nth, left, sizeof(left) - 1, 0) > 0);
+	arm_allocation(rig, 0);
+	return !atoi(left);
+}
+
+static uint64_t refusals;
+
+static void arm_command(const struct rig *rig, unsigned int nth)
+{
+	char text[16];
+
+	if (!strcmp(rig_driver(rig), "weft_hfi"))
+		skip("the device has no firmware");
+	refusals = refusals ?: lab_census(rig).refused;
+	snprintf(text, sizeof(text), "%u", nth);
+	lab_inject(rig, "refuse", text);
+}
+
+static bool disarm_command(const struct rig *rig)
+{
+	uint64_t before = refusals;
+
+	refusals = lab_census(rig).refused;
+	if (refusals > before)
+		return true;
+	lab_inject(rig, "refuse", "0");
+	return false;
+}
+
+static const struct saboteur saboteurs[] = {
+	{ arm_allocation, disarm_allocation },
+	{ arm_command, disarm_command },
+};
+
+static const struct test_argument steps[] = { { "allocation", 0 }, { "command", 1 }, {} };
+
+/* Returns how often the verb failed. It may instead find another way, as to smaller pages. */
+static unsigned int sabotage_verb(const struct kit *kit, enum kind kind)
+{
+	const struct saboteur *saboteur = &saboteurs[kit->rig->argument];
+	unsigned int failures = 0;
+	long pinned = pinned_kib();
+	bool struck = true;
+
+	for (unsigned int nth = 1; struck; nth++) {
+		void *object;
+		bool failed;
+
+		doing("step %u of an object of kind %d", nth, kind);
+		saboteur->arm(kit->rig, nth);
+		object = create(kit, kind);
+		failed = !object || (kind == KIND_QP && start_qp(kit, object));
+		struck = saboteur->disarm(kit->rig);
+
+		check(struck || !failed);
+		failures += failed;
+		if (object)
+			check_ok(destroy(kind, object));
+		check_eq(pinned_kib(), pinned);
+	}
+	return failures;
+}
+
+static void verbs_lose_each(struct rig *rig)
+{
+	struct kit kit = kit_open(rig);
+	struct census baseline = lab_census(rig);
+	unsigned int failures = 0;
+
+	for (enum kind kind = KIND_CONTEXT; kind <= KIND_QP; kind++) {
+		if (!device_has(rig, kind))
+			continue;
+		failures += sabotage_verb(&kit, kind);
+		lab_await_baseline(rig, baseline);
+	}
+	note("%u failures", failures);
+	check(failures);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static void set_cables(const struct rig *rig, const char *state)
+{
+	char arguments[16];
+
+	for (int port = 1; port <= rig->device.phys_port_cnt; port++) {
+		snprintf(arguments, sizeof(arguments), "%d %s", port, state);
+		lab_inject(rig, "link", arguments);
+	}
+}
+
+/* Without cables, so that no subnet manager's question becomes one of the commands. */
+static void probe_loses_each(struct rig *rig)
+{
+	const struct saboteur *saboteur = &saboteurs[rig->argument];
+	struct binding *binding = find_binding(rig);
+	unsigned int nth, failures = 0;
+	struct census baseline;
+	bool struck = true;
+
+	saboteur->arm(rig, 0);
+	set_cables(rig, "down");
+	unbind_within(binding, UINT32_MAX);
+	baseline = lab_census(rig);
+
+	for (nth = random_between(1, stride); struck; nth += stride) {
+		int err;
+
+		doing("step %u", nth);
+		saboteur->arm(rig, nth);
+		err = tell_driver(binding, "bind");
+		struck = saboteur->disarm(rig);
+
+		check(struck || !err);
+		failures += !!err;
+		if (!err)
+			check_ok(tell_driver(binding, "unbind"));
+		lab_await_baseline(rig, baseline);
+	}
+	note("%u failures in about %u steps", failures, nth - stride);
+	check(failures);
+
+	set_cables(rig, "up");
+	bind_again(binding);
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
+}
+
+static void live(const struct rig *parent)
+{
+	struct rig *rig = rig_open_another(parent);
+	struct endpoint_config config = { .srq = rig->device.max_srq ? srq_create(rig, 4) : NULL };
+	struct pair pair = pair_open(rig, &config);
+
+	transfer(messages_create(pair, DEFAULT_DEPTH / 2, 7000), DEFAULT_DEPTH / 2);
+	release_all();
+}
+
+static pid_t start_living(const struct rig *rig, unsigned int lives)
+{
+	pid_t child = fork();
+
+	check(child >= 0);
+	if (child)
+		return child;
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	forget_all();
+	while (lives--)
+		live(rig);
+	_exit(VERDICT_PASS);
+}
+
+static void killed_at_random_moments(struct rig *rig)
+{
+	struct census baseline;
+	uint64_t start = now_ms(), life_us;
+	int status;
+
+	check(waitpid(start_living(rig, 1), &status, 0) > 0 && !status);
+	life_us = 1000 * (now_ms() - start + 1);
+	baseline = lab_census(rig);
+
+	for (unsigned int round = 0; round < kills; round++) {
+		pid_t child = start_living(rig, UINT32_MAX);
+
+		doing("round %u", round);
+		usleep(random_between(0, life_us));
+		check_ok(kill(child, SIGKILL));
+		check_eq(waitpid(child, &status, 0), child);
+		check_eq(status, SIGKILL);
+	}
+	lab_await_baseline(rig, baseline);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+/* Makes objects until that fails for lack of room, or there are @most. Returns their number. */
+static unsigned int hoard(const struct kit *kit, enum kind kind, unsigned int most, long *peak_kib)
+{
+	void **objects = zalloc(most, sizeof(*objects));
+	unsigned int count = 0;
+
+	doing("objects of kind %d", kind);
+	while (count < most && (objects[count] = create(kit, kind)))
+		count++;
+	if (count < most && errno != ENOMEM && errno != ENOSPC)
+		fail("number %u was refused with '%s'", count, strerror(errno));
+	*peak_kib = pinned_kib();
+
+	for (unsigned int i = 0; i < count; i++)
+		check_ok(destroy(kind, objects[i]));
+	check_ok(destroy(kind, check_ptr(create(kit, kind))));
+	free(objects);
+	return count;
+}
+
+static void locked_memory_runs_out(struct rig *rig)
+{
+	const struct rlimit limit = { LOCKABLE_KIB * 1024, LOCKABLE_KIB * 1024 };
+	struct kit kit = kit_open(rig);
+
+	check_ok(setrlimit(RLIMIT_MEMLOCK, &limit));
+	check_ok(setresuid(NOBODY, NOBODY, NOBODY));
+	for (enum kind kind = KIND_MR; kind <= KIND_QP; kind++) {
+		/* More than would fit if each pinned one page. */
+		unsigned int count, most = 2 * LOCKABLE_KIB * 1024 / page_size();
+		long peak_kib;
+
+		if (!device_has(rig, kind))
+			continue;
+		count = hoard(&kit, kind, most, &peak_kib);
+		check(peak_kib <= LOCKABLE_KIB);
+		check(kind != KIND_MR || count < LOCKABLE_KIB * 1024 / REGION_SIZE);
+	}
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static void domains_run_out(struct rig *rig)
+{
+	struct kit kit = kit_open(rig);
+	unsigned int count;
+	long peak_kib;
+
+	count = hoard(&kit, KIND_PD, MOST_OBJECTS, &peak_kib);
+	note("%u of %d", count, rig->device.max_pd);
+	check(count < (unsigned int)rig->device.max_pd &&
+	      count + 64 > (unsigned int)rig->device.max_pd);
+	pair_exercise(pair_open(rig, NULL));
+}
+
+static const struct test_case cases[] = {
+	CASE_WITH(verbs_lose_each, steps, 0),
+	CASE_WITH(probe_loses_each, steps, 0),
+	CASE(killed_at_random_moments),
+	CASE(locked_memory_runs_out),
+	CASE(domains_run_out),
+	{},
+};
+
+static const struct test_option options[] = {
+	{ "stride", "NUMBER", "fail one in so many of the probe's steps (default: 1)",
+	  &stride_text },
+	{ "kills", "NUMBER", "how many processes to kill (default: 20)", &kills_text },
+	{},
+};
+
+const struct test_program program = {
+	.purpose = "Failed allocations and commands, killed programs and exhausted resources\n"
+		   "leave nothing behind.  It needs the lab, with --iommu.",
+	.cases = cases,
+	.options = options,
+	.prepare = prepare,
+};
