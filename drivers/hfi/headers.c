@@ -112,11 +112,12 @@ static void hfi_parse_extensions(struct hfi_headers *h, const __be32 **word)
 		h->immediate = *(*word)++;
 }
 
+/* The length may be short: ib_qib leaves the immediate data of a datagram out of it. */
 static bool hfi_grh_is_sound(const struct ib_grh *grh, u32 packet_length)
 {
 	return FIELD_GET(HFI_GRH_VERSION, be32_to_cpu(grh->version_tclass_flow)) == HFI_GRH_IPV6 &&
 	       grh->next_hdr == HFI_GRH_NEXT_BTH &&
-	       be16_to_cpu(grh->paylen) + IB_LRH_BYTES + IB_GRH_BYTES == packet_length;
+	       be16_to_cpu(grh->paylen) + IB_LRH_BYTES + IB_GRH_BYTES <= packet_length;
 }
 
 /*
