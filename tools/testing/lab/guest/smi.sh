@@ -118,6 +118,11 @@ sweeps_exceed() {
 opensm_sweeps_cleanly() {
 	local sweeps guid
 	guid=0x$(cut -d: -f5- "$DEVICE/ports/1/gids/0" | tr -d :)
+	# OpenSM would take the test manager's active port down to change it, and lose the reply.
+	weft-fault link "$ADAPTER" 2 down
+	await port_is 2 DOWN
+	weft-fault link "$ADAPTER" 2 up
+	await port_is 2 INIT
 	# It ignores a switch that sends many traps, and must then find changes by itself.
 	start_opensm --guid "$guid" --sweep 2
 	sweeps=$(grep -c 'SUBNET UP' /tmp/opensm.log)
@@ -146,6 +151,8 @@ pulled_cable_is_an_event() {
 }
 
 link_degraded() {
+	# A TrueScale port would rather stay down than train at 1x, until it is allowed to.
+	[[ $DRIVER != */weft_hfi ]] || ibportstate -t 10000 -P 2 -D 0 2 width 3 >/dev/null
 	forget
 	weft-fault degrade "$ADAPTER" 2 1x
 	announced 2 link-degraded "1x $SPEED, but both ends support 4x $SPEED"
