@@ -32,6 +32,13 @@ EXTENDED = """
     test_qpex.QpExTestCase.test_qp_ex_ud_zero_size
     test_qpex.QpExTestCase.test_rq_with_larger_sgl_bad_flow
 """.split()
+# These draw QP attributes from the device's limits, and with ib_qib's draw one that it lacks.
+DRAWN = [
+    *(name for name in EXTENDED if name.startswith("test_qp.")),
+    "test_qp.QPTest.test_create_uc_qp_ex_no_attr",
+    "test_qp.QPTest.test_create_uc_qp_ex_with_attr",
+    "test_qp.QPTest.test_query_uc_qp",
+]
 
 
 @dataclass(frozen=True)
@@ -75,5 +82,5 @@ def side_by_side(family, options="", **differences):
 test_rdma_core = suite_tests(
     side_by_side("arbel", stock_fails=[RESIZE]),
     side_by_side("ionic", "--stock-provider-node 0", stock_skips=EXTENDED),
-    side_by_side("hfi", stock_fails=OWN_MULTICAST),
+    side_by_side("hfi", stock_fails=OWN_MULTICAST, stock_skips=DRAWN),
 )
