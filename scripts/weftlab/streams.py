@@ -19,7 +19,7 @@ KERNEL_COMPLAINT = re.compile(
     """,
     re.VERBOSE,
 )
-# False alarms about "field-spanning writes", each of which comes once and taints the kernel.
+# False alarms, which taint the kernel. The first two are about "field-spanning writes".
 KNOWN_WARNING = re.compile(
     r"""
     WARNING:\ .*\ at\ \S*/ (
@@ -27,6 +27,8 @@ KNOWN_WARNING = re.compile(
         rdmavt/qp\.c:20[34]\d\ rvt_post_send
         # ib_qib copies an unaligned payload to the room that it has allocated after a header.
         | qib/qib_verbs\.c:186\ qib_verbs_send
+        # The checks of the DMA API object to memory that is in two regions, as the verbs allow.
+        | dma/debug\.c:\d+\ add_dma_entry
     ) \+
     """,
     re.VERBOSE,
