@@ -204,7 +204,6 @@ objects_have_details() {
 }
 
 firmware_death() {
-	mountpoint -q $TRACING || mount -t tracefs none $TRACING
 	echo 1 >$TRACING/events/weft/enable
 	trap 'echo 0 >$TRACING/events/weft/enable' EXIT
 	selftest rdma/disruption firmware_death --slack "$slack"
@@ -214,11 +213,11 @@ firmware_death() {
 }
 
 kunit() {
-	modprobe kunit
+	modprobe kunit enable=1
 	insmod $TESTS/core/weft_core_test.ko
-	cat /sys/kernel/debug/kunit/weft_*/results | tee /tmp/kunit
 	rmmod weft_core_test
-	(($(grep -c '^ \+ok' /tmp/kunit) == 12))
+	dmesg --notime | grep -E '^ +(not )?ok ' | tee /tmp/kunit
+	(($(grep -c '^ *ok' /tmp/kunit) == 12))
 }
 
 # The driver's own memory counts only once it has let go of the device.

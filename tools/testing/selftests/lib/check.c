@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
 
 #include "check.h"
 
@@ -135,7 +139,24 @@ void release_all(void)
 		release(newest->object);
 }
 
-void forget_all(void)
+pid_t fork_apart(void)
 {
-	newest = NULL;
+	FILE *maps = check_ptr(fopen("/proc/self/maps", "r"));
+	unsigned long start, end;
+	char line[512];
+	pid_t child;
+
+	while (fgets(line, sizeof(line), maps))
+		if (strstr(line, "/infiniband/uverbs") &&
+		    sscanf(line, "%lx-%lx", &start, &end) == 2)
+			check_ok(madvise((void *)start, end - start, MADV_DONTFORK));
+	fclose(maps);
+
+	child = fork();
+	check(child >= 0);
+	if (!child) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		newest = NULL;
+	}
+	return child;
 }

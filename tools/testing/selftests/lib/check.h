@@ -12,6 +12,7 @@
 #include <stddef.h>
 #include <string.h>
 #include <sys/param.h>
+#include <sys/types.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
@@ -58,8 +59,9 @@ void defer(int (*destroy)(void *object), void *object, const char *kind);
 int try_release(void *object);
 void release(void *object);
 void release_all(void);
-/* For the child of a fork, whose parent still has the objects. */
-void forget_all(void);
+
+/* A fork whose child has no part in the parent's objects, and dies with it. */
+pid_t fork_apart(void);
 
 /* Zeroed memory that lasts as long as the case. */
 void *zalloc(size_t count, size_t size);

@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <linux/pci_regs.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -82,13 +80,9 @@ static struct worker start_worker(const struct rig *rig)
 	char ready;
 
 	check_ok(pipe2(ends, O_CLOEXEC));
-	worker = (struct worker){ fork(), ends[0] };
-	check(worker.pid >= 0);
-	if (!worker.pid) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		forget_all();
+	worker = (struct worker){ fork_apart(), ends[0] };
+	if (!worker.pid)
 		work(rig, ends[1]);
-	}
 	close(ends[1]);
 	check_eq(read(worker.pipe, &ready, 1), 1);
 	return worker;

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -16,6 +15,7 @@
 
 #define REGION_SIZE (256 * 1024)
 #define LOCKABLE_KIB 1024
+#define REGIONS (LOCKABLE_KIB * 1024 / REGION_SIZE)
 #define NOBODY 65534
 #define MOST_OBJECTS (1 << 18)
 
@@ -55,9 +55,9 @@ static void prepare(void)
 
 static struct kit kit_open(struct rig *rig)
 {
-	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGION_SIZE) };
+	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE) };
 
-	memset(kit.memory, 0, REGION_SIZE);
+	memset(kit.memory, 0, REGIONS * REGION_SIZE);
 	return kit;
 }
 
@@ -75,6 +75,7 @@ static int start_qp(const struct kit *kit, struct ibv_qp *qp)
 static void *create(const struct kit *kit, enum kind kind)
 {
 	const struct endpoint *model = kit->model;
+	static unsigned int regions;
 	struct rig *rig = kit->rig;
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = DEFAULT_DEPTH, .max_sge = 1 } };
 	struct ibv_ah_attr path = model->attr.ah_attr;
@@ -91,7 +92,8 @@ static void *create(const struct kit *kit, enum kind kind)
 	case KIND_PD:
 		return ibv_alloc_pd(rig->context);
 	case KIND_MR:
-		return ibv_reg_mr(rig->pd, kit->memory, REGION_SIZE, IBV_ACCESS_LOCAL_WRITE);
+		return ibv_reg_mr(rig->pd, kit->memory + regions++ % REGIONS * REGION_SIZE,
+				  REGION_SIZE, IBV_ACCESS_LOCAL_WRITE);
 	case KIND_MW:
 		return ibv_alloc_mw(rig->pd, IBV_MW_TYPE_2);
 	case KIND_AH:
@@ -286,13 +288,10 @@ static void live(const struct rig *parent)
 
 static pid_t start_living(const struct rig *rig, unsigned int lives)
 {
-	pid_t child = fork();
+	pid_t child = fork_apart();
 
-	check(child >= 0);
 	if (child)
 		return child;
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	forget_all();
 	while (lives--)
 		live(rig);
 	_exit(VERDICT_PASS);
@@ -357,7 +356,7 @@ static void locked_memory_runs_out(struct rig *rig)
 			continue;
 		count = hoard(&kit, kind, most, &peak_kib);
 		check(peak_kib <= LOCKABLE_KIB);
-		check(kind != KIND_MR || count < LOCKABLE_KIB * 1024 / REGION_SIZE);
+		check(kind != KIND_MR || count < REGIONS);
 	}
 	pair_exercise(pair_open(rig, NULL));
 }
