@@ -71,9 +71,10 @@ static int mock_port_immutable(struct ib_device *ibdev, u32 port,
 	immutable->gid_tbl_len = 1;
 	immutable->pkey_tbl_len = ST_MOCK_PKEY_INDEX + 1;
 	immutable->max_mad_size = OPA_MGMT_MAD_SIZE;
+	/* Linux 6.1 opens no port for MADs unless it also has a connection manager. */
 	immutable->core_cap_flags = RDMA_CORE_CAP_PROT_IB | RDMA_CORE_CAP_IB_MAD |
-				    RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_OPA_MAD |
-				    RDMA_CORE_CAP_OPA_AH;
+				    RDMA_CORE_CAP_IB_SMI | RDMA_CORE_CAP_IB_CM |
+				    RDMA_CORE_CAP_OPA_MAD | RDMA_CORE_CAP_OPA_AH;
 	return 0;
 }
 
