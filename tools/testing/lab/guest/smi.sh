@@ -118,11 +118,6 @@ sweeps_exceed() {
 opensm_sweeps_cleanly() {
 	local sweeps guid
 	guid=0x$(cut -d: -f5- "$DEVICE/ports/1/gids/0" | tr -d :)
-	# OpenSM would take the test manager's active port down to change it, and lose the reply.
-	weft-fault link "$ADAPTER" 2 down
-	await port_is 2 DOWN
-	weft-fault link "$ADAPTER" 2 up
-	await port_is 2 INIT
 	# It ignores a switch that sends many traps, and must then find changes by itself.
 	start_opensm --guid "$guid" --sweep 2
 	sweeps=$(grep -c 'SUBNET UP' /tmp/opensm.log)

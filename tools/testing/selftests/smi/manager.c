@@ -104,7 +104,10 @@ static void *st_exchange(struct st_manager *sm, u8 method, u8 beyond, __be16 att
 	return sm->data;
 }
 
-/* @lid is 0 for a switch's outer ports. */
+/*
+ * @lid is 0 for a switch's outer ports. The MTU and lanes stay as they are, or the next manager
+ * would take the link down to change them back.
+ */
 static void st_set_port(struct st_manager *sm, u8 beyond, u8 number, u16 lid,
 			enum ib_port_state state)
 {
@@ -118,8 +121,6 @@ static void st_set_port(struct st_manager *sm, u8 beyond, u8 number, u16 lid,
 	}
 	info->linkspeed_portstate = state;
 	info->portphysstate_linkdown = 0;
-	info->neighbormtu_mastersmsl = FIELD_PREP(ST_HIGH_NIBBLE, IB_MTU_2048);
-	info->operationalvl_pei_peo_fpi_fpo = FIELD_PREP(ST_HIGH_NIBBLE, 1);
 	st_exchange(sm, IB_MGMT_METHOD_SET, beyond, IB_SMP_ATTR_PORT_INFO, number);
 	st_check(!state || FIELD_GET(ST_LOW_NIBBLE, info->linkspeed_portstate) == state);
 }
