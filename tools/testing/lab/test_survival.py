@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """One table of faults, for every family. Documentation/faults.rst says what each must lead to."""
 
-from harness import Suite, suite_tests
+import json
+
+import pytest
+
+from harness import GUEST, Suite, lab, suite_tests
 
 FAMILIES = ("arbel", "ionic", "hfi-dual", "cdma")
 WITH_FIRMWARE = ("arbel", "ionic", "cdma")
@@ -63,3 +67,18 @@ def survival(family, *, full):
 test_survival = suite_tests(
     *(survival(family, full=full) for family in FAMILIES for full in (False, True))
 )
+
+
+@pytest.mark.full
+def test_shutdown_stops_every_adapter(tmp_path):
+    record = tmp_path / "commands"
+    options = ["--node", ",".join(FAMILIES), "--no-sm", "--commands", record]
+    run = lab("run", *options, GUEST / "shutdown.sh")
+    assert "reboot: Power down" in run.stderr, run.ending
+    assert "violation" not in run.stderr
+    assert "warned" not in run.stderr
+
+    entries = [json.loads(line) for line in record.read_text().splitlines()]
+    after = entries[entries.index({"mark": "shutdown"}) + 1 :]
+    assert {entry["device"] for entry in after} == {f"node0.{n}" for n in range(len(FAMILIES))}
+    assert {"CLOSE_HCA", "RESET", "DESTROY_AEQ"} <= {entry["command"] for entry in after}
