@@ -47,7 +47,7 @@ await_ports() {
 
 # census FIELD
 census() {
-	weft-fault census $CARD | grep -oP "\b$1=\K\d+"
+	weft-fault census "$CARD" | grep -oP "\b$1=\K\d+"
 }
 
 counter() {
@@ -87,7 +87,7 @@ wild_entries() {
 		selftest rdma/disruption wild_entries
 	else
 		trap 'weft-fault wild $CARD 0' EXIT
-		weft-fault wild $CARD 100000
+		weft-fault wild "$CARD" 100000
 		selftest kverbs/kverbs.sh one_event_per_arming
 		selftest kverbs/kverbs.sh solicited_only.rc
 	fi
@@ -170,7 +170,7 @@ fuzzing() {
 	truncate --size 16 /tmp/tally
 	while ((SECONDS < end)); do
 		read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
-		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout 8 env LD_PRELOAD=$TESTS/rdma/mutate.so \
+		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout 8 env "LD_PRELOAD=$TESTS/rdma/mutate.so" \
 			"$TESTS/$program" --device "$WEFT_DEVICE" --case "$cases" --timeout 3 &>/dev/null || true
 	done
 	read -r refused accepted < <(od -An -tu8 /tmp/tally)
@@ -204,17 +204,17 @@ objects_have_details() {
 }
 
 firmware_death() {
-	echo 1 >$TRACING/events/weft/enable
+	echo 1 >"$TRACING/events/weft/enable"
 	trap 'echo 0 >$TRACING/events/weft/enable' EXIT
 	selftest rdma/disruption firmware_death --slack "$slack"
-	grep -m1 "weft_failure: $PCI [a-z]" $TRACING/trace
-	grep -m1 "weft_event: $PCI vector=" $TRACING/trace
-	[[ $FAMILY == hfi ]] || grep -m1 -E "weft_command: $PCI [A-Z0-9_]+ .* err=0" $TRACING/trace
+	grep -m1 "weft_failure: $PCI [a-z]" "$TRACING/trace"
+	grep -m1 "weft_event: $PCI vector=" "$TRACING/trace"
+	[[ $FAMILY == hfi ]] || grep -m1 -E "weft_command: $PCI [A-Z0-9_]+ .* err=0" "$TRACING/trace"
 }
 
 kunit() {
 	modprobe kunit enable=1
-	insmod $TESTS/core/weft_core_test.ko
+	insmod "$TESTS/core/weft_core_test.ko"
 	rmmod weft_core_test
 	dmesg --notime | grep -E '^ +(not )?ok ' | tee /tmp/kunit
 	(($(grep -c '^ *ok' /tmp/kunit) == 12))

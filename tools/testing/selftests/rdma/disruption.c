@@ -221,15 +221,16 @@ static void bus_error(struct rig *rig)
 	struct aer_injection error = { .uncorrectable = rig->argument };
 	struct binding *binding = find_binding(rig);
 	int fd = open("/dev/aer_inject", O_WRONLY);
+	char path[PATH_MAX], *port;
 	struct worker worker;
-	char path[PATH_MAX];
 
 	if (fd < 0)
 		skip("the module aer_inject is not loaded");
 	snprintf(path, sizeof(path), DEVICES "/%s/..", binding->address);
-	check_eq(sscanf(basename(check_ptr(realpath(path, NULL))), "%x:%hhx:%hhx.%hhx",
-			&error.domain, &error.bus, &error.device, &error.function),
-		 4);
+	port = basename(check_ptr(realpath(path, NULL)));
+	if (sscanf(port, "%x:%hhx:%hhx.%hhx", &error.domain, &error.bus, &error.device,
+		   &error.function) != 4)
+		skip("the device is not below a port");
 
 	worker = start_worker(rig);
 	check_eq(write(fd, &error, sizeof(error)), sizeof(error));
