@@ -415,10 +415,11 @@ int ionic_net_register(struct ionic_dev *dev)
 	if (err)
 		return err;
 
-	ionic_filters_sync(net);
 	err = register_netdev(netdev);
 	if (err)
 		goto err_free_irq;
+	/* No earlier: registration is what sets up the lock of the address lists. */
+	ionic_filters_sync(net);
 	/* The firmware wants the name only to show it. */
 	ionic_set_lif(dev, IONIC_LIF_NAME, netdev->name, strnlen(netdev->name, IFNAMSIZ - 1), NULL);
 	return 0;
