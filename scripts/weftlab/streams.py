@@ -15,7 +15,7 @@ KERNEL_COMPLAINT = re.compile(
     ^\[[\s\d.]+\]\s (?P<message>
         (WARNING: | BUG\b | kernel\ BUG | Oops | Kernel\ panic | UBSAN: | general\ protection
         | watchdog:\ BUG | INFO:\ task\ .*\ blocked | rcu:\ INFO: | irq\ \d+:\ nobody\ cared
-        | DMAR:\ \[(DMA|INTR)) .* )
+        | INFO:\ trying\ to\ register\ non-static | DMAR:\ \[(DMA|INTR)) .* )
     """,
     re.VERBOSE,
 )

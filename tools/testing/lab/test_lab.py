@@ -184,6 +184,7 @@ def test_warning_at_unload_fails_the_run(tmp_path):
         ("DMAR: IOMMU enabled", False),
         ("BUG kmalloc-64 (Not tainted): Poison overwritten", True),
         ("INFO: task rmmod:12 blocked for more than 120 seconds.", True),
+        ("INFO: trying to register non-static key.", True),
         ("irq 10: nobody cared", True),
     ],
 )
