@@ -18,6 +18,7 @@
 #define REGIONS (LOCKABLE_KIB * 1024 / REGION_SIZE)
 #define NOBODY 65534
 #define MOST_OBJECTS (1 << 18)
+#define MOST_FRESH_STARTS 3
 
 enum kind {
 	KIND_CONTEXT,
@@ -297,6 +298,24 @@ static pid_t start_living(const struct rig *rig, unsigned int lives)
 	_exit(VERDICT_PASS);
 }
 
+static void kill_in_turn(const struct rig *rig, uint64_t life_us)
+{
+	for (unsigned int round = 0; round < kills; round++) {
+		pid_t child = start_living(rig, UINT32_MAX);
+		int status;
+
+		doing("round %u", round);
+		usleep(random_between(0, life_us));
+		check_ok(kill(child, SIGKILL));
+		check_eq(waitpid(child, &status, 0), child);
+		check_eq(status, SIGKILL);
+	}
+}
+
+/*
+ * A driver may keep a spare piece of context memory for each of its tables, from the first time
+ * that numbers run on into one.  So growth starts the kills afresh: a leak grows every time.
+ */
 static void killed_at_random_moments(struct rig *rig)
 {
 	struct census baseline;
@@ -307,14 +326,15 @@ static void killed_at_random_moments(struct rig *rig)
 	life_us = 1000 * (now_ms() - start + 1);
 	baseline = lab_census(rig);
 
-	for (unsigned int round = 0; round < kills; round++) {
-		pid_t child = start_living(rig, UINT32_MAX);
+	for (unsigned int fresh_starts = 0;; fresh_starts++) {
+		uint64_t mapped;
 
-		doing("round %u", round);
-		usleep(random_between(0, life_us));
-		check_ok(kill(child, SIGKILL));
-		check_eq(waitpid(child, &status, 0), child);
-		check_eq(status, SIGKILL);
+		kill_in_turn(rig, life_us);
+		mapped = lab_census(rig).mapped;
+		if (mapped <= baseline.mapped || fresh_starts == MOST_FRESH_STARTS)
+			break;
+		note("%ju more bytes are mapped", mapped - baseline.mapped);
+		baseline.mapped = mapped;
 	}
 	lab_await_baseline(rig, baseline);
 	pair_exercise(pair_open(rig, NULL));
