@@ -18,7 +18,7 @@
 #define REGIONS (LOCKABLE_KIB * 1024 / REGION_SIZE)
 #define NOBODY 65534
 #define MOST_OBJECTS (1 << 18)
-#define MOST_FRESH_STARTS 3
+#define MOST_ATTEMPTS 4
 
 enum kind {
 	KIND_CONTEXT,
@@ -214,6 +214,26 @@ static unsigned int sabotage_verb(const struct kit *kit, enum kind kind)
 	return failures;
 }
 
+/*
+ * A driver may keep a spare piece of context memory for each of its tables, from the first time
+ * that numbers run on into one.  So work that maps more is done again: a leak grows every time.
+ */
+static bool back_at_baseline(const struct rig *rig, struct census *baseline, unsigned int attempt)
+{
+	struct census objects_only = { .objects = baseline->objects, .mapped = UINT64_MAX };
+	uint64_t mapped;
+
+	lab_await_baseline(rig, objects_only);
+	mapped = lab_census(rig).mapped;
+	if (mapped > baseline->mapped && attempt < MOST_ATTEMPTS) {
+		note("%ju more bytes are mapped", mapped - baseline->mapped);
+		baseline->mapped = mapped;
+		return false;
+	}
+	lab_await_baseline(rig, *baseline);
+	return true;
+}
+
 static void verbs_lose_each(struct rig *rig)
 {
 	struct kit kit = kit_open(rig);
@@ -221,10 +241,13 @@ static void verbs_lose_each(struct rig *rig)
 	unsigned int failures = 0;
 
 	for (enum kind kind = KIND_CONTEXT; kind <= KIND_QP; kind++) {
+		unsigned int attempt = 1;
+
 		if (!device_has(rig, kind))
 			continue;
 		failures += sabotage_verb(&kit, kind);
-		lab_await_baseline(rig, baseline);
+		while (!back_at_baseline(rig, &baseline, attempt++))
+			sabotage_verb(&kit, kind);
 	}
 	note("%u failures", failures);
 	check(failures);
@@ -312,31 +335,20 @@ static void kill_in_turn(const struct rig *rig, uint64_t life_us)
 	}
 }
 
-/*
- * A driver may keep a spare piece of context memory for each of its tables, from the first time
- * that numbers run on into one.  So growth starts the kills afresh: a leak grows every time.
- */
 static void killed_at_random_moments(struct rig *rig)
 {
 	struct census baseline;
 	uint64_t start = now_ms(), life_us;
+	unsigned int attempt = 1;
 	int status;
 
 	check(waitpid(start_living(rig, 1), &status, 0) > 0 && !status);
 	life_us = 1000 * (now_ms() - start + 1);
 	baseline = lab_census(rig);
 
-	for (unsigned int fresh_starts = 0;; fresh_starts++) {
-		uint64_t mapped;
-
+	do
 		kill_in_turn(rig, life_us);
-		mapped = lab_census(rig).mapped;
-		if (mapped <= baseline.mapped || fresh_starts == MOST_FRESH_STARTS)
-			break;
-		note("%ju more bytes are mapped", mapped - baseline.mapped);
-		baseline.mapped = mapped;
-	}
-	lab_await_baseline(rig, baseline);
+	while (!back_at_baseline(rig, &baseline, attempt++));
 	pair_exercise(pair_open(rig, NULL));
 }
 
