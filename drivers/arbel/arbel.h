@@ -295,12 +295,6 @@ static inline struct arbel_dev *to_arbel_dev(struct ib_device *ibdev)
 	return container_of(ibdev, struct arbel_dev, ibdev);
 }
 
-/* On return the device cannot reach memory, and no command waits for it. Any context. */
-static inline void arbel_fail(struct arbel_dev *dev, const char *reason)
-{
-	weft_health_fail(&dev->health, reason);
-}
-
 /* One store, so no lock is needed; writeq() keeps it behind earlier stores to memory. */
 static inline void arbel_ring(struct arbel_dev *dev, unsigned int doorbell, u32 word0, u32 word1)
 {

@@ -78,7 +78,7 @@ static u32 arbel_hcr_control(struct arbel_dev *dev)
 	u32 control = ioread32be(ARBEL_HCR(dev, control));
 
 	if (control == U32_MAX)
-		arbel_fail(dev, "it no longer answers on the bus");
+		weft_health_fail(&dev->health, "it no longer answers on the bus");
 	return control;
 }
 
@@ -164,7 +164,7 @@ static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned 
 	} else if (err == -ETIMEDOUT && cmd->op != ARBEL_CMD_NOP) {
 		/* Nobody can tell any more which memory the device believes is its own. */
 		arbel_err(dev, "%s timed out\n", arbel_cmd_name(cmd->op));
-		arbel_fail(dev, "firmware does not answer");
+		weft_health_fail(&dev->health, "firmware does not answer");
 	}
 
 	weft_cmd_put(&dev->cmdq, slot);
@@ -195,7 +195,7 @@ int arbel_cmd(struct arbel_dev *dev, struct arbel_cmd *cmd)
 void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd)
 {
 	if (arbel_cmd(dev, cmd))
-		arbel_fail(dev, "firmware would not release an object");
+		weft_health_fail(&dev->health, "firmware would not release an object");
 }
 
 /* Also proves that interrupts arrive. No other command may be running. */

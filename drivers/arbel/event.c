@@ -95,7 +95,7 @@ static void arbel_async_event(struct arbel_dev *dev, const struct arbel_eqe *eqe
 					eqe->subtype == ARBEL_EQE_PORT_ACTIVE ?
 					IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 	case ARBEL_EVENT_DEVICE_FATAL:
-		return arbel_fail(dev, "firmware reports a catastrophic error");
+		return weft_health_fail(&dev->health, "firmware reports a catastrophic error");
 	case ARBEL_EVENT_EQ_OVERRUN:
 		arbel_err(dev, "an event queue overran, and events were lost\n");
 		return;

@@ -205,12 +205,6 @@ struct cdma_jfs_status {
 	bool idle;
 };
 
-/* On return the device cannot reach memory, and no command waits for it. Any context. */
-static inline void cdma_fail(struct cdma_dev *dev, const char *reason)
-{
-	weft_health_fail(&dev->health, reason);
-}
-
 static inline bool cdma_failed(const struct cdma_dev *dev)
 {
 	return weft_health_failed(&dev->health);

@@ -145,7 +145,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 			   CDMA_TIMEOUT_US);
 	if (head != ring->tail || !(first->flags & CDMA_CMD_DONE)) {
 		cdma_check_status(dev);
-		cdma_fail(dev, "a command got no answer");
+		weft_health_fail(&dev->health, "a command got no answer");
 		return -EIO;
 	}
 
@@ -218,7 +218,7 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 	if (!err) {
 		result = cdma_mailbox_wait(dev, slot);
 		if (result < 0)
-			cdma_fail(dev, "a mailbox command got no answer");
+			weft_health_fail(&dev->health, "a mailbox command got no answer");
 		err = result < 0 ? -EIO : cdma_errno(dev, name, number, result);
 	}
 	weft_report_command(&dev->health, name, number, err);
@@ -260,5 +260,5 @@ int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32
 void cdma_mailbox_destroy(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
 {
 	if (cdma_mailbox_write(dev, opcode, number, NULL, 0))
-		cdma_fail(dev, "it would not give an object back");
+		weft_health_fail(&dev->health, "it would not give an object back");
 }

@@ -15,11 +15,11 @@ void cdma_check_status(struct cdma_dev *dev)
 	u32 status = readl(dev->regs + CDMA_REG_STATUS);
 
 	if (status == U32_MAX)
-		cdma_fail(dev, "it no longer answers on the bus");
+		weft_health_fail(&dev->health, "it no longer answers on the bus");
 	else if (status & CDMA_STATUS_FAILED)
-		cdma_fail(dev, "it reports a fatal error");
+		weft_health_fail(&dev->health, "it reports a fatal error");
 	else if (!(status & CDMA_STATUS_READY))
-		cdma_fail(dev, "something else has reset it");
+		weft_health_fail(&dev->health, "something else has reset it");
 }
 
 static void cdma_health_check(struct weft_health *health)

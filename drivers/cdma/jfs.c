@@ -53,7 +53,7 @@ void cdma_ctp_destroy(struct cdma_dev *dev, struct cdma_ctp *ctp)
 	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
 
 	if (ctp->tpn && cdma_cmd(dev, CDMA_CMD_DESTROY_CTP, &command, sizeof(command)))
-		cdma_fail(dev, "it would not give a path back");
+		weft_health_fail(&dev->health, "it would not give a path back");
 	*ctp = (struct cdma_ctp){};
 }
 
