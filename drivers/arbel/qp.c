@@ -306,6 +306,7 @@ int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 
+	weft_qp_await_mad_handler(ibqp);
 	arbel_qp_take_back(qp);
 	weft_table_withdraw(&dev->qps, &qp->object);
 	arbel_wq_destroy(dev, qp, &qp->rq);

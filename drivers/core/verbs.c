@@ -5,6 +5,11 @@
 #include <linux/export.h>
 #include <weft/verbs.h>
 
+static bool weft_qp_is_special(const struct ib_qp *qp)
+{
+	return qp->qp_type == IB_QPT_SMI || qp->qp_type == IB_QPT_GSI;
+}
+
 /**
  * weft_disassociate_ucontext() - the verb for a driver that maps with rdma_user_mmap_io()
  * @context: a process's, as the device goes away
@@ -16,6 +21,21 @@ void weft_disassociate_ucontext(struct ib_ucontext *context)
 {
 }
 EXPORT_SYMBOL_GPL(weft_disassociate_ucontext);
+
+/**
+ * weft_qp_await_mad_handler() - the first step of destroy_qp
+ * @qp: any QP; only QP0 and QP1 have anything to wait for
+ *
+ * As the MAD layer closes a port it stops taking datagrams, but the one that it
+ * is handling ends with a post to @qp. That can be long after, since an agent
+ * may be waiting for firmware.
+ */
+void weft_qp_await_mad_handler(struct ib_qp *qp)
+{
+	if (weft_qp_is_special(qp) && qp->recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
+		flush_work(&qp->recv_cq->work);
+}
+EXPORT_SYMBOL_GPL(weft_qp_await_mad_handler);
 
 /**
  * weft_qp_describe() - answer query_qp's question of how a QP was created
@@ -36,7 +56,7 @@ void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal
 		.cap = *cap,
 		.sq_sig_type = signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
 		.qp_type = qp->qp_type,
-		.port_num = qp->qp_type == IB_QPT_SMI || qp->qp_type == IB_QPT_GSI ? qp->port : 0,
+		.port_num = weft_qp_is_special(qp) ? qp->port : 0,
 	};
 }
 EXPORT_SYMBOL_GPL(weft_qp_describe);

@@ -3,6 +3,8 @@
  * The life of a queue pair. rdmavt keeps its state and attributes, and calls the
  * hooks here as they change.
  */
+#include <weft/verbs.h>
+
 #include "transport.h"
 
 /* Enters the error state. A receive that the QP has taken completes with @receive_status. */
@@ -238,6 +240,12 @@ int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	init->cap = attr->cap;
 	hfi_qp_unlock(qp, flags);
 	return err;
+}
+
+int hfi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
+{
+	weft_qp_await_mad_handler(ibqp);
+	return to_hfi_ibdev(ibqp->device)->rvt_ops->destroy_qp(ibqp, udata);
 }
 
 /* rdmavt insists on having this hook. The RDMA core has destroyed every QP by then. */

@@ -482,6 +482,7 @@ int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		 struct ib_qp_init_attr *init);
+int hfi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 void hfi_qp_fail(struct hfi_qp *qp, enum ib_wc_status receive_status);
 void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool solicited);
 

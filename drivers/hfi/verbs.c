@@ -101,6 +101,7 @@ static int hfi_extend_verbs(struct ib_device *ibdev)
 	ibdev->ops.create_qp = hfi_create_qp;
 	ibdev->ops.modify_qp = hfi_modify_qp;
 	ibdev->ops.query_qp = hfi_query_qp;
+	ibdev->ops.destroy_qp = hfi_destroy_qp;
 	ibdev->ops.modify_srq = hfi_modify_srq;
 	ibdev->ops.resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
 	return 0;

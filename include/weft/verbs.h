@@ -8,6 +8,7 @@
 #define GIVEN(bit, value)	(mask & (bit) ? (value) : 0)
 
 void weft_disassociate_ucontext(struct ib_ucontext *context);
+void weft_qp_await_mad_handler(struct ib_qp *qp);
 void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
 		      struct ib_qp_init_attr *init);
 

@@ -23,8 +23,8 @@ RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast m
 # host or a script to drive them. A test that has a native library as a prerequisite, such as
 # $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
-PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage
-PRELOADS := rdma/mutate.so
+PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation
+PRELOADS := rdma/mutate.so rdma/inspect.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs
 NATIVE := $(OUT)/native
@@ -57,6 +57,12 @@ $(PRELOADS:%=$(OUT)/%): $(OUT)/%.so: %.c
 $(NATIVE)/%.so.1: native ;
 native:
 	$(MAKE) -C $(TOP)/tools/lib O=$(NATIVE) PROVIDERS=
+
+# A test module that calls drivers/NAME has that built beside it, so that modpost knows its symbols.
+%-interface: MAKEOVERRIDES :=
+%-interface:
+	+@KVER='$(KVER)' MAKE='$(MAKE)' sh $(TOP)/scripts/probe-kernel '$(KDIR)' $(OUT)/modules/$*
+	@cp -rsf --no-preserve=mode $(TOP)/drivers/$* $(TOP)/include $(OUT)/modules/$*
 
 # Before Linux 6.13 a module is built beside its sources, hence the links.  Kbuild
 # has its own meaning for O and INSTALL_PATH, so our command line is kept from it.
