@@ -2,10 +2,12 @@
 #
 # make O=OUTDIR VFIO_USER=PREFIX	build OUTDIR/weft-sim; PREFIX holds libvfio-user
 # make O=OUTDIR check			build and run the tests, which do without it
+# make O=OUTDIR fuzzer			build OUTDIR/weft-sim-fuzz, with clang
 
 O ?= ../../build/sim
 VFIO_USER ?= /usr/local
 CFLAGS ?= -O2 -g
+CLANG ?= clang
 
 # Callbacks have the parameters of their interface, whether they need them or not.
 SIM_CFLAGS := -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter -Wshadow \
@@ -18,22 +20,28 @@ sources := $(wildcard *.c fabric/*.c transport/*.c pci/*.c models/*/*.c)
 needs_qemu := main.c pci/function.c pci/dma.c pci/irq.c
 test_sources := $(filter-out $(needs_qemu),$(sources)) $(wildcard tests/*.c)
 sim_objs := $(sources:%.c=$(O)/obj/%.o)
-test_objs := $(test_sources:%.c=$(O)/test-obj/%.o)
+test_objs := $(patsubst %.c,$(O)/test-obj/%.o,$(filter-out tests/fuzz.c,$(test_sources)))
+fuzz_objs := $(patsubst %.c,$(O)/fuzz-obj/%.o,$(filter-out tests/main.c,$(test_sources)))
 
-.PHONY: all check clean
+.PHONY: all check fuzzer clean
 all: $(O)/weft-sim
 
 check: $(O)/weft-sim-test
 	$<
 
+fuzzer: $(O)/weft-sim-fuzz
+
 clean:
-	$(RM) -r $(O)/obj $(O)/test-obj $(O)/weft-sim $(O)/weft-sim-test
+	$(RM) -r $(addprefix $(O)/,obj test-obj fuzz-obj weft-sim weft-sim-test weft-sim-fuzz)
 
 $(O)/weft-sim: $(sim_objs)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(VFIO_USER_LIBS) -ldeflate
 
 $(O)/weft-sim-test: $(test_objs)
 	$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -o $@ $^ -ldeflate
+
+$(O)/weft-sim-fuzz: $(fuzz_objs)
+	$(CLANG) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ -ldeflate
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
@@ -43,4 +51,9 @@ $(O)/test-obj/%.o: %.c Makefile
 	@mkdir -p $(@D)
 	$(CC) $(SIM_CFLAGS) $(CFLAGS) $(SANITIZE) -O1 -c -o $@ $<
 
--include $(sim_objs:.o=.d) $(test_objs:.o=.d)
+# Its warnings are left to the compiler that builds the rest.
+$(O)/fuzz-obj/%.o: %.c Makefile
+	@mkdir -p $(@D)
+	$(CLANG) $(SIM_CFLAGS) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer-no-link -O1 -w -c -o $@ $<
+
+-include $(sim_objs:.o=.d) $(test_objs:.o=.d) $(fuzz_objs:.o=.d)

@@ -12,6 +12,7 @@
 #include "pci/pci.h"
 #include "record.h"
 
+#define LEAST_ROOM 256
 #define MAX_FAULT_AMOUNT 1000000
 #define DEFAULT_REPLY_DELAY_MS 100
 
@@ -265,6 +266,20 @@ static const char *control_refuse(char *args)
 	return NULL;
 }
 
+static const char *control_room(char *args)
+{
+	struct device *device;
+	unsigned int count;
+	const char *error = find_device(args, &device, &count);
+
+	if (error || device->model->without_firmware)
+		return error ?: "this model has no firmware";
+	if (count && (count < LEAST_ROOM || count & (count - 1)))
+		return "the count must be a power of two from 256 on, or 0";
+	device->room = count;
+	return NULL;
+}
+
 static const char *control_wild(char *args)
 {
 	struct device *device;
@@ -410,6 +425,7 @@ static const struct {
 	{ "wild", "NAME COUNT: write that many queue entries that name nothing",
 	  .run = control_wild },
 	{ "refuse", "NAME N: fail the Nth firmware command from now", .run = control_refuse },
+	{ "room", "NAME COUNT: offer the next driver only so many queues", .run = control_room },
 	{ "delay", "NAME MS: make each firmware command take that long", .run = control_delay },
 	{ "hang", "NAME: freeze the firmware until it is reset", .run = control_hang },
 	{ "restart", "NAME: have the firmware announce a restart, and restart",

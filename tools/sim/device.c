@@ -9,6 +9,8 @@
 /* A broken driver repeats its mistake for every packet, and the first few say it all. */
 #define MAX_VIOLATIONS_LOGGED 100
 
+#define REGIONS_PER_QUEUE 4
+
 static SLIST_HEAD(, device) devices;
 
 void device_init(struct device *device, const struct device *settings)
@@ -58,6 +60,16 @@ bool device_refuses_command(struct device *device)
 		return false;
 	device->refusals++;
 	return true;
+}
+
+u32 device_queues(const struct device *device, u32 count)
+{
+	return device->room ? min(device->room, count) : count;
+}
+
+u32 device_regions(const struct device *device, u32 count)
+{
+	return device->room ? min(REGIONS_PER_QUEUE * device->room, count) : count;
 }
 
 unsigned int device_next_wild_entry(struct device *device)

@@ -67,6 +67,7 @@ struct device {
 	unsigned int refusals;
 	unsigned int wild_entries_due;
 	unsigned int wild_entries;
+	unsigned int room; /* for so many queues of each kind, or 0 for all that the model has */
 
 	SLIST_ENTRY(device) entry;
 };
@@ -82,6 +83,10 @@ bool device_tolerate(struct device *device, const char *name);
 
 /* Called for each firmware command: whether it is to fail, and have no effect. */
 bool device_refuses_command(struct device *device);
+
+/* What firmware reports of a model that has room for @count. Most queues need a region too. */
+u32 device_queues(const struct device *device, u32 count);
+u32 device_regions(const struct device *device, u32 count);
 
 /* Called for a queue that has room: 0, or the number of a wild entry to write to it, from 1. */
 unsigned int device_next_wild_entry(struct device *device);

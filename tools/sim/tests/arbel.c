@@ -505,7 +505,7 @@ static void arbel_blames_no_driver_for_bad_descriptors(void)
 	set_mtt(0, DATA | ARBEL_MTT_PRESENT);
 	EXPECT(!create_mpt(DATA_REGION, 0, MIB, 8, DATA_MTTS));
 
-	for (int i = 0; i < 5000; i++) {
+	for_each_step(i, 5000) {
 		struct arbel_wqe_header *recv = ram(QP_BUFFER);
 		const struct arbel_cqe *cqe = cqe_at(0);
 
@@ -534,6 +534,32 @@ static void arbel_blames_no_driver_for_bad_descriptors(void)
 	expect_violation(NULL);
 }
 
+static void arbel_takes_any_packet(void)
+{
+	struct hca *hca;
+
+	bring_up();
+	hca = container_of(machine.pci, struct hca, pci);
+	EXPECT(!create_mpt(DATA_REGION, DATA, ARBEL_PAGE_SIZE, 0, 0));
+	/* A packet could guess the key to all memory. */
+	EXPECT(!command(ARBEL_CMD_HW2SW_MPT, ALL_MEMORY, 0));
+
+	for_each_step(i, 20) {
+		struct ib_route route = { .slid = LID, .dlid = LID, .global = one_in(4) };
+		struct packet *packet = noisy_packet(PEER_QPN, DATA, be32toh(KEY(DATA_REGION)));
+
+		ib_port_gid(&hca->node.ports[1], 0, route.dgid);
+		ib_encapsulate(packet, &route, IB_PKEY_DEFAULT);
+		random_spoil(packet->data, packet->len);
+		if (ib_is_complete(packet))
+			ib_seal(packet);
+		ib_port_inject(&hca->node.ports[1], packet);
+		run_for(0);
+	}
+	EXPECT(!memchr(ram(DATA + ARBEL_PAGE_SIZE), UINT8_MAX, ARBEL_PAGE_SIZE));
+	expect_violation(NULL);
+}
+
 const struct test arbel_tests[] = {
 	TEST(arbel_reports_bad_commands, 1),
 	TEST(arbel_reports_bad_memory, 1),
@@ -544,5 +570,6 @@ const struct test arbel_tests[] = {
 	TEST(arbel_stays_dead_until_reset, 1),
 	TEST(arbel_ignores_another_uar, 1),
 	TEST(arbel_blames_no_driver_for_bad_descriptors, 1),
+	TEST(arbel_takes_any_packet, 100),
 	{},
 };

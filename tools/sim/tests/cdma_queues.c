@@ -275,7 +275,7 @@ static void cdma_direct_sqe(void)
 static void cdma_rubbish(void)
 {
 	sides_start_queues(one_in(2));
-	for (int i = 0; i < 300; i++) {
+	for_each_step(i, 300) {
 		struct cdma_sqe sqe = side_request(random_below(12), random_below(TOY_DATA_SIZE));
 		int bar = one_in(2) ? CDMA_BAR_JFS : CDMA_BAR_ARM;
 

@@ -308,25 +308,21 @@ static void loss_spares_management(void)
 }
 
 /* Gets change nothing, so the subnet must still work. Sets need only leave the agent standing. */
+static struct mad random_mad(u8 method)
+{
+	struct mad mad = smp(method, random_below(SMP_LED_INFO + 1), random_u64() >> random_below(64));
+
+	random_fill(mad.data, SMP_DATA_LEN);
+	random_fill(mad.initial_path, SMP_MAX_HOPS);
+	mad.class = one_in(4) ? MAD_CLASS_PERFORMANCE : MAD_CLASS_DIRECTED;
+	return mad;
+}
+
 static void switch_survives_random_mads(void)
 {
-	struct mad_origin origin = { .trusted = true };
-
 	route_subnet();
-	origin.port = &sw->ports[1];
-	for (int i = 0; i < 20000; i++) {
-		struct mad mad = smp(MAD_GET, random_below(SMP_LED_INFO + 1),
-				     random_u64() >> random_below(64));
-		bool setting = i >= 10000;
-
-		random_fill(mad.data, SMP_DATA_LEN);
-		random_fill(mad.initial_path, SMP_MAX_HOPS);
-		mad.class = one_in(4) ? MAD_CLASS_PERFORMANCE : MAD_CLASS_DIRECTED;
-		if (setting) {
-			mad.method = MAD_SET;
-			EXPECT_EQ(agent_process(&mad, &origin), MAD_REPLY);
-			continue;
-		}
+	for_each_step(i, 10000) {
+		struct mad mad = random_mad(MAD_GET);
 
 		mad.hop_count = random_u64() >> random_below(64);
 		mad.hop_pointer = mad.hop_count + random_below(4) - 2;
@@ -335,6 +331,19 @@ static void switch_survives_random_mads(void)
 		hosts[2].received = 0;
 		send_data(3);
 		EXPECT_EQ(hosts[2].received, 1);
+	}
+}
+
+static void switch_answers_random_settings(void)
+{
+	struct mad_origin origin = { .trusted = true };
+
+	route_subnet();
+	origin.port = &sw->ports[1];
+	for_each_step(i, 10000) {
+		struct mad mad = random_mad(MAD_SET);
+
+		EXPECT_EQ(agent_process(&mad, &origin), MAD_REPLY);
 	}
 }
 
@@ -528,6 +537,7 @@ const struct test fabric_tests[] = {
 	TEST(mkey_protects_until_its_lease_ends, 1),
 	TEST(loss_spares_management, 1),
 	TEST(switch_survives_random_mads, 1),
+	TEST(switch_answers_random_settings, 1),
 	TEST(directed_routes_go_round_a_loop, 1),
 	TEST(cables_degrade_and_move, 1),
 	TEST(wrong_fabric_commands_change_nothing, 1),

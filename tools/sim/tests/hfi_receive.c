@@ -279,6 +279,27 @@ static void hfi_maps_qps_to_contexts(void)
 	EXPECT(consume(USER) && !consume(0));
 }
 
+static void hfi_takes_any_packet(void)
+{
+	driver_start();
+	for_each_step(i, 200) {
+		struct ib_route route = { .slid = FAR_LID, .dlid = OUR_LID, .global = one_in(4) };
+		struct packet *packet = one_in(2) ? eager(4 * random_below(1100)) : NULL;
+
+		if (!packet) {
+			packet = noisy_packet(random_below(3), 0, 0);
+			ib_encapsulate(packet, &route, IB_PKEY_DEFAULT);
+		}
+		random_spoil(packet->data, min(packet->len, PSM_HEADER_LEN));
+		if (ib_is_complete(packet))
+			ib_seal(packet);
+		ib_port_inject(neighbour.node.ports[1].peer, packet);
+		run_for(SETTLE);
+		consume(one_in(2) ? USER : 0);
+	}
+	expect_violation(NULL);
+}
+
 const struct test hfi_receive_tests[] = {
 	TEST(hfi_splits_headers_from_payload, 3),
 	TEST(hfi_receive_interrupt_must_be_armed, 1),
@@ -289,5 +310,6 @@ const struct test hfi_receive_tests[] = {
 	TEST(hfi_flow_suppresses_headers_until_a_packet_is_lost, 1),
 	TEST(hfi_counts_what_it_cannot_deliver, 1),
 	TEST(hfi_maps_qps_to_contexts, 1),
+	TEST(hfi_takes_any_packet, 5),
 	{},
 };

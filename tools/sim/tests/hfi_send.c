@@ -185,7 +185,7 @@ static void hfi_management_has_its_own_buffer(void)
 static void hfi_process_may_store_anything(void)
 {
 	driver_start();
-	for (int i = 0; i < 2000; i++) {
+	for_each_step(i, 2000) {
 		u64 noise = random_u64() >> random_below(64);
 
 		if (one_in(8))
@@ -340,6 +340,29 @@ static void hfi_sdma_restarts_after_a_stall(void)
 	expect_violation(NULL);
 }
 
+static void hfi_sdma_sends_or_halts(void)
+{
+	sdma_start();
+	for_each_step(i, 20) {
+		struct packet *packet = kernel_packet(4 * random_below(64));
+		u32 count = lay_out(packet, 0, (u32 *)(machine.ram + SCRATCH));
+		u32 first = 1 + random_below(count - 1), slot = queued % RING_SIZE;
+
+		free(packet);
+		describe(SCRATCH, 0, first, HFI_SDMA_FIRST);
+		describe(SCRATCH + 4 * first, first, count - first, HFI_SDMA_LAST);
+		if (one_in(4))
+			random_spoil((struct hfi_sdma_desc *)(machine.ram + RING) + slot,
+				     2 * sizeof(struct hfi_sdma_desc));
+		if (one_in(4))
+			random_spoil(machine.ram + SCRATCH, PSM_HEADER_LEN);
+		kick();
+		if (get(PORT(HFI_PORT_REG_SDMA_STATUS)) & HFI_SDMA_STATUS_HALTED)
+			return;
+		EXPECT_EQ(get(PORT(HFI_PORT_REG_SDMA_HEAD)) % RING_SIZE, queued % RING_SIZE);
+	}
+}
+
 const struct test hfi_send_tests[] = {
 	TEST(hfi_pio_takes_stores_in_any_order, 12),
 	TEST(hfi_pio_refuses_disorder, 1),
@@ -352,5 +375,6 @@ const struct test hfi_send_tests[] = {
 	TEST(hfi_sdma_halts_at_a_bad_descriptor, 1),
 	TEST(hfi_sdma_drops_a_bad_packet_and_goes_on, 1),
 	TEST(hfi_sdma_restarts_after_a_stall, 1),
+	TEST(hfi_sdma_sends_or_halts, 100),
 	{},
 };

@@ -73,3 +73,11 @@ void host_start(const struct model *model)
 	EXPECT(!host_command(HOST_CMD(LIF_INIT, init_part, .info = htole64(HOST_LIF_INFO))).status);
 	EXPECT(!host_add_filter(host_mac).status);
 }
+
+void host_enable_port(void)
+{
+	EXPECT(!host_command(HOST_CMD(PORT_IDENTIFY, header)).status);
+	host_write32(IONIC_REG_CMD_DATA, NIC_SPEED);
+	EXPECT(!host_command(HOST_CMD(PORT_INIT, init_part, .info = htole64(HOST_PORT_INFO))).status);
+	EXPECT(!host_command(HOST_CMD(PORT_SETATTR, port_attr, .value = htole32(IONIC_PORT_ENABLED))).status);
+}

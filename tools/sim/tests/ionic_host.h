@@ -9,6 +9,7 @@
 
 /* Where the LIF's information is. Nothing else of these functions is in memory. */
 #define HOST_LIF_INFO 0x1000
+#define HOST_PORT_INFO 0x2000
 
 extern const u8 host_mac[ETH_ALEN];
 
@@ -28,5 +29,6 @@ struct ionic_result host_add_filter(const u8 *mac);
 
 /* Plugs the model in, and starts a LIF with a filter for its own address. */
 void host_start(const struct model *model);
+void host_enable_port(void);
 
 #endif

@@ -5,7 +5,6 @@
 #define LOG_SIZE 2
 #define SIZE BIT(LOG_SIZE)
 #define VECTOR 3
-#define PORT_INFO 0x2000
 #define BUFFERS 0x100000
 #define BUFFER_STRIDE 0x4000
 #define ETH_P_TEST 0x88b5
@@ -82,10 +81,7 @@ static void start(void)
 	memset(completed, 0, sizeof(completed));
 
 	host_start(&ionic_v1_model);
-	DO(HOST_CMD(PORT_IDENTIFY, header));
-	host_write32(IONIC_REG_CMD_DATA, NIC_SPEED);
-	DO(HOST_CMD(PORT_INIT, init_part, .info = htole64(PORT_INFO)));
-	DO(HOST_CMD(PORT_SETATTR, port_attr, .value = htole32(IONIC_PORT_ENABLED)));
+	host_enable_port();
 	for (int qtype = 0; qtype < IONIC_NUM_QTYPES; qtype++)
 		DO(queue_init(qtype));
 	DO(HOST_CMD(RX_MODE_SET, rx_mode, .accept = htole16(IONIC_ACCEPT_UNICAST)));
@@ -455,6 +451,35 @@ static void ionic_objects_to_bad_accesses(void)
 	expect_violation(NULL);
 }
 
+/* Any of these may be a violation, but none may be more. */
+static void ionic_takes_any_ethernet_descriptor(void)
+{
+	u8 frame[NIC_MAX_FRAME];
+
+	start();
+	for_each_step(i, 20) {
+		enum ionic_qtype qtype = one_in(2) ? IONIC_QTYPE_TX : IONIC_QTYPE_RX;
+		u16 piece = htole16(random_below(BUFFER_STRIDE));
+		struct ionic_eth_rx rx = { .scatter = 1, .length = piece, .address = htole64(buffer(0)) };
+		struct ionic_eth_tx tx = {
+			.control = htole64(FIELD_PREP(IONIC_ETH_TX_ADDRESS, buffer(0))),
+			.length = piece,
+		};
+		void *desc = qtype == IONIC_QTYPE_TX ? (void *)&tx : &rx;
+
+		static_assert(sizeof(tx) == sizeof(rx));
+		fill_list(qtype, random_below(IONIC_ETH_SG_STRIDE), random_below(BUFFER_STRIDE));
+		random_spoil(AT(LISTS(qtype)),
+			     SIZE * IONIC_ETH_SG_STRIDE * sizeof(struct ionic_eth_sge));
+		random_spoil(desc, sizeof(tx));
+		post(qtype, desc, sizeof(tx));
+		make_frame(frame, sizeof(frame), host_mac, other_mac, random_below(2));
+		bridge_input(&wire.port, frame, random_below(sizeof(frame)));
+		settle();
+	}
+	DO(HOST_CMD(NOP, header));
+}
+
 const struct test ionic_net_tests[] = {
 	TEST(ionic_frames_cross_in_pieces, 10),
 	TEST(ionic_drops_what_does_not_fit, 1),
@@ -464,5 +489,6 @@ const struct test ionic_net_tests[] = {
 	TEST(ionic_firmware_misbehaves_on_request, 1),
 	TEST(ionic_objects_to_bad_commands, 1),
 	TEST(ionic_objects_to_bad_accesses, 1),
+	TEST(ionic_takes_any_ethernet_descriptor, 20),
 	{},
 };

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "tests/ionic_host.h"
 #include "tests/ionic_verbs.h"
 
 #define SIZE (8 * PAGE)
@@ -632,7 +633,7 @@ static void ionic_program_cannot_cause_a_violation(void)
 	start(&ionic_model, PROGRAM, SPEC);
 	toy_mr(NULL, 0, one_in(2) ? WINDOW_1 : WINDOW_2);
 	outside = toy_alloc(PAGE);
-	for (int i = 0; i < 100; i++) {
+	for_each_step(i, 100) {
 		struct toy_ring *rings[] = { &alice.sq, &bob.rq, &alice.cq, &bob.cq };
 		struct ionic_wqe *wqes[] = {
 			remote_wqe(random_below(IONIC_V1_OPCODES), 0, bus(there), there_key),
@@ -642,14 +643,50 @@ static void ionic_program_cannot_cause_a_violation(void)
 		for (int receive = 0; receive < 2; receive++) {
 			wqes[receive]->key = receive ? 0 : htobe32(toy.next_key);
 			toy_add_sge(wqes[receive], receive, bus(there) + SIZE - 8, 8, there_key);
-			while (one_in(2))
-				((u8 *)wqes[receive])[random_below(sizeof(**wqes))] = random_u64();
+			random_spoil(wqes[receive], sizeof(**wqes));
 		}
 		if (one_in(40))
 			toy_doorbell(rings[random_below(4)], random_below(4), random_below(20));
 		toy_post(&bob.rq);
 		toy_post(&alice.sq);
 		reconnect();
+	}
+	EXPECT(all_zero(outside, PAGE));
+	expect_violation(NULL);
+}
+
+static void ignore_frame(struct bridge_port *port, const u8 *frame, u32 len)
+{
+}
+
+static void ionic_takes_any_packet(void)
+{
+	static struct bridge_port wire = { .output = ignore_frame };
+	struct roce_path path;
+	u8 *outside;
+
+	if (!wire.bridge)
+		bridge_join("rdma", &wire);
+	start(&ionic_model, PROGRAM, SPEC);
+	outside = toy_alloc(PAGE);
+	host_enable_port();
+	EXPECT(roce_path_init(&path, machine.ram + le64toh(toy_ah_command(0).template),
+			      TOY_TEMPLATE_LEN));
+	/* The bridge would otherwise learn that the adapter has moved. */
+	path.headers[2 * ETH_ALEN - 1]++;
+	toy_receive(&bob, there, SIZE, there_key);
+
+	for_each_step(i, 20) {
+		struct packet *packet =
+			noisy_packet(bob.sq.number, bus(there) + SIZE - 64, there_key);
+
+		roce_encapsulate(packet, &path);
+		if (one_in(4))
+			random_spoil(packet->data + 2 * ETH_ALEN, TOY_TEMPLATE_LEN);
+		bridge_input(&wire, packet->data,
+			     one_in(8) ? random_below(packet->len) : packet->len);
+		free(packet);
+		toy_settle();
 	}
 	EXPECT(all_zero(outside, PAGE));
 	expect_violation(NULL);
@@ -672,5 +709,6 @@ const struct test ionic_rdma_tests[] = {
 	TEST(ionic_express_slot_rings_only_for_itself, 1),
 	TEST(ionic_records_commands_by_name, 1),
 	TEST(ionic_program_cannot_cause_a_violation, 10),
+	TEST(ionic_takes_any_packet, 100),
 	{},
 };

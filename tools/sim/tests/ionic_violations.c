@@ -364,7 +364,7 @@ static void ionic_survives_random_commands(void)
 	toy_start(&ionic_model);
 	create_qp();
 	toy_connect(&qp, &qp);
-	for (int i = 0; i < 300; i++) {
+	for_each_step(i, 300) {
 		union rdma_command body = {};
 		u8 opcode = random_below(IONIC_ADMIN_OPCODES);
 		u16 len = sizeof(body.destroy);
@@ -386,8 +386,7 @@ static void ionic_survives_random_commands(void)
 							    masks[random_below(4)], 2);
 			len = sizeof(body.modify_qp);
 		}
-		while (one_in(2))
-			((u8 *)&body)[random_below(len)] = random_u64();
+		random_spoil(&body, len);
 		EXPECT_OP(toy_admin(opcode, &body, len), <=, IONIC_ADMIN_TOO_BIG);
 	}
 }

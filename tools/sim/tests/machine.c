@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Stands in for the part of pci/ that needs libvfio-user. */
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "tests/machine.h"
+#include "transport/wire.h"
 
 struct machine machine;
 static char logged[16384];
@@ -60,7 +62,8 @@ void machine_start(const struct model *model)
 		model->create(&settings);
 	}
 
-	memset(machine.ram, 0, RAM_SIZE);
+	/* This zeroes it, at a cost only for the pages that were used. */
+	EXPECT(!madvise(machine.ram, RAM_SIZE, MADV_DONTNEED));
 	memset(logged, 0, sizeof(logged));
 	stderr = fmemopen(logged, sizeof(logged) - 1, "w");
 	setbuf(stderr, NULL);
@@ -77,6 +80,26 @@ u32 mmio_read(int bar, u64 offset)
 
 	machine.pci->description->bars[bar].read(machine.pci, offset, &value, sizeof(value));
 	return be32toh(value);
+}
+
+struct packet *noisy_packet(u32 qpn, u64 address, u32 rkey)
+{
+	struct tp_header header = {
+		.operation = random_below(FIELD_MAX(TP_OPCODE_OPERATION) + 1),
+		.dest_qpn = qpn,
+		.psn = random_below(4),
+		.ack_request = true,
+		.address = address + 8 * random_below(16),
+		.rkey = rkey,
+		.len = one_in(2) ? 0 : BIT(random_below(13)),
+	};
+	struct packet *packet;
+
+	header.dma_len = one_in(2) ? header.len : BIT(random_below(32));
+	packet = tp_build(&header);
+	memset(header.payload, UINT8_MAX, header.len);
+	random_spoil(packet->data, header.payload - packet->data);
+	return packet;
 }
 
 void expect_violation(const char *kind)

@@ -3,6 +3,7 @@
 #ifndef WEFT_SIM_TESTS_MACHINE_H
 #define WEFT_SIM_TESTS_MACHINE_H
 
+#include "packet.h"
 #include "pci/pci.h"
 #include "tests/test.h"
 
@@ -21,6 +22,9 @@ void machine_start(const struct model *model);
 
 void mmio_write(int bar, u64 offset, __be32 value);
 u32 mmio_read(int bar, u64 offset);
+
+/* From its BTH on, a packet that comes close to being the next for a QP and a region. */
+struct packet *noisy_packet(u32 qpn, u64 address, u32 rkey);
 
 /* Expects that the model has reported this kind of violation first, or with NULL none. */
 void expect_violation(const char *kind);

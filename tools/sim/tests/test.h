@@ -20,6 +20,9 @@ extern const struct test roce_tests[], ionic_net_tests[], ionic_rdma_tests[],
 extern const struct test cdma_request_tests[], cdma_queue_tests[], cdma_command_tests[];
 extern const struct test hfi_chip_tests[], hfi_send_tests[], hfi_receive_tests[];
 
+/* All of those, and then NULL. */
+extern const struct test *const suites[];
+
 __noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
 
 #define EXPECT_OP(left, op, right)                                                              \
@@ -31,13 +34,19 @@ __noreturn void test_fail(const char *file, int line, const char *condition, u64
 #define EXPECT_EQ(left, right) EXPECT_OP(left, ==, right)
 #define EXPECT(condition) EXPECT_EQ(!!(condition), true)
 
+/* The choices come from @script while that lasts, and otherwise from @seed. */
+void random_start(u64 seed, const u8 *script, size_t len);
+bool random_script_ended(void);
+
 u64 random_u64(void);
+u32 random_below(u64 limit);
 void random_fill(void *buf, size_t len);
 
-static inline u32 random_below(u64 limit)
-{
-	return random_u64() % limit;
-}
+/* Changes a few bytes, or none. */
+void random_spoil(void *buf, size_t len);
+
+/* The loop of a case that suits the fuzzer, which gets only as many steps as it has scripted. */
+#define for_each_step(i, count) for (int i = 0; i < (count) && !random_script_ended(); i++)
 
 static inline bool one_in(u32 n)
 {

@@ -553,7 +553,7 @@ static void forged_packets_lose_no_request(void)
 	pair_connect(TP_RC);
 	plan_traffic();
 	tp_kick(&alice.qp);
-	for (int i = 0; i < 50; i++) {
+	for_each_step(i, 50) {
 		run_for(random_below(500));
 		forge_packet(one_in(2) ? &alice : &bob);
 	}

@@ -28,10 +28,10 @@ static enum cdma_result resources(struct engine *engine, void *data)
 static enum cdma_result limits(struct engine *engine, void *data)
 {
 	*(struct cdma_limits *)data = (struct cdma_limits){
-		.jfss = htole32(ENGINE_JFSS),
-		.jfcs = htole32(ENGINE_JFCS),
-		.regions = htole32(ENGINE_REGIONS),
-		.arm_pages = htole32(ENGINE_ARM_PAGES),
+		.jfss = htole32(device_queues(&engine->device, ENGINE_JFSS)),
+		.jfcs = htole32(device_queues(&engine->device, ENGINE_JFCS)),
+		.regions = htole32(device_regions(&engine->device, ENGINE_REGIONS)),
+		.arm_pages = htole32(device_queues(&engine->device, ENGINE_ARM_PAGES)),
 		.page_sizes = htole32(ENGINE_PAGE_SIZES),
 		.ceqs = ENGINE_CEQS,
 		.jfs_shift = CDMA_MAX_JFS_SHIFT,

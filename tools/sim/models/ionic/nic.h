@@ -113,7 +113,7 @@ struct nic {
 
 static inline void *nic_command_reg(struct nic *nic, u32 offset)
 {
-	return nic->command_regs + offset - IONIC_REG_CMD_GO;
+	return nic->command_regs + (offset - IONIC_REG_CMD_GO);
 }
 
 /* vector.c */

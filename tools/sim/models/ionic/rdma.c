@@ -18,11 +18,11 @@ void ionic_rdma_create(struct ionic *ionic)
 	ionic->rdma = rdma;
 }
 
-static struct ionic_queue_range range_of(enum rdma_qtype qtype, enum rdma_kind kind)
+static struct ionic_queue_range range_of(const struct ionic *ionic, enum rdma_qtype qtype, enum rdma_kind kind)
 {
 	return (struct ionic_queue_range){
 		.qtype = qtype,
-		.count = htole32(rdma_ranges[kind].count),
+		.count = htole32(device_queues(&ionic->device, rdma_ranges[kind].count)),
 		.base = htole32(rdma_ranges[kind].base),
 	};
 }
@@ -37,8 +37,8 @@ void ionic_rdma_identify(const struct ionic *ionic, struct ionic_rdma_identity *
 		.qp_opcodes = IONIC_V1_OPCODES,
 		.admin_opcodes = IONIC_ADMIN_OPCODES,
 		.page_table_entries = htole32(RDMA_PAGE_TABLE_ENTRIES),
-		.mrs = htole32(rdma_ranges[RDMA_MR].count),
-		.ahs = htole32(rdma_ranges[RDMA_AH].count),
+		.mrs = htole32(device_regions(&ionic->device, rdma_ranges[RDMA_MR].count)),
+		.ahs = htole32(device_queues(&ionic->device, rdma_ranges[RDMA_AH].count)),
 		.log_max_stride = RDMA_MAX_STRIDE_SHIFT,
 		.log_cache_line = LOG_CACHE_LINE,
 		.log_pte_size = __builtin_ctz(sizeof(__le64)),
@@ -46,11 +46,11 @@ void ionic_rdma_identify(const struct ionic *ionic, struct ionic_rdma_identity *
 		.log_rsq_stride = LOG_READ_SLOT,
 		.udma_shift = profile->udma_shift,
 		.page_sizes = htole64(profile->rdma_version < 2 ? 0 : rdma_page_sizes(ionic)),
-		.aq = range_of(RDMA_QTYPE_AQ, RDMA_AQ),
-		.sq = range_of(RDMA_QTYPE_SQ, RDMA_QP),
-		.rq = range_of(RDMA_QTYPE_RQ, RDMA_QP),
-		.cq = range_of(RDMA_QTYPE_CQ, RDMA_CQ),
-		.eq = range_of(RDMA_QTYPE_EQ, RDMA_EQ),
+		.aq = range_of(ionic, RDMA_QTYPE_AQ, RDMA_AQ),
+		.sq = range_of(ionic, RDMA_QTYPE_SQ, RDMA_QP),
+		.rq = range_of(ionic, RDMA_QTYPE_RQ, RDMA_QP),
+		.cq = range_of(ionic, RDMA_QTYPE_CQ, RDMA_CQ),
+		.eq = range_of(ionic, RDMA_QTYPE_EQ, RDMA_EQ),
 		.counters = htole16(IONIC_RDMA_DEVICE_COUNTERS | IONIC_RDMA_QP_COUNTERS),
 	};
 }
