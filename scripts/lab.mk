@@ -7,7 +7,7 @@ PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
 # A file's tests share its boots, so they stay in one process.
 PYTEST += --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-full lint format pytest
+.PHONY: demo test test-full coverage lint format pytest
 
 demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
 	@scripts/weft-lab run --node arbel --node arbel scripts/demo/demo.sh
@@ -17,6 +17,11 @@ test: pytest ## Run the linters and the tests (TESTS= passes options to pytest)
 
 test-full: pytest ## Run those, and every driver, kernel and option in combination
 	@$(PYTEST) --full $(TESTS)
+
+coverage: pytest ## Run the tests of the debug kernel, and count the drivers' lines that ran
+	@rm -f build/test/*/*/gcov.tar
+	@$(PYTEST) --full -k debug $(TESTS)
+	@scripts/weft-lab exec scripts/coverage build/test/*/*/gcov.tar
 
 lint: ## Run the linters (CHECKS= picks some)
 	@scripts/lint $(CHECKS)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import process, roots
 from .cache import Cache, Entry
-from .catalog import FAMILIES, TOOLS, Unshipped
+from .catalog import DEBUG, FAMILIES, TOOLS, Unshipped
 from .sandbox import Root
 from .sources import Sources
 
@@ -14,6 +14,7 @@ VFIO_USER = "/opt/vfio-user"
 SIMULATOR = "/opt/weft/bin/weft-sim"
 SELFTESTS = "/opt/weft/selftests"
 RDMA_CORE = "/usr/src/rdma-core"
+COUNTED = "/opt/weft/counted"
 
 # Debian does not package libvfio-user, but ships it in QEMU's source package.
 BUILD_VFIO_USER = f"""
@@ -39,6 +40,17 @@ BUILD_SIMULATOR = f"""
 BUILD_DRIVERS = """
     export WEFT_PROBES="$CCACHE_DIR/probes"
     make install KVER="$KVER" || { cat /var/lib/dkms/weft/*/build/make.log; exit 1; }
+"""
+
+# DKMS would throw away the notes that gcov needs beside its counts. The pattern makes a variable
+# that is used or copied out unset stand out, where the kernel's own choice of zero would hide it.
+BUILD_DEBUG_DRIVERS = f"""
+    export WEFT_PROBES="$CCACHE_DIR/probes"
+    GCOV_PROFILE=y KCFLAGS=-ftrivial-auto-var-init=pattern \\
+        make -j"$(nproc)" KVER="$KVER" O={COUNTED}
+    install -D -m 644 -t "/lib/modules/$KVER/updates" {COUNTED}/drivers/*/*.ko
+    depmod "$KVER"
+    find {COUNTED} ! -type d ! -name '*.gcno' -delete
 """
 
 FETCH_RDMA_CORE = "tools/lib/verbs/fetch-rdma-core"
@@ -148,6 +160,9 @@ async def drivers(cache: Cache, root: Root, folders: set[str]) -> Entry:
         *("scripts/probe-kernel", "scripts/list-drivers"),
         without=_others("drivers", folders),
     )
+    if root.name == DEBUG.name:
+        title = "building Weft for the debug kernel"
+        return await layer(cache, root, "drivers", title, BUILD_DEBUG_DRIVERS, sources)
     title = f"installing Weft in {root.name} with DKMS"
     return await layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
 
