@@ -19,8 +19,15 @@ GUEST = Path(__file__).resolve().parent / "guest"
 RESULTS = CHECKOUT / "build/test"
 DISTROS = ("debian12", "debian13", "debian13-backports")
 
+# Under emulation the checks spend milliseconds on each receive buffer of the MAD layer and IPoIB,
+# of which two ports have 2,560 by default.
+DEBUG = """
+    --distro debug --memory 2G --timeout 9000 --kernel-arg slub_debug=P
+    --kernel-arg ib_core.recv_queue_size=64 --kernel-arg ib_ipoib.recv_queue_size=32
+"""
+
 # The lab limits its guests' time itself. This limit is for a download or a build that hangs.
-LIMIT_SECONDS = 3600
+LIMIT_SECONDS = 3 * 3600
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """weft_cdma with none of our libraries: the native ABI, protection, events, removal and reset."""
 
-from harness import DISTROS, Suite, suite_tests
+from harness import DEBUG, DISTROS, Suite, suite_tests
 
 SELFTESTS = {
     "order": (
@@ -116,6 +116,7 @@ test_cdma = suite_tests(
         for distro in DISTROS
     ),
     # Without an IOMMU, a region's pages are scattered on the bus too.
+    Suite("cdma-debug", f"--node cdma,cdma --selftests {DEBUG}", "cdma.sh", CASES, full=True),
     Suite("cdma-direct", "--node cdma,cdma --selftests", "cdma.sh", CASES, full=True),
     Suite(
         "cdma-endurance",

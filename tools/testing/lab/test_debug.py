@@ -1,29 +1,40 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Samples of the selftests under KASAN, lockdep, kmemleak and the DMA checks."""
 
-from harness import Suite, suite_tests
+from harness import DEBUG, Suite, suite_tests
 
 
 def debug(node, programs):
     programs = programs.split()
     return Suite(
         f"debug-{node}",
-        f"--distro debug --node {node} --memory 2G --no-sm --selftests --timeout 1800",
+        f"--node {node} --no-sm --selftests {DEBUG}",
         " ".join(["debug.sh", *programs]),
         [*programs, "binding_again", "nothing_leaked", "the_checks_stayed_on"],
         full=True,
     )
 
 
+KERNEL_VERBS = "kverbs/kverbs.sh"
+
 test_debug = suite_tests(
     debug(
-        "hfi-dual",
-        """
-        rdma/errors:responder_gone* rdma/errors:receiver_never_ready* rdma/errors:misaligned*
-        rdma/transfer:large.rc_read rdma/lifecycle:destroy_under_traffic.rc_send
-        rdma/srq:limit_event* rdma/multicast:attach_and_detach*
-        hfi/verbs:srq_resize* hfi/verbs:exhausted_retries_migrate
+        "arbel",
+        f"""
+        {KERNEL_VERBS} arbel/abi rdma/qp:*rc* rdma/cq rdma/srq rdma/multicast
+        rdma/memory:*huge* rdma/memory:bad_registrations
         """,
     ),
-    debug("cdma", "cdma/abi_order cdma/abi_events cdma/abi_doorbells cdma/abi_verbs"),
+    debug(
+        "ionic",
+        f"{KERNEL_VERBS} ionic/abi ionic/cmb ionic/verbs rdma/qp:*rc* rdma/memory:*huge*",
+    ),
+    debug(
+        "hfi-dual",
+        f"""
+        {KERNEL_VERBS} hfi/verbs rdma/errors rdma/transfer:large.* rdma/qp:*rc*
+        rdma/lifecycle:destroy_under_traffic.rc_send rdma/srq:limit_event*
+        rdma/multicast:attach_and_detach*
+        """,
+    ),
 )

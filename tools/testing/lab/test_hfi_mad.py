@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """weft_hfi's subnet and performance management agents, from another adapter."""
 
-from harness import Suite, suite_tests
+from harness import DEBUG, Suite, suite_tests
 
 STOCK_TOOLS = """
     subnet_comes_up

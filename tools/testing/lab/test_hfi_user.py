@@ -2,7 +2,7 @@
 """weft_hfi's user contexts serve libweft-hfi and stock PSM, and keep processes apart."""
 
 import psm
-from harness import Suite, suite_tests
+from harness import DEBUG, Suite, suite_tests
 
 
 def each(case: str, arguments: str) -> list[str]:
@@ -54,7 +54,7 @@ def contexts(name: str, options: str, steps: str, *, full: bool = True) -> Suite
             cases.append(prefix + step)
         if step == "special_trigger":
             prefix = "special_trigger/"
-    options += " --selftests --kernel-arg weft_hfi.user_contexts=16 --timeout 1500"
+    options = f"--selftests --kernel-arg weft_hfi.user_contexts=16 --timeout 1500 {options}"
     return Suite(f"hfi-user-{name}", options, f"hfi_user.sh {steps}", cases, SKIPS, full)
 
 
@@ -66,6 +66,7 @@ test_contexts = suite_tests(
     contexts("iommu", "--node hfi --node hfi-dual --iommu", QUICK, full=False),
     contexts("backports", "--node hfi --node hfi,hfi --iommu --distro debian13-backports", ALL),
     contexts("debian12", "--node hfi --node hfi-dual --distro debian12", ALL),
+    contexts("debug", f"--node hfi --node hfi-dual {DEBUG}", "contexts sdma removal"),
 )
 
 test_psm = suite_tests(

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import GUEST, Suite, lab, suite_tests
+from harness import DEBUG, GUEST, Suite, lab, suite_tests
 
 # A suite has its cases of filters first, while the peer is still in the same namespace.
 FILTERS = ("filters_keep_strays_out", "unicast_filters_overflow", "vlan_filters_overflow")
@@ -62,6 +62,7 @@ test_ionic_net = suite_tests(
     suite("debian13", f"--distro debian13 {STRICT}", OURS),
     suite("debian12", "--distro debian12 --cpus 1 --kernel-arg swiotlb=force", CORE),
     suite("debian13-backports", f"--distro debian13-backports {STRICT}", (*CORE, *SLOW)),
+    suite("debug", DEBUG, OURS),
     suite("in-tree-debian13", "--distro debian13 --in-tree --iommu", (*FILTERS, *TRAFFIC)),
     suite("in-tree-backports", "--distro debian13-backports --in-tree", (*FILTERS, *TRAFFIC)),
 )

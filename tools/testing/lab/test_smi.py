@@ -3,7 +3,7 @@
 
 import re
 
-from harness import CHECKOUT, DISTROS, Suite, suite_tests
+from harness import CHECKOUT, DEBUG, DISTROS, Suite, suite_tests
 
 CASES = """
     open_checks_the_pool_size close_ends_what_is_in_flight snapshot_agrees_with_the_agent
@@ -44,6 +44,7 @@ def interface(name, options, *, full=True):
 test_smi = suite_tests(
     interface("debian13", "--node arbel --node arbel --in-tree-node 1", full=False),
     interface("hfi", "--node hfi-dual --node arbel --kernel-arg slub_debug=FZP"),
+    interface("debug", f"--node arbel --node arbel --cpus 1 {DEBUG}"),
     # It is the kernel's MAD layer that differs between these, so any driver will do.
     *(
         interface(distro, f"--distro {distro} --node arbel --node arbel --in-tree")

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from harness import GUEST, Suite, lab, suite_tests
+from harness import DEBUG, GUEST, Suite, lab, suite_tests
 
 FAMILIES = ("arbel", "ionic", "hfi-dual", "cdma")
 WITH_FIRMWARE = ("arbel", "ionic", "cdma")
@@ -16,57 +16,122 @@ INFINIBAND = ("arbel", "hfi-dual")
 ONCE, NEVER = "", None
 
 # A scenario, the families that can have it, and its amount in the quick run and in the full one.
-SCENARIOS = (
-    ("stream", FAMILIES, 8, 1024),  # MiB
-    ("objects_have_details", FAMILIES, ONCE, ONCE),
-    ("lost_interrupts", FAMILIES, ONCE, ONCE),
-    ("spurious_interrupts", FAMILIES, ONCE, ONCE),
-    ("wild_entries", FAMILIES, ONCE, ONCE),
-    ("garbled_headers", INFINIBAND, 1, 20),  # hundreds of messages of each kind
-    ("locked_memory_runs_out", FAMILIES, NEVER, ONCE),
-    ("domains_run_out", FAMILIES, NEVER, ONCE),
-    ("verb_allocations", FAMILIES, NEVER, ONCE),
-    ("verb_commands", WITH_FIRMWARE, ONCE, ONCE),
-    ("kills", FAMILIES, 10, 1000),
-    ("fuzzing", FAMILIES, 5, 600),  # seconds
-    ("unbinding", FAMILIES, 1, 50),
-    ("firmware_death", FAMILIES, ONCE, ONCE),
-    ("kernel_requests_at_death", WITH_KERNEL_QUEUES, NEVER, ONCE),
-    ("command_never_ends", WITH_FIRMWARE, NEVER, ONCE),
-    ("command_ends_late", WITH_FIRMWARE, NEVER, ONCE),
-    ("surprise_removal", FAMILIES, ONCE, ONCE),
-    ("function_reset", FAMILIES, NEVER, ONCE),
-    ("bus_error", FAMILIES, NEVER, ONCE),
-    ("probe_allocations", FAMILIES, NEVER, 1),  # one step in so many
-    ("probe_commands", WITH_FIRMWARE, NEVER, 1),
-    ("kunit", ("cdma",), NEVER, ONCE),
-    ("leaks", FAMILIES, NEVER, ONCE),
-)
+# The full run takes a boot for each group.
+SCENARIOS = {
+    "faults": (
+        ("objects_have_details", FAMILIES, ONCE, ONCE),
+        ("isolation", FAMILIES, ONCE, ONCE),
+        ("replies_hold_nothing_unset", FAMILIES, ONCE, ONCE),
+        ("lost_interrupts", FAMILIES, ONCE, ONCE),
+        ("spurious_interrupts", FAMILIES, ONCE, ONCE),
+        ("wild_entries", FAMILIES, ONCE, ONCE),
+        ("firmware_death", FAMILIES, ONCE, ONCE),
+        ("kernel_requests_at_death", WITH_KERNEL_QUEUES, NEVER, ONCE),
+        ("command_never_ends", WITH_FIRMWARE, NEVER, ONCE),
+        ("command_ends_late", WITH_FIRMWARE, NEVER, ONCE),
+        ("surprise_removal", FAMILIES, ONCE, ONCE),
+        ("function_reset", FAMILIES, NEVER, ONCE),
+        ("bus_error", FAMILIES, NEVER, ONCE),
+        ("unbinding", FAMILIES, 1, 50),
+        ("unbinding_under_an_agent", INFINIBAND, ONCE, ONCE),
+        ("kunit", ("cdma",), NEVER, ONCE),
+    ),
+    "shortage": (
+        ("locked_memory_runs_out", FAMILIES, NEVER, ONCE),
+        ("verb_allocations", FAMILIES, NEVER, ONCE),
+        ("verb_commands", WITH_FIRMWARE, ONCE, ONCE),
+        ("kills", FAMILIES, 10, 1000),
+        ("objects_run_out", WITH_FIRMWARE, NEVER, ONCE),
+        ("objects_run_out", ("hfi-dual",), NEVER, "srq"),  # the one kind that it has few of
+    ),
+    "probes": (
+        ("probe_commands", WITH_FIRMWARE, NEVER, 1),  # one step in so many
+        ("probe_allocations", FAMILIES, NEVER, 1),
+    ),
+    "noise": (
+        ("stream", FAMILIES, 8, 1024),  # MiB
+        ("fuzzing", FAMILIES, 5, 600),  # seconds, like the rest
+        ("garbled_headers", ("hfi-dual",), 0, 600),
+        ("garbled_headers", ("arbel",), 0, 0),
+        ("garbled_mads", ("hfi-dual",), 3, 600),
+        ("garbled_mads", ("arbel",), NEVER, 30),
+    ),
+}
 
 QUICK = "--kernel-arg slub_debug=FZP --kernel-arg kfence.sample_interval=10"
-FULL = "--distro debug --memory 2G --timeout 3400"
 
 
-def survival(family, *, full):
-    amounts = {
+def amounts(family, groups, *, full):
+    return {
         name: amounts[full]
-        for name, families, *amounts in SCENARIOS
+        for group in groups
+        for name, families, *amounts in SCENARIOS[group]
         if family in families and amounts[full] is not NEVER
     }
-    # The quick run shares its host with other tests, and so only looks for hangs.
-    script = f"survival.sh slack={1 if full else 4}"
+
+
+def survival(family, name, options, setting, scenarios, *, full=True):
     return Suite(
-        f"survival-{family}-{'debug' if full else 'quick'}",
-        f"--node {family} --node {family} --iommu --selftests {FULL if full else QUICK}",
-        " ".join([script, *(f"{name}={amount}" for name, amount in amounts.items())]),
-        list(amounts),
+        f"survival-{family}-{name}",
+        f"--node {family} --node {family} --selftests {options}",
+        " ".join(["survival.sh", setting, *map("{}={}".format, scenarios, scenarios.values())]),
+        list(scenarios),
         full=full,
     )
 
 
+def quick(family):
+    """It shares its host with other tests, and so only looks for hangs."""
+    scenarios = amounts(family, reversed(SCENARIOS), full=False)
+    return survival(family, "quick", f"--iommu {QUICK}", "slack=4", scenarios, full=False)
+
+
+def thorough(family, group):
+    scenarios = amounts(family, [group], full=True) | {"leaks": ONCE}
+    # An emulated processor is much faster alone, and only the faults strike from outside.
+    options = f"--iommu {DEBUG} --cpus {2 if group == 'faults' else 1}"
+    return survival(family, f"debug-{group}", options, "slack=1", scenarios)
+
+
 test_survival = suite_tests(
-    *(survival(family, full=full) for family in FAMILIES for full in (False, True))
+    *map(quick, FAMILIES),
+    *(thorough(family, group) for family in FAMILIES for group in SCENARIOS),
+    survival("hfi-dual", "exhaustion", f"{QUICK} --memory 4G", "slack=1", {"objects_run_out": ONCE}),
 )
+
+
+# The kernel's own drivers, each with the scenarios that it does not survive.
+IN_TREE = {
+    "arbel": (),
+    "ionic": (),
+    "hfi-dual": (),
+}
+COMPARED = """
+    unbinding firmware_death command_never_ends surprise_removal function_reset lost_interrupts
+    spurious_interrupts stream kills
+""".split()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(
+    ("family", "scenario"),
+    [
+        (family, name)
+        for family in IN_TREE
+        for name in COMPARED
+        if name in amounts(family, SCENARIOS, full=True)
+    ],
+)
+def test_in_tree_is_as_documented(family, scenario):
+    """Each has a boot to itself, since it may leave the guest unable to go on."""
+    amount = amounts(family, SCENARIOS, full=False).get(scenario, ONCE)
+    options = "--in-tree --iommu --timeout 240"
+    suite = survival(
+        family, f"in-tree-{scenario}", options, "slack=4 patience=150", {scenario: amount}
+    )
+    assert "the guests are up" in suite.run.stderr, suite.run.ending
+    verdicts = [case.ok for case in suite.reports["node1"].cases]
+    assert (verdicts != [True]) == (scenario in IN_TREE[family]), suite.run.ending
 
 
 @pytest.mark.full

@@ -1,14 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Usage: survival.sh [slack=FACTOR] SCENARIO[=AMOUNT]...
+# Usage: survival.sh [slack=FACTOR] [patience=SECONDS] SCENARIO[=AMOUNT]...
 #
 # Puts node 1's adapter through the scenarios. Node 0 has the subnet manager, and takes the stream.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
 
-CASE_SECONDS=3000
+shopt -s extglob
+CASE_SECONDS=7000
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
@@ -19,7 +20,9 @@ CASE_SECONDS=3000
 # shellcheck source=checks.sh
 . ./checks.sh
 
-readonly TESTS=/opt/weft/selftests CARD=node1.0 FAMILY=${DRIVER##*/weft_}
+readonly TESTS=/opt/weft/selftests CARD=node1.0
+declare -rA IN_TREE=([ib_mthca]=arbel [ionic]=ionic [ib_qib]=hfi)
+readonly FAMILY=${IN_TREE[${DRIVER##*/}]:-${DRIVER##*/weft_}}
 readonly TRACING=/sys/kernel/tracing
 
 slack=1
@@ -28,12 +31,14 @@ slack=1
 ports=(--port 1)
 [[ ! -d $DEVICE/ports/2 ]] || ports+=(--far-port 2)
 
-# selftest PROGRAM CASES [OPTION]...: all of the cases must pass, and so none may be skipped.
+# selftest PROGRAM CASES [OPTION]...: all of the cases must pass, but for $SKIPS skipped ones.
 selftest() {
+	local where=("${ports[@]}")
+	[[ $1 == @(rdma|kverbs)/* ]] || where=()
 	await_ports
-	"$TESTS/$1" --device "$WEFT_DEVICE" "${ports[@]}" --timeout "$CASE_SECONDS" --case "$2" \
-		--disruptive "${@:3}" | tee /tmp/selftest
-	grep -q 'fail:0 skip:0' /tmp/selftest
+	LD_PRELOAD=${PRELOAD:+$TESTS/rdma/$PRELOAD} "$TESTS/$1" --device "$WEFT_DEVICE" "${where[@]}" \
+		--timeout "$CASE_SECONDS" --case "$2" --disruptive "${@:3}" | tee /tmp/selftest
+	grep -q "fail:0 skip:${SKIPS:-0}" /tmp/selftest
 }
 
 await_ports() {
@@ -43,6 +48,11 @@ await_ports() {
 		await port_is "${port##*/}" ACTIVE
 	done
 	[[ $FAMILY != ionic ]] || await has_gid ffff:c613:00
+}
+
+# Only Weft's drivers have the counters and tracepoints.
+in_tree() {
+	[[ $DRIVER != */weft_* ]]
 }
 
 # census FIELD
@@ -58,20 +68,89 @@ stream() {
 	local server=()
 	((WEFT_NODE == 0)) || server=(--connect node0)
 	selftest rdma/stream '*' --mib "$1" "${server[@]}"
-	[[ $FAMILY != hfi || $WEFT_NODE == 0 ]] || (($(counter rc_retries)))
+	[[ $FAMILY != hfi || $WEFT_NODE == 0 ]] || in_tree || (($(counter rc_retries)))
 }
 
 unbinding() {
 	selftest rdma/disruption unbinding --rounds "$1" --slack "$slack"
 }
 
+# garbled_headers SECONDS, shared among seven kinds of message
 garbled_headers() {
-	selftest rdma/disruption garbled_headers --rounds "$1"
+	selftest rdma/disruption garbled_headers --seconds $((($1 + 6) / 7))
+}
+
+rebind() {
+	echo "$PCI" >"$DRIVER/unbind"
+	echo "$PCI" >"$DRIVER/bind"
+	await_ports
+}
+
+# garbled_mads SECONDS. Some of them are settings that are accepted, which a new binding forgets.
+garbled_mads() {
+	await_ports
+	python3 mad_noise.py "$WEFT_DEVICE" "$1"
+	rebind
+	selftest rdma/transfer large.rc_write
+}
+
+unbinding_under_an_agent() {
+	await_ports
+	# Its requests to leave would wait behind the one that is held.
+	modprobe --remove ib_ipoib
+	insmod "$TESTS/slow_agent/slow_agent.ko" linger_ms=$((2000 * slack))
+	perfquery --Ca "$WEFT_DEVICE" --Port 2 --timeout 50 $(($(<"$DEVICE/ports/1/lid"))) 1 || true
+	await grep -x Y /sys/module/slow_agent/parameters/holding
+	echo "$PCI" >"$DRIVER/unbind"
+	grep -x N /sys/module/slow_agent/parameters/holding
+	echo "$PCI" >"$DRIVER/bind"
+	modprobe ib_ipoib
+}
+
+isolation() {
+	selftest rdma/isolation '*'
+	case $FAMILY in
+	arbel) selftest arbel/abi '*_of_another_*' ;;
+	ionic) selftest ionic/abi doorbell_rings_only_its_own_context ;;
+	hfi) selftest hfi/contexts isolation ;;
+	cdma) selftest cdma/abi_commands handles_have_a_type_and_an_owner ;;
+	esac
+}
+
+# Between them, the programs get every kind of reply that the driver gives.
+replies_hold_nothing_unset() {
+	local programs=("rdma/isolation every_reply") program cases
+	case $FAMILY in
+	hfi) programs+=("hfi/contexts sharing") ;;
+	cdma) programs+=("cdma/abi_order *") ;;
+	esac
+	for program in "${programs[@]}"; do
+		rm -f /tmp/inspected
+		read -r program cases <<<"$program"
+		INSPECT_LOG=/tmp/inspected PRELOAD=inspect.so selftest "$program" "$cases"
+		echo "$(wc -l </tmp/inspected) replies"
+		if grep -v ' is clean$' /tmp/inspected; then
+			return 1
+		fi
+	done
+}
+
+# objects_run_out [KIND]. Firmware offers so few that they can run out also under emulation.
+objects_run_out() {
+	local -A absent_or_endless=([arbel]=2 [ionic]=1 [hfi]=2 [cdma]=3)
+	[[ ! $1 ]] || absent_or_endless[$FAMILY]=0
+	if [[ $FAMILY != hfi ]]; then
+		trap 'weft-fault room $CARD 0; rebind' EXIT
+		weft-fault room "$CARD" 512
+		rebind
+	fi
+	echo 1000000 >/proc/sys/vm/max_map_count
+	SKIPS=${absent_or_endless[$FAMILY]} selftest rdma/shortage "objects_run_out${1:+.$1}"
 }
 
 lost_interrupts() {
 	selftest rdma/disruption lost_interrupts
-	[[ $FAMILY == hfi ]] || (($(counter lost_interrupts)))
+	[[ $FAMILY == hfi ]] || in_tree || (($(counter lost_interrupts)))
 }
 
 bus_error() {
@@ -120,6 +199,11 @@ fail_under() {
 		printf '%#x' $((start + size)) >"$kind/reject-end"
 	done
 	echo 0 >"$kind/min-order"
+	# The checks' own records would be every other step, and they do without.
+	echo Y >/sys/kernel/debug/failslab/cache-filter
+	for kind in /sys/kernel/slab/!(kmemleak_*|debug_objects_cache)/failslab; do
+		echo 1 >"$kind"
+	done
 }
 
 # Prints the address and size of a module's code, or zeroes.
@@ -135,7 +219,13 @@ verb_allocations() {
 	selftest rdma/shortage verbs_lose_each.allocation
 }
 
+# What these do with a new device is not the driver's probe, and takes most of the time.
+unload_consumers() {
+	modprobe --remove ib_ipoib rdma_ucm ib_umad
+}
+
 probe_allocations() {
+	unload_consumers
 	fail_under "weft_$FAMILY" 10 ib_core
 	selftest rdma/shortage probe_loses_each.allocation --stride "$1"
 }
@@ -149,6 +239,7 @@ verb_commands() {
 }
 
 probe_commands() {
+	unload_consumers
 	selftest rdma/shortage probe_loses_each.command --stride "$1"
 }
 
@@ -170,8 +261,9 @@ fuzzing() {
 	truncate --size 16 /tmp/tally
 	while ((SECONDS < end)); do
 		read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
-		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout 8 env "LD_PRELOAD=$TESTS/rdma/mutate.so" \
-			"$TESTS/$program" --device "$WEFT_DEVICE" --case "$cases" --timeout 3 &>/dev/null || true
+		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout $((8 + $1 / 30)) \
+			env "LD_PRELOAD=$TESTS/rdma/mutate.so" "$TESTS/$program" --device "$WEFT_DEVICE" \
+			--case "$cases" --timeout $((3 + $1 / 100)) &>/dev/null || true
 	done
 	read -r refused accepted < <(od -An -tu8 /tmp/tally)
 	echo "$seed runs: the driver refused $refused spoilt calls, and accepted $accepted"
@@ -194,7 +286,7 @@ details_of_a_cq() {
 
 # They are looked at while they come and go.
 objects_have_details() {
-	local CASE_SECONDS=30
+	local CASE_SECONDS=240
 	await_ports
 	"$TESTS/rdma/shortage" --device "$WEFT_DEVICE" --case 'killed*' --kills 1000000 >/dev/null &
 	# shellcheck disable=SC2064
@@ -204,6 +296,10 @@ objects_have_details() {
 }
 
 firmware_death() {
+	if in_tree; then
+		selftest rdma/disruption firmware_death --slack "$slack"
+		return
+	fi
 	echo 1 >"$TRACING/events/weft/enable"
 	trap 'echo 0 >$TRACING/events/weft/enable' EXIT
 	selftest rdma/disruption firmware_death --slack "$slack"
@@ -235,10 +331,11 @@ for scenario; do
 	[[ $WEFT_NODE == 1 || $name == stream ]] || continue
 	case $name in
 	slack) slack=${scenario#*=} ;;
+	patience) CASE_SECONDS=${scenario#*=} ;;
 	spurious_interrupts | command_* | surprise_removal | function_reset)
 		check "$name" selftest rdma/disruption "$name"
 		;;
-	*_run_out | *_runs_out) check "$name" selftest rdma/shortage "$name" ;;
+	locked_memory_runs_out) check "$name" selftest rdma/shortage "$name" ;;
 	*) check "$name" "$name" "${scenario#*=}" ;;
 	esac
 done

@@ -72,10 +72,10 @@ class Port:
         fcntl.ioctl(self.file, _REGISTER_AGENT, request)
         return int.from_bytes(request[:4], "little")
 
-    def send(self, lid, mad):
+    def send(self, lid, mad, timeout=PATIENCE):
         """Return the number under which a reply will appear in `replies`."""
         mad = replace(mad, tid=mad.tid or next(self.tids))
-        timeout = 0 if mad.method == REPRESS else PATIENCE * 1000
+        timeout = 0 if mad.method == REPRESS else timeout * 1000
         header = _HOST_PART.pack(self.agents[mad.kind], 0, timeout, 0, 0)
         header += _ADDRESS.pack(mad.kind == PERFORMANCE, PERMISSIVE if mad.route else lid)
         os.write(self.file, header + mad.pack())

@@ -13,7 +13,6 @@
 #include "runner.h"
 
 #define PAGE 4096
-#define NOBODY 65534
 
 struct site {
 	int unit;

@@ -8,7 +8,7 @@
 #define LENGTH 64
 #define PSM_QP 0x656b78
 /* The last unicast LID, which no subnet of a test has handed out. */
-#define NOBODY 0xbfff
+#define ABSENT_LID 0xbfff
 
 static struct pair open_pair(struct rig *rig, const struct endpoint_config *config)
 {
@@ -268,7 +268,7 @@ static void exhausted_retries_migrate(struct rig *rig)
 	pair_exercise(pair);
 
 	endpoint_move(pair.from, IBV_QPS_SQD);
-	attr->ah_attr.dlid = NOBODY;
+	attr->ah_attr.dlid = ABSENT_LID;
 	attr->timeout = SHORT_ACK_TIMEOUT;
 	attr->retry_cnt = 2;
 	check_ok(ibv_modify_qp(pair.from->qp, attr,

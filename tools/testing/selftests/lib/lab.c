@@ -1,11 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <fcntl.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "lab.h"
 
-#define COMMAND_SIZE 128
+#define LINE_SIZE 256
+#define PORT "/run/weft/fault"
 
 static pid_t spoiler;
 
@@ -18,27 +22,49 @@ static int adapter_node(const struct rig *rig)
 	return atoi(node);
 }
 
-void lab_inject(const struct rig *rig, const char *fault, const char *arguments)
+/*
+ * Does what weft-fault does, which a debug kernel takes a second to start. Returns whether the lab
+ * agreed. @answer, of LINE_SIZE, receives the last line before that.
+ */
+__printf(2, 3) static bool ask(char *answer, const char *format, ...)
 {
-	char command[COMMAND_SIZE];
+	int lock = open(PORT ".lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), token;
+	char line[LINE_SIZE], text[LINE_SIZE] = "";
+	va_list args;
+	FILE *port;
 
-	snprintf(command, sizeof(command), "exec weft-fault %s node%d.0 %s", fault,
-		 adapter_node(rig), arguments);
-	check_eq(system(command), 0);
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+
+	check_ok(flock(lock, LOCK_EX));
+	port = check_ptr(fopen(PORT, "r+e"));
+	check(dprintf(fileno(port), "%d fault %s\n", getpid(), line) > 0);
+	while (fgets(line, sizeof(line), port)) {
+		if (sscanf(line, "%d %[^\n]", &token, text) != 2 || token != getpid())
+			continue;
+		if (!strcmp(text, "ok") || !strncmp(text, "error:", strlen("error:")))
+			break;
+		if (answer)
+			strcpy(answer, text);
+	}
+	fclose(port);
+	close(lock);
+
+	if (strcmp(text, "ok"))
+		note("weft-fault: %s", text);
+	return !strcmp(text, "ok");
 }
 
-static int set_wire(const char *fault, unsigned int percent)
+void lab_inject(const struct rig *rig, const char *fault, const char *arguments)
 {
-	char command[COMMAND_SIZE];
-
-	snprintf(command, sizeof(command), "exec weft-fault %s %u", fault, percent);
-	return system(command);
+	check(ask(NULL, "%s node%d.0 %s", fault, adapter_node(rig), arguments));
 }
 
 static void mend_wire(int status, void *fault)
 {
 	if (getpid() == spoiler)
-		set_wire(fault, 0);
+		ask(NULL, "%s 0", (const char *)fault);
 }
 
 void lab_spoil_wire(const char *fault, unsigned int percent)
@@ -48,22 +74,19 @@ void lab_spoil_wire(const char *fault, unsigned int percent)
 	spoiler = getpid();
 	if (percent)
 		on_exit(mend_wire, (void *)fault);
-	check_eq(set_wire(fault, percent), 0);
+	check(ask(NULL, "%s %u", fault, percent));
 }
 
 struct census lab_census(const struct rig *rig)
 {
-	char command[COMMAND_SIZE];
+	char answer[LINE_SIZE] = "";
 	struct census census;
-	FILE *answer;
 	int fields;
 
-	snprintf(command, sizeof(command), "exec weft-fault census node%d.0", adapter_node(rig));
-	answer = check_ptr(popen(command, "r"));
-	fields = fscanf(answer, "objects=%ju mapped=%ju refused=%ju wild=%ju muted=%ju",
+	check(ask(answer, "census node%d.0", adapter_node(rig)));
+	fields = sscanf(answer, "objects=%ju mapped=%ju refused=%ju wild=%ju muted=%ju",
 			&census.objects, &census.mapped, &census.refused, &census.wild,
 			&census.muted);
-	check_eq(pclose(answer), 0);
 	check_eq(fields, sizeof(census) / sizeof(census.objects));
 	return census;
 }

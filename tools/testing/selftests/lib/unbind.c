@@ -41,19 +41,21 @@ struct binding *find_binding(const struct rig *rig)
 	return binding;
 }
 
-void unbind_within(struct binding *binding, unsigned int limit_ms)
+uint64_t unbind_timed(struct binding *binding)
 {
 	uint64_t start = now_ms();
 
 	binding->bound = false;
 	check_ok(tell_driver(binding, "unbind"));
-	note("unbinding took %" PRIu64 " ms", now_ms() - start);
-	check(now_ms() - start <= limit_ms);
+	return now_ms() - start;
 }
 
 void unbind_promptly(struct binding *binding)
 {
-	unbind_within(binding, PROMPT_UNBIND_MS);
+	uint64_t took = unbind_timed(binding);
+
+	note("unbinding took %" PRIu64 " ms", took);
+	check(took <= PROMPT_UNBIND_MS);
 }
 
 void bind_again(struct binding *binding)

@@ -22,7 +22,8 @@ struct binding {
 
 /* The steps, for a family that has other ways of using its device. The first may skip. */
 struct binding *find_binding(const struct rig *rig);
-void unbind_within(struct binding *binding, unsigned int limit_ms);
+/* Returns the milliseconds that it took. */
+uint64_t unbind_timed(struct binding *binding);
 void unbind_promptly(struct binding *binding);
 void bind_again(struct binding *binding);
 /* Writes the device's address to the driver's "bind" or "unbind". Returns 0 or an error number. */

@@ -13,6 +13,9 @@
 /* How long to watch for something that must not happen. */
 #define QUIET_MS 50
 
+/* A user without privileges. */
+#define NOBODY 65534
+
 struct waiter {
 	uint64_t deadline_ms;
 	unsigned int rounds;

@@ -95,3 +95,32 @@ int try_mmap(int fd, size_t pages, int flags, off_t page)
 
 	return mem == MAP_FAILED ? errno : munmap(mem, length);
 }
+
+unsigned int find_mappings(struct device_mapping *found)
+{
+	FILE *maps = check_ptr(fopen("/proc/self/maps", "r"));
+	unsigned int count = 0;
+	char line[512];
+
+	while (count < MAX_MAPPINGS && fgets(line, sizeof(line), maps)) {
+		unsigned long long start, end, offset;
+		char rights[5];
+
+		if (!strstr(line, "/infiniband/uverbs"))
+			continue;
+		if (sscanf(line, "%llx-%llx %4s %llx", &start, &end, rights, &offset) != 4)
+			fail("cannot parse %s", line);
+		found[count++] = (struct device_mapping){
+			.start = start,
+			.length = end - start,
+			.offset = offset,
+			.protection = (rights[0] == 'r' ? PROT_READ : 0) |
+				      (rights[1] == 'w' ? PROT_WRITE : 0),
+		};
+	}
+	fclose(maps);
+
+	if (!count)
+		skip("the provider maps nothing from the device");
+	return count;
+}

@@ -31,11 +31,24 @@ struct flaws {
 	bool driver_reply_unwritable;
 };
 
+#define MAX_MAPPINGS 32
+
+/* Something that the provider has mapped from the device. */
+struct device_mapping {
+	uintptr_t start;
+	size_t length;
+	off_t offset;
+	int protection;
+};
+
 int uverbs_open(const struct rig *rig);
 int flawed_command(int fd, uint32_t opcode, struct parts request, struct parts reply,
 		   const struct flaws *flaws);
 int plain_command(int fd, uint32_t opcode, struct parts request, struct parts reply);
 int uverbs_destroy(int fd, uint32_t opcode, uint32_t handle);
 int try_mmap(int fd, size_t pages, int flags, off_t page);
+
+/* Fills @found, which has room for MAX_MAPPINGS. Skips the case if there are none. */
+unsigned int find_mappings(struct device_mapping *found);
 
 #endif

@@ -37,13 +37,14 @@ struct worker {
 	int pipe;
 };
 
-static const char *rounds_text = "2", *slack_text = "1";
-static unsigned int rounds, slack;
+static const char *rounds_text = "2", *slack_text = "1", *seconds_text = "0";
+static unsigned int rounds, slack, seconds;
 
 static void prepare(void)
 {
 	rounds = parse_number("rounds", rounds_text, 1, 1000000);
 	slack = parse_number("slack", slack_text, 1, 100);
+	seconds = parse_number("seconds", seconds_text, 0, 1000000);
 	unbind_prepare();
 }
 
@@ -123,17 +124,23 @@ static void expect_recovery(struct rig *rig, struct worker worker, int patience_
 static void unbinding(struct rig *rig)
 {
 	struct binding *binding = find_binding(rig);
+	uint64_t total = 0, longest = 0;
 
 	for (unsigned int round = 0; round < rounds; round++) {
 		struct worker worker = start_worker(rig);
+		uint64_t took;
 
 		doing("round %u", round);
-		unbind_within(binding, slack * PROMPT_UNBIND_MS);
+		took = unbind_timed(binding);
+		total += took;
+		longest = MAX(longest, took);
 		await_worker(worker, PATIENCE_MS);
 		check_eq(lab_census(rig).objects, 0);
 		bind_again(binding);
 	}
 	pair_exercise(pair_open(rig_reopen(rig), NULL));
+	note("unbinding took %" PRIu64 " ms, and at most %" PRIu64 " ms", total / rounds, longest);
+	check(longest <= slack * PROMPT_UNBIND_MS);
 }
 
 static void firmware_death(struct rig *rig)
@@ -318,12 +325,13 @@ static void garbled_headers(struct rig *rig)
 	struct pair pair = pair_open(rig, NULL);
 	struct message *msgs = messages_create(pair, IN_FLIGHT, pair_clamp(pair, 9000));
 	struct region *closed = region_create(rig->pd, DEFAULT_BUFFER, IBV_ACCESS_LOCAL_WRITE);
+	uint64_t end = now_ms() + 1000ULL * seconds;
 	unsigned int outcomes[2] = {};
 
 	if (rig->target->far_port == ANY_PORT)
 		skip("needs --far-port, on InfiniBand");
 	lab_spoil_wire("garble", 20);
-	for (unsigned int round = 0; round < 25 * rounds; round++) {
+	for (unsigned int round = 0; round < 25 || now_ms() < end; round++) {
 		struct ibv_wc wc;
 
 		pair_restart(pair);
@@ -366,8 +374,8 @@ static const struct test_case cases[] = {
 };
 
 static const struct test_option options[] = {
-	{ "rounds", "NUMBER", "of unbinding, and of 100 garbled messages (default: 2)",
-	  &rounds_text },
+	{ "rounds", "NUMBER", "of unbinding (default: 2)", &rounds_text },
+	{ "seconds", "NUMBER", "the least time that each kind of message is garbled for", &seconds_text },
 	{ "slack", "FACTOR", "for the limits of 5 s to unbind and 15 s to recover (default: 1)",
 	  &slack_text },
 	{},

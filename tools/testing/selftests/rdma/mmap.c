@@ -1,48 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "message.h"
 #include "runner.h"
-
-#define MAX_MAPPINGS 32
-
-/* Something that the provider has mapped from the device. */
-struct mapping {
-	uintptr_t start;
-	size_t length;
-	off_t offset;
-	int protection;
-};
-
-static unsigned int find_mappings(struct mapping *found)
-{
-	FILE *maps = check_ptr(fopen("/proc/self/maps", "r"));
-	unsigned int count = 0;
-	char line[512];
-
-	while (count < MAX_MAPPINGS && fgets(line, sizeof(line), maps)) {
-		unsigned long long start, end, offset;
-		char rights[5];
-
-		if (!strstr(line, "/infiniband/uverbs"))
-			continue;
-		if (sscanf(line, "%llx-%llx %4s %llx", &start, &end, rights, &offset) != 4)
-			fail("cannot parse %s", line);
-		found[count++] = (struct mapping){
-			.start = start,
-			.length = end - start,
-			.offset = offset,
-			.protection = (rights[0] == 'r' ? PROT_READ : 0) |
-				      (rights[1] == 'w' ? PROT_WRITE : 0),
-		};
-	}
-	fclose(maps);
-
-	if (!count)
-		skip("the provider maps nothing from the device");
-	return count;
-}
+#include "uverbs.h"
 
 static void expect_refused(const struct rig *rig, size_t length, int protection, int flags,
 			   off_t offset)
@@ -69,10 +30,10 @@ static void offsets_never_handed_out(struct rig *rig)
 static void longer_than_offered(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
-	struct mapping found[MAX_MAPPINGS];
+	struct device_mapping found[MAX_MAPPINGS];
 	unsigned int count = find_mappings(found);
 
-	for (struct mapping *map = found; map < found + count; map++) {
+	for (struct device_mapping *map = found; map < found + count; map++) {
 		expect_refused(rig, map->length + page_size(), map->protection, MAP_SHARED,
 			       map->offset);
 		expect_refused(rig, 1 << 30, map->protection, MAP_SHARED, map->offset);
@@ -83,10 +44,10 @@ static void longer_than_offered(struct rig *rig)
 static void grown_afterwards(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
-	struct mapping found[MAX_MAPPINGS];
+	struct device_mapping found[MAX_MAPPINGS];
 	unsigned int count = find_mappings(found);
 
-	for (struct mapping *map = found; map < found + count; map++)
+	for (struct device_mapping *map = found; map < found + count; map++)
 		check(mremap((void *)map->start, map->length, map->length + page_size(),
 			     MREMAP_MAYMOVE) == MAP_FAILED);
 	pair_exercise(pair);
@@ -96,10 +57,10 @@ static void grown_afterwards(struct rig *rig)
 static void private_and_writable(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
-	struct mapping found[MAX_MAPPINGS];
+	struct device_mapping found[MAX_MAPPINGS];
 	unsigned int count = find_mappings(found);
 
-	for (struct mapping *map = found; map < found + count; map++)
+	for (struct device_mapping *map = found; map < found + count; map++)
 		expect_refused(rig, map->length, PROT_READ | PROT_WRITE, MAP_PRIVATE, map->offset);
 	pair_exercise(pair);
 }

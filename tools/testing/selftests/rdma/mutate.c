@@ -26,6 +26,8 @@
 #include <uapi/weft/cdma.h>
 #include <unistd.h>
 
+#include "preload.h"
+
 #define LONGEST_INPUT CDMA_ABI_MAX_LENGTH
 #define MOST_COPIES 8
 
@@ -88,14 +90,6 @@ static bool accepted(long result)
 {
 	__atomic_add_fetch(&tally[result >= 0], 1, __ATOMIC_RELAXED);
 	return result >= 0;
-}
-
-static bool is_node(int fd, const char *prefix)
-{
-	char link[32], path[PATH_MAX] = "";
-
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	return readlink(link, path, sizeof(path) - 1) > 0 && !strncmp(path, prefix, strlen(prefix));
 }
 
 /* Makes the system call with @input, which its arguments lead to, spoilt and then as it was. */
@@ -195,4 +189,4 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
 }
 
 /* And the other, which a library may have been built to call. */
-typeof(mmap) plain_mmap __asm__("mmap") __attribute__((__alias__("mmap64")));
+typeof(mmap) plain_mmap __asm__("mmap") __attribute__((__alias__("mmap64"), __copy__(mmap)));

@@ -16,9 +16,12 @@
 #define REGION_SIZE (256 * 1024)
 #define LOCKABLE_KIB 1024
 #define REGIONS (LOCKABLE_KIB * 1024 / REGION_SIZE)
-#define NOBODY 65534
 #define MOST_OBJECTS (1 << 18)
+#define MOST_CONTEXTS 2100
+/* By the kernel, and by the case itself. */
+#define OBJECTS_IN_USE 64
 #define MOST_ATTEMPTS 4
+#define KILLS_TO_CONFIRM 50
 
 enum kind {
 	KIND_CONTEXT,
@@ -36,6 +39,7 @@ struct kit {
 	struct rig *rig;
 	struct endpoint *model;
 	void *memory;
+	size_t region_size;
 };
 
 /* A way to fail the Nth step of something. @disarm tells whether there were that many. */
@@ -56,7 +60,8 @@ static void prepare(void)
 
 static struct kit kit_open(struct rig *rig)
 {
-	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE) };
+	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE),
+ REGION_SIZE };
 
 	memset(kit.memory, 0, REGIONS * REGION_SIZE);
 	return kit;
@@ -94,7 +99,7 @@ static void *create(const struct kit *kit, enum kind kind)
 		return ibv_alloc_pd(rig->context);
 	case KIND_MR:
 		return ibv_reg_mr(rig->pd, kit->memory + regions++ % REGIONS * REGION_SIZE,
-				  REGION_SIZE, IBV_ACCESS_LOCAL_WRITE);
+				  kit->region_size, IBV_ACCESS_LOCAL_WRITE);
 	case KIND_MW:
 		return ibv_alloc_mw(rig->pd, IBV_MW_TYPE_2);
 	case KIND_AH:
@@ -275,7 +280,7 @@ static void probe_loses_each(struct rig *rig)
 
 	saboteur->arm(rig, 0);
 	set_cables(rig, "down");
-	unbind_within(binding, UINT32_MAX);
+	unbind_timed(binding);
 	baseline = lab_census(rig);
 
 	for (nth = random_between(1, stride); struck; nth += stride) {
@@ -303,10 +308,12 @@ static void probe_loses_each(struct rig *rig)
 static void live(const struct rig *parent)
 {
 	struct rig *rig = rig_open_another(parent);
-	struct endpoint_config config = { .srq = rig->device.max_srq ? srq_create(rig, 4) : NULL };
-	struct pair pair = pair_open(rig, &config);
+	struct endpoint_config config = {
+		.buffer = 4 * page_size(),
+		.srq = rig->device.max_srq ? srq_create(rig, 4) : NULL,
+	};
 
-	transfer(messages_create(pair, DEFAULT_DEPTH / 2, 7000), DEFAULT_DEPTH / 2);
+	transfer(messages_create(pair_open(rig, &config), 2, 7000), 2);
 	release_all();
 }
 
@@ -321,9 +328,9 @@ static pid_t start_living(const struct rig *rig, unsigned int lives)
 	_exit(VERDICT_PASS);
 }
 
-static void kill_in_turn(const struct rig *rig, uint64_t life_us)
+static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t life_us)
 {
-	for (unsigned int round = 0; round < kills; round++) {
+	for (unsigned int round = 0; round < count; round++) {
 		pid_t child = start_living(rig, UINT32_MAX);
 		int status;
 
@@ -338,17 +345,22 @@ static void kill_in_turn(const struct rig *rig, uint64_t life_us)
 static void killed_at_random_moments(struct rig *rig)
 {
 	struct census baseline;
-	uint64_t start = now_ms(), life_us;
+	uint64_t start, life_us;
 	unsigned int attempt = 1;
 	int status;
 
-	check(waitpid(start_living(rig, 1), &status, 0) > 0 && !status);
+	/* The first life also pays for what is loaded once. */
+	for (int life = 0; life < 2; life++) {
+		start = now_ms();
+		check(waitpid(start_living(rig, 1), &status, 0) > 0 && !status);
+	}
 	life_us = 1000 * (now_ms() - start + 1);
 	baseline = lab_census(rig);
 
-	do
-		kill_in_turn(rig, life_us);
-	while (!back_at_baseline(rig, &baseline, attempt++));
+	note("a life takes %" PRIu64 " ms", life_us / 1000);
+	kill_in_turn(rig, kills, life_us);
+	while (!back_at_baseline(rig, &baseline, attempt++))
+		kill_in_turn(rig, MIN(kills, KILLS_TO_CONFIRM), life_us);
 	pair_exercise(pair_open(rig, NULL));
 }
 
@@ -393,16 +405,36 @@ static void locked_memory_runs_out(struct rig *rig)
 	pair_exercise(pair_open(rig, NULL));
 }
 
-static void domains_run_out(struct rig *rig)
+static const struct test_argument kinds[] = {
+	{ "context", KIND_CONTEXT }, { "pd", KIND_PD }, { "mr", KIND_MR }, { "mw", KIND_MW },
+	{ "ah", KIND_AH }, { "cq", KIND_CQ }, { "srq", KIND_SRQ }, { "qp", KIND_QP }, {},
+};
+
+/* Contexts have no stated limit, and on a device that gives them nothing they have none at all. */
+static void objects_run_out(struct rig *rig)
 {
+	const struct rlimit files = { 4 * MOST_CONTEXTS, 4 * MOST_CONTEXTS };
+	const struct ibv_device_attr *device = &rig->device;
+	const int limits[] = {
+		[KIND_PD] = device->max_pd, [KIND_MR] = device->max_mr, [KIND_MW] = device->max_mw,
+		[KIND_AH] = device->max_ah, [KIND_CQ] = device->max_cq, [KIND_SRQ] = device->max_srq,
+		[KIND_QP] = device->max_qp,
+	};
+	enum kind kind = rig->argument;
+	unsigned int count, most = kind == KIND_CONTEXT ? MOST_CONTEXTS : MOST_OBJECTS;
 	struct kit kit = kit_open(rig);
-	unsigned int count;
 	long peak_kib;
 
-	count = hoard(&kit, KIND_PD, MOST_OBJECTS, &peak_kib);
-	note("%u of %d", count, rig->device.max_pd);
-	check(count < (unsigned int)rig->device.max_pd &&
-	      count + 64 > (unsigned int)rig->device.max_pd);
+	if (!device_has(rig, kind) || limits[kind] >= MOST_OBJECTS)
+		skip("the device has no such objects, or no end of them");
+	check_ok(setrlimit(RLIMIT_NOFILE, &files));
+	kit.region_size = 1;
+
+	count = hoard(&kit, kind, most, &peak_kib);
+	note("%u of %d", count, limits[kind]);
+	if (kind == KIND_CONTEXT && count == most)
+		skip("the device has no such objects, or no end of them");
+	check(count < most && count + OBJECTS_IN_USE > (unsigned int)limits[kind]);
 	pair_exercise(pair_open(rig, NULL));
 }
 
@@ -411,7 +443,7 @@ static const struct test_case cases[] = {
 	CASE_WITH(probe_loses_each, steps, 0),
 	CASE(killed_at_random_moments),
 	CASE(locked_memory_runs_out),
-	CASE(domains_run_out),
+	CASE_WITH(objects_run_out, kinds, 0),
 	{},
 };
 
