@@ -310,7 +310,8 @@ static void loss_spares_management(void)
 /* Gets change nothing, so the subnet must still work. Sets need only leave the agent standing. */
 static struct mad random_mad(u8 method)
 {
-	struct mad mad = smp(method, random_below(SMP_LED_INFO + 1), random_u64() >> random_below(64));
+	struct mad mad =
+		smp(method, random_below(SMP_LED_INFO + 1), random_u64() >> random_below(64));
 
 	random_fill(mad.data, SMP_DATA_LEN);
 	random_fill(mad.initial_path, SMP_MAX_HOPS);

@@ -78,6 +78,9 @@ void host_enable_port(void)
 {
 	EXPECT(!host_command(HOST_CMD(PORT_IDENTIFY, header)).status);
 	host_write32(IONIC_REG_CMD_DATA, NIC_SPEED);
-	EXPECT(!host_command(HOST_CMD(PORT_INIT, init_part, .info = htole64(HOST_PORT_INFO))).status);
-	EXPECT(!host_command(HOST_CMD(PORT_SETATTR, port_attr, .value = htole32(IONIC_PORT_ENABLED))).status);
+	EXPECT(!host_command(HOST_CMD(PORT_INIT, init_part, .info = htole64(HOST_PORT_INFO)))
+			.status);
+	EXPECT(!host_command(
+			HOST_CMD(PORT_SETATTR, port_attr, .value = htole32(IONIC_PORT_ENABLED)))
+			.status);
 }

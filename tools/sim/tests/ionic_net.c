@@ -460,7 +460,9 @@ static void ionic_takes_any_ethernet_descriptor(void)
 	for_each_step(i, 20) {
 		enum ionic_qtype qtype = one_in(2) ? IONIC_QTYPE_TX : IONIC_QTYPE_RX;
 		u16 piece = htole16(random_below(BUFFER_STRIDE));
-		struct ionic_eth_rx rx = { .scatter = 1, .length = piece, .address = htole64(buffer(0)) };
+		struct ionic_eth_rx rx = { .scatter = 1,
+					   .length = piece,
+					   .address = htole64(buffer(0)) };
 		struct ionic_eth_tx tx = {
 			.control = htole64(FIELD_PREP(IONIC_ETH_TX_ADDRESS, buffer(0))),
 			.length = piece,

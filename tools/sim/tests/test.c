@@ -11,7 +11,7 @@ const struct test *const suites[] = {
 	core_tests,	    transport_tests,   fabric_tests,	      roce_tests,
 	arbel_tests,	    ionic_rdma_tests,  ionic_violation_tests, ionic_net_tests,
 	cdma_request_tests, cdma_queue_tests,  cdma_command_tests,    hfi_chip_tests,
-	hfi_send_tests,	    hfi_receive_tests, fault_tests, NULL,
+	hfi_send_tests,	    hfi_receive_tests, fault_tests,	      NULL,
 };
 
 static struct {

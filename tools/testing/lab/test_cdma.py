@@ -115,8 +115,8 @@ test_cdma = suite_tests(
         )
         for distro in DISTROS
     ),
-    # Without an IOMMU, a region's pages are scattered on the bus too.
     Suite("cdma-debug", f"--node cdma,cdma --selftests {DEBUG}", "cdma.sh", CASES, full=True),
+    # Without an IOMMU, a region's pages are scattered on the bus too.
     Suite("cdma-direct", "--node cdma,cdma --selftests", "cdma.sh", CASES, full=True),
     Suite(
         "cdma-endurance",

@@ -46,12 +46,9 @@ CASES = [
     "keyed.manager_hears_of_a_wrong_key",
     "sysfs_shows_contexts_and_counters",
 ]
+OPTIONS = "--node sinai,hfi-dual --no-sm --selftests"
 
 test_hfi_mad = suite_tests(
-    Suite(
-        "hfi-mad",
-        "--node sinai,hfi-dual --no-sm --selftests --timeout 900",
-        "hfi_mad.sh qib0",
-        CASES,
-    )
+    Suite("hfi-mad", f"{OPTIONS} --timeout 900", "hfi_mad.sh qib0", CASES),
+    Suite("hfi-mad-debug", f"{OPTIONS} {DEBUG}", "hfi_mad.sh qib0", CASES, full=True),
 )

@@ -96,7 +96,9 @@ def thorough(family, group):
 test_survival = suite_tests(
     *map(quick, FAMILIES),
     *(thorough(family, group) for family in FAMILIES for group in SCENARIOS),
-    survival("hfi-dual", "exhaustion", f"{QUICK} --memory 4G", "slack=1", {"objects_run_out": ONCE}),
+    survival(
+        "hfi-dual", "exhaustion", f"{QUICK} --memory 4G", "slack=1", {"objects_run_out": ONCE}
+    ),
 )
 
 

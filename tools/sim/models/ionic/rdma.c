@@ -18,7 +18,8 @@ void ionic_rdma_create(struct ionic *ionic)
 	ionic->rdma = rdma;
 }
 
-static struct ionic_queue_range range_of(const struct ionic *ionic, enum rdma_qtype qtype, enum rdma_kind kind)
+static struct ionic_queue_range range_of(const struct ionic *ionic, enum rdma_qtype qtype,
+					 enum rdma_kind kind)
 {
 	return (struct ionic_queue_range){
 		.qtype = qtype,

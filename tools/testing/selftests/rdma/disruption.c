@@ -375,7 +375,8 @@ static const struct test_case cases[] = {
 
 static const struct test_option options[] = {
 	{ "rounds", "NUMBER", "of unbinding (default: 2)", &rounds_text },
-	{ "seconds", "NUMBER", "the least time that each kind of message is garbled for", &seconds_text },
+	{ "seconds", "NUMBER", "the least time that each kind of message is garbled for",
+	  &seconds_text },
 	{ "slack", "FACTOR", "for the limits of 5 s to unbind and 15 s to recover (default: 1)",
 	  &slack_text },
 	{},

@@ -61,7 +61,7 @@ static void prepare(void)
 static struct kit kit_open(struct rig *rig)
 {
 	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE),
- REGION_SIZE };
+			   REGION_SIZE };
 
 	memset(kit.memory, 0, REGIONS * REGION_SIZE);
 	return kit;
@@ -406,8 +406,9 @@ static void locked_memory_runs_out(struct rig *rig)
 }
 
 static const struct test_argument kinds[] = {
-	{ "context", KIND_CONTEXT }, { "pd", KIND_PD }, { "mr", KIND_MR }, { "mw", KIND_MW },
-	{ "ah", KIND_AH }, { "cq", KIND_CQ }, { "srq", KIND_SRQ }, { "qp", KIND_QP }, {},
+	{ "context", KIND_CONTEXT }, { "pd", KIND_PD }, { "mr", KIND_MR },
+	{ "mw", KIND_MW },	     { "ah", KIND_AH }, { "cq", KIND_CQ },
+	{ "srq", KIND_SRQ },	     { "qp", KIND_QP }, {},
 };
 
 /* Contexts have no stated limit, and on a device that gives them nothing they have none at all. */
@@ -416,8 +417,9 @@ static void objects_run_out(struct rig *rig)
 	const struct rlimit files = { 4 * MOST_CONTEXTS, 4 * MOST_CONTEXTS };
 	const struct ibv_device_attr *device = &rig->device;
 	const int limits[] = {
-		[KIND_PD] = device->max_pd, [KIND_MR] = device->max_mr, [KIND_MW] = device->max_mw,
-		[KIND_AH] = device->max_ah, [KIND_CQ] = device->max_cq, [KIND_SRQ] = device->max_srq,
+		[KIND_PD] = device->max_pd, [KIND_MR] = device->max_mr,
+		[KIND_MW] = device->max_mw, [KIND_AH] = device->max_ah,
+		[KIND_CQ] = device->max_cq, [KIND_SRQ] = device->max_srq,
 		[KIND_QP] = device->max_qp,
 	};
 	enum kind kind = rig->argument;
@@ -439,12 +441,9 @@ static void objects_run_out(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE_WITH(verbs_lose_each, steps, 0),
-	CASE_WITH(probe_loses_each, steps, 0),
-	CASE(killed_at_random_moments),
-	CASE(locked_memory_runs_out),
-	CASE_WITH(objects_run_out, kinds, 0),
-	{},
+	CASE_WITH(verbs_lose_each, steps, 0), CASE_WITH(probe_loses_each, steps, 0),
+	CASE(killed_at_random_moments),	      CASE(locked_memory_runs_out),
+	CASE_WITH(objects_run_out, kinds, 0), {},
 };
 
 static const struct test_option options[] = {
