@@ -7,7 +7,7 @@ PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
 # A file's tests share its boots, so they stay in one process.
 PYTEST += --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test test-full coverage lint format pytest
+.PHONY: demo test test-full coverage bench lint format pytest
 
 demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
 	@scripts/weft-lab run --node arbel --node arbel scripts/demo/demo.sh
@@ -22,6 +22,10 @@ coverage: pytest ## Run the tests of the debug kernel, and count the drivers' li
 	@rm -f build/test/*/*/gcov.tar
 	@$(PYTEST) --full -k debug $(TESTS)
 	@scripts/weft-lab exec scripts/coverage build/test/*/*/gcov.tar
+
+bench: ## Measure beside the in-tree drivers and Soft-RoCE (BENCH= passes options)
+	@cd scripts && python3 -c 'from weftlab import host; host.install("python3-matplotlib")'
+	@PYTHONPATH=tools /usr/bin/python3 -m bench $(BENCH)
 
 lint: ## Run the linters (CHECKS= picks some)
 	@scripts/lint $(CHECKS)

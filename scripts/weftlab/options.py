@@ -138,6 +138,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     )
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
+    flag("--count-instructions", "advance each guest's clock by 1 ns for each instruction")
     single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}")
     flag("--no-sm", "do not start OpenSM, so that InfiniBand ports stay inactive")
     repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
@@ -218,6 +219,7 @@ def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
         selftests=options.selftests,
         memory_mib=options.memory,
         iommu=options.iommu,
+        count_instructions=options.count_instructions,
         kernel_arguments=tuple(options.kernel_arg),
         cables=options.fabric or (),
         subnet_manager=not options.no_sm,

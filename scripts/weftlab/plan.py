@@ -121,6 +121,7 @@ class Plan:
     selftests: bool
     memory_mib: int
     iommu: bool
+    count_instructions: bool
     kernel_arguments: tuple[str, ...]
     # Between InfiniBand switches. With none there is one switch.
     cables: tuple[Cable, ...]

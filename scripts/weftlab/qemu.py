@@ -34,14 +34,18 @@ IPXE_MEMORY_MIB = 256
 class _Machine:
     """The options of one QEMU, and the host files that they name."""
 
-    def __init__(self, node: Node, sockets: Path, memory_mib: int, iommu: bool) -> None:
+    def __init__(
+        self, node: Node, sockets: Path, memory_mib: int, iommu: bool, counted: bool = False
+    ) -> None:
         self._node = node
         self._words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
         self._binds = {SOCKETS: sockets}
         self.add("-name", node.name)
         self.add("-display", "none")
         self.add("-smp", str(node.cpus))
-        if host.has_kvm():
+        if counted:
+            self.add("-icount", "shift=0")
+        if host.has_kvm() and not counted:
             self.add("-accel", "kvm,kernel-irqchip=split")
             # The models' BARs are trapped, and KVM cannot emulate a MOVDIR64B that writes to one.
             self.add("-cpu", "host,movdir64b=off")
@@ -104,7 +108,7 @@ def linux(
     terminal: bool,
 ) -> Command:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
-    machine = _Machine(node, sockets, plan.memory_mib, plan.iommu)
+    machine = _Machine(node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions)
     machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
     arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
     machine.add("-kernel", machine.file(images.kernel))

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "control.h"
@@ -11,6 +12,7 @@
 #include "loop.h"
 #include "pci/pci.h"
 #include "record.h"
+#include "sched.h"
 
 #define LEAST_ROOM 256
 #define MAX_FAULT_AMOUNT 1000000
@@ -303,6 +305,28 @@ static const char *tell_census(int fd, char *args)
 	return error;
 }
 
+static const char *tell_effort(int fd, char *args)
+{
+	struct device *device;
+	const char *error = find_device(args, &device, NULL);
+
+	if (!error)
+		dprintf(fd, "reads=%" PRIu64 " writes=%" PRIu64 " interrupts=%" PRIu64 " commands=%" PRIu64 "\n",
+			device->effort.reads, device->effort.writes, device->effort.interrupts,
+			device->effort.commands);
+	return error;
+}
+
+static const char *tell_clock(int fd, char *args)
+{
+	struct timespec busy;
+
+	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &busy);
+	dprintf(fd, "now=%" PRIu64 " busy=%" PRIu64 "\n", time_now(),
+		(u64)(busy.tv_sec * NSEC_PER_SEC + busy.tv_nsec));
+	return NULL;
+}
+
 static const char *inject_into(const char *name, enum device_fault fault, unsigned int amount)
 {
 	struct device *device = device_find(name);
@@ -441,6 +465,10 @@ static const struct {
 	  .run = control_revision },
 	{ "census", "NAME: count its objects and mapped bytes, and faults that struck",
 	  .tell = tell_census },
+	{ "effort", "NAME: count its register accesses, interrupts and commands",
+	  .tell = tell_effort },
+	{ "clock", "- tell the host's time and the simulator's processor time, in ns",
+	  .tell = tell_clock },
 	{ "mark", "TEXT: write a mark to the command record", .run = control_mark },
 	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on",
 	  .run = control_tolerate },

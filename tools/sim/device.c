@@ -56,6 +56,7 @@ bool device_tolerate(struct device *device, const char *name)
 
 bool device_refuses_command(struct device *device)
 {
+	device->effort.commands++;
 	if (!device->refusal_in || --device->refusal_in)
 		return false;
 	device->refusals++;

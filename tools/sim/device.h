@@ -53,6 +53,14 @@ struct model {
 	bool without_firmware;
 };
 
+/* What a driver has cost the device so far. Each access of a BAR counts once, whatever its size. */
+struct effort {
+	u64 reads;
+	u64 writes;
+	u64 interrupts;
+	u64 commands;
+};
+
 struct device {
 	const struct model *model;
 	const char *name;
@@ -62,6 +70,7 @@ struct device {
 	u32 lapses_seen;
 	unsigned int violations;
 	struct pci_function *pci;
+	struct effort effort;
 
 	unsigned int refusal_in; /* which command from now will be refused, or 0 */
 	unsigned int refusals;

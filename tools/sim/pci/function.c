@@ -16,6 +16,8 @@ static ssize_t bar_access(vfu_ctx_t *vfu, int number, char *buf, size_t len, lof
 	struct pci_function *pci = vfu_get_private(vfu);
 	const struct pci_bar *bar = &pci->description->bars[number];
 
+	pci->device->effort.reads += !write;
+	pci->device->effort.writes += write;
 	if (pci->absent) {
 		if (!write)
 			memset(buf, UINT8_MAX, len);

@@ -24,6 +24,7 @@ void pci_intx_set(struct pci_function *pci, bool asserted)
 	if (pci->intx_asserted == asserted)
 		return;
 	pci->intx_asserted = asserted;
+	pci->device->effort.interrupts += asserted && !pci_msix_enabled(pci);
 	intx_pulse(pci);
 }
 
@@ -41,6 +42,7 @@ void pci_msix_raise(struct pci_function *pci, unsigned int vector)
 		pci->interrupts_to_lose--;
 		pci->interrupts_lost++;
 	} else {
+		pci->device->effort.interrupts++;
 		msix_send(pci, vector);
 	}
 }

@@ -23,7 +23,7 @@ RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast m
 # host or a script to drive them. A test that has a native library as a prerequisite, such as
 # $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
-PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation
+PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation rdma/cost
 PRELOADS := rdma/mutate.so rdma/inspect.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs

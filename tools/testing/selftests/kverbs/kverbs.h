@@ -81,6 +81,7 @@ extern const struct kv_case kv_cq_cases[];
 extern const struct kv_case kv_mr_cases[];
 extern const struct kv_case kv_rw_cases[];
 extern const struct kv_case kv_ah_cases[];
+extern const struct kv_case kv_cost_cases[];
 
 /* main.c.  A case has a thread of its own, which a failed check or a skip ends. */
 __printf(5, 6)

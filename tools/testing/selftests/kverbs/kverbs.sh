@@ -23,6 +23,7 @@ usage() {
 	  -c, --case PREFIX      run only the cases whose names begin with this
 	  -s, --seed NUMBER      for all random data and choices (default: 1)
 	  -t, --timeout SECONDS  for each case (default: $patience)
+	      --observer PROGRAM for the case count_accesses, which runs it between its steps
 	  -h, --help             show this text
 	END
 }
@@ -58,6 +59,7 @@ while (($#)); do
 	-c | --case) parameters+=("only=${2?$1 needs a value}") ;;
 	-s | --seed) parameters+=("seed=${2?$1 needs a value}") ;;
 	-t | --timeout) patience=${2?$1 needs a value} ;;
+	--observer) parameters+=("observer=${2?$1 needs a value}") ;;
 	--disruptive) shift && continue ;;
 	-h | --help) usage && exit ;;
 	*) echo "${0##*/}: unknown option $1; --help lists the options" >&2 && exit 2 ;;

@@ -39,7 +39,7 @@ static const struct {
 };
 
 static const struct kv_case *const kv_suites[] = {
-	kv_post_cases, kv_cq_cases, kv_mr_cases, kv_rw_cases, kv_ah_cases,
+	kv_post_cases, kv_cq_cases, kv_mr_cases, kv_rw_cases, kv_ah_cases, kv_cost_cases,
 };
 
 struct kv_action {

@@ -259,15 +259,21 @@ static void message_seal(struct message *msg)
 }
 
 /* Post @msgs as one list and return how many were accepted. */
-unsigned int messages_try_send(struct message *msgs, unsigned int count)
+/* Fills the sources, and returns the requests as one list. */
+struct ibv_send_wr *messages_link(struct message *msgs, unsigned int count)
 {
-	struct ibv_send_wr *bad = NULL;
-
 	for (unsigned int i = 0; i < count; i++) {
 		message_seal(&msgs[i]);
 		msgs[i].wr.next = i + 1 < count ? &msgs[i + 1].wr : NULL;
 	}
-	if (!ibv_post_send(msgs->pair.from->qp, &msgs->wr, &bad))
+	return &msgs->wr;
+}
+
+unsigned int messages_try_send(struct message *msgs, unsigned int count)
+{
+	struct ibv_send_wr *bad = NULL;
+
+	if (!ibv_post_send(msgs->pair.from->qp, messages_link(msgs, count), &bad))
 		return count;
 
 	for (unsigned int i = 0; i < count; i++)

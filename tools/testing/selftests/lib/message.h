@@ -51,6 +51,7 @@ struct ibv_recv_wr message_recv_wr(struct message *msg);
 
 /* The steps of a transfer, for cases that do something in between. */
 void messages_post_recv(struct message *msgs, unsigned int count);
+struct ibv_send_wr *messages_link(struct message *msgs, unsigned int count);
 unsigned int messages_try_send(struct message *msgs, unsigned int count);
 void messages_send(struct message *msgs, unsigned int count);
 void messages_post(struct message *msgs, unsigned int count);

@@ -21,6 +21,7 @@ struct waiter {
 	unsigned int rounds;
 };
 
+uint64_t now_ns(void);
 uint64_t now_ms(void);
 void sleep_ms(unsigned int ms);
 

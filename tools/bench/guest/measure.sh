@@ -1,0 +1,166 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#
+# measure.sh MEASUREMENT...
+#
+# Each measurement is a function here, and prints its samples as lines "figure NAME VALUE". None
+# of them knows whose driver is bound.
+#
+# The functions are called by name, which shellcheck takes for never.
+# shellcheck disable=SC2317
+set -eu -o pipefail
+shopt -s inherit_errexit nullglob
+
+readonly TESTS=/opt/weft/selftests DEVICE=/sys/class/infiniband/$WEFT_DEVICE
+readonly PERFTEST_PORT=18515 IPERF_PORT=5201 REPEATS=3
+
+# TrueScale's drivers copy in software between the QPs of one port, so traffic goes to the other.
+far_port=1
+[[ $(<"$DEVICE/device/vendor") != 0x1077 ]] || far_port=2
+
+user() {
+	$TESTS/rdma/cost --device "$WEFT_DEVICE" --port 1 --far-port $far_port --timeout 600 \
+		--observer "$PWD/observer" --case "$1"
+}
+
+kernel() {
+	local ports=(--port 1)
+	((far_port == 1)) || ports+=(--far-port "$far_port")
+	$TESTS/kverbs/kverbs.sh --device "$WEFT_DEVICE" "${ports[@]}" --observer "$PWD/observer" \
+		--case "$1"
+}
+
+kernel_instructions() {
+	user time_known_loop
+	kernel time_data_path
+}
+
+user_instructions() {
+	user time_data_path.rc_send
+}
+
+# CDMA has neither receives nor kernel verbs.
+accesses() {
+	if [[ $WEFT_DEVICE == *cdma* ]]; then
+		user count_accesses.rc_write
+	else
+		user count_accesses.rc_send
+		kernel count_accesses
+	fi
+}
+
+qp_commands() {
+	user count_qp_cycle
+}
+
+qp_time() {
+	user time_qp_cycle
+}
+
+huge_region() {
+	echo 512 >/proc/sys/vm/nr_hugepages
+	user time_huge_region
+	echo 0 >/proc/sys/vm/nr_hugepages
+}
+
+objects() {
+	echo 1000000 >/proc/sys/vm/max_map_count
+	user time_objects
+}
+
+await_listener() {
+	until grep -qsi ":$(printf %04x "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6; do
+		sleep 0.1
+	done
+}
+
+# perftest NAME DEVICE TOOL BYTES RESULT: both ends are in this guest.
+perftest() {
+	local options=(--ib-dev "$2" --size "$4" --output "$5" --duration 2 --CPU-freq) value
+	local port=/sys/class/infiniband/$2/ports/1
+	if [[ $(<"$port/link_layer") == Ethernet ]]; then
+		value=$(grep -l ':ffff:c613:' "$port"/gids/* 2>/dev/null | sort -V | tail -1 || true)
+		options+=(--gid-index "${value##*/}")
+	fi
+	"$3" "${options[@]}" --ib-port $far_port >/dev/null &
+	await_listener $PERFTEST_PORT
+	value=$("$3" "${options[@]}" localhost | tail -1)
+	wait $!
+	echo "figure $1 $value"
+}
+
+# With Soft-RoCE as the guest's second adapter, the two take turns.
+traffic() {
+	local i rxe
+	for ((i = 0; i < REPEATS; i++)); do
+		perftest write_bw "$WEFT_DEVICE" ib_write_bw 65536 bandwidth
+		perftest send_lat "$WEFT_DEVICE" ib_send_lat 8 latency
+		for rxe in /sys/class/infiniband/rxe*; do
+			perftest write_rate "$WEFT_DEVICE" ib_write_bw 8 message_rate
+			perftest rxe.write_bw "${rxe##*/}" ib_write_bw 65536 bandwidth
+			perftest rxe.send_lat "${rxe##*/}" ib_send_lat 8 latency
+			perftest rxe.write_rate "${rxe##*/}" ib_write_bw 8 message_rate
+		done
+	done
+}
+
+tcp() {
+	if ((WEFT_NODE == 0)); then
+		iperf3 --server --daemon
+		await_listener $IPERF_PORT
+	fi
+	weft-barrier
+	if ((WEFT_NODE == 1)); then
+		iperf3 --client rdma0 --omit 1 --time 5 --format K |
+			awk '/receiver/ { print "figure tcp", $7 / 1024 }'
+	fi
+	weft-barrier
+}
+
+idle() {
+	local i before after
+	((WEFT_NODE == 0)) || return 0
+	for ((i = 0; i < REPEATS; i++)); do
+		before=$(weft-fault clock)
+		sleep 3
+		after=$(weft-fault clock)
+		echo "$before $after" | awk -F '[ =]' '{ print "figure idle", ($8 - $4) / ($6 - $2) }'
+	done
+}
+
+# In KiB. The pages on the processors' own lists are free too, but MemFree leaves them out.
+free_memory() {
+	local cache
+	sleep 2
+	echo 3 >/proc/sys/vm/drop_caches
+	for cache in /sys/kernel/slab/*/shrink; do
+		echo 1 >"$cache"
+	done
+	echo 1 >/proc/sys/vm/stat_refresh
+	awk '$1 == "nr_free_pages" || $1 == "count:" { pages += $2 } END { print 4 * pages }' \
+		/proc/zoneinfo
+}
+
+# What an unbind gives back. It comes last, since the subnet manager and IPoIB must go first.
+memory() {
+	local function driver interface bound
+	function=$(readlink -f "$DEVICE/device")
+	driver=$(readlink -f "$function/driver")
+	modprobe --remove ib_ipoib
+	pkill --signal KILL --exact opensm || true
+	echo "${function##*/}" >"$driver/unbind"
+	echo "${function##*/}" >"$driver/bind"
+	for interface in "$function"/net/*; do
+		ip link set "${interface##*/}" up
+	done
+	free_memory >/dev/null
+	bound=$(free_memory)
+	echo "${function##*/}" >"$driver/unbind"
+	echo "figure memory $(($(free_memory) - bound))"
+}
+
+touch /tmp/observed
+for measurement; do
+	"$measurement"
+done
+cat /tmp/observed
