@@ -6,6 +6,15 @@
 
 #include "verbs.h"
 
+#define ARBEL_CQES_PER_PAGE	(PAGE_SIZE / sizeof(struct arbel_cqe))
+
+/* Sets of the packets that can end a receive. */
+#define ARBEL_WRITES_WITH_IMMEDIATE	(BIT(IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE) | \
+					 BIT(IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE))
+#define ARBEL_WITH_IMMEDIATE		(BIT(IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE) | \
+					 BIT(IB_OPCODE_SEND_LAST_WITH_IMMEDIATE) | \
+					 ARBEL_WRITES_WITH_IMMEDIATE)
+
 static bool arbel_cqe_ready(const struct arbel_cqe *cqe)
 {
 	return !(READ_ONCE(cqe->owner) & ARBEL_OWNER_HARDWARE);
@@ -16,7 +25,7 @@ static bool arbel_cqe_failed(const struct arbel_cqe *cqe)
 	return cqe->opcode >= ARBEL_CQE_RECV_ERROR;
 }
 
-static unsigned long arbel_cqe_key(const struct arbel_cqe *cqe)
+static __always_inline unsigned long arbel_cqe_key(const struct arbel_cqe *cqe)
 {
 	bool send = unlikely(arbel_cqe_failed(cqe)) ? cqe->opcode == ARBEL_CQE_SEND_ERROR :
 						      cqe->direction & ARBEL_CQE_SEND;
@@ -57,18 +66,14 @@ static enum ib_wc_status arbel_error_status(u8 syndrome)
 
 static void arbel_decode_send(const struct arbel_cqe *cqe, struct ib_wc *wc)
 {
-	switch (cqe->opcode) {
-	case ARBEL_WQE_SEND_IMM:
-		wc->wc_flags = IB_WC_WITH_IMM;
-		fallthrough;
-	case ARBEL_WQE_SEND:
-		wc->opcode = IB_WC_SEND;
-		break;
-	case ARBEL_WQE_WRITE_IMM:
-		wc->wc_flags = IB_WC_WITH_IMM;
-		fallthrough;
-	case ARBEL_WQE_WRITE:
-		wc->opcode = IB_WC_RDMA_WRITE;
+	u8 opcode = cqe->opcode;
+
+	switch (opcode) {
+	case ARBEL_WQE_WRITE ... ARBEL_WQE_SEND_IMM:
+		/* Among these four, one bit tells the sends and another the immediates. */
+		wc->opcode = opcode & (ARBEL_WQE_SEND ^ ARBEL_WQE_WRITE) ? IB_WC_SEND :
+									   IB_WC_RDMA_WRITE;
+		wc->wc_flags = opcode & (ARBEL_WQE_SEND ^ ARBEL_WQE_SEND_IMM) ? IB_WC_WITH_IMM : 0;
 		break;
 	case ARBEL_WQE_READ:
 		wc->opcode = IB_WC_RDMA_READ;
@@ -89,6 +94,8 @@ static void arbel_decode_send(const struct arbel_cqe *cqe, struct ib_wc *wc)
 
 static void arbel_decode_recv(const struct arbel_cqe *cqe, struct ib_wc *wc)
 {
+	u32 operation = BIT(FIELD_GET(ARBEL_CQE_BTH_OPERATION, cqe->opcode));
+
 	wc->opcode = IB_WC_RECV;
 	wc->byte_len = be32_to_cpu(cqe->length);
 	wc->src_qp = be32_get_bits(cqe->source_qpn, ARBEL_NUMBER);
@@ -96,18 +103,13 @@ static void arbel_decode_recv(const struct arbel_cqe *cqe, struct ib_wc *wc)
 	wc->sl = FIELD_GET(ARBEL_CQE_SL, cqe->sl);
 	wc->dlid_path_bits = FIELD_GET(ARBEL_PATH_BITS, cqe->grh_path_bits);
 	wc->pkey_index = be32_get_bits(cqe->immediate, ARBEL_CQE_PKEY_INDEX);
-	if (cqe->grh_path_bits & ARBEL_PATH_GRH)
-		wc->wc_flags = IB_WC_GRH;
+	wc->wc_flags = cqe->grh_path_bits & ARBEL_PATH_GRH ? IB_WC_GRH : 0;
 
-	switch (FIELD_GET(ARBEL_CQE_BTH_OPERATION, cqe->opcode)) {
-	case IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE:
-	case IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE:
-		wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
-		fallthrough;
-	case IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE:
-	case IB_OPCODE_SEND_LAST_WITH_IMMEDIATE:
+	if (unlikely(operation & ARBEL_WITH_IMMEDIATE)) {
 		wc->wc_flags |= IB_WC_WITH_IMM;
 		wc->ex.imm_data = cqe->immediate;
+		if (operation & ARBEL_WRITES_WITH_IMMEDIATE)
+			wc->opcode = IB_WC_RECV_RDMA_WITH_IMM;
 	}
 }
 
@@ -133,8 +135,8 @@ static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, str
 		cq->recent = wq;
 	}
 
-	if (wq->srq ? !arbel_srq_retire(wq->srq, wqe, &wc->wr_id) :
-		      !arbel_wq_retire(wq, wqe, &wc->wr_id))
+	if (unlikely(wq->srq) ? !arbel_srq_retire(wq->srq, wqe, &wc->wr_id) :
+				!arbel_wq_retire(wq, wqe, &wc->wr_id))
 		return false;
 
 	wc->qp = &wq->qp->ibqp;
@@ -175,32 +177,36 @@ int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	struct arbel_cq *cq = to_arbel_cq(ibcq);
 	/* Read first, so that all the device ever completed is polled before any flush. */
 	bool dead = weft_health_failed(&dev->health);
+	struct ib_wc *next = wc, *end = wc + max(count, 0);
+	struct arbel_cqe *cqe;
 	unsigned long flags;
 	u32 consumer;
-	int done = 0;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	for (consumer = cq->consumer; done < count; consumer++) {
-		struct arbel_cqe *cqe = arbel_cqe(cq, consumer);
-
-		if (!arbel_cqe_ready(cqe))
-			break;
+	consumer = cq->consumer;
+	cqe = arbel_cqe(cq, consumer);
+	while (next != end && arbel_cqe_ready(cqe)) {
 		/* The rest of the entry is valid only once the owner bit says so. */
 		dma_rmb();
 
-		if (likely(arbel_complete(cq, cqe, &wc[done])))
-			done++;
+		if (likely(arbel_complete(cq, cqe, next)))
+			next++;
 		else
 			arbel_drop(dev, cqe);
 		WRITE_ONCE(cqe->owner, ARBEL_OWNER_HARDWARE);
+
+		/* Entries are adjacent up to the end of a page, or of the ring. */
+		cqe++;
+		if (unlikely(!(++consumer & ibcq->cqe & (ARBEL_CQES_PER_PAGE - 1))))
+			cqe = arbel_cqe(cq, consumer);
 	}
 	if (consumer != cq->consumer)
 		arbel_cq_publish_consumer(cq, consumer);
 
 	if (unlikely(dead))
-		done += arbel_cq_flush(cq, count - done, wc + done);
+		next += arbel_cq_flush(cq, end - next, next);
 	spin_unlock_irqrestore(&cq->lock, flags);
-	return done;
+	return next - wc;
 }
 
 /* Whether polling would return something, on a device that is dead. */

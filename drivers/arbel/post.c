@@ -3,7 +3,8 @@
  * The kernel's data path, first half: posting work requests.
  *
  * Nothing here allocates, reads from the device, or takes any lock but that of
- * the queue itself.
+ * the queue itself. A request with one segment is handled inline, and all else
+ * by calls, so that the loops keep their state in registers.
  */
 #include <rdma/ib_cache.h>
 #include <rdma/ib_pack.h>
@@ -14,46 +15,71 @@
 #define ARBEL_ICRC_SIZE		4
 #define ARBEL_SMP_VL		15
 
-static const u8 arbel_wqe_opcodes[] = {
-	[IB_WR_RDMA_WRITE] = ARBEL_WQE_WRITE,
-	[IB_WR_RDMA_WRITE_WITH_IMM] = ARBEL_WQE_WRITE_IMM,
-	[IB_WR_SEND] = ARBEL_WQE_SEND,
-	[IB_WR_SEND_WITH_IMM] = ARBEL_WQE_SEND_IMM,
-	[IB_WR_RDMA_READ] = ARBEL_WQE_READ,
-	[IB_WR_ATOMIC_CMP_AND_SWP] = ARBEL_WQE_CMP_SWAP,
-	[IB_WR_ATOMIC_FETCH_AND_ADD] = ARBEL_WQE_FETCH_ADD,
+static const __be32 arbel_wqe_opcodes[] = {
+	[IB_WR_RDMA_WRITE] = cpu_to_be32(ARBEL_WQE_WRITE),
+	[IB_WR_RDMA_WRITE_WITH_IMM] = cpu_to_be32(ARBEL_WQE_WRITE_IMM),
+	[IB_WR_SEND] = cpu_to_be32(ARBEL_WQE_SEND),
+	[IB_WR_SEND_WITH_IMM] = cpu_to_be32(ARBEL_WQE_SEND_IMM),
+	[IB_WR_RDMA_READ] = cpu_to_be32(ARBEL_WQE_READ),
+	[IB_WR_ATOMIC_CMP_AND_SWP] = cpu_to_be32(ARBEL_WQE_CMP_SWAP),
+	[IB_WR_ATOMIC_FETCH_AND_ADD] = cpu_to_be32(ARBEL_WQE_FETCH_ADD),
+};
+
+#define ARBEL_SEND_FLAGS	(IB_SEND_SIGNALED | IB_SEND_SOLICITED)
+
+static const __be32 arbel_wqe_flags[] = {
+	[0] = cpu_to_be32(ARBEL_WQE_ALWAYS_SET),
+	[IB_SEND_SIGNALED] = cpu_to_be32(ARBEL_WQE_ALWAYS_SET | ARBEL_WQE_SIGNALED),
+	[IB_SEND_SOLICITED] = cpu_to_be32(ARBEL_WQE_ALWAYS_SET | ARBEL_WQE_SOLICITED),
+	[ARBEL_SEND_FLAGS] = cpu_to_be32(ARBEL_WQE_ALWAYS_SET | ARBEL_WQE_SIGNALED |
+					 ARBEL_WQE_SOLICITED),
 };
 
 /* The arbel_put_*() functions return the end of what they wrote, or NULL for a bad request. */
 
-static __always_inline void *arbel_put_sges(struct arbel_data_segment *segment,
-					    const struct ib_sge *sge, int count)
+static __always_inline void *arbel_put_sge(struct arbel_data_segment *segment,
+					   const struct ib_sge *sge, u32 length)
 {
+	segment->length = cpu_to_be32(length);
+	segment->lkey = cpu_to_be32(sge->lkey);
+	segment->address = cpu_to_be64(sge->addr);
+	return segment + 1;
+}
+
+static noinline void *arbel_put_sges(struct arbel_data_segment *segment, const struct ib_sge *sge,
+				     u32 count, u32 max_sge)
+{
+	if (count > max_sge)
+		return NULL;
 	for (; count; count--, sge++) {
+		if (sge->length > ARBEL_MAX_SGE_LENGTH)
+			return NULL;
 		/* To the device a length of zero means 2 GiB, so empty entries are left out. */
-		if (unlikely(sge->length - 1 >= ARBEL_MAX_SGE_LENGTH)) {
-			if (sge->length)
-				return NULL;
-			continue;
-		}
-		segment->length = cpu_to_be32(sge->length & ARBEL_DATA_LENGTH);
-		segment->lkey = cpu_to_be32(sge->lkey);
-		segment->address = cpu_to_be64(sge->addr);
-		segment++;
+		if (sge->length)
+			segment = arbel_put_sge(segment, sge, sge->length & ARBEL_DATA_LENGTH);
 	}
 	return segment;
 }
 
-static void *arbel_put_inline(struct arbel_inline_segment *segment, const struct ib_send_wr *wr,
-			      u32 room)
+/* Every WQE has room for such a list. */
+static __always_inline bool arbel_is_one_sge(const struct ib_sge *sge, int count)
+{
+	return likely(count == 1 && (s32)sge->length > 0);
+}
+
+static noinline void *arbel_put_inline(const struct arbel_qp *qp,
+				       struct arbel_inline_segment *segment,
+				       const struct ib_send_wr *wr)
 {
 	u32 length = 0;
 	int i;
 
+	if ((u32)wr->num_sge > qp->sq.max_sge || wr->opcode == IB_WR_RDMA_READ)
+		return NULL;
 	for (i = 0; i < wr->num_sge; i++) {
 		const struct ib_sge *sge = &wr->sg_list[i];
 
-		if (sge->length > room - length)
+		if (sge->length > qp->max_inline - length)
 			return NULL;
 		memcpy(segment->data + length, (void *)(uintptr_t)sge->addr, sge->length);
 		length += sge->length;
@@ -68,9 +94,11 @@ static void *arbel_put_inline(struct arbel_inline_segment *segment, const struct
 static __always_inline void *arbel_put_payload(struct arbel_qp *qp, void *at,
 					       const struct ib_send_wr *wr)
 {
-	if (wr->send_flags & IB_SEND_INLINE)
-		return arbel_put_inline(at, wr, qp->max_inline);
-	return arbel_put_sges(at, wr->sg_list, wr->num_sge);
+	if (unlikely(wr->send_flags & IB_SEND_INLINE))
+		return arbel_put_inline(qp, at, wr);
+	if (arbel_is_one_sge(wr->sg_list, wr->num_sge))
+		return arbel_put_sge(at, wr->sg_list, wr->sg_list->length);
+	return arbel_put_sges(at, wr->sg_list, wr->num_sge, qp->sq.max_sge);
 }
 
 static void *arbel_put_remote(struct arbel_remote_segment *segment, u64 address, u32 rkey)
@@ -81,7 +109,7 @@ static void *arbel_put_remote(struct arbel_remote_segment *segment, u64 address,
 	return segment + 1;
 }
 
-static void *arbel_put_atomic(void *at, const struct ib_atomic_wr *wr)
+static noinline void *arbel_put_atomic(void *at, const struct ib_atomic_wr *wr)
 {
 	struct arbel_atomic_segment *segment = arbel_put_remote(at, wr->remote_addr, wr->rkey);
 	bool swap = wr->wr.opcode == IB_WR_ATOMIC_CMP_AND_SWP;
@@ -91,7 +119,7 @@ static void *arbel_put_atomic(void *at, const struct ib_atomic_wr *wr)
 		return NULL;
 	segment->swap_add = cpu_to_be64(swap ? wr->swap : wr->compare_add);
 	segment->compare = cpu_to_be64(swap ? wr->compare_add : 0);
-	return arbel_put_sges((void *)(segment + 1), wr->wr.sg_list, 1);
+	return arbel_put_sges((void *)(segment + 1), wr->wr.sg_list, 1, 1);
 }
 
 static void *arbel_put_datagram(struct arbel_ud_segment *segment, const struct ib_ud_wr *wr)
@@ -108,9 +136,7 @@ static __always_inline void *arbel_put_request(struct arbel_qp *qp, struct arbel
 {
 	void *at = wqe + 1;
 
-	wqe->flags = cpu_to_be32(ARBEL_WQE_ALWAYS_SET |
-				 (wr->send_flags & IB_SEND_SIGNALED ? ARBEL_WQE_SIGNALED : 0) |
-				 (wr->send_flags & IB_SEND_SOLICITED ? ARBEL_WQE_SOLICITED : 0));
+	wqe->flags = arbel_wqe_flags[wr->send_flags & ARBEL_SEND_FLAGS];
 	wqe->immediate = 0;
 
 	switch (wr->opcode) {
@@ -125,11 +151,7 @@ static __always_inline void *arbel_put_request(struct arbel_qp *qp, struct arbel
 		wqe->immediate = wr->ex.imm_data;
 		fallthrough;
 	case IB_WR_RDMA_WRITE:
-		at = arbel_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
-		break;
 	case IB_WR_RDMA_READ:
-		if (wr->send_flags & IB_SEND_INLINE)
-			return NULL;
 		at = arbel_put_remote(at, rdma_wr(wr)->remote_addr, rdma_wr(wr)->rkey);
 		break;
 	default:
@@ -196,10 +218,11 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 	struct arbel_inline_segment *icrc;
 	int length;
 
+	if ((u32)wr->wr.num_sge > qp->sq.max_sge)
+		return NULL;
 	length = arbel_pack_mlx_headers(qp, wr, arbel_queue_at(&qp->memory, offset));
 	if (length < 0)
 		return NULL;
-	headers.length = length;
 
 	wqe->flags = cpu_to_be32((wr->wr.send_flags & IB_SEND_SIGNALED ? ARBEL_WQE_SIGNALED : 0) |
 				 (qp->ibqp.qp_type == IB_QPT_SMI ? ARBEL_MLX_VL15 : 0) |
@@ -209,7 +232,7 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 	wqe->mlx.dlid = av->dlid;
 	wqe->mlx.vcrc = 0;
 
-	icrc = arbel_put_payload(qp, arbel_put_sges((void *)(wqe + 1), &headers, 1), &wr->wr);
+	icrc = arbel_put_payload(qp, arbel_put_sge((void *)(wqe + 1), &headers, length), &wr->wr);
 	if (!icrc)
 		return NULL;
 	/* The device puts the invariant CRC in place of these bytes. */
@@ -218,67 +241,57 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 	return (void *)icrc + ARBEL_WQE_UNIT;
 }
 
-/* The requests that one doorbell will announce. It describes the first; links do the rest. */
-struct arbel_batch {
-	u32 count;
-	u32 word0;
-	u32 word1;
-};
-
-static __always_inline void arbel_ring_send(struct arbel_qp *qp, struct arbel_batch *batch)
+static __always_inline struct arbel_wqe_header *arbel_wqe(const struct arbel_wq *wq, u32 counter)
 {
-	/* The device may act on the record alone, so the WQEs must be there first. */
-	dma_wmb();
-	WRITE_ONCE(qp->sq.db.record->counter,
-		   cpu_to_be32(qp->sq.ring.head & ARBEL_DBREC_WQE_COUNTER));
-	arbel_ring(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
-		   batch->word0 | FIELD_PREP(ARBEL_SEND_DB_COUNT, batch->count), batch->word1);
-	batch->count = 0;
+	return wq->wqes[weft_ring_slot(&wq->ring, counter)];
 }
 
-static __always_inline int arbel_queue_send(struct arbel_qp *qp, const struct ib_send_wr *wr,
-					    struct arbel_batch *batch)
+/* Announces the requests from @first on. The doorbell describes that one, and links do the rest. */
+static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
 {
-	struct arbel_wq *sq = &qp->sq;
-	bool fence = wr->send_flags & IB_SEND_FENCE;
-	struct arbel_wqe_header *wqe, *previous;
-	u32 counter = sq->ring.head;
-	u32 offset, opcode, size;
+	const struct arbel_wqe_header *link = arbel_wqe(&qp->sq, first - 1);
+	u32 opcode = be32_get_bits(link->next, ARBEL_NEXT_OPCODE);
+	u32 size = be32_to_cpu(link->next_size), head = qp->sq.ring.head;
+
+	/* The device may act on the record alone, so the WQEs must be there first. */
+	dma_wmb();
+	WRITE_ONCE(qp->sq.db.record->counter, cpu_to_be32(head & ARBEL_DBREC_WQE_COUNTER));
+	arbel_ring(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
+		   FIELD_PREP(ARBEL_SEND_DB_COUNT, head - first) |
+		   FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)first) |
+		   (size & ARBEL_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) | opcode,
+		   FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) | (size & ARBEL_NEXT_SIZE));
+}
+
+static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct ib_send_wr *wr,
+					     u32 head)
+{
+	struct arbel_wqe_header *wqe = arbel_wqe(&qp->sq, head), *previous;
+	u32 opcode = wr->opcode, size;
 	void *end;
 
-	if (unlikely((u32)wr->opcode >= ARRAY_SIZE(arbel_wqe_opcodes) ||
-		     !(qp->opcodes & BIT(wr->opcode)) || (u32)wr->num_sge > sq->max_sge))
-		return -EINVAL;
-	if (unlikely(weft_ring_full(&sq->ring)))
-		return -ENOMEM;
-
-	offset = arbel_wqe_offset(sq, counter);
-	wqe = arbel_queue_at(&qp->memory, offset);
+	if (unlikely(opcode >= ARRAY_SIZE(arbel_wqe_opcodes) || !(qp->opcodes >> opcode & 1)))
+		return false;
 	if (unlikely(qp->service == ARBEL_SERVICE_MLX))
 		end = arbel_put_mlx_request(qp, wqe, ud_wr(wr));
 	else
 		end = arbel_put_request(qp, wqe, wr);
 	if (unlikely(!end))
-		return -EINVAL;
+		return false;
 
-	opcode = arbel_wqe_opcodes[wr->opcode];
-	size = (end - (void *)wqe) >> ARBEL_WQE_UNIT_SHIFT;
-	weft_ring_push(&sq->ring, wr->wr_id);
+	size = (end - (void *)wqe) >> ARBEL_WQE_UNIT_SHIFT | ARBEL_NEXT_RUNG;
+	if (unlikely(wr->send_flags & IB_SEND_FENCE))
+		size |= ARBEL_NEXT_FENCE;
+	/* Even the first of a list is linked to: retransmission walks the chain. */
+	previous = arbel_wqe(&qp->sq, head - 1);
+	weft_ring_push(&qp->sq.ring, head, wr->wr_id);
 
-	/* Even the first of a batch is linked to: retransmission walks the chain. */
-	previous = arbel_queue_at(&qp->memory, arbel_wqe_offset(sq, counter - 1));
-	WRITE_ONCE(previous->next, cpu_to_be32(offset | opcode));
+	WRITE_ONCE(previous->next,
+		   (previous->next & cpu_to_be32(ARBEL_NEXT_ADDRESS)) | arbel_wqe_opcodes[opcode]);
 	/* The size makes the link valid, and the device may be reading that WQE now. */
 	dma_wmb();
-	WRITE_ONCE(previous->next_size,
-		   cpu_to_be32(ARBEL_NEXT_RUNG | (fence ? ARBEL_NEXT_FENCE : 0) | size));
-
-	if (!batch->count++) {
-		batch->word0 = FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)counter) |
-			       (fence ? ARBEL_SEND_DB_FENCE : 0) | opcode;
-		batch->word1 = FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) | size;
-	}
-	return 0;
+	WRITE_ONCE(previous->next_size, cpu_to_be32(size));
+	return true;
 }
 
 /* A dead device still takes requests, for consumers drain queues by posting to them. */
@@ -290,27 +303,40 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 		arbel_flush_soon(dev);
 }
 
+/* Posts what one doorbell can announce, and returns the rest of the list. */
+static __always_inline const struct ib_send_wr *
+arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
+{
+	struct weft_ring *ring = &qp->sq.ring;
+	u32 first = ring->head, head = first;
+	u32 room = weft_ring_oldest(ring) + ring->size - first;
+	u32 end = first + min_t(u32, room, ARBEL_SEND_DB_MAX_COUNT);
+
+	for (; wr && likely(head != end); wr = wr->next, head++) {
+		if (unlikely(!arbel_queue_send(qp, wr, head))) {
+			*err = -EINVAL;
+			break;
+		}
+	}
+	if (likely(head != first))
+		arbel_ring_send(qp, first);
+	else if (wr && !*err)
+		*err = -ENOMEM;
+	return wr;
+}
+
 int arbel_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		    const struct ib_send_wr **bad_wr)
 {
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
-	struct arbel_batch batch = {};
 	unsigned long flags;
 	int err;
 
 	spin_lock_irqsave(&qp->sq.lock, flags);
 	/* The device would ignore the doorbell, and disagree with our counter ever after. */
 	err = likely(READ_ONCE(qp->state) >= IB_QPS_RTS) ? 0 : -EINVAL;
-
-	while (wr && !err) {
-		if (unlikely(batch.count == ARBEL_SEND_DB_MAX_COUNT))
-			arbel_ring_send(qp, &batch);
-		err = arbel_queue_send(qp, wr, &batch);
-		if (likely(!err))
-			wr = wr->next;
-	}
-	if (likely(batch.count))
-		arbel_ring_send(qp, &batch);
+	while (wr && !err)
+		wr = arbel_post_batch(qp, wr, &err);
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
 
 	if (unlikely(err))
@@ -319,21 +345,22 @@ int arbel_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 	return err;
 }
 
-static __always_inline bool arbel_put_scatter(struct arbel_wqe_header *wqe, u32 stride_shift,
-					      u32 max_sge, const struct ib_recv_wr *wr)
+/* The device reads on to the end of the stride unless it meets this. */
+static __always_inline void arbel_end_scatter(struct arbel_data_segment *end)
 {
-	struct arbel_data_segment *end;
+	end->length = 0;
+	end->lkey = cpu_to_be32(ARBEL_LKEY_END);
+	end->address = 0;
+}
 
-	if (unlikely((u32)wr->num_sge > max_sge))
-		return false;
-	end = arbel_put_sges((void *)(wqe + 1), wr->sg_list, wr->num_sge);
-	if (unlikely(!end))
-		return false;
+static noinline bool arbel_put_scatter(struct arbel_wqe_header *wqe, u32 stride_shift, u32 max_sge,
+				       const struct ib_recv_wr *wr)
+{
+	void *end = arbel_put_sges((void *)(wqe + 1), wr->sg_list, wr->num_sge, max_sge);
 
-	/* The device reads on to the end of the stride unless it meets this key. */
-	if ((void *)end < (void *)wqe + BIT(stride_shift))
-		*end = (struct arbel_data_segment){ .lkey = cpu_to_be32(ARBEL_LKEY_END) };
-	return true;
+	if (end && end < (void *)wqe + BIT(stride_shift))
+		arbel_end_scatter(end);
+	return end;
 }
 
 /* Receives have no doorbell: the device reads the record when a packet needs a buffer. */
@@ -344,39 +371,43 @@ static void arbel_publish_receives(struct arbel_db *db, u16 counter)
 	WRITE_ONCE(db->record->counter, cpu_to_be32(counter));
 }
 
-static __always_inline int arbel_queue_recv(struct arbel_qp *qp, const struct ib_recv_wr *wr)
+static __always_inline bool arbel_queue_recv(struct arbel_wq *rq, const struct ib_recv_wr *wr,
+					     u32 head)
 {
-	struct arbel_wq *rq = &qp->rq;
+	struct arbel_wqe_header *wqe = arbel_wqe(rq, head);
+	const struct ib_sge *sge = wr->sg_list;
 
-	if (unlikely(weft_ring_full(&rq->ring)))
-		return -ENOMEM;
-	if (!arbel_put_scatter(arbel_queue_at(&qp->memory, arbel_wqe_offset(rq, rq->ring.head)),
-			       rq->stride_shift, rq->max_sge, wr))
-		return -EINVAL;
-	weft_ring_push(&rq->ring, wr->wr_id);
-	return 0;
+	if (arbel_is_one_sge(sge, wr->num_sge))
+		arbel_end_scatter(arbel_put_sge((void *)(wqe + 1), sge, sge->length));
+	else if (!arbel_put_scatter(wqe, rq->stride_shift, rq->max_sge, wr))
+		return false;
+	weft_ring_push(&rq->ring, head, wr->wr_id);
+	return true;
 }
 
 int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		    const struct ib_recv_wr **bad_wr)
 {
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
+	struct arbel_wq *rq = &qp->rq;
 	unsigned long flags;
-	int err;
+	u32 head, end;
+	int err = 0;
 
-	spin_lock_irqsave(&qp->rq.lock, flags);
-	err = likely(READ_ONCE(qp->state) != IB_QPS_RESET && !ibqp->srq) ? 0 : -EINVAL;
-
-	while (wr && !err) {
-		err = arbel_queue_recv(qp, wr);
-		if (likely(!err))
+	spin_lock_irqsave(&rq->lock, flags);
+	head = rq->ring.head;
+	end = weft_ring_oldest(&rq->ring) + rq->ring.size;
+	if (likely(READ_ONCE(qp->state) != IB_QPS_RESET))
+		for (; wr && likely(head != end && arbel_queue_recv(rq, wr, head)); head++)
 			wr = wr->next;
-	}
-	arbel_publish_receives(&qp->rq.db, qp->rq.ring.head);
-	spin_unlock_irqrestore(&qp->rq.lock, flags);
+	arbel_publish_receives(&rq->db, head);
 
-	if (unlikely(err))
+	if (unlikely(wr)) {
 		*bad_wr = wr;
+		/* Beside an SRQ the queue has no slots, but it is not full. */
+		err = head == end && !ibqp->srq && qp->state != IB_QPS_RESET ? -ENOMEM : -EINVAL;
+	}
+	spin_unlock_irqrestore(&rq->lock, flags);
 	arbel_flush_if_dead(ibqp);
 	return err;
 }

@@ -191,6 +191,7 @@ static void arbel_wq_link(struct arbel_wq *wq, u32 next_size)
 
 		wqe->next = cpu_to_be32(arbel_wqe_offset(wq, i + 1));
 		wqe->next_size = cpu_to_be32(next_size);
+		wq->wqes[i] = wqe;
 	}
 }
 
@@ -206,9 +207,12 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	wq->srq = !send && qp->ibqp.srq ? to_arbel_srq(qp->ibqp.srq) : NULL;
 	wq->key = arbel_wq_key(qp->object.number, send);
 
+	wq->wqes = kvzalloc_objs(*wq->wqes, wq->size);
+	if (!wq->wqes)
+		return -ENOMEM;
 	err = weft_ring_init(&wq->ring, wq->size);
 	if (err)
-		return err;
+		goto err_free_wqes;
 	/* A send WQE's size is known only when it is posted. */
 	arbel_wq_link(wq, send ? 0 : arbel_recv_wqe_size(wq->max_sge) / ARBEL_WQE_UNIT);
 
@@ -225,6 +229,8 @@ err_release_db:
 	arbel_db_release(dev, qp->uar, &wq->db);
 err_destroy_ring:
 	weft_ring_destroy(&wq->ring);
+err_free_wqes:
+	kvfree(wq->wqes);
 	return err;
 }
 
@@ -235,6 +241,7 @@ static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct 
 		arbel_cq_purge(wq);
 		arbel_cq_remove_queue(wq);
 		weft_ring_destroy(&wq->ring);
+		kvfree(wq->wqes);
 	}
 	arbel_db_release(dev, qp->uar, &wq->db);
 }

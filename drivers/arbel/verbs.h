@@ -97,6 +97,7 @@ struct arbel_cq {
  * @db: the record that counts them for the device
  * @lock: excludes other posters
  * @ring: the outstanding requests
+ * @wqes: the WQE of each of its slots, which saves finding it among the memory's pieces
  * @qp: its queue pair
  * @cq: where it completes
  * @srq: the queue that stands in for it, or NULL
@@ -113,6 +114,7 @@ struct arbel_wq {
 	struct arbel_db db;
 	spinlock_t lock; /* taken inside a CQ's, by a reset only */
 	struct weft_ring ring;
+	struct arbel_wqe_header **wqes;
 	struct arbel_qp *qp;
 	struct arbel_cq *cq;
 	struct arbel_srq *srq;

@@ -16,6 +16,7 @@ int weft_ring_init(struct weft_ring *ring, u32 size)
 {
 	*ring = (struct weft_ring){
 		.size = size,
+		.mask = size - 1,
 		.wr_ids = kvzalloc_objs(*ring->wr_ids, size),
 	};
 	return ring->wr_ids ? 0 : -ENOMEM;

@@ -305,20 +305,21 @@ static noinline void ionic_drop(struct ionic_rdma *rdma, const struct ionic_pipe
 		  be32_to_cpu(cqe->owner), pipe->number);
 }
 
-/* Returns false if it ran out of room before the ring was empty. */
-static bool ionic_poll_pipe(struct ionic_rdma *rdma, struct ionic_cq *cq,
-			    struct ionic_pipe_cq *pipe, struct ionic_harvest *harvest)
+static __always_inline void ionic_poll_pipe(struct ionic_rdma *rdma, struct ionic_cq *cq,
+					    struct ionic_pipe_cq *pipe,
+					    struct ionic_harvest *harvest)
 {
-	const struct ionic_cqe *cqe;
+	const struct ionic_cqe *cqe = ionic_cqe_ready(pipe, pipe->consumer);
 
+	if (!cqe)
+		return;
 	/* This ends within a lap, since the device does not refill what has not been reported. */
-	while ((cqe = ionic_cqe_ready(pipe, pipe->consumer)) && harvest->next != harvest->end) {
+	do {
 		if (unlikely(!ionic_consume(cq, cqe, harvest)))
 			ionic_drop(rdma, pipe, cqe);
 		pipe->consumer++;
-	}
+	} while (harvest->next != harvest->end && (cqe = ionic_cqe_ready(pipe, pipe->consumer)));
 	ionic_cq_report(rdma, pipe, IONIC_CQ_REPORT_EVERY);
-	return !cqe;
 }
 
 /* Whatever the device did complete has been polled, so the stopped queues can be flushed. */
@@ -341,7 +342,7 @@ int ionic_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	struct ionic_cq *cq = to_ionic_cq(ibcq);
 	u32 other = rdma->limits.pipes - 1;
 	unsigned long flags;
-	bool drained;
+	u32 i;
 
 	spin_lock_irqsave(&cq->lock, flags);
 	/* Before any more entries, which could settle another queue and take its place. */
@@ -349,11 +350,11 @@ int ionic_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 		cq->unfinished = NULL;
 
 	cq->first_pipe ^= other;
-	drained = ionic_poll_pipe(rdma, cq, &cq->pipes[cq->first_pipe], &harvest);
-	if (other)
-		drained &= ionic_poll_pipe(rdma, cq, &cq->pipes[cq->first_pipe ^ 1], &harvest);
+	for (i = 0; i <= other && harvest.next != harvest.end; i++)
+		ionic_poll_pipe(rdma, cq, &cq->pipes[cq->first_pipe ^ i], &harvest);
 
-	if (unlikely(!list_empty(&cq->owed)) && drained && !cq->unfinished)
+	/* Room that is left shows that the pipes are empty. */
+	if (unlikely(!list_empty(&cq->owed)) && harvest.next != harvest.end && !cq->unfinished)
 		ionic_poll_owed(cq, &harvest);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return harvest.next - wc;

@@ -10,6 +10,7 @@
  * @head: requests ever posted; only the poster writes it
  * @tail: requests ever retired; only the poller writes it
  * @size: a power of two, or zero for a queue that takes nothing
+ * @mask: one less
  * @wr_ids: the consumer's name for the request in each slot
  *
  * Posters exclude each other and so do pollers, but neither takes the other's
@@ -19,6 +20,7 @@ struct weft_ring {
 	u32 head;
 	u32 tail;
 	u32 size;
+	u32 mask;
 	u64 *wr_ids;
 };
 
@@ -28,19 +30,19 @@ int weft_ring_flush(struct weft_ring *ring, struct ib_qp *qp, struct ib_wc *wc, 
 
 static inline u32 weft_ring_slot(const struct weft_ring *ring, u32 counter)
 {
-	return counter & (ring->size - 1);
+	return counter & ring->mask;
 }
 
-/* For the poster: how many slots it cannot use. */
-static inline u32 weft_ring_used(const struct weft_ring *ring)
+/* For the poster: the oldest request whose slot it cannot use. */
+static inline u32 weft_ring_oldest(const struct weft_ring *ring)
 {
 	/* Pairs with weft_ring_pop(): a slot is reused only after its name was read. */
-	return ring->head - smp_load_acquire(&ring->tail);
+	return smp_load_acquire(&ring->tail);
 }
 
 static inline bool weft_ring_full(const struct weft_ring *ring)
 {
-	return weft_ring_used(ring) == ring->size;
+	return ring->head - weft_ring_oldest(ring) == ring->size;
 }
 
 /* For the poller: how many requests it may look at. */
@@ -55,7 +57,7 @@ static inline u64 weft_ring_pop(struct weft_ring *ring, u32 counter)
 {
 	u64 wr_id = ring->wr_ids[weft_ring_slot(ring, counter)];
 
-	/* Pairs with weft_ring_used(). */
+	/* Pairs with weft_ring_oldest(). */
 	smp_store_release(&ring->tail, counter + 1);
 	return wr_id;
 }
@@ -65,12 +67,15 @@ static inline bool weft_ring_empty(const struct weft_ring *ring)
 	return READ_ONCE(ring->head) == READ_ONCE(ring->tail);
 }
 
-/* Call before the device can learn of the request, or its completion looks bogus. */
-static inline void weft_ring_push(struct weft_ring *ring, u64 wr_id)
+/*
+ * Call before the device can learn of the request, or its completion looks bogus. The poster
+ * passes the ring's @head, which it can keep in a register for the length of a list.
+ */
+static inline void weft_ring_push(struct weft_ring *ring, u32 head, u64 wr_id)
 {
-	ring->wr_ids[weft_ring_slot(ring, ring->head)] = wr_id;
+	ring->wr_ids[weft_ring_slot(ring, head)] = wr_id;
 	/* Pairs with weft_ring_outstanding(), after which the name is read. */
-	smp_store_release(&ring->head, ring->head + 1);
+	smp_store_release(&ring->head, head + 1);
 }
 
 /**
@@ -83,11 +88,11 @@ static inline void weft_ring_push(struct weft_ring *ring, u64 wr_id)
  */
 static inline bool weft_ring_retire(struct weft_ring *ring, u32 slot, u64 *wr_id)
 {
-	u32 skipped = weft_ring_slot(ring, slot - ring->tail);
+	u32 tail = ring->tail, skipped = weft_ring_slot(ring, slot - tail);
 
 	if (unlikely(skipped >= weft_ring_outstanding(ring)))
 		return false;
-	*wr_id = weft_ring_pop(ring, ring->tail + skipped);
+	*wr_id = weft_ring_pop(ring, tail + skipped);
 	return true;
 }
 

@@ -30,8 +30,12 @@ kernel() {
 		--case "$1"
 }
 
-kernel_instructions() {
+known_loop() {
 	user time_known_loop
+}
+
+kernel_instructions() {
+	known_loop
 	kernel time_data_path
 }
 

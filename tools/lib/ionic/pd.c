@@ -44,9 +44,7 @@ struct ibv_pd *ionic_alloc_pd(struct ibv_context *context)
 		return weft_refuse(error);
 	}
 
-	/* Controller memory saves a send a fetch. Receives are posted ahead, and gain nothing. */
 	pd->placement.pipe_mask = ionic_all_pipes(to_context(context));
-	pd->placement.cmb[IONIC_SEND] = IONIC_USE_CMB | IONIC_USE_EXPRESS;
 	return &pd->verbs;
 }
 

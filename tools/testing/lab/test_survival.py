@@ -71,9 +71,10 @@ def amounts(family, groups, *, full):
 
 
 def survival(family, name, options, setting, scenarios, *, full=True):
+    guests = 2 if family in INFINIBAND or "stream" in scenarios else 1
     return Suite(
         f"survival-{family}-{name}",
-        f"--node {family} --node {family} --selftests {options}",
+        f"{f'--node {family} ' * guests} --selftests {options}",
         " ".join(["survival.sh", setting, *map("{}={}".format, scenarios, scenarios.values())]),
         list(scenarios),
         full=full,
@@ -132,7 +133,7 @@ def test_in_tree_is_as_documented(family, scenario):
         family, f"in-tree-{scenario}", options, "slack=4 patience=150", {scenario: amount}
     )
     assert "the guests are up" in suite.run.stderr, suite.run.ending
-    verdicts = [case.ok for case in suite.reports["node1"].cases]
+    verdicts = [case.ok for case in suite.reports[suite.run.guests[-1]].cases]
     assert (verdicts != [True]) == (scenario in IN_TREE[family]), suite.run.ending
 
 

@@ -3,7 +3,8 @@
 #
 # Usage: survival.sh [slack=FACTOR] [patience=SECONDS] SCENARIO[=AMOUNT]...
 #
-# Puts node 1's adapter through the scenarios. Node 0 has the subnet manager, and takes the stream.
+# Puts the last guest's adapter through the scenarios. Where a subnet manager or the far end of the
+# stream is needed, node 0 is that.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -20,7 +21,8 @@ CASE_SECONDS=7000
 # shellcheck source=checks.sh
 . ./checks.sh
 
-readonly TESTS=/opt/weft/selftests CARD=node1.0
+readonly TESTS=/opt/weft/selftests SUBJECT=$((WEFT_NODES - 1))
+readonly CARD=node$SUBJECT.0
 declare -rA IN_TREE=([ib_mthca]=arbel [ionic]=ionic [ib_qib]=hfi)
 readonly FAMILY=${IN_TREE[${DRIVER##*/}]:-${DRIVER##*/weft_}}
 readonly TRACING=/sys/kernel/tracing
@@ -328,7 +330,7 @@ leaks() {
 
 for scenario; do
 	name=${scenario%=*}
-	[[ $WEFT_NODE == 1 || $name == stream ]] || continue
+	[[ $WEFT_NODE == "$SUBJECT" || $name == stream ]] || continue
 	case $name in
 	slack) slack=${scenario#*=} ;;
 	patience) CASE_SECONDS=${scenario#*=} ;;

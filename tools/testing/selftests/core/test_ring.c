@@ -27,7 +27,7 @@ static void ring_agrees_with_two_counters(struct kunit *test)
 		u64 named = oldest + (choice >> 8) % SIZE;
 
 		if (choice % 4 && next - oldest < SIZE) {
-			weft_ring_push(&ring, next++);
+			weft_ring_push(&ring, ring.head, next++);
 		} else if (named < next) {
 			KUNIT_EXPECT_TRUE(test, weft_ring_retire(&ring, named % SIZE, &wr_id));
 			KUNIT_EXPECT_EQ(test, wr_id, named);
@@ -52,7 +52,7 @@ static void flush_completes_each_request_once(struct kunit *test)
 
 	KUNIT_ASSERT_EQ(test, weft_ring_init(&ring, SIZE), 0);
 	for (i = 0; i < SIZE; i++)
-		weft_ring_push(&ring, i);
+		weft_ring_push(&ring, ring.head, i);
 
 	KUNIT_EXPECT_EQ(test, weft_ring_flush(&ring, qp, wcs, 0), 0);
 	KUNIT_EXPECT_EQ(test, weft_ring_flush(&ring, qp, wcs, 3), 3);

@@ -100,7 +100,7 @@ static void send_queue_is_granted(struct rig *rig)
 	}
 }
 
-/* Providers ask for it by default, though no adapter is known to have been run that way. */
+/* The stock provider asks for it by default, though no adapter is known to have been run that way. */
 static void receive_queue_only_if_required(struct rig *rig)
 {
 	struct raw_qp qp = qp_wishing(open_with_cmb(rig), IONIC_USE_CMB, page_size());

@@ -68,7 +68,6 @@ static void queues_in_host_memory(struct rig *rig)
 	struct message *msg;
 
 	find_doorbells(rig);
-	place_queues(rig, false, false, false);
 	msg = messages_create(pair_open(rig, NULL), 1, 100);
 	check_eq(device_mappings(&mapping, NULL), 1);
 
