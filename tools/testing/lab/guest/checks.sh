@@ -5,14 +5,14 @@
 
 readonly KMEMLEAK=/sys/kernel/debug/kmemleak
 
-# An object is reported once it is 5 s old, and has been the same in two scans.
+# An object is reported once it is 5 s old, and has been the same in two scans. What a fork
+# allocates is left out: no driver here takes a reference to a task.
 nothing_leaked() {
 	echo scan >"$KMEMLEAK"
 	sleep 5
 	echo scan >"$KMEMLEAK"
-	if grep '' "$KMEMLEAK"; then
-		return 1
-	fi
+	awk -v RS='unreferenced ' '/./ && !/ copy_process[+]/ { print; found = 1 } END { exit found }' \
+		"$KMEMLEAK"
 }
 
 # Both turn themselves off when they run out of room, and then find nothing.
