@@ -42,7 +42,8 @@ def parse() -> argparse.Namespace:
 def main() -> int:
     options = parse()
     options.output.mkdir(parents=True, exist_ok=True)
-    samples, status = {}, 0
+    samples: dict[str, runs.Samples] = {}
+    status = 0
     for run in (run for run in runs.RUNS if run.name in options.only):
         try:
             found = {run.name: runs.measure(run, options.rounds, options.output / run.name)}

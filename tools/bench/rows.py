@@ -180,7 +180,9 @@ def results(runs: Mapping[str, Samples]) -> list[Result]:
     for samples in runs.values():
         check_clock(samples)
     return [
-        Result(row, summarise(row.ours, samples), row.peer and summarise(row.peer, samples))
+        Result(
+            row, summarise(row.ours, samples), summarise(row.peer, samples) if row.peer else None
+        )
         for row in ROWS
         if (samples := runs.get(row.run, {}))
     ]

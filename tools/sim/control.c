@@ -311,7 +311,9 @@ static const char *tell_effort(int fd, char *args)
 	const char *error = find_device(args, &device, NULL);
 
 	if (!error)
-		dprintf(fd, "reads=%" PRIu64 " writes=%" PRIu64 " interrupts=%" PRIu64 " commands=%" PRIu64 "\n",
+		dprintf(fd,
+			"reads=%" PRIu64 " writes=%" PRIu64 " interrupts=%" PRIu64
+			" commands=%" PRIu64 "\n",
 			device->effort.reads, device->effort.writes, device->effort.interrupts,
 			device->effort.commands);
 	return error;

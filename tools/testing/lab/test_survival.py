@@ -103,11 +103,12 @@ test_survival = suite_tests(
 )
 
 
+GOING_AWAY = ("unbinding", "firmware_death", "surprise_removal", "function_reset")
 # The kernel's own drivers, each with the scenarios that it does not survive.
 IN_TREE = {
-    "arbel": (),
+    "arbel": (*GOING_AWAY, "command_never_ends", "lost_interrupts"),
     "ionic": (),
-    "hfi-dual": (),
+    "hfi-dual": GOING_AWAY,
 }
 COMPARED = """
     unbinding firmware_death command_never_ends surprise_removal function_reset lost_interrupts

@@ -23,15 +23,15 @@
 static const char *observer;
 
 /* Prints the time that @call takes, less that of reading the clock, if it returns @expected. */
-#define timed(name, count, call, expected)                                            \
-	({                                                                            \
-		uint64_t before_ = now_ns(), start_ = now_ns();                       \
-		int result_ = (call);                                                 \
-		int64_t time_ = now_ns() - start_ - (start_ - before_);               \
-                                                                                      \
-		if (result_ == (int)(expected))                                       \
-			note("figure user.%s.%u %" PRId64, name, count, time_);       \
-		result_;                                                              \
+#define timed(name, count, call, expected)                                      \
+	({                                                                      \
+		uint64_t before_ = now_ns(), start_ = now_ns();                 \
+		int result_ = (call);                                           \
+		int64_t time_ = now_ns() - start_ - (start_ - before_);         \
+                                                                                \
+		if (result_ == (int)(expected))                                 \
+			note("figure user.%s.%u %" PRId64, name, count, time_); \
+		result_;                                                        \
 	})
 
 static void observe(const char *step)
