@@ -107,7 +107,7 @@ GOING_AWAY = ("unbinding", "firmware_death", "surprise_removal", "function_reset
 # The kernel's own drivers, each with the scenarios that it does not survive.
 IN_TREE = {
     "arbel": (*GOING_AWAY, "command_never_ends", "lost_interrupts"),
-    "ionic": (),
+    "ionic": ("command_never_ends", "surprise_removal", "lost_interrupts"),
     "hfi-dual": GOING_AWAY,
 }
 COMPARED = """
