@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include <glob.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
@@ -283,6 +284,19 @@ static void bad_tid_lists(struct rig *rig)
 	check_nothing_left(raw, to);
 }
 
+/* KASAN holds freed objects back until their cache is shrunk. Only root may ask for that. */
+static long slab_kib(void)
+{
+	glob_t caches;
+
+	if (!glob("/sys/kernel/slab/kmalloc-*/shrink", 0, NULL, &caches)) {
+		for (size_t i = 0; i < caches.gl_pathc; i++)
+			write_file("1", "%s", caches.gl_pathv[i]);
+		globfree(&caches);
+	}
+	return proc_kib("/proc/meminfo", "SUnreclaim");
+}
+
 /* Each of these fails when all that it needs has been allocated, and some of it pinned. */
 static void failures_leak_nothing(struct rig *rig)
 {
@@ -294,7 +308,7 @@ static void failures_leak_nothing(struct rig *rig)
 	struct hfi_sdma_header copied = raw_message(raw, to, rig_mtu(rig), 0);
 	struct hfi_sdma_header pinned = raw_message(raw, to, 2 * PAGE, 256);
 	char *data = random_pages(2 * PAGE);
-	long pins_before = pins(), slab_before = proc_kib("/proc/meminfo", "SUnreclaim");
+	long pins_before = pins(), slab_before = slab_kib();
 	struct hfi_sdma_tid tids[512] = { { 0, 0, PAGE }, { 1, 0, PAGE } };
 
 	raw_aim(&pinned.header, 0, 0);
@@ -304,7 +318,7 @@ static void failures_leak_nothing(struct rig *rig)
 		check_err(WRITEV(raw, WHOLE(pinned), { data, 2 * PAGE }, WHOLE(tids)), EFAULT);
 	}
 	check_eq(pins(), pins_before);
-	check(proc_kib("/proc/meminfo", "SUnreclaim") - slab_before < SLACK_KIB);
+	check(slab_kib() - slab_before < SLACK_KIB);
 	check_nothing_left(raw, to);
 }
 
