@@ -16,7 +16,7 @@ readonly PERFTEST_PORT=18515 IPERF_PORT=5201 REPEATS=3
 
 # TrueScale's drivers copy in software between the QPs of one port, so traffic goes to the other.
 far_port=1
-[[ $(<"$DEVICE/device/vendor") != 0x1077 ]] || far_port=2
+! grep -qsx 0x1077 "$DEVICE/device/vendor" || far_port=2
 
 user() {
 	$TESTS/rdma/cost --device "$WEFT_DEVICE" --port 1 --far-port $far_port --timeout 600 \
