@@ -50,9 +50,8 @@ static void arbel_health_check(struct weft_health *health)
 static void arbel_health_announce(struct weft_health *health)
 {
 	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
 
-	ib_dispatch_event(&event);
+	weft_device_event(&dev->ibdev, 0, IB_EVENT_DEVICE_FATAL);
 	arbel_flush_soon(dev);
 }
 

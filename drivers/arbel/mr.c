@@ -75,7 +75,7 @@ struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 	struct arbel_mr *mr;
 	int err;
 
-	if (dmah)
+	if (dmah || (access & IB_ZERO_BASED && iova))
 		return ERR_PTR(-EOPNOTSUPP);
 	if (!length || length > dev->limits.mr_size || iova + length - 1 < iova)
 		return ERR_PTR(-EINVAL);

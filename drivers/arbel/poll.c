@@ -30,7 +30,7 @@ static __always_inline unsigned long arbel_cqe_key(const struct arbel_cqe *cqe)
 	bool send = unlikely(arbel_cqe_failed(cqe)) ? cqe->opcode == ARBEL_CQE_SEND_ERROR :
 						      cqe->direction & ARBEL_CQE_SEND;
 
-	return arbel_wq_key(be32_get_bits(cqe->qpn, ARBEL_NUMBER), send);
+	return weft_wq_key(be32_get_bits(cqe->qpn, ARBEL_NUMBER), send);
 }
 
 static void arbel_cq_publish_consumer(struct arbel_cq *cq, u32 consumer)

@@ -42,12 +42,8 @@ void arbel_port_close(struct arbel_dev *dev, u32 port_num)
 /* @port_num may be straight from the device. Any context. */
 void arbel_port_event(struct arbel_dev *dev, u32 port_num, enum ib_event_type type)
 {
-	struct ib_event event = { .device = &dev->ibdev, .event = type };
-
-	if (!port_num || port_num > dev->limits.ports || !READ_ONCE(dev->ports[port_num - 1].open))
-		return;
-	event.element.port_num = port_num;
-	ib_dispatch_event(&event);
+	if (port_num && port_num <= dev->limits.ports && READ_ONCE(dev->ports[port_num - 1].open))
+		weft_device_event(&dev->ibdev, port_num, type);
 }
 
 /* Address handles are made in atomic context, where firmware cannot be asked for this. */

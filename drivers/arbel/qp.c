@@ -205,7 +205,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	wq->qp = qp;
 	wq->cq = to_arbel_cq(ibcq);
 	wq->srq = !send && qp->ibqp.srq ? to_arbel_srq(qp->ibqp.srq) : NULL;
-	wq->key = arbel_wq_key(qp->object.number, send);
+	wq->key = weft_wq_key(qp->object.number, send);
 
 	wq->wqes = kvzalloc_objs(*wq->wqes, wq->size);
 	if (!wq->wqes)

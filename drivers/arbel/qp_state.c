@@ -136,9 +136,10 @@ static __be32 arbel_encode_requester(struct arbel_qp *qp, const struct ib_qp_att
 {
 	u8 reads = GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
 
+	/* The reads are rounded down, since the peer may hold no more than it agreed to. */
 	return cpu_to_be32(FIELD_PREP(ARBEL_QPC_ACK_FREQUENCY, ARBEL_ACK_FREQUENCY) |
 			   FIELD_PREP(ARBEL_QPC_FLIGHT_LIMIT, ARBEL_FLIGHT_LIMIT) |
-			   FIELD_PREP(ARBEL_QPC_LOG_READS, order_base_2(reads)) |
+			   FIELD_PREP(ARBEL_QPC_LOG_READS, ilog2(reads ?: 1)) |
 			   FIELD_PREP(ARBEL_QPC_RETRY_COUNT,
 				      arbel_retries(GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt))) |
 			   ARBEL_QPC_WRITE | (reads ? ARBEL_QPC_READ | ARBEL_QPC_ATOMIC : 0) |

@@ -58,7 +58,7 @@ struct arbel_queue_memory {
  * @consumer: entries ever consumed
  * @arm_sequence: counts completion events, so the device can tell a stale arm
  * @recent: the work queue of the last completion, which saves most lookups
- * @queues: the kernel work queues that complete here, by arbel_wq_key()
+ * @queues: the kernel work queues that complete here, by weft_wq_key()
  * @memory: the ring
  * @ci: the record from which the device reads @consumer
  * @arm: the record from which it recovers a lost arm doorbell
@@ -266,11 +266,6 @@ static inline u32 arbel_mlx_header_offset(const struct arbel_qp *qp, u32 slot)
 	u32 end = qp->sq.offset + (qp->sq.size << qp->sq.stride_shift);
 
 	return ALIGN(end, ARBEL_MLX_HEADER_SIZE) + slot * ARBEL_MLX_HEADER_SIZE;
-}
-
-static inline unsigned long arbel_wq_key(u32 qpn, bool send)
-{
-	return qpn << 1 | send;
 }
 
 /* The hardware number of port 1's QP0 or QP1, which must be even. Port 2's follows it. */

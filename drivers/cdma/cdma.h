@@ -11,6 +11,7 @@
 #include <linux/pci.h>
 #include <rdma/ib_verbs.h>
 #include <weft/cmd.h>
+#include <weft/event.h>
 #include <weft/health.h>
 #include <weft/hw/cdma_context.h>
 #include <weft/hw/cdma_queue.h>
@@ -234,7 +235,7 @@ int cdma_mailbox_write(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u3
 		       const void *in, size_t size);
 int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number, void *out,
 		      size_t size);
-void cdma_mailbox_destroy(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number);
+void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number);
 
 /* eq.c */
 int cdma_eqs_start(struct cdma_dev *dev);
@@ -280,7 +281,7 @@ int cdma_resources_create(struct cdma_dev *dev);
 void cdma_resources_destroy(struct cdma_dev *dev);
 
 /* The front ends, as probe and recovery see them: device.c, node.c and ummu.c */
-int cdma_verbs_register(struct cdma_dev *dev);
+int cdma_register(struct cdma_dev *dev);
 int cdma_node_add(struct cdma_dev *dev);
 void cdma_node_disconnect(struct cdma_node *node);
 void cdma_node_remove(struct cdma_node *node);

@@ -257,7 +257,7 @@ int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32
 }
 
 /* On return the device cannot use the object, with its consent or without. */
-void cdma_mailbox_destroy(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
+void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
 {
 	if (cdma_mailbox_write(dev, opcode, number, NULL, 0))
 		weft_health_fail(&dev->health, "it would not give an object back");

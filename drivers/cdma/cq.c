@@ -2,8 +2,6 @@
 /*
  * Completion queues. Each is a JFC, which the provider polls and arms.
  */
-#include <weft/event.h>
-
 #include "verbs.h"
 
 /* A JFC has one CEQ, so this never runs twice at once. */

@@ -72,7 +72,7 @@ static const struct ib_device_ops cdma_ops = {
 	.get_port_immutable = cdma_port_immutable,
 	.query_port = cdma_query_port,
 	.query_gid = cdma_query_gid,
-	.query_pkey = cdma_query_pkey,
+	.query_pkey = weft_query_default_pkey,
 
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, cdma_context, ibcontext),
 	.alloc_ucontext = cdma_alloc_ucontext,
@@ -99,7 +99,7 @@ static const struct ib_device_ops cdma_ops = {
 	.destroy_qp = cdma_destroy_qp,
 };
 
-int cdma_verbs_register(struct cdma_dev *dev)
+int cdma_register(struct cdma_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 

@@ -187,9 +187,9 @@ static void cdma_eq_destroy(struct cdma_dev *dev, struct cdma_eq *eq)
 	weft_irq_free(dev->pdev, eq->vector, eq);
 	if (eq->type == CDMA_EQ_ASYNC) {
 		dev->by_event = false;
-		cdma_mailbox_destroy(dev, CDMA_DESTROY_AEQ, eq->number);
+		cdma_mailbox_release(dev, CDMA_DESTROY_AEQ, eq->number);
 	} else {
-		cdma_mailbox_destroy(dev, CDMA_DESTROY_CEQ, eq->number);
+		cdma_mailbox_release(dev, CDMA_DESTROY_CEQ, eq->number);
 	}
 	dma_free_coherent(&dev->pdev->dev, CDMA_EQ_SIZE, eq->entries, eq->dma);
 }

@@ -34,9 +34,8 @@ static void cdma_health_check(struct weft_health *health)
 static void cdma_health_announce(struct weft_health *health)
 {
 	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
-	struct ib_event event = { .device = &dev->ibdev, .event = IB_EVENT_DEVICE_FATAL };
 
-	ib_dispatch_event(&event);
+	weft_device_event(&dev->ibdev, 0, IB_EVENT_DEVICE_FATAL);
 	cdma_node_disconnect(dev->node);
 }
 

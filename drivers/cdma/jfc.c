@@ -81,7 +81,7 @@ err_destroy_ring:
 /* No started JFS uses it. On return its handlers are not running, and will not be called. */
 void cdma_jfc_destroy(struct cdma_dev *dev, struct cdma_jfc *jfc)
 {
-	cdma_mailbox_destroy(dev, CDMA_DESTROY_JFC, jfc->object.number);
+	cdma_mailbox_release(dev, CDMA_DESTROY_JFC, jfc->object.number);
 	weft_table_withdraw(&dev->jfcs, &jfc->object);
 	weft_table_release(&dev->jfcs, jfc->object.number);
 	/* Before the ring, whose TID it borrows. */

@@ -123,7 +123,7 @@ void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs)
 {
 	if (!jfs->started)
 		return;
-	cdma_mailbox_destroy(dev, CDMA_DESTROY_JFS, cdma_jfs_id(jfs));
+	cdma_mailbox_release(dev, CDMA_DESTROY_JFS, cdma_jfs_id(jfs));
 	weft_table_withdraw(&dev->jfs_pages, &jfs->object);
 	jfs->started = false;
 }

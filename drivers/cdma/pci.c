@@ -51,7 +51,7 @@ static int cdma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = cdma_eqs_start(dev);
 	if (err)
 		goto err_destroy_resources;
-	err = cdma_verbs_register(dev);
+	err = cdma_register(dev);
 	if (err)
 		goto err_stop_eqs;
 	/* After the verbs, because it pins memory through their device. */

@@ -62,9 +62,3 @@ int cdma_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gi
 	gid->global.interface_id = ibdev->node_guid;
 	return index ? -EINVAL : 0;
 }
-
-int cdma_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
-{
-	*pkey = IB_DEFAULT_PKEY_FULL;
-	return index ? -EINVAL : 0;
-}

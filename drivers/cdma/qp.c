@@ -2,8 +2,6 @@
 /*
  * Creating and destroying queue pairs.
  */
-#include <weft/event.h>
-
 #include "verbs.h"
 
 static void cdma_qp_failed(struct cdma_jfs *jfs)

@@ -8,8 +8,6 @@
 #include "verbs.h"
 
 #define CDMA_24_BITS		GENMASK(23, 0)
-#define CDMA_MAX_RETRIES	7
-#define CDMA_MAX_TIMER		31
 #define CDMA_TIMER_UNIT_NS	4096ULL
 
 static int cdma_check_attributes(const struct ib_qp_attr *attr, int mask)
@@ -20,15 +18,7 @@ static int cdma_check_attributes(const struct ib_qp_attr *attr, int mask)
 		return -EOPNOTSUPP;
 
 	if (GIVEN(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR) ||
-	    GIVEN(IB_QP_PORT, attr->port_num != CDMA_PORT) ||
-	    GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) ||
-	    GIVEN(IB_QP_PATH_MTU, attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096) ||
-	    GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > CDMA_MAX_READS ||
-	    GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > CDMA_MAX_READS ||
-	    GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) > CDMA_MAX_RETRIES ||
-	    GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) > CDMA_MAX_RNR_RETRIES ||
-	    GIVEN(IB_QP_TIMEOUT, attr->timeout) > CDMA_MAX_TIMER ||
-	    GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > CDMA_MAX_TIMER)
+	    !weft_qp_attr_fits(attr, mask, CDMA_MAX_READS))
 		return -EINVAL;
 	return 0;
 }

@@ -40,7 +40,7 @@ static int cdma_region_send(struct cdma_dev *dev, struct cdma_region *region,
 		used = 0;
 	}
 	if (err && opcode == CDMA_EXTEND_REGION)
-		cdma_mailbox_destroy(dev, CDMA_DESTROY_REGION, region->number);
+		cdma_mailbox_release(dev, CDMA_DESTROY_REGION, region->number);
 	return err;
 }
 
@@ -112,7 +112,7 @@ err_unpin:
 
 void cdma_region_destroy(struct cdma_dev *dev, struct cdma_region *region)
 {
-	cdma_mailbox_destroy(dev, CDMA_DESTROY_REGION, region->number);
+	cdma_mailbox_release(dev, CDMA_DESTROY_REGION, region->number);
 	weft_table_release(&dev->regions, region->number);
 	ib_umem_release(region->umem);
 }

@@ -104,7 +104,6 @@ u32 cdma_destination(const struct cdma_dev *dev, const struct rdma_ah_attr *path
 int cdma_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr);
 int cdma_port_immutable(struct ib_device *ibdev, u32 port_num, struct ib_port_immutable *immutable);
 int cdma_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gid *gid);
-int cdma_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey);
 
 /* qp.c */
 int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);

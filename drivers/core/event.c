@@ -73,6 +73,20 @@ void weft_notifier_stop(struct weft_notifier *notifier)
 EXPORT_SYMBOL_GPL(weft_notifier_stop);
 
 /**
+ * weft_device_event() - tell every consumer of an event of a port, or of the whole device
+ * @ibdev: the device
+ * @port_num: the port, or 0
+ * @type: what happened
+ */
+void weft_device_event(struct ib_device *ibdev, u32 port_num, enum ib_event_type type)
+{
+	struct ib_event event = { .device = ibdev, .event = type, .element.port_num = port_num };
+
+	ib_dispatch_event(&event);
+}
+EXPORT_SYMBOL_GPL(weft_device_event);
+
+/**
  * weft_qp_event() - tell a QP's consumer of an asynchronous event
  * @qp: the QP, which the caller keeps from being destroyed
  * @type: what happened

@@ -5,6 +5,9 @@
 #include <linux/export.h>
 #include <weft/verbs.h>
 
+#define WEFT_MAX_RETRIES	7
+#define WEFT_MAX_TIMER		31
+
 static bool weft_qp_is_special(const struct ib_qp *qp)
 {
 	return qp->qp_type == IB_QPT_SMI || qp->qp_type == IB_QPT_GSI;
@@ -21,6 +24,44 @@ void weft_disassociate_ucontext(struct ib_ucontext *context)
 {
 }
 EXPORT_SYMBOL_GPL(weft_disassociate_ucontext);
+
+/**
+ * weft_query_default_pkey() - the verb for a port that has only the default P_Key
+ * @ibdev: the device
+ * @port_num: the port
+ * @index: must be 0
+ * @pkey: receives the key
+ *
+ * Return: 0, or -EINVAL.
+ */
+int weft_query_default_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
+{
+	*pkey = IB_DEFAULT_PKEY_FULL;
+	return index ? -EINVAL : 0;
+}
+EXPORT_SYMBOL_GPL(weft_query_default_pkey);
+
+/**
+ * weft_qp_attr_fits() - check modify_qp's numbers, for a device with one port and one P_Key
+ * @attr: the attributes
+ * @mask: those of them that are given
+ * @max_reads: how many reads and atomics a QP may have outstanding, in either role
+ *
+ * Return: whether each is within its range.
+ */
+bool weft_qp_attr_fits(const struct ib_qp_attr *attr, int mask, u8 max_reads)
+{
+	return !GIVEN(IB_QP_PORT, attr->port_num != 1) &&
+	       !GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) &&
+	       !GIVEN(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0) &&
+	       GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) <= max_reads &&
+	       GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) <= max_reads &&
+	       GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) <= WEFT_MAX_RETRIES &&
+	       GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) <= WEFT_MAX_RETRIES &&
+	       GIVEN(IB_QP_TIMEOUT, attr->timeout) <= WEFT_MAX_TIMER &&
+	       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) <= WEFT_MAX_TIMER;
+}
+EXPORT_SYMBOL_GPL(weft_qp_attr_fits);
 
 /**
  * weft_qp_await_mad_handler() - the first step of destroy_qp

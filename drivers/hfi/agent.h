@@ -56,7 +56,7 @@ int hfi_mad_reply(const struct ib_mad *in, struct ib_mad *out, u16 status);
 int hfi_mad_serve(const struct hfi_attribute *table, struct hfi_inquiry *request,
 		  const struct ib_mad *in, struct ib_mad *out);
 struct hfi_port *hfi_port_by_number(struct hfi_dev *dev, u32 number);
-void hfi_port_announce(struct hfi_port *port, enum ib_event_type type);
+void hfi_port_event(struct hfi_port *port, enum ib_event_type type);
 
 /* sma.c, pma.c and port_info.c */
 int hfi_sma_process(struct hfi_port *port, int flags, u16 slid, const struct ib_mad *in,

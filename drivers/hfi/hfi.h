@@ -17,6 +17,7 @@
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
+#include <weft/event.h>
 #include <weft/health.h>
 #include <weft/hw/hfi_queue.h>
 #include <weft/hw/hfi_regs.h>
@@ -350,8 +351,8 @@ void hfi_pio_refresh(struct hfi_dev *dev);
  * everything above may be called downwards from the start of registering to the end of
  * unregistering.
  */
-int hfi_verbs_register(struct hfi_dev *dev);
-void hfi_verbs_unregister(struct hfi_dev *dev);
+int hfi_register(struct hfi_dev *dev);
+void hfi_unregister(struct hfi_dev *dev);
 /* In a soft interrupt, one at a time for a port. hfi_verbs_receive_done() ends each batch. */
 void hfi_verbs_receive(struct hfi_port *port, const struct hfi_received *packet);
 void hfi_verbs_receive_done(struct hfi_port *port);

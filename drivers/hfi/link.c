@@ -27,6 +27,7 @@
  * @running: the port is started
  * @enabled: the link layer is out of reset
  * @disabled: the link is meant to be disabled
+ * @shut: it was told to be disabled, so a new cable does not enable it
  * @quiet: the steps of training do not interrupt
  * @trained: training had finished when we last looked
  * @frozen: QDR's adaptation is stopped
@@ -44,6 +45,7 @@ struct hfi_link {
 	bool running;
 	bool enabled;
 	bool disabled;
+	bool shut;
 	bool quiet;
 	bool trained;
 	bool frozen;
@@ -289,7 +291,8 @@ static void hfi_link_cable_work(struct work_struct *work)
 
 	if (!hfi_cable_tune(link->port) || !hfi_link_enter(link))
 		return;
-	hfi_link_train(link, 0, HFI_GO_SLEEP);
+	if (!link->shut)
+		hfi_link_train(link, 0, HFI_GO_SLEEP);
 	mutex_unlock(&link->lock);
 }
 
@@ -362,12 +365,15 @@ int hfi_link_command(struct hfi_port *port, enum hfi_link_command command)
 		hfi_link_train(link, HFI_GO_DOWN, 0);
 		break;
 	case HFI_LINK_POLL:
+		link->shut = false;
 		hfi_link_train(link, HFI_GO_DOWN, HFI_GO_POLL);
 		break;
 	case HFI_LINK_SLEEP:
+		link->shut = false;
 		hfi_link_train(link, HFI_GO_DOWN, HFI_GO_SLEEP);
 		break;
 	case HFI_LINK_DISABLE:
+		link->shut = true;
 		hfi_link_disable(link, HFI_GO_DOWN);
 		break;
 	case HFI_LINK_ARM:

@@ -20,15 +20,9 @@ struct hfi_port *hfi_port_by_number(struct hfi_dev *dev, u32 number)
 	return number && number <= dev->num_ports ? &dev->ports[number - 1] : NULL;
 }
 
-void hfi_port_announce(struct hfi_port *port, enum ib_event_type type)
+void hfi_port_event(struct hfi_port *port, enum ib_event_type type)
 {
-	struct ib_event event = {
-		.device = &port->dev->ib->rdi.ibdev,
-		.element.port_num = port->num,
-		.event = type,
-	};
-
-	ib_dispatch_event(&event);
+	weft_device_event(&port->dev->ib->rdi.ibdev, port->num, type);
 }
 
 /* Returns 0 for a Get or a Set in the version that we speak, and otherwise the status. */

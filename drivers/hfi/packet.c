@@ -2,9 +2,10 @@
 /*
  * Lays a packet out as the chip takes it, by either way of sending.
  */
+#include <rdma/ib_pack.h>
+
 #include "chip.h"
 
-#define HFI_ICRC_SIZE		4
 /* What a send buffer holds beyond the largest payload. */
 #define HFI_HEADER_ROOM		(HFI_PIO_LARGE_SIZE - HFI_MAX_MTU - HFI_PBC_SIZE)
 /* 4x QDR, in units of 2.5 Gb/s. */
@@ -12,7 +13,7 @@
 
 u32 hfi_max_packet_dwords(enum ib_mtu mtu)
 {
-	return (ib_mtu_enum_to_int(mtu) + HFI_HEADER_ROOM + HFI_ICRC_SIZE) / 4;
+	return (ib_mtu_enum_to_int(mtu) + HFI_HEADER_ROOM + IB_ICRC_BYTES) / 4;
 }
 
 /* For a slower destination, the link stays idle for as long as the packet took. */
@@ -33,7 +34,7 @@ static u32 hfi_packet_delay(const struct hfi_port *port, const struct hfi_packet
 /* Makes the packet's control word. What is refused here would cost other packets their place. */
 int hfi_packet_pbc(const struct hfi_port *port, const struct hfi_packet *packet, u64 *pbc)
 {
-	u32 dwords = (hfi_packet_size(packet) - HFI_PBC_SIZE + HFI_ICRC_SIZE) / 4;
+	u32 dwords = (hfi_packet_size(packet) - HFI_PBC_SIZE + IB_ICRC_BYTES) / 4;
 	bool management = packet->vl == HFI_MANAGEMENT_VL;
 
 	if (unlikely(packet->header_len > HFI_MAX_HEADER || !IS_ALIGNED(packet->header_len, 4) ||

@@ -120,7 +120,7 @@ static int hfi_take_over(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_give_up(struct hfi_dev *dev)
+static void hfi_hand_back(struct hfi_dev *dev)
 {
 	hfi_quiesce(dev);
 	/* Whatever it died of, the next probe then resets it. */
@@ -218,10 +218,10 @@ static void hfi_remove(struct weft_health *health)
 		hfi_sdma_stop(port);
 	}
 	hfi_user_unregister(dev);
-	hfi_verbs_unregister(dev);
+	hfi_unregister(dev);
 	hfi_chip_stop(dev);
 	hfi_gpio_stop(dev);
-	hfi_give_up(dev);
+	hfi_hand_back(dev);
 	ida_free(&hfi_units, dev->unit);
 	weft_pci_close(dev->pdev, dev->regs);
 }
@@ -266,7 +266,7 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = hfi_chip_start(dev);
 	if (err)
 		goto err_stop_gpio;
-	err = hfi_verbs_register(dev);
+	err = hfi_register(dev);
 	if (err)
 		goto err_stop_chip;
 	err = hfi_user_register(dev);
@@ -284,13 +284,13 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	return 0;
 
 err_unregister_verbs:
-	hfi_verbs_unregister(dev);
+	hfi_unregister(dev);
 err_stop_chip:
 	hfi_chip_stop(dev);
 err_stop_gpio:
 	hfi_gpio_stop(dev);
 err_give_up:
-	hfi_give_up(dev);
+	hfi_hand_back(dev);
 err_close_pci:
 	if (dev->unit >= 0)
 		ida_free(&hfi_units, dev->unit);

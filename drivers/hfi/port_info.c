@@ -145,7 +145,7 @@ static void hfi_apply_config(struct hfi_port *port, const struct hfi_port_config
 
 	hfi_port_configure(port, config);
 	if (new_lid)
-		hfi_port_announce(port, IB_EVENT_LID_CHANGE);
+		hfi_port_event(port, IB_EVENT_LID_CHANGE);
 }
 
 static void hfi_apply_subnet(struct hfi_port *port, const struct ib_port_info *info)
@@ -173,13 +173,13 @@ static void hfi_apply_subnet(struct hfi_port *port, const struct ib_port_info *i
 	spin_unlock_irq(&port->ib->agent.traps.lock);
 
 	if (new_manager)
-		hfi_port_announce(port, IB_EVENT_SM_CHANGE);
+		hfi_port_event(port, IB_EVENT_SM_CHANGE);
 	if (info->gid_prefix != rvp->gid_prefix) {
 		WRITE_ONCE(rvp->gid_prefix, info->gid_prefix);
-		hfi_port_announce(port, IB_EVENT_GID_CHANGE);
+		hfi_port_event(port, IB_EVENT_GID_CHANGE);
 	}
 	if (info->clientrereg_resv_subnetto & HFI_REREGISTER)
-		hfi_port_announce(port, IB_EVENT_CLIENT_REREGISTER);
+		hfi_port_event(port, IB_EVENT_CLIENT_REREGISTER);
 }
 
 /* The one refusal that leaves changes behind is for a link that fails to take its new state. */

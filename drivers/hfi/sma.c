@@ -62,7 +62,7 @@ static u16 hfi_guids_set(const struct hfi_inquiry *request)
 		WRITE_ONCE(guids[i], wanted[i]);
 	}
 	if (changed)
-		hfi_port_announce(request->port, IB_EVENT_GID_CHANGE);
+		hfi_port_event(request->port, IB_EVENT_GID_CHANGE);
 	return 0;
 }
 
@@ -91,7 +91,7 @@ static u16 hfi_pkeys_set(const struct hfi_inquiry *request)
 		config.pkeys[i] = be16_to_cpu(wanted[i]);
 	if (memcmp(config.pkeys, port->config.pkeys, sizeof(config.pkeys))) {
 		hfi_port_configure(port, &config);
-		hfi_port_announce(port, IB_EVENT_PKEY_CHANGE);
+		hfi_port_event(port, IB_EVENT_PKEY_CHANGE);
 	}
 	return 0;
 }

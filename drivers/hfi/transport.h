@@ -12,7 +12,6 @@
 
 #include <linux/bitfield.h>
 #include <linux/uio.h>
-#include <weft/event.h>
 #include <weft/hw/hfi_queue.h>
 
 #include "verbs.h"

@@ -10,7 +10,6 @@
 
 #include "verbs.h"
 
-#define IONIC_MAX_PRIORITY	(VLAN_PRIO_MASK >> VLAN_PRIO_SHIFT)
 
 static void ionic_fill_ipv4(struct ib_unpacked_ip4 *ip, const struct ib_global_route *route, u8 tos)
 {
@@ -73,7 +72,7 @@ int ionic_template_build(struct ionic_template *template, const struct rdma_ah_a
 	memcpy(header.eth.smac_h, source, sizeof(header.eth.smac_h));
 	memcpy(header.eth.smac_l, source + sizeof(header.eth.smac_h), sizeof(header.eth.smac_l));
 	header.eth.type = tagged ? htons(ETH_P_8021Q) : protocol;
-	header.vlan.tag = htons(vlan | (attr->sl & IONIC_MAX_PRIORITY) << VLAN_PRIO_SHIFT);
+	header.vlan.tag = htons(vlan | ionic_priority(attr) << VLAN_PRIO_SHIFT);
 	header.vlan.type = protocol;
 	header.udp.sport = htons(source_port);
 	header.udp.dport = htons(ROCE_V2_UDP_DPORT);

@@ -113,7 +113,7 @@ static const struct ib_device_ops ionic_ops = {
 	.get_port_immutable = ionic_port_immutable,
 	.get_link_layer = ionic_link_layer,
 	.query_port = ionic_query_port,
-	.query_pkey = ionic_query_pkey,
+	.query_pkey = weft_query_default_pkey,
 
 	INIT_RDMA_OBJ_SIZE(ib_ucontext, ionic_context, ibcontext),
 	.alloc_ucontext = ionic_alloc_ucontext,

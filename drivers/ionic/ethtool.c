@@ -56,7 +56,7 @@ static void ionic_get_ringparam(struct net_device *netdev, struct ethtool_ringpa
 	rings->rx_pending = net->rx_size;
 }
 
-static u32 ionic_ring_size(u32 wanted)
+static u32 ionic_net_ring_size(u32 wanted)
 {
 	return roundup_pow_of_two(max_t(u32, wanted, IONIC_NET_MIN_RING));
 }
@@ -67,8 +67,8 @@ static int ionic_set_ringparam(struct net_device *netdev, struct ethtool_ringpar
 			       struct netlink_ext_ack *extack)
 {
 	return ionic_net_reconfigure(netdev_priv(netdev), netdev->mtu,
-				     ionic_ring_size(rings->tx_pending),
-				     ionic_ring_size(rings->rx_pending));
+				     ionic_net_ring_size(rings->tx_pending),
+				     ionic_net_ring_size(rings->rx_pending));
 }
 
 const struct ethtool_ops ionic_ethtool_ops = {

@@ -53,9 +53,3 @@ enum rdma_link_layer ionic_link_layer(struct ib_device *ibdev, u32 port_num)
 {
 	return IB_LINK_LAYER_ETHERNET;
 }
-
-int ionic_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
-{
-	*pkey = IB_DEFAULT_PKEY_FULL;
-	return index ? -EINVAL : 0;
-}

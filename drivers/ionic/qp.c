@@ -87,7 +87,11 @@ static int ionic_wq_setup_user(struct ionic_context *context, struct ionic_qp *q
 		return PTR_ERR(piece);
 	wq->cmb = piece;
 	ionic_wq_measure(rdma, wq, spec_sges);
-	return piece ? 0 : ionic_ring_pin(rdma, &wq->ring, user->address, 0);
+	if (piece)
+		return 0;
+	/* The device marks a receive slot that it keeps. */
+	return ionic_ring_pin(rdma, &wq->ring, user->address,
+			      wq == &qp->rq ? IB_ACCESS_LOCAL_WRITE : 0);
 }
 
 static int ionic_qp_setup_user(struct ionic_qp *qp, const struct ib_qp_cap *cap,

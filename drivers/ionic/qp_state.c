@@ -7,8 +7,6 @@
 #include "verbs.h"
 
 #define IONIC_24_BITS		GENMASK(23, 0)
-#define IONIC_MAX_RETRIES	7
-#define IONIC_MAX_TIMER		31
 
 static_assert((int)IONIC_QP_RESET == IB_QPS_RESET && (int)IONIC_QP_ERROR == IB_QPS_ERR);
 
@@ -23,18 +21,7 @@ static int ionic_check_attributes(const struct ib_qp_attr *attr, int mask)
 		return -EOPNOTSUPP;
 	if (GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED))
 		return -EOPNOTSUPP;
-
-	if (GIVEN(IB_QP_PORT, attr->port_num != IONIC_PORT) ||
-	    GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) ||
-	    GIVEN(IB_QP_PATH_MTU, attr->path_mtu < IB_MTU_256 || attr->path_mtu > IB_MTU_4096) ||
-	    GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > IONIC_MAX_READS ||
-	    GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > IONIC_MAX_READS ||
-	    GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) > IONIC_MAX_RETRIES ||
-	    GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) > IONIC_MAX_RETRIES ||
-	    GIVEN(IB_QP_TIMEOUT, attr->timeout) > IONIC_MAX_TIMER ||
-	    GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > IONIC_MAX_TIMER)
-		return -EINVAL;
-	return 0;
+	return weft_qp_attr_fits(attr, mask, IONIC_MAX_READS) ? 0 : -EINVAL;
 }
 
 static bool ionic_transition_ok(const struct ionic_qp *qp, enum ib_qp_state from,
@@ -88,7 +75,7 @@ static int ionic_encode_path(struct ionic_qp *qp, struct ionic_admin_modify_qp *
 	body->template_kind = template->kind;
 	body->ah = le32_encode_bits(qp->ah, IONIC_MODIFY_AH) |
 		   le32_encode_bits(template->length, IONIC_MODIFY_TEMPLATE_LENGTH);
-	body->priority = path->sl;
+	body->priority = ionic_priority(path);
 	body->dscp = FIELD_GET(~INET_ECN_MASK & U8_MAX, path->grh.traffic_class);
 	return 0;
 }

@@ -58,12 +58,9 @@ void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason)
 
 void ionic_rdma_announce_failure(struct ionic_dev *dev)
 {
-	struct ib_event event = { .event = IB_EVENT_DEVICE_FATAL };
-
 	if (!dev->rdma)
 		return;
-	event.device = &dev->rdma->ibdev;
-	ib_dispatch_event(&event);
+	weft_device_event(&dev->rdma->ibdev, 0, IB_EVENT_DEVICE_FATAL);
 	wake_up_all(&dev->rdma->admin.progress);
 	schedule_work(&dev->rdma->flush_work);
 }
@@ -101,7 +98,7 @@ int ionic_rdma_start(struct ionic_dev *dev)
 	INIT_WORK(&rdma->flush_work, ionic_flush_work);
 
 	/* The host may be reached through this card, so Ethernet goes on without RDMA. */
-	if (!ionic_resources_init(rdma)) {
+	if (!ionic_resources_create(rdma)) {
 		ib_dealloc_device(&rdma->ibdev);
 		return 0;
 	}

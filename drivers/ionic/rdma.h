@@ -333,7 +333,7 @@ int ionic_rdma_queue_cmd(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 
 void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason);
 
 /* resources.c */
-bool ionic_resources_init(struct ionic_rdma *rdma);
+bool ionic_resources_create(struct ionic_rdma *rdma);
 void ionic_resources_destroy(struct ionic_rdma *rdma);
 int ionic_number_reserve(struct ionic_rdma *rdma, struct ionic_numbers *numbers, u32 pipe,
 			 struct weft_object *object, u32 *number);

@@ -107,7 +107,7 @@ static void ionic_numbers_init(struct ionic_rdma *rdma, struct ionic_numbers *nu
 }
 
 /* Returns false, having logged why, if the function is unfit for RDMA. */
-bool ionic_resources_init(struct ionic_rdma *rdma)
+bool ionic_resources_create(struct ionic_rdma *rdma)
 {
 	const struct ionic_rdma_identity *identity = ionic_identity(rdma);
 	const char *fault = ionic_identity_fault(identity);

@@ -5,6 +5,7 @@
 #ifndef IONIC_VERBS_H
 #define IONIC_VERBS_H
 
+#include <linux/if_vlan.h>
 #include <rdma/uverbs_ioctl.h>
 #include <weft/event.h>
 #include <weft/ring.h>
@@ -49,7 +50,7 @@ struct ionic_ah {
  * @unfinished: the one that had more to report when the last poll ran out of room
  * @owed: those with requests that only software will complete
  * @pipes: the device's CQs
- * @queues: the kernel work queues that complete here, by ionic_wq_key()
+ * @queues: the kernel work queues that complete here, by weft_wq_key()
  * @pipe_mask: which of @pipes exist; all do in a kernel CQ
  * @notifier: hands completion events to the consumer
  */
@@ -221,9 +222,10 @@ static inline __le16 ionic_doorbell_page(struct ib_udata *udata)
 	return cpu_to_le16(context ? context->doorbell_page : IONIC_DB_KERNEL_PAGE);
 }
 
-static inline unsigned long ionic_wq_key(u32 qpn, bool send)
+/* Ethernet has fewer priorities than there are SLs. */
+static inline u8 ionic_priority(const struct rdma_ah_attr *path)
 {
-	return qpn << 1 | send;
+	return path->sl & FIELD_MAX(VLAN_PRIO_MASK);
 }
 
 static inline u16 ionic_mr_rights(int access)
@@ -318,7 +320,6 @@ int ionic_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr 
 int ionic_port_immutable(struct ib_device *ibdev, u32 port_num,
 			 struct ib_port_immutable *immutable);
 enum rdma_link_layer ionic_link_layer(struct ib_device *ibdev, u32 port_num);
-int ionic_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey);
 
 /* report.c */
 extern const struct ib_device_ops ionic_report_ops;

@@ -17,7 +17,7 @@ int ionic_wq_create(struct ionic_wq *wq, struct ionic_qp *qp, struct ib_cq *ibcq
 	spin_lock_init(&wq->lock);
 	INIT_LIST_HEAD(&wq->owed);
 	wq->qp = qp;
-	wq->key = ionic_wq_key(qp->ibqp.qp_num, send);
+	wq->key = weft_wq_key(qp->ibqp.qp_num, send);
 
 	err = weft_ring_init(&wq->requests, slots);
 	if (err)

@@ -194,6 +194,11 @@ void watch_look(struct work_struct *work)
 		err = watch_gather(port, &found);
 	if (watch_adapter_is_gone(err))
 		goto out;
+	/* That says nothing about the fabric. */
+	if (err == -ENOMEM) {
+		queue_delayed_work(watch_wq, &port->look, HZ);
+		return;
+	}
 
 	/* A refusal is an answer, and harms nobody. */
 	if (err == -ETIMEDOUT || found.own_status)

@@ -31,6 +31,7 @@ static inline void weft_notifier_arm(struct weft_notifier *notifier)
 	WRITE_ONCE(notifier->armed, true);
 }
 
+void weft_device_event(struct ib_device *ibdev, u32 port_num, enum ib_event_type type);
 void weft_qp_event(struct ib_qp *qp, enum ib_event_type type);
 void weft_srq_event(struct ib_srq *srq, enum ib_event_type type);
 void weft_cq_error_event(struct ib_cq *cq);

@@ -28,6 +28,12 @@ int weft_ring_init(struct weft_ring *ring, u32 size);
 void weft_ring_destroy(struct weft_ring *ring);
 int weft_ring_flush(struct weft_ring *ring, struct ib_qp *qp, struct ib_wc *wc, int count);
 
+/* What a CQ files a work queue under. */
+static inline unsigned long weft_wq_key(u32 qpn, bool send)
+{
+	return qpn << 1 | send;
+}
+
 static inline u32 weft_ring_slot(const struct weft_ring *ring, u32 counter)
 {
 	return counter & ring->mask;
@@ -38,11 +44,6 @@ static inline u32 weft_ring_oldest(const struct weft_ring *ring)
 {
 	/* Pairs with weft_ring_pop(): a slot is reused only after its name was read. */
 	return smp_load_acquire(&ring->tail);
-}
-
-static inline bool weft_ring_full(const struct weft_ring *ring)
-{
-	return ring->head - weft_ring_oldest(ring) == ring->size;
 }
 
 /* For the poller: how many requests it may look at. */

@@ -32,9 +32,9 @@ COMMON = {
     "rdma/invalidate": 20,
     KVERBS: 133,
 }
-ARBEL = {"arbel/abi": 24, "arbel/unbind": 1}
-HFI = {"hfi/verbs": 25, "hfi/unbind": 1}
-IONIC = {"ionic/abi": 28, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
+ARBEL = {"arbel/abi": 26, "arbel/unbind": 1}
+HFI = {"hfi/verbs": 26, "hfi/unbind": 1}
+IONIC = {"ionic/abi": 29, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
 # test_cdma_user.py runs these.
 CDMA_LIBRARIES = {"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}
 PLANS = COMMON | ARBEL | CDMA_LIBRARIES | HFI | IONIC

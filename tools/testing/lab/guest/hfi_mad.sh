@@ -122,6 +122,11 @@ ibportstate_turns_a_port_off_and_on() {
 	lid=$(lid 1)
 	far ibportstate "$lid" 2 disable >/dev/null
 	await port_is 2 phys_state Disabled
+	# A new cable is tuned after 2 s, which must not turn the port on.
+	weft-fault link node0.1 2 down
+	weft-fault link node0.1 2 up
+	sleep 4
+	port_is 2 phys_state Disabled
 	shows '^LinkState:\.*Down' far ibportstate "$lid" 2 query
 	far ibportstate "$lid" 2 enable >/dev/null
 	await port_is 2 state ACTIVE

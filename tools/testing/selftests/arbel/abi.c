@@ -6,6 +6,7 @@
  */
 #include <sys/mman.h>
 
+#include "message.h"
 #include "raw.h"
 #include "runner.h"
 
@@ -442,7 +443,32 @@ static void mmap_takes_one_shared_page(struct rig *rig)
 	check_err(try_mmap(uverbs_open(rig), 1, MAP_SHARED, 0), EINVAL);
 }
 
+static void no_more_reads_than_agreed(struct rig *rig)
+{
+	struct pair pair = pair_create(rig, NULL);
+	struct ibv_qp_init_attr init;
+	struct ibv_qp_attr attr;
+
+	require_driver(rig, "weft_arbel");
+	pair.from->attr.max_rd_atomic = 3;
+	pair_connect(pair);
+	check_ok(ibv_query_qp(pair.from->qp, &attr, IBV_QP_MAX_QP_RD_ATOMIC, &init));
+	check_eq(attr.max_rd_atomic, 2);
+}
+
+static void zero_based_region_needs_iova_zero(struct rig *rig)
+{
+	void *page = map_pages(page_size());
+
+	require_driver(rig, "weft_arbel");
+	check(!try_mr_create(rig->pd, page, page_size(), page_size(), IBV_ACCESS_ZERO_BASED));
+	check_eq(errno, EOPNOTSUPP);
+	check_ptr(try_mr_create(rig->pd, page, page_size(), 0, IBV_ACCESS_ZERO_BASED));
+}
+
 static const struct test_case cases[] = {
+	CASE(no_more_reads_than_agreed),
+	CASE(zero_based_region_needs_iova_zero),
 	CASE(context_reply),
 	CASE(buffer_key_names_no_region),
 	CASE(buffer_of_another_context),

@@ -36,7 +36,7 @@ static void ring_agrees_with_two_counters(struct kunit *test)
 			KUNIT_EXPECT_FALSE(test, weft_ring_retire(&ring, named % SIZE, &wr_id));
 		}
 		KUNIT_EXPECT_EQ(test, weft_ring_outstanding(&ring), next - oldest);
-		KUNIT_EXPECT_EQ(test, weft_ring_full(&ring), next - oldest == SIZE);
+		KUNIT_EXPECT_EQ(test, weft_ring_oldest(&ring), (u32)oldest);
 		KUNIT_EXPECT_EQ(test, weft_ring_empty(&ring), next == oldest);
 	}
 	KUNIT_EXPECT_GT(test, oldest, (u64)U32_MAX);
@@ -72,7 +72,7 @@ static void ring_of_no_size_takes_and_gives_nothing(struct kunit *test)
 	u64 wr_id;
 
 	KUNIT_ASSERT_EQ(test, weft_ring_init(&ring, 0), 0);
-	KUNIT_EXPECT_TRUE(test, weft_ring_full(&ring));
+	KUNIT_EXPECT_EQ(test, ring.head - weft_ring_oldest(&ring), ring.size);
 	KUNIT_EXPECT_FALSE(test, weft_ring_retire(&ring, 0, &wr_id));
 	weft_ring_destroy(&ring);
 }

@@ -4,6 +4,7 @@
 
 #include "message.h"
 #include "runner.h"
+#include "uverbs.h"
 
 #define LENGTH 64
 #define PSM_QP 0x656b78
@@ -301,7 +302,25 @@ static void many_senders_at_once(struct rig *rig)
 		messages_finish(msgs[i], 2);
 }
 
+static void receives_are_not_posted_by_command(struct rig *rig)
+{
+	struct pair pair = open_pair(rig, NULL);
+	struct ib_uverbs_post_srq_recv to_srq = { .wqe_size = sizeof(struct ib_uverbs_recv_wr) };
+	struct ib_uverbs_post_recv to_qp = { .wqe_size = to_srq.wqe_size };
+	struct ib_uverbs_post_recv_resp reply;
+
+	to_qp.qp_handle = pair.to->qp->handle;
+	to_srq.srq_handle = srq_create(rig, 4)->handle;
+	check_err(plain_command(rig->context->cmd_fd, IB_USER_VERBS_CMD_POST_RECV,
+				(struct parts){ CORE(to_qp) }, (struct parts){ CORE(reply) }),
+		  EOPNOTSUPP);
+	check_err(plain_command(rig->context->cmd_fd, IB_USER_VERBS_CMD_POST_SRQ_RECV,
+				(struct parts){ CORE(to_srq) }, (struct parts){ CORE(reply) }),
+		  EOPNOTSUPP);
+}
+
 static const struct test_case cases[] = {
+	CASE(receives_are_not_posted_by_command),
 	CASE_FOR(receive_with_too_many_segments, SENDS),
 	CASE_FOR(ring_indexes_out_of_range, RC_SEND),
 	CASE_FOR(srq_resize_keeps_its_receives, RC_SEND),

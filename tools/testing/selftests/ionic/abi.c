@@ -202,6 +202,14 @@ static void qp_reply(struct rig *rig)
 	raw_qp_exercise(&qp, host_ring(&qp));
 }
 
+static void receive_ring_must_be_writable(struct rig *rig)
+{
+	struct raw_qp qp = raw_qp_describe(raw_open(rig));
+
+	check_ok(mprotect((void *)(uintptr_t)qp.request.rq.address, qp.request.rq.size, PROT_READ));
+	check_err(raw_qp_create(&qp), EFAULT);
+}
+
 static void ah_reply(struct rig *rig)
 {
 	struct raw_context *context = raw_open(rig);
@@ -609,6 +617,7 @@ static const struct test_case cases[] = {
 	CASE(contexts_return_their_page),
 	CASE(cq_reply_with_any_choice_of_pipes),
 	CASE(qp_reply),
+	CASE(receive_ring_must_be_writable),
 	CASE(ah_reply),
 	CASE(requests_may_end_in_garbage),
 	CASE(ring_unaligned),

@@ -104,6 +104,9 @@ static int hfi_extend_verbs(struct ib_device *ibdev)
 	ibdev->ops.destroy_qp = hfi_destroy_qp;
 	ibdev->ops.modify_srq = hfi_modify_srq;
 	ibdev->ops.resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
+	/* A program posts receives through its mapping. A command would race with a resize. */
+	ibdev->uverbs_cmd_mask &= ~(BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
+				    BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV));
 	return 0;
 }
 
@@ -176,16 +179,18 @@ static void hfi_ibdev_free(struct hfi_ibdev *ib)
 	rvt_dealloc_device(&ib->rdi);
 }
 
-int hfi_verbs_register(struct hfi_dev *dev)
+int hfi_register(struct hfi_dev *dev)
 {
-	struct rvt_dev_info *rdi = rvt_alloc_device(sizeof(struct hfi_ibdev), dev->num_ports);
+	struct hfi_ibdev *ib = ib_alloc_device(hfi_ibdev, rdi.ibdev);
+	struct rvt_dev_info *rdi;
 	struct hfi_port *port;
-	struct hfi_ibdev *ib;
 	int err;
 
-	if (!rdi)
+	if (!ib)
 		return -ENOMEM;
-	ib = to_hfi_ibdev(&rdi->ibdev);
+	rdi = &ib->rdi;
+	/* rvt_dealloc_device() frees this. */
+	rdi->ports = kcalloc(dev->num_ports, sizeof(*rdi->ports), GFP_KERNEL);
 	ib->dev = dev;
 	dev->ib = ib;
 	spin_lock_init(&ib->schedule_lock);
@@ -198,7 +203,7 @@ int hfi_verbs_register(struct hfi_dev *dev)
 	ib->wq = alloc_workqueue("hfi_send%d", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0,
 				 dev->unit);
 	/* PSM finds its units by this name. */
-	err = ib->wq ? dev_set_name(&rdi->ibdev.dev, "qib%d", dev->unit) : -ENOMEM;
+	err = ib->wq && rdi->ports ? dev_set_name(&rdi->ibdev.dev, "qib%d", dev->unit) : -ENOMEM;
 	for (port = dev->ports; port; port = hfi_next_port(port))
 		err = err ?: hfi_ibport_init(ib, port);
 	if (err)
@@ -217,7 +222,7 @@ err_free:
 	return err;
 }
 
-void hfi_verbs_unregister(struct hfi_dev *dev)
+void hfi_unregister(struct hfi_dev *dev)
 {
 	hfi_mad_stop(dev);
 	rvt_unregister_device(&dev->ib->rdi);
@@ -227,14 +232,10 @@ void hfi_verbs_unregister(struct hfi_dev *dev)
 void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old)
 {
 	bool active = READ_ONCE(port->state) == IB_PORT_ACTIVE;
-	struct ib_event event = {
-		.device = &port->dev->ib->rdi.ibdev,
-		.element.port_num = port->num,
-		.event = active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR,
-	};
 
 	if (active ? old != IB_PORT_ACTIVE : old == IB_PORT_ACTIVE)
-		ib_dispatch_event(&event);
+		weft_device_event(&port->dev->ib->rdi.ibdev, port->num,
+				  active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 }
 
 /* The management QPs are left alone: the MAD layer would post their receives again for ever. */
@@ -251,8 +252,7 @@ static void hfi_qp_kill(struct rvt_qp *rvt, u64 unused)
 void hfi_verbs_fatal(struct hfi_dev *dev)
 {
 	struct rvt_dev_info *rdi = &dev->ib->rdi;
-	struct ib_event event = { .device = &rdi->ibdev, .event = IB_EVENT_DEVICE_FATAL };
 
-	ib_dispatch_event(&event);
+	weft_device_event(&rdi->ibdev, 0, IB_EVENT_DEVICE_FATAL);
 	rvt_qp_iter(rdi, 0, hfi_qp_kill);
 }
