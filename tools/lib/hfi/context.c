@@ -80,14 +80,13 @@ int hfi_attend(struct weft_hfi *hfi)
 
 	if (*status_words(hfi) & HFI_STATUS_FAILED)
 		return failure(EIO);
-	if (!events)
-		return 0;
-
-	if (hfi_command(hfi, &acknowledge))
+	if (events && hfi_command(hfi, &acknowledge))
 		return -1;
 	if (events & HFI_NOTICE_SEND_ERROR)
 		hfi->info.send_errors++;
-	return events & ~HFI_NOTICE_SEND_ERROR ? read_port(hfi) : 0;
+	if (hfi->stale || events & ~HFI_NOTICE_SEND_ERROR)
+		hfi->stale = read_port(hfi);
+	return hfi->stale ? -1 : 0;
 }
 
 void hfi_buffer_state(const struct weft_hfi *hfi, uint32_t buffer, bool *generation, bool *busy)

@@ -30,6 +30,8 @@ struct weft_hfi {
 	/* From the subnet manager, and read again after each notice. */
 	uint16_t pkey;
 	uint8_t lanes[SERVICE_LEVELS];
+	/* That reading failed, and its notice will not come again. */
+	bool stale;
 
 	/* For each send buffer, the generation that the chip shows once it has seen every use. */
 	bool *generations;

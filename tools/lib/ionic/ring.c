@@ -19,7 +19,7 @@ static int allocate_pages(struct ionic_ring *ring, size_t size)
 
 	if (memory == MAP_FAILED)
 		return errno;
-	/* After a fork, copy-on-write could part us from the pages that the device has. */
+	/* For programs that asked with ibv_fork_init() to keep such memory from a child. */
 	if (ibv_dontfork_range(memory, size)) {
 		munmap(memory, size);
 		return ENOMEM;

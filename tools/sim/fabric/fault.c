@@ -5,8 +5,8 @@
 /* Long enough to be overtaken, and far shorter than any timeout for an ACK. */
 #define DETOUR_NS (100 * NSEC_PER_USEC)
 
-/* The ICRC covers these bytes at the end of any packet, or is made of them. */
-#define CORRUPTIBLE_LEN 8
+/* The ICRC covers these bytes near the end of any packet, or is made of them. */
+#define CORRUPTIBLE_LEN 6
 
 #define MOST_GARBLED_BYTES 3
 
@@ -68,7 +68,8 @@ static void travel(struct packet *packet, void (*arrive)(void *place, struct pac
 	if (fault_strikes(WIRE_CORRUPTION)) {
 		u32 bit = random_next(&faults[WIRE_CORRUPTION].random) % (8 * CORRUPTIBLE_LEN);
 
-		packet->data[packet->len - 1 - bit / 8] ^= BIT(bit % 8);
+		/* The last two bytes may be Ethernet's padding, which the ICRC does not cover. */
+		packet->data[packet->len - 3 - bit / 8] ^= BIT(bit % 8);
 	}
 	if (!fault_strikes(WIRE_REORDERING)) {
 		arrive(place, packet);

@@ -9,7 +9,6 @@
 #define IB_LID_PERMISSIVE 0xffff
 #define IB_VL_MANAGEMENT 15
 #define IB_GID_LEN 16
-#define IB_GID_MULTICAST 0xff /* its first byte */
 #define IB_VCRC_LEN 2
 
 #define IB_LRH_VL GENMASK(7, 4)

@@ -5,11 +5,6 @@
 /* Counters reach the host this long after they change. */
 #define PUBLISH_DELAY (50 * NSEC_PER_MSEC)
 
-bool ionic_link_up(const struct ionic *ionic)
-{
-	return to_nic(ionic, ionic)->link_up;
-}
-
 u32 ionic_mtu(const struct ionic *ionic)
 {
 	return le32toh(to_nic(ionic, ionic)->lif.info.settings.mtu);
