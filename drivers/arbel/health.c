@@ -44,7 +44,8 @@ static void arbel_health_check(struct weft_health *health)
 	if (clean)
 		arbel_eqs_check(dev);
 	else
-		weft_health_fail(&dev->health, arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
+		weft_health_fail(&dev->health,
+				 arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
 }
 
 static void arbel_health_announce(struct weft_health *health)

@@ -3,8 +3,6 @@
  * The one port, which dresses an EID up as InfiniBand's addresses. It has no link to
  * train and no manager, so it is active for as long as the device lives.
  */
-#include <rdma/ib_mad.h>
-
 #include "verbs.h"
 
 /* The EID is the rest of a locally administered EUI-64. */

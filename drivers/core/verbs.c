@@ -3,6 +3,7 @@
  * Verbs, and parts of verbs, that no hardware has a say in.
  */
 #include <linux/export.h>
+#include <rdma/ib_mad.h>
 #include <weft/verbs.h>
 
 #define WEFT_MAX_RETRIES	7

@@ -2,6 +2,8 @@
 /*
  * Starts and stops the RDMA half, and sees its consumers off a dead device.
  */
+#include <weft/event.h>
+
 #include "rdma.h"
 
 /* Makes one of the queues that admin commands depend on. Only a reset takes them back. */

@@ -68,8 +68,10 @@ static void time_lists_of(struct kv_test *t, u32 count)
 	kv_batch_run(batch);
 	for (int i = 0; i < SAMPLES; i++) {
 		kv_batch_fill(batch);
-		kv_check_ok(t, timed("post_recv", count, ib_post_recv(to->qp, &req->recv, NULL), 0));
-		kv_check_ok(t, timed("post_send", count, ib_post_send(from->qp, &req->wr, NULL), 0));
+		kv_check_ok(t, timed("post_recv", count,
+				     ib_post_recv(to->qp, &req->recv, NULL), 0));
+		kv_check_ok(t, timed("post_send", count,
+				     ib_post_send(from->qp, &req->wr, NULL), 0));
 		msleep(KV_QUIET_MS);
 		time_poll(batch, "poll_send", from->send_cq, wc);
 		time_poll(batch, "poll_recv", to->recv_cq, wc);
@@ -85,7 +87,7 @@ static void time_data_path(struct kv_test *t)
 
 static void observe(struct kv_test *t, char *step)
 {
-	char *argv[] = { observer, step, NULL }, *envp[] = { NULL };
+	char *argv[3] = { observer, step }, *envp[1] = {};
 
 	kv_check_ok(t, call_usermodehelper(observer, argv, envp, UMH_WAIT_PROC));
 }

@@ -28,7 +28,6 @@ static const char *observer;
 		uint64_t before_ = now_ns(), start_ = now_ns();                 \
 		int result_ = (call);                                           \
 		int64_t time_ = now_ns() - start_ - (start_ - before_);         \
-                                                                                \
 		if (result_ == (int)(expected))                                 \
 			note("figure user.%s.%u %" PRId64, name, count, time_); \
 		result_;                                                        \
@@ -36,13 +35,13 @@ static const char *observer;
 
 static void observe(const char *step)
 {
-	const char *argv[] = { observer, step, NULL };
+	char *const argv[] = { (char *)observer, (char *)step, NULL };
 	pid_t child;
 	int status;
 
 	if (!observer)
 		skip("no observer was given");
-	check_ok(posix_spawn(&child, observer, NULL, NULL, (char **)argv, environ));
+	check_ok(posix_spawn(&child, observer, NULL, NULL, argv, environ));
 	check_eq(waitpid(child, &status, 0), child);
 	check_eq(status, 0);
 }

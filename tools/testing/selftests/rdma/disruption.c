@@ -139,7 +139,8 @@ static void unbinding(struct rig *rig)
 		bind_again(binding);
 	}
 	pair_exercise(pair_open(rig_reopen(rig), NULL));
-	note("unbinding took %" PRIu64 " ms, and at most %" PRIu64 " ms", total / rounds, longest);
+	note("the unbinds took %" PRIu64 " ms, and at most %" PRIu64 " ms", total / rounds,
+	     longest);
 	check(longest <= slack * PROMPT_UNBIND_MS);
 }
 

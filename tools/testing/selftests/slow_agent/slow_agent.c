@@ -15,7 +15,7 @@ static bool holding;
 module_param(holding, bool, 0444);
 MODULE_PARM_DESC(holding, "Whether a request is being held");
 
-static typeof_member(struct ib_device_ops, process_mad) real_agent;
+static typeof_member(struct ib_device, ops.process_mad) real_agent;
 static DECLARE_COMPLETION(removal);
 
 static int slow_agent(struct ib_device *ibdev, int flags, u32 port, const struct ib_wc *wc,
