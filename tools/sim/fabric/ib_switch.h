@@ -8,8 +8,11 @@
 #define IB_SWITCH_MAX_PORTS 254
 #define IB_MAX_SWITCHES 256
 
-/* Locally administered, so no real node has one. Each node gets 256 for its ports. */
-#define IB_ADAPTER_GUID(index) (0x0257454600000000ULL + (((u64)(index) + 1) << 8))
+/*
+ * Locally administered, so no real node has one. Each node gets 256 for its ports. An SRP target
+ * listens on its GUID as a service ID, and those that begin with 0x02 are reserved.
+ */
+#define IB_ADAPTER_GUID(index) (0x0657454600000000ULL + (((u64)(index) + 1) << 8))
 #define IB_SWITCH_GUID(index) (IB_ADAPTER_GUID(index) + 0x01000000)
 
 struct ib_node *ib_switch_create(unsigned int index, u8 num_ports);
