@@ -2,6 +2,8 @@
 #
 # The targets that need the lab. Each installs what it lacks.
 
+need := scripts/need-packages
+
 # Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
 PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
 # A file's tests share its boots, so they stay in one process.
@@ -24,7 +26,7 @@ coverage: pytest ## Run the tests of the debug kernel, and count the drivers' li
 	@scripts/weft-lab exec scripts/coverage build/test/*/*/gcov.tar
 
 bench: ## Measure beside the in-tree drivers and Soft-RoCE (BENCH= passes options)
-	@cd scripts && python3 -c 'from weftlab import host; host.install("python3-matplotlib")'
+	@$(need) python3-matplotlib
 	@PYTHONPATH=tools /usr/bin/python3 -m bench $(BENCH)
 
 lint: ## Run the linters (CHECKS= picks some)
@@ -35,5 +37,4 @@ format: ## Lay out the userspace C and the Python as the linters want it
 
 # The lab's own packages come now too, or two tests could race for apt's lock.
 pytest:
-	@cd scripts && python3 -c 'from weftlab import host; \
-		host.install("python3-pytest", "python3-pytest-xdist", "git", *host.PACKAGES)'
+	@$(need) --lab python3-pytest python3-pytest-xdist git

@@ -157,7 +157,7 @@ def _others(parent: str, folders: set[str]) -> list[str]:
 async def drivers(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
         *("Makefile", "Kbuild", "dkms.conf", "drivers", "include"),
-        *("scripts/probe-kernel", "scripts/list-drivers"),
+        *("scripts/admin", "scripts/list-drivers", "scripts/probe-kernel"),
         without=_others("drivers", folders),
     )
     if root.name == DEBUG.name:

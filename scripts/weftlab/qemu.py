@@ -8,6 +8,7 @@ from . import host
 from .images import Images
 from .plan import MANAGEMENT_SLOT, Node, Plan
 from .process import Command
+from .sandbox import Root
 from .simulator import SOCKETS, socket_path
 
 KERNEL_ARGUMENTS = (
@@ -31,7 +32,7 @@ IOMMU_ARGUMENTS = ("intel_iommu=on", "iommu.strict=1")
 IPXE_MEMORY_MIB = 256
 
 
-class _Machine:
+class Machine:
     """The options of one QEMU, and the host files that they name."""
 
     def __init__(
@@ -91,8 +92,8 @@ class _Machine:
         options = f"mount_tag={tag},security_model=none,multidevs=remap,{access}"
         self.add("-virtfs", f"local,path={self.file(path)},{options}")
 
-    def command(self, images: Images) -> Command:
-        return images.tools.command(self._words, binds=self._binds)
+    def command(self, tools: Root) -> Command:
+        return tools.command(self._words, binds=self._binds)
 
 
 def linux(
@@ -108,7 +109,7 @@ def linux(
     terminal: bool,
 ) -> Command:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
-    machine = _Machine(node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions)
+    machine = Machine(node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions)
     machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
     arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
     machine.add("-kernel", machine.file(images.kernel))
@@ -128,16 +129,16 @@ def linux(
     if terminal:
         machine.add("-chardev", "stdio,id=terminal,signal=off")
         machine.add("-device", "virtconsole,chardev=terminal")
-    return machine.command(images)
+    return machine.command(images.tools)
 
 
 def ipxe(node: Node, images: Images, *, sockets: Path, script: Path, console: int) -> Command:
     assert images.ipxe
-    machine = _Machine(node, sockets, memory_mib=IPXE_MEMORY_MIB, iommu=False)
+    machine = Machine(node, sockets, memory_mib=IPXE_MEMORY_MIB, iommu=False)
     # With no graphics the BIOS, which iPXE prints through, writes to the serial port.
     machine.add("-machine", "graphics=off")
     machine.add("-kernel", machine.file(images.ipxe))
     machine.add("-initrd", machine.file(script))
     machine.add("-chardev", f"socket,id=console,fd={console}")
     machine.add("-serial", "chardev:console")
-    return machine.command(images)
+    return machine.command(images.tools)

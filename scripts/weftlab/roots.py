@@ -30,10 +30,14 @@ DPKG_OPTIONS = (
 # The guests boot from an initramfs of the lab's own, so Debian need not generate one.
 INSTALL_ENVIRONMENT = ("env", "INITRD=No", "DEBIAN_FRONTEND=noninteractive")
 
+FETCH_PACKAGES = """
+    apt-get update
+    apt-get install --download-only --yes --no-install-recommends -- "$@"
+"""
+
 ADD_PACKAGES = """
     printf '#!/bin/sh\\nexit 101\\n' >/usr/sbin/policy-rc.d
     chmod +x /usr/sbin/policy-rc.d
-    apt-get update
     apt-get install --yes --no-install-recommends -o Dpkg::Use-Pty=false -- "$@"
     apt-get clean
     rm -r /usr/sbin/policy-rc.d /var/lib/apt/lists/*
@@ -68,8 +72,10 @@ async def add_packages(cache: Cache, root: Root, packages: Iterable[str]) -> Roo
         return root
 
     async def build(draft: Path, log: Path) -> None:
-        script = [*INSTALL_ENVIRONMENT, "sh", "-ec", ADD_PACKAGES, "sh", *names]
-        await process.run(root.command(script, layer=draft, network=True), log)
+        # The network brings the host's certificates, mounted on a file that a package may replace.
+        for script, network in ((FETCH_PACKAGES, True), (ADD_PACKAGES, False)):
+            words = [*INSTALL_ENVIRONMENT, "sh", "-ec", script, "sh", *names]
+            await process.run(root.command(words, layer=draft, network=network), log)
 
     title = f"adding {', '.join(names)} to {root.name}"
     return root.with_layers(await cache.get(f"packages-{root.name}", (root, names), title, build))
