@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Running the lab from tests. Documentation/testing.rst shows how to add one."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -17,6 +18,8 @@ CHECKOUT = Path(__file__).resolve().parents[3]
 LAB = CHECKOUT / "scripts/weft-lab"
 GUEST = Path(__file__).resolve().parent / "guest"
 RESULTS = CHECKOUT / "build/test"
+# For `python3 -m NAME`, where NAME is a program in this folder that uses the lab's own modules.
+PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'scripts'}:{GUEST.parent}"}
 DISTROS = ("debian12", "debian13", "debian13-backports")
 
 # Under emulation the checks spend milliseconds on each receive buffer of the MAD layer and IPoIB,

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import command, lab
+from harness import PROGRAM_ENVIRONMENT, command, lab
 
 # Leaves the shell in a copy of the tree, in a folder with a space in its name.
 COPY = """
@@ -93,10 +93,53 @@ def test_install_takes_no_card_and_uninstall_leaves_no_file():
         echo "aliases: [$(modinfo -k "$KVER" -F alias weft_arbel)]"
         make uninstall
         make uninstall
-        echo "left: [$(find /usr/src /usr/lib/modules /var/lib/dkms -name '*weft*')]"
+        echo "left: [$(find /etc /usr /var -name '*weft*')]"
     """)
     assert run.status == 0, run.ending
     assert re.search(r"(?m)^status: weft/\S+, 6\.1\.\S+, x86_64: installed$", run.stdout)
     assert re.search(r"(?m)^needs: .*weft_core", run.stdout)
     assert "aliases: []" in run.stdout
     assert "left: []" in run.stdout
+
+
+@pytest.mark.parametrize("target", ["modules", "install"])
+def test_a_foreign_ib_core_is_named(target):
+    run = in_root(f"""
+        install -D /dev/null /lib/modules/$KVER/updates/dkms/ib_core.ko.xz
+        make {target} || echo "added: [$(dkms status)]"
+    """)
+    assert "updates/dkms/ib_core.ko.xz replaces the kernel's own ib_core" in run.stderr
+    assert "added: []" in run.stdout
+
+
+@pytest.mark.full
+def test_plain_dkms_installs_and_a_new_kernel_gets_its_own_modules():
+    """Configuring a kernel's package anew runs the hooks that installing it does."""
+    script = """
+        rm -r drivers/{hfi,ionic,cdma,smi,smi_watch}
+        set -- /lib/modules/*-cloud-amd64 /lib/modules/*[0-9]-amd64
+        new=${1##*/} old=${2##*/}
+        unset KDIR KVER
+        dkms add .
+        dkms install "weft/$(sed -n 's/^PACKAGE_VERSION="\\(.*\\)"/\\1/p' dkms.conf)" -k $old
+        echo "before: [$(find $1 -name 'weft*')]"
+        dpkg-reconfigure linux-headers-$new
+        for kernel in $old $new; do
+            echo "for $kernel: $(modinfo -k $kernel -F vermagic weft_arbel)"
+        done
+    """
+    packages = ("--package", "linux-image-cloud-amd64", "--package", "linux-headers-cloud-amd64")
+    run = lab("exec", "--distro", "debian12", *packages, "bash", "-c", COPY + script)
+    assert run.status == 0, run.ending
+    assert "before: []" in run.stdout
+    assert len(set(re.findall(r"(?m)^for (\S+): \1 ", run.stdout))) == 2, run.ending
+
+
+@pytest.mark.full
+def test_modules_cross_compile_for_arm64():
+    run = command("/usr/bin/python3", "-m", "cross", env=PROGRAM_ENVIRONMENT)
+    assert run.status == 0, run.ending
+    built = re.findall(r"(?m)^weft_(\w+)\.ko: AArch64$", run.stdout)
+    assert built == ["arbel", "cdma", "core", "ionic", "smi", "smi_watch"]
+    # rdmavt is only for x86-64.
+    assert "without CONFIG_INFINIBAND_RDMAVT, so weft_hfi is left out" in run.stdout

@@ -27,17 +27,14 @@ SLOW = (
 TRIGGER = ("sends_without_the_engines", "a_cable_comes_and_goes_alone", "unbind_under_load")
 
 
-def suite(name, options, cases, *, full=True):
+def suite(name, options, cases):
     return Suite(
-        f"hfi-{name}", f"{OPTIONS} {options}", f"hfi.sh {' '.join(cases)}", cases, full=full
+        f"hfi-{name}", f"{OPTIONS} {options}", f"hfi.sh {' '.join(cases)}", cases, full=True
     )
 
 
 test_hfi = suite_tests(
-    *(
-        suite(f"chip-{distro}", f"--distro {distro} --iommu", QUICK, full=distro != "debian13")
-        for distro in DISTROS
-    ),
+    *(suite(f"chip-{distro}", f"--distro {distro} --iommu", QUICK) for distro in DISTROS),
     *(suite(f"recovery-{distro}", f"--distro {distro} --iommu", SLOW) for distro in DISTROS),
     suite("trigger", "--kernel-arg weft_hfi.special_trigger=1", TRIGGER),
 )

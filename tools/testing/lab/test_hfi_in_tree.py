@@ -3,7 +3,7 @@
 
 import pytest
 
-import psm
+import mpi
 from harness import Suite, suite_tests
 from traffic import GUESSES, IPOIB_GUESS, dissect, traffic
 
@@ -12,7 +12,7 @@ QIB = "drivers=ib_qib,ib_qib"
 TRAFFIC = "pingpong=rc,uc,ud,srq peer=rc,uc peer_case=ud_send rping ipoib"
 UPSETS = ("cable_pulled", "frozen", "special_trigger", "more_queues")
 
-PSM = psm.suite("qib-psm", "--in-tree --pcap {output}/wire.pcap", psm.BASIC, full=True)
+PSM = mpi.suite("qib-psm", "--in-tree --pcap {output}/wire.pcap", mpi.PSM_BASIC, full=True)
 
 test_in_tree = suite_tests(
     traffic(

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """weft_hfi's user contexts serve libweft-hfi and stock PSM, and keep processes apart."""
 
-import psm
+import mpi
 from harness import DEBUG, Suite, suite_tests
 
 
@@ -70,6 +70,6 @@ test_contexts = suite_tests(
 )
 
 test_psm = suite_tests(
-    psm.suite("psm", "", ("fi_pingpong_short", "mpi_pairs")),
-    psm.suite("psm-iommu", "--iommu", psm.BASIC + psm.VARIANTS, full=True),
+    mpi.suite("psm", "", ("fi_pingpong_short", "mpi_pairs")),
+    mpi.suite("psm-iommu", "--iommu", mpi.PSM_BASIC + mpi.PSM_VARIANTS, full=True),
 )

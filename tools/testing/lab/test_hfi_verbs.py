@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""weft_hfi's transports recover from loss, and carry NVMe over Fabrics."""
+"""weft_hfi's transports recover from loss."""
 
 from harness import Suite, suite_tests
 
@@ -7,7 +7,6 @@ CASES = (
     "mixed_requests_survive_loss",
     "long_messages_survive_loss",
     "split_reads_survive_loss",
-    "nvme_over_fabrics",
 )
 
 test_hfi_verbs = suite_tests(

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define ADAPTER "/sys/class/infiniband/qib0"
 #define GUARD 16
@@ -127,7 +128,7 @@ int main(int argc, char **argv)
 	sizes = strcmp(argv[1], "pairs") ? allreduce(largest) : pairs(largest, skew);
 
 	/* No rank gives up its context before the barrier. */
-	if (!rank)
+	if (!rank && !access(ADAPTER, F_OK))
 		printf("contexts in use on this host: %d\n",
 		       attribute(ADAPTER "/nctxts") - attribute(ADAPTER "/nfreectxts"));
 	MPI_Barrier(MPI_COMM_WORLD);

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Boots that run stock PSM, which only Debian 12's libfabric and Open MPI can use."""
+"""Boots that run Debian 12's Open MPI and libfabric. Later ones have neither PSM nor openib."""
 
 import shutil
 from collections.abc import Sequence
@@ -9,17 +9,17 @@ from harness import CHECKOUT, GUEST, Run, Suite, lab
 
 ROOT = "--distro debian12 --package openmpi-bin --package libopenmpi-dev --package libfabric-bin"
 
-BASIC = ("fi_pingpong_short", "fi_pingpong_long", "mpi_pairs", "mpi_allreduce")
-VARIANTS = ("mpi_shared", "mpi_pio_only", "mpi_eager_sdma", "mpi_checksum")
+PSM_BASIC = ("fi_pingpong_short", "fi_pingpong_long", "mpi_pairs", "mpi_allreduce")
+PSM_VARIANTS = ("mpi_shared", "mpi_pio_only", "mpi_eager_sdma", "mpi_checksum")
 
 
-class PsmSuite(Suite):
+class MpiSuite(Suite):
     """Runs its script in a folder that has the MPI program, compiled outside the guests."""
 
     def launch(self, *words: str | Path) -> Run:
         folder = self.output / "work"
         folder.mkdir()
-        for name in ("psm.sh", "ktap.sh"):
+        for name in ("mpi.sh", "ktap.sh"):
             shutil.copy(GUEST / name, folder)
         for name, flags in (("mpi_check", "-pie"), ("psm_malloc", "-shared")):
             source, program = (
@@ -32,7 +32,9 @@ class PsmSuite(Suite):
         return super().launch(*(folder / w.name if isinstance(w, Path) else w for w in words))
 
 
-def suite(name: str, options: str, cases: Sequence[str], *, full: bool = False) -> Suite:
-    """Run cases of guest/psm.sh on two guests with an hfi each."""
-    options = f"{ROOT} --node hfi --node hfi --timeout 1500 {options}"
-    return PsmSuite(name, options, " ".join(["psm.sh", *cases]), cases, full=full)
+def suite(
+    name: str, options: str, cases: Sequence[str], *, family: str = "hfi", full: bool = False
+) -> Suite:
+    """Run cases of guest/mpi.sh on two guests."""
+    options = f"{ROOT} --node {family} --node {family} --timeout 1500 {options}"
+    return MpiSuite(name, options, " ".join(["mpi.sh", *cases]), cases, full=full)

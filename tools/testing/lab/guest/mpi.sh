@@ -1,10 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# psm.sh CASE...
+# mpi.sh CASE...
 #
-# Stock PSM between two guests, under libfabric and Open MPI. psm.py prepares its folder, which
-# must hold mpi_check and psm_malloc.
+# Open MPI between two guests, over PSM or the verbs, and libfabric over PSM. mpi.py prepares its
+# folder, which must hold mpi_check and psm_malloc.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -31,24 +31,42 @@ fi_pingpong_tagged() {
 	fi
 }
 
-# mpi RANKS VERDICT SETTINGS ARG...: node 0 starts the job, with half of the ranks on each guest.
-mpi() {
-	local ranks=$1 verdict=$2 setting options=(-x "$PRELOAD") status=0
-	for setting in $3 IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE; do
-		options+=(-x "$setting")
-	done
-	shift 3
+# job RANKS VERDICT ARG...: node 0 starts it with the caller's `options`, and half of the ranks on
+# each guest.
+job() {
+	local ranks=$1 verdict=$2 status=0
+	shift 2
 	if ((WEFT_NODE == 0)); then
 		limited mpirun --allow-run-as-root --bind-to none -n "$ranks" \
 			--host "node0:$((ranks / 2)),node1:$((ranks / 2))" "${options[@]}" \
 			--mca plm_rsh_agent "$PWD/remote" --mca oob_tcp_if_include 192.0.2.0/24 \
-			--mca pml cm --mca mtl psm --mca btl self --mca mpi_yield_when_idle 1 \
-			./mpi_check "$@" | tee /tmp/job || status=$?
-		grep -qx "contexts in use on this host: 1" /tmp/job || status=1
+			--mca mpi_yield_when_idle 1 ./mpi_check "$@" | tee /tmp/job || status=$?
 		grep -qx "$1: $verdict sizes are right on $ranks ranks" /tmp/job || status=1
 	fi
 	weft-barrier
 	return "$status"
+}
+
+# over_psm RANKS VERDICT SETTINGS ARG...
+over_psm() {
+	local setting options=(--mca pml cm --mca mtl psm --mca btl self -x "$PRELOAD")
+	for setting in $3 IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE; do
+		options+=(-x "$setting")
+	done
+	job "$1" "$2" "${@:4}"
+	((WEFT_NODE)) || grep -qx "contexts in use on this host: 1" /tmp/job
+}
+
+# over_verbs VERDICT ARG...: the ranks have no other way to each other. Open MPI knows neither card,
+# and its default queues are shared ones, which ionic lacks.
+over_verbs() {
+	local options=(--mca pml ob1 --mca btl "self,openib" --mca btl_openib_allow_ib 1
+		--mca btl_openib_warn_no_device_params_found 0)
+	if [[ $WEFT_DEVICE == ionic* ]]; then
+		options+=(--mca btl_openib_cpc_include rdmacm
+			--mca btl_openib_receive_queues "P,128,64,32,16:P,65536,64,32,16")
+	fi
+	job 2 "$@"
 }
 
 # crossing BYTES COMMAND...: the data must have left by this guest's adapter.
@@ -66,17 +84,21 @@ run_case() {
 	case $1 in
 	fi_pingpong_short) crossing 320 fi_pingpong_tagged 64 ;;
 	fi_pingpong_long) crossing $((5 * MiB)) fi_pingpong_tagged "$MiB" ;;
-	mpi_pairs) crossing $((13 * MiB)) mpi 2 47 "" pairs ;;
-	mpi_allreduce) crossing $((2 * MiB)) mpi 2 7 "" allreduce ;;
+	mpi_pairs) crossing $((13 * MiB)) over_psm 2 47 "" pairs ;;
+	mpi_allreduce) crossing $((2 * MiB)) over_psm 2 7 "" allreduce ;;
 	# Two ranks of each guest share a context.
-	mpi_shared) crossing $((6 * MiB)) mpi 4 43 PSM_RANKS_PER_CONTEXT=2 pairs "$MiB" ;;
-	mpi_pio_only) crossing $((384 * KiB)) mpi 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB)) ;;
+	mpi_shared) crossing $((6 * MiB)) over_psm 4 43 PSM_RANKS_PER_CONTEXT=2 pairs "$MiB" ;;
+	mpi_pio_only)
+		crossing $((384 * KiB)) over_psm 2 37 "PSM_SDMA=0 PSM_TID=0" pairs $((128 * KiB))
+		;;
 	# Not PSM_SDMA=always, with which PSM waits for an envelope that it has not sent. On this
 	# path it also aborts, before it calls the driver, unless a buffer is aligned to four bytes.
 	mpi_eager_sdma)
-		crossing $((3 * MiB)) mpi 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB" 4
+		crossing $((3 * MiB)) over_psm 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB" 4
 		;;
-	mpi_checksum) crossing $((3 * MiB)) mpi 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
+	mpi_checksum) crossing $((3 * MiB)) over_psm 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
+	verbs_pairs) over_verbs 47 pairs ;;
+	verbs_allreduce) over_verbs 7 allreduce ;;
 	*) echo "no such case" && false ;;
 	esac
 }
