@@ -118,7 +118,8 @@ static bool arbel_wq_retire(struct arbel_wq *wq, u32 wqe, u64 *wr_id)
 	/* Some firmware reports the last receive WQE as lying just below the first. */
 	s32 slot = (s32)(wqe - wq->offset) >> wq->stride_shift;
 
-	return likely((u32)(slot + 1) <= wq->ring.size) && weft_ring_retire(&wq->ring, slot, wr_id);
+	return likely((u32)(slot + 1) <= wq->requests.size) &&
+	       weft_ring_retire(&wq->requests, slot, wr_id);
 }
 
 /* Returns false if the entry names no request that is outstanding on this CQ. */
@@ -167,7 +168,7 @@ static noinline int arbel_cq_flush(struct arbel_cq *cq, int count, struct ib_wc 
 	int done = 0;
 
 	xa_for_each(&cq->queues, key, wq)
-		done += weft_ring_flush(&wq->ring, &wq->qp->ibqp, wc + done, count - done);
+		done += weft_ring_flush(&wq->requests, &wq->qp->ibqp, wc + done, count - done);
 	return done;
 }
 
@@ -219,7 +220,7 @@ bool arbel_cq_owes_flush(struct arbel_cq *cq)
 	spin_lock_irqsave(&cq->lock, flags);
 	owes = arbel_cqe_ready(arbel_cqe(cq, cq->consumer));
 	xa_for_each(&cq->queues, key, wq)
-		owes |= !weft_ring_empty(&wq->ring);
+		owes |= !weft_ring_empty(&wq->requests);
 	spin_unlock_irqrestore(&cq->lock, flags);
 	return owes;
 }
@@ -283,7 +284,7 @@ void arbel_cq_purge(struct arbel_wq *wq)
 	arbel_cq_publish_consumer(cq, to);
 
 	spin_lock(&wq->lock);
-	weft_ring_reset(&wq->ring);
+	weft_ring_reset(&wq->requests);
 	WRITE_ONCE(wq->db.record->counter, 0);
 	spin_unlock(&wq->lock);
 	spin_unlock_irq(&cq->lock);

@@ -212,7 +212,8 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wqe_header *wqe,
 					    const struct ib_ud_wr *wr)
 {
-	u32 offset = arbel_mlx_header_offset(qp, weft_ring_slot(&qp->sq.ring, qp->sq.ring.head));
+	u32 slot = weft_ring_slot(&qp->sq.requests, qp->sq.requests.head);
+	u32 offset = arbel_mlx_header_offset(qp, slot);
 	const struct arbel_av *av = &to_arbel_ah(wr->ah)->av;
 	struct ib_sge headers = { .addr = offset, .lkey = arbel_queue_lkey(&qp->memory) };
 	struct arbel_inline_segment *icrc;
@@ -243,7 +244,7 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 
 static __always_inline struct arbel_wqe_header *arbel_wqe(const struct arbel_wq *wq, u32 counter)
 {
-	return wq->wqes[weft_ring_slot(&wq->ring, counter)];
+	return wq->wqes[weft_ring_slot(&wq->requests, counter)];
 }
 
 /* Announces the requests from @first on. The doorbell describes that one, and links do the rest. */
@@ -251,7 +252,7 @@ static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
 {
 	const struct arbel_wqe_header *link = arbel_wqe(&qp->sq, first - 1);
 	u32 opcode = be32_get_bits(link->next, ARBEL_NEXT_OPCODE);
-	u32 size = be32_to_cpu(link->next_size), head = qp->sq.ring.head;
+	u32 size = be32_to_cpu(link->next_size), head = qp->sq.requests.head;
 
 	/* The device may act on the record alone, so the WQEs must be there first. */
 	dma_wmb();
@@ -284,7 +285,7 @@ static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct i
 		size |= ARBEL_NEXT_FENCE;
 	/* Even the first of a list is linked to: retransmission walks the chain. */
 	previous = arbel_wqe(&qp->sq, head - 1);
-	weft_ring_push(&qp->sq.ring, head, wr->wr_id);
+	weft_ring_push(&qp->sq.requests, head, wr->wr_id);
 
 	WRITE_ONCE(previous->next,
 		   (previous->next & cpu_to_be32(ARBEL_NEXT_ADDRESS)) | arbel_wqe_opcodes[opcode]);
@@ -307,7 +308,7 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 static __always_inline const struct ib_send_wr *
 arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
 {
-	struct weft_ring *ring = &qp->sq.ring;
+	struct weft_ring *ring = &qp->sq.requests;
 	u32 first = ring->head, head = first;
 	u32 room = weft_ring_oldest(ring) + ring->size - first;
 	u32 end = first + min_t(u32, room, ARBEL_SEND_DB_MAX_COUNT);
@@ -381,7 +382,7 @@ static __always_inline bool arbel_queue_recv(struct arbel_wq *rq, const struct i
 		arbel_end_scatter(arbel_put_sge((void *)(wqe + 1), sge, sge->length));
 	else if (!arbel_put_scatter(wqe, rq->stride_shift, rq->max_sge, wr))
 		return false;
-	weft_ring_push(&rq->ring, head, wr->wr_id);
+	weft_ring_push(&rq->requests, head, wr->wr_id);
 	return true;
 }
 
@@ -395,8 +396,8 @@ int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 	int err = 0;
 
 	spin_lock_irqsave(&rq->lock, flags);
-	head = rq->ring.head;
-	end = weft_ring_oldest(&rq->ring) + rq->ring.size;
+	head = rq->requests.head;
+	end = weft_ring_oldest(&rq->requests) + rq->requests.size;
 	if (likely(READ_ONCE(qp->state) != IB_QPS_RESET))
 		for (; wr && likely(head != end && arbel_queue_recv(rq, wr, head)); head++)
 			wr = wr->next;

@@ -210,7 +210,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	wq->wqes = kvzalloc_objs(*wq->wqes, wq->size);
 	if (!wq->wqes)
 		return -ENOMEM;
-	err = weft_ring_init(&wq->ring, wq->size);
+	err = weft_ring_init(&wq->requests, wq->size);
 	if (err)
 		goto err_free_wqes;
 	/* A send WQE's size is known only when it is posted. */
@@ -228,7 +228,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 err_release_db:
 	arbel_db_release(dev, qp->uar, &wq->db);
 err_destroy_ring:
-	weft_ring_destroy(&wq->ring);
+	weft_ring_destroy(&wq->requests);
 err_free_wqes:
 	kvfree(wq->wqes);
 	return err;
@@ -240,7 +240,7 @@ static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct 
 		/* In this order: a completion for an unknown queue would cost an SRQ its WQE. */
 		arbel_cq_purge(wq);
 		arbel_cq_remove_queue(wq);
-		weft_ring_destroy(&wq->ring);
+		weft_ring_destroy(&wq->requests);
 		kvfree(wq->wqes);
 	}
 	arbel_db_release(dev, qp->uar, &wq->db);

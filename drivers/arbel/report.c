@@ -16,11 +16,11 @@ static int arbel_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 	const struct weft_detail details[] = {
 		{ "doorbell_page", qp->uar->number },
 		{ "sq_size", qp->sq.size },
-		{ "sq_posted", READ_ONCE(qp->sq.ring.head) },
-		{ "sq_completed", READ_ONCE(qp->sq.ring.tail) },
+		{ "sq_posted", READ_ONCE(qp->sq.requests.head) },
+		{ "sq_completed", READ_ONCE(qp->sq.requests.tail) },
 		{ "rq_size", qp->rq.size },
-		{ "rq_posted", READ_ONCE(qp->rq.ring.head) },
-		{ "rq_completed", READ_ONCE(qp->rq.ring.tail) },
+		{ "rq_posted", READ_ONCE(qp->rq.requests.head) },
+		{ "rq_completed", READ_ONCE(qp->rq.requests.tail) },
 	};
 
 	return weft_report_details(msg, details, ARRAY_SIZE(details));

@@ -96,7 +96,7 @@ struct arbel_cq {
  * @room: the bytes in one for those entries, or for inline data
  * @db: the record that counts them for the device
  * @lock: excludes other posters
- * @ring: the outstanding requests
+ * @requests: the outstanding requests
  * @wqes: the WQE of each of its slots, which saves finding it among the memory's pieces
  * @qp: its queue pair
  * @cq: where it completes
@@ -113,7 +113,7 @@ struct arbel_wq {
 	u32 room;
 	struct arbel_db db;
 	spinlock_t lock; /* taken inside a CQ's, by a reset only */
-	struct weft_ring ring;
+	struct weft_ring requests;
 	struct arbel_wqe_header **wqes;
 	struct arbel_qp *qp;
 	struct arbel_cq *cq;
@@ -248,7 +248,7 @@ static inline struct arbel_wqe_header *arbel_srq_wqe(const struct arbel_srq *srq
 
 static inline u32 arbel_wqe_offset(const struct arbel_wq *wq, u32 counter)
 {
-	return wq->offset + (weft_ring_slot(&wq->ring, counter) << wq->stride_shift);
+	return wq->offset + (weft_ring_slot(&wq->requests, counter) << wq->stride_shift);
 }
 
 static inline u32 arbel_stride_shift(size_t wqe_size)

@@ -242,6 +242,9 @@ int cdma_eqs_start(struct cdma_dev *dev);
 void cdma_eqs_stop(struct cdma_dev *dev);
 void cdma_eqs_check(struct cdma_dev *dev);
 
+/* event.c */
+void cdma_handle_event(struct cdma_eq *eq, const struct cdma_eqe *eqe);
+
 /* firmware.c */
 int cdma_firmware_start(struct cdma_dev *dev);
 void cdma_firmware_stop(struct cdma_dev *dev);

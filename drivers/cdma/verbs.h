@@ -12,8 +12,6 @@
 
 #include "cdma.h"
 
-#define CDMA_PORT		1
-
 /* The device keeps no count of reads in flight, but the verbs want a number. */
 #define CDMA_MAX_READS		16
 

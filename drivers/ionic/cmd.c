@@ -60,8 +60,8 @@ int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err)
 	return err;
 }
 
-static int ionic_register_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
-			      struct ionic_result *result, unsigned long deadline)
+static int ionic_mmio_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
+			  struct ionic_result *result, unsigned long deadline)
 {
 	memcpy_toio(dev->regs + IONIC_REG_CMD, cmd, sizeof(*cmd));
 	writel(0, dev->regs + IONIC_REG_CMD_DONE);
@@ -89,8 +89,8 @@ static int ionic_register_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 	return 0;
 }
 
-static int ionic_register_cmd_locked(struct ionic_dev *dev, const union ionic_cmd *cmd,
-				     struct ionic_result *result)
+static int ionic_mmio_cmd_locked(struct ionic_dev *dev, const union ionic_cmd *cmd,
+				 struct ionic_result *result)
 {
 	unsigned long deadline = jiffies + IONIC_CMD_TIMEOUT;
 	int err;
@@ -99,7 +99,7 @@ static int ionic_register_cmd_locked(struct ionic_dev *dev, const union ionic_cm
 		return -EIO;
 
 	for (;;) {
-		err = ionic_register_run(dev, cmd, result, jiffies + IONIC_CMD_TIMEOUT);
+		err = ionic_mmio_run(dev, cmd, result, jiffies + IONIC_CMD_TIMEOUT);
 		if (err)
 			return err;
 		if (result->status != IONIC_STATUS_RETRY || time_after(jiffies, deadline))
@@ -108,21 +108,21 @@ static int ionic_register_cmd_locked(struct ionic_dev *dev, const union ionic_cm
 	}
 }
 
-int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
-		       struct ionic_result *result)
+int ionic_mmio_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		   struct ionic_result *result)
 {
 	struct ionic_result unwanted;
 	int err;
 
 	mutex_lock(&dev->cmd_lock);
-	err = ionic_register_cmd_locked(dev, cmd, result ?: &unwanted);
+	err = ionic_mmio_cmd_locked(dev, cmd, result ?: &unwanted);
 	mutex_unlock(&dev->cmd_lock);
 	return ionic_cmd_report(dev, cmd, err);
 }
 
 /* Runs a command that has input or output in the data registers. */
-int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
-			    size_t in_size, void *out, size_t out_size)
+int ionic_mmio_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
+			size_t in_size, void *out, size_t out_size)
 {
 	void __iomem *data = dev->regs + IONIC_REG_CMD_DATA;
 	struct ionic_result result;
@@ -131,7 +131,7 @@ int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, c
 	mutex_lock(&dev->cmd_lock);
 	if (in)
 		memcpy_toio(data, in, in_size);
-	err = ionic_register_cmd_locked(dev, cmd, &result);
+	err = ionic_mmio_cmd_locked(dev, cmd, &result);
 	if (!err && out)
 		memcpy_fromio(out, data, out_size);
 	mutex_unlock(&dev->cmd_lock);

@@ -11,7 +11,7 @@ static int ionic_plain_cmd(struct ionic_dev *dev, enum ionic_opcode opcode)
 {
 	union ionic_cmd cmd = { .header = { .opcode = opcode } };
 
-	return ionic_register_cmd(dev, &cmd, NULL);
+	return ionic_mmio_cmd(dev, &cmd, NULL);
 }
 
 static int ionic_read_info(struct ionic_dev *dev)
@@ -38,8 +38,8 @@ static int ionic_identify_device(struct ionic_dev *dev)
 		.identify = { .opcode = IONIC_CMD_IDENTIFY, .format = IONIC_DEV_IDENTITY_FORMAT },
 	};
 
-	return ionic_register_exchange(dev, &cmd, &host, sizeof(host), &dev->identity,
-				       sizeof(dev->identity));
+	return ionic_mmio_exchange(dev, &cmd, &host, sizeof(host), &dev->identity,
+				   sizeof(dev->identity));
 }
 
 static int ionic_identify_lif(struct ionic_dev *dev)
@@ -51,8 +51,8 @@ static int ionic_identify_lif(struct ionic_dev *dev)
 		},
 	};
 
-	return ionic_register_exchange(dev, &cmd, NULL, 0, &dev->lif_identity,
-				       sizeof(dev->lif_identity));
+	return ionic_mmio_exchange(dev, &cmd, NULL, 0, &dev->lif_identity,
+				   sizeof(dev->lif_identity));
 }
 
 /* The first region is the plain one, and an express view must cover the same bytes. */
@@ -86,7 +86,7 @@ static void ionic_find_cmb(struct ionic_dev *dev)
 	if (!(le64_to_cpu(dev->identity.capabilities) & IONIC_DEV_HAS_CMB_LAYOUT)) {
 		dev->cmb.size = pci_resource_len(dev->pdev, IONIC_BAR_CMB);
 		dev->cmb.views[IONIC_CMB_PLAIN] = pci_resource_start(dev->pdev, IONIC_BAR_CMB);
-	} else if (!ionic_register_exchange(dev, &cmd, NULL, 0, &layout, sizeof(layout))) {
+	} else if (!ionic_mmio_exchange(dev, &cmd, NULL, 0, &layout, sizeof(layout))) {
 		for (i = 0; i < min_t(u32, le32_to_cpu(layout.count), IONIC_CMB_MAX_REGIONS); i++)
 			ionic_add_cmb_region(dev, &layout.regions[i], i == 0);
 	}
@@ -111,15 +111,15 @@ static int ionic_start_port(struct ionic_dev *dev)
 	struct ionic_port_identity port;
 	int err;
 
-	err = ionic_register_exchange(dev, &identify, NULL, 0, &port, sizeof(port));
+	err = ionic_mmio_exchange(dev, &identify, NULL, 0, &port, sizeof(port));
 	if (err)
 		return err;
-	err = ionic_register_exchange(dev, &init, &port.settings, sizeof(port.settings), NULL, 0);
+	err = ionic_mmio_exchange(dev, &init, &port.settings, sizeof(port.settings), NULL, 0);
 	if (err)
 		return err;
 
 	/* A function that does not own the port is refused, and uses it as it is. */
-	ionic_register_cmd(dev, &enable, NULL);
+	ionic_mmio_cmd(dev, &enable, NULL);
 	return 0;
 }
 
@@ -139,7 +139,7 @@ static int ionic_identify_queues(struct ionic_dev *dev)
 			},
 		};
 
-		err = ionic_register_exchange(dev, &cmd, NULL, 0, &queues[type], sizeof(*queues));
+		err = ionic_mmio_exchange(dev, &cmd, NULL, 0, &queues[type], sizeof(*queues));
 		if (err)
 			return err;
 		if (queues[type].version > versions[type])
@@ -189,7 +189,7 @@ static int ionic_start_lif(struct ionic_dev *dev)
 	err = ionic_identify_queues(dev);
 	if (err)
 		return err;
-	err = ionic_register_cmd(dev, &cmd, &result);
+	err = ionic_mmio_cmd(dev, &cmd, &result);
 	if (err)
 		return err;
 

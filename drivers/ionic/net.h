@@ -188,12 +188,12 @@ static inline bool ionic_link_is_up(const struct ionic_dev *dev)
 }
 
 /* cmd.c. The first is as ionic_adminq_cmd(), but goes through the registers. */
-int ionic_register_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
-		       struct ionic_result *result);
+int ionic_mmio_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		   struct ionic_result *result);
 int ionic_cmd_errno(struct ionic_dev *dev, const union ionic_cmd *cmd, u8 status);
 int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err);
-int ionic_register_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
-			    size_t in_size, void *out, size_t out_size);
+int ionic_mmio_exchange(struct ionic_dev *dev, const union ionic_cmd *cmd, const void *in,
+			size_t in_size, void *out, size_t out_size);
 
 /* health.c */
 void ionic_health_init(struct ionic_dev *dev);

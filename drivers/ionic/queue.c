@@ -92,7 +92,7 @@ int ionic_queue_init(struct ionic_lif_queue *queue)
 	int err;
 
 	if (queue->type == IONIC_QTYPE_ADMIN)
-		err = ionic_register_cmd(queue->dev, &cmd, &result);
+		err = ionic_mmio_cmd(queue->dev, &cmd, &result);
 	else
 		err = ionic_adminq_cmd(queue->dev, &cmd, &result);
 	if (err)
