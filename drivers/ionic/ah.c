@@ -10,7 +10,6 @@
 
 #include "verbs.h"
 
-
 static void ionic_fill_ipv4(struct ib_unpacked_ip4 *ip, const struct ib_global_route *route, u8 tos)
 {
 	ip->tos = tos;

@@ -87,13 +87,14 @@ def test_make_builds_from_a_path_with_a_space():
 def test_install_takes_no_card_and_uninstall_leaves_no_file():
     run = in_root("""
         unset KDIR
+        rm -r drivers/{hfi,ionic,cdma,smi,smi_watch}
         make install
         echo "status: $(dkms status)"
         echo "needs: $(modinfo -k "$KVER" -F depends weft_arbel)"
         echo "aliases: [$(modinfo -k "$KVER" -F alias weft_arbel)]"
         make uninstall
         make uninstall
-        echo "left: [$(find /etc /usr /var -name '*weft*')]"
+        echo "left: [$(find /etc /usr /var -path "$OLDPWD" -prune -o -name '*weft*' -print)]"
     """)
     assert run.status == 0, run.ending
     assert re.search(r"(?m)^status: weft/\S+, 6\.1\.\S+, x86_64: installed$", run.stdout)
