@@ -14,6 +14,7 @@ struct weft_recovery {
 	struct work_struct work;
 	struct device *dev;
 	const struct device_driver *driver;
+	bool removed; /* by this work, and not by someone else */
 };
 
 /* Our own, so that unloading this module waits for recoveries to end. */
@@ -24,8 +25,13 @@ static void weft_recover(struct work_struct *work)
 	struct weft_recovery *recovery = container_of(work, struct weft_recovery, work);
 	struct device *dev = recovery->dev;
 
-	/* An administrator who has unbound the device meanwhile does not want it back. */
-	if (READ_ONCE(dev->driver) == recovery->driver && device_reprobe(dev))
+	/*
+	 * An administrator who has unbound the device meanwhile does not want it
+	 * back. That unbind may still be under way, with the driver still set.
+	 */
+	if (READ_ONCE(dev->driver) == recovery->driver)
+		device_release_driver(dev);
+	if (recovery->removed && device_attach(dev) <= 0)
 		dev_err(dev, "cannot probe the device again\n");
 	put_device(dev);
 	kfree(recovery);
@@ -160,10 +166,13 @@ EXPORT_SYMBOL_GPL(weft_health_fail);
 void weft_health_remove(struct pci_dev *pdev)
 {
 	struct weft_health *health = pci_get_drvdata(pdev);
+	struct work_struct *caller = current_work();
 
 	/* A recovery that was already queued can follow the shutdown. */
 	if (!health)
 		return;
+	if (caller && caller->func == weft_recover)
+		container_of(caller, struct weft_recovery, work)->removed = true;
 	weft_health_stop(health);
 	health->ops->remove(health);
 	pci_set_drvdata(pdev, NULL);

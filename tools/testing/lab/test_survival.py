@@ -31,6 +31,7 @@ SCENARIOS = {
         ("command_ends_late", WITH_FIRMWARE, NEVER, ONCE),
         ("surprise_removal", FAMILIES, ONCE, ONCE),
         ("function_reset", FAMILIES, NEVER, ONCE),
+        ("unbinding_during_a_reset", FAMILIES, NEVER, ONCE),
         ("bus_error", FAMILIES, NEVER, ONCE),
         ("unbinding", FAMILIES, 1, 50),
         ("unbinding_under_an_agent", INFINIBAND, ONCE, ONCE),

@@ -25,9 +25,13 @@ configure_interface() {
 	END
 }
 
-# Does what a server's network manager would.
+UNMANAGED=/tmp/unmanaged
+
+# Does what a server's network manager would, unless that file exists.
 keep_interface_configured() {
-	ip -oneline monitor link | while read -r; do configure_interface; done &>/dev/null &
+	ip -oneline monitor link | while read -r; do
+		[[ -e $UNMANAGED ]] || configure_interface
+	done &>/dev/null &
 }
 
 # has_gid PATTERN: the kernel turns addresses into GIDs in the background.

@@ -221,15 +221,20 @@ verb_allocations() {
 	selftest rdma/shortage verbs_lose_each.allocation
 }
 
-# What these do with a new device is not the driver's probe, and takes most of the time.
-unload_consumers() {
+# probe_loses_each KIND STRIDE. What the consumers and a network manager do with a new device is not
+# the driver's probe, and takes most of the time.
+probe_loses_each() {
 	modprobe --remove ib_ipoib rdma_ucm ib_umad
+	touch "$UNMANAGED"
+	selftest rdma/shortage "probe_loses_each.$1" --stride "$2"
+	rm "$UNMANAGED"
+	[[ $FAMILY != ionic ]] || configure_interface
+	selftest rdma/transfer large.rc_write
 }
 
 probe_allocations() {
-	unload_consumers
 	fail_under "weft_$FAMILY" 10 ib_core
-	selftest rdma/shortage probe_loses_each.allocation --stride "$1"
+	probe_loses_each allocation "$1"
 }
 
 verb_commands() {
@@ -241,8 +246,7 @@ verb_commands() {
 }
 
 probe_commands() {
-	unload_consumers
-	selftest rdma/shortage probe_loses_each.command --stride "$1"
+	probe_loses_each command "$1"
 }
 
 kills() {
@@ -334,7 +338,7 @@ for scenario; do
 	case $name in
 	slack) slack=${scenario#*=} ;;
 	patience) CASE_SECONDS=${scenario#*=} ;;
-	spurious_interrupts | command_* | surprise_removal | function_reset)
+	spurious_interrupts | command_* | surprise_removal | *_reset)
 		check "$name" selftest rdma/disruption "$name"
 		;;
 	locked_memory_runs_out) check "$name" selftest rdma/shortage "$name" ;;

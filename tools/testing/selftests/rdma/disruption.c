@@ -223,6 +223,26 @@ static void function_reset(struct rig *rig)
 	expect_recovery(rig, worker, PATIENCE_MS);
 }
 
+/* The reset asks for a recovery just before it lets the waiting unbind go ahead. */
+static void unbinding_during_a_reset(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	pid_t resetter = fork_apart();
+	int status;
+
+	if (!resetter)
+		_exit(write_file("1", DEVICES "/%s/reset", binding->address));
+	check(rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, PATIENCE_MS));
+	unbind_timed(binding);
+	check_eq(waitpid(resetter, &status, 0), resetter);
+	check_eq(status, 0);
+
+	/* This would fail if a recovery had brought the device back. */
+	sleep_ms(1000);
+	bind_again(binding);
+	pair_exercise(pair_open(rig_reopen(rig), NULL));
+}
+
 /* The port above the device reports it. After a fatal one, the kernel resets the link. */
 static void bus_error(struct rig *rig)
 {
@@ -370,6 +390,7 @@ static const struct test_case cases[] = {
 	CASE(command_ends_late),
 	CASE(surprise_removal),
 	CASE(function_reset),
+	CASE(unbinding_during_a_reset),
 	CASE_WITH(bus_error, bus_errors, 0),
 	{},
 };

@@ -302,7 +302,6 @@ static void probe_loses_each(struct rig *rig)
 
 	set_cables(rig, "up");
 	bind_again(binding);
-	pair_exercise(pair_open(rig_reopen(rig), NULL));
 }
 
 static void live(const struct rig *parent)
