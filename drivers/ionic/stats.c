@@ -112,8 +112,9 @@ static int ionic_get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *v
 	u32 i = weft_report_counters(&rdma->dev->health, values);
 	int err;
 
-	if (i == stats->port_count)
-		return i;
+	/* The core asks for all at once only as the device registers, which need not fail here. */
+	if (i == stats->port_count || index == stats->port_count)
+		return stats->port_count;
 
 	mutex_lock(&rdma->admin.answer_lock);
 	err = ionic_stats_ask(rdma, IONIC_ADMIN_STAT_VALUES, 0);
