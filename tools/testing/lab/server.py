@@ -17,7 +17,8 @@ from weftlab import CHECKOUT, builds, host, options, process, qemu, roots, simul
 from weftlab.cache import Cache
 
 PACKAGES = """
-    systemd-sysv dbus e2fsprogs openssl mokutil shim-signed grub-efi-amd64-signed dracut-core cpio
+    systemd-sysv dbus e2fsprogs openssl mokutil shim-signed grub-efi-amd64-signed
+    initramfs-tools-core dracut-core cpio
 """.split()
 BOOT_SECONDS = 900
 DOWN = "\x1b[B"

@@ -57,14 +57,14 @@ over_psm() {
 	((WEFT_NODE)) || grep -qx "contexts in use on this host: 1" /tmp/job
 }
 
-# over_verbs VERDICT ARG...: the ranks have no other way to each other. Open MPI knows neither card,
-# and its default queues are shared ones, which ionic lacks.
+# over_verbs VERDICT ARG...: the ranks have no other way to each other. Debian's openib cannot
+# connect over RoCE, so ionic's verbs are reached through libfabric.
 over_verbs() {
 	local options=(--mca pml ob1 --mca btl "self,openib" --mca btl_openib_allow_ib 1
 		--mca btl_openib_warn_no_device_params_found 0)
 	if [[ $WEFT_DEVICE == ionic* ]]; then
-		options+=(--mca btl_openib_cpc_include rdmacm
-			--mca btl_openib_receive_queues "P,128,64,32,16:P,65536,64,32,16")
+		options=(--mca pml cm --mca mtl ofi --mca btl self
+			--mca mtl_ofi_provider_include verbs -x FI_PROVIDER=verbs -x FI_UNIVERSE_SIZE=2)
 	fi
 	job 2 "$@"
 }

@@ -19,7 +19,8 @@ mapfile -t early < <(find "/lib/modules/$KVER" -name 'ib_mthca.ko*' -o -name 'ib
 	sed 's|.*/||; s|\..*||')
 early+=(virtio_pci virtio_blk ext4)
 printf '%s\n' "${early[@]}" >/etc/initramfs-tools/modules
-echo MODULES=list >/etc/initramfs-tools/conf.d/list
+# BusyBox's modprobe lacks an option that rdma-core's rule for ib_qib uses.
+printf '%s\n' MODULES=list BUSYBOX=n >/etc/initramfs-tools/conf.d/server
 mkinitramfs -o /boot/initramfs-tools.img "$KVER"
 dracut --no-hostonly --drivers "${early[*]}" --force-drivers "${early[*]}" /boot/dracut.img "$KVER"
 

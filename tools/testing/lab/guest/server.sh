@@ -12,9 +12,10 @@
 ARBEL=$(lspci -D -d 15b3: | cut -d' ' -f1)
 HFI=$(lspci -D -d 1077: | cut -d' ' -f1)
 
-# bound ADDRESS DRIVER
+# bound ADDRESS DRIVER: and the probe has come as far as the ports.
 bound() {
-	[[ /sys/bus/pci/devices/$1/driver -ef /sys/bus/pci/drivers/$2 ]]
+	[[ /sys/bus/pci/devices/$1/driver -ef /sys/bus/pci/drivers/$2 ]] &&
+		grep -qs . "/sys/bus/pci/devices/$1/infiniband"/*/ports/1/state
 }
 
 in_tree_has_the_cards() {

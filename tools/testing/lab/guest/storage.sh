@@ -72,16 +72,16 @@ withdraw_nfs() {
 	rpc.nfsd 0
 }
 
-# The target is named by its port's GID, and an initiator by its port's GUID.
+# The target is named by its first port's GID, and an initiator by its port's GUID.
 serve_srp() {
 	local disk=$CONFIG/target/core/fileio_0/disk group initiator
 	modprobe --all target_core_file ib_srpt
 	mkdir -p "$disk"
 	echo "fd_dev_name=$EXPORT/srp,fd_dev_size=$(stat -c %s "$EXPORT"/srp),fd_buffered_io=1" >"$disk"/control
 	echo 1 >"$disk"/enable
-	group=$CONFIG/target/srpt/$(<"$PORT/gids/0")/tpgt_1
+	group=$CONFIG/target/srpt/0x$(tr -d : <"$PORT/gids/0")/tpgt_1
 	initiator=$(ibnetdiscover --ports | awk '$1 == "CA" && $3 == 1 && /node1/ { print $4 }')
-	initiator=$(echo "${initiator#0x}" | fold -w 4 | paste -sd:)
+	initiator=$(printf '0x%032x' "$initiator")
 	mkdir -p "$group/lun/lun_0" "$group/acls/$initiator/lun_0"
 	ln -s "$disk" "$group/lun/lun_0/disk"
 	ln -s "$group/lun/lun_0" "$group/acls/$initiator/lun_0/disk"
@@ -90,7 +90,7 @@ serve_srp() {
 
 attach_srp() {
 	modprobe --all ib_srp sd_mod
-	ibsrpdm -c | tee "/sys/class/infiniband_srp/srp-$WEFT_DEVICE-1/add_target"
+	ibsrpdm -c | grep '01,pkey' | tee "/sys/class/infiniband_srp/srp-$WEFT_DEVICE-1/add_target"
 	await test -b /dev/sda
 	ln -s /dev/sda /tmp/srp
 }
@@ -107,7 +107,14 @@ withdraw_srp() {
 exercise() {
 	limited fio --name "$1" --filename "/tmp/$1" --size "$SIZE" --direct 1 --ioengine libaio \
 		--iodepth 8 --rw randwrite --bsrange 4k-512k --verify crc32c --verify_fatal 1 \
-		--verify_state_save 0 --randseed "$RANDOM" "${@:2}" | grep -E 'err=|READ:|WRITE:'
+		--verify_state_save 0 --allow_file_create 0 --randseed "$RANDOM" "${@:2}" |
+		grep -E 'err=|READ:|WRITE:'
+}
+
+disconnect() {
+	test -e "/tmp/$1"
+	"detach_$1"
+	await test ! -e "/tmp/$1"
 }
 
 # The link stays down until the host has given its connection up, so that it must make a new one.
@@ -162,7 +169,7 @@ for protocol; do
 		check nvme.goes_on_after_a_flap both true exercise_across_a_flap
 	fi
 	check "$protocol.server_has_the_same" same_file "$protocol"
-	check "$protocol.disconnects" both true "detach_$protocol"
+	check "$protocol.disconnects" both true "disconnect $protocol"
 	((WEFT_NODE)) || "withdraw_$protocol" >/dev/null
 done
 finish
