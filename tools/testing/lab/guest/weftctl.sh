@@ -87,7 +87,7 @@ software_is_missing() {
 	rm /etc/libibverbs.d/weft_ionic.driver
 	modinfo -n ib_core | xargs cp -t "$updates"
 	depmod
-	says 1 'provider: none[^:]* next: .*make install-user' "ib_core: replaced by $updates/ib_core.ko"
+	says 1 'provider: none[^:]* next: .*make install-user' 'ib_core: replaced by .*/updates/ib_core.ko'
 }
 
 card_has_no_driver() {
