@@ -21,10 +21,11 @@ def in_root(script):
     return lab("exec", "--distro", "debian12", "bash", "-c", COPY + script)
 
 
-def test_help_lists_every_target():
+def test_help_lists_the_targets():
     run = command("make", "help")
     listed = set(re.findall(r"(?m)^([a-z-]+) +\S", run.stdout))
     assert {"modules", "install", "uninstall", "clean", "help", "demo", "test", "lint"} <= listed
+    assert {"install-user", "uninstall-user", "deb", "dist", "htmldocs"} <= listed
 
 
 @pytest.mark.parametrize("target", ["modules", "install"])

@@ -28,9 +28,9 @@ TRIGGER = ("sends_without_the_engines", "a_cable_comes_and_goes_alone", "unbind_
 
 
 def suite(name, options, cases):
-    return Suite(
-        f"hfi-{name}", f"{OPTIONS} {options}", f"hfi.sh {' '.join(cases)}", cases, full=True
-    )
+    skips = ["takes_turns_with_ib_qib"] * name.endswith("backports")
+    script = " ".join(["hfi.sh", *cases])
+    return Suite(f"hfi-{name}", f"{OPTIONS} {options}", script, cases, skips=skips, full=True)
 
 
 test_hfi = suite_tests(

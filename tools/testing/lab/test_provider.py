@@ -7,7 +7,7 @@ import shlex
 import pytest
 
 import ktap
-from harness import Suite, command, lab, suite_tests
+from harness import Suite, lab, suite_tests
 
 SOURCE = "/usr/src/rdma-core"
 MULTIARCH = "/usr/lib/x86_64-linux-gnu"
@@ -31,11 +31,6 @@ def section(run, name):
     """Return the lines that the script printed after `echo == NAME`."""
     assert run.status == 0, run.stdout + run.stderr
     return re.search(rf"(?ms)^== {name}\n(.*?)(?=^==|\Z)", run.stdout)[1].splitlines()
-
-
-def test_help_lists_the_targets():
-    listed = re.findall(r"(?m)^([a-z-]+) +\S", command("make", "help").stdout)
-    assert {"install-user", "uninstall-user"} <= set(listed)
 
 
 def test_staged_install_and_uninstall():

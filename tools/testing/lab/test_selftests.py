@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The selftests pass, and skip only what is pinned here."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
@@ -287,7 +288,7 @@ def test_program(run: Boot, program: str) -> None:
 def test_boot(run: Boot) -> None:
     """No kernel warned, no model objected, and exactly the chosen programs ran."""
     ended = run.suite.run
-    complained = " warned" in ended.stderr or "violation:" in ended.stderr
+    complained = re.search(" warned|violation:| died:|timeout:|failed with status", ended.stderr)
     if ended.status != bool(run.faults) or complained:
         pytest.fail(ended.ending, pytrace=False)
     assert list(run.programs()) == list(run.suite.cases)

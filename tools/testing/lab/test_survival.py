@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""One table of faults, for every family. Documentation/faults.rst says what each must lead to."""
+"""One table of faults, for every family. Documentation/recovery.rst has what must follow."""
 
 import json
 

@@ -66,12 +66,7 @@ new_lid_is_announced() {
 }
 
 other_devices_are_refused() {
-	local other=/sys/bus/pci/devices/0000:00:00.0
-	echo weft_arbel >"$other/driver_override"
-	if echo 0000:00:00.0 >"$DRIVER/bind"; then
-		return 1
-	fi
-	dmesg | grep 'is not an InfiniHost III'
+	refuses_the_host_bridge 'is not an InfiniHost III'
 }
 
 # The flood leaves IPoIB with sends and receives that only software can complete.
@@ -86,10 +81,6 @@ recovers_from_a_catastrophic_error() {
 		return 1
 	fi
 	carries_traffic_again
-}
-
-bound_to() {
-	[[ $(readlink "/sys/bus/pci/devices/$PCI/driver") == */"$1" ]]
 }
 
 # This comes last, for the model forgives ib_mthca's lapses from here on.

@@ -12,6 +12,21 @@ port_is() {
 	[[ $(cat "$DEVICE/ports/$1/state" 2>/dev/null) == *"$2" ]]
 }
 
+bound_to() {
+	[[ $(readlink "/sys/bus/pci/devices/$PCI/driver") == */"$1" ]]
+}
+
+# refuses_the_host_bridge MESSAGE
+refuses_the_host_bridge() {
+	local override=/sys/bus/pci/devices/0000:00:00.0/driver_override
+	echo "${DRIVER##*/}" >$override
+	if echo 0000:00:00.0 >"$DRIVER/bind"; then
+		return 1
+	fi
+	echo >$override
+	logged "$1"
+}
+
 # Starts ibv_asyncwatch, as a program that has the device open.
 watch_events() {
 	# The first look at the file may come before the background shell has emptied it.

@@ -26,7 +26,7 @@ probes() {
 	dmesg | grep -c "$PCI: qib1: QLE7342"
 }
 
-logged() {
+logged_like() {
 	dmesg | grep -E "$1"
 }
 
@@ -140,13 +140,13 @@ link_drops_with_dma_in_flight() {
 	weft-fault link "$CARD" 1 up
 	carries_traffic
 	# The packets were completed when the link went, not by the next case's watchdog.
-	! logged 'makes no progress'
+	! logged_like 'makes no progress'
 }
 
 a_stalled_engine_is_restarted() {
 	start_load
 	weft-fault stall "$CARD"
-	await logged 'port 1: send DMA makes no progress'
+	await logged_like 'port 1: send DMA makes no progress'
 	load_fails
 	carries_traffic
 }
@@ -204,7 +204,7 @@ refused() {
 	bind || status=$?
 	weft-fault "$1" "$CARD" "$3"
 	((status))
-	logged "$4"
+	logged_like "$4"
 }
 
 other_boards_are_refused_by_name() {
@@ -217,12 +217,7 @@ other_boards_are_refused_by_name() {
 }
 
 other_devices_are_refused() {
-	echo weft_hfi >/sys/bus/pci/devices/0000:00:00.0/driver_override
-	if echo 0000:00:00.0 >"$DRIVER/bind"; then
-		return 1
-	fi
-	echo >/sys/bus/pci/devices/0000:00:00.0/driver_override
-	logged 'is not an IBA7322'
+	refuses_the_host_bridge 'is not an IBA7322'
 }
 
 works_with_intx() {
@@ -230,7 +225,7 @@ works_with_intx() {
 	echo 0 >"/sys/bus/pci/devices/$PCI/msi_bus"
 	bind
 	echo 1 >"/sys/bus/pci/devices/$PCI/msi_bus"
-	logged "$PCI: qib1: .*INTx"
+	logged_like "$PCI: qib1: .*INTx"
 	(($(vectors) == 1))
 	carries_traffic 1
 	carries_traffic 2
@@ -242,8 +237,8 @@ recovers_from_a_freeze() {
 	start_load
 	recovers_after weft-fault fatal "$CARD"
 	end_load
-	logged 'device stopped'
-	logged 'the chip is frozen, resetting it'
+	logged_like 'device stopped'
+	logged_like 'the chip is frozen, resetting it'
 	carries_traffic
 }
 
@@ -289,10 +284,6 @@ binding_leaks_nothing() {
 	carries_traffic
 }
 
-bound_to() {
-	[[ $(readlink "/sys/bus/pci/devices/$PCI/driver") == */"$1" ]]
-}
-
 # give_all_to DRIVER
 give_all_to() {
 	local function
@@ -306,7 +297,8 @@ give_all_to() {
 takes_turns_with_ib_qib() {
 	if ! modinfo ib_qib &>/dev/null; then
 		modinfo weft_hfi | grep 'alias: *pci:v00001077d00007322'
-		return
+		echo "this kernel has no ib_qib"
+		return 4
 	fi
 	if modinfo weft_hfi | grep alias:; then
 		return 1

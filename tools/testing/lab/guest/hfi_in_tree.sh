@@ -56,12 +56,8 @@ cable_pulled() {
 
 frozen() {
 	weft-fault fatal "$ADAPTER"
-	await kernel_said 'Fatal Hardware Error'
+	await logged 'Fatal Hardware Error'
 	reload special_trigger=0
-}
-
-kernel_said() {
-	[[ $(dmesg) == *"$1"* ]]
 }
 
 overflows() {

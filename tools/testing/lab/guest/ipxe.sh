@@ -30,14 +30,14 @@ await tcp_listening 80
 dnsmasq --no-daemon --port=0 --no-ping --dhcp-broadcast --dhcp-leasefile=/tmp/leases \
 	--dhcp-range="$NETWORK.100,$NETWORK.100" &>/tmp/dhcp.log &
 
-# logged PATTERN FILE: called through check, which shellcheck takes for never.
+# file_gets PATTERN FILE: called through check, which shellcheck takes for never.
 # shellcheck disable=SC2317
-logged() {
+file_gets() {
 	await grep -q "$1" "$2"
 	cat "$2"
 }
 
-check lease logged "DHCPACK.* $NETWORK.100 " /tmp/dhcp.log
-check fetch logged "^$NETWORK.100 .*GET /payload.ipxe .* 200" /tmp/http.log
-check content logged "^$NETWORK.100 .*GET /$last .* 200" /tmp/http.log
+check lease file_gets "DHCPACK.* $NETWORK.100 " /tmp/dhcp.log
+check fetch file_gets "^$NETWORK.100 .*GET /payload.ipxe .* 200" /tmp/http.log
+check content file_gets "^$NETWORK.100 .*GET /$last .* 200" /tmp/http.log
 finish

@@ -81,6 +81,11 @@ await() {
 	done
 }
 
+# logged TEXT: by the kernel.
+logged() {
+	[[ $(dmesg) == *"$1"* ]]
+}
+
 # tcp_listening PORT
 tcp_listening() {
 	grep -qsi ":$(printf %04x "$1") 0*:0000 0A" /proc/net/tcp /proc/net/tcp6

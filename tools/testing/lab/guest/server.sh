@@ -37,7 +37,7 @@ key_is_needed() {
 
 enrolled_key_lets_modules_load() {
 	mokutil --sb-state | grep 'SecureBoot enabled'
-	if weftctl status | grep mokutil; then
+	if (weftctl status || true) | grep mokutil; then
 		return 1
 	fi
 	driverctl set-override "$ARBEL" weft_arbel

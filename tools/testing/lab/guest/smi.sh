@@ -24,10 +24,6 @@ client() {
 	limited /opt/weft/selftests/smi/smi.sh "device=$WEFT_DEVICE" "only=$1" "${@:2}"
 }
 
-logged() {
-	[[ $(dmesg) == *"$1"* ]]
-}
-
 # What the watcher has said so far no longer counts.
 forget() {
 	stat -c %s /tmp/uevents >/tmp/uevents.old

@@ -130,7 +130,7 @@ replies_hold_nothing_unset() {
 		rm -f /tmp/inspected
 		read -r program cases <<<"$program"
 		INSPECT_LOG=/tmp/inspected PRELOAD=inspect.so selftest "$program" "$cases"
-		echo "$(wc -l </tmp/inspected) replies"
+		grep -c ' is clean$' /tmp/inspected
 		if grep -v ' is clean$' /tmp/inspected; then
 			return 1
 		fi
