@@ -171,6 +171,7 @@ static void fetch_and_add(const struct model *model)
 	toy_expect(&alice, IONIC_CQE_MESSAGES, IONIC_CQE_OK);
 	EXPECT_EQ(*(u64 *)here, before);
 	EXPECT_EQ(*(u64 *)there, before + add);
+	expect_violation(NULL);
 }
 
 static void ionic_moves_data(void)
@@ -243,6 +244,7 @@ static void ionic_keys_give_only_their_rights(void)
 		here_key = IONIC_DMA_KEY;
 		EXPECT(reaches(bus(there), there_key, there));
 		EXPECT_EQ(reaches(bus(there), IONIC_DMA_KEY, there), remote);
+		expect_violation(NULL);
 	}
 }
 
@@ -403,6 +405,7 @@ static void ionic_counts_messages_and_names_local_requests(void)
 	EXPECT_EQ(toy_counter(&bob, "tx_bytes"),
 		  4 * (TOY_TEMPLATE_LEN + TP_BTH_LEN + 4 + TP_ICRC_LEN));
 	EXPECT_EQ(toy_counter(NULL, "tx_packets"), 5 + 4);
+	expect_violation(NULL);
 }
 
 static void ionic_lengths_must_agree(void)
@@ -421,6 +424,7 @@ static void ionic_lengths_must_agree(void)
 			wqe->transfer.length = 0;
 		toy_post(&alice.sq);
 		toy_expect(&alice, IONIC_CQE_LOCAL, IONIC_CQE_LOCAL_OPERATION);
+		expect_violation(NULL);
 	}
 }
 

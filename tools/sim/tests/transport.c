@@ -355,6 +355,7 @@ static void rc_reports_each_mistake(void)
 		EXPECT(!memcmp(alice.memory, bob.memory, len));
 		EXPECT(!memcmp(bob.memory, expected.bob, MEMORY_SIZE));
 		EXPECT_EQ(bob.qp.state, outcomes[mistake].recv == TP_SUCCESS ? TP_RTS : TP_ERROR);
+		EXPECT_EQ(bob.recvs_done, outcomes[mistake].recv != TP_SUCCESS);
 		EXPECT_EQ(bob.received[0].status, outcomes[mistake].recv);
 		EXPECT_EQ(bob.events[TP_EVENT_INVALID_REQUEST], outcomes[mistake].invalid_events);
 		EXPECT_EQ(bob.events[TP_EVENT_ACCESS_ERROR], outcomes[mistake].access_events);

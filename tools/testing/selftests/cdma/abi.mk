@@ -7,4 +7,3 @@ PROGRAMS += cdma/abi_endurance
 
 $(OUT)/cdma/abi_%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include
 $(addprefix $(OUT)/,$(cdma_abi_tests) cdma/abi_endurance): $(OUT)/cdma/abi_raw.o
-$(OUT)/cdma/abi_events $(OUT)/cdma/abi_memory: LDLIBS += -pthread

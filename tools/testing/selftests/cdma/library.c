@@ -20,8 +20,10 @@
 static int open_files(void)
 {
 	struct dirent **entries;
+	int count = scandir("/proc/self/fd", &entries, NULL, NULL);
 
-	return scandir("/proc/self/fd", &entries, NULL, NULL);
+	check(count > 0);
+	return count;
 }
 
 static void devices(struct rig *rig)

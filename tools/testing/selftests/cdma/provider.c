@@ -127,15 +127,6 @@ static void absent_peer(struct rig *rig)
 	pair_verify(pair);
 }
 
-static void take_event(struct ibv_cq *cq)
-{
-	void *cookie;
-
-	check(wait_readable(cq->channel->fd, PATIENCE_MS));
-	check_ok(ibv_get_cq_event(cq->channel, &cq, &cookie));
-	ibv_ack_cq_events(cq, 1);
-}
-
 /* With no receives, it is the requester's own completion that can be solicited. */
 static void solicited_only(struct rig *rig)
 {
@@ -152,7 +143,7 @@ static void solicited_only(struct rig *rig)
 		if (flushed)
 			endpoint_move(pair.from, IBV_QPS_ERR);
 		messages_send(msg, 1);
-		take_event(cq);
+		cq_expect_event(cq);
 		if (flushed)
 			messages_expect_send_flush(msg, 1);
 		else
@@ -218,6 +209,8 @@ static void no_system_call(struct rig *rig)
 
 	msgs[1].wr.send_flags |= rig->opcode == IBV_WR_RDMA_WRITE ? IBV_SEND_INLINE : 0;
 	transfer(msgs, 3);
+	/* New data, or the first transfer would have delivered all that is compared. */
+	messages_link(msgs, 3);
 	check_no_system_call(post_arm_and_poll, msgs);
 	for (int i = 0; i < 3 * 100; i++)
 		message_replay(&msgs[i % 3]);

@@ -13,7 +13,6 @@
 #define SLOT 32
 #define THREADS 4
 #define TICKETS_EACH 200
-#define REACTIVATION_MS 60000
 
 static const struct test_argument modes[] = { { "polled", false }, { "events", true }, {} };
 

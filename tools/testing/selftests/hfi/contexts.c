@@ -12,11 +12,6 @@
 
 #define READ_WRITE (PROT_READ | PROT_WRITE)
 
-static bool is_zero(const void *memory, size_t size)
-{
-	return !*(const char *)memory && !memcmp(memory, memory + 1, size - 1);
-}
-
 static void bad_commands(struct rig *rig)
 {
 	struct raw *raw = raw_file(near(rig));
@@ -176,9 +171,9 @@ static void isolation(struct rig *rig)
 	check_err(try_map(spy, sharer.shared_eager_map, PAGE, PROT_READ, MAP_SHARED), EINVAL);
 
 	raw_exercise(peer, victim);
-	check(!is_zero(victim->headers, headers));
-	check(is_zero(spy->headers, headers));
-	check(is_zero(spy->eager, spy->layout.eager_total_size));
+	check(!all_zero(victim->headers, headers));
+	check(all_zero(spy->headers, headers));
+	check(all_zero(spy->eager, spy->layout.eager_total_size));
 
 	for (unsigned int i = 0; i < HFI_FLOWS; i++)
 		victim->registers[HFI_USER_REG_FLOW(i) / 4] = htole32(HFI_FLOW_VALID | 5);
@@ -189,8 +184,8 @@ static void isolation(struct rig *rig)
 	release(victim);
 	heir = raw_open(near(rig));
 	check_eq(heir->layout.context, victim->layout.context);
-	check(is_zero(heir->headers, headers));
-	check(is_zero(heir->eager, heir->layout.eager_total_size));
+	check(all_zero(heir->headers, headers));
+	check(all_zero(heir->eager, heir->layout.eager_total_size));
 	for (unsigned int i = 0; i < HFI_FLOWS; i++)
 		check_eq(heir->registers[HFI_USER_REG_FLOW(i) / 4], 0);
 	raw_exercise(peer, heir);
@@ -425,7 +420,7 @@ static void sharing(struct rig *rig)
 	mine = map_shared_registers(all[0]);
 	theirs = map_shared_registers(all[3]);
 	random_fill(mine, HFI_MAX_SHARERS * PAGE);
-	check(!is_zero(theirs, PAGE) && !memcmp(mine, theirs, HFI_MAX_SHARERS * PAGE));
+	check(!all_zero(theirs, PAGE) && !memcmp(mine, theirs, HFI_MAX_SHARERS * PAGE));
 	munmap(mine, HFI_MAX_SHARERS * PAGE);
 	munmap(theirs, HFI_MAX_SHARERS * PAGE);
 

@@ -1,16 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/uio.h>
 
 #include "raw.h"
+#include "unbind.h"
 
-#define PROMPT_MS 5000
-/* The subnet manager may not look at the port again until its next sweep. */
-#define REACTIVATION_MS 60000
 #define MESSAGE_SIZE (32 * PAGE)
 
 static const char *link_down, *link_up;
@@ -111,29 +107,6 @@ static void link_loss(struct rig *rig)
 	check(!strcmp(raw_receive(to).payload, "payload"));
 }
 
-static char *pci_address;
-static bool bound = true;
-
-static int set_bound(bool wanted)
-{
-	FILE *file = fopen(wanted ? "/sys/bus/pci/drivers/weft_hfi/bind" :
-				    "/sys/bus/pci/drivers/weft_hfi/unbind",
-			   "w");
-
-	bound = wanted;
-	if (!file)
-		return errno;
-	fputs(pci_address, file);
-	return fclose(file);
-}
-
-/* A failed check must not leave the machine without its adapter. */
-static void restore_binding(void)
-{
-	if (!bound)
-		set_bound(true);
-}
-
 static void *wait_for_packet(void *hfi)
 {
 	struct weft_hfi_envelope envelope;
@@ -164,16 +137,9 @@ static void unbind_under_load(struct rig *rig)
 	struct raw *sink = raw_open(far(rig)), *unassigned = raw_file(near(rig)), *fresh;
 	struct window window = { .memory = map_pages(16 * PAGE) };
 	struct weft_hfi *hfi = library_open(near(rig), 0);
-	char path[PATH_MAX];
+	struct binding *binding = find_binding(rig);
 	struct flood flood;
 	pthread_t sleeper;
-	uint64_t start;
-
-	if (!disruption_allowed)
-		skip("takes the device from its users; needs --disruptive");
-	snprintf(path, sizeof(path), "%s/device", rig->context->device->ibdev_path);
-	pci_address = basename(check_ptr(realpath(path, NULL)));
-	atexit(restore_binding);
 
 	for (size_t i = 0; i < ARRAY_SIZE(old); i++) {
 		raw_exercise(old[i], sink);
@@ -183,13 +149,7 @@ static void unbind_under_load(struct rig *rig)
 	start_flood(&flood, rig, old[0], sink);
 	check_ok(pthread_create(&sleeper, NULL, wait_for_packet, hfi));
 
-	/* rdmavt cannot take a context from a verbs program, and would wait for this one. */
-	release(rig->pd);
-	release(rig->context);
-	start = now_ms();
-	check_ok(set_bound(false));
-	note("unbinding took %" PRIu64 " ms", now_ms() - start);
-	check(now_ms() - start <= PROMPT_MS);
+	unbind_promptly(binding);
 
 	check(await_flood(&flood) == ECOMM || flood.error == EIO);
 	check_ok(pthread_join(sleeper, NULL));
@@ -198,7 +158,7 @@ static void unbind_under_load(struct rig *rig)
 	check_revoked(old[0]);
 
 	/* The old mappings may be written, but must not reach the adapter's new life. */
-	check_ok(set_bound(true));
+	bind_again(binding);
 	await_port(near(rig));
 	await_port(far(rig));
 	fresh = raw_open(near(rig));
@@ -228,4 +188,5 @@ const struct test_program program = {
 	.purpose = "Take the link, and then the adapter, from busy user contexts.",
 	.cases = cases,
 	.options = options,
+	.prepare = unbind_prepare,
 };

@@ -208,7 +208,7 @@ static void control_word_is_the_drivers(struct rig *rig)
 static long pins(void)
 {
 	FILE *refresh = fopen("/proc/sys/vm/stat_refresh", "r");
-	long total = 0, value;
+	long total = 0, found = 0, value;
 	char name[64];
 	FILE *file;
 
@@ -219,12 +219,14 @@ static long pins(void)
 
 	file = check_ptr(fopen("/proc/vmstat", "r"));
 	while (fscanf(file, "%63s %ld", name, &value) == 2) {
+		found += !strncmp(name, "nr_foll_pin_", strlen("nr_foll_pin_"));
 		if (!strcmp(name, "nr_foll_pin_acquired"))
 			total += value;
 		if (!strcmp(name, "nr_foll_pin_released"))
 			total -= value;
 	}
 	fclose(file);
+	check_eq(found, 2);
 	return total;
 }
 

@@ -7,4 +7,3 @@ LISTED += $(hfi_tests)
 
 $(OUT)/hfi/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include -I$(TOP)/tools/lib/hfi/include
 $(hfi_tests:%=$(OUT)/%): $(OUT)/hfi/raw.o $(NATIVE)/libweft-hfi.so.1
-$(OUT)/hfi/removal: LDLIBS += -pthread

@@ -66,7 +66,7 @@ static void bad_parent_domains(struct rig *rig)
 
 static bool is_blank(const struct block *block)
 {
-	return !block->memory[0] && !memcmp(block->memory, block->memory + 1, block->size - 1);
+	return all_zero(block->memory, block->size);
 }
 
 static void allocator_gets_every_ring(struct rig *rig)
@@ -241,8 +241,7 @@ static void pipes_take_turns(struct rig *rig)
 
 static void either_pipe_wakes(struct rig *rig)
 {
-	struct ibv_cq *cq, *source;
-	void *cookie;
+	struct ibv_cq *cq;
 
 	require_two_pipes(rig);
 	for (unsigned int pipe = 0; pipe < 2; pipe++) {
@@ -253,9 +252,7 @@ static void either_pipe_wakes(struct rig *rig)
 		msg = messages_create(pair_on_pipe(rig, cq, pipe), 1, 100);
 		check_ok(ibv_req_notify_cq(cq, 0));
 		messages_post(msg, 1);
-		check(wait_readable(cq->channel->fd, PATIENCE_MS));
-		check_ok(ibv_get_cq_event(cq->channel, &source, &cookie));
-		ibv_ack_cq_events(source, 1);
+		cq_expect_event(cq);
 		messages_finish(msg, 1);
 	}
 }

@@ -11,13 +11,6 @@
 
 #define WRITE_SIZE 16
 
-bool all_zero(const void *bytes, size_t length)
-{
-	const uint8_t *first = bytes;
-
-	return !*first && !memcmp(first, first + 1, length - 1);
-}
-
 /* @request and @reply have only the driver's parts. */
 int raw_get_context(int fd, struct parts request, struct parts reply, const struct flaws *flaws)
 {

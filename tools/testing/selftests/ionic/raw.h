@@ -47,8 +47,6 @@ struct raw_qp {
 	uint16_t posted;
 };
 
-bool all_zero(const void *bytes, size_t length);
-
 int raw_get_context(int fd, struct parts request, struct parts reply, const struct flaws *flaws);
 struct raw_context *raw_open(struct rig *rig);
 void *raw_map(const struct raw_context *context, uint64_t offset, size_t length);

@@ -49,7 +49,7 @@ struct kv_case {
 	const char *name;
 	void (*run)(struct kv_test *t);
 	unsigned int variants;
-	/* It needs help from outside, and so runs only when it is named in full. */
+	/* It runs only when it is named in full. */
 	bool by_name;
 };
 

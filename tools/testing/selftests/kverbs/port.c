@@ -10,7 +10,7 @@
 
 static unsigned int port;
 module_param(port, uint, 0);
-MODULE_PARM_DESC(port, "Its port (default: the first active one)");
+MODULE_PARM_DESC(port, "The device's port (default: the first active one)");
 
 static unsigned int far_port;
 module_param(far_port, uint, 0);

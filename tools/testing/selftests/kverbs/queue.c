@@ -110,7 +110,7 @@ void kv_cq_expect_empty(struct kv_test *t, struct kv_cq *cq)
 	struct ib_wc wc;
 
 	msleep(KV_QUIET_MS);
-	kv_check(t, !kv_cq_take(cq, &wc));
+	kv_check_eq(t, cq->raw ? ib_poll_cq(cq->cq, 1, &wc) : kv_cq_take(cq, &wc), 0);
 }
 
 static void kv_note_event(struct ib_event *event, void *context)

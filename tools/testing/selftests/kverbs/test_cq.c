@@ -6,6 +6,7 @@
 
 static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context)
 {
+	kv_check(t, t->device->num_comp_vectors >= 1);
 	for (int vector = 0; vector < t->device->num_comp_vectors; vector++) {
 		struct kv_config config = {
 			.depth = 300,

@@ -42,7 +42,7 @@ static void gather(struct kv_test *t)
 	});
 	u32 most = t->opcode == IB_WR_RDMA_READ ? limits->max_sge_rd : pair->from.cap.max_send_sge;
 
-	kv_check(t, pair->from.cap.max_send_sge >= limits->max_send_sge);
+	kv_check(t, most && pair->from.cap.max_send_sge >= limits->max_send_sge);
 	for (u32 segments = 1; segments <= min(most, pair->from.cap.max_send_sge); segments++) {
 		struct kv_batch *batch = kv_batch_create(pair, 2, 2999);
 

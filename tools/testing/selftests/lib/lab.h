@@ -14,7 +14,7 @@ struct census {
 	uint64_t muted;
 };
 
-/* Runs "weft-fault FAULT NAME ARGUMENTS", with the name of the rig's adapter. */
+/* Does what "weft-fault FAULT NAME ARGUMENTS" does, with the name of the rig's adapter. */
 void lab_inject(const struct rig *rig, const char *fault, const char *arguments);
 
 /* Gives all links a fault, until the case ends or it is given with 0. */

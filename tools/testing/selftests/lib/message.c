@@ -258,7 +258,6 @@ static void message_seal(struct message *msg)
 	}
 }
 
-/* Post @msgs as one list and return how many were accepted. */
 /* Fills the sources, and returns the requests as one list. */
 struct ibv_send_wr *messages_link(struct message *msgs, unsigned int count)
 {
@@ -269,6 +268,7 @@ struct ibv_send_wr *messages_link(struct message *msgs, unsigned int count)
 	return &msgs->wr;
 }
 
+/* Post @msgs as one list and return how many were accepted. */
 unsigned int messages_try_send(struct message *msgs, unsigned int count)
 {
 	struct ibv_send_wr *bad = NULL;

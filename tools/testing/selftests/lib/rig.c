@@ -246,6 +246,18 @@ struct ibv_wc cq_expect(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status st
 	return wc;
 }
 
+void cq_expect_event(struct ibv_cq *cq)
+{
+	struct ibv_cq *source;
+	void *cookie;
+
+	if (!wait_readable(cq->channel->fd, PATIENCE_MS))
+		fail("no completion event");
+	check_ok(ibv_get_cq_event(cq->channel, &source, &cookie));
+	ibv_ack_cq_events(source, 1);
+	check(source == cq);
+}
+
 void cq_expect_empty(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;

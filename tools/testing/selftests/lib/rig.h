@@ -74,6 +74,7 @@ void require_srq(const struct rig *rig);
 struct ibv_wc cq_wait(struct ibv_cq *cq);
 struct ibv_wc cq_expect(struct ibv_cq *cq, uint64_t wr_id, enum ibv_wc_status status);
 void cq_expect_empty(struct ibv_cq *cq);
+void cq_expect_event(struct ibv_cq *cq);
 
 /* @object is the QP, CQ or SRQ that the asynchronous event names. */
 bool rig_wait_event(struct rig *rig, enum ibv_event_type type, const void *object, int timeout_ms);

@@ -23,6 +23,7 @@ enum variant {
 
 	SENDS = RC_SEND | UC_SEND | UD_SEND,
 	WRITES = RC_WRITE | UC_WRITE,
+	ONE_SIDED = RC_WRITE | RC_READ | RC_FETCH_ADD,
 	IMMEDIATES = RC_SEND_IMM | RC_WRITE_IMM | UC_SEND_IMM | UC_WRITE_IMM | UD_SEND_IMM,
 	ATOMICS = RC_CMP_SWAP | RC_FETCH_ADD,
 	/* One for each transport; that of RC needs no receive path. */

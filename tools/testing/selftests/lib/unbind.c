@@ -8,9 +8,6 @@
 #include "runner.h"
 #include "unbind.h"
 
-/* The subnet manager may not look at the port again until its next sweep. */
-#define REACTIVATION_MS 60000
-
 int tell_driver(const struct binding *binding, const char *file)
 {
 	return write_file(binding->address, "/sys/bus/pci/drivers/%s/%s", binding->driver, file);

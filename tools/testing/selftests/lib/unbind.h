@@ -6,6 +6,8 @@
 #include "message.h"
 
 #define PROMPT_UNBIND_MS 5000
+/* The subnet manager may not look at the port again until its next sweep. */
+#define REACTIVATION_MS 60000
 
 /* The @prepare of the program. */
 void unbind_prepare(void);

@@ -156,3 +156,10 @@ long pinned_kib(void)
 {
 	return proc_kib("/proc/self/status", "VmPin");
 }
+
+bool all_zero(const void *bytes, size_t length)
+{
+	const uint8_t *first = bytes;
+
+	return !*first && !memcmp(first, first + 1, length - 1);
+}

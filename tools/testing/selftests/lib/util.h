@@ -44,5 +44,6 @@ __attribute__((__format__(printf, 2, 3))) int write_file(const char *text, const
 /* The value of a "Name:  N kB" line in a file under /proc. */
 long proc_kib(const char *path, const char *name);
 long pinned_kib(void);
+bool all_zero(const void *bytes, size_t length);
 
 #endif

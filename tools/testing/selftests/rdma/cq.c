@@ -19,18 +19,6 @@ static struct pair pair_sending_into(struct rig *rig, struct ibv_cq *cq, uint32_
 	return pair_join(endpoint_create(rig, &config), endpoint_create(rig_far(rig), NULL));
 }
 
-static void expect_event(struct ibv_cq *cq)
-{
-	struct ibv_cq *source;
-	void *cookie;
-
-	if (!wait_readable(cq->channel->fd, PATIENCE_MS))
-		fail("no completion event");
-	check_ok(ibv_get_cq_event(cq->channel, &source, &cookie));
-	ibv_ack_cq_events(source, 1);
-	check(source == cq);
-}
-
 static void expect_no_event(struct ibv_cq *cq)
 {
 	check(!wait_readable(cq->channel->fd, QUIET_MS));
@@ -42,7 +30,7 @@ static void exercise_armed(struct pair pair)
 
 	check_ok(ibv_req_notify_cq(pair.from->qp->send_cq, ANY_COMPLETION));
 	messages_post(msg, 1);
-	expect_event(pair.from->qp->send_cq);
+	cq_expect_event(pair.from->qp->send_cq);
 	messages_finish(msg, 1);
 }
 
@@ -93,7 +81,7 @@ static void no_lost_wakeup(struct rig *rig)
 			}
 			if (seen == count)
 				break;
-			expect_event(cq);
+			cq_expect_event(cq);
 		}
 		messages_verify(msgs, count);
 	}
@@ -113,7 +101,7 @@ static void sleep_until_received(struct rig *rig)
 		messages_post_recv(msg, 1);
 		check_ok(ibv_req_notify_cq(config.recv_cq, ANY_COMPLETION));
 		messages_send(msg, 1);
-		expect_event(config.recv_cq);
+		cq_expect_event(config.recv_cq);
 		messages_finish(msg, 1);
 	}
 }
@@ -130,7 +118,7 @@ static void sleep_until_sent(struct rig *rig)
 		check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
 		expect_no_event(cq);
 		messages_post_recv(msg, 1);
-		expect_event(cq);
+		cq_expect_event(cq);
 		messages_finish(msg, 1);
 	}
 }
@@ -155,7 +143,7 @@ static void solicited_only(struct rig *rig)
 
 	msg->wr.send_flags |= IBV_SEND_SOLICITED;
 	messages_post(msg, 1);
-	expect_event(pair.to->qp->recv_cq);
+	cq_expect_event(pair.to->qp->recv_cq);
 	messages_finish(msg, 1);
 }
 
@@ -166,7 +154,7 @@ static void errors_count_as_solicited(struct rig *rig)
 
 	messages_post_recv(msg, 1);
 	endpoint_move(pair.to, IBV_QPS_ERR);
-	expect_event(pair.to->qp->recv_cq);
+	cq_expect_event(pair.to->qp->recv_cq);
 	messages_expect_recv_flush(msg, 1);
 }
 
@@ -177,7 +165,7 @@ static void arming_widens_solicited(struct rig *rig)
 
 	check_ok(ibv_req_notify_cq(pair.to->qp->recv_cq, ANY_COMPLETION));
 	messages_post(msg, 1);
-	expect_event(pair.to->qp->recv_cq);
+	cq_expect_event(pair.to->qp->recv_cq);
 	messages_finish(msg, 1);
 }
 
@@ -240,7 +228,7 @@ static void events_while_queues_come_and_go(struct rig *rig)
 		messages_send(msg, 1);
 		config.send_cq = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, cq->channel, 0));
 		passing = endpoint_create(rig, &config);
-		expect_event(cq);
+		cq_expect_event(cq);
 		messages_finish(msg, 1);
 
 		/* This CQ goes with an event of its own on the way. */
@@ -356,7 +344,7 @@ static void resize_keeps_the_arming(struct rig *rig)
 	check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
 	resize(cq, 300);
 	messages_send(msg, 1);
-	expect_event(cq);
+	cq_expect_event(cq);
 	messages_finish(msg, 1);
 }
 

@@ -282,13 +282,10 @@ static void transfer_asleep(struct pair pair)
 {
 	struct message *msg = messages_create(pair, 1, 9000);
 	struct ibv_cq *cq = pair.from->qp->send_cq;
-	void *context;
 
 	check_ok(ibv_req_notify_cq(cq, 0));
 	messages_post(msg, 1);
-	check(wait_readable(cq->channel->fd, PATIENCE_MS));
-	check_ok(ibv_get_cq_event(cq->channel, &cq, &context));
-	ibv_ack_cq_events(cq, 1);
+	cq_expect_event(cq);
 	messages_finish(msg, 1);
 }
 
@@ -324,6 +321,7 @@ static void wild_entries(struct rig *rig)
 	struct message *msg;
 	struct ibv_wc wc;
 	struct pair pair;
+	uint64_t before;
 
 	require_driver(rig, "weft_cdma");
 	pair = pair_open(rig, NULL);
@@ -334,9 +332,11 @@ static void wild_entries(struct rig *rig)
 	check_eq(ibv_poll_cq(pair.from->qp->send_cq, 1, &wc), -EPROTO);
 	message_expect_sent(msg);
 
+	before = lab_census(rig).wild;
 	lab_inject(rig, "wild", "1000");
 	pair = pair_with_channel(rig);
 	lab_inject(rig, "wild", "0");
+	check(lab_census(rig).wild > before);
 	transfer_asleep(pair);
 }
 
@@ -345,12 +345,15 @@ static void garbled_headers(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
 	struct message *msgs = messages_create(pair, IN_FLIGHT, pair_clamp(pair, 9000));
-	struct region *closed = region_create(rig->pd, DEFAULT_BUFFER, IBV_ACCESS_LOCAL_WRITE);
+	struct region *closed = region_wrap(map_pages(DEFAULT_BUFFER), DEFAULT_BUFFER);
 	uint64_t end = now_ms() + 1000ULL * seconds;
 	unsigned int outcomes[2] = {};
 
 	if (rig->target->far_port == ANY_PORT)
 		skip("needs --far-port, on InfiniBand");
+	/* At the target's address, so that a garbled key is enough to name it. */
+	region_register(closed, rig->pd, 0, DEFAULT_BUFFER, pair.to->buffer->base,
+			IBV_ACCESS_LOCAL_WRITE);
 	lab_spoil_wire("garble", 20);
 	for (unsigned int round = 0; round < 25 || now_ms() < end; round++) {
 		struct ibv_wc wc;

@@ -2,7 +2,6 @@
 #include "message.h"
 #include "runner.h"
 
-#define ONE_SIDED (RC_WRITE | RC_READ | RC_FETCH_ADD)
 #define LENGTH 64
 
 /* The requests of one post.  Only the first may take effect. */

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A stranger without privileges knows all of another's keys and offsets, and has no use of them. */
+/*
+ * A stranger without privileges knows all of another's keys and offsets, and has no use of them.
+ * The exception is a remote key of CDMA, where only a wrong one is shown to fail.
+ */
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -68,13 +71,13 @@ static void keys_open_nothing(struct rig *rig)
 	struct region *victim = region_create(rig->pd, DEFAULT_BUFFER, rig_full_access(rig));
 
 	be_a_stranger(rig, use_keys, victim);
-	victim->dirty = true;
 	region_verify(victim);
 }
 
 /*
  * Where the offset of a doorbell is the same for all, it must lead each context to its own. So the
- * provider is given the other context's pages to ring, and if it has no others must be unable to send.
+ * provider is given the other context's pages to ring, and if it has no others must be unable to
+ * send.
  */
 static void offsets_lead_to_nobody_else(struct rig *rig)
 {

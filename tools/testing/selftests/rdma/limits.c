@@ -45,7 +45,8 @@ static void receive_queue_full(struct rig *rig)
 		struct ibv_recv_wr *bad = NULL, extra = message_recv_wr(&msgs[granted]);
 
 		doing("asked for %u, granted %u", depths[i], granted);
-		messages_post_recv(msgs, MAX(granted, depths[i]));
+		check(granted >= depths[i]);
+		messages_post_recv(msgs, granted);
 		check(ibv_post_recv(pair.to->qp, &extra, &bad));
 		check(bad == &extra);
 
@@ -120,7 +121,8 @@ static void try_receive_segments(struct rig *rig, uint32_t asked)
 	struct message msg;
 
 	doing("asked for %u, granted %u", asked, granted);
-	message_scatter(&msg, pair, MAX(granted, asked));
+	check(granted >= asked);
+	message_scatter(&msg, pair, granted);
 	transfer(&msg, 1);
 
 	message_scatter(&msg, pair, granted + 1);

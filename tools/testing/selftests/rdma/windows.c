@@ -2,8 +2,6 @@
 #include "runner.h"
 #include "window.h"
 
-#define ONE_SIDED (RC_WRITE | RC_READ | RC_FETCH_ADD)
-
 /* More than there are values for the low byte of a key. */
 #define MANY_BINDS 300
 

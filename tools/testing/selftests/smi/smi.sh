@@ -16,4 +16,4 @@ status=$?
 
 results=$(dmesg --notime | sed -n "/taint/d; /^$mark\$/,\$ s/^$MODULE: //p")
 echo "$results"
-((status == 0)) && [[ $results != *"not ok "* ]]
+((status == 0)) && [[ $results == *1..* && $results != *"not ok "* ]]
