@@ -262,7 +262,7 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		goto err_close_pci;
 	err = hfi_gpio_start(dev);
 	if (err)
-		goto err_give_up;
+		goto err_hand_back;
 	err = hfi_chip_start(dev);
 	if (err)
 		goto err_stop_gpio;
@@ -289,7 +289,7 @@ err_stop_chip:
 	hfi_chip_stop(dev);
 err_stop_gpio:
 	hfi_gpio_stop(dev);
-err_give_up:
+err_hand_back:
 	hfi_hand_back(dev);
 err_close_pci:
 	if (dev->unit >= 0)

@@ -54,7 +54,7 @@ static u8 ionic_cqe_status(const struct ionic_cqe *cqe, u32 owner)
 static unsigned long ionic_cqe_key(u32 owner)
 {
 	return weft_wq_key(FIELD_GET(IONIC_CQE_QUEUE, owner),
-			    FIELD_GET(IONIC_CQE_TYPE, owner) != IONIC_CQE_RECEIVE);
+			   FIELD_GET(IONIC_CQE_TYPE, owner) != IONIC_CQE_RECEIVE);
 }
 
 /* From here on software completes the queue's requests. */
