@@ -2,6 +2,7 @@
 /*
  * Notices a dead device, cuts it off from memory, and probes it afresh.
  */
+#include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <weft/health.h>
@@ -9,11 +10,18 @@
 
 #define WEFT_HEALTH_INTERVAL	HZ
 
+/*
+ * A reset holds the device's lock, which is not handed on in order. An unbind
+ * that has been waiting for it would do nothing if a recovery overtook it.
+ */
+#define WEFT_RESET_GRACE_MS	500
+
 /* Outlives the driver's state, which the probe frees. */
 struct weft_recovery {
 	struct work_struct work;
 	struct device *dev;
 	const struct device_driver *driver;
+	unsigned int grace_ms;
 	bool removed; /* by this work, and not by someone else */
 };
 
@@ -25,6 +33,7 @@ static void weft_recover(struct work_struct *work)
 	struct weft_recovery *recovery = container_of(work, struct weft_recovery, work);
 	struct device *dev = recovery->dev;
 
+	msleep(recovery->grace_ms);
 	/*
 	 * An administrator who has unbound the device meanwhile does not want it
 	 * back. That unbind may still be under way, with the driver still set.
@@ -37,7 +46,7 @@ static void weft_recover(struct work_struct *work)
 	kfree(recovery);
 }
 
-static void weft_start_recovery(struct pci_dev *pdev)
+static void weft_start_recovery(struct pci_dev *pdev, unsigned int grace_ms)
 {
 	struct weft_recovery *recovery = kzalloc_obj(*recovery);
 	struct device *dev = &pdev->dev;
@@ -48,6 +57,7 @@ static void weft_start_recovery(struct pci_dev *pdev)
 	}
 	recovery->dev = get_device(dev);
 	recovery->driver = dev->driver;
+	recovery->grace_ms = grace_ms;
 	INIT_WORK(&recovery->work, weft_recover);
 	queue_work(weft_health_wq, &recovery->work);
 }
@@ -71,7 +81,7 @@ static void weft_health_work(struct work_struct *work)
 
 	if (recover) {
 		health->ops->announce(health);
-		weft_start_recovery(health->pdev);
+		weft_start_recovery(health->pdev, 0);
 	}
 }
 
@@ -205,7 +215,7 @@ static pci_ers_result_t weft_error_detected(struct pci_dev *pdev, pci_channel_st
 		return PCI_ERS_RESULT_NEED_RESET;
 
 	/* The probe will fail, but the removal before it frees what the consumers hold. */
-	weft_start_recovery(pdev);
+	weft_start_recovery(pdev, 0);
 	return PCI_ERS_RESULT_DISCONNECT;
 }
 
@@ -221,12 +231,17 @@ static void weft_reset_prepare(struct pci_dev *pdev)
 	weft_health_yield(pdev, "it is being reset");
 }
 
+static void weft_reset_done(struct pci_dev *pdev)
+{
+	weft_start_recovery(pdev, WEFT_RESET_GRACE_MS);
+}
+
 const struct pci_error_handlers weft_error_handlers = {
 	.error_detected = weft_error_detected,
 	.slot_reset = weft_slot_reset,
-	.resume = weft_start_recovery,
+	.resume = weft_reset_done,
 	.reset_prepare = weft_reset_prepare,
-	.reset_done = weft_start_recovery,
+	.reset_done = weft_reset_done,
 };
 EXPORT_SYMBOL_GPL(weft_error_handlers);
 
