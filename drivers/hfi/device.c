@@ -119,6 +119,7 @@ static const struct ib_device_ops hfi_ops = {
 	.disassociate_ucontext = weft_disassociate_ucontext,
 	.mmap = hfi_mmap,
 	.post_send = hfi_post_send,
+	.post_recv = hfi_post_recv,
 
 	INIT_RDMA_OBJ_SIZE(ib_qp, hfi_qp, rvt.ibqp),
 };

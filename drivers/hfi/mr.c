@@ -39,7 +39,9 @@ static void *hfi_resolve_direct(const struct hfi_span *span, size_t length)
 	if (remote && (!(span->pd->flags & IB_PD_UNSAFE_GLOBAL_RKEY) ||
 		       remote & IB_ACCESS_REMOTE_ATOMIC))
 		return NULL;
-	return virt_addr_valid(start) && virt_addr_valid(start + length - 1) ? start : NULL;
+	if (offset_in_page(start) + length > PAGE_SIZE && !virt_addr_valid(start + length - 1))
+		return NULL;
+	return virt_addr_valid(start) ? start : NULL;
 }
 
 /* The region that allows the use of the whole of the span's current segment. */

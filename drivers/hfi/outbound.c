@@ -87,10 +87,10 @@ static int hfi_transmit_on_link(struct hfi_qp *qp, struct hfi_outbound *out,
 enum hfi_step hfi_transmit(struct hfi_qp *qp, struct hfi_outbound *out)
 {
 	struct hfi_ibport *ibport = hfi_qp_ibport(qp);
-	__be32 words[HFI_MAX_HEADER / sizeof(__be32)];
+	__be32 words[HFI_MAX_HEADER / sizeof(__be32)] __uninitialized;
 	struct hfi_headers *h = &out->headers;
-	struct hfi_packet packet;
-	struct ib_grh grh;
+	struct hfi_packet packet __uninitialized;
+	struct ib_grh grh __uninitialized;
 	int err;
 
 	if (!hfi_address(qp, out, &grh))

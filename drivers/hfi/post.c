@@ -138,11 +138,11 @@ static int hfi_post_one(struct hfi_qp *qp, const struct ib_send_wr *wr)
 
 	if (err)
 		return err;
-	*request = (struct hfi_request){
-		.wr_id = wr->wr_id,
-		.op = &hfi_operations[wr->opcode],
-		.flags = wr->send_flags,
-	};
+	/* The operands are most of an entry, and only those that are set get used. */
+	memset(request, 0, offsetof(struct hfi_request, remote));
+	request->wr_id = wr->wr_id;
+	request->op = &hfi_operations[wr->opcode];
+	request->flags = wr->send_flags;
 	length = hfi_take_segments(request, wr);
 	/* No QP is granted room for inline data. */
 	if (length && wr->send_flags & IB_SEND_INLINE)
@@ -170,7 +170,7 @@ static struct hfi_ibport *hfi_claim_for_loop(struct hfi_qp *qp)
 
 	if (hfi_qp_is_datagram(qp))
 		path = &hfi_sq_entry(&qp->sq, qp->sq.posted - 1)->datagram.path;
-	if (!rvt_is_user_qp(&qp->rvt) || !hfi_lid_is_own(ibport->port, rdma_ah_get_dlid(path)))
+	if (!hfi_lid_is_own(ibport->port, rdma_ah_get_dlid(path)))
 		return NULL;
 	return hfi_port_claim(ibport) ? ibport : NULL;
 }
@@ -189,7 +189,7 @@ int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct 
 			*bad = wr;
 	}
 	if (qp->sq.posted != before) {
-		claimed = hfi_claim_for_loop(qp);
+		claimed = rvt_is_user_qp(&qp->rvt) ? hfi_claim_for_loop(qp) : NULL;
 		hfi_qp_progress(qp);
 	}
 	hfi_qp_unlock(qp, flags);

@@ -27,12 +27,24 @@ bool hfi_requester_may_send(struct hfi_qp *qp, const struct hfi_request *request
 	       sq->fetches < qp->rvt.s_max_rd_atomic;
 }
 
-/* The timer runs for the oldest packet, and is restarted only by news of that one. */
-void hfi_requester_await(struct hfi_qp *qp, bool restart)
+/*
+ * Moving a timer costs more than building a packet. So it is neither stopped nor put off when
+ * packets are acknowledged, and hfi_requester_timeout() finds out whether it came too early.
+ */
+static void hfi_watch_deadline(struct hfi_qp *qp)
+{
+	qp->rvt.s_flags |= RVT_S_TIMER;
+	timer_reduce(&qp->rvt.s_timer, qp->sq.deadline);
+}
+
+/* Starts the wait for the oldest unacknowledged packet afresh. */
+void hfi_requester_await(struct hfi_qp *qp)
 {
 	/* A timeout of 0 is for ever. */
-	if (qp->rvt.timeout && (restart || !(qp->rvt.s_flags & RVT_S_TIMER)))
-		rvt_mod_retry_timer(&qp->rvt);
+	if (!qp->rvt.timeout)
+		return;
+	qp->sq.deadline = jiffies + qp->rvt.timeout_jiffies + hfi_qp_ibdev(qp)->rdi.busy_jiffies;
+	hfi_watch_deadline(qp);
 }
 
 /* Everything before @psn has arrived. */
@@ -48,10 +60,10 @@ static void hfi_advance(struct hfi_qp *qp, u32 psn)
 
 	rvt->s_retry = rvt->s_retry_cnt;
 	rvt->s_rnr_retry = rvt->s_rnr_retry_cnt;
-	if (psn == sq->fresh || rvt->s_flags & RVT_S_WAIT_RNR)
+	if (rvt->s_flags & RVT_S_WAIT_RNR)
 		rvt_stop_rc_timers(rvt);
 	if (psn != sq->fresh)
-		hfi_requester_await(qp, true);
+		hfi_requester_await(qp);
 }
 
 /*
@@ -100,7 +112,7 @@ static void hfi_retry(struct hfi_qp *qp, u32 window)
 		return;
 	}
 	hfi_rewind(qp, window);
-	hfi_requester_await(qp, true);
+	hfi_requester_await(qp);
 }
 
 /* All the responses that were on their way tell of the same loss, which is retried once. */
@@ -117,7 +129,11 @@ void hfi_requester_timeout(struct rvt_qp *rvt, u32 psn, int wait)
 {
 	struct hfi_qp *qp = to_hfi_qp(rvt);
 
-	if (hfi_qp_may(qp, RVT_PROCESS_SEND_OK) && qp->sq.unacked != qp->sq.fresh)
+	if (!hfi_qp_may(qp, RVT_PROCESS_SEND_OK) || qp->sq.unacked == qp->sq.fresh || !rvt->timeout)
+		return;
+	if (time_before(jiffies, qp->sq.deadline))
+		hfi_watch_deadline(qp);
+	else
 		hfi_retry(qp, 1);
 }
 

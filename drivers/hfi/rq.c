@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Taking receives from a QP's queue or from its SRQ. A program posts straight
- * into these rings and can change any of it at any time, so each field is read
- * once and checked.
+ * The receives of a QP's queue or of its SRQ. A program posts straight into
+ * these rings and can change any of it at any time, so each field is read once
+ * and checked.
  */
 #include "transport.h"
 
@@ -149,4 +149,59 @@ u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
 	}
 	spin_unlock(&rq->kwq->c_lock);
 	return count;
+}
+
+/* Adds what it can of a list to a ring of the kernel's, and returns the rest. Needs p_lock. */
+static const struct ib_recv_wr *hfi_ring_fill(struct rvt_rq *rq, const struct ib_recv_wr *wr)
+{
+	/* Pairs with hfi_ring_pop(), which has done with the entries before the tail. */
+	u32 last = (smp_load_acquire(&rq->kwq->tail) ?: rq->size) - 1, head = rq->kwq->head;
+
+	for (; wr && head != last && (u32)wr->num_sge <= rq->max_sge; wr = wr->next) {
+		struct rvt_rwqe *entry = rvt_get_rwqe_ptr(rq, head);
+		const struct ib_sge *sge = wr->sg_list;
+		struct rvt_wqe_sge *to = entry->sg_list;
+		int left = wr->num_sge;
+
+		entry->wr_id = wr->wr_id;
+		for (entry->num_sge = left; left; left--, sge++)
+			*to++ = (struct rvt_wqe_sge){ sge->addr, sge->length, sge->lkey };
+		if (++head == rq->size)
+			head = 0;
+	}
+	/* Pairs with hfi_ring_open(). */
+	smp_store_release(&rq->kwq->head, head);
+	return wr;
+}
+
+static noinline void hfi_rq_flush(struct hfi_qp *qp)
+{
+	unsigned long flags = hfi_qp_lock(qp);
+
+	if (qp->rvt.state == IB_QPS_ERR)
+		hfi_rq_empty(qp, true);
+	hfi_qp_unlock(qp, flags);
+}
+
+/* For the kernel alone. A post that races with the QP's failure is left to the sweep. */
+int hfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
+{
+	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
+	struct rvt_rq *rq = &qp->rvt.r_rq;
+	unsigned long flags;
+
+	if (unlikely(ibqp->srq || READ_ONCE(qp->rvt.state) == IB_QPS_RESET)) {
+		*bad = wr;
+		return -EINVAL;
+	}
+	spin_lock_irqsave(&rq->kwq->p_lock, flags);
+	wr = hfi_ring_fill(rq, wr);
+	spin_unlock_irqrestore(&rq->kwq->p_lock, flags);
+
+	if (unlikely(READ_ONCE(qp->rvt.state) == IB_QPS_ERR))
+		hfi_rq_flush(qp);
+	if (likely(!wr))
+		return 0;
+	*bad = wr;
+	return (u32)wr->num_sge > rq->max_sge ? -EINVAL : -ENOMEM;
 }

@@ -66,9 +66,12 @@ void hfi_qp_unschedule(struct hfi_qp *qp)
 /* Responses and requests alternate, so that neither a long read nor a long write starves. */
 static enum hfi_step hfi_qp_step(struct hfi_qp *qp)
 {
-	enum hfi_step step = hfi_responder_step(qp);
+	bool owes = qp->responder.owed || qp->responder.refusal || qp->responder.ack_due;
+	enum hfi_step step = owes ? hfi_responder_step(qp) : HFI_IDLE;
 
-	return step == HFI_BLOCKED ? step : hfi_sq_step(qp) ?: step;
+	if (step == HFI_BLOCKED || qp->sq.cursor == qp->sq.posted)
+		return step;
+	return hfi_sq_step(qp) ?: step;
 }
 
 /* Returns the list that the QP has joined, or %HFI_WAITS if it has nothing to send for now. */
@@ -83,14 +86,15 @@ enum hfi_wait hfi_qp_progress(struct hfi_qp *qp)
 
 	for (int steps = 0; steps < HFI_BURST && step == HFI_MOVED; steps++) {
 		/* First, since the consumer is waiting for completions, and a fence may be. */
-		hfi_sq_settle(qp);
+		if (hfi_sq_unsettled(qp))
+			hfi_sq_settle(qp);
 		step = hfi_qp_step(qp);
 	}
 	hfi_transmit_kick(qp);
-	hfi_sq_settle(qp);
-
 	if (step == HFI_IDLE)
 		return HFI_WAITS;
+
+	hfi_sq_settle(qp);
 	if (step == HFI_MOVED)
 		qp->wait = HFI_WAIT_TURN;
 	hfi_enlist(qp, qp->wait, rooms);

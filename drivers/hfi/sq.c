@@ -89,7 +89,7 @@ static u32 hfi_cut_message(struct hfi_qp *qp, const struct hfi_request *request,
 	h->ack_wanted = hfi_qp_is_reliable(qp) &&
 			(last || sq->psn + 1 - sq->unacked >= sq->window ||
 			 (index + 1) % (HFI_WINDOW / 4) == 0);
-	h->remote = request->remote;
+	h->remote.memory = request->remote.memory;
 	h->length = min_t(u32, qp->rvt.pmtu, request->length - index * qp->rvt.pmtu);
 	return 1;
 }
@@ -136,23 +136,25 @@ static void hfi_request_landed(void *owner, void *cookie, int status)
 
 static void hfi_sq_sent(struct hfi_qp *qp, const struct hfi_request *request, u32 packets)
 {
+	bool reliable = hfi_qp_is_reliable(qp);
 	struct hfi_sq *sq = &qp->sq;
 
+	/* The wait is for the oldest packet, so one that follows others does not prolong it. */
+	if (reliable && (sq->unacked == sq->fresh || !(qp->rvt.s_flags & RVT_S_TIMER)))
+		hfi_requester_await(qp);
 	sq->psn += packets;
 	if (hfi_before(sq->fresh, sq->psn))
 		sq->fresh = sq->psn;
 	if (request->op->traits & HFI_FETCH)
 		sq->fetches++;
-	if (hfi_qp_is_reliable(qp))
-		hfi_requester_await(qp, false);
-	else
+	if (!reliable)
 		sq->unacked = sq->psn;
 }
 
 static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *request)
 {
 	struct hfi_span span = { .pd = qp->rvt.ibqp.pd, .segment = request->segments };
-	struct kvec pieces[HFI_MAX_SEGMENTS];
+	struct kvec pieces[HFI_MAX_SEGMENTS] __uninitialized;
 	struct hfi_outbound out = {
 		.headers.psn = qp->sq.psn,
 		.headers.immediate = request->immediate,
@@ -185,13 +187,13 @@ static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *reques
 	return step;
 }
 
-/* Sends one packet, or carries out one local request. */
+/* Sends one packet, or carries out one local request. The cursor must be at a posted one. */
 enum hfi_step hfi_sq_step(struct hfi_qp *qp)
 {
 	struct hfi_sq *sq = &qp->sq;
 	struct hfi_request *request = hfi_sq_entry(sq, sq->cursor);
 
-	if (sq->cursor == sq->posted || !hfi_qp_may(qp, RVT_PROCESS_SEND_OK) || request->status)
+	if (!hfi_qp_may(qp, RVT_PROCESS_SEND_OK) || request->status)
 		return HFI_IDLE;
 	if (sq->cursor == sq->started) {
 		if (!hfi_may_start(qp, request))
@@ -207,7 +209,8 @@ enum hfi_step hfi_sq_step(struct hfi_qp *qp)
 	}
 	if (!request->status && sq->psn == request->psn + request->packets)
 		sq->cursor++;
-	hfi_sq_finish(sq);
+	if (sq->unacked == sq->psn)
+		hfi_sq_finish(sq);
 	return HFI_MOVED;
 }
 

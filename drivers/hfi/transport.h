@@ -233,6 +233,7 @@ struct hfi_request {
  * @ssn: the messages started
  * @fetches: reads and atomics from @unacked up to @psn
  * @window: how far @psn may be ahead of @unacked
+ * @deadline: when @unacked counts as lost, in jiffies; the timer may be set for earlier
  * @recovering: a loss at @unacked has been acted on
  * @tell_drained: the QP is in SQD, and its consumer wants an event when nothing is under way
  */
@@ -253,6 +254,7 @@ struct hfi_sq {
 	u32 ssn;
 	u32 fetches;
 	u32 window;
+	unsigned long deadline;
 	bool recovering;
 	bool tell_drained;
 };
@@ -423,6 +425,17 @@ static inline struct hfi_request *hfi_sq_entry(const struct hfi_sq *sq, u32 inde
 	return sq->ring + (size_t)(index & sq->mask) * sq->stride;
 }
 
+/* Whether hfi_sq_settle() has anything to do. */
+static inline bool hfi_sq_unsettled(const struct hfi_qp *qp)
+{
+	const struct hfi_sq *sq = &qp->sq;
+
+	if (sq->completed != sq->finished || sq->tell_drained)
+		return true;
+	return sq->finished != sq->posted &&
+	       (hfi_sq_entry(sq, sq->finished)->status || hfi_qp_may(qp, RVT_FLUSH_SEND));
+}
+
 /* For counters that wrap at 32 bits. */
 static inline bool hfi_before(u32 a, u32 b)
 {
@@ -506,7 +519,7 @@ void hfi_sq_fail(struct hfi_qp *qp, enum ib_wc_status status);
 /* requester.c */
 bool hfi_requester_may_start(struct hfi_qp *qp, const struct hfi_request *request);
 bool hfi_requester_may_send(struct hfi_qp *qp, const struct hfi_request *request);
-void hfi_requester_await(struct hfi_qp *qp, bool restart);
+void hfi_requester_await(struct hfi_qp *qp);
 void hfi_requester_receive(struct hfi_qp *qp, const struct hfi_headers *h);
 void hfi_requester_timeout(struct rvt_qp *rvt, u32 psn, int wait);
 
@@ -515,6 +528,7 @@ enum hfi_verdict hfi_rq_take(struct hfi_qp *qp);
 struct hfi_span hfi_rq_span(struct hfi_qp *qp, u32 offset);
 void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_wc *wc);
 u32 hfi_rq_empty(struct hfi_qp *qp, bool complete);
+int hfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad);
 
 /* message.c */
 enum hfi_verdict hfi_message_receive(struct hfi_qp *qp, const struct hfi_headers *h);

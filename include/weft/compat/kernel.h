@@ -17,6 +17,14 @@
 #define kvzalloc_objs(object, count)	kvcalloc(count, (sizeof(object)), GFP_KERNEL)
 #endif
 
+#ifndef __uninitialized
+#if __has_attribute(__uninitialized__)
+#define __uninitialized			__attribute__((__uninitialized__))
+#else
+#define __uninitialized
+#endif
+#endif
+
 #ifndef MAX_PAGE_ORDER
 #define MAX_PAGE_ORDER			ilog2(MAX_ORDER_NR_PAGES)
 #endif
