@@ -269,7 +269,7 @@ fuzzing() {
 		read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
 		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout $((8 + $1 / 30)) \
 			env "LD_PRELOAD=$TESTS/rdma/mutate.so" "$TESTS/$program" --device "$WEFT_DEVICE" \
-			--case "$cases" --timeout $((3 + $1 / 100)) &>/dev/null || true
+			--case "$cases" --timeout $((3 + $1 / 200)) &>/dev/null || true
 	done
 	read -r refused accepted < <(od -An -tu8 /tmp/tally)
 	echo "$seed runs: the driver refused $refused spoilt calls, and accepted $accepted"

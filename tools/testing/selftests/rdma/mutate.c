@@ -2,9 +2,9 @@
 /*
  * Preloaded, this turns any RDMA program into a fuzzer of the driver's own parsers.
  *
- * Before a command or a mapping goes to the kernel, spoilt copies of it do. If the driver refuses
- * them all the real one follows, so the program gets as far as it always does, and each copy is
- * tried in a state in which the original was valid.
+ * Before a command or a mapping goes to the kernel, spoilt copies of it do, so each is tried in a
+ * state in which the original was valid. Mostly the real one follows, and whatever the copies made
+ * lies about until the program ends. Now and then the program gets that instead, and uses it.
  *
  * MUTATE_SEED is the seed. MUTATE_TALLY names a file of 16 bytes, in which all processes count the
  * copies that were refused and those that were accepted.
@@ -29,10 +29,11 @@
 #include "preload.h"
 
 #define LONGEST_INPUT CDMA_ABI_MAX_LENGTH
-#define MOST_COPIES 8
+#define MOST_COPIES 64
 
 /* An accepted copy is likely to end the program, which is why most calls are left alone. */
-#define ONE_CALL_IN 6
+#define ONE_CALL_IN 3
+#define ONE_ADOPTED_IN 32
 
 static uint64_t *tally, state;
 
@@ -92,59 +93,82 @@ static bool accepted(long result)
 	return result >= 0;
 }
 
-/* Makes the system call with @input, which its arguments lead to, spoilt and then as it was. */
-static long attempt(void *input, size_t length, long number, int fd, long first, long second)
-{
-	uint8_t original[LONGEST_INPUT];
+struct call {
+	long number, fd, first, second;
+	/* Both are reached through the arguments: what to spoil, and what the kernel overwrites. */
+	struct iovec input, header;
+};
 
-	for (unsigned int left = length && length <= sizeof(original) ? copies() : 0; left;
-	     left--) {
+static long make(const struct call *call)
+{
+	return syscall(call->number, call->fd, call->first, call->second);
+}
+
+static long attempt(const struct call *call)
+{
+	size_t length = call->input.iov_len, header_length = call->header.iov_len;
+	uint8_t original[LONGEST_INPUT], header[LONGEST_INPUT];
+	void *input = call->input.iov_base;
+	unsigned int left = copies();
+
+	if (!left || !length || length > sizeof(original) || header_length > sizeof(header))
+		return make(call);
+
+	memcpy(original, input, length);
+	if (header_length)
+		memcpy(header, call->header.iov_base, header_length);
+	for (; left; left--) {
 		long result;
 
-		memcpy(original, input, length);
 		spoil(input, length);
 		if (!memcmp(original, input, length))
 			continue;
-		result = syscall(number, fd, first, second);
-		if (accepted(result))
+		result = make(call);
+		if (accepted(result) && !below(ONE_ADOPTED_IN))
 			return result;
 		memcpy(input, original, length);
+		if (header_length)
+			memcpy(call->header.iov_base, header, header_length);
 	}
-	return syscall(number, fd, first, second);
+	return make(call);
 }
 
-static void *driver_input(struct ib_uverbs_ioctl_hdr *header, size_t *length)
+static struct iovec driver_input(struct ib_uverbs_ioctl_hdr *header)
 {
 	for (struct ib_uverbs_attr *attr = header->attrs; attr < header->attrs + header->num_attrs;
 	     attr++) {
-		if (attr->attr_id != UVERBS_ATTR_UHW_IN)
-			continue;
-		*length = attr->len;
-		return attr->len <= sizeof(attr->data) ? &attr->data : (void *)attr->data;
+		void *data = attr->len <= sizeof(attr->data) ? &attr->data : (void *)attr->data;
+
+		if (attr->attr_id == UVERBS_ATTR_UHW_IN)
+			return (struct iovec){ data, attr->len };
 	}
-	return NULL;
+	return (struct iovec){};
 }
 
 int ioctl(int fd, unsigned long request, ...)
 {
-	void *argument, *input = NULL;
-	size_t length = 0;
+	struct call call = { .number = SYS_ioctl, .fd = fd, .first = request };
+	void *argument;
 	va_list args;
 
 	va_start(args, request);
 	argument = va_arg(args, void *);
 	va_end(args);
+	call.second = (long)argument;
 
 	if (request == RDMA_VERBS_IOCTL) {
-		input = driver_input(argument, &length);
+		struct ib_uverbs_ioctl_hdr *header = argument;
+
+		call.input = driver_input(header);
+		call.header = (struct iovec){ header, header->length };
 	} else if (request == CDMA_ABI_SYNC && below(4)) {
-		input = (void *)((struct cdma_abi_call *)argument)->address;
-		length = ((struct cdma_abi_call *)argument)->length;
+		const struct cdma_abi_call *command = argument;
+
+		call.input = (struct iovec){ (void *)command->address, command->length };
 	} else if (is_node(fd, "/dev/cdma")) {
-		input = argument;
-		length = _IOC_SIZE(request);
+		call.input = (struct iovec){ argument, _IOC_SIZE(request) };
 	}
-	return attempt(input, length, SYS_ioctl, fd, request, (long)argument);
+	return attempt(&call);
 }
 
 ssize_t write(int fd, const void *buffer, size_t length)
@@ -154,21 +178,24 @@ ssize_t write(int fd, const void *buffer, size_t length)
 	if (length > sizeof(copy) || !is_node(fd, "/dev/ipath"))
 		return syscall(SYS_write, fd, buffer, length);
 	memcpy(copy, buffer, length);
-	return attempt(copy, length, SYS_write, fd, (long)copy, length);
+	return attempt(
+		&(struct call){ SYS_write, fd, (long)copy, length, .input = { copy, length } });
 }
 
 /* Send DMA: one of the pieces, or the list of them. */
 ssize_t writev(int fd, const struct iovec *pieces, int count)
 {
-	int chosen = count > 0 && is_node(fd, "/dev/ipath") ? (int)below(count + 1) : -1;
-	void *input = chosen == count ? (void *)pieces :
-		      chosen < 0      ? NULL :
-					pieces[chosen].iov_base;
-	size_t length = chosen == count ? count * sizeof(*pieces) :
-			chosen < 0	? 0 :
-					  pieces[chosen].iov_len;
+	struct call call = {
+		.number = SYS_writev, .fd = fd, .first = (long)pieces, .second = count
+	};
 
-	return attempt(input, length, SYS_writev, fd, (long)pieces, count);
+	if (count > 0 && is_node(fd, "/dev/ipath")) {
+		struct iovec list = { (void *)pieces, count * sizeof(*pieces) };
+		int chosen = below(count + 1);
+
+		call.input = chosen == count ? list : pieces[chosen];
+	}
+	return attempt(&call);
 }
 
 /* The name that programs call when off_t has 64 bits. */
