@@ -60,6 +60,8 @@ SCENARIOS = {
 }
 
 QUICK = "--kernel-arg slub_debug=FZP --kernel-arg kfence.sample_interval=10"
+# For tens of thousands of objects, each of which waits for a grace period when it goes.
+CROWD = "--memory 4G --cpus 1 --timeout 3600 --kernel-arg rcupdate.rcu_expedited=1"
 
 
 def amounts(family, groups, *, full):
@@ -98,9 +100,7 @@ def thorough(family, group):
 test_survival = suite_tests(
     *map(quick, FAMILIES),
     *(thorough(family, group) for family in FAMILIES for group in SCENARIOS),
-    survival(
-        "hfi-dual", "exhaustion", f"{QUICK} --memory 4G", "slack=1", {"objects_run_out": ONCE}
-    ),
+    survival("hfi-dual", "exhaustion", f"{QUICK} {CROWD}", "slack=1", {"objects_run_out": ONCE}),
 )
 
 
