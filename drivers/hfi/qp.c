@@ -123,7 +123,10 @@ static void hfi_qp_free(struct rvt_dev_info *rdi, struct rvt_qp *rvt)
 int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct hfi_sq *sq = &to_hfi_qp(ibqp_to_rvtqp(ibqp))->sq;
+	const struct ib_device_ops *rvt_ops = to_hfi_ibdev(ibqp->device)->rvt_ops;
 	struct ib_qp_init_attr without_sq = *init;
+	size_t room = 0;
+	int err;
 
 	if (init->create_flags)
 		return -EOPNOTSUPP;
@@ -137,7 +140,20 @@ int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 	/* rdmavt's send queue goes unused, and is the smallest that it agrees to make. */
 	without_sq.cap.max_send_wr = 0;
 	without_sq.cap.max_send_sge = 1;
-	return to_hfi_ibdev(ibqp->device)->rvt_ops->create_qp(ibqp, &without_sq, udata);
+	if (!udata)
+		return rvt_ops->create_qp(ibqp, &without_sq, NULL);
+
+	/* With no room for a reply, rdmavt leaves the ring for us to offer once the QP is whole. */
+	swap(udata->outlen, room);
+	err = rvt_ops->create_qp(ibqp, &without_sq, udata);
+	udata->outlen = room;
+	if (err)
+		return err;
+	ibqp_to_rvtqp(ibqp)->pid = current->pid;
+	err = hfi_offer_receives(ibqp_to_rvtqp(ibqp), udata);
+	if (err)
+		rvt_ops->destroy_qp(ibqp, udata);
+	return err;
 }
 
 static int hfi_qp_path_mtu(struct rvt_dev_info *rdi, struct rvt_qp *rvt, struct ib_qp_attr *attr)

@@ -84,6 +84,32 @@ static size_t hfi_receive_size(const struct rvt_rq *rq)
 	return sizeof(struct rvt_rwqe) + rq->max_sge * sizeof(struct rvt_wqe_sge);
 }
 
+/* Offers a new QP's ring, if it has one, beyond the 32 bits of rdmavt's offsets. */
+int hfi_offer_receives(struct rvt_qp *qp, struct ib_udata *udata)
+{
+	struct rvt_dev_info *rdi = ib_to_rvt(qp->ibqp.device);
+	struct rvt_rq *rq = &qp->r_rq;
+	u64 offset = rq->wq ? SZ_4G + (u64)qp->ibqp.qp_num * PAGE_SIZE : 0;
+	struct rvt_mmap_info *offer = offset ? kzalloc_obj(*offer) : NULL;
+
+	if (offer) {
+		offer->context = qp->ibqp.pd->uobject->context;
+		offer->obj = rq->wq;
+		offer->offset = offset;
+		offer->size = PAGE_ALIGN(sizeof(*rq->wq) + rq->size * hfi_receive_size(rq));
+		kref_init(&offer->ref);
+		qp->ip = offer;
+		spin_lock_irq(&rdi->pending_lock);
+		list_add(&offer->pending_mmaps, &rdi->pending_mmaps);
+		spin_unlock_irq(&rdi->pending_lock);
+	} else if (offset) {
+		/* Destroying the QP frees the ring only by way of its offer. */
+		vfree(xchg(&rq->wq, NULL));
+		return -ENOMEM;
+	}
+	return ib_respond_udata(udata, offset);
+}
+
 /* Moves the SRQ and its receives to @ring, of @size entries. Needs the consumer's lock. */
 static int hfi_srq_move(struct rvt_rq *rq, struct rvt_rwq *ring, u32 size)
 {

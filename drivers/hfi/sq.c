@@ -49,10 +49,7 @@ static void hfi_start(struct hfi_qp *qp, struct hfi_request *request)
 	}
 }
 
-/*
- * These three describe the packet at @index of a request, and return how many sequence numbers
- * it takes.
- */
+/* These three describe the packet at @index of a request, and return how many PSNs it takes. */
 
 static u32 hfi_cut_datagram(struct hfi_qp *qp, const struct hfi_request *request, u32 index,
 			    struct hfi_outbound *out)

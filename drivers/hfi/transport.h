@@ -564,6 +564,7 @@ void hfi_qp_unschedule(struct hfi_qp *qp);
 
 /* rings.c */
 int hfi_mmap(struct ib_ucontext *context, struct vm_area_struct *vma);
+int hfi_offer_receives(struct rvt_qp *qp, struct ib_udata *udata);
 int hfi_resize_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_udata *udata);
 int hfi_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_attr_mask mask,
 		   struct ib_udata *udata);

@@ -41,6 +41,7 @@ SCENARIOS = {
         ("locked_memory_runs_out", FAMILIES, NEVER, ONCE),
         ("verb_allocations", FAMILIES, NEVER, ONCE),
         ("verb_commands", WITH_FIRMWARE, ONCE, ONCE),
+        ("verb_replies", FAMILIES, ONCE, ONCE),
         ("kills", FAMILIES, 10, 1000),
         ("objects_run_out", WITH_FIRMWARE, NEVER, ONCE),
         ("objects_run_out", ("hfi-dual",), NEVER, "srq"),  # the one kind that it has few of

@@ -245,6 +245,10 @@ verb_commands() {
 	dmesg | grep -E "$PCI: [A-Z][A-Z0-9_]+ (\S+ )?failed: [a-z]"
 }
 
+verb_replies() {
+	selftest rdma/shortage verbs_lose_each.reply
+}
+
 probe_commands() {
 	probe_loses_each command "$1"
 }

@@ -1,10 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Whatever cuts the making of an object short, nothing of it stays behind. For the lab. */
 #include <fcntl.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/rdma_user_ioctl.h>
 #include <signal.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -22,6 +27,7 @@
 #define OBJECTS_IN_USE 64
 #define MOST_ATTEMPTS 4
 #define KILLS_TO_CONFIRM 50
+#define UNMAPPED_ADDRESS 8
 
 enum kind {
 	KIND_CONTEXT,
@@ -185,12 +191,54 @@ static bool disarm_command(const struct rig *rig)
 	return false;
 }
 
+static unsigned int replies_left;
+
+/* libibverbs calls this one too. When the turn comes, the driver has nowhere to write its reply. */
+int ioctl(int fd, unsigned long request, ...)
+{
+	struct ib_uverbs_ioctl_hdr *header;
+	va_list args;
+
+	va_start(args, request);
+	header = va_arg(args, void *);
+	va_end(args);
+
+	for (int i = 0; request == RDMA_VERBS_IOCTL && i < header->num_attrs; i++) {
+		struct ib_uverbs_attr *attr = &header->attrs[i];
+
+		if (attr->attr_id == UVERBS_ATTR_UHW_OUT && attr->len && replies_left &&
+		    !--replies_left)
+			attr->data = UNMAPPED_ADDRESS;
+	}
+	return syscall(SYS_ioctl, fd, request, header);
+}
+
+static void arm_reply(const struct rig *rig, unsigned int nth)
+{
+	replies_left = nth;
+}
+
+static bool disarm_reply(const struct rig *rig)
+{
+	bool struck = !replies_left;
+
+	replies_left = 0;
+	return struck;
+}
+
 static const struct saboteur saboteurs[] = {
 	{ arm_allocation, disarm_allocation },
 	{ arm_command, disarm_command },
+	{ arm_reply, disarm_reply },
 };
 
-static const struct test_argument steps[] = { { "allocation", 0 }, { "command", 1 }, {} };
+static const struct test_argument probe_steps[] = { { "allocation", 0 }, { "command", 1 }, {} };
+static const struct test_argument verb_steps[] = {
+	{ "allocation", 0 },
+	{ "command", 1 },
+	{ "reply", 2 },
+	{},
+};
 
 /* Returns how often the verb failed. It may instead find another way, as to smaller pages. */
 static unsigned int sabotage_verb(const struct kit *kit, enum kind kind)
@@ -440,9 +488,12 @@ static void objects_run_out(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE_WITH(verbs_lose_each, steps, 0), CASE_WITH(probe_loses_each, steps, 0),
-	CASE(killed_at_random_moments),	      CASE(locked_memory_runs_out),
-	CASE_WITH(objects_run_out, kinds, 0), {},
+	CASE_WITH(verbs_lose_each, verb_steps, 0),
+	CASE_WITH(probe_loses_each, probe_steps, 0),
+	CASE(killed_at_random_moments),
+	CASE(locked_memory_runs_out),
+	CASE_WITH(objects_run_out, kinds, 0),
+	{},
 };
 
 static const struct test_option options[] = {
