@@ -294,15 +294,18 @@ details_of_a_cq() {
 	rdma -dd resource show cq dev "$WEFT_DEVICE" | grep 'number [0-9]'
 }
 
-# They are looked at while they come and go.
+# The program keeps one pair of QPs, while its children's come and go. That can spoil a listing.
 objects_have_details() {
 	local CASE_SECONDS=240
 	await_ports
-	"$TESTS/rdma/shortage" --device "$WEFT_DEVICE" --case 'killed*' --kills 1000000 >/dev/null &
+	"$TESTS/rdma/shortage" --device "$WEFT_DEVICE" --case 'killed*' --kills 1000000 \
+		--timeout 3600 &
 	# shellcheck disable=SC2064
 	trap "kill $!" EXIT
-	await details_of_a_qp
-	[[ $FAMILY == hfi ]] || await details_of_a_cq
+	for _ in {1..5}; do
+		await details_of_a_qp
+		[[ $FAMILY == hfi ]] || await details_of_a_cq
+	done
 }
 
 firmware_death() {

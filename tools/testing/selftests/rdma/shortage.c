@@ -391,6 +391,7 @@ static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t lif
 
 static void killed_at_random_moments(struct rig *rig)
 {
+	struct pair bystander = pair_open(rig, NULL);
 	struct census baseline;
 	uint64_t start, life_us;
 	unsigned int attempt = 1;
@@ -408,6 +409,7 @@ static void killed_at_random_moments(struct rig *rig)
 	kill_in_turn(rig, kills, life_us);
 	while (!back_at_baseline(rig, &baseline, attempt++))
 		kill_in_turn(rig, MIN(kills, KILLS_TO_CONFIRM), life_us);
+	pair_exercise(bystander);
 	pair_exercise(pair_open(rig, NULL));
 }
 
