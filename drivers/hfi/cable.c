@@ -159,6 +159,7 @@ void hfi_cable_reset(struct hfi_port *port)
 	hfi_cable_pins(port, HFI_GPIO_QSFP_RESET_N(port->index));
 	fsleep(QSFP_RESET_US);
 	hfi_cable_pins(port, 0);
+	port->cable_since = jiffies;
 }
 
 static int hfi_cable_read(struct hfi_port *port, struct qsfp_identity *id)

@@ -155,6 +155,7 @@ enum hfi_counter {
  * @phys_state: an &enum ib_port_phys_state
  * @width: the active width, an &enum ib_port_width
  * @speed: the active speed, an &enum ib_port_speed
+ * @cable_since: when the cable was last reset or plugged in, in jiffies
  */
 struct hfi_port {
 	struct hfi_dev *dev;
@@ -167,6 +168,7 @@ struct hfi_port {
 	u8 phys_state;
 	u8 width;
 	u8 speed;
+	unsigned long cable_since;
 
 	/* private: each belongs to the file of that name */
 	struct hfi_counters *counters;

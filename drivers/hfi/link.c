@@ -8,7 +8,7 @@
 #include "chip.h"
 
 /* Some cables misbehave if they are addressed sooner after power-up or reset. */
-#define HFI_CABLE_POWER_UP_MS	2000
+#define HFI_CABLE_POWER_UP	(2 * HZ)
 /* A QDR receiver has settled by then, and further adaptation would only drift. */
 #define HFI_ADAPTATION_SECONDS	4
 /* Two ends can chase each other through training for ever, unless one of them pauses. */
@@ -266,11 +266,13 @@ void hfi_link_check(struct hfi_port *port)
 		return;
 	/* Whatever was there before, a new cable must not train until we have tuned for it. */
 	if (atomic_xchg(&link->inserted, 0)) {
+		long wait = READ_ONCE(port->cable_since) + HFI_CABLE_POWER_UP - jiffies;
+
 		cancel_delayed_work(&link->resume);
 		if (!link->disabled)
 			hfi_link_disable(link, 0);
 		cancel_delayed_work(&link->cable);
-		schedule_delayed_work(&link->cable, msecs_to_jiffies(HFI_CABLE_POWER_UP_MS));
+		schedule_delayed_work(&link->cable, max(wait, 0L));
 	}
 	if (!link->quiet && !link->disabled) {
 		link->quiet = true;
@@ -328,7 +330,9 @@ void hfi_link_interrupt(struct hfi_port *port)
 
 void hfi_link_cable_inserted(struct hfi_port *port)
 {
-	atomic_set(&port->link->inserted, 1);
+	WRITE_ONCE(port->cable_since, jiffies);
+	/* Pairs with the exchange in hfi_link_check(), which then reads the time. */
+	atomic_set_release(&port->link->inserted, 1);
 	hfi_link_interrupt(port);
 }
 
@@ -447,8 +451,10 @@ void hfi_link_start(struct hfi_port *port)
 {
 	mutex_lock(&port->link->lock);
 	port->link->running = true;
+	/* A cable that is there has been powering up since the probe reset it. */
+	atomic_set(&port->link->inserted, 1);
 	mutex_unlock(&port->link->lock);
-	hfi_link_cable_inserted(port);
+	hfi_link_interrupt(port);
 }
 
 void hfi_link_stop(struct hfi_port *port)
