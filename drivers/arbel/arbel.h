@@ -279,8 +279,9 @@ struct arbel_dev {
 	struct ida dbrec_ids[2];
 
 	struct arbel_eq eqs[ARBEL_EQS];
-	u32 eq_count;
-	u32 cqs_per_eq;
+	u32 eq_count;	/* without the overflow EQ */
+	struct mutex overflow_lock;	/* lets that be made only once */
+	bool overflowed;
 
 	struct mutex group_lock;	/* protects groups and firmware's copy of them */
 	struct xarray groups;

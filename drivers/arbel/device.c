@@ -6,11 +6,6 @@
 
 #include "verbs.h"
 
-static u32 arbel_max_cqs(struct arbel_dev *dev)
-{
-	return min(weft_table_capacity(&dev->cqs), dev->cqs_per_eq * dev->ibdev.num_comp_vectors);
-}
-
 static u64 arbel_device_caps(u32 caps)
 {
 	return IB_DEVICE_CHANGE_PHY_PORT | IB_DEVICE_CURR_QP_STATE_MOD |
@@ -45,10 +40,10 @@ static int arbel_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 		.max_pkeys = limits->pkeys,
 		/* The driver keeps one for itself. */
 		.max_pd = weft_table_capacity(&dev->pds) - 1,
-		.max_mr = weft_table_capacity(&dev->mpts) - dev->eq_count,
+		.max_mr = weft_table_capacity(&dev->mpts) - dev->eq_count - 1,
 		.max_mr_size = limits->mr_size,
 		.page_size_cap = limits->page_sizes,
-		.max_cq = arbel_max_cqs(dev),
+		.max_cq = weft_table_capacity(&dev->cqs),
 		.max_cqe = limits->cqes,
 		.max_qp = weft_table_capacity(&dev->qps),
 		.max_qp_wr = limits->wqes,

@@ -2,6 +2,11 @@
 /*
  * Event queues and their interrupts: one queue for asynchronous events, one for
  * commands, and one for each CPU's completions.
+ *
+ * An armed CQ fires once, so an EQ needs an entry for each of its CQs. Room for
+ * all would take 2 MiB, and few hosts have a thousand CQs for each CPU. So the
+ * rest get an overflow EQ, which is made on demand and shares the first
+ * completion vector.
  */
 #include <weft/trace.h>
 
@@ -13,6 +18,7 @@
 #define ARBEL_COMMAND_EQ_SIZE	roundup_pow_of_two(WEFT_CMD_MAX_SLOTS + ARBEL_EQ_BUDGET)
 /* When a peer dies, every QP connected to it reports at once. */
 #define ARBEL_ASYNC_EQ_SIZE	4096
+#define ARBEL_COMPLETION_EQ_SIZE 1024
 
 #define ARBEL_ASYNC_EVENTS	(BIT(ARBEL_EVENT_PATH_MIGRATED) | BIT(ARBEL_EVENT_ESTABLISHED) | \
 				 BIT(ARBEL_EVENT_SQ_DRAINED) | BIT(ARBEL_EVENT_CQ_ERROR) | \
@@ -35,9 +41,21 @@ static void arbel_eqs_arm(struct arbel_dev *dev, u32 mask)
 	iowrite32be(mask, dev->fw.eq_arm + ARBEL_MASK_REG_LO);
 }
 
+/* The overflow EQ follows the others. */
+static struct arbel_eq *arbel_overflow_eq(struct arbel_dev *dev)
+{
+	/* Pairs with arbel_overflow_create(), which has filled in the EQ by then. */
+	return smp_load_acquire(&dev->overflowed) ? &dev->eqs[dev->eq_count] : NULL;
+}
+
+static u32 arbel_eqs_made(struct arbel_dev *dev)
+{
+	return dev->eq_count + !!arbel_overflow_eq(dev);
+}
+
 static u32 arbel_eqs_mask(struct arbel_dev *dev)
 {
-	return GENMASK(dev->eq_count - 1, 0) << dev->limits.first_eq;
+	return GENMASK(arbel_eqs_made(dev) - 1, 0) << dev->limits.first_eq;
 }
 
 static bool arbel_eq_poll(struct arbel_eq *eq)
@@ -69,10 +87,15 @@ static bool arbel_eq_poll(struct arbel_eq *eq)
 
 static irqreturn_t arbel_msix_interrupt(int irq, void *data)
 {
-	struct arbel_eq *eq = data;
+	struct arbel_eq *eq = data, *overflow = arbel_overflow_eq(eq->dev);
+	u32 mask = BIT(eq->number);
 
 	arbel_eq_poll(eq);
-	arbel_eqs_arm(eq->dev, BIT(eq->number));
+	if (unlikely(overflow) && overflow->vector == eq->vector) {
+		arbel_eq_poll(overflow);
+		mask |= BIT(overflow->number);
+	}
+	arbel_eqs_arm(eq->dev, mask);
 	return IRQ_HANDLED;
 }
 
@@ -85,7 +108,7 @@ static irqreturn_t arbel_intx_interrupt(int irq, void *data)
 
 	iowrite32be(BIT(pin % 32),
 		    dev->fw.clear_int + (pin < 32 ? ARBEL_MASK_REG_LO : ARBEL_MASK_REG_HI));
-	for (i = 0; i < dev->eq_count; i++)
+	for (i = 0; i < arbel_eqs_made(dev); i++)
 		handled |= arbel_eq_poll(&dev->eqs[i]);
 	arbel_eqs_arm(dev, arbel_eqs_mask(dev));
 	return IRQ_RETVAL(handled);
@@ -96,7 +119,7 @@ void arbel_eqs_check(struct arbel_dev *dev)
 {
 	struct arbel_eq *eq;
 
-	for (eq = dev->eqs; eq < dev->eqs + dev->eq_count; eq++) {
+	for (eq = dev->eqs; eq < dev->eqs + arbel_eqs_made(dev); eq++) {
 		u32 consumer = READ_ONCE(eq->consumer);
 		u8 owner = READ_ONCE(arbel_eqe(eq, consumer)->owner);
 
@@ -109,12 +132,13 @@ void arbel_eqs_check(struct arbel_dev *dev)
 static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
 {
 	struct arbel_eq *eq = &dev->eqs[index];
+	u32 vector = index < dev->eq_count ? index : ARBEL_EQ_FIRST_COMPLETION;
 	bool msix = dev->pdev->msix_enabled;
 	struct arbel_eq_context context = {
 		.flags = cpu_to_be32(ARBEL_EQC_HARDWARE_OWNS | ARBEL_RING_TRANSLATE |
 				     FIELD_PREP(ARBEL_RING_STATE, ARBEL_EQ_ARMED)),
 		.size = cpu_to_be32(FIELD_PREP(ARBEL_RING_LOG_SIZE, ilog2(size))),
-		.interrupt = msix ? ARBEL_EQC_INTR_MSIX | index : dev->fw.inta_pin,
+		.interrupt = msix ? ARBEL_EQC_INTR_MSIX | vector : dev->fw.inta_pin,
 		.pd = cpu_to_be32(dev->pdn),
 	};
 	u32 i;
@@ -123,7 +147,7 @@ static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
 	*eq = (struct arbel_eq){
 		.dev = dev,
 		.number = dev->limits.first_eq + index,
-		.vector = msix ? index : 0,
+		.vector = msix ? vector : 0,
 		.size = size,
 	};
 	xa_init(&eq->cqs);
@@ -152,21 +176,13 @@ static void arbel_eqs_destroy(struct arbel_dev *dev, u32 count)
 
 static int arbel_eqs_create(struct arbel_dev *dev)
 {
-	/*
-	 * An armed CQ fires once, so an EQ needs an entry for each of its CQs. The
-	 * EQs split the CQs between them, rather than each having room for all.
-	 */
-	u32 share = DIV_ROUND_UP(dev->icm[ARBEL_ICM_CQC].entries,
-				 dev->eq_count - ARBEL_EQ_FIRST_COMPLETION);
-	u32 completion_size = roundup_pow_of_two(max(share, 2U * ARBEL_EQ_BUDGET));
 	u32 i;
 	int err;
 
-	dev->cqs_per_eq = completion_size - ARBEL_EQ_BUDGET;
 	for (i = 0; i < dev->eq_count; i++) {
 		err = arbel_eq_create(dev, i, i == ARBEL_EQ_COMMAND ? ARBEL_COMMAND_EQ_SIZE :
 					      i == ARBEL_EQ_ASYNC ? ARBEL_ASYNC_EQ_SIZE :
-					      completion_size);
+					      ARBEL_COMPLETION_EQ_SIZE);
 		if (err) {
 			arbel_eqs_destroy(dev, i);
 			return err;
@@ -253,7 +269,7 @@ static int arbel_vectors_alloc(struct arbel_dev *dev, unsigned int type)
 {
 	u32 least = ARBEL_EQ_FIRST_COMPLETION + 1;
 	u32 most = min(ARBEL_EQ_FIRST_COMPLETION + num_online_cpus(),
-		       dev->icm[ARBEL_ICM_EQC].entries - dev->limits.first_eq);
+		       dev->icm[ARBEL_ICM_EQC].entries - dev->limits.first_eq - 1);
 	int vectors;
 
 	if (type == PCI_IRQ_MSIX)
@@ -302,8 +318,10 @@ err_free_vectors:
 
 int arbel_eqs_start(struct arbel_dev *dev)
 {
-	int err = arbel_eqs_start_with(dev, PCI_IRQ_MSIX);
+	int err;
 
+	mutex_init(&dev->overflow_lock);
+	err = arbel_eqs_start_with(dev, PCI_IRQ_MSIX);
 	if (!err || err == -ENOMEM || weft_health_failed(&dev->health))
 		return err;
 
@@ -319,8 +337,40 @@ void arbel_eqs_stop(struct arbel_dev *dev)
 	arbel_cmd_use_polling(dev);
 	arbel_events_unmap(dev, ARBEL_EQ_FIRST_COMPLETION);
 	arbel_irqs_free(dev, dev->eq_count);
-	arbel_eqs_destroy(dev, dev->eq_count);
+	arbel_eqs_destroy(dev, arbel_eqs_made(dev));
 	pci_free_irq_vectors(dev->pdev);
+}
+
+static struct arbel_eq *arbel_overflow_create(struct arbel_dev *dev)
+{
+	u32 size = max_t(u32, dev->icm[ARBEL_ICM_CQC].entries, ARBEL_COMPLETION_EQ_SIZE);
+
+	mutex_lock(&dev->overflow_lock);
+	/* Pairs with arbel_overflow_eq(). */
+	if (!dev->overflowed && !arbel_eq_create(dev, dev->eq_count, size))
+		smp_store_release(&dev->overflowed, true);
+	mutex_unlock(&dev->overflow_lock);
+	return arbel_overflow_eq(dev);
+}
+
+static bool arbel_eq_reserve(struct arbel_eq *eq)
+{
+	return atomic_add_unless(&eq->cq_count, 1, eq->size - ARBEL_EQ_BUDGET);
+}
+
+static struct arbel_eq *arbel_eq_choose(struct arbel_dev *dev, u32 comp_vector)
+{
+	u32 count = dev->eq_count - ARBEL_EQ_FIRST_COMPLETION;
+	struct arbel_eq *eq;
+	u32 i;
+
+	for (i = 0; i < count; i++) {
+		eq = &dev->eqs[ARBEL_EQ_FIRST_COMPLETION + (comp_vector + i) % count];
+		if (arbel_eq_reserve(eq))
+			return eq;
+	}
+	eq = arbel_overflow_create(dev);
+	return eq && arbel_eq_reserve(eq) ? eq : NULL;
 }
 
 /**
@@ -337,21 +387,13 @@ void arbel_eqs_stop(struct arbel_dev *dev)
  */
 struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn, void *cq)
 {
-	struct arbel_eq *eqs = &dev->eqs[ARBEL_EQ_FIRST_COMPLETION];
-	u32 count = dev->eq_count - ARBEL_EQ_FIRST_COMPLETION;
-	u32 i;
+	struct arbel_eq *eq = arbel_eq_choose(dev, comp_vector);
 
-	for (i = 0; i < count; i++) {
-		struct arbel_eq *eq = &eqs[(comp_vector + i) % count];
-
-		if (!atomic_add_unless(&eq->cq_count, 1, dev->cqs_per_eq))
-			continue;
-		if (!xa_insert(&eq->cqs, cqn, cq, GFP_KERNEL))
-			return eq;
+	if (eq && xa_insert(&eq->cqs, cqn, cq, GFP_KERNEL)) {
 		atomic_dec(&eq->cq_count);
-		break;
+		return NULL;
 	}
-	return NULL;
+	return eq;
 }
 
 /* On return the CQ's completion handler is not running, and will not be called again. */

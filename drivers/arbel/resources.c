@@ -158,7 +158,8 @@ static const char *arbel_check_limits(struct arbel_dev *dev)
 	if (limits->first_uar >= uars ||
 	    uars > pci_resource_len(dev->pdev, ARBEL_BAR_UAR) >> PAGE_SHIFT)
 		return "number of doorbell pages";
-	if (limits->first_eq + ARBEL_EQ_FIRST_COMPLETION >= dev->icm[ARBEL_ICM_EQC].entries)
+	/* One for completions, and one for their overflow. */
+	if (limits->first_eq + ARBEL_EQ_FIRST_COMPLETION + 1 >= dev->icm[ARBEL_ICM_EQC].entries)
 		return "number of event queues";
 	if (arbel_special_qpn(dev, IB_QPT_SMI) + ARBEL_SPECIAL_QPS >=
 	    dev->icm[ARBEL_ICM_QPC].entries)

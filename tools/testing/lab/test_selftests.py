@@ -33,7 +33,7 @@ COMMON = {
     "rdma/invalidate": 20,
     KVERBS: 133,
 }
-ARBEL = {"arbel/abi": 26, "arbel/unbind": 1}
+ARBEL = {"arbel/abi": 27, "arbel/unbind": 1}
 HFI = {"hfi/verbs": 26, "hfi/unbind": 1}
 IONIC = {"ionic/abi": 29, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}
 # test_cdma_user.py runs these.

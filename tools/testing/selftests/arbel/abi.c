@@ -10,6 +10,9 @@
 #include "raw.h"
 #include "runner.h"
 
+#define COMPLETION_EQ_SIZE 1024
+#define CONTEXT_QUEUES 16384
+
 /* A description to spoil, and the valid one that it began as. */
 struct trial {
 	struct queue queue;
@@ -466,6 +469,31 @@ static void zero_based_region_needs_iova_zero(struct rig *rig)
 	check_ptr(try_mr_create(rig->pd, page, page_size(), 0, IBV_ACCESS_ZERO_BASED));
 }
 
+/* The ABI does not say which EQ a CQ got, so this fills those of all the vectors. */
+static void cq_beyond_the_vectors_has_events(struct rig *rig)
+{
+	int crowd = rig->context->num_comp_vectors * COMPLETION_EQ_SIZE;
+	struct endpoint_config config = {};
+	struct message *msg;
+
+	require_driver(rig, "weft_arbel");
+	if (crowd >= CONTEXT_QUEUES)
+		skip("one context cannot fill so many vectors");
+	while (crowd--)
+		check_ptr(try_cq_create(rig, 1, NULL, 0));
+	config.send_cq = check_ptr(try_cq_create(rig, DEFAULT_DEPTH, channel_create(rig), 0));
+	msg = messages_create(pair_join(endpoint_create(rig, &config), endpoint_create(rig, NULL)),
+			      1, 100);
+
+	/* The second needs the EQ to have been armed again. */
+	for (int event = 0; event < 2; event++) {
+		check_ok(ibv_req_notify_cq(config.send_cq, 0));
+		messages_post(msg, 1);
+		cq_expect_event(config.send_cq);
+		messages_finish(msg, 1);
+	}
+}
+
 static const struct test_case cases[] = {
 	CASE(no_more_reads_than_agreed),
 	CASE(zero_based_region_needs_iova_zero),
@@ -493,6 +521,7 @@ static const struct test_case cases[] = {
 	CASE(short_input),
 	CASE(close_with_queues_open),
 	CASE(mmap_takes_one_shared_page),
+	CASE(cq_beyond_the_vectors_has_events),
 	{},
 };
 
