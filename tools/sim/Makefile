@@ -34,6 +34,8 @@ fuzzer: $(O)/weft-sim-fuzz
 clean:
 	$(RM) -r $(addprefix $(O)/,obj test-obj fuzz-obj weft-sim weft-sim-test weft-sim-fuzz)
 
+# A packet passes through a dozen files.
+$(O)/weft-sim: CFLAGS += -flto=auto
 $(O)/weft-sim: $(sim_objs)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(VFIO_USER_LIBS) -ldeflate
 
@@ -42,6 +44,9 @@ $(O)/weft-sim-test: $(test_objs)
 
 $(O)/weft-sim-fuzz: $(fuzz_objs)
 	$(CLANG) $(CFLAGS) $(SANITIZE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ -ldeflate
+
+# Knowing that a copy is within a page, the compiler would write out a slower one than libc's.
+$(O)/obj/pci/copy.o: SIM_CFLAGS += -fno-builtin-memcpy
 
 $(O)/obj/%.o: %.c Makefile
 	@mkdir -p $(@D)

@@ -15,6 +15,12 @@
 /* Work items between two looks at the sockets: a guest waits this long for a register read. */
 #define WORK_BUDGET 32
 
+/*
+ * Waking us costs a guest as much as its doorbell does. So while messages come less than this
+ * apart, we do not sleep between them. At any other time a guest may want our processor.
+ */
+#define LINGER_NS (10 * NSEC_PER_USEC)
+
 static int epoll_fd;
 static bool stopping;
 
@@ -108,16 +114,24 @@ static int sleep_limit(void)
 
 void loop_run(void)
 {
+	u64 latest = 0, linger_until = 0;
+
 	while (!stopping) {
 		struct epoll_event events[32];
 		bool busy = work_run(WORK_BUDGET);
 		int count;
 
+		busy |= time_now() < linger_until;
 		count = epoll_wait(epoll_fd, events, ARRAY_SIZE(events), busy ? 0 : sleep_limit());
 		if (count < 0 && errno != EINTR)
 			die("cannot wait for events: %m");
 
 		time_advance(monotonic_time());
+		if (count > 0) {
+			if (time_now() - latest < LINGER_NS)
+				linger_until = time_now() + LINGER_NS;
+			latest = time_now();
+		}
 		for (int i = 0; i < count; i++) {
 			struct watch *watch = events[i].data.ptr;
 

@@ -9,6 +9,7 @@
 
 /* Requests served at a time, so that one guest cannot starve the others. */
 #define REQUEST_BUDGET 16
+#define PEEK_SIZE 4096
 
 static ssize_t bar_access(vfu_ctx_t *vfu, int number, char *buf, size_t len, loff_t offset,
 			  bool write)
@@ -82,17 +83,56 @@ static void set_attached(struct pci_function *pci, bool attached)
 	watch_start(&pci->watch, vfu_get_poll_fd(pci->vfu));
 }
 
-/* Returns 1 if it served a request, 0 if none is waiting, or -1 with errno set. */
-static int serve_request(struct pci_function *pci)
+/* Serves the message at @bytes if it is a write that wants no reply. Returns its size, or 0. */
+static size_t serve_posted_write(struct pci_function *pci, const u8 *bytes, size_t len)
 {
+	struct vfio_user_region_access access;
+	struct vfio_user_header header;
+	const size_t start = sizeof(header) + sizeof(access);
+	u64 value;
+
+	if (len < start)
+		return 0;
+	memcpy(&header, bytes, sizeof(header));
+	memcpy(&access, bytes + sizeof(header), sizeof(access));
+	if (header.cmd != VFIO_USER_REGION_WRITE || header.flags != VFIO_USER_F_NO_REPLY ||
+	    !access.count || access.count > sizeof(value) ||
+	    header.msg_size != start + access.count || header.msg_size > len ||
+	    access.region >= PCI_STD_NUM_BARS ||
+	    !range_fits(access.offset, access.count, pci->description->bars[access.region].size))
+		return 0;
+
+	memcpy(&value, bytes + start, access.count);
+	bar_access(pci->vfu, access.region, (char *)&value, access.count, access.offset, true);
+	return header.msg_size;
+}
+
+/*
+ * Serves the doorbells and other posted writes that are waiting, or else one request. They come
+ * by the hundred, for each of which the library would make several system calls, and Linux walks
+ * a socket's whole queue for every peek.
+ *
+ * Returns 1 if it is worth calling again at once, 0 if not, or -1 with errno set.
+ */
+static int serve_requests(struct pci_function *pci)
+{
+	u8 waiting[PEEK_SIZE];
+	ssize_t len = recv(pci->watch.fd, waiting, sizeof(waiting), MSG_PEEK | MSG_DONTWAIT);
 	struct vfio_user_header next;
-	ssize_t len = recv(pci->watch.fd, &next, sizeof(next), MSG_PEEK | MSG_DONTWAIT);
+	size_t done = 0, size;
 
 	if (len < 0 && errno == EAGAIN)
 		return 0;
-	if (len == sizeof(next) && pci_dma_serve(pci, &next))
-		return 1;
-	return vfu_run_ctx(pci->vfu);
+	if (len < (ssize_t)sizeof(next))
+		return vfu_run_ctx(pci->vfu);
+
+	while ((size = serve_posted_write(pci, waiting + done, len - done)))
+		done += size;
+	if (done)
+		return recv(pci->watch.fd, waiting, done, MSG_WAITALL) < 0 ? -1 : 0;
+
+	memcpy(&next, waiting, sizeof(next));
+	return pci_dma_serve(pci, &next) ? 1 : vfu_run_ctx(pci->vfu);
 }
 
 static void function_ready(struct watch *watch)
@@ -107,7 +147,7 @@ static void function_ready(struct watch *watch)
 	}
 
 	for (int i = 0; i < REQUEST_BUDGET && served > 0; i++)
-		served = serve_request(pci);
+		served = serve_requests(pci);
 	if (served >= 0)
 		pci_irq_retry(pci);
 	else if (errno == ENOTCONN)
