@@ -11,7 +11,7 @@
 #define WEFT_FRAGMENT_MAX_SHIFT		max(ilog2(SZ_256K), PAGE_SHIFT)
 
 /* Rounding up to whole pieces wastes at most 1/2^n of a buffer. */
-#define WEFT_FRAGMENT_WASTE_SHIFT	3
+#define WEFT_FRAGMENT_WASTE_SHIFT	6
 
 static int weft_buf_fill(struct weft_buf *buf, struct device *dev, size_t size, u32 shift)
 {

@@ -17,7 +17,7 @@ static void check_size(struct kunit *test, struct device *dev, size_t size)
 	KUNIT_ASSERT_EQ(test, weft_buf_alloc(&buf, dev, size), 0);
 	total = (size_t)buf.count << buf.shift;
 	KUNIT_EXPECT_GE(test, total, wanted);
-	KUNIT_EXPECT_LE(test, total - wanted, wanted / 8);
+	KUNIT_EXPECT_LE(test, total - wanted, wanted / 64);
 	for (i = 0; i < buf.count; i++) {
 		KUNIT_EXPECT_TRUE(test, IS_ALIGNED(buf.fragments[i].dma, BIT(buf.shift)));
 		KUNIT_EXPECT_NULL(test, memchr_inv(buf.fragments[i].cpu, 0, BIT(buf.shift)));
