@@ -109,15 +109,18 @@ traffic() {
 }
 
 tcp() {
+	local i
 	if ((WEFT_NODE == 0)); then
 		iperf3 --server --daemon
 		await_listener $IPERF_PORT
 	fi
 	weft-barrier
-	if ((WEFT_NODE == 1)); then
-		iperf3 --client rdma0 --omit 1 --time 5 --format K |
+	for ((i = 0; WEFT_NODE == 1 && i < REPEATS; i++)); do
+		iperf3 --client rdma0 --omit 1 --time 2 --format K |
 			awk '/receiver/ { print "figure tcp", $7 / 1024 }'
-	fi
+		# The server listens afresh for each test.
+		sleep 0.5
+	done
 	weft-barrier
 }
 
