@@ -346,9 +346,10 @@ static struct arbel_eq *arbel_overflow_create(struct arbel_dev *dev)
 	u32 size = max_t(u32, dev->icm[ARBEL_ICM_CQC].entries, ARBEL_COMPLETION_EQ_SIZE);
 
 	mutex_lock(&dev->overflow_lock);
-	/* Pairs with arbel_overflow_eq(). */
-	if (!dev->overflowed && !arbel_eq_create(dev, dev->eq_count, size))
+	if (!dev->overflowed && !arbel_eq_create(dev, dev->eq_count, size)) {
+		/* Pairs with arbel_overflow_eq(). */
 		smp_store_release(&dev->overflowed, true);
+	}
 	mutex_unlock(&dev->overflow_lock);
 	return arbel_overflow_eq(dev);
 }
