@@ -11,7 +11,6 @@
 
 #define HFI_VENDOR_OUI		0x001175
 #define HFI_MAX_QPS		16384
-#define HFI_QP_BUCKETS		1024
 /* The bits of a key that index the table of regions; eight of the rest count reuses. */
 #define HFI_KEY_INDEX_BITS	16
 #define HFI_MAX_GROUPS		16384
@@ -56,7 +55,7 @@ static const struct ib_device_attr hfi_limits = {
 
 static const struct rvt_driver_params hfi_parameters = {
 	.lkey_table_size = HFI_KEY_INDEX_BITS,
-	.qp_table_size = HFI_QP_BUCKETS,
+	.qp_table_size = 2,	/* unused; see qp.c */
 	.npkeys = HFI_PKEYS,
 	.psn_mask = HFI_PSN_MASK,
 	.psn_modify_mask = HFI_PSN_MASK,
@@ -160,6 +159,7 @@ static int hfi_ibport_init(struct hfi_ibdev *ib, struct hfi_port *port)
 	port->ib = ibport;
 	ibport->port = port;
 	spin_lock_init(&ibport->rvp.lock);
+	rwlock_init(&ibport->visit_lock);
 	return rvt_init_port(&ib->rdi, &ibport->rvp, port->index, port->config.pkeys) ?:
 	       hfi_scheduler_init(ibport);
 }
@@ -225,6 +225,7 @@ err_free:
 
 void hfi_unregister(struct hfi_dev *dev)
 {
+	WRITE_ONCE(dev->ib->leaving, true);
 	hfi_mad_stop(dev);
 	rvt_unregister_device(&dev->ib->rdi);
 	hfi_ibdev_free(dev->ib);
@@ -240,20 +241,19 @@ void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old)
 }
 
 /* The management QPs are left alone: the MAD layer would post their receives again for ever. */
-static void hfi_qp_kill(struct rvt_qp *rvt, u64 unused)
-{
-	struct hfi_qp *qp = to_hfi_qp(rvt);
-	unsigned long flags = hfi_qp_lock(qp);
-
-	if (rvt->ibqp.qp_num > 1)
-		hfi_qp_fail(qp, IB_WC_WR_FLUSH_ERR);
-	hfi_qp_unlock(qp, flags);
-}
-
 void hfi_verbs_fatal(struct hfi_dev *dev)
 {
-	struct rvt_dev_info *rdi = &dev->ib->rdi;
+	struct hfi_ibdev *ib = dev->ib;
+	struct rvt_qp *rvt;
+	unsigned long qpn;
 
-	weft_device_event(&rdi->ibdev, 0, IB_EVENT_DEVICE_FATAL);
-	rvt_qp_iter(rdi, 0, hfi_qp_kill);
+	weft_device_event(&ib->rdi.ibdev, 0, IB_EVENT_DEVICE_FATAL);
+	read_lock(&ib->ports[0].visit_lock);
+	xa_for_each(&ib->qpns, qpn, rvt) {
+		unsigned long flags = hfi_qp_lock(to_hfi_qp(rvt));
+
+		hfi_qp_fail(to_hfi_qp(rvt), IB_WC_WR_FLUSH_ERR);
+		hfi_qp_unlock(to_hfi_qp(rvt), flags);
+	}
+	read_unlock(&ib->ports[0].visit_lock);
 }

@@ -48,11 +48,14 @@ static void hfi_visit_qpn(u32 qpn, struct hfi_ibport *ibport, const struct hfi_h
 {
 	struct rvt_qp *rvt;
 
+	read_lock(&ibport->visit_lock);
 	rcu_read_lock();
-	rvt = rvt_lookup_qpn(&ibport->port->dev->ib->rdi, &ibport->rvp, qpn);
+	rvt = qpn > 1 ? xa_load(&ibport->port->dev->ib->qpns, qpn) :
+			rcu_dereference(ibport->rvp.qp[qpn]);
 	if (rvt)
 		hfi_visit(rvt, ibport, h);
 	rcu_read_unlock();
+	read_unlock(&ibport->visit_lock);
 }
 
 static int hfi_group_compare(const void *gid, const struct rb_node *node)

@@ -61,6 +61,9 @@ static int hfi_check_request(struct hfi_qp *qp, const struct ib_send_wr *wr)
 	if (hfi_qp_is_datagram(qp) &&
 	    (ud_wr(wr)->ah->pd != ibqp->pd || hfi_qpn_is_psm(ud_wr(wr)->remote_qpn)))
 		return -EINVAL;
+	/* Or the removal would wait while queries to the subnet administrator are retried. */
+	if (ibqp->qp_type == IB_QPT_GSI && READ_ONCE(hfi_qp_ibdev(qp)->leaving))
+		return -ENODEV;
 	return qp->sq.posted - qp->sq.completed < qp->sq.depth ? 0 : -ENOMEM;
 }
 

@@ -2,6 +2,10 @@
 /*
  * The life of a queue pair. rdmavt keeps its state and attributes, and calls the
  * hooks here as they change.
+ *
+ * A QP that leaves rdmavt's table waits for an RCU grace period, ten times what
+ * the rest of its life costs. So only the management QPs enter that table. The
+ * others are found in ours, under a port's visit_lock.
  */
 #include <weft/verbs.h>
 
@@ -114,8 +118,14 @@ static void *hfi_qp_init(struct rvt_dev_info *rdi, struct rvt_qp *rvt)
 static void hfi_qp_free(struct rvt_dev_info *rdi, struct rvt_qp *rvt)
 {
 	struct hfi_qp *qp = to_hfi_qp(rvt);
+	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
 
-	xa_erase(&hfi_qp_ibdev(qp)->qpns, rvt->ibqp.qp_num);
+	xa_erase(&ib->qpns, rvt->ibqp.qp_num);
+	/* Whoever has found it already finds it in the reset state, and leaves. */
+	for (u32 i = 0; i < rdi->dparms.nports; i++) {
+		write_lock_bh(&ib->ports[i].visit_lock);
+		write_unlock_bh(&ib->ports[i].visit_lock);
+	}
 	mutex_destroy(&qp->modify_lock);
 	kvfree(qp->sq.ring);
 }
@@ -217,6 +227,25 @@ static bool hfi_migration_is_legal(struct hfi_qp *qp, const struct ib_qp_attr *a
 	return attr->path_mig_state == IB_MIG_MIGRATED;
 }
 
+/* rdmavt lists a QP that it takes from reset to init, but not one that it finds in init. */
+static int hfi_qp_open(struct hfi_qp *qp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
+{
+	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
+	struct ib_qp *ibqp = &qp->rvt.ibqp;
+	int err;
+
+	if (!ib_modify_qp_is_ok(IB_QPS_RESET, IB_QPS_INIT, ibqp->qp_type, mask))
+		return -EINVAL;
+	WRITE_ONCE(qp->rvt.state, IB_QPS_INIT);
+	err = ib->rvt_ops->modify_qp(ibqp, attr, mask, udata);
+	/* Visitors and rdmavt's reset need a port, which it has only now. Its slot is reserved. */
+	if (!err)
+		xa_store(&ib->qpns, ibqp->qp_num, &qp->rvt, GFP_KERNEL);
+	else
+		cmpxchg(&qp->rvt.state, IB_QPS_INIT, IB_QPS_RESET);
+	return err;
+}
+
 int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata)
 {
 	const struct ib_device_ops *rvt_ops = to_hfi_ibdev(ibqp->device)->rvt_ops;
@@ -225,7 +254,10 @@ int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 	int err = -EINVAL;
 
 	mutex_lock(&qp->modify_lock);
-	if (!migration || hfi_migration_is_legal(qp, attr, mask))
+	if (ibqp->qp_num > 1 && READ_ONCE(qp->rvt.state) == IB_QPS_RESET && mask & IB_QP_STATE &&
+	    attr->qp_state == IB_QPS_INIT)
+		err = hfi_qp_open(qp, attr, mask, udata);
+	else if (!migration || hfi_migration_is_legal(qp, attr, mask))
 		err = rvt_ops->modify_qp(ibqp, attr, mask & ~IB_QP_PATH_MIG_STATE, udata);
 	if (!err) {
 		unsigned long flags = hfi_qp_lock(qp);

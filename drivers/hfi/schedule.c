@@ -5,6 +5,8 @@
  * server at a time gives those QPs their turns, and delivers the packets that
  * the port has sent to itself, which cannot be done under the sender's locks.
  */
+#include <linux/vmalloc.h>
+
 #include "transport.h"
 
 /* Steps that a QP takes with interrupts off, and packets that share a doorbell */
@@ -53,7 +55,7 @@ bool hfi_qp_schedule(struct rvt_qp *rvt)
 	return true;
 }
 
-/* A server that has just taken the QP off its list is waited for by the reset's grace period. */
+/* A server that has just taken the QP off its list holds the port's visit_lock. */
 void hfi_qp_unschedule(struct hfi_qp *qp)
 {
 	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
@@ -191,7 +193,7 @@ static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 	bool more = false;
 	struct hfi_qp *qp;
 
-	rcu_read_lock();
+	read_lock(&ibport->visit_lock);
 	spin_lock_irq(&ib->schedule_lock);
 	qp = list_first_entry_or_null(list, struct hfi_qp, waiter);
 	if (qp)
@@ -203,7 +205,7 @@ static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 		more = hfi_qp_progress(qp) != wait || hfi_qp_ibport(qp) != ibport;
 		hfi_qp_unlock(qp, flags);
 	}
-	rcu_read_unlock();
+	read_unlock(&ibport->visit_lock);
 
 	if (!more)
 		return;
@@ -267,6 +269,7 @@ int hfi_scheduler_init(struct hfi_ibport *ibport)
 	INIT_WORK(&scheduler->work, hfi_scheduler_work);
 	for (int wait = 0; wait < HFI_WAITS; wait++)
 		INIT_LIST_HEAD(&scheduler->waiting[wait]);
-	scheduler->loop = kvzalloc_objs(*scheduler->loop, HFI_LOOP_ENTRIES);
+	/* Just over a power of two, which kmalloc() would double. */
+	scheduler->loop = vcalloc(HFI_LOOP_ENTRIES, sizeof(*scheduler->loop));
 	return scheduler->loop ? 0 : -ENOMEM;
 }

@@ -22,7 +22,7 @@
 /* Reads and atomics in flight on a QP, in each direction */
 #define HFI_MAX_FETCHES		16
 /* Packets that a requester leaves unacknowledged, or asks for in one read */
-#define HFI_WINDOW		64
+#define HFI_WINDOW		128
 
 /* Within one packet, each segment lies on at most two pages. */
 static_assert(2 * HFI_MAX_SGE <= HFI_MAX_SEGMENTS && HFI_MAX_MTU <= PAGE_SIZE);

@@ -59,6 +59,7 @@ struct hfi_traffic {
 struct hfi_ibport {
 	struct rvt_ibport rvp;
 	struct hfi_port *port;
+	rwlock_t visit_lock; /* keeps a QP that was looked up or dequeued from being freed */
 	struct hfi_agent agent;
 	struct hfi_scheduler scheduler;
 	struct hfi_run run;
@@ -77,8 +78,9 @@ struct hfi_ibport {
  * @schedule_lock: protects the ports' schedulers and the QPs' places in them; nests in a QP's locks
  * @mad_lock: the management agents' own
  * @resize_lock: lets one shared ring be replaced at a time
- * @qpns: the QP numbers in use
+ * @qpns: the QP numbers in use but 0 and 1, each with its QP once that has left the reset state
  * @next_qpn: where to look for a free one
+ * @leaving: the links are down for good
  */
 struct hfi_ibdev {
 	struct rvt_dev_info rdi;
@@ -91,6 +93,7 @@ struct hfi_ibdev {
 	struct mutex resize_lock; /* see above */
 	struct xarray qpns;
 	u32 next_qpn;
+	bool leaving;
 };
 
 static inline struct hfi_ibdev *to_hfi_ibdev(struct ib_device *ibdev)

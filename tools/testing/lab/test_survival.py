@@ -61,7 +61,7 @@ SCENARIOS = {
 }
 
 QUICK = "--kernel-arg slub_debug=FZP --kernel-arg kfence.sample_interval=10"
-# For tens of thousands of objects, each of which waits for a grace period when it goes.
+# For tens of thousands of objects, of which each region waits for a grace period when it goes.
 CROWD = "--memory 4G --cpus 1 --timeout 3600 --kernel-arg rcupdate.rcu_expedited=1"
 
 
