@@ -17,9 +17,11 @@
 
 /*
  * Waking us costs a guest as much as its doorbell does. So while messages come less than this
- * apart, we do not sleep between them. At any other time a guest may want our processor.
+ * apart, we do not sleep between them. At any other time a guest may want our processor, even
+ * after the few doorbells that one request rings: its receiver has yet to run.
  */
 #define LINGER_NS (10 * NSEC_PER_USEC)
+#define LINGER_AFTER 4
 
 static int epoll_fd;
 static bool stopping;
@@ -115,6 +117,7 @@ static int sleep_limit(void)
 void loop_run(void)
 {
 	u64 latest = 0, linger_until = 0;
+	unsigned int streak = 0;
 
 	while (!stopping) {
 		struct epoll_event events[32];
@@ -128,7 +131,8 @@ void loop_run(void)
 
 		time_advance(monotonic_time());
 		if (count > 0) {
-			if (time_now() - latest < LINGER_NS)
+			streak = time_now() - latest < LINGER_NS ? streak + 1 : 0;
+			if (streak >= LINGER_AFTER)
 				linger_until = time_now() + LINGER_NS;
 			latest = time_now();
 		}
