@@ -57,16 +57,24 @@ def chart(results: Sequence[Result], path: Path) -> None:
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
-    shown = [(each, each.ratio) for each in results if each.ratio and not each.row.absolute]
-    figure = Figure(figsize=(9, 1.2 + 0.2 * len(shown)), layout="constrained")
+    shown = [each for each in results if each.ratio and not each.row.absolute]
+    lines: list[str | Result] = []
+    for group, members in groupby(shown, lambda result: result.row.group):
+        lines += [group, *members]
+    figure = Figure(figsize=(9, 1.2 + 0.2 * len(lines)), layout="constrained")
     axes = figure.subplots()
-    for place, (result, ratio) in enumerate(shown):
-        turn = 1 if result.row.at_least else -1
-        axes.barh(place, ratio**turn - 1, left=1, color=MET if result.met else MISSED)
-        axes.plot(result.row.target**turn, place, "k|")
-    labels = [f"{result.row.title} ({result.row.run})" for result, _ in shown]
-    axes.set_yticks(range(len(shown)), labels, fontsize=8)
-    axes.set_ylim(len(shown), -1)
+    labels = [line if isinstance(line, str) else line.row.title for line in lines]
+    axes.set_yticks(range(len(lines)), labels, fontsize=8)
+    axes.tick_params(axis="y", length=0)
+    for place, (line, label) in enumerate(zip(lines, axes.get_yticklabels(), strict=True)):
+        if isinstance(line, str):
+            label.set_fontweight("bold")
+            axes.axhline(place, color="lightgrey", linewidth=0.8)
+        elif line.ratio:
+            turn = 1 if line.row.at_least else -1
+            axes.barh(place, line.ratio**turn - 1, left=1, color=MET if line.met else MISSED)
+            axes.plot(line.row.target**turn, place, "k|")
+    axes.set_ylim(len(lines), -1)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.axvline(1, color="black", linewidth=0.8)

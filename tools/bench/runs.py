@@ -41,6 +41,11 @@ class Run:
         """Its figures do not depend on the host, so one boot of each side is enough."""
         return self.name.endswith("-counts")
 
+    @property
+    def repeated(self) -> bool:
+        """Times vary from boot to boot. The crowds of objects take too long to make again."""
+        return not self.counted and not self.name.endswith("-objects")
+
 
 # The in-tree ionic_rdma needs this kernel, and four processors.
 IONIC = "--node ionic --distro debian13-backports --cpus 4"
@@ -129,7 +134,7 @@ def empty_run(run: Run, logs: Path) -> float:
 def measure(run: Run, rounds: int, logs: Path) -> Samples:
     samples: Samples = defaultdict(list)
     sides = {"weft": ""} | ({"peer": run.peer} if run.peer else {})
-    for number in range(rounds if run.peer and not run.counted else 1):
+    for number in range(rounds if run.repeated else 1):
         for side, extra in sides.items():
             print(f"bench: {run.name}, {side}, boot {number + 1}", file=sys.stderr)
             for name, value in boot(run, extra, logs / side):
