@@ -75,7 +75,7 @@ fi
 
 %files dkms
 %license LICENSE
-%doc README.md Documentation/*.rst
+%doc README.md Documentation/*.rst Documentation/*.svg
 /usr/src/weft-%{version}
 /usr/lib/udev/rules.d/61-weft.rules
 %{_bindir}/weftctl
