@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include "abi_raw.h"
@@ -48,7 +47,7 @@ static void killed_with_requests_in_flight(struct rig *rig)
 		pid_t pid;
 
 		memset(pair.remote->bytes, 0, LENGTH);
-		pid = fork();
+		pid = fork_apart();
 		if (!pid) {
 			struct raw_pair busy = busy_pair(raw_open(rig), pair.remote);
 
@@ -74,11 +73,10 @@ static pid_t start_sleeper(struct raw *raw)
 {
 	struct cdma_abi_wait wait = { .in = { 1, -1 } };
 	int jfce = queue_open(raw)->jfce.out.fd;
-	pid_t pid = fork();
+	pid_t pid = fork_apart();
 
 	if (!pid)
 		_exit(raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, &wait) != ENODEV);
-	check(pid > 0);
 	return pid;
 }
 
@@ -172,7 +170,6 @@ static _Noreturn void churn_contexts(const char *path, struct churn *churn)
 {
 	void *bytes = map_pages(LENGTH);
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	while (!churn->stop) {
 		int err = use_briefly(path, bytes);
 
@@ -195,7 +192,7 @@ static void unbind_while_contexts_come_and_go(struct rig *rig)
 
 	check(churn != MAP_FAILED);
 	for (int i = 0; i < CHURNERS; i++)
-		if (!fork())
+		if (!fork_apart())
 			churn_contexts(path, churn);
 	for (int round = 0; round < 5; round++) {
 		unsigned int lives = churn->lives + random_between(2 * CHURNERS, 20);
