@@ -2,17 +2,17 @@
 #
 # The targets that need the lab. Each installs what it lacks.
 
-need := scripts/need-packages
+need := tools/lab/need-packages
 
 # Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
-PYTEST := /usr/bin/python3 -m pytest tools/testing/lab
+PYTEST := /usr/bin/python3 -m pytest tools/testing
 # A file's tests share its boots, so they stay in one process.
 PYTEST += --numprocesses auto --maxprocesses 4 --dist loadfile
 
 .PHONY: demo test test-full coverage bench lint format pytest
 
 demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
-	@scripts/weft-lab run --node arbel --node arbel scripts/demo/demo.sh
+	@scripts/weft-lab run --node arbel --node arbel tools/lab/examples/demo.sh
 
 test: pytest ## Run the linters and the tests (TESTS= passes options to pytest)
 	@$(PYTEST) $(TESTS)

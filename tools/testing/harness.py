@@ -14,12 +14,12 @@ import pytest
 
 import ktap
 
-CHECKOUT = Path(__file__).resolve().parents[3]
+CHECKOUT = Path(__file__).resolve().parents[2]
 LAB = CHECKOUT / "scripts/weft-lab"
-GUEST = Path(__file__).resolve().parent / "guest"
+GUEST = Path(__file__).resolve().parent / "system/guest"
 RESULTS = CHECKOUT / "build/test"
 # For `python3 -m NAME`, where NAME is a program in this folder that uses the lab's own modules.
-PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'scripts'}:{GUEST.parent}"}
+PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'tools/lab'}:{GUEST.parent}"}
 DISTROS = ("debian12", "debian13", "debian13-backports")
 
 # Under emulation the checks spend milliseconds on each receive buffer of the MAD layer and IPoIB,

@@ -4,7 +4,8 @@
 from pathlib import Path
 
 PACKAGE = Path(__file__).resolve().parent
-CHECKOUT = PACKAGE.parents[1]
+LAB = PACKAGE.parent
+CHECKOUT = LAB.parents[1]
 
 
 class LabError(Exception):

@@ -32,7 +32,7 @@ BUILD_VFIO_USER = f"""
 """
 
 BUILD_SIMULATOR = f"""
-    make -j"$(nproc)" -C tools/sim O=/tmp/out VFIO_USER={VFIO_USER}
+    make -j"$(nproc)" -C tools/lab/sim O=/tmp/out VFIO_USER={VFIO_USER}
     install -D /tmp/out/weft-sim {SIMULATOR}
 """
 
@@ -144,7 +144,7 @@ async def tools(cache: Cache) -> Root:
 
 
 async def simulator(cache: Cache, root: Root) -> Entry:
-    sources = Sources("tools/sim", "tools/include", "include/weft/hw")
+    sources = Sources("tools/lab/sim", "tools/include", "include/weft/hw")
     return await layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
 
 

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import PACKAGE, LabError, process, qemu, streams
+from . import LAB, LabError, process, qemu, streams
 from .catalog import Link
 from .images import Images
 from .plan import MANAGEMENT_SLOT, Node, Plan
@@ -100,7 +100,7 @@ class Guest:
         """Boot the guest and serve it until it powers off."""
         plan = self._bench.plan
         setup = self._bench.scratch / f"{self.name}.setup"
-        shutil.copytree(PACKAGE / "guest", setup)
+        shutil.copytree(LAB / "guest", setup)
         (setup / "settings").write_text(_settings(plan, self.node), errors="surrogateescape")
         output = self._bench.logs / self.name
         output.mkdir(exist_ok=True)

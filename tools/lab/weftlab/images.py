@@ -6,7 +6,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import PACKAGE, builds, kernel, process, roots, stock
+from . import LAB, builds, kernel, process, roots, stock
 from .cache import Cache, Entry
 from .catalog import DEBUG, IPXE
 from .plan import Node, Plan
@@ -50,7 +50,7 @@ async def _disk(cache: Cache, tools: Root, layer: Entry) -> Path:
 
 
 async def _initramfs(cache: Cache, root: Root) -> Path:
-    init = PACKAGE / "guest/initramfs-init"
+    init = LAB / "guest/initramfs-init"
 
     async def build(draft: Path, log: Path) -> None:
         binds = {"/tmp/init": init, "/out": draft}

@@ -17,7 +17,7 @@ LOGIC = """
 
 
 def test_rings_on_a_stand_in_device():
-    run = lab("exec", "--distro", "debian13", "make", "-sC", "tools/testing/cdma", "O=/tmp/out")
+    run = lab("exec", "--distro", "debian13", "make", "-sC", "tools/testing/unit/cdma", "O=/tmp/out")
     assert run.status == 0, run.stdout + run.stderr
     assert [case.name for case in ktap.parse(run.stdout.splitlines()).cases if case.ok] == LOGIC
 

@@ -121,7 +121,7 @@ def test_demo_runs_outside_the_checkout(source, tmp_path):
     if source == "package":
         assert debian_packages().status == 0
         command("dpkg-deb", "--extract", PACKAGES / f"weft-lab_{VERSION}_all.deb", place)
-        demo = ["usr/bin/weft-lab", "run", "usr/share/weft-lab/scripts/demo/demo.sh"]
+        demo = ["usr/bin/weft-lab", "run", "usr/share/weft-lab/tools/lab/examples/demo.sh"]
     elif source == "tarball":
         place.mkdir()
         command("tar", "-xf", tarball(), "-C", place, "--strip-components=1")

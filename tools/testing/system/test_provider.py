@@ -166,7 +166,7 @@ LOGIC = """
 )
 def test_logic_on_a_stand_in_device(distro, seed):
     settings = ["O=/tmp/out", f"RDMA_CORE={SOURCE}", f"SEED={seed}"]
-    run = lab("exec", "--distro", distro, "make", "-sj2", "-C", "tools/testing/provider", *settings)
+    run = lab("exec", "--distro", distro, "make", "-sj2", "-C", "tools/testing/unit/ionic", *settings)
     assert run.status == 0, run.stdout + run.stderr
     cases = ktap.parse(run.stdout.splitlines()).cases
     assert [case.name for case in cases if case.ok] == LOGIC

@@ -21,7 +21,7 @@ FUZZED = """
 
 
 def test_unit_tests():
-    run = lab("exec", "--distro", "tools", "make", "-sj2", "-C", "tools/sim", "check")
+    run = lab("exec", "--distro", "tools", "make", "-sj2", "-C", "tools/testing/unit/sim", "check")
     report = ktap.parse(run.stdout.splitlines())
     assert run.status == 0, run.stdout + run.stderr
     assert [case.ok for case in report.cases] == [True] * UNIT_CASES
@@ -34,7 +34,7 @@ def with_clang(*words):
 
 @pytest.fixture(scope="module")
 def fuzzer():
-    run = with_clang("make", "-sj2", "-C", "tools/sim", "fuzzer")
+    run = with_clang("make", "-sj2", "-C", "tools/testing/unit/sim", "fuzzer")
     assert run.status == 0, run.ending
     return "build/sim/weft-sim-fuzz"
 

@@ -5,7 +5,7 @@
  */
 #include "models/arbel/arbel.h"
 #include "models/arbel/hca.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 #define KIB 1024
 #define MIB (1024 * KIB)

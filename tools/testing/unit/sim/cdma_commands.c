@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The CDMA model's commands: each mistake of a driver is refused and reported. */
-#include "tests/cdma_host.h"
+#include "cdma_host.h"
 
 #define SPARE 2
 

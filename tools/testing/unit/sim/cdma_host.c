@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/fault.h"
 #include "models/cdma/cdma.h"
-#include "tests/cdma_host.h"
+#include "cdma_host.h"
 
 #define COMMAND_DEPTH 32
 #define RING_TID 0x12345

@@ -4,7 +4,7 @@
 #define WEFT_SIM_TESTS_CDMA_HOST_H
 
 #include "models/cdma/engine.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 #define TOY_RING CDMA_MIN_RING_ENTRIES
 #define TOY_JFS 7

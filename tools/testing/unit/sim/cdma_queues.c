@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The CDMA model's rings, doorbells and events. Nothing that a program does is a violation. */
-#include "tests/cdma_host.h"
+#include "cdma_host.h"
 
 #define SOLICITED CDMA_JFC_DB_SOLICITED
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the CDMA model does with requests: their data, their statuses, and faults on the way. */
 #include "fabric/fault.h"
-#include "tests/cdma_host.h"
+#include "cdma_host.h"
 
 #define NOTIFY_WORD (TOY_DATA_SIZE - sizeof(u64))
 #define TIMEOUT_NS (CDMA_TIMEOUT_MS(0) * NSEC_PER_MSEC)

@@ -2,7 +2,7 @@
 /* Timers, sparse arrays and DMA mappings. */
 #include "pci/mappings.h"
 #include "sparse.h"
-#include "tests/test.h"
+#include "test.h"
 
 struct alarm {
 	struct timer timer;

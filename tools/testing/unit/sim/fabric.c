@@ -6,7 +6,7 @@
 #include "fabric/bridge.h"
 #include "fabric/fault.h"
 #include "fabric/ib_switch.h"
-#include "tests/test.h"
+#include "test.h"
 
 #define NUM_HOSTS 3
 #define SWITCH_LID 9

@@ -6,7 +6,7 @@
 #include "control.h"
 #include "fabric/fault.h"
 #include "models/arbel/arbel.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 #define PACKETS 2000
 #define HCR_CONTROL (ARBEL_REG_HCR + offsetof(struct arbel_hcr, control))

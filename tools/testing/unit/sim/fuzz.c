@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* CASE=NAME weft-sim-fuzz [OPTION]...: libFuzzer makes the random choices of one case. */
 #include "log.h"
-#include "tests/test.h"
+#include "test.h"
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 

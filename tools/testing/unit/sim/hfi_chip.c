@@ -2,7 +2,7 @@
 /* The TrueScale model's registers, board, link and interrupts. */
 #include "fabric/ib_switch.h"
 #include "models/hfi/hfi.h"
-#include "tests/hfi_host.h"
+#include "hfi_host.h"
 
 static void line(u16 pin, bool high)
 {

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/ib_switch.h"
 #include "models/hfi/hfi.h"
-#include "tests/hfi_host.h"
+#include "hfi_host.h"
 
 #define PSM_OPCODE 0xc0
 

@@ -5,7 +5,7 @@
 
 #include "fabric/ib_port.h"
 #include "models/hfi/layout.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 #define SETTLE (10 * NSEC_PER_MSEC)
 #define PORT(offset) (HFI_PORT_BASE(0) + (offset))

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The TrueScale model's header queues, eager buffers, expected TIDs and flows. */
 #include "fabric/pause.h"
-#include "tests/hfi_host.h"
+#include "hfi_host.h"
 
 #define ENTRY_SIZE (4 * HFI_HEADER_ENTRY_DWORDS)
 #define HEAD(context) (HFI_USER_BASE(context) + HFI_USER_REG_HEADER_HEAD)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The TrueScale model's send buffers, header checks and SDMA engine. */
-#include "tests/hfi_host.h"
+#include "hfi_host.h"
 
 #define MAX_DWORDS (HFI_PIO_LARGE_SIZE / 4)
 #define PORT_ERRORS PORT(HFI_PORT_REG_ERR_STATUS)

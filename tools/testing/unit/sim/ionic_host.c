@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tests/ionic_host.h"
+#include "ionic_host.h"
 
 const u8 host_mac[ETH_ALEN] = { 0x02, 0x1d, 0xd8, 0, 0, 1 };
 

@@ -5,7 +5,7 @@
 
 #include "models/ionic/ionic.h"
 #include "models/ionic/nic.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 /* Where the LIF's information is. Nothing else of these functions is in memory. */
 #define HOST_LIF_INFO 0x1000

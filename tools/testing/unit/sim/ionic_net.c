@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The ionic's registers, firmware and Ethernet queues, under a toy driver. */
-#include "tests/ionic_host.h"
+#include "ionic_host.h"
 
 #define LOG_SIZE 2
 #define SIZE BIT(LOG_SIZE)

@@ -4,8 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tests/ionic_host.h"
-#include "tests/ionic_verbs.h"
+#include "ionic_host.h"
+#include "ionic_verbs.h"
 
 #define SIZE (8 * PAGE)
 #define SIGNALED IONIC_WQE_SIGNALED

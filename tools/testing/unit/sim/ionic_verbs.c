@@ -2,8 +2,8 @@
 #include <asm/byteorder.h>
 #include <netinet/in.h>
 
-#include "tests/ionic_host.h"
-#include "tests/ionic_verbs.h"
+#include "ionic_host.h"
+#include "ionic_verbs.h"
 
 #define FIRST_FREE BIT(20)
 #define READS_SHIFT 2

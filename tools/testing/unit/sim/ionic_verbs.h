@@ -5,7 +5,7 @@
 
 #include "models/ionic/ionic.h"
 #include "models/ionic/rdma.h"
-#include "tests/machine.h"
+#include "machine.h"
 
 #define PAGE IONIC_SIM_PAGE_SIZE
 #define KERNEL IONIC_DB_KERNEL_PAGE

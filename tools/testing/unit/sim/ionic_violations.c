@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Each mistake that a driver can make with the ionic's RDMA half gets its violation. */
-#include "tests/ionic_verbs.h"
+#include "ionic_verbs.h"
 
 static struct toy_qp qp, other;
 

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "tests/machine.h"
+#include "machine.h"
 #include "transport/wire.h"
 
 struct machine machine;

@@ -5,7 +5,7 @@
 
 #include "packet.h"
 #include "pci/pci.h"
-#include "tests/test.h"
+#include "test.h"
 
 #define RAM_SIZE (16 * 1024 * 1024)
 

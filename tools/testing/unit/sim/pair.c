@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "tests/pair.h"
+#include "pair.h"
 
 #define LATENCY_NS 1000
 #define LONGEST_DELAY_NS (20 * NSEC_PER_MSEC)

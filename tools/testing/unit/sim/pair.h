@@ -3,7 +3,7 @@
 #ifndef WEFT_SIM_TESTS_PAIR_H
 #define WEFT_SIM_TESTS_PAIR_H
 
-#include "tests/test.h"
+#include "test.h"
 #include "transport/transport.h"
 
 #define MEMORY_SIZE (256 * 1024)

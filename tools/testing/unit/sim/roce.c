@@ -4,7 +4,7 @@
 #include "fabric/fault.h"
 #include "fabric/pause.h"
 #include "fabric/roce.h"
-#include "tests/test.h"
+#include "test.h"
 
 /* Sent by Linux's Soft-RoCE in the lab, so that our ICRC is held to one that we did not write. */
 static const u8 ipv4_write[] = {

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "tests/test.h"
+#include "test.h"
 
 /* More bytes than these are payload, which would only use the script up. */
 #define LONGEST_SCRIPTED_FILL 64

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The transport engine: whatever the wire does, data arrives once and intact, or an error says why. */
-#include "tests/pair.h"
+#include "pair.h"
 
 #define LONG_ENOUGH (60 * NSEC_PER_SEC)
 
