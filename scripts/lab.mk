@@ -6,10 +6,10 @@ need := tools/lab/need-packages
 
 # Debian's pytest belongs to Debian's Python, whichever comes first in PATH.
 PYTEST := /usr/bin/python3 -m pytest tools/testing
-# A file's tests share its boots, so they stay in one process.
-PYTEST += --numprocesses auto --maxprocesses 4 --dist loadfile
+# The tests of a group share a boot, so they stay in one process.
+PYTEST += --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-full coverage bench lint format pytest
+.PHONY: demo test test-full coverage bench lint format generate pytest
 
 demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
 	@scripts/weft-lab run --node arbel --node arbel tools/lab/examples/demo.sh
@@ -17,8 +17,8 @@ demo: ## Boot two guests with weft_arbel and run RDMA traffic between them
 test: pytest ## Run the linters and the tests (TESTS= passes options to pytest)
 	@$(PYTEST) $(TESTS)
 
-test-full: pytest ## Run those, and every driver, kernel and option in combination
-	@$(PYTEST) --full $(TESTS)
+test-full: pytest ## Run those, and every driver, kernel and option (SHARD=K/N runs a part)
+	@$(PYTEST) --full $(if $(SHARD),--shard '$(SHARD)') $(TESTS)
 
 coverage: pytest ## Run the tests of the debug kernel, and count the drivers' lines that ran
 	@rm -f build/test/*/*/gcov.tar
@@ -34,6 +34,9 @@ lint: ## Run the linters (CHECKS= picks some)
 
 format: ## Lay out the userspace C and the Python as the linters want it
 	@scripts/lint format
+
+generate: ## Rewrite the files that follow from the families' descriptions and the known issues
+	@scripts/generate
 
 # The lab's own packages come now too, or two tests could race for apt's lock.
 pytest:

@@ -7,7 +7,8 @@ tarball := build/$(release).tar.gz
 lab_files := Makefile Kbuild dkms.conf drivers include scripts
 dist_files := $(lab_files) tools .clang-format .gitignore Documentation LICENSE README.md \
 	debian pyproject.toml
-lab_files += tools/include tools/lib tools/lab tools/testing/selftests
+lab_files += tools/include tools/lib tools/lab tools/testing/selftests \
+	tools/testing/known-issues.toml
 sphinx := /usr/bin/python3 -m sphinx -q -W --keep-going -d build/doctrees
 
 .PHONY: htmldocs mandocs dist deb install-selftests uninstall-selftests install-lab

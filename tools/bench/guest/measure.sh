@@ -43,9 +43,9 @@ user_instructions() {
 	user time_data_path.rc_send
 }
 
-# CDMA has neither receives nor kernel verbs.
+# A device without kernel verbs has no receives either.
 accesses() {
-	if [[ $WEFT_DEVICE == *cdma* ]]; then
+	if [[ " $WEFT_CAPABILITIES " != *" kernel-verbs "* ]]; then
 		user count_accesses.rc_write
 	else
 		user count_accesses.rc_send

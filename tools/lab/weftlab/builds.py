@@ -6,7 +6,8 @@ from pathlib import Path
 
 from . import process, roots
 from .cache import Cache, Entry
-from .catalog import DEBUG, FAMILIES, TOOLS, Unshipped
+from .distros import DEBUG, TOOLS
+from .families import FAMILIES, Unshipped
 from .sandbox import Root
 from .sources import Sources
 

@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from . import CHECKOUT, LabError, builds, host, kernel, options, roots, session
 from .cache import Cache
-from .catalog import TOOLS
+from .distros import TOOLS
 from .plan import Job, Plan
 from .ui import say
 

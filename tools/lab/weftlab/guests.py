@@ -13,9 +13,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import LAB, LabError, process, qemu, streams
-from .catalog import Link
+from .families import Link
 from .images import Images
-from .plan import MANAGEMENT_SLOT, Node, Plan
+from .plan import MANAGEMENT_SLOT, Adapter, Node, Plan
 
 # A guest opens a port for one request at a time, so each kind of caller has a port of its own.
 REQUEST_PORTS = ("barrier", "fault", "init")
@@ -23,6 +23,8 @@ REQUEST_PORTS = ("barrier", "fault", "init")
 # The modules that udev would load for an adapter.
 CONSUMERS = ("ib_uverbs", "rdma_ucm")
 INFINIBAND_CONSUMERS = ("ib_umad", "ib_ipoib")
+
+DRIVER_MESSAGE = re.compile(r"] (?P<driver>\w+)[: ].*?(?P<address>0000:\w\w:\w\w\.\d)")
 
 # Answers a guest's request, which is a verb and its argument.
 Handler = Callable[["Guest", str, str], Awaitable[str]]
@@ -45,6 +47,7 @@ def _settings(plan: Plan, node: Node) -> str:
     values = {
         "WEFT_NODE": node.index,
         "WEFT_NODES": len(plan.nodes),
+        "WEFT_CAPABILITIES": " ".join(node.adapters[0].family.capabilities),
         "address": node.address,
         "management_slot": f"{MANAGEMENT_SLOT:02x}",
         "manager": plan.manager.index if plan.manager else "",
@@ -89,9 +92,13 @@ class Guest:
         self.node = node
         self.name = node.name
         self.console_log = bench.logs / f"{node.name}.console.log"
-        # The first sign of trouble in the kernel's log.
-        self.complaint: str | None = None
-        self.excused_taints = 0
+        self.console: list[str] = []
+        # Those that mean trouble, as the guest reports them at its end.
+        self.taints = 0
+        # The adapters whose models let the known bugs of the kernel's own driver pass.
+        self._tolerant = {adapter.name for adapter in node.adapters if adapter.tolerate}
+        # By PCI address, as the guest's init found them.
+        self.adapters: dict[str, Adapter] = {}
         self.halted = False
         self._bench = bench
         self._qemu_log = bench.logs / f"{node.name}.qemu.log"
@@ -174,20 +181,24 @@ class Guest:
                 async for raw in lines:
                     line = streams.plain(raw)
                     print(line, file=log)
-                    self.complaint = self.complaint or streams.kernel_complaint(line)
-                    if streams.KNOWN_WARNING.search(line):
-                        self.excused_taints = streams.TAINT_WARNING
+                    self.console.append(line)
                     if handler:
-                        await self._notice_in_tree_driver(line, handler)
+                        await self.follow_drivers(line, handler)
                     elif line:
                         streams.show(self.name, line.encode())
 
-    async def _notice_in_tree_driver(self, line: str, handler: Handler) -> None:
-        """A script may hand a card to the kernel's driver, whose known lapses come with it."""
-        for adapter in self.node.adapters:
-            driver = adapter.family.in_tree_driver
-            if adapter.family.model and driver and re.search(rf"] {driver}[: ]", line):
-                await handler(self, "fault", f"tolerate {adapter.name} in-tree")
+    async def follow_drivers(self, line: str, handler: Handler) -> None:
+        """A script may pass a card between drivers. The kernel's own brings its known bugs."""
+        said = DRIVER_MESSAGE.search(line)
+        adapter = self.adapters.get(said["address"]) if said else None
+        if not said or not adapter or not adapter.model or not adapter.family.in_tree:
+            return
+        if said["driver"] == adapter.family.in_tree.driver and adapter.name not in self._tolerant:
+            self._tolerant.add(adapter.name)
+            await handler(self, "fault", f"tolerate {adapter.name} in-tree")
+        elif said["driver"] == adapter.family.driver and adapter.name in self._tolerant:
+            self._tolerant.remove(adapter.name)
+            await handler(self, "fault", f"tolerate {adapter.name} none")
 
     async def _relay_output(self, port: socket.socket) -> None:
         async with streams.connect(port) as (lines, _):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import LAB, builds, kernel, process, roots, stock
 from .cache import Cache, Entry
-from .catalog import DEBUG, IPXE
+from .distros import DEBUG, IPXE
 from .plan import Node, Plan
 from .sandbox import Root
 

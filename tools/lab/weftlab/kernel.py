@@ -3,7 +3,7 @@
 
 from . import CHECKOUT, PACKAGE, builds, roots
 from .cache import Cache
-from .catalog import DEBUG, DEBUG_BASE, Distro
+from .distros import DEBUG, DEBUG_BASE, Distro
 from .sandbox import Root
 from .sources import Sources
 

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import NoReturn, TypeVar
 
 from . import fabric
-from .catalog import DEFAULT_DISTRO, DISTROS, FAMILIES, TOOLS, Distro, Family
+from .distros import DEFAULT_DISTRO, DISTROS, TOOLS, Distro
+from .families import ADAPTERS
 from .plan import DEFAULT_CPUS, MAX_ADAPTERS, MAX_NODES, Job, Node, Plan, linux_node
 
 T = TypeVar("T")
 
-DEFAULT_NODES = [[FAMILIES["arbel"]]] * 2
+DEFAULT_NODES = [["arbel"]] * 2
 DEFAULT_TIMEOUT = 600
 MIN_MEMORY_MIB = 256
 MAX_CPUS = 64
@@ -39,11 +40,12 @@ def _choice(kind: str, table: Mapping[str, T]) -> Callable[[str], T]:
     return look_up
 
 
-def _families(text: str) -> list[Family]:
-    families = [_choice("family", FAMILIES)(name) for name in text.split(",")]
-    if len(families) > MAX_ADAPTERS:
+def _adapters(text: str) -> list[str]:
+    look_up = _choice("family", {name: name for name in ADAPTERS})
+    kinds = [look_up(name) for name in text.split(",")]
+    if len(kinds) > MAX_ADAPTERS:
         raise argparse.ArgumentTypeError(f"a guest holds at most {MAX_ADAPTERS} adapters")
-    return families
+    return kinds
 
 
 def _number(least: int, most: int) -> Callable[[str], int]:
@@ -121,8 +123,8 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
 
     repeated(
         "--node FAMILY[,FAMILY]",
-        _families,
-        f"one guest with these adapters ({', '.join(FAMILIES)}); repeat for more guests "
+        _adapters,
+        f"one guest with these adapters ({', '.join(ADAPTERS)}); repeat for more guests "
         "(default: two guests with arbel)",
     )
     _add_root_options(parser, DISTROS)
@@ -167,13 +169,13 @@ def _nodes(parser: Parser, options: argparse.Namespace) -> tuple[Node, ...]:
         nodes = tuple(
             linux_node(
                 index,
-                families,
+                kinds,
                 in_tree=options.in_tree or index in options.in_tree_node,
                 cpus=options.cpus,
                 stock_provider=options.stock_provider or index in options.stock_provider_node,
                 ethernet_only=options.ethernet_only,
             )
-            for index, families in enumerate(guests)
+            for index, kinds in enumerate(guests)
         )
     except ValueError as error:
         parser.error(str(error))
@@ -199,8 +201,7 @@ def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]
                 )
     distro = chosen or DEFAULT_DISTRO
     for adapter in (adapter for node in nodes for adapter in node.adapters):
-        family = adapter.family
-        if adapter.driver == family.in_tree_driver and distro.name in family.absent:
+        if adapter.in_tree and distro.name in adapter.in_tree.absent:
             parser.error(
                 f"the kernel of {distro.name} has no {adapter.driver}; "
                 "use another --distro, or Weft's driver"

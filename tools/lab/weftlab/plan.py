@@ -4,8 +4,9 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from .catalog import IPXE_FAMILY, SMI_FOLDERS, Distro, Family, Link, Unshipped
+from .distros import IPXE_ADAPTER, Distro
 from .fabric import Cable
+from .families import ADAPTERS, SMI_FOLDERS, Family, InTree, Link, Unshipped
 
 # Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
 MANAGEMENT_NETWORK = "192.0.2"
@@ -22,20 +23,34 @@ FIRST_ADAPTER_SLOT = 0x10
 @dataclass(frozen=True)
 class Adapter:
     name: str
-    family: Family
+    # As --node names it.
+    kind: str
     driver: str
     # The PCI slot of its root port, by which the guest finds it.
     slot: int
     # Empty if it carries no IP.
     address: str
-    # The known lapses of its driver that the model lets pass.
+    # The driver whose known bugs the model lets pass.
     tolerate: str | None
     # Only Ethernet adapters have one.
     address6: str = ""
 
     @property
+    def family(self) -> Family:
+        return ADAPTERS[self.kind]
+
+    @property
+    def model(self) -> str | None:
+        return self.kind if self.family.models else None
+
+    @property
+    def in_tree(self) -> InTree | None:
+        """The kernel's own driver, if the adapter starts with that."""
+        return self.family.in_tree if self.driver != self.family.driver else None
+
+    @property
     def unshipped(self) -> Unshipped | None:
-        return self.family.unshipped if self.driver == self.family.in_tree_driver else None
+        return self.in_tree.unshipped if self.in_tree else None
 
 
 @dataclass(frozen=True)
@@ -58,7 +73,7 @@ class Node:
     def unshipped(self) -> list[Unshipped]:
         """The in-tree modules that the lab must build for this guest."""
         wanted = () if self.ethernet_only else (adapter.unshipped for adapter in self.adapters)
-        return list(dict.fromkeys(filter(None, wanted)))
+        return list({module.module: module for module in wanted if module}.values())
 
     @property
     def library_folders(self) -> set[str]:
@@ -67,14 +82,14 @@ class Node:
         return {
             folder
             for family in (adapter.family for adapter in self.adapters)
-            if family.needs_libraries and not (replaced and family.link is Link.ETHERNET)
+            if family.libraries and not (replaced and family.link is Link.ETHERNET)
             for folder in family.folders
         }
 
 
 def linux_node(
     index: int,
-    families: list[Family],
+    kinds: list[str],
     *,
     in_tree: bool,
     cpus: int | None,
@@ -82,21 +97,25 @@ def linux_node(
     ethernet_only: bool,
 ) -> Node:
     adapters: list[Adapter] = []
-    for number, family in enumerate(families):
+    for number, kind in enumerate(kinds):
+        family = ADAPTERS[kind]
         subnet = sum(earlier.family.link is family.link for earlier in adapters)
         roce = family.link is Link.ETHERNET
         network = RDMA_NETWORKS.get(family.link)
-        driver = family.in_tree_driver if in_tree else family.weft_driver or family.in_tree_driver
-        if not driver:
-            raise ValueError(f"Linux has no driver of its own for {family.name}")
+        if family.driver and not in_tree:
+            driver = family.driver
+        elif family.in_tree:
+            driver = family.in_tree.driver
+        else:
+            raise ValueError(f"Linux has no driver of its own for {kind}")
         adapters.append(
             Adapter(
                 name=f"node{index}.{number}",
-                family=family,
+                kind=kind,
                 driver=driver,
                 slot=FIRST_ADAPTER_SLOT + number,
                 address=f"{network}.{subnet}.{index + 1}" if network else "",
-                tolerate="in-tree" if in_tree else None,
+                tolerate=None if driver == family.driver else "in-tree",
                 address6=f"{ROCE_NETWORK_6}:{subnet}::{index + 1}" if roce else "",
             )
         )
@@ -106,7 +125,7 @@ def linux_node(
 
 
 def ipxe_node(index: int) -> Node:
-    adapter = Adapter("ipxe.0", IPXE_FAMILY, "ipxe", FIRST_ADAPTER_SLOT, "", tolerate="ipxe")
+    adapter = Adapter("ipxe.0", IPXE_ADAPTER, "ipxe", FIRST_ADAPTER_SLOT, "", tolerate="ipxe")
     return Node(index, "ipxe", (adapter,))
 
 
@@ -150,14 +169,18 @@ class Plan:
     def driver_folders(self) -> set[str]:
         """The modules that are built for it. weft_smi serves the kernel's own drivers too."""
         adapters = (adapter for node in self.nodes for adapter in node.adapters)
-        ours = (each.family for each in adapters if each.driver == each.family.weft_driver)
+        ours = (each.family for each in adapters if each.driver == each.family.driver)
         folders = {folder for family in ours for folder in family.folders}
         return folders | self.folders & SMI_FOLDERS
 
     @property
     def manager(self) -> Node | None:
         """The guest that runs OpenSM."""
-        candidates = (node for node in self.nodes if node.has(Link.INFINIBAND))
+        candidates = (
+            node
+            for node in self.nodes
+            if any(adapter.family.manager == "opensm" for adapter in node.adapters)
+        )
         return next(candidates, None) if self.subnet_manager else None
 
 

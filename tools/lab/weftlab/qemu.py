@@ -65,7 +65,7 @@ class Machine:
                 "-device",
                 f"pcie-root-port,id={port},addr={adapter.slot:x},chassis={adapter.slot},hotplug=off",
             )
-            if adapter.family.model:
+            if adapter.model:
                 self.add(
                     "-device",
                     f'{{"driver": "vfio-user-pci", "bus": "{port}", '

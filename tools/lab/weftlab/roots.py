@@ -6,7 +6,7 @@ from pathlib import Path
 
 from . import host, process
 from .cache import Cache
-from .catalog import Distro
+from .distros import Distro
 from .sandbox import Root
 
 # depmod reads every module at each DKMS install. These are most of them, for hardware that no

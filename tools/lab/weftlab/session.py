@@ -13,6 +13,7 @@ from .guests import Bench, Guest
 from .plan import Plan
 from .simulator import Simulator
 from .ui import say
+from .verdict import Verdict
 
 BOOT_SECONDS = 240
 SHUTDOWN_SECONDS = 90
@@ -21,15 +22,14 @@ GRACE_SECONDS = 30
 
 EXIT_FAILED = 1
 EXIT_TIMEOUT = 124
-SHOWN_VIOLATIONS = 10
 
 
 class Session:
     """Leads the guests through their phases, and collects what went wrong."""
 
     def __init__(self, bench: Bench, sim: Simulator) -> None:
-        self.problems: list[str] = []
-        self.status = 0
+        self.verdict = Verdict()
+        self._status = 0
         self._bench = bench
         self._sim = sim
         self._guests = [Guest(bench, node) for node in bench.plan.nodes]
@@ -40,9 +40,14 @@ class Session:
         self._late = {guest.name for guest in self._guests}
         self._lateness = f"did not come up within {BOOT_SECONDS} s"
 
+    @property
+    def status(self) -> int:
+        """That of the first thing to fail."""
+        return self._status or (EXIT_FAILED if self.verdict.problems else 0)
+
     def fail(self, problem: str, status: int = EXIT_FAILED) -> None:
-        self.problems.append(problem)
-        self.status = self.status or status
+        self.verdict.problems.append(problem)
+        self._status = self._status or status
 
     async def run(self) -> None:
         try:
@@ -60,13 +65,8 @@ class Session:
                 self.fail(message)
         finally:
             for guest in self._guests:
-                if guest.complaint:
-                    self.fail(f"the kernel of {guest.name} warned: {guest.complaint}")
-            violations = await self._sim.stop()
-            for violation in violations[:SHOWN_VIOLATIONS]:
-                self.fail(violation)
-            if violations[SHOWN_VIOLATIONS:]:
-                self.fail(f"and {len(violations) - SHOWN_VIOLATIONS} more violations")
+                self.verdict.judge_kernel(guest.name, guest.console, guest.taints)
+            await self._sim.stop(self.verdict)
 
     async def _run_ipxe(self) -> None:
         plan = self._bench.plan
@@ -94,7 +94,8 @@ class Session:
         if self._bench.plan.script:
             self._barrier.leave(guest.name)
         if status and self._bench.plan.script:
-            self.fail(f"the script on {guest.name} returned {status}", status)
+            self.verdict.scripts[guest.name] = status
+            self._status = self._status or status
             deadline = self._deadline.when()
             if deadline is None or deadline > asyncio.get_running_loop().time() + GRACE_SECONDS:
                 self._allow(GRACE_SECONDS, f"still ran {GRACE_SECONDS} s after that")
@@ -103,6 +104,8 @@ class Session:
 
     async def _answer(self, guest: Guest, verb: str, argument: str) -> str:
         match verb:
+            case "found":
+                guest.adapters = dict(zip(argument.split(), guest.node.adapters, strict=True))
             case "bound" | "left":
                 await self._phases.wait(guest.name)
             case "ready":
@@ -121,8 +124,7 @@ class Session:
                 self._script_ended(guest, int(argument))
                 await self._phases.wait(guest.name)
             case "tainted":
-                if taints := int(argument) & ~guest.excused_taints:
-                    guest.complaint = guest.complaint or f"its taint flags are {taints}"
+                guest.taints = int(argument)
             case "halt":
                 guest.halted = True
                 self._late.discard(guest.name)
@@ -152,6 +154,8 @@ async def run(cache: Cache, plan: Plan) -> int:
             except asyncio.CancelledError:
                 _report(session, logs)
                 raise
+    session.verdict.save(logs)
+    session.verdict.tell_excuses()
     if session.status:
         _report(session, logs)
     elif not plan.output:
@@ -160,7 +164,9 @@ async def run(cache: Cache, plan: Plan) -> int:
 
 
 def _report(session: Session, logs: Path) -> None:
-    for problem in session.problems:
+    for guest, status in session.verdict.scripts.items():
+        say(f"the script on {guest} returned {status}")
+    for problem in session.verdict.problems:
         say(problem)
     for console in sorted(logs.glob("*.console.log")):
         say(f"console log: {console}")

@@ -10,11 +10,12 @@ from pathlib import Path
 from . import LabError, builds, process
 from .plan import Plan
 from .sandbox import Root
+from .verdict import Verdict
 
 # Where weft-sim and QEMU see the run's socket directory.
 SOCKETS = "/tmp/sockets"
 CONTROL = "control"
-PATIENCE_SECONDS = 30
+STOP_SECONDS = 30
 
 
 def socket_path(name: str) -> str:
@@ -28,7 +29,7 @@ def _topology(plan: Plan) -> list[str]:
     for node in filter(None, (*plan.nodes, plan.ipxe)):
         for adapter in node.adapters:
             socket = f"socket={socket_path(adapter.name)}"
-            if model := adapter.family.model:
+            if model := adapter.model:
                 tolerate = f",tolerate={adapter.tolerate}" if adapter.tolerate else ""
                 options += ["--device", f"{model},name={adapter.name},{socket}{tolerate}"]
             else:
@@ -58,21 +59,17 @@ class Simulator:
         status = await self._child.wait()
         raise LabError(f"weft-sim ended with status {status}:\n{process.tail(self._log)}")
 
-    async def stop(self) -> list[str]:
-        """End the simulator so that it completes its files, and return what it found wrong."""
-        if self._child.returncode is not None:
-            return self._violations()
-        self._child.terminate()
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._child.wait(), PATIENCE_SECONDS)
-        violations = self._violations()
-        if self._child.returncode == 0 or violations:
-            return violations
-        return [f"weft-sim did not stop cleanly:\n{process.tail(self._log)}"]
-
-    def _violations(self) -> list[str]:
-        lines = self._log.read_text(errors="replace").splitlines()
-        return [line for line in lines if line.startswith("violation:")]
+    async def stop(self, verdict: Verdict) -> None:
+        """End the simulator so that it completes its files, and add what it found wrong."""
+        running = self._child.returncode is None
+        if running:
+            self._child.terminate()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._child.wait(), STOP_SECONDS)
+        earlier = len(verdict.problems)
+        verdict.judge_models(self._log.read_text(errors="replace").splitlines())
+        if running and self._child.returncode != 0 and len(verdict.problems) == earlier:
+            verdict.problems.append(f"weft-sim did not stop cleanly:\n{process.tail(self._log)}")
 
 
 @asynccontextmanager

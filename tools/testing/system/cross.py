@@ -7,7 +7,7 @@ import sys
 
 from weftlab import CHECKOUT, builds, host, roots
 from weftlab.cache import Cache
-from weftlab.catalog import DEFAULT_DISTRO
+from weftlab.distros import DEFAULT_DISTRO
 from weftlab.sources import Sources
 
 # The other half of the headers, and Kbuild's programs, are those of the root's own kernel.

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from weftlab import CHECKOUT, builds, host, options, process, qemu, roots, simulator, streams
 from weftlab.cache import Cache
+from weftlab.verdict import Verdict
 
 PACKAGES = """
     systemd-sysv dbus e2fsprogs openssl mokutil shim-signed grub-efi-amd64-signed
@@ -87,14 +88,15 @@ async def boot(plan, tools, work, logs, step):
             process.spawn(machine.command(tools), stdin=PIPE, stdout=PIPE, stderr=STDOUT) as child,
         ):
             await answer(child, log, ENROLMENT if step == "enrol" else ())
-            problems = ["QEMU failed"] if await child.wait() else []
-            problems += await sim.stop()
+            verdict = Verdict(problems=["QEMU failed"] if await child.wait() else [])
+            await sim.stop(verdict)
     # The firmware writes to this port too.
     _, start, rest = report.read_text(errors="replace").partition("KTAP version")
     for line in (start + rest).splitlines():
         print(f"[{step}] {line}", flush=True)
-    lines = map(streams.plain, console.read_bytes().splitlines())
-    return problems + list(filter(None, map(streams.kernel_complaint, lines)))
+    verdict.judge_kernel(step, map(streams.plain, console.read_bytes().splitlines()))
+    verdict.tell_excuses()
+    return verdict.problems
 
 
 async def main(logs, distro, adapters, *steps):

@@ -14,6 +14,8 @@ COPY = """
     cp -r --parents Makefile Kbuild dkms.conf drivers include scripts "/tmp/my weft"
     cd "/tmp/my weft"
     export HOME=/tmp/home
+    # keep FOLDER...: the other drivers would only take time.
+    keep() { ls drivers | grep -vxF "${@/#/-e}" | sed 's|^|drivers/|' | xargs rm -r; }
 """
 
 
@@ -52,7 +54,7 @@ def test_a_kernel_without_rdma_names_the_option():
 def test_a_kernel_without_rdmavt_gets_the_other_families():
     run = in_root("""
         sed -i /^CONFIG_INFINIBAND_RDMAVT=/d "$KDIR/include/config/auto.conf"
-        rm -r drivers/{arbel,ionic,cdma}
+        keep core hfi
         make install
         echo "installed: $(ls /lib/modules/$KVER/updates/dkms | xargs)"
     """)
@@ -95,7 +97,7 @@ def test_make_builds_from_a_path_with_a_space():
 def test_install_takes_no_card_and_uninstall_leaves_no_file():
     run = in_root("""
         unset KDIR
-        rm -r drivers/{hfi,ionic,cdma,smi,smi_watch}
+        keep core arbel
         make install
         echo "status: $(dkms status)"
         echo "needs: $(modinfo -k "$KVER" -F depends weft_arbel)"
@@ -125,7 +127,7 @@ def test_a_foreign_ib_core_is_named(target):
 def test_plain_dkms_installs_and_a_new_kernel_gets_its_own_modules():
     """Configuring a kernel's package anew runs the hooks that installing it does."""
     script = """
-        rm -r drivers/{hfi,ionic,cdma,smi,smi_watch}
+        keep core arbel
         set -- /lib/modules/*-cloud-amd64 /lib/modules/*[0-9]-amd64
         new=${1##*/} old=${2##*/}
         unset KDIR KVER
@@ -149,6 +151,6 @@ def test_modules_cross_compile_for_arm64():
     run = command("/usr/bin/python3", "-m", "cross", env=PROGRAM_ENVIRONMENT)
     assert run.status == 0, run.ending
     built = re.findall(r"(?m)^weft_(\w+)\.ko: AArch64$", run.stdout)
-    assert built == ["arbel", "cdma", "core", "ionic", "smi", "smi_watch"]
+    assert built == sorted({path.name for path in (CHECKOUT / "drivers").iterdir()} - {"hfi"})
     # rdmavt is only for x86-64.
     assert "without CONFIG_INFINIBAND_RDMAVT, so weft_hfi is left out" in run.stdout

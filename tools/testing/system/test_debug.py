@@ -2,39 +2,38 @@
 """Samples of the selftests under KASAN, lockdep, kmemleak and the DMA checks."""
 
 from harness import DEBUG, Suite, suite_tests
+from weftlab.families import FAMILIES
+
+OURS = [family for family in FAMILIES.values() if family.survival]
 
 
-def debug(node, programs):
-    programs = programs.split()
+def debug(name, families, tests, *, full):
     return Suite(
-        f"debug-{node}",
-        f"--node {node} --no-sm --selftests {DEBUG}",
-        " ".join(["debug.sh", *programs]),
-        [*programs, "binding_again", "nothing_leaked", "the_checks_stayed_on"],
-        full=True,
+        f"debug-{name}",
+        f"--node {','.join(each.survival.model for each in families)} --no-sm --selftests {DEBUG}",
+        " ".join(["debug.sh", *tests]),
+        [*tests, "binding_again", "nothing_leaked", "the_checks_stayed_on"],
+        full=full,
     )
 
 
-KERNEL_VERBS = "kverbs/kverbs.sh"
+def on(family, tests, kernel_cases):
+    if "kernel-verbs" in family.capabilities:
+        tests = [f"kverbs/kverbs.sh:{kernel_cases}", *tests]
+    return [f"{family.driver}={test}" for test in tests]
+
+
+def sample(family):
+    tests = ["rdma/transfer:large.rc_*", "rdma/lifecycle:create_and*"]
+    return on(family, tests, "one_event_per_arming")
+
+
+def thorough(family):
+    tests = on(family, ["rdma/qp:*rc*", *family.survival.debug], "*")
+    return debug(family.name, [family], tests, full=True)
+
 
 test_debug = suite_tests(
-    debug(
-        "arbel",
-        f"""
-        {KERNEL_VERBS} arbel/abi rdma/qp:*rc* rdma/cq rdma/srq rdma/multicast
-        rdma/memory:*huge* rdma/memory:bad_registrations
-        """,
-    ),
-    debug(
-        "ionic",
-        f"{KERNEL_VERBS} ionic/abi ionic/cmb ionic/verbs rdma/qp:*rc* rdma/memory:*huge*",
-    ),
-    debug(
-        "hfi-dual",
-        f"""
-        {KERNEL_VERBS} hfi/verbs rdma/errors rdma/transfer:large.* rdma/qp:*rc*
-        rdma/lifecycle:destroy_under_traffic.rc_send rdma/srq:limit_event*
-        rdma/multicast:attach_and_detach*
-        """,
-    ),
+    debug("sample", OURS, ["kunit", *(test for each in OURS for test in sample(each))], full=False),
+    *map(thorough, OURS),
 )

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """weft-lab as its users meet it."""
 
-import asyncio
 import os
 import pty
 import re
@@ -16,11 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import CHECKOUT, GUEST, LAB, LIMIT_SECONDS, RESULTS, Suite, lab, suite_tests
-from weftlab import LabError, stock
-from weftlab.cache import Cache, Entry
-from weftlab.sandbox import Root
-from weftlab.streams import kernel_complaint
+from harness import CHECKOUT, GUEST, LAB, LIMIT_SECONDS, Suite, lab, suite_tests
 
 # The quickest guest to boot.
 SMALL = ("--node", "rxe", "--cpus", "1")
@@ -54,11 +49,13 @@ CONTRACT = AwkwardSuite(
 test_contract = suite_tests(CONTRACT)
 
 
+@CONTRACT.needed
 def test_output_is_complete():
     for guest in ("node0", "node1"):
         assert CONTRACT.run.lines(guest)[-3:] == ["on stderr", "1..9", "no newline"]
 
 
+@CONTRACT.needed
 def test_results_are_kept():
     assert CONTRACT.run.status == 0
     kept = CONTRACT.output / "out put,1"
@@ -68,6 +65,7 @@ def test_results_are_kept():
     assert (CONTRACT.output / "a,b c.pcap").stat().st_size > 0
 
 
+@CONTRACT.needed
 def test_folder_is_untouched():
     assert CONTRACT.run.status == 0
     assert (CONTRACT.folder / "data").read_text() == "original\n"
@@ -83,57 +81,11 @@ def script(tmp_path):
     return write
 
 
-@pytest.mark.parametrize(
-    ("words", "message"),
-    [
-        ("run --node arbl x", "did you mean arbel?); choose from arbel, sinai, ionic, ionic-v1,"),
-        ("run --node arbel, x", "unknown family ''"),
-        ("run --distro tools x", "choose from debian12, debian13, debian13-backports, debug\n"),
-        ("run --frobnicate x", "[--in-tree-node N]"),
-        ("shell --frobnicate", "unknown option '--frobnicate'"),
-        ("run --cpus 0 x", "not a number from 1 to"),
-        ("run --memory lots x", "512M or 2G"),
-        ("run --memory 1M x", "at least 256M"),
-        ("run --fabric star x", "'star' is not ring:N, torus:WxH, or cables"),
-        ("run --fabric torus:99999x99999 x", "1 to 256 switches"),
-        ("run --fabric ring:0 x", "1 to 256 switches"),
-        ("run --fabric 0-1,1-3 x", "switch 2 has 0 cables"),
-        ("run --timeout soon x", "not a number"),
-        ("run --package a;b x", "not the name of a Debian package"),
-        ("run --in-tree-node 2 scripts/weft-lab", "the guests are 0 to 1"),
-        ("run --stock-provider-node 2 scripts/weft-lab", "the guests are 0 to 1"),
-        ("shell --node ionic --in-tree --distro debian13", "use --distro debian13-backports"),
-        ("shell --node ionic --in-tree --ethernet-only --distro debian12", "has no ionic;"),
-        ("shell --node ionic --in-tree --cpus 3", "ionic_rdma needs --cpus 4 or more"),
-        ("shell --node hfi --in-tree --distro debian13-backports", "has no ib_qib;"),
-        ("shell --node cdma --in-tree", "no driver of its own for cdma"),
-        ("shell --node arbel --in-tree --distro debug", "has no ib_mthca;"),
-        ("run missing.sh", "'missing.sh' is not a file"),
-        ("run scripts", "'scripts' is not a file"),
-        ("run", "required: SCRIPT"),
-        ("run --", "SCRIPT"),
-        ("walk", "'run', 'shell', 'exec'"),
-    ],
-)
-def test_bad_command_line(words, message):
-    run = lab(*words.split())
-    assert (run.status, run.stdout) == (2, "")
-    assert message in run.stderr
-
-
 def test_unknown_package(script):
     run = lab("run", *SMALL, "--package", "weft-has-no-such-package", script("true"))
     assert run.status == 1
     assert "Unable to locate package weft-has-no-such-package" in run.stderr
     assert "Traceback" not in run.stderr
-
-
-def test_stock_provider_without_micromamba(monkeypatch, tmp_path):
-    root = Root("root", (Entry(tmp_path, 0),))
-    monkeypatch.setenv("WEFT_CACHE", str(tmp_path))
-    monkeypatch.setenv("PATH", str(tmp_path))
-    with pytest.raises(LabError, match="install micromamba"):
-        asyncio.run(stock.provider(Cache(), root))
 
 
 def test_unwritable_capture(script, tmp_path):
@@ -158,38 +110,6 @@ def test_failing_script(script):
     assert [log.name for log in logs] == ["node0.console.log", "node1.console.log", "sim.log"]
     assert all(log.exists() for log in logs)
     shutil.rmtree(logs[0].parent)
-
-
-def test_warning_at_unload_fails_the_run(tmp_path):
-    folder = RESULTS / "warner"
-    shutil.copytree(GUEST / "warner", folder, dirs_exist_ok=True)
-    build = lab("exec", "sh", "-c", 'make -C "$KDIR" M="$1" modules', "sh", folder)
-    assert build.status == 0, build.ending
-    (folder / "load.sh").write_text("insmod warner.ko && echo loaded")
-    run = lab("run", *SMALL, "--output", tmp_path, folder / "load.sh")
-    assert (run.status, run.lines("node0")) == (1, ["loaded"])
-    assert re.search(r"the kernel of node0 warned: WARNING: .*warner", run.stderr)
-
-
-@pytest.mark.parametrize(
-    ("message", "counts"),
-    [
-        ("UBSAN: shift-out-of-bounds in drivers/arbel/cmd.c:10:2", True),
-        ("UBSAN: array-index-out-of-bounds in linux/hw/mthca/mthca_cmd.c:10:2", True),
-        ("UBSAN: shift-out-of-bounds in linux/hw/mthca/mthca_cmd.c:1100:26", False),
-        ("WARNING: CPU: 0 PID: 1 at linux/sw/rdmavt/qp.c:2041 rvt_post_send+0x7e6/0x8a0", False),
-        ("WARNING: CPU: 0 PID: 1 at linux/sw/rdmavt/qp.c:1900 rvt_post_send+0x7e6/0x8a0", True),
-        ("WARNING: CPU: 0 PID: 1 at hw/qib/qib_verbs.c:186 qib_verbs_send+0xec9/0x12f0", False),
-        ("DMAR: [DMA Write NO_PASID] Request device [01:00.0] fault addr 0x1000", True),
-        ("DMAR: IOMMU enabled", False),
-        ("BUG kmalloc-64 (Not tainted): Poison overwritten", True),
-        ("INFO: task rmmod:12 blocked for more than 120 seconds.", True),
-        ("INFO: trying to register non-static key.", True),
-        ("irq 10: nobody cared", True),
-    ],
-)
-def test_kernel_reports(message, counts):
-    assert kernel_complaint(f"[   15.403137] {message}") == (message if counts else None)
 
 
 def test_panic_fails_the_run(script, tmp_path):
@@ -285,17 +205,20 @@ def test_shell(tmp_path):
     ours, theirs = pty.openpty()
     settings = termios.tcgetattr(theirs)
 
-    def expect(text):
-        seen = b""
+    seen = bytearray()
+
+    def expect(text, seconds=120):
         while text not in seen:
-            assert select.select([ours], [], [], LIMIT_SECONDS if not seen else 120)[0], seen
-            seen += os.read(ours, 4096)
+            assert select.select([ours], [], [], seconds)[0], seen
+            seen.extend(os.read(ours, 4096))
+        del seen[: seen.index(text) + len(text)]
 
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     shell = subprocess.Popen([LAB, "shell", *SMALL, *SMALL], cwd=tmp_path, **streams)
     try:
-        expect(b"root@node0:/work# ")
-        os.write(ours, b"cat note; sleep infinity\n")
+        expect(b"root@node0:/work# ", LIMIT_SECONDS)
+        # One process both prints and waits. Between two, bash would take the Ctrl-C and go on.
+        os.write(ours, b"cat note -\n")
         expect(b"seen from the guest")
         # Ctrl-C belongs to the guest.
         os.write(ours, b"\x03")

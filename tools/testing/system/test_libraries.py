@@ -4,7 +4,6 @@
 from functools import cache
 
 from harness import lab
-from test_provider import section
 
 SCRIPT = """
     set -e
@@ -42,7 +41,7 @@ def output():
 
 
 def test_each_library_has_its_files():
-    installed = set(section(output(), "installed"))
+    installed = set(output().section("installed"))
     for name in ("libweft-hfi", "libcdma", "libummu"):
         assert {f"lib/{name}.so", f"lib/{name}.so.1", f"lib/pkgconfig/{name}.pc"} <= installed
         assert any(path.startswith(f"share/man/man{n}/{name}.") for path in installed for n in "37")
@@ -51,13 +50,13 @@ def test_each_library_has_its_files():
 
 
 def test_programs_build_against_them_and_learn_that_there_is_no_adapter():
-    assert section(output(), "programs") == ["No such file or directory", "No such device"]
+    assert output().section("programs") == ["No such file or directory", "No such device"]
 
 
 def test_uninstall_leaves_no_file():
-    assert section(output(), "left") == []
+    assert output().section("left") == []
 
 
 def test_another_projects_library_is_left_alone():
-    assert any("libcdma.so.1 is not Weft's" in line for line in section(output(), "message"))
-    assert section(output(), "theirs") == ["lib/libcdma.so.1", "theirs"]
+    assert any("libcdma.so.1 is not Weft's" in line for line in output().section("message"))
+    assert output().section("theirs") == ["lib/libcdma.so.1", "theirs"]

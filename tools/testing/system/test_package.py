@@ -7,7 +7,7 @@ from functools import cache
 import pytest
 
 from harness import CHECKOUT, RESULTS, command, lab
-from test_provider import SOURCE, section
+from installing import SOURCE
 
 VERSION = re.search('PACKAGE_VERSION="(.*)"', (CHECKOUT / "dkms.conf").read_text())[1]
 BUILDERS = "build-essential debhelper dh-dkms python3-sphinx lintian rpm pkgconf".split()
@@ -82,20 +82,20 @@ def debian_packages():
 
 @pytest.mark.full
 def test_lintian_finds_no_error():
-    assert section(debian_packages(), "lintian")[-1] == "content"
+    assert debian_packages().section("lintian")[-1] == "content"
 
 
 @pytest.mark.full
 def test_packages_install_and_leave_no_file():
     run = debian_packages()
     drivers = sorted(f"weft_{path.name}" for path in (CHECKOUT / "drivers").iterdir())
-    assert sorted(section(run, "modules")) == drivers
-    assert len(section(run, "providers")) == 2
-    assert section(run, "program") == ["a.out: cannot open a device in /dev/cdma: No such device"]
-    assert section(run, "selftest") == [
+    assert sorted(run.section("modules")) == drivers
+    assert len(run.section("providers")) == len(list(CHECKOUT.glob("tools/lib/*/exports.map")))
+    assert run.section("program") == ["a.out: cannot open a device in /dev/cdma: No such device"]
+    assert run.section("selftest") == [
         "weftctl: Weft drives no device here; see 'weftctl status'."
     ]
-    assert section(run, "left") == []
+    assert run.section("left") == []
 
 
 @pytest.mark.full
@@ -110,7 +110,7 @@ def test_rpm_spec_builds():
         "/etc/libibverbs.d/weft_ionic.driver",
         "/usr/include/weft/weft_hfi.h",
         "/usr/libexec/weft/selftests/rdma/transfer",
-    } <= set(section(run, "files"))
+    } <= set(run.section("files"))
 
 
 @pytest.mark.full

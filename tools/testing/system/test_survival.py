@@ -1,155 +1,170 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""One table of faults, for every family. Documentation/recovery.rst has what must follow."""
+"""One table of faults, for every family. Documentation/admin/recovery.rst has what must follow."""
 
 import json
+from dataclasses import dataclass
 
 import pytest
 
+import excuses
+import ktap
 from harness import DEBUG, GUEST, Suite, lab, suite_tests
+from weftlab.families import FAMILIES, Link
 
-FAMILIES = ("arbel", "ionic", "hfi-dual", "cdma")
-WITH_FIRMWARE = ("arbel", "ionic", "cdma")
-WITH_KERNEL_QUEUES = ("arbel", "ionic", "hfi-dual")
-INFINIBAND = ("arbel", "hfi-dual")
+OURS = [family for family in FAMILIES.values() if family.survival]
 
 # In the place of an amount: a scenario that has none, and one that is left out.
 ONCE, NEVER = "", None
 
-# A scenario, the families that can have it, and its amount in the quick run and in the full one.
-# The full run takes a boot for each group.
+# A scenario, what a family must have for it (or lack, after "!"), and its amount in the quick run
+# and in the full one. The full run takes a boot for each group.
 SCENARIOS = {
     "faults": (
-        ("objects_have_details", FAMILIES, ONCE, ONCE),
-        ("isolation", FAMILIES, ONCE, ONCE),
-        ("replies_hold_nothing_unset", FAMILIES, ONCE, ONCE),
-        ("lost_interrupts", FAMILIES, ONCE, ONCE),
-        ("spurious_interrupts", FAMILIES, ONCE, ONCE),
-        ("wild_entries", FAMILIES, ONCE, ONCE),
-        ("firmware_death", FAMILIES, ONCE, ONCE),
-        ("kernel_requests_at_death", WITH_KERNEL_QUEUES, NEVER, ONCE),
-        ("command_never_ends", WITH_FIRMWARE, NEVER, ONCE),
-        ("command_ends_late", WITH_FIRMWARE, NEVER, ONCE),
-        ("surprise_removal", FAMILIES, ONCE, ONCE),
-        ("function_reset", FAMILIES, NEVER, ONCE),
-        ("unbinding_during_a_reset", FAMILIES, NEVER, ONCE),
-        ("bus_error", FAMILIES, NEVER, ONCE),
-        ("unbinding", FAMILIES, 1, 50),
-        ("unbinding_under_an_agent", INFINIBAND, ONCE, ONCE),
-        ("kunit", ("cdma",), NEVER, ONCE),
+        ("objects_have_details", "", ONCE, ONCE),
+        ("isolation", "", ONCE, ONCE),
+        ("replies_hold_nothing_unset", "", ONCE, ONCE),
+        ("lost_interrupts", "", ONCE, ONCE),
+        ("spurious_interrupts", "", ONCE, ONCE),
+        ("wild_entries", "", ONCE, ONCE),
+        ("firmware_death", "", ONCE, ONCE),
+        ("kernel_requests_at_death", "kernel-verbs", NEVER, ONCE),
+        ("command_never_ends", "firmware", NEVER, ONCE),
+        ("command_ends_late", "firmware", NEVER, ONCE),
+        ("surprise_removal", "", ONCE, ONCE),
+        ("function_reset", "", NEVER, ONCE),
+        ("unbinding_during_a_reset", "", NEVER, ONCE),
+        ("bus_error", "", NEVER, ONCE),
+        ("unbinding", "", 1, 50),
+        ("unbinding_under_an_agent", "infiniband", ONCE, ONCE),
     ),
     "shortage": (
-        ("locked_memory_runs_out", FAMILIES, NEVER, ONCE),
-        ("verb_allocations", FAMILIES, NEVER, ONCE),
-        ("verb_commands", WITH_FIRMWARE, ONCE, ONCE),
-        ("verb_replies", FAMILIES, ONCE, ONCE),
-        ("kills", FAMILIES, 10, 1000),
-        ("objects_run_out", WITH_FIRMWARE, NEVER, ONCE),
-        ("objects_run_out", ("hfi-dual",), NEVER, "srq"),  # the one kind that it has few of
+        ("locked_memory_runs_out", "", NEVER, ONCE),
+        ("verb_allocations", "", NEVER, ONCE),
+        ("verb_commands", "firmware", ONCE, ONCE),
+        ("verb_replies", "", ONCE, ONCE),
+        ("kills", "", 10, 1000),
+        ("objects_run_out", "firmware", NEVER, ONCE),
+        # Where no firmware limits them, that is the one kind of which there are few.
+        ("objects_run_out", "!firmware", NEVER, "srq"),
     ),
-    "probes": (
-        ("probe_commands", WITH_FIRMWARE, NEVER, 1),  # one step in so many
-        ("probe_allocations", FAMILIES, NEVER, 1),
-    ),
+    "probe-commands": (("probe_commands", "firmware", NEVER, 1),),  # one step in so many
+    "probe-allocations": (("probe_allocations", "", NEVER, 1),),
     "noise": (
-        ("stream", FAMILIES, 8, 1024),  # MiB
-        ("fuzzing", FAMILIES, 5, 600),  # seconds, like the rest
-        ("garbled_headers", ("hfi-dual",), 0, 600),
-        ("garbled_headers", ("arbel",), 0, 0),
-        ("garbled_mads", ("hfi-dual",), 3, 600),
-        ("garbled_mads", ("arbel",), NEVER, 30),
+        ("stream", "", 8, 1024),  # MiB
+        ("fuzzing", "", 5, 600),  # seconds, like the rest
+    ),
+    # Where the device parses packets, they test the model more than the driver.
+    "garbling": (
+        ("garbled_headers", "infiniband software-transport", 0, 600),
+        ("garbled_headers", "infiniband !software-transport", 0, 0),
+        ("garbled_mads", "infiniband software-transport", 3, 600),
+        ("garbled_mads", "infiniband !software-transport", NEVER, 30),
     ),
 }
 
 QUICK = "--kernel-arg slub_debug=FZP --kernel-arg kfence.sample_interval=10"
 # For tens of thousands of objects, of which each region waits for a grace period when it goes.
-CROWD = "--memory 4G --cpus 1 --timeout 3600 --kernel-arg rcupdate.rcu_expedited=1"
+CROWD = "--memory 4G --cpus 1 --timeout 2400 --kernel-arg rcupdate.rcu_expedited=1"
+
+
+def suits(family, needs):
+    has = {*family.capabilities, family.link.value}
+    return all((need.lstrip("!") in has) != need.startswith("!") for need in needs.split())
 
 
 def amounts(family, groups, *, full):
     return {
         name: amounts[full]
         for group in groups
-        for name, families, *amounts in SCENARIOS[group]
-        if family in families and amounts[full] is not NEVER
+        for name, needs, *amounts in SCENARIOS[group]
+        if suits(family, needs) and amounts[full] is not NEVER
     }
 
 
-def survival(family, name, options, setting, scenarios, *, full=True):
-    guests = 2 if family in INFINIBAND or "stream" in scenarios else 1
-    return Suite(
-        f"survival-{family}-{name}",
-        f"{f'--node {family} ' * guests} --selftests {options}",
-        " ".join(["survival.sh", setting, *map("{}={}".format, scenarios, scenarios.values())]),
+def survival(family, name, options, settings, scenarios, *, kind=Suite, **flags):
+    own = family.survival
+    guests = 2 if family.link is Link.INFINIBAND or "stream" in scenarios else 1
+    settings = settings | {"inexhaustible": own.inexhaustible}
+    for key in ("isolation", "replies", "fuzzing"):
+        settings[f"own_{key}"] = ",".join(getattr(own, key))
+    words = (f"{key}={value}" for key, value in (*settings.items(), *scenarios.items()))
+    return kind(
+        f"survival-{family.name}-{name}",
+        f"{f'--node {own.model} ' * guests} --selftests {options}",
+        " ".join(["survival.sh", *words]),
         list(scenarios),
-        full=full,
+        **{"full": True, **flags},
     )
 
 
 def quick(family):
     """It shares its host with other tests, and so only looks for hangs."""
     scenarios = amounts(family, reversed(SCENARIOS), full=False)
-    return survival(family, "quick", f"--iommu {QUICK}", "slack=4", scenarios, full=False)
+    return survival(family, "quick", f"--iommu {QUICK}", {"slack": 4}, scenarios, full=False)
 
 
-def thorough(family, group):
-    scenarios = amounts(family, [group], full=True) | {"leaks": ONCE}
-    # An emulated processor is much faster alone, and only the faults strike from outside.
-    options = f"--iommu {DEBUG} --cpus {2 if group == 'faults' else 1}"
-    return survival(family, f"debug-{group}", options, "slack=1", scenarios)
+def thorough(family):
+    for group in SCENARIOS:
+        if scenarios := amounts(family, [group], full=True):
+            # An emulated processor is much faster alone, and only the faults strike from outside.
+            timed = group == "faults"
+            options = f"--iommu {DEBUG} --cpus {2 if timed else 1}"
+            scenarios["leaks"] = ONCE
+            yield survival(family, f"debug-{group}", options, {}, scenarios, alone=timed)
+    if suits(family, "!firmware"):
+        yield survival(family, "exhaustion", f"{QUICK} {CROWD}", {}, {"objects_run_out": ONCE})
 
 
-test_survival = suite_tests(
-    *map(quick, FAMILIES),
-    *(thorough(family, group) for family in FAMILIES for group in SCENARIOS),
-    survival("hfi-dual", "exhaustion", f"{QUICK} {CROWD}", "slack=1", {"objects_run_out": ONCE}),
-)
+test_survival = suite_tests(*map(quick, OURS), *(each for one in OURS for each in thorough(one)))
 
 
-GOING_AWAY = ("unbinding", "firmware_death", "surprise_removal", "function_reset")
-# The kernel's own drivers, each with the scenarios that it does not survive.
-IN_TREE = {
-    "arbel": (*GOING_AWAY, "command_never_ends", "lost_interrupts"),
-    "ionic": ("command_never_ends", "surprise_removal", "lost_interrupts"),
-    "hfi-dual": GOING_AWAY,
-}
+@dataclass(frozen=True)
+class InTree(Suite):
+    """One scenario, after which a kernel's own driver may leave the guest unable to go on."""
+
+    def check_run(self):
+        (name,) = self.cases
+        if not excuses.due("failure", self.name):
+            self.check_case(name)
+            super().check_run()
+            return
+        # The case may never end, so all that the run says stands for its output.
+        survived = [case.ok for case in self.results()] == [True]
+        case = ktap.Case(name, survived, None, self.run.stdout + self.run.stderr)
+        assert not excuses.gone(self.name, self.verdict, [case]), self.run.ending
+
+
 COMPARED = """
     unbinding firmware_death command_never_ends surprise_removal function_reset lost_interrupts
     spurious_interrupts stream kills
 """.split()
 
 
-@pytest.mark.full
-@pytest.mark.parametrize(
-    ("family", "scenario"),
-    [
-        (family, name)
-        for family in IN_TREE
-        for name in COMPARED
-        if name in amounts(family, SCENARIOS, full=True)
-    ],
-)
-def test_in_tree_is_as_documented(family, scenario):
-    """Each has a boot to itself, since it may leave the guest unable to go on."""
-    amount = amounts(family, SCENARIOS, full=False).get(scenario, ONCE)
-    options = "--in-tree --iommu --timeout 240"
-    suite = survival(
-        family, f"in-tree-{scenario}", options, "slack=4 patience=150", {scenario: amount}
-    )
-    assert "the guests are up" in suite.run.stderr, suite.run.ending
-    verdicts = [case.ok for case in suite.reports[suite.run.guests[-1]].cases]
-    assert (verdicts != [True]) == (scenario in IN_TREE[family]), suite.run.ending
+def in_tree(family):
+    for name in COMPARED:
+        if name in amounts(family, SCENARIOS, full=True):
+            scenario = {name: amounts(family, SCENARIOS, full=False).get(name, ONCE)}
+            options, settings = "--in-tree --iommu --timeout 240", {"slack": 4, "timeout": 150}
+            suite = survival(family, f"in-tree-{name}", options, settings, scenario, kind=InTree)
+            yield pytest.param(suite, id=f"{family.name}-{name}", marks=suite.marks)
+
+
+@pytest.mark.parametrize("suite", [each for one in OURS if one.in_tree for each in in_tree(one)])
+def test_in_tree_is_as_documented(suite):
+    suite.check_run()
 
 
 @pytest.mark.full
 def test_shutdown_stops_every_adapter(tmp_path):
     record = tmp_path / "commands"
-    options = ["--node", ",".join(FAMILIES), "--no-sm", "--commands", record]
-    run = lab("run", *options, GUEST / "shutdown.sh")
+    adapters = ",".join(family.survival.model for family in OURS)
+    run = lab("run", "--node", adapters, "--no-sm", "--commands", record, GUEST / "shutdown.sh")
     assert "reboot: Power down" in run.stderr, run.ending
     assert "violation" not in run.stderr
     assert "warned" not in run.stderr
 
     entries = [json.loads(line) for line in record.read_text().splitlines()]
     after = entries[entries.index({"mark": "shutdown"}) + 1 :]
-    assert {entry["device"] for entry in after} == {f"node0.{n}" for n in range(len(FAMILIES))}
-    assert {"CLOSE_HCA", "RESET", "DESTROY_AEQ"} <= {entry["command"] for entry in after}
+    for number, family in enumerate(OURS):
+        commands = {entry["command"] for entry in after if entry["device"] == f"node0.{number}"}
+        assert family.survival.shutdown in commands

@@ -62,8 +62,6 @@ def _cases(name: str, values: list[str]) -> list[str]:
             return [f"{kind}_pingpong" for kind in values]
         case "events":
             return [f"{kind}_pingpong_events" for kind in values]
-        case "peer_case":
-            return [f"peer.traffic.{values[0]}"]
         case "peer":
             known = _RC + _UNRELIABLE
             return [f"peer.traffic.{case}" for case in known if case.startswith(tuple(values))]
@@ -83,7 +81,7 @@ def dissect(
     suite: Suite, guesses: Sequence[str], fields: Sequence[str], *options: str
 ) -> Iterator[tuple[str, ...]]:
     """Return a column of values for each field, from a suite's wire.pcap."""
-    assert suite.run.status == 0, suite.run.ending
+    suite.check_lab()
     tshark = ["tshark", "-n", "-r", "-", "-T", "fields", *options]
     tshark += [f"-e{field}" for field in fields]
     tshark += [f"--disable-heuristic={guess}" for guess in guesses]

@@ -65,10 +65,12 @@ test_traffic = suite_tests(
 )
 
 
+@CAPTURED.needed
 def test_capture_is_infiniband():
     check_infiniband_capture(CAPTURED)
 
 
+@CAPTURED.needed
 def test_capture_holds_ipoib():
     malformed, protocols = dissect(
         CAPTURED, GUESSES, ["_ws.malformed", "ip.proto"], "-Y", "ip.src == 198.18.0.0/24"

@@ -4,10 +4,9 @@
 import pytest
 
 import ktap
-import test_selftests as selftests
 from harness import Suite, lab, suite_tests
-from test_provider import in_root, section
-from test_selftests import CDMA_LIBRARIES, COMMON, KVERBS, NO_SRQ, NO_TYPE, NO_TYPE_2
+from installing import in_root
+from kselftest import COMMON, KVERBS, NO_SRQ, NO_TYPE, NO_WINDOWS, Selftests, rdma
 
 LOGIC = """
     cleaning_every_arrangement random_histories request_formats bad_requests_post_nothing
@@ -31,9 +30,7 @@ UMMU_CALLS = ["allocate_tid", "free_tid", "grant", "ungrant"]
 
 
 def test_a_program_builds_against_what_is_installed():
-    run = in_root(r"""
-        rm -r tools/lib/ionic
-        cp -r "$OLDPWD/tools/lib/cdma" tools/lib
+    run = in_root("cdma", r"""
         make install-user PREFIX=/opt/cdma
         example=$PWD/tools/lib/cdma/libcdma/examples/cdma-copy.c
         cd /opt/cdma
@@ -48,14 +45,14 @@ def test_a_program_builds_against_what_is_installed():
         echo == manual; sed -ns '/^.SH NAME/{n;s/ \\- .*//;s/, /\n/g;p}' share/man/man3/*
     """)
     dma, ummu = [f"dma_{call}" for call in CALLS], [f"ummu_{call}" for call in UMMU_CALLS]
-    assert section(run, "output") == [
+    assert run.section("output") == [
         "a.out: cannot open a device in /dev/cdma: No such device",
         "1",
     ]
-    assert section(run, "cdma") == ["CDMA_1.0", *(f"{name}@@CDMA_1.0" for name in dma)]
-    assert section(run, "ummu") == ["UMMU_1.0", *(f"{name}@@UMMU_1.0" for name in ummu)]
-    assert section(run, "provider") == []
-    assert sorted(section(run, "manual")) == [*dma, "libummu", *ummu]
+    assert run.section("cdma") == ["CDMA_1.0", *(f"{name}@@CDMA_1.0" for name in dma)]
+    assert run.section("ummu") == ["UMMU_1.0", *(f"{name}@@UMMU_1.0" for name in ummu)]
+    assert run.section("provider") == []
+    assert sorted(run.section("manual")) == [*dma, "libummu", *ummu]
 
 
 NO_RECEIVES = "the device has no receive path"
@@ -83,42 +80,26 @@ SKIPS = {
     "rdma/multicast": {"the device has no multicast": 3},
     "rdma/random": {NO_TYPE: 2, NO_RECEIVES: 1},
     "rdma/roce": {"the port is not RoCE": 36, NO_TYPE: 1, NO_RECEIVES: 1},
-    "rdma/windows": {"the device has no memory windows": 33, NO_TYPE_2: 35},
-    "rdma/invalidate": {NO_TYPE_2: 20},
+    **NO_WINDOWS,
     KVERBS: {"the driver has no kernel verbs": 133},
 }
 
+CDMA = Selftests({"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}, SKIPS)
+
 # The others only skip.
-APPLICABLE = selftests.rdma("lifecycle qp transfer memory limits wrap errors cq mmap random")
+APPLICABLE = rdma("lifecycle qp transfer memory limits wrap errors cq mmap random")
 
 
 def boot(name, options, common=COMMON, full=True):
-    programs = [*common, *CDMA_LIBRARIES]
-    options = f"--node cdma {options}"
-    return selftests.boot(
-        f"cdma-{name}", options, programs, SKIPS, arguments="--disruptive", full=full
-    )
+    options, programs = f"--node cdma {options}", [*common, *CDMA.own]
+    return CDMA.boot(f"cdma-{name}", options, "--disruptive", programs=programs, full=full)
 
 
-BOOTS = (
+test_selftests = suite_tests(
     boot("iommu", "--iommu", APPLICABLE, full=False),
     boot("debian12", "--distro debian12"),
     boot("backports", "--distro debian13-backports"),
 )
-
-
-@pytest.mark.parametrize(
-    ("run", "program"),
-    [selftests.parameter(run, program) for run in BOOTS for program in run.suite.cases],
-)
-def test_program(run, program):
-    selftests.test_program(run, program)
-
-
-@pytest.mark.parametrize("run", [selftests.parameter(run) for run in BOOTS])
-def test_boot(run):
-    selftests.test_boot(run)
-
 
 OPERATIONS = "write read write_with_notify cas_4 cas_8 cas_16 faa_4 faa_8".split()
 FLAWS = "wrong_token no_token wrong_tid before_the_start past_the_end unregistered".split()

@@ -71,9 +71,11 @@ other_devices_are_refused() {
 
 # The flood leaves IPoIB with sends and receives that only software can complete.
 recovers_from_a_catastrophic_error() {
-	local flood
+	local flood sent=$DEVICE/ports/1/counters/port_xmit_packets before
+	before=$(<"$sent")
 	ping -q -f -l 32 -w 60 rdma0 &>/dev/null &
 	flood=$!
+	await awk "{ exit \$1 < $before + 100 }" "$sent"
 	recovers_after weft-fault fatal node1.0
 	kill "$flood" || true
 	dmesg | grep 'device stopped: catastrophic'
@@ -83,7 +85,6 @@ recovers_from_a_catastrophic_error() {
 	carries_traffic_again
 }
 
-# This comes last, for the model forgives ib_mthca's lapses from here on.
 takes_only_a_free_card() {
 	echo >"/sys/bus/pci/devices/$PCI/driver_override"
 	rmmod weft_arbel weft_core

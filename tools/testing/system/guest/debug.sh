@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Usage: debug.sh PROGRAM[:CASES]...
+# Usage: debug.sh [DRIVER=PROGRAM:CASES | kunit]...
 #
-# Runs those selftests on the debug kernel, binds the first adapter anew, and looks for leaks. The
-# lab itself fails the run on a report from KASAN, UBSAN, lockdep or the DMA checks.
+# Runs those selftests on the debug kernel, each on that driver's adapter, binds every adapter anew,
+# and looks for leaks. The lab itself fails the run on a report from KASAN, UBSAN, lockdep or the
+# DMA checks.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -13,41 +14,55 @@ CASE_SECONDS=600
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
-# shellcheck source=device.sh
-. ./device.sh
 # shellcheck source=checks.sh
 . ./checks.sh
 
+readonly TESTS=/opt/weft/selftests DRIVERS=/sys/bus/pci/drivers
+
+# selftest DRIVER PROGRAM CASES
 selftest() {
-	local options=(--device "$WEFT_DEVICE" --timeout "$CASE_SECONDS")
-	[[ $1 != *:* ]] || options+=(--case "${1#*:}")
+	local devices=("$DRIVERS/$1"/*/infiniband/*) options
+	options=(--device "${devices[0]##*/}" --timeout "$CASE_SECONDS" --case "$3")
 	# Traffic between two ports crosses the link, and so takes the chip's paths.
-	[[ ! -d $DEVICE/ports/2 || $1 != @(rdma|kverbs)/* ]] || options+=(--far-port 2)
-	"/opt/weft/selftests/${1%%:*}" "${options[@]}" | tee /tmp/selftest
+	[[ ! -d ${devices[0]}/ports/2 || $2 != @(rdma|kverbs)/* ]] || options+=(--far-port 2)
+	"$TESTS/$2" "${options[@]}" | tee /tmp/selftest
 	grep -v '# SKIP' /tmp/selftest | grep -q '^ *ok'
 }
 
+kunit() {
+	modprobe kunit enable=1
+	insmod "$TESTS/core/weft_core_test.ko"
+	rmmod weft_core_test
+	dmesg --notime | grep -E '^ *(not )?ok ' | tee /tmp/kunit
+	grep -q '^ *ok' /tmp/kunit
+	! grep -E '^ *not ok|# SKIP' /tmp/kunit
+}
+
 binding_again() {
+	local function driver
 	# Without OpenSM, IPoIB would take long to leave its groups.
 	modprobe --remove ib_ipoib
-	for _ in 1 2 3; do
-		limited sh -c "echo $PCI >$DRIVER/unbind"
-		echo "$PCI" >"$DRIVER/bind"
+	for function in "$DRIVERS"/weft_*/0000:*; do
+		driver=${function%/*}
+		limited sh -c "echo ${function##*/} >$driver/unbind"
+		echo "${function##*/}" >"$driver/bind"
+		ls "$function/infiniband"
+		limited sh -c "echo ${function##*/} >$driver/unbind"
 	done
-	[[ -d $DEVICE ]]
-	echo "$PCI" >"$DRIVER/unbind"
 }
 
 # The subnet manager may take longer over this kernel than the lab would wait.
 if [[ -e /sys/class/infiniband_mad/issm0 ]]; then
 	opensm --daemon --log_file /var/log/opensm.log --timeout 5000
-	for port in "$DEVICE"/ports/*; do
-		await port_is "${port##*/}" ACTIVE
-	done
+	await sh -c '! grep -v ACTIVE /sys/class/infiniband/*/ports/*/state >/dev/null'
 fi
 
-for program; do
-	check "$program" selftest "$program"
+for test; do
+	if [[ $test =~ (.*)=(.*):(.*) ]]; then
+		check "$test" selftest "${BASH_REMATCH[@]:1}"
+	else
+		check "$test" "$test"
+	fi
 done
 for name in binding_again nothing_leaked the_checks_stayed_on; do
 	check $name $name

@@ -58,11 +58,11 @@ over_psm() {
 }
 
 # over_verbs VERDICT ARG...: the ranks have no other way to each other. Debian's openib cannot
-# connect over RoCE, so ionic's verbs are reached through libfabric.
+# connect over RoCE, so verbs are reached there through libfabric.
 over_verbs() {
 	local options=(--mca pml ob1 --mca btl "self,openib" --mca btl_openib_allow_ib 1
 		--mca btl_openib_warn_no_device_params_found 0)
-	if [[ $WEFT_DEVICE == ionic* ]]; then
+	if [[ $(<"/sys/class/infiniband/$WEFT_DEVICE/ports/1/link_layer") == Ethernet ]]; then
 		options=(--mca pml cm --mca mtl ofi --mca btl self
 			--mca mtl_ofi_provider_include verbs -x FI_PROVIDER=verbs -x FI_UNIVERSE_SIZE=2)
 	fi

@@ -30,8 +30,14 @@ UNMANAGED=/tmp/unmanaged
 # Does what a server's network manager would, unless that file exists.
 keep_interface_configured() {
 	ip -oneline monitor link | while read -r; do
+		: >/tmp/monitoring
 		[[ -e $UNMANAGED ]] || configure_interface
 	done &>/dev/null &
+	# The monitor would miss an interface that came back before it had begun to listen.
+	until [[ -e /tmp/monitoring ]]; do
+		ip link set lo alias "probe$RANDOM"
+		sleep 0.1
+	done
 }
 
 # has_gid PATTERN: the kernel turns addresses into GIDs in the background.

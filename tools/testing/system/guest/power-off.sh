@@ -6,7 +6,10 @@ set -e
 
 ping -q -c 1 rdma1
 if [ "$WEFT_NODE" = 0 ]; then
-	ping -q -i 0.001 -w 30 rdma1 &
+	stdbuf -oL ping -i 0.001 -w 30 rdma1 >/tmp/replies &
+	until grep -qs 'bytes from' /tmp/replies; do
+		sleep 0.1
+	done
 fi
 weft-barrier
 if [ "$WEFT_NODE" = 1 ]; then

@@ -2,10 +2,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Run rdma-core's vendor-neutral Python tests on $WEFT_DEVICE, and print KTAP.
 
-Arguments choose the tests whose names begin with them.
+Arguments choose tests by name.
 
 They crash when they share a process, and importing them is slow, so each runs in a fork.
-The exit status is 0 even if some fail: test_rdma_core.py knows which must pass.
+The exit status is 0 even if some fail: the host knows which must pass.
 """
 
 import gzip
@@ -87,10 +87,10 @@ def main():
     sys.stdout.reconfigure(line_buffering=True)
     Path("/proc/sys/vm/nr_hugepages").write_text(str(HUGE_PAGES))
     # Loading the tests replaces the arguments.
-    chosen = tuple(sys.argv[1:]) or ("",)
+    chosen = tuple(sys.argv[1:])
     # A class that one module imports from another is found twice.
     tests = {test.id().removeprefix("tests."): test for test in flatten(load())}
-    tests = {name: test for name, test in tests.items() if name.startswith(chosen)}
+    tests = {name: test for name, test in tests.items() if name in chosen or not chosen}
     print(f"KTAP version 1\n1..{len(tests)}")
     for number, (name, test) in enumerate(tests.items(), 1):
         start = time.monotonic()

@@ -1,16 +1,18 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# Usage: survival.sh [slack=FACTOR] [patience=SECONDS] SCENARIO[=AMOUNT]...
+# Usage: survival.sh [SETTING=VALUE]... SCENARIO[=AMOUNT]...
 #
 # Puts the last guest's adapter through the scenarios. Where a subnet manager or the far end of the
-# stream is needed, node 0 is that.
+# stream is needed, node 0 is that. The settings are slack, which multiplies the limits of time,
+# timeout, in seconds for each case, and own_isolation, own_replies, own_fuzzing and inexhaustible,
+# from the family's description.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
 
 shopt -s extglob
-CASE_SECONDS=7000
+CASE_SECONDS=2300
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
@@ -23,11 +25,21 @@ CASE_SECONDS=7000
 
 readonly TESTS=/opt/weft/selftests SUBJECT=$((WEFT_NODES - 1))
 readonly CARD=node$SUBJECT.0
-declare -rA IN_TREE=([ib_mthca]=arbel [ionic]=ionic [ib_qib]=hfi)
-readonly FAMILY=${IN_TREE[${DRIVER##*/}]:-${DRIVER##*/weft_}}
+LINK_LAYER=$(<"$DEVICE/ports/1/link_layer")
 readonly TRACING=/sys/kernel/tracing
 
 slack=1
+inexhaustible=0
+# Each is a list of PROGRAM:CASES.
+own_isolation=() own_replies=() own_fuzzing=()
+
+has() {
+	[[ " $WEFT_CAPABILITIES " == *" $1 "* ]]
+}
+
+is_roce() {
+	[[ $LINK_LAYER == Ethernet ]]
+}
 
 # Traffic between two ports crosses the link, and so takes the chip's paths.
 ports=(--port 1)
@@ -49,7 +61,7 @@ await_ports() {
 	for port in "$DEVICE"/ports/*; do
 		await port_is "${port##*/}" ACTIVE
 	done
-	[[ $FAMILY != ionic ]] || await has_gid ffff:c613:00
+	! is_roce || await has_gid ffff:c613:00
 }
 
 # Only Weft's drivers have the counters and tracepoints.
@@ -70,7 +82,7 @@ stream() {
 	local server=()
 	((WEFT_NODE == 0)) || server=(--connect node0)
 	selftest rdma/stream '*' --mib "$1" "${server[@]}"
-	[[ $FAMILY != hfi || $WEFT_NODE == 0 ]] || in_tree || (($(counter rc_retries)))
+	! has software-transport || ((WEFT_NODE == 0)) || in_tree || (($(counter rc_retries)))
 }
 
 unbinding() {
@@ -110,26 +122,18 @@ unbinding_under_an_agent() {
 }
 
 isolation() {
-	selftest rdma/isolation '*'
-	case $FAMILY in
-	arbel) selftest arbel/abi '*_of_another_*' ;;
-	ionic) selftest ionic/abi doorbell_rings_only_its_own_context ;;
-	hfi) selftest hfi/contexts isolation ;;
-	cdma) selftest cdma/abi_commands handles_have_a_type_and_an_owner ;;
-	esac
+	local test
+	for test in 'rdma/isolation:*' "${own_isolation[@]}"; do
+		selftest "${test%:*}" "${test#*:}"
+	done
 }
 
 # Between them, the programs get every kind of reply that the driver gives.
 replies_hold_nothing_unset() {
-	local programs=("rdma/isolation every_reply") program cases
-	case $FAMILY in
-	hfi) programs+=("hfi/contexts sharing") ;;
-	cdma) programs+=("cdma/abi_order *") ;;
-	esac
-	for program in "${programs[@]}"; do
+	local test
+	for test in rdma/isolation:every_reply "${own_replies[@]}"; do
 		rm -f /tmp/inspected
-		read -r program cases <<<"$program"
-		INSPECT_LOG=/tmp/inspected PRELOAD=inspect.so selftest "$program" "$cases"
+		INSPECT_LOG=/tmp/inspected PRELOAD=inspect.so selftest "${test%:*}" "${test#*:}"
 		grep -c ' is clean$' /tmp/inspected
 		if grep -v ' is clean$' /tmp/inspected; then
 			return 1
@@ -139,20 +143,19 @@ replies_hold_nothing_unset() {
 
 # objects_run_out [KIND]. Firmware offers so few that they can run out also under emulation.
 objects_run_out() {
-	local -A absent_or_endless=([arbel]=2 [ionic]=1 [hfi]=2 [cdma]=3)
-	[[ ! $1 ]] || absent_or_endless[$FAMILY]=0
-	if [[ $FAMILY != hfi ]]; then
+	[[ ! $1 ]] || inexhaustible=0
+	if has firmware; then
 		trap 'weft-fault room $CARD 0; rebind' EXIT
 		weft-fault room "$CARD" 512
 		rebind
 	fi
 	echo 1000000 >/proc/sys/vm/max_map_count
-	SKIPS=${absent_or_endless[$FAMILY]} selftest rdma/shortage "objects_run_out${1:+.$1}"
+	SKIPS=$inexhaustible selftest rdma/shortage "objects_run_out${1:+.$1}"
 }
 
 lost_interrupts() {
 	selftest rdma/disruption lost_interrupts
-	[[ $FAMILY == hfi ]] || in_tree || (($(counter lost_interrupts)))
+	! has event-queues || in_tree || (($(counter lost_interrupts)))
 }
 
 bus_error() {
@@ -164,7 +167,7 @@ bus_error() {
 wild_entries() {
 	local before
 	before=$(counter bad_entries)
-	if [[ $FAMILY == cdma ]]; then
+	if ! has kernel-verbs; then
 		selftest rdma/disruption wild_entries
 	else
 		trap 'weft-fault wild $CARD 0' EXIT
@@ -228,12 +231,12 @@ probe_loses_each() {
 	touch "$UNMANAGED"
 	selftest rdma/shortage "probe_loses_each.$1" --stride "$2"
 	rm "$UNMANAGED"
-	[[ $FAMILY != ionic ]] || configure_interface
+	! is_roce || configure_interface
 	selftest rdma/transfer large.rc_write
 }
 
 probe_allocations() {
-	fail_under "weft_$FAMILY" 10 ib_core
+	fail_under "${DRIVER##*/}" 10 ib_core
 	probe_loses_each allocation "$1"
 }
 
@@ -259,24 +262,19 @@ kills() {
 
 # fuzzing SECONDS. The programs are expected to fail; the kernel, the model and the device are not.
 fuzzing() {
-	local programs=("rdma/lifecycle create_and*" "rdma/cq resize*" "rdma/srq *" "rdma/qp *rc*")
+	local programs=("${own_fuzzing[@]}" rdma/{'lifecycle:create_and*','cq:resize*','srq:*','qp:*rc*'})
 	local end=$((SECONDS + $1)) objects seed=0 program cases refused accepted
-	case $FAMILY in
-	ionic) programs+=("ionic/provider_queues *") ;;
-	hfi) programs=("hfi/contexts *tids" "hfi/sdma *frag*" "hfi/contexts sharing" "${programs[@]}") ;;
-	cdma) programs=("cdma/abi_order *" "cdma/library *" "cdma/abi_rings d*" "${programs[@]}") ;;
-	esac
 	await_ports
 	objects=$(census objects)
 	truncate --size 16 /tmp/tally
 	while ((SECONDS < end)); do
-		read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
+		IFS=: read -r program cases <<<"${programs[seed++ % ${#programs[@]}]}"
 		MUTATE_SEED=$seed MUTATE_TALLY=/tmp/tally timeout $((8 + $1 / 30)) \
 			env "LD_PRELOAD=$TESTS/rdma/mutate.so" "$TESTS/$program" --device "$WEFT_DEVICE" \
 			--case "$cases" --timeout $((3 + $1 / 200)) &>/dev/null || true
 	done
 	read -r refused accepted < <(od -An -tu8 /tmp/tally)
-	echo "$seed runs: the driver refused $refused spoilt calls, and accepted $accepted"
+	echo "$seed runs: the driver refused $refused corrupted calls, and accepted $accepted"
 	((refused && accepted))
 	selftest rdma/transfer large.rc_write
 	CASE_SECONDS=30 await objects_are "$objects"
@@ -294,7 +292,7 @@ details_of_a_cq() {
 	rdma -dd resource show cq dev "$WEFT_DEVICE" | grep 'number [0-9]'
 }
 
-# The program keeps one pair of QPs, while its children's come and go. That can spoil a listing.
+# The program keeps one pair of QPs, while its children's come and go. That can upset a listing.
 objects_have_details() {
 	local CASE_SECONDS=240
 	await_ports
@@ -304,7 +302,7 @@ objects_have_details() {
 	trap "kill $!" EXIT
 	for _ in {1..5}; do
 		await details_of_a_qp
-		[[ $FAMILY == hfi ]] || await details_of_a_cq
+		has software-transport || await details_of_a_cq
 	done
 }
 
@@ -318,15 +316,7 @@ firmware_death() {
 	selftest rdma/disruption firmware_death --slack "$slack"
 	grep -m1 "weft_failure: $PCI [a-z]" "$TRACING/trace"
 	grep -m1 "weft_event: $PCI vector=" "$TRACING/trace"
-	[[ $FAMILY == hfi ]] || grep -m1 -E "weft_command: $PCI [A-Z0-9_]+ .* err=0" "$TRACING/trace"
-}
-
-kunit() {
-	modprobe kunit enable=1
-	insmod "$TESTS/core/weft_core_test.ko"
-	rmmod weft_core_test
-	dmesg --notime | grep -E '^ +(not )?ok ' | tee /tmp/kunit
-	(($(grep -c '^ *ok' /tmp/kunit) == 12))
+	! has firmware || grep -m1 -E "weft_command: $PCI [A-Z0-9_]+ .* err=0" "$TRACING/trace"
 }
 
 # The driver's own memory counts only once it has let go of the device.
@@ -337,14 +327,16 @@ leaks() {
 	the_checks_stayed_on
 }
 
-[[ $FAMILY != ionic ]] || keep_interface_configured
+! is_roce || keep_interface_configured
 
 for scenario; do
 	name=${scenario%=*}
 	[[ $WEFT_NODE == "$SUBJECT" || $name == stream ]] || continue
 	case $name in
 	slack) slack=${scenario#*=} ;;
-	patience) CASE_SECONDS=${scenario#*=} ;;
+	timeout) CASE_SECONDS=${scenario#*=} ;;
+	inexhaustible) inexhaustible=${scenario#*=} ;;
+	own_*) IFS=, read -ra "${name?}" <<<"${scenario#*=}" ;;
 	spurious_interrupts | command_* | surprise_removal | *_reset)
 		check "$name" selftest rdma/disruption "$name"
 		;;

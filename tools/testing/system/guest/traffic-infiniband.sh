@@ -3,9 +3,14 @@
 #
 # The groups of traffic.sh that need InfiniBand.
 
+# A handler is on the card's pin, and the card has no other interrupt.
+has_only_intx() {
+	grep -E "^ *$(<"$DEVICE/device/irq"):.*IO-APIC.*fasteoi +\S" /proc/interrupts
+	test ! -e "$DEVICE/device/msi_irqs"
+}
+
 group_intx() {
-	check intx grep -E "^ *$(<"$DEVICE/device/irq"):.*IO-APIC.*(arbel|mthca|hfi|qib)" \
-		/proc/interrupts
+	check intx has_only_intx
 }
 
 group_one_port() {

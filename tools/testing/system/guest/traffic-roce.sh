@@ -56,7 +56,7 @@ fails_to_flush() {
 	((WEFT_NODE != server)) || grep 'poll error -5' /tmp/rping.log
 }
 
-# The faults of the stock provider, which the server has. A case fails when its fault is mended.
+# The faults of the stock provider, which the server has. A case fails when its fault is fixed.
 group_stock_faults() {
 	check stock_provider_sleeps_through_a_message sleeps_through_a_message
 	check stock_provider_fails_to_flush fails_to_flush

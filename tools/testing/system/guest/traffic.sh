@@ -140,10 +140,6 @@ group_peer() {
 	done
 }
 
-group_peer_case() {
-	include peer. peer --case "traffic.$1"
-}
-
 group_loss() {
 	on_client loss_on weft-fault loss "$1"
 	include lossy. peer --lossy
@@ -162,7 +158,7 @@ run_rping() {
 	fi
 }
 
-# The stock_faults group shows what the stock ionic provider does at the end.
+# The known issue stock-ionic-fails-to-flush makes that provider end with an error.
 rping_ends_cleanly() {
 	run_rping
 	[[ ${provider:-} == stock ]] || ! grep 'poll error' /tmp/rping.log

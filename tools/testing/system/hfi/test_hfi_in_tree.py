@@ -1,20 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The proof of the TrueScale model: unmodified ib_qib and stock PSM work on it."""
 
-import pytest
-
 import mpi
 from harness import Suite, suite_tests
 from traffic import GUESSES, IPOIB_GUESS, dissect, traffic
 
 QIB = "drivers=ib_qib,ib_qib"
-# ib_qib drops a UD message with immediate data that fills its receive, and so fails mckey too.
-TRAFFIC = "pingpong=rc,uc,ud,srq peer=rc,uc peer_case=ud_send rping ipoib"
+# The known issue qib-drops-ud-immediate would fail mckey too.
+TRAFFIC = "pingpong=rc,uc,ud,srq peer=rc,uc,ud rping ipoib"
 UPSETS = ("cable_pulled", "frozen", "special_trigger", "more_queues")
 
 PSM = mpi.suite("qib-psm", "--in-tree --pcap {output}/wire.pcap", mpi.PSM_BASIC, full=True)
 
 test_in_tree = suite_tests(
+    traffic("qib-sample", "--node hfi --node hfi --in-tree", f"{QIB} peer=rc,uc,ud rping"),
     traffic(
         "qib-dual",
         "--node hfi-dual --node hfi-dual --in-tree",
@@ -44,7 +43,7 @@ test_in_tree = suite_tests(
 )
 
 
-@pytest.mark.full
+@PSM.needed
 def test_psm_used_sdma_and_expected_tids():
     small_buffer_dwords = 2176 // 4
     eager = 0x7FF

@@ -7,10 +7,6 @@ from traffic import EVERYTHING, check_infiniband_capture, traffic
 # Node 1 calls. In `peer` and `loss` the guests take turns anyway.
 REVERSE = "then=reverse pingpong=rc,uc,ud rping"
 
-# ib_qib drops a UD message with immediate data that fills its receive. mckey sends such messages
-# to node 0, so that direction is covered when ib_qib is node 1.
-EVERYTHING_WITH_QIB = EVERYTHING.replace("peer=rc,uc,ud", "peer=rc,uc peer_case=ud_send")
-
 CAPTURED = traffic(
     "hfi-weft",
     "--node hfi-dual --node hfi-dual --pcap {output}/wire.pcap",
@@ -19,11 +15,12 @@ CAPTURED = traffic(
 
 test_traffic = suite_tests(
     CAPTURED,
-    # To save boots, these two vary several things at once.
+    # To save boots, these two vary several things at once. ib_qib is node 1, because mckey sends
+    # to node 0 what the known issue qib-drops-ud-immediate would drop.
     traffic(
         "hfi-qib-debian12",
         "--node hfi --node hfi --in-tree-node 1 --distro debian12",
-        f"drivers=weft_hfi,ib_qib one_port {EVERYTHING_WITH_QIB} {REVERSE}",
+        f"drivers=weft_hfi,ib_qib one_port {EVERYTHING} {REVERSE}",
         full=True,
     ),
     traffic(
@@ -35,5 +32,6 @@ test_traffic = suite_tests(
 )
 
 
+@CAPTURED.needed
 def test_capture_is_infiniband():
     check_infiniband_capture(CAPTURED)

@@ -1,36 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The ionic provider: its build, its logic on a stand-in device, and its selftests in guests."""
 
-import re
 import shlex
+from functools import partial
 
 import pytest
 
+import installing
 import ktap
 from harness import Suite, lab, suite_tests
+from installing import SOURCE
 
-SOURCE = "/usr/src/rdma-core"
 MULTIARCH = "/usr/lib/x86_64-linux-gnu"
 
-# Leaves the shell in a copy of the tree, in a folder with a space in its name.
-COPY = f"""
-    set -e
-    mkdir "/tmp/my weft"
-    cp -r --parents Makefile dkms.conf include tools/include "/tmp/my weft"
-    cp -r --parents tools/lib/{{Makefile,rules.mk,install,verbs,ionic}} "/tmp/my weft"
-    cd "/tmp/my weft"
-    export HOME=/tmp/home RDMA_CORE={SOURCE} MAKEFLAGS=-sj2 CFLAGS=-O0
-"""
-
-
-def in_root(script, distro="debian12"):
-    return lab("exec", "--distro", distro, "bash", "-c", COPY + script)
-
-
-def section(run, name):
-    """Return the lines that the script printed after `echo == NAME`."""
-    assert run.status == 0, run.stdout + run.stderr
-    return re.search(rf"(?ms)^== {name}\n(.*?)(?=^==|\Z)", run.stdout)[1].splitlines()
+in_root = partial(installing.in_root, "ionic")
 
 
 def test_staged_install_and_uninstall():
@@ -47,7 +30,7 @@ def test_staged_install_and_uninstall():
         make uninstall-user "$@"
         echo == left; find "stage here" ! -type d -o -name '*weft*'
     """)
-    assert sorted(section(run, "installed")) == [
+    assert sorted(run.section("installed")) == [
         "/etc/libibverbs.d/weft_ionic.driver>",
         f"{prefix}/include/weft/infiniband/ionic_dv.h>",
         f"{prefix}/lib/libweft_ionic.so.1>",
@@ -56,14 +39,14 @@ def test_staged_install_and_uninstall():
         f"{prefix}/share/man/man3/weft_ionic_dv.3>",
         f"{MULTIARCH}/libibverbs/libweft_ionic-rdmav34.so>{prefix}/lib/libweft_ionic.so.1",
     ]
-    assert shlex.split(section(run, "package")[0]) == [f"libdir={prefix}/lib"]
+    assert shlex.split(run.section("package")[0]) == [f"libdir={prefix}/lib"]
     calls = """
         ctx_get_udma_count ctx_get_udma_mask pd_get_udma_mask pd_set_rqcmb pd_set_sqcmb
         pd_set_udma_mask
     """.split()
-    assert section(run, "exports") == ["IONIC_1.0", *(f"ionic_dv_{c}@@IONIC_1.0" for c in calls)]
-    assert section(run, "system") == []
-    assert section(run, "left") == []
+    assert run.section("exports") == ["IONIC_1.0", *(f"ionic_dv_{c}@@IONIC_1.0" for c in calls)]
+    assert run.section("system") == []
+    assert run.section("left") == []
 
 
 @pytest.mark.parametrize("distro", ["debian12", "debian13"])
@@ -93,7 +76,7 @@ END
         """,
         distro,
     )
-    assert section(run, "output") == ["0 0 0", "1 1 1"]
+    assert run.section("output") == ["0 0 0", "1 1 1"]
 
 
 def test_a_distributions_provider_is_left_alone():
@@ -112,12 +95,12 @@ def test_a_distributions_provider_is_left_alone():
         make uninstall-user "$@"
         echo == theirs; cat {" ".join(theirs)}
     """)
-    message = "\n".join(section(run, "message"))
+    message = "\n".join(run.section("message"))
     assert "has its own ionic provider" in message
     assert "RDMAV_DRIVERS=weft_ionic" in message
-    assert section(run, "registered") == []
-    assert len(section(run, "loadable")) == 1
-    assert section(run, "theirs") == ["theirs"] * len(theirs)
+    assert run.section("registered") == []
+    assert len(run.section("loadable")) == 1
+    assert run.section("theirs") == ["theirs"] * len(theirs)
 
 
 def other_release(edit):

@@ -79,6 +79,7 @@ test_traffic = suite_tests(
 )
 
 
+@CAPTURED.needed
 def test_capture_is_roce():
     fields = ["_ws.malformed", "udp.dstport", "infiniband.bth.opcode", "ip.version", "vlan.id"]
     malformed, ports, *columns = dissect(CAPTURED, [*GUESSES, IPOIB_GUESS], fields)
