@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .rows import Result, Summary
 
-COLUMNS = ("Weft", "Against", "Ratio", "Target", "Met")
-MET, MISSED = "#2a7ab0", "#d9822b"
+COLUMNS = ("Weft", "Against", "Ratio")
+BAR_COLOR = "#2a7ab0"
 
 
 def number(value: float) -> str:
@@ -29,8 +29,6 @@ def cells(result: Result) -> tuple[str, ...]:
         cell(result.ours),
         cell(result.peer),
         "" if result.ratio is None or row.absolute else number(result.ratio),
-        f"{'≥' if row.at_least else '≤'} {number(row.target)}{'' if row.absolute else 'x'}",
-        "yes" if result.met else "no",
     )
 
 
@@ -51,11 +49,10 @@ def records(results: Sequence[Result]) -> list[dict[str, object]]:
 
 
 def chart(results: Sequence[Result], path: Path) -> None:
-    """Draw each ratio turned so that further right is better, with a mark at its target."""
+    """Draw each ratio turned so that further right is better."""
     # Nothing else needs it, and the tests run without it.
     from matplotlib import rc_context
     from matplotlib.figure import Figure
-    from matplotlib.patches import Patch
 
     shown = [each for each in results if each.ratio and not each.row.absolute]
     lines: list[str | Result] = []
@@ -72,13 +69,11 @@ def chart(results: Sequence[Result], path: Path) -> None:
             axes.axhline(place, color="lightgrey", linewidth=0.8)
         elif line.ratio:
             turn = 1 if line.row.at_least else -1
-            axes.barh(place, line.ratio**turn - 1, left=1, color=MET if line.met else MISSED)
-            axes.plot(line.row.target**turn, place, "k|")
+            axes.barh(place, line.ratio**turn - 1, left=1, color=BAR_COLOR)
     axes.set_ylim(len(lines), -1)
     axes.set_xscale("log", base=2)
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.axvline(1, color="black", linewidth=0.8)
-    axes.set_xlabel("Weft's lead; the mark is the target")
-    axes.legend(handles=[Patch(color=MET, label="met"), Patch(color=MISSED, label="missed")])
+    axes.set_xlabel("How many times better than the comparison")
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "weft"}):
         figure.savefig(path, metadata={"Date": None, "Creator": None})

@@ -64,4 +64,5 @@ def test_verdict_follows_the_medians(seed):
     (result,) = rows.results({"ipoib": {"weft.tcp": ours, "peer.tcp": peer}})
     assert result.ratio == pytest.approx(ratio)
     assert result.met == (ratio >= 1.1)
-    assert report.table([result]).splitlines()[3].endswith("yes" if ratio >= 1.1 else "no")
+    assert report.records([result])[0]["met"] == (ratio >= 1.1)
+    assert report.table([result]).splitlines()[3].split()[-1] == f"{ratio:.3g}"
