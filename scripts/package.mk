@@ -6,9 +6,11 @@ release := weft-$(WEFT_VERSION)
 tarball := build/$(release).tar.gz
 lab_files := Makefile Kbuild dkms.conf drivers include scripts
 dist_files := $(lab_files) tools .clang-format .gitignore Documentation LICENSE README.md \
-	debian pyproject.toml
+	CHANGELOG.md CONTRIBUTING.md debian pyproject.toml
 lab_files += tools/include tools/lib tools/lab tools/testing/selftests
-sphinx := /usr/bin/python3 -m sphinx -q -W --keep-going -d build/doctrees
+sphinx := /usr/bin/python3 -m sphinx -q -W --keep-going
+# Debian has the kernel's script in linux-kbuild-VERSION, and no package with a fixed name for it.
+kbuild := $$(apt-cache pkgnames linux-kbuild- | sort -V | head -n 1)
 
 .PHONY: htmldocs mandocs dist deb install-selftests uninstall-selftests install-lab
 
@@ -19,11 +21,13 @@ pack = tar --create --exclude=__pycache__ --sort=name --owner=0 --group=0 --mode
 
 htmldocs: ## build the manual, in build/html
 	@$(need) python3-sphinx
-	$(sphinx) -b html Documentation build/html
+	@$(if $(KERNELDOC),,$(need) perl $(kbuild))
+	$(sphinx) -b html -d build/doctrees/html Documentation build/html \
+		-D "kerneldoc=$(or $(KERNELDOC),/usr/lib/$(kbuild)/scripts/kernel-doc)"
 
 mandocs:
 	@$(need) python3-sphinx
-	$(sphinx) -b man Documentation build/man
+	$(sphinx) -b man -d build/doctrees/man Documentation build/man
 
 dist: ## make a source tarball, from which rpmbuild -tb makes packages too
 	@mkdir -p build

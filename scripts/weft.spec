@@ -75,7 +75,8 @@ fi
 
 %files dkms
 %license LICENSE
-%doc README.md Documentation/*.rst Documentation/*.svg
+%doc README.md CHANGELOG.md Documentation/*.rst
+%doc Documentation/admin Documentation/families Documentation/lab Documentation/internals
 /usr/src/weft-%{version}
 /usr/lib/udev/rules.d/61-weft.rules
 %{_bindir}/weftctl

@@ -42,8 +42,15 @@ def in_root(script):
 def test_manual_builds_without_a_warning():
     run = command("make", "htmldocs", "mandocs")
     assert run.status == 0, run.ending
-    for page in (CHECKOUT / "Documentation").glob("*.rst"):
-        assert (CHECKOUT / f"build/html/{page.stem}.html").exists()
+    source, html = CHECKOUT / "Documentation", CHECKOUT / "build/html"
+    for page in source.rglob("*.rst"):
+        assert (html / page.relative_to(source).with_suffix(".html")).exists()
+    for folder, page in (("smi", "families/smi-api.html"), ("core", "internals/core-api.html")):
+        code = "".join(path.read_text() for path in (CHECKOUT / "drivers" / folder).glob("*.c"))
+        calls = set(re.findall(r"/\*\*\n \* (\w+)\(\)", code))
+        assert len(calls) > 10
+        rendered = re.findall(r'id="c\.(?:weft_smi\.)?(\w+)"', (html / page).read_text())
+        assert calls <= set(rendered)
     manual = (CHECKOUT / "build/man/weft-lab.1").read_text().replace("\\-", "-")
     options = set(re.findall(r"--[a-z-]+", lab("run", "--help").stdout)) - {"--help"}
     assert len(options) > 15

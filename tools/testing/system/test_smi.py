@@ -62,12 +62,12 @@ test_smi = suite_tests(
 
 
 def test_the_manual_names_real_calls_and_cases():
-    manual = (CHECKOUT / "Documentation/smi.rst").read_text()
+    manual = (CHECKOUT / "Documentation/families/smi.rst").read_text()
     header = (CHECKOUT / "include/weft/smi.h").read_text()
     calls = set(re.findall(r"(?m)^\w[^(\n]*\b(weft_smi_\w+)\(", header))
     assert calls == set(re.findall(r"\b(weft_smi_\w+)\(", manual))
 
-    table = manual.split("From Intel's ib_smi.h")[1].split("\n\n")[1]
+    table = manual.split("Porting from Intel's ib_smi.h")[1].split("\n\n")[1]
     rows = re.findall(r"(?m)^``\w+`` .* ``(\w+)``$", table)
     assert len(rows) == 21
     assert set(re.findall(r"(?m)``(\w+)``$", table)) <= set(CASES)
