@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * The SerDes of a port. No data sheet is public, so the values, their order and the pauses are
- * those that are known to train a link; Documentation/hfi-registers.rst tells how that is checked.
+ * those that are known to train a link; Documentation/families/hfi-registers.rst tells how that is
+ * checked.
  */
 #include <linux/delay.h>
 #include <linux/iopoll.h>

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""`make bench`. Documentation/performance.rst has the method."""
+"""`make bench`. Documentation/admin/performance.rst has the method."""

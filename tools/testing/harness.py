@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""Running the lab from tests. Documentation/testing.rst shows how to add one."""
+"""Running the lab from tests. Documentation/internals/testing.rst shows how to add one."""
 
 import os
 import re

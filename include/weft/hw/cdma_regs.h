@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * CDMA on PCI: identity, registers and doorbells. Everything is little-endian.
- * Documentation/cdma-binding.rst says how they behave.
+ * Documentation/families/cdma-binding.rst says how they behave.
  */
 #ifndef WEFT_HW_CDMA_REGS_H
 #define WEFT_HW_CDMA_REGS_H

@@ -202,7 +202,7 @@ static u64 arbel_count_objects(struct device *device)
 	return count;
 }
 
-/* Documentation/arbel-model.rst says what each driver does to earn its entries. */
+/* Documentation/families/arbel-model.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
 	{ "icm-unmapped-at-exit", "in-tree" },
 	{ "icm-beyond-size", "ipxe" },

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A CDMA engine behind the PCI binding of Documentation/cdma-binding.rst. */
+/* A CDMA engine behind the PCI binding of Documentation/families/cdma-binding.rst. */
 #ifndef WEFT_SIM_MODELS_CDMA_CDMA_H
 #define WEFT_SIM_MODELS_CDMA_CDMA_H
 

@@ -252,7 +252,7 @@ static u64 ionic_count_objects(struct device *device)
 	return ionic_rdma_count_objects(container_of(device, struct ionic, device));
 }
 
-/* Documentation/ionic-model.rst says what each driver does to earn its entries. */
+/* Documentation/families/ionic-model.rst says what each driver does to earn its entries. */
 static const struct lapse lapses[] = {
 	{ "left-at-rdma-reset", "in-tree" },
 	{},
