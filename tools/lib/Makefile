@@ -30,7 +30,7 @@ all:
 	@for name in tools include; do \
 		ln -sfnT "$$(realpath $(here)../../$$name)" "$$O/$$name" || exit; \
 	done
-	@$(MAKE) -C "$$O" -f tools/lib/rules.mk $(GOAL)
+	@$(MAKE) -C "$$O" -f tools/lib/rules.mk
 
 install: all
 	@sh $(here)install install

@@ -15,7 +15,7 @@ LIB_CFLAGS := -std=gnu11 -Wall -Wextra -Wno-unused-parameter -Wshadow -Wmissing-
 
 objects_of = $(patsubst tools/%.c,obj/%.o,$(wildcard tools/$(1)/*.c))
 
-.PHONY: libraries objects
+.PHONY: libraries
 .SECONDARY:
 .SECONDEXPANSION:
 libraries: $(PROVIDERS:%=libweft_%.so.1)
@@ -29,9 +29,6 @@ libraries: bin/$(basename $(notdir $(source)))
 bin/$(basename $(notdir $(source))): $(source:tools/%.c=obj/%.o) $(1))
 endef
 $(foreach map,$(LIBRARIES),$(eval $(call native,$(notdir $(map)).so.1,tools/lib/$(dir $(map)))))
-
-# For tests that link a provider to a stand-in for the device.
-objects: $(foreach name,$(PROVIDERS),$(call objects_of,lib/$(name)))
 
 $(PROVIDERS:%=libweft_%.so.1): libweft_%.so.1: $$(call objects_of,lib/$$*) tools/lib/%/exports.map
 $(PROVIDERS:%=libweft_%.so.1): private LDLIBS += -libverbs

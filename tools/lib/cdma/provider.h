@@ -9,7 +9,7 @@
 
 #include <uapi/weft/cdma-abi.h>
 
-#include "ring/ring.h"
+#include "common/queues.h"
 #include "verbs/common.h"
 
 #pragma GCC visibility push(hidden)

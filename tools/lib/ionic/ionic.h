@@ -318,7 +318,7 @@ static inline bool ionic_cqe_written(const struct ionic_pipe_cq *ring, uint32_t 
 /* context.c */
 bool ionic_owns(struct ibv_context *context);
 
-/* ring.c */
+/* buf.c */
 void *ionic_map_shared(struct ionic_context *context, size_t size, uint64_t offset);
 int ionic_ring_create(struct ionic_ring *ring, struct ionic_pd *pd, uint64_t resource,
 		      uint32_t entries, uint32_t stride_shift);

@@ -1,56 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""weft-sim: its own tests, and the checks on DMA, which take a guest's IOMMU."""
+"""weft-sim's checks on DMA, which take a guest's IOMMU."""
 
 import re
 
 import pytest
 
-import ktap
 from harness import GUEST, lab
-
-UNIT_CASES = 142
-
-# The cases that feed a parser with noise.
-FUZZED = """
-    arbel_blames_no_driver_for_bad_descriptors arbel_takes_any_packet
-    ionic_program_cannot_cause_a_violation ionic_survives_random_commands
-    ionic_takes_any_packet ionic_takes_any_ethernet_descriptor
-    hfi_process_may_store_anything hfi_sdma_sends_or_halts hfi_takes_any_packet
-    cdma_rubbish forged_packets_lose_no_request
-""".split()
-
-
-def test_unit_tests():
-    run = lab("exec", "--distro", "tools", "make", "-sj2", "-C", "tools/testing/unit/sim", "check")
-    report = ktap.parse(run.stdout.splitlines())
-    assert run.status == 0, run.stdout + run.stderr
-    assert [case.ok for case in report.cases] == [True] * UNIT_CASES
-
-
-def with_clang(*words):
-    packages = ("--package", "clang", "--package", "libclang-rt-dev")
-    return lab("exec", "--distro", "tools", *packages, *words)
-
-
-@pytest.fixture(scope="module")
-def fuzzer():
-    run = with_clang("make", "-sj2", "-C", "tools/testing/unit/sim", "fuzzer")
-    assert run.status == 0, run.ending
-    return "build/sim/weft-sim-fuzz"
-
-
-@pytest.mark.parametrize(
-    "amount", ["-runs=200", pytest.param("-max_total_time=60", marks=pytest.mark.full)]
-)
-@pytest.mark.parametrize("case", FUZZED)
-def test_fuzzer_finds_nothing(fuzzer, case, amount):
-    options = ["-seed=1", "-max_len=1024", "-len_control=0", "-timeout=60"]
-    run = with_clang("env", f"CASE={case}", fuzzer, *options, "-artifact_prefix=build/sim/", amount)
-    assert run.status == 0, run.ending
-    # Its input must make a difference to what the model does.
-    reached = [int(edges) for edges in re.findall(r"(?:INITED|DONE) +cov: (\d+)", run.stderr)]
-    assert reached[0] < reached[1]
-    print(run.stderr.splitlines()[-2:])
 
 
 def test_stray_dma_is_refused_and_fails_the_run():

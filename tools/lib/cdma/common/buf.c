@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "ring.h"
+#include "queues.h"
 
 /* The size of the smallest ring with room for @wanted, which is at most 2^31. */
 uint32_t cdma_ring_entries(uint32_t wanted)

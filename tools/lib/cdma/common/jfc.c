@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "ring.h"
+#include "queues.h"
 
 /* The software doorbell follows the entries. It is never one that another JFC has used. */
 static size_t memory_size(const struct cdma_jfc *jfc)

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "ring.h"
+#include "queues.h"
 
 int cdma_jfs_create(struct cdma_jfs *jfs, uint32_t blocks, uint32_t max_requests)
 {

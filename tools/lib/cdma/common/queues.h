@@ -6,8 +6,8 @@
  * lock: they meet at the JFS's indexes. Nothing in a CQE is trusted. Its user data is never read,
  * and it counts only if it names an attached JFS and the end of an outstanding request.
  */
-#ifndef WEFT_CDMA_RING_H
-#define WEFT_CDMA_RING_H
+#ifndef WEFT_CDMA_QUEUES_H
+#define WEFT_CDMA_QUEUES_H
 
 #include <endian.h>
 #include <errno.h>
@@ -104,7 +104,7 @@ static inline void cdma_device_barrier(void)
 #endif
 }
 
-/* memory.c */
+/* buf.c */
 uint32_t cdma_ring_entries(uint32_t wanted);
 void *cdma_ring_allocate(size_t size);
 void *cdma_page_map(int fd, uint64_t offset);

@@ -11,7 +11,7 @@
 #include <cdma_u_lib.h>
 #include <uapi/weft/cdma.h>
 
-#include "cdma/ring/ring.h"
+#include "cdma/common/queues.h"
 
 #pragma GCC visibility push(hidden)
 

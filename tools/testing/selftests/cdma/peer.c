@@ -7,7 +7,7 @@
 #include <stdatomic.h>
 
 #include "dma.h"
-#include "meeting.h"
+#include "oob.h"
 #include "runner.h"
 
 #define BATCH 8
@@ -98,7 +98,7 @@ static struct session session_open(struct rig *rig, bool events)
 		.token = htobe32(session.own.seg->token_value),
 		.other_tid = htobe32(area_over(context_open(rig), region, MARGIN, SIZE).seg->tid),
 	};
-	meeting_exchange(&mine, &theirs, sizeof(mine));
+	oob_exchange(&mine, &theirs, sizeof(mine));
 
 	import.addr = be64toh(theirs.address);
 	import.tid = be32toh(theirs.tid);
@@ -106,7 +106,7 @@ static struct session session_open(struct rig *rig, bool events)
 	session.peer = check_ptr(dma_import_seg(&import));
 	session.other_tid = be32toh(theirs.other_tid);
 	session.queue = queue_open(session.context, be32toh(theirs.eid), BATCH, events);
-	random_seed(be64toh(meeting_server ? theirs.seed : mine.seed));
+	random_seed(be64toh(oob_server ? theirs.seed : mine.seed));
 	return session;
 }
 
@@ -221,21 +221,21 @@ static void take_turn(struct session *session, int operation, bool requesting)
 	for (unsigned int i = 0; i < BATCH; i++)
 		steps[i] = plan(operation, i, requester, responder);
 
-	meeting_barrier();
+	oob_barrier();
 	if (requesting)
 		request(session, steps);
 	else if (operation == DMA_CR_OPC_WRITE_WITH_NOTIFY)
 		await_notification(session, &steps[BATCH - 1]);
-	meeting_barrier();
+	oob_barrier();
 	region_verify(region);
 }
 
 static void take_turns(struct session *session, int operation, unsigned int turns)
 {
 	for (unsigned int turn = 0; turn < turns; turn++)
-		take_turn(session, operation, turn % 2 == !meeting_server);
+		take_turn(session, operation, turn % 2 == !oob_server);
 	/* Neither side passes unless the other's last comparison did. */
-	meeting_barrier();
+	oob_barrier();
 }
 
 static void polled(struct rig *rig)
@@ -289,13 +289,13 @@ static void refused(struct rig *rig)
 	enum flaw flaw = rig->argument;
 
 	/* The two differ in every byte, and an admitted compare-and-swap would swap. */
-	memset(region->mem, meeting_server ? 0x55 : 0xaa, region->size);
+	memset(region->mem, oob_server ? 0x55 : 0xaa, region->size);
 	region_accept(region, 0, region->size);
 	if (flaw == UNREGISTERED) {
 		dma_unregister_seg(session.context, session.own.seg);
 		session.own = area_over(session.context, region, MARGIN, SIZE);
 	}
-	meeting_barrier();
+	oob_barrier();
 
 	for (const struct test_argument *op = operations; op->name; op++) {
 		struct step step = { .opcode = op->value & 0xff,
@@ -310,7 +310,7 @@ static void refused(struct rig *rig)
 			expect_refusal(&session, &step, session.peer,
 				       flawed(&session, flaw, sizeof(uint64_t)));
 	}
-	meeting_barrier();
+	oob_barrier();
 	region_verify(region);
 	take_turns(&session, DMA_CR_OPC_WRITE, flaw == UNREGISTERED ? 0 : 2);
 }
@@ -323,8 +323,8 @@ static const struct test_case cases[] = {
 };
 
 static const struct test_option options[] = {
-	MEETING_CONNECT_OPTION,
-	MEETING_PORT_OPTION,
+	OOB_CONNECT_OPTION,
+	OOB_PORT_OPTION,
 	{},
 };
 
@@ -333,6 +333,6 @@ const struct test_program program = {
 		   "Without --connect it is the server.  Give both the same cases.",
 	.cases = cases,
 	.options = options,
-	.prepare = meeting_prepare,
-	.before_case = meeting_open,
+	.prepare = oob_prepare,
+	.before_case = oob_open,
 };

@@ -16,21 +16,8 @@ struct deferred {
 	const char *kind;
 };
 
-char *skip_reason;
-
 static char step[160];
 static struct deferred *newest;
-
-void note(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	fputs("# ", stdout);
-	vprintf(format, args);
-	putchar('\n');
-	va_end(args);
-}
 
 void doing(const char *format, ...)
 {
@@ -39,16 +26,6 @@ void doing(const char *format, ...)
 	va_start(args, format);
 	vsnprintf(step, sizeof(step), format, args);
 	va_end(args);
-}
-
-void skip(const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(skip_reason, SKIP_REASON_SIZE, format, args);
-	va_end(args);
-	exit(VERDICT_SKIP);
 }
 
 void fail_at(const char *file, int line, const char *format, ...)

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Verdicts and clean-up for the case that is running.  Every case has a
+ * Checks and clean-up for the case that is running.  Every case has a
  * process to itself, so a failed check or a skip simply ends that process.
  */
 #ifndef SELFTESTS_CHECK_H
@@ -14,23 +14,10 @@
 #include <sys/param.h>
 #include <sys/types.h>
 
+#include "ktap.h"
+
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
-#define __printf(string, first) __attribute__((__format__(printf, string, first)))
 
-/* The exit statuses of a kselftest. */
-enum verdict {
-	VERDICT_PASS = 0,
-	VERDICT_FAIL = 1,
-	VERDICT_SKIP = 4,
-};
-
-#define SKIP_REASON_SIZE 160
-
-/* The runner points this at memory that it shares with the case. */
-extern char *skip_reason;
-
-__printf(1, 2) void note(const char *format, ...);
-__printf(1, 2) _Noreturn void skip(const char *format, ...);
 __printf(3, 4) _Noreturn void fail_at(const char *file, int line, const char *format, ...);
 
 /* Name the step of a loop; it is printed only if a check then fails. */

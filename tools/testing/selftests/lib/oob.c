@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "check.h"
-#include "meeting.h"
+#include "oob.h"
 #include "util.h"
 
 #define PEER_WAIT_MS 90000
@@ -21,8 +21,8 @@ enum tag {
 	TAG_SKIP = 'S',
 };
 
-const char *meeting_server;
-const char *meeting_service = "18520";
+const char *oob_server;
+const char *oob_service = "18520";
 
 static int listener = -1;
 static int channel = -1;
@@ -57,12 +57,12 @@ static void exchange(enum tag tag, void *mine, void *theirs, size_t length)
 		read_exactly(theirs, length);
 }
 
-void meeting_exchange(void *mine, void *theirs, size_t length)
+void oob_exchange(void *mine, void *theirs, size_t length)
 {
 	exchange(TAG_DATA, mine, theirs, length);
 }
 
-void meeting_barrier(void)
+void oob_barrier(void)
 {
 	exchange(TAG_BARRIER, NULL, NULL, 0);
 }
@@ -85,10 +85,10 @@ static struct addrinfo *resolve(const char *host)
 {
 	struct addrinfo hints = { .ai_flags = AI_PASSIVE, .ai_socktype = SOCK_STREAM };
 	struct addrinfo *list;
-	int err = getaddrinfo(host, meeting_service, &hints, &list);
+	int err = getaddrinfo(host, oob_service, &hints, &list);
 
 	if (err)
-		errx(VERDICT_FAIL, "%s port %s: %s", host, meeting_service, gai_strerror(err));
+		errx(VERDICT_FAIL, "%s port %s: %s", host, oob_service, gai_strerror(err));
 	return list;
 }
 
@@ -102,14 +102,14 @@ static int listen_on(const char *host)
 		return -1;
 	setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof(on));
 	if (bind(fd, local->ai_addr, local->ai_addrlen) || listen(fd, 1))
-		err(VERDICT_FAIL, "cannot listen on port %s", meeting_service);
+		err(VERDICT_FAIL, "cannot listen on port %s", oob_service);
 	return fd;
 }
 
 static int connect_to_server(void)
 {
 	uint64_t deadline = now_ms() + PEER_WAIT_MS;
-	struct addrinfo *list = resolve(meeting_server);
+	struct addrinfo *list = resolve(oob_server);
 
 	do {
 		for (struct addrinfo *remote = list; remote; remote = remote->ai_next) {
@@ -123,7 +123,7 @@ static int connect_to_server(void)
 		}
 		sleep_ms(100);
 	} while (now_ms() < deadline);
-	fail("nothing listens on %s port %s", meeting_server, meeting_service);
+	fail("nothing listens on %s port %s", oob_server, oob_service);
 }
 
 static int accept_client(void)
@@ -133,9 +133,9 @@ static int accept_client(void)
 	return accept(listener, NULL, NULL);
 }
 
-void meeting_prepare(void)
+void oob_prepare(void)
 {
-	if (meeting_server)
+	if (oob_server)
 		return;
 
 	listener = listen_on("::");
@@ -144,12 +144,12 @@ void meeting_prepare(void)
 	check(listener >= 0);
 }
 
-void meeting_open(const char *purpose)
+void oob_open(const char *purpose)
 {
-	char mine[MEETING_PURPOSE_SIZE] = {}, theirs[sizeof(mine) + 1] = {};
+	char mine[OOB_PURPOSE_SIZE] = {}, theirs[sizeof(mine) + 1] = {};
 	int on = 1;
 
-	channel = meeting_server ? connect_to_server() : accept_client();
+	channel = oob_server ? connect_to_server() : accept_client();
 	check(channel >= 0);
 	setsockopt(channel, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on));
 	on_exit(pass_on_skip, NULL);

@@ -1,21 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <err.h>
-#include <fnmatch.h>
 #include <getopt.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "gid.h"
 #include "runner.h"
 
-#define EXIT_USAGE 2
 #define DEFAULT_TIMEOUT_S 120
 #define MAX_OPTIONS 16
 
@@ -48,7 +41,6 @@ static const struct variant_info {
 
 /* One line of the plan. */
 struct job {
-	char name[80];
 	const struct test_case *test;
 	const struct test_argument *argument;
 	const struct variant_info *variant;
@@ -56,20 +48,18 @@ struct job {
 
 static struct {
 	const char *device;
-	const char *pattern;
 	struct target target;
 	union ibv_gid address;
 	unsigned int variants;
 	unsigned long seed;
-	int timeout_s;
 	bool list;
 } settings = {
-	.pattern = "*",
 	.target = { .port = ANY_PORT, .gid_index = ANY_GID },
 	.variants = ~0U,
 	.seed = 1,
-	.timeout_s = DEFAULT_TIMEOUT_S,
 };
+
+static struct ktap_plan plan = { .timeout_s = DEFAULT_TIMEOUT_S };
 
 bool disruption_allowed;
 
@@ -137,13 +127,13 @@ static void apply_option(int key)
 		settings.target.address = &settings.address;
 		break;
 	case 'c':
-		settings.pattern = optarg;
+		plan.pattern = optarg;
 		break;
 	case 's':
 		settings.seed = parse_number("seed", optarg, 0, ULONG_MAX);
 		break;
 	case 't':
-		settings.timeout_s = parse_number("timeout", optarg, 1, INT_MAX / 1000);
+		plan.timeout_s = parse_number("timeout", optarg, 1, INT_MAX / 1000);
 		break;
 	case 'l':
 		settings.list = true;
@@ -210,53 +200,38 @@ static struct ibv_device *find_device(const char *name)
 	return NULL;
 }
 
-/* Returns whether the command line chose @job. */
-static bool name_job(struct job *job)
+static void plan_variants(const struct test_case *test, const struct test_argument *argument)
 {
-	const struct test_case *test = job->test;
-	const char *argument = job->argument->name;
-	unsigned int bit = job->variant->bit;
+	for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
+		struct job job = { test, argument, &variants[i] };
+		unsigned int bit = job.variant->bit;
+		char suffix[80];
 
-	if (test->variants ? !(test->variants & settings.variants & bit) : bit)
-		return false;
-
-	snprintf(job->name, sizeof(job->name), "%s%s%s%s", test->name, *argument ? "." : "",
-		 argument, job->variant->name);
-	return !fnmatch(settings.pattern, job->name, 0) || !strcmp(settings.pattern, test->name);
+		if (test->variants ? !(test->variants & settings.variants & bit) : bit)
+			continue;
+		snprintf(suffix, sizeof(suffix), "%s%s%s", *argument->name ? "." : "",
+			 argument->name, job.variant->name);
+		ktap_add(&plan, test->name, suffix, &job, sizeof(job));
+	}
 }
 
-static struct job *make_plan(const struct test_case *cases, unsigned int *count)
+static void plan_case(const struct test_case *test)
 {
 	static const struct test_argument none[] = { { "", 0 }, {} };
-	struct job *jobs = NULL, job;
 
-	*count = 0;
-	for (job.test = cases; job.test->name; job.test++) {
-		for (job.argument = job.test->arguments ?: none; job.argument->name;
-		     job.argument++) {
-			jobs = check_ptr(
-				reallocarray(jobs, *count + ARRAY_SIZE(variants), sizeof(job)));
-			for (size_t i = 0; i < ARRAY_SIZE(variants); i++) {
-				job.variant = &variants[i];
-				if (name_job(&job))
-					jobs[(*count)++] = job;
-			}
-		}
-	}
-	if (!*count)
-		errx(EXIT_USAGE, "no case matches '%s'; --list shows them", settings.pattern);
-	return jobs;
+	for (const struct test_argument *each = test->arguments ?: none; each->name; each++)
+		plan_variants(test, each);
 }
 
-static _Noreturn void run_case(const struct job *job)
+static void run_job(const char *name, const void *data)
 {
+	const struct job *job = data;
 	struct waiter waiter = {};
 	struct rig *rig;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	random_seed(settings.seed);
 	if (program.before_case)
-		program.before_case(job->name);
+		program.before_case(name);
 
 	rig = rig_open(&settings.target, job->variant->type, job->variant->opcode);
 	rig->argument = job->argument->value;
@@ -267,89 +242,20 @@ static _Noreturn void run_case(const struct job *job)
 	while (pinned_kib() && keep_waiting(&waiter))
 		continue;
 	check_eq(pinned_kib(), 0);
-	exit(VERDICT_PASS);
-}
-
-static enum verdict await_case(pid_t pid)
-{
-	int pidfd = syscall(SYS_pidfd_open, pid, 0);
-	bool ended;
-	int status;
-
-	check(pidfd >= 0);
-	ended = wait_readable(pidfd, settings.timeout_s * 1000);
-	if (!ended) {
-		note("timed out after %d s", settings.timeout_s);
-		kill(pid, SIGKILL);
-		/* It may be stuck in the driver, and the other cases still deserve a result. */
-		wait_readable(pidfd, PATIENCE_MS);
-	}
-	close(pidfd);
-
-	if (waitpid(pid, &status, WNOHANG) != pid || !ended)
-		return VERDICT_FAIL;
-	if (WIFSIGNALED(status)) {
-		note("ended by a signal: %s", strsignal(WTERMSIG(status)));
-		return VERDICT_FAIL;
-	}
-	if (WEXITSTATUS(status) == VERDICT_SKIP)
-		return VERDICT_SKIP;
-	return WEXITSTATUS(status) ? VERDICT_FAIL : VERDICT_PASS;
-}
-
-static enum verdict run_jobs(const struct job *jobs, unsigned int count)
-{
-	unsigned int totals[VERDICT_SKIP + 1] = {};
-
-	skip_reason = mmap(NULL, SKIP_REASON_SIZE, PROT_READ | PROT_WRITE,
-			   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-	check(skip_reason != MAP_FAILED);
-
-	printf("KTAP version 1\n1..%u\n", count);
-	for (unsigned int i = 0; i < count; i++) {
-		enum verdict verdict;
-		pid_t pid;
-
-		skip_reason[0] = '\0';
-		pid = fork();
-		check(pid >= 0);
-		if (!pid)
-			run_case(&jobs[i]);
-
-		verdict = await_case(pid);
-		totals[verdict]++;
-		printf("%s %u %s", verdict == VERDICT_FAIL ? "not ok" : "ok", i + 1, jobs[i].name);
-		if (verdict == VERDICT_SKIP)
-			printf(" # SKIP %s", skip_reason);
-		putchar('\n');
-	}
-	note("Totals: pass:%u fail:%u skip:%u", totals[VERDICT_PASS], totals[VERDICT_FAIL],
-	     totals[VERDICT_SKIP]);
-
-	if (totals[VERDICT_FAIL])
-		return VERDICT_FAIL;
-	return totals[VERDICT_PASS] ? VERDICT_PASS : VERDICT_SKIP;
 }
 
 int main(int argc, char **argv)
 {
-	unsigned int count;
-	struct job *jobs;
-
-	/* Output still in the buffer at a fork would be printed twice. */
-	setvbuf(stdout, NULL, _IOLBF, 0);
-
 	parse_options(argc, argv);
 	if (program.prepare && !settings.list)
 		program.prepare();
-	jobs = make_plan(program.cases, &count);
 
-	if (settings.list) {
-		for (unsigned int i = 0; i < count; i++)
-			puts(jobs[i].name);
-		return EXIT_SUCCESS;
-	}
+	plan.run = run_job;
+	for (const struct test_case *test = program.cases; test->name; test++)
+		plan_case(test);
+	if (settings.list)
+		return ktap_list(&plan);
 
 	settings.target.device = find_device(settings.device);
-	return run_jobs(jobs, count);
+	return ktap_run(&plan);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* The command line of a test program, and running its cases with KTAP output. */
+/* The command line of a selftest, and the rig that each of its cases gets. ktap.h runs them. */
 #ifndef SELFTESTS_RUNNER_H
 #define SELFTESTS_RUNNER_H
 

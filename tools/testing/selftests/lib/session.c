@@ -2,7 +2,7 @@
 #include <endian.h>
 
 #include "gid.h"
-#include "meeting.h"
+#include "oob.h"
 #include "session.h"
 
 /* All big-endian. */
@@ -35,7 +35,7 @@ uint64_t session_connect(struct session *session)
 	};
 	struct address peer;
 
-	meeting_exchange(&mine, &theirs, sizeof(mine));
+	oob_exchange(&mine, &theirs, sizeof(mine));
 	session->peer_buffer = be64toh(theirs.buffer);
 	session->peer_rkey = be32toh(theirs.rkey);
 	peer.gid = theirs.gid;
@@ -49,5 +49,5 @@ uint64_t session_connect(struct session *session)
 		fail("one side has an IPv4 GID and the other does not; choose with --address");
 	endpoint_aim(ep, peer);
 	endpoint_start(ep);
-	return be64toh(meeting_server ? theirs.seed : mine.seed);
+	return be64toh(oob_server ? theirs.seed : mine.seed);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* An endpoint that is connected to one on the host at the other end of the meeting. */
+/* An endpoint that is connected to one on the other host. */
 #ifndef SELFTESTS_SESSION_H
 #define SELFTESTS_SESSION_H
 

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "gid.h"
-#include "meeting.h"
+#include "oob.h"
 #include "message.h"
 #include "runner.h"
 #include "session.h"
@@ -33,15 +33,15 @@ static void prepare(void)
 	if (lossy)
 		restrict_variants(RC_SEND | RC_SEND_IMM | RC_WRITE | RC_WRITE_IMM | RC_READ |
 				  ATOMICS);
-	meeting_prepare();
+	oob_prepare();
 }
 
 static void meet_peer(const char *name)
 {
-	char purpose[MEETING_PURPOSE_SIZE];
+	char purpose[OOB_PURPOSE_SIZE];
 
 	snprintf(purpose, sizeof(purpose), "%s, %u rounds", name, rounds);
-	meeting_open(purpose);
+	oob_open(purpose);
 }
 
 static uint32_t headroom(const struct session *session)
@@ -129,13 +129,13 @@ static void post_request(struct session *session, const struct step *step, unsig
 
 static void request(struct session *session, const struct step *steps)
 {
-	meeting_barrier();
+	oob_barrier();
 	for (unsigned int i = 0; i < BATCH; i++)
 		post_request(session, &steps[i], i);
 	for (unsigned int i = 0; i < BATCH; i++)
 		check_eq(cq_expect(session->ep->qp->send_cq, i, IBV_WC_SUCCESS).opcode,
 			 opcode_completion(session->rig->opcode));
-	meeting_barrier();
+	oob_barrier();
 	region_verify(session->ep->buffer);
 }
 
@@ -183,8 +183,8 @@ static void respond(struct session *session, const struct step *steps)
 
 	for (unsigned int i = 0; i < receives; i++)
 		post_receive(session, &steps[i], i);
-	meeting_barrier();
-	meeting_barrier();
+	oob_barrier();
+	oob_barrier();
 	for (unsigned int i = 0; i < receives; i++)
 		check_receive(session, &steps[i], i);
 
@@ -226,13 +226,13 @@ static void traffic(struct rig *rig)
 		session.ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	random_seed(session_connect(&session));
 	for (unsigned int turn = 0; turn < 2 * rounds; turn++) {
-		bool requesting = turn % 2 == !meeting_server;
+		bool requesting = turn % 2 == !oob_server;
 
 		doing("round %u as %s", turn / 2, requesting ? "requester" : "responder");
 		run_turn(&session, requesting);
 	}
 	/* Neither side passes unless the other's last comparison did. */
-	meeting_barrier();
+	oob_barrier();
 }
 
 static const struct test_case cases[] = {
@@ -241,8 +241,8 @@ static const struct test_case cases[] = {
 };
 
 static const struct test_option options[] = {
-	MEETING_CONNECT_OPTION,
-	MEETING_PORT_OPTION,
+	OOB_CONNECT_OPTION,
+	OOB_PORT_OPTION,
 	{ "rounds", "NUMBER", "batches of 8 requests each way, per case (default: 4)",
 	  &rounds_text },
 	{ "lossy", NULL, "the fabric drops packets: RC only, with a short timeout", &lossy },

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* A long RC stream from the client to the server, over links that the client has spoilt. */
 #include "lab.h"
-#include "meeting.h"
+#include "oob.h"
 #include "message.h"
 #include "runner.h"
 #include "session.h"
@@ -25,7 +25,7 @@ static unsigned int windows;
 static void prepare(void)
 {
 	windows = parse_number("mib", mib_text, WINDOW / MIB, MOST_MIB) / (WINDOW / MIB);
-	meeting_prepare();
+	oob_prepare();
 }
 
 static uint64_t *counts(const struct session *session)
@@ -42,7 +42,7 @@ static struct session open_session(struct rig *rig)
 
 	session.ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	random_seed(session_connect(&session));
-	random_fill(meeting_server ? buffer->mem : buffer->expected, DATA_SIZE);
+	random_fill(oob_server ? buffer->mem : buffer->expected, DATA_SIZE);
 	*counts(&session) = 0;
 	return session;
 }
@@ -77,14 +77,14 @@ static void post_message(const struct session *session, size_t from, unsigned in
 
 static void send_window(const struct session *session, unsigned int window)
 {
-	meeting_barrier();
+	oob_barrier();
 	for (unsigned int i = 0; i < WINDOW_MESSAGES; i++)
 		post_message(session, window * SHIFT, i);
 	for (unsigned int i = 0; i < 2 * WINDOW_MESSAGES; i++)
 		cq_expect(session->ep->qp->send_cq, i, IBV_WC_SUCCESS);
 	for (unsigned int i = 0; i < WINDOW_MESSAGES; i++)
 		check_eq(counts(session)[i], window * WINDOW_MESSAGES + i);
-	meeting_barrier();
+	oob_barrier();
 }
 
 static void receive_window(const struct session *session, unsigned int window)
@@ -99,8 +99,8 @@ static void receive_window(const struct session *session, unsigned int window)
 
 		endpoint_post_recv(ep, &(struct ibv_recv_wr){ i, NULL, &sge, 1 });
 	}
-	meeting_barrier();
-	meeting_barrier();
+	oob_barrier();
+	oob_barrier();
 	for (unsigned int i = 0; i < receives; i++)
 		check_eq(cq_expect(ep->qp->recv_cq, i, IBV_WC_SUCCESS).byte_len, MESSAGE_SIZE);
 	check_eq(*counts(session), (window + 1) * WINDOW_MESSAGES);
@@ -113,34 +113,34 @@ static void arrives_exactly_once(struct rig *rig)
 	struct session session = open_session(rig);
 	uint64_t start;
 
-	for (size_t i = 0; meeting_server && i < ARRAY_SIZE(faults); i++)
+	for (size_t i = 0; oob_server && i < ARRAY_SIZE(faults); i++)
 		lab_spoil_wire(faults[i], 1);
 
 	start = now_ms();
 	for (unsigned int window = 0; window < windows; window++) {
 		doing("window %u", window);
-		if (meeting_server)
+		if (oob_server)
 			send_window(&session, window);
 		else
 			receive_window(&session, window);
 	}
 	note("%u MiB in %" PRIu64 " ms", windows * (WINDOW / MIB), now_ms() - start);
 	cq_expect_empty(session.ep->qp->recv_cq);
-	meeting_barrier();
+	oob_barrier();
 }
 
 static void silence_exhausts_the_retries(struct rig *rig)
 {
 	struct session session = open_session(rig);
 
-	if (meeting_server) {
+	if (oob_server) {
 		lab_spoil_wire("loss", 100);
 		post_message(&session, 0, 0);
 		cq_expect(session.ep->qp->send_cq, 0, IBV_WC_RETRY_EXC_ERR);
 		cq_expect(session.ep->qp->send_cq, 1, IBV_WC_WR_FLUSH_ERR);
 		endpoint_await_state(session.ep, IBV_QPS_ERR);
 	}
-	meeting_barrier();
+	oob_barrier();
 }
 
 static const struct test_case cases[] = {
@@ -150,8 +150,8 @@ static const struct test_case cases[] = {
 };
 
 static const struct test_option options[] = {
-	MEETING_CONNECT_OPTION,
-	MEETING_PORT_OPTION,
+	OOB_CONNECT_OPTION,
+	OOB_PORT_OPTION,
 	{ "mib", "NUMBER", "how much to send (default: 64)", &mib_text },
 	{},
 };
@@ -163,5 +163,5 @@ const struct test_program program = {
 	.cases = cases,
 	.options = options,
 	.prepare = prepare,
-	.before_case = meeting_open,
+	.before_case = oob_open,
 };

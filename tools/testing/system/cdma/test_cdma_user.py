@@ -1,25 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """CDMA from userspace: the libraries, the common selftests, and traffic between two guests."""
 
-import pytest
 
-import ktap
-from harness import Suite, lab, suite_tests
+from harness import Suite, suite_tests
 from installing import in_root
 from kselftest import COMMON, KVERBS, NO_SRQ, NO_TYPE, NO_WINDOWS, Selftests, rdma
-
-LOGIC = """
-    cleaning_every_arrangement random_histories request_formats bad_requests_post_nothing
-    whole_record_is_written no_status_loses_a_completion user_data_is_not_followed
-    impossible_entries_fail_one_poll flush_done_is_passed_over arming rubbish
-""".split()
-
-
-def test_rings_on_a_stand_in_device():
-    run = lab("exec", "--distro", "debian13", "make", "-sC", "tools/testing/unit/cdma", "O=/tmp/out")
-    assert run.status == 0, run.stdout + run.stderr
-    assert [case.name for case in ktap.parse(run.stdout.splitlines()).cases if case.ok] == LOGIC
-
 
 CALLS = """
     alloc_queue cas create_context delete_context faa free_device_list free_queue get_device_by_eid

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The ionic provider: its build, its logic on a stand-in device, and its selftests in guests."""
+"""The ionic provider: its build, and its selftests in guests."""
 
 import shlex
 from functools import partial
@@ -7,8 +7,7 @@ from functools import partial
 import pytest
 
 import installing
-import ktap
-from harness import Suite, lab, suite_tests
+from harness import Suite, suite_tests
 from installing import SOURCE
 
 MULTIARCH = "/usr/lib/x86_64-linux-gnu"
@@ -134,25 +133,6 @@ def test_what_is_wrong_is_named(setup, message):
     run = in_root(f"{setup}\nmake install-user")
     assert run.status
     assert message in run.stderr
-
-
-LOGIC = """
-    random_histories deepest_queue sizes_past_the_limits bad_requests_post_nothing reserve
-    slot_that_the_device_owns receives_out_of_order impossible_entries_fail_one_poll
-    entries_for_another_cq_are_ignored rubbish unusable_devices impossible_qp_responses threads
-""".split()
-
-
-@pytest.mark.parametrize(
-    ("distro", "seed"),
-    [("debian13", 1), pytest.param("debian12", 2, marks=pytest.mark.full)],
-)
-def test_logic_on_a_stand_in_device(distro, seed):
-    settings = ["O=/tmp/out", f"RDMA_CORE={SOURCE}", f"SEED={seed}"]
-    run = lab("exec", "--distro", distro, "make", "-sj2", "-C", "tools/testing/unit/ionic", *settings)
-    assert run.status == 0, run.stdout + run.stderr
-    cases = ktap.parse(run.stdout.splitlines()).cases
-    assert [case.name for case in cases if case.ok] == LOGIC
 
 
 def variants(name, kinds):

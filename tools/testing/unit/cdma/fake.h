@@ -5,6 +5,7 @@
 
 #include "cdma/libcdma/native.h"
 #include "check.h"
+#include "unit.h"
 #include "util.h"
 
 #define FAKE_FLUSH_DONE 0x80
@@ -26,9 +27,5 @@ void fake_complete(struct fake_jfc *fake, uint32_t id, uint32_t block, uint32_t 
 uint32_t fake_doorbell(const struct cdma_jfs *jfs);
 /* Word @n of the request that starts at block @start. */
 uint32_t fake_word(const struct cdma_jfs *jfs, uint32_t start, uint32_t n);
-
-/* history.c */
-void cleaning_every_arrangement(void);
-void random_histories(void);
 
 #endif

@@ -171,7 +171,7 @@ static void complete_one(struct sender *sender)
 }
 
 /* Every number of pending entries at every place on two laps, of which none, some or all go. */
-void cleaning_every_arrangement(void)
+static void cleaning_every_arrangement(void)
 {
 	open_all(2, 64, 64);
 	senders[0].jfs.max_requests = senders[1].jfs.max_requests = BLOCKS;
@@ -196,7 +196,7 @@ void cleaning_every_arrangement(void)
 	close_all(2);
 }
 
-void random_histories(void)
+static void random_histories(void)
 {
 	for (int history = 0; history < 200; history++) {
 		uint32_t count = random_between(1, SENDERS), polling = random_between(1, 12);
@@ -224,3 +224,10 @@ void random_histories(void)
 		close_all(count);
 	}
 }
+
+static const struct unit_test tests[] = {
+	TEST(cleaning_every_arrangement, 1),
+	TEST(random_histories, 1),
+	{},
+};
+TEST_SUITE(tests);

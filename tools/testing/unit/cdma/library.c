@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* libcdma's requests and records bit by bit, and what it makes of a device that lies. */
-#include <stdio.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 
 #include "fake.h"
 
 #define JFS_ID 0x5abcd
-#define CASE_SECONDS 300
 
 static struct context context = { .caps.max_msg_size = UINT64_MAX };
 static struct queue queue = { .public.ctx = &context.public, .tpn = 0xabcdef, .remote_eid = 0x777 };
@@ -24,8 +21,9 @@ static struct dma_seg remote = {
 	.token_value_valid = true,
 };
 
-static void open_queue(void)
+void unit_setup(uint64_t seed)
 {
+	random_seed(seed);
 	queue.flags = CDMA_SQE_SIGNALED | CDMA_SQE_FENCE;
 	fake_jfc_open(&fake, &queue.jfc, 64, 64, 0);
 	fake_jfs_open(&queue.jfs, JFS_ID, 64, 64, 0);
@@ -284,44 +282,16 @@ static void rubbish(void)
 	check(queue.jfs.consumer > 1000);
 }
 
-#define CASE(function) { #function, function }
-
-static const struct {
-	const char *name;
-	void (*run)(void);
-} cases[] = {
-	CASE(cleaning_every_arrangement),
-	CASE(random_histories),
-	CASE(request_formats),
-	CASE(bad_requests_post_nothing),
-	CASE(whole_record_is_written),
-	CASE(no_status_loses_a_completion),
-	CASE(user_data_is_not_followed),
-	CASE(impossible_entries_fail_one_poll),
-	CASE(flush_done_is_passed_over),
-	CASE(arming),
-	CASE(rubbish),
+static const struct unit_test tests[] = {
+	TEST(request_formats, 1),
+	TEST(bad_requests_post_nothing, 1),
+	TEST(whole_record_is_written, 1),
+	TEST(no_status_loses_a_completion, 1),
+	TEST(user_data_is_not_followed, 1),
+	TEST(impossible_entries_fail_one_poll, 1),
+	TEST(flush_done_is_passed_over, 1),
+	TEST(arming, 1),
+	TEST(rubbish, 1),
+	{},
 };
-
-int main(int argc, char **argv)
-{
-	bool failed = false;
-
-	setlinebuf(stdout);
-	printf("KTAP version 1\n1..%zu\n", ARRAY_SIZE(cases));
-	random_seed(argc > 1 ? strtoull(argv[1], NULL, 0) : 1);
-	open_queue();
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		int status;
-
-		if (!fork()) {
-			alarm(CASE_SECONDS);
-			cases[i].run();
-			return EXIT_SUCCESS;
-		}
-		check(wait(&status) > 0);
-		printf("%s %zu %s\n", status ? "not ok" : "ok", i + 1, cases[i].name);
-		failed |= status;
-	}
-	return failed;
-}
+TEST_SUITE(tests);

@@ -38,6 +38,12 @@ void fake_reset(void)
 	};
 }
 
+void unit_setup(uint64_t seed)
+{
+	random_seed(seed);
+	fake_reset();
+}
+
 bool fake_open(void)
 {
 	static struct verbs_device device = { .ops = &verbs_provider_weft_ionic, .refcount = 1 };

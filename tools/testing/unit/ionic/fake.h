@@ -10,6 +10,7 @@
 #include "ionic_dv.h"
 
 #include "check.h"
+#include "unit.h"
 #include "util.h"
 
 #define FAKE_QPS 8
@@ -85,8 +86,5 @@ void qp_move(struct ibv_qp *qp, enum ibv_qp_state state);
 /* In RTS, with ibv_wr_*() calls. Returns NULL, with errno set, if it is refused. */
 struct ibv_qp *qp_open(struct ibv_pd *pd, enum ibv_qp_type type, struct ibv_cq *send_cq,
 		       struct ibv_cq *recv_cq, struct ibv_qp_cap *cap);
-
-/* history.c */
-void random_histories(void);
 
 #endif

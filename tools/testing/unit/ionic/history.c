@@ -490,7 +490,7 @@ static void play(int number)
 	fake_close();
 }
 
-void random_histories(void)
+static void random_histories(void)
 {
 	for (int i = 0; i < HISTORIES; i++)
 		play(i);
@@ -500,3 +500,9 @@ void random_histories(void)
 	check(seen.successes && seen.errors && seen.flushes && seen.full_queues &&
 	      seen.full_rings && seen.revivals);
 }
+
+static const struct unit_test tests[] = {
+	TEST(random_histories, 1),
+	{},
+};
+TEST_SUITE(tests);

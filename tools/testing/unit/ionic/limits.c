@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Cases that random histories do not reach: limits, threads, and a device or kernel that lies. */
 #include <sched.h>
-#include <stdio.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "request.h"
@@ -442,48 +440,19 @@ static void threads(void)
 	close_qp();
 }
 
-#define CASE(function) { #function, function }
-#define CASE_SECONDS 300
-
-static const struct {
-	const char *name;
-	void (*run)(void);
-} cases[] = {
-	CASE(random_histories),
-	CASE(deepest_queue),
-	CASE(sizes_past_the_limits),
-	CASE(bad_requests_post_nothing),
-	CASE(reserve),
-	CASE(slot_that_the_device_owns),
-	CASE(receives_out_of_order),
-	CASE(impossible_entries_fail_one_poll),
-	CASE(entries_for_another_cq_are_ignored),
-	CASE(rubbish),
-	CASE(unusable_devices),
-	CASE(impossible_qp_responses),
-	CASE(threads),
+static const struct unit_test tests[] = {
+	TEST(deepest_queue, 1),
+	TEST(sizes_past_the_limits, 1),
+	TEST(bad_requests_post_nothing, 1),
+	TEST(reserve, 1),
+	TEST(slot_that_the_device_owns, 1),
+	TEST(receives_out_of_order, 1),
+	TEST(impossible_entries_fail_one_poll, 1),
+	TEST(entries_for_another_cq_are_ignored, 1),
+	TEST(rubbish, 1),
+	TEST(unusable_devices, 1),
+	TEST(impossible_qp_responses, 1),
+	TEST(threads, 1),
+	{},
 };
-
-int main(int argc, char **argv)
-{
-	int failures = 0;
-
-	setlinebuf(stdout);
-	printf("KTAP version 1\n1..%zu\n", ARRAY_SIZE(cases));
-	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		pid_t child = fork();
-		int status;
-
-		if (!child) {
-			alarm(CASE_SECONDS);
-			random_seed(argc > 1 ? strtoull(argv[1], NULL, 0) : 1);
-			fake_reset();
-			cases[i].run();
-			return 0;
-		}
-		check_eq(waitpid(child, &status, 0), child);
-		printf("%sok %zu %s\n", status ? "not " : "", i + 1, cases[i].name);
-		failures += !!status;
-	}
-	return !!failures;
-}
+TEST_SUITE(tests);

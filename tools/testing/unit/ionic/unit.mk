@@ -1,23 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# make [O=OUTDIR] [RDMA_CORE=SOURCE] [SEED=N]
-#
-# Builds the ionic provider with sanitizers on a stand-in for the kernel and the device, and runs
-# its tests. They need no adapter and no guest.
+# The ionic provider on a fake kernel and device. It needs rdma-core's source, as its build does.
 
-O ?= ../../../../build/provider-test
-SEED ?= 1
-SANITIZE ?= address,undefined
-flags := -O1 -g -fsanitize=$(SANITIZE) -fno-sanitize-recover=all
+ionic_SOURCES := $(CHECKS) $(SELFTESTS)/ionic/provider_verbs.c $(wildcard $(TOOLS)/lib/ionic/*.c)
+ionic_CFLAGS := -D_FILE_OFFSET_BITS=64 -Iionic/include -I$(SELFTESTS)/ionic -I$(TOOLS)/lib/ionic \
+	-iquote $(TOOLS)/lib -isystem $(O)/ionic/verbs
+ionic_LIBS := -libverbs -pthread
+ionic_NEEDS := $(O)/ionic/verbs/config.mk
 
-sources := $(wildcard *.c) $(addprefix ../../selftests/,lib/check.c lib/util.c ionic/provider_verbs.c)
-
-.PHONY: check
-check:
-	@$(MAKE) -sf ../../../lib/Makefile O=$(O) W=1 CFLAGS='$(flags)' GOAL=objects \
-		CPPFLAGS=-Itools/testing/unit/ionic/include >&2
-	$(CC) -std=gnu11 -Wall -Wextra -Werror -Wno-unused-parameter -Wshadow -Wmissing-prototypes \
-		-fno-strict-aliasing -D_GNU_SOURCE $(flags) -Iinclude -I../../selftests/lib -I../../selftests/ionic \
-		-I../../../lib/ionic -iquote ../../../lib -I../../../include -I../../../../include -isystem $(O)/verbs \
-		-o $(O)/provider-test $(sources) $(O)/obj/lib/ionic/*.o -libverbs -pthread
-	$(O)/provider-test $(SEED)
+# It is rewritten only when rdma-core has changed.
+$(ionic_NEEDS): FORCE
+	@mkdir -p $(O)/ionic
+	CC='$(CC)' sh $(TOOLS)/lib/verbs/configure $(O)/ionic

@@ -1,47 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* weft-sim-test [SEED [CASE]] */
-#include <stdio.h>
-#include <sys/wait.h>
-#include <unistd.h>
+/* weft-NAME-test [--list | SEED [PATTERN]] */
+#include <err.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "test.h"
+#include "ktap.h"
+#include "unit.h"
 
-#define ROUND_SECONDS 60
+#define CASE_TIMEOUT_S 300
 
-/* A process for each case, so that one that crashes or leaks is the one that fails. */
-static bool passes(const struct test *test, u64 seed)
+static uint64_t first_seed = 1;
+
+static void run_rounds(const char *name, const void *data)
 {
-	int status;
+	const struct unit_test *test = data;
 
-	fflush(stdout);
-	if (!fork()) {
-		for (unsigned int round = 0; round < test->rounds; round++) {
-			alarm(ROUND_SECONDS);
-			random_start(seed + round, NULL, 0);
-			test->run();
-		}
-		exit(EXIT_SUCCESS);
+	if (!test->rounds)
+		errx(VERDICT_FAIL, "%s has no rounds", name);
+	for (unsigned int round = 0; round < test->rounds; round++) {
+		unit_setup(first_seed + round);
+		test->run();
 	}
-	return wait(&status) > 0 && !status;
+}
+
+static bool parse_seed(const char *text)
+{
+	char *end;
+
+	errno = 0;
+	first_seed = strtoull(text, &end, 0);
+	return !errno && end != text && !*end;
 }
 
 int main(int argc, char **argv)
 {
-	unsigned int count = 0, failures = 0;
-	u64 seed = argc > 1 ? strtoull(argv[1], NULL, 0) : 1;
+	static struct ktap_plan plan = { .timeout_s = CASE_TIMEOUT_S, .run = run_rounds };
+	bool list = argc == 2 && !strcmp(argv[1], "--list");
 
-	puts("KTAP version 1");
-	for (const struct test *const *suite = suites; *suite; suite++) {
-		for (const struct test *test = *suite; test->name; test++) {
-			bool ok;
+	if (argc > 3 || (argc > 1 && !list && !parse_seed(argv[1])))
+		errx(EXIT_USAGE, "the arguments are --list, or SEED [PATTERN]");
+	if (argc == 3)
+		plan.pattern = argv[2];
 
-			if (argc > 2 && strcmp(argv[2], test->name))
-				continue;
-			ok = passes(test, seed);
-			failures += !ok;
-			printf("%s %u %s\n", ok ? "ok" : "not ok", ++count, test->name);
-		}
-	}
-	printf("1..%u\n", count);
-	return failures || !count ? EXIT_FAILURE : EXIT_SUCCESS;
+	for (const struct unit_suite *suite = unit_suites; suite; suite = suite->next)
+		for (const struct unit_test *test = suite->tests; test->name; test++)
+			ktap_add(&plan, test->name, "", test, sizeof(*test));
+	return list ? ktap_list(&plan) : ktap_run(&plan);
 }

@@ -560,7 +560,7 @@ static void arbel_takes_any_packet(void)
 	expect_violation(NULL);
 }
 
-const struct test arbel_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(arbel_reports_bad_commands, 1),
 	TEST(arbel_reports_bad_memory, 1),
 	TEST(arbel_reports_bad_registers_and_teardown, 1),
@@ -569,7 +569,8 @@ const struct test arbel_tests[] = {
 	TEST(arbel_completes_commands_by_event, 1),
 	TEST(arbel_stays_dead_until_reset, 1),
 	TEST(arbel_ignores_another_uar, 1),
-	TEST(arbel_blames_no_driver_for_bad_descriptors, 1),
-	TEST(arbel_takes_any_packet, 100),
+	FUZZ_TEST(arbel_blames_no_driver_for_bad_descriptors, 1),
+	FUZZ_TEST(arbel_takes_any_packet, 100),
 	{},
 };
+TEST_SUITE(tests);

@@ -153,10 +153,11 @@ static void cdma_slow_hung_and_dead(void)
 	EXPECT_EQ(side_next_status(), CDMA_SUCCESS);
 }
 
-const struct test cdma_command_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(cdma_bad_contexts, 1),
 	TEST(cdma_bad_objects, 1),
 	TEST(cdma_bad_commands, 1),
 	TEST(cdma_slow_hung_and_dead, 1),
 	{},
 };
+TEST_SUITE(tests);

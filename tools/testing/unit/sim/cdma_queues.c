@@ -295,7 +295,7 @@ static void cdma_rubbish(void)
 	EXPECT(!violation_seen());
 }
 
-const struct test cdma_queue_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(cdma_full_jfc_makes_requests_wait, 6),
 	TEST(cdma_verbs_jfc_overruns, 1),
 	TEST(cdma_verbs_arming, 1),
@@ -305,6 +305,7 @@ const struct test cdma_queue_tests[] = {
 	TEST(cdma_suspend_on_error, 1),
 	TEST(cdma_unparsable_rings, 1),
 	TEST(cdma_direct_sqe, 2),
-	TEST(cdma_rubbish, 20),
+	FUZZ_TEST(cdma_rubbish, 20),
 	{},
 };
+TEST_SUITE(tests);

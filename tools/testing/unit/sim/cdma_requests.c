@@ -337,7 +337,7 @@ static void cdma_verbs_flushes_after_an_error(void)
 	verify();
 }
 
-const struct test cdma_request_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(cdma_random_requests, 8),
 	TEST(cdma_local_errors, 1),
 	TEST(cdma_remote_errors, 1),
@@ -349,3 +349,4 @@ const struct test cdma_request_tests[] = {
 	TEST(cdma_verbs_flushes_after_an_error, 1),
 	{},
 };
+TEST_SUITE(tests);

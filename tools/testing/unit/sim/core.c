@@ -95,9 +95,10 @@ static void mappings_agree_with_a_table(void)
 	EXPECT(!mappings.root);
 }
 
-const struct test core_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(timers_ring_on_time, 10),
 	TEST(sparse_walk_finds_what_was_stored, 5),
 	TEST(mappings_agree_with_a_table, 3),
 	{},
 };
+TEST_SUITE(tests);

@@ -528,7 +528,7 @@ static void bridge_floods_until_it_learns(void)
 	EXPECT_EQ(heard_by(0, 0), 0);
 }
 
-const struct test fabric_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(crcs_match_the_specification, 1),
 	TEST(icrc_covers_all_but_the_variant_bits, 20),
 	TEST(directed_routes_cross_the_switch, 1),
@@ -546,3 +546,4 @@ const struct test fabric_tests[] = {
 	TEST(bridge_floods_until_it_learns, 1),
 	{},
 };
+TEST_SUITE(tests);

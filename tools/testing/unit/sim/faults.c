@@ -145,10 +145,11 @@ static void only_a_card_that_is_cut_off_is_excused(void)
 	expect_violation("register");
 }
 
-const struct test fault_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(each_wire_fault_does_its_own_harm, 1),
 	TEST(removed_card_reads_as_all_ones, 1),
 	TEST(commands_fail_dawdle_and_hang, 1),
 	TEST(only_a_card_that_is_cut_off_is_excused, 1),
 	{},
 };
+TEST_SUITE(tests);

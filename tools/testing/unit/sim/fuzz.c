@@ -5,12 +5,12 @@
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size);
 
-static const struct test *chosen_test(void)
+static const struct unit_test *chosen_test(void)
 {
 	const char *name = getenv("CASE") ?: "";
 
-	for (const struct test *const *suite = suites; *suite; suite++)
-		for (const struct test *test = *suite; test->name; test++)
+	for (const struct unit_suite *suite = unit_suites; suite; suite = suite->next)
+		for (const struct unit_test *test = suite->tests; test->name; test++)
 			if (!strcmp(name, test->name))
 				return test;
 	die_usage("CASE must name a case of weft-sim-test");
@@ -18,9 +18,10 @@ static const struct test *chosen_test(void)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
-	static const struct test *test;
+	static const struct unit_test *test;
 
-	test = test ?: chosen_test();
+	if (!test)
+		test = chosen_test();
 	random_start(1, data, size);
 	test->run();
 	return 0;

@@ -342,7 +342,7 @@ static void hfi_convicts_a_driver(void)
 	}
 }
 
-const struct test hfi_chip_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(hfi_eeprom_holds_the_guid, 1),
 	TEST(hfi_cable_answers_when_present_and_selected, 1),
 	TEST(hfi_reports_another_board, 1),
@@ -353,3 +353,4 @@ const struct test hfi_chip_tests[] = {
 	TEST(hfi_convicts_a_driver, 1),
 	{},
 };
+TEST_SUITE(tests);

@@ -300,7 +300,7 @@ static void hfi_takes_any_packet(void)
 	expect_violation(NULL);
 }
 
-const struct test hfi_receive_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(hfi_splits_headers_from_payload, 3),
 	TEST(hfi_receive_interrupt_must_be_armed, 1),
 	TEST(hfi_full_user_context_drops, 1),
@@ -310,6 +310,7 @@ const struct test hfi_receive_tests[] = {
 	TEST(hfi_flow_suppresses_headers_until_a_packet_is_lost, 1),
 	TEST(hfi_counts_what_it_cannot_deliver, 1),
 	TEST(hfi_maps_qps_to_contexts, 1),
-	TEST(hfi_takes_any_packet, 5),
+	FUZZ_TEST(hfi_takes_any_packet, 5),
 	{},
 };
+TEST_SUITE(tests);

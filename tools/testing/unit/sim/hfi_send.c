@@ -363,18 +363,19 @@ static void hfi_sdma_sends_or_halts(void)
 	}
 }
 
-const struct test hfi_send_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(hfi_pio_takes_stores_in_any_order, 12),
 	TEST(hfi_pio_refuses_disorder, 1),
 	TEST(hfi_disarming_counts_only_a_used_buffer, 1),
 	TEST(hfi_process_cannot_forge_a_header, 1),
 	TEST(hfi_checks_are_only_those_asked_for, 1),
 	TEST(hfi_management_has_its_own_buffer, 1),
-	TEST(hfi_process_may_store_anything, 5),
+	FUZZ_TEST(hfi_process_may_store_anything, 5),
 	TEST(hfi_sdma_gathers_across_wraps, 5),
 	TEST(hfi_sdma_halts_at_a_bad_descriptor, 1),
 	TEST(hfi_sdma_drops_a_bad_packet_and_goes_on, 1),
 	TEST(hfi_sdma_restarts_after_a_stall, 1),
-	TEST(hfi_sdma_sends_or_halts, 100),
+	FUZZ_TEST(hfi_sdma_sends_or_halts, 100),
 	{},
 };
+TEST_SUITE(tests);

@@ -482,7 +482,7 @@ static void ionic_takes_any_ethernet_descriptor(void)
 	DO(HOST_CMD(NOP, header));
 }
 
-const struct test ionic_net_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(ionic_frames_cross_in_pieces, 10),
 	TEST(ionic_drops_what_does_not_fit, 1),
 	TEST(ionic_filters_and_moves_tags, 1),
@@ -491,6 +491,7 @@ const struct test ionic_net_tests[] = {
 	TEST(ionic_firmware_misbehaves_on_request, 1),
 	TEST(ionic_objects_to_bad_commands, 1),
 	TEST(ionic_objects_to_bad_accesses, 1),
-	TEST(ionic_takes_any_ethernet_descriptor, 20),
+	FUZZ_TEST(ionic_takes_any_ethernet_descriptor, 20),
 	{},
 };
+TEST_SUITE(tests);

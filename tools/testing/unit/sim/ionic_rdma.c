@@ -696,7 +696,7 @@ static void ionic_takes_any_packet(void)
 	expect_violation(NULL);
 }
 
-const struct test ionic_rdma_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(ionic_moves_data, 15),
 	TEST(ionic_v1_moves_data, 15),
 	TEST(ionic_registers_4_gib, 1),
@@ -712,7 +712,8 @@ const struct test ionic_rdma_tests[] = {
 	TEST(ionic_doorbell_page_rings_only_its_own, 1),
 	TEST(ionic_express_slot_rings_only_for_itself, 1),
 	TEST(ionic_records_commands_by_name, 1),
-	TEST(ionic_program_cannot_cause_a_violation, 10),
-	TEST(ionic_takes_any_packet, 100),
+	FUZZ_TEST(ionic_program_cannot_cause_a_violation, 10),
+	FUZZ_TEST(ionic_takes_any_packet, 100),
 	{},
 };
+TEST_SUITE(tests);

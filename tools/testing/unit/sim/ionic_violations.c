@@ -391,11 +391,12 @@ static void ionic_survives_random_commands(void)
 	}
 }
 
-const struct test ionic_violation_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(ionic_rdma_mistakes_are_reported, 1),
 	TEST(ionic_rdma_reset_takes_what_no_command_can, 1),
 	TEST(ionic_slow_command_excuses_a_reset, 1),
 	TEST(ionic_hung_firmware_runs_no_command, 1),
-	TEST(ionic_survives_random_commands, 10),
+	FUZZ_TEST(ionic_survives_random_commands, 10),
 	{},
 };
+TEST_SUITE(tests);

@@ -231,7 +231,7 @@ static void pause_lasts_while_a_port_catches_up(void)
 	EXPECT_EQ(heard, 2);
 }
 
-const struct test roce_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(roce_matches_soft_roce, 20),
 	TEST(roce_notices_all_but_the_variant_bits, 1),
 	TEST(roce_survives_a_router_and_padding, 1),
@@ -240,3 +240,4 @@ const struct test roce_tests[] = {
 	TEST(pause_lasts_while_a_port_catches_up, 1),
 	{},
 };
+TEST_SUITE(tests);

@@ -7,13 +7,6 @@
 /* More bytes than these are payload, which would only use the script up. */
 #define LONGEST_SCRIPTED_FILL 64
 
-const struct test *const suites[] = {
-	core_tests,	    transport_tests,   fabric_tests,	      roce_tests,
-	arbel_tests,	    ionic_rdma_tests,  ionic_violation_tests, ionic_net_tests,
-	cdma_request_tests, cdma_queue_tests,  cdma_command_tests,    hfi_chip_tests,
-	hfi_send_tests,	    hfi_receive_tests, fault_tests,	      NULL,
-};
-
 static struct {
 	u64 seed;
 	u64 state;
@@ -24,6 +17,11 @@ static struct {
 void random_start(u64 seed, const u8 *script, size_t len)
 {
 	source = (typeof(source)){ seed, seed, script, len };
+}
+
+void unit_setup(uint64_t seed)
+{
+	random_start(seed, NULL, 0);
 }
 
 bool random_script_ended(void)

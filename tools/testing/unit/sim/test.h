@@ -1,27 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A test runner that prints KTAP, and gives each case a seeded generator and a virtual clock. */
+/* What the simulator's cases have: checks, a seeded generator and a virtual clock. */
 #ifndef WEFT_SIM_TESTS_TEST_H
 #define WEFT_SIM_TESTS_TEST_H
 
 #include "sched.h"
-
-struct test {
-	const char *name;
-	void (*run)(void);
-	unsigned int rounds; /* each with the next seed */
-};
-
-#define TEST(function, rounds) { #function, function, rounds }
-
-extern const struct test transport_tests[], fabric_tests[], core_tests[], arbel_tests[];
-extern const struct test fault_tests[];
-extern const struct test roce_tests[], ionic_net_tests[], ionic_rdma_tests[],
-	ionic_violation_tests[];
-extern const struct test cdma_request_tests[], cdma_queue_tests[], cdma_command_tests[];
-extern const struct test hfi_chip_tests[], hfi_send_tests[], hfi_receive_tests[];
-
-/* All of those, and then NULL. */
-extern const struct test *const suites[];
+#include "unit.h"
 
 __noreturn void test_fail(const char *file, int line, const char *condition, u64 left, u64 right);
 

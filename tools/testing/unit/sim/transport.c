@@ -567,7 +567,7 @@ static void forged_packets_lose_no_request(void)
 	pair_close();
 }
 
-const struct test transport_tests[] = {
+static const struct unit_test tests[] = {
 	TEST(rc_clean, 30),
 	TEST(rc_loss, 60),
 	TEST(rc_duplication, 60),
@@ -587,6 +587,7 @@ const struct test transport_tests[] = {
 	TEST(rc_congestion_holds_read_data_and_timeouts, 1),
 	TEST(uc_loses_only_whole_messages, 20),
 	TEST(ud_checks_key_and_length, 10),
-	TEST(forged_packets_lose_no_request, 200),
+	FUZZ_TEST(forged_packets_lose_no_request, 200),
 	{},
 };
+TEST_SUITE(tests);
