@@ -22,11 +22,13 @@ RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast m
 # A family's tests.mk adds to these. PROGRAMS are installed but not listed, as they need a second
 # host or a script to drive them. A test that has a native library as a prerequisite, such as
 # $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
+# NODE_SOURCES describe device nodes to the PRELOADS, as rdma/preload.h explains.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
 PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation rdma/cost
 PRELOADS := rdma/mutate.so rdma/inspect.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs
+NODE_SOURCES :=
 NATIVE := $(OUT)/native
 
 .DEFAULT_GOAL := all
@@ -49,10 +51,12 @@ $(PROGRAMS:%=$(OUT)/%): %: %.o $(LIBRARY)
 		-Wl$(comma)--disable-new-dtags$(comma)-rpath$(comma)'$$ORIGIN/../native' \
 		-Wl$(comma)-rpath-link$(comma)$(NATIVE))
 
-$(PRELOADS:%=$(OUT)/%): $(OUT)/%.so: %.c
-	@mkdir -p $(@D)
-	$(CC) $(TEST_CFLAGS) -I$(TOP)/tools/include -I$(TOP)/include $(CPPFLAGS) $(CFLAGS) \
-		$(LDFLAGS) -shared -fPIC -o $@ $<
+preload_support := $(patsubst %.c,$(OUT)/%.o,rdma/preload.c $(NODE_SOURCES))
+$(preload_support): TEST_CFLAGS += -fvisibility=hidden -iquote . -I$(TOP)/tools/include -I$(TOP)/include
+$(preload_support) $(PRELOADS:%.so=$(OUT)/%.o): TEST_CFLAGS += -fPIC
+
+$(PRELOADS:%=$(OUT)/%): %.so: %.o $(preload_support)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -o $@ $^
 
 $(NATIVE)/%.so.1: native ;
 native:

@@ -32,7 +32,7 @@ const char *raw_path(const struct rig *rig)
 
 	require_driver(rig, DRIVER_NAME);
 	snprintf(pattern, sizeof(pattern), "%s/device/cdma/cdma!dev.*",
-		 rig->context->device->ibdev_path);
+		 rig->target->device->ibdev_path);
 	check_eq(glob(pattern, 0, NULL, &found), 0);
 	check(asprintf(&path, CDMA_ABI_DIRECTORY "/%s", strrchr(found.gl_pathv[0], '!') + 1) > 0);
 	globfree(&found);

@@ -40,7 +40,7 @@ static void look_for_far(const struct rig *rig, struct ibv_device *device, struc
 
 	if (!other.context)
 		return;
-	if (!strcmp(rig_driver(&other), "weft_hfi"))
+	if (!strcmp(device_driver(device), "weft_hfi"))
 		for (; !ibv_query_port(other.context, other.port_num, &other.port);
 		     other.port_num++)
 			if (other.port.state == IBV_PORT_ACTIVE && other.port.lid != rig->port.lid)

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 
 LISTED += hfi/verbs hfi/unbind
+NODE_SOURCES += hfi/nodes.c
 
 hfi_tests := $(addprefix hfi/,library contexts sdma removal)
 LISTED += $(hfi_tests)

@@ -17,7 +17,7 @@ static int adapter_node(const struct rig *rig)
 {
 	const char *node = getenv("WEFT_NODE"), *first = getenv("WEFT_DEVICE");
 
-	if (!node || !first || strcmp(first, ibv_get_device_name(rig->context->device)))
+	if (!node || !first || strcmp(first, ibv_get_device_name(rig->target->device)))
 		skip("only the first adapter of a lab guest can be given a fault");
 	return atoi(node);
 }

@@ -117,20 +117,43 @@ struct rig *rig_far(struct rig *rig)
 	return far;
 }
 
-const char *rig_driver(const struct rig *rig)
+const char *device_driver(const struct ibv_device *device)
 {
 	char path[PATH_MAX];
 	char *driver;
 
-	snprintf(path, sizeof(path), "%s/device/driver", rig->context->device->ibdev_path);
+	snprintf(path, sizeof(path), "%s/device/driver", device->ibdev_path);
 	driver = realpath(path, NULL);
 	return driver ? basename(driver) : "";
 }
 
 void require_driver(const struct rig *rig, const char *name)
 {
-	if (strcmp(rig_driver(rig), name))
+	if (strcmp(device_driver(rig->target->device), name))
 		skip("the device is not bound to %s", name);
+}
+
+bool rig_has(const struct rig *rig, const char *capability)
+{
+	const char *words = getenv("WEFT_CAPABILITIES"), *described = getenv("WEFT_DEVICE");
+	size_t length;
+
+	if (!words || (described && strcmp(described, ibv_get_device_name(rig->target->device))))
+		skip("WEFT_CAPABILITIES does not describe this device");
+
+	for (; *words; words += length) {
+		words += strspn(words, " ");
+		length = strcspn(words, " ");
+		if (length == strlen(capability) && !strncmp(words, capability, length))
+			return true;
+	}
+	return false;
+}
+
+void require_firmware(const struct rig *rig)
+{
+	if (!rig_has(rig, "firmware"))
+		skip("the device has no firmware");
 }
 
 bool rig_is_roce(const struct rig *rig)

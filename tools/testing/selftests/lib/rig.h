@@ -45,8 +45,16 @@ struct rig *rig_open_another(const struct rig *rig);
 struct rig *rig_far(struct rig *rig);
 
 /* The name of the driver that the device is bound to, or "". */
-const char *rig_driver(const struct rig *rig);
+const char *device_driver(const struct ibv_device *device);
+/* For a family's own tests. One that suits every family asks what the device can do. */
 void require_driver(const struct rig *rig, const char *name);
+
+/*
+ * Whether the device has a capability that verbs cannot tell. $WEFT_CAPABILITIES lists them as
+ * words, for $WEFT_DEVICE if that is set. The case is skipped if nothing describes the device.
+ */
+bool rig_has(const struct rig *rig, const char *capability);
+void require_firmware(const struct rig *rig);
 
 bool rig_is_roce(const struct rig *rig);
 uint32_t rig_mtu(const struct rig *rig);

@@ -30,8 +30,8 @@ struct binding *find_binding(const struct rig *rig)
 	if (!disruption_allowed)
 		skip("takes the device from its users; needs --disruptive");
 
-	binding->driver = rig_driver(rig);
-	snprintf(path, sizeof(path), "%s/device", rig->context->device->ibdev_path);
+	binding->driver = device_driver(rig->target->device);
+	snprintf(path, sizeof(path), "%s/device", rig->target->device->ibdev_path);
 	binding->address = basename(check_ptr(realpath(path, NULL)));
 	binding->bound = true;
 	on_exit(restore_binding, binding);

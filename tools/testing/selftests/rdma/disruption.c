@@ -163,8 +163,7 @@ static void command_without_an_answer(struct rig *rig, const char *fault, const 
 	struct worker worker;
 
 	find_binding(rig);
-	if (!strcmp(rig_driver(rig), "weft_hfi"))
-		skip("the device has no firmware");
+	require_firmware(rig);
 	worker = start_worker(rig);
 	lab_inject(rig, fault, amount);
 	check(!try_cq_create(rig, 1, NULL, 0));
@@ -179,9 +178,10 @@ static void command_never_ends(struct rig *rig)
 /* Just after the driver has given up, and so while it frees what the command names. */
 static void command_ends_late(struct rig *rig)
 {
-	bool patient = !strcmp(rig_driver(rig), "weft_arbel");
+	/* Such a driver waits for 60 s, and the others for 10 s. */
+	const char *delay_ms = rig_has(rig, "long-command-timeout") ? "65000" : "11000";
 
-	command_without_an_answer(rig, "delay", patient ? "65000" : "11000");
+	command_without_an_answer(rig, "delay", delay_ms);
 }
 
 static bool is_bound(const struct binding *binding)
@@ -315,7 +315,7 @@ static void spurious_interrupts(struct rig *rig)
 	transfer_asleep(pair);
 }
 
-/* The other devices' kernel queues are tried instead, since not every provider is ours. */
+/* Where the provider is another project's, the kernel's own queues are tried instead. */
 static void wild_entries(struct rig *rig)
 {
 	struct message *msg;
@@ -323,7 +323,8 @@ static void wild_entries(struct rig *rig)
 	struct pair pair;
 	uint64_t before;
 
-	require_driver(rig, "weft_cdma");
+	if (!rig_has(rig, "poll-reports-bad-cqes"))
+		skip("the provider does not report an impossible completion");
 	pair = pair_open(rig, NULL);
 	msg = messages_create(pair, 1, 9000);
 	lab_inject(rig, "wild", "1");

@@ -16,8 +16,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <uapi/weft/cdma.h>
-#include <uapi/weft/hfi-abi.h>
 #include <unistd.h>
 
 #include "preload.h"
@@ -34,14 +32,14 @@ __attribute__((__constructor__)) static void start(void)
 }
 
 /* A hole of fewer than @width bytes goes unseen. */
-static void inspect(const char *what, unsigned int number, uint64_t address, size_t length,
+static void inspect(const char *what, unsigned int number, const void *address, size_t length,
 		    size_t width)
 {
 	static const char *const poisons[] = { "\x6b\x6b\x6b\x6b", "\xfe\xfe\xfe\xfe" };
 
 	for (size_t at = 0; at + width <= length; at += width) {
 		for (size_t i = 0; i < sizeof(poisons) / sizeof(*poisons); i++) {
-			if (memcmp((void *)address + at, poisons[i], width))
+			if (memcmp(address + at, poisons[i], width))
 				continue;
 			dprintf(log_fd, "%s %#x has unset bytes at %zu\n", what, number, at);
 			return;
@@ -56,13 +54,14 @@ static void inspect_verb(const struct ib_uverbs_ioctl_hdr *header)
 	for (const struct ib_uverbs_attr *attr = header->attrs;
 	     attr < header->attrs + header->num_attrs; attr++)
 		if (attr->flags & UVERBS_ATTR_F_VALID_OUTPUT)
-			inspect("verb", header->object_id << 16 | header->method_id, attr->data,
+			inspect("verb", header->object_id << 16 | header->method_id, (void *)(uintptr_t)attr->data,
 				attr->len, attr->attr_id == UVERBS_ATTR_UHW_OUT ? 2 : 4);
 }
 
 int ioctl(int fd, unsigned long request, ...)
 {
-	const struct cdma_abi_call *call;
+	const struct device_node *node;
+	struct command_buffer payload;
 	void *argument;
 	va_list args;
 	int result;
@@ -70,32 +69,38 @@ int ioctl(int fd, unsigned long request, ...)
 	va_start(args, request);
 	argument = va_arg(args, void *);
 	va_end(args);
-	call = argument;
 
 	result = syscall(SYS_ioctl, fd, request, argument);
 	if (result < 0)
 		return result;
-	if (request == RDMA_VERBS_IOCTL)
+	if (request == RDMA_VERBS_IOCTL) {
 		inspect_verb(argument);
-	else if (request == CDMA_ABI_SYNC)
-		inspect("CDMA command", call->command, call->address, call->length, 4);
-	else if (is_node(fd, "anon_inode:") || is_node(fd, "/dev/cdma"))
-		inspect("ioctl", request, (uintptr_t)argument, _IOC_SIZE(request), 4);
+		return result;
+	}
+
+	node = node_of(fd);
+	payload = node_ioctl_payload(node, request, argument);
+	if (payload.length)
+		inspect("command", payload.command, payload.address, payload.length, 4);
+	else if (node || path_starts_with(fd, "anon_inode:"))
+		inspect("ioctl", request, argument, _IOC_SIZE(request), 4);
 	return result;
 }
 
 ssize_t write(int fd, const void *buffer, size_t length)
 {
 	ssize_t result = syscall(SYS_write, fd, buffer, length);
-	const struct hfi_command *command = buffer;
+	const struct device_node *node;
+	struct command_buffer reply;
 
-	if (result < 0 || !is_node(fd, "/dev/ipath"))
+	if (result < 0)
 		return result;
-	if (command->type == HFI_CMD_START)
-		inspect("ipath command", command->type, command->context.layout,
-			sizeof(struct hfi_context_layout), 2);
-	else if (command->type == HFI_CMD_INFO)
-		inspect("ipath command", command->type, command->address,
-			sizeof(struct hfi_context_info), 2);
+	node = node_of(fd);
+	if (!node || !node->write_reply)
+		return result;
+
+	reply = node->write_reply(buffer);
+	if (reply.length)
+		inspect("written command", reply.command, reply.address, reply.length, 2);
 	return result;
 }

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * A stranger without privileges knows all of another's keys and offsets, and has no use of them.
- * The exception is a remote key of CDMA, where only a wrong one is shown to fail.
+ * The exception is a remote key on a device whose target has no QP: only a wrong key fails there.
  */
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -56,8 +56,8 @@ static void use_keys(struct rig *rig, struct region *victim)
 
 	msg->wr.wr.rdma.remote_addr = victim->base;
 	msg->wr.wr.rdma.rkey = victim->mr->rkey;
-	/* A CDMA target has no QP whose domain could be checked, so its key must be kept secret. */
-	if (!strcmp(rig_driver(rig), "weft_cdma"))
+	/* A target without a QP has no PD to check, so its key must be kept secret. */
+	if (!endpoint_responds(msg->pair.to))
 		msg->wr.wr.rdma.rkey ^= 1U << 31;
 	expect_failure(msg, IBV_WC_REM_ACCESS_ERR);
 

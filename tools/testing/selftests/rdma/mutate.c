@@ -23,12 +23,10 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
-#include <uapi/weft/cdma.h>
 #include <unistd.h>
 
 #include "preload.h"
 
-#define LONGEST_INPUT CDMA_ABI_MAX_LENGTH
 #define MOST_COPIES 64
 
 /* An accepted copy is likely to end the program, which is why most calls are left alone. */
@@ -145,6 +143,17 @@ static struct iovec driver_input(struct ib_uverbs_ioctl_hdr *header)
 	return (struct iovec){};
 }
 
+/* Mostly what the argument points to, if it points to anything, and otherwise the argument. */
+static struct iovec node_input(int fd, unsigned long request, void *argument)
+{
+	const struct device_node *node = node_of(fd);
+	struct command_buffer payload = node_ioctl_payload(node, request, argument);
+
+	if (payload.length && below(4))
+		return (struct iovec){ payload.address, payload.length };
+	return (struct iovec){ argument, node ? _IOC_SIZE(request) : 0 };
+}
+
 int ioctl(int fd, unsigned long request, ...)
 {
 	struct call call = { .number = SYS_ioctl, .fd = fd, .first = request };
@@ -161,35 +170,38 @@ int ioctl(int fd, unsigned long request, ...)
 
 		call.input = driver_input(header);
 		call.header = (struct iovec){ header, header->length };
-	} else if (request == CDMA_ABI_SYNC && below(4)) {
-		const struct cdma_abi_call *command = argument;
-
-		call.input = (struct iovec){ (void *)command->address, command->length };
-	} else if (is_node(fd, "/dev/cdma")) {
-		call.input = (struct iovec){ argument, _IOC_SIZE(request) };
+	} else {
+		call.input = node_input(fd, request, argument);
 	}
 	return attempt(&call);
+}
+
+static bool takes_written_commands(int fd)
+{
+	const struct device_node *node = node_of(fd);
+
+	return node && node->write_reply;
 }
 
 ssize_t write(int fd, const void *buffer, size_t length)
 {
 	uint8_t copy[LONGEST_INPUT];
 
-	if (length > sizeof(copy) || !is_node(fd, "/dev/ipath"))
+	if (length > sizeof(copy) || !takes_written_commands(fd))
 		return syscall(SYS_write, fd, buffer, length);
 	memcpy(copy, buffer, length);
 	return attempt(
 		&(struct call){ SYS_write, fd, (long)copy, length, .input = { copy, length } });
 }
 
-/* Send DMA: one of the pieces, or the list of them. */
+/* Corrupts one of the pieces, or the list of them. */
 ssize_t writev(int fd, const struct iovec *pieces, int count)
 {
 	struct call call = {
 		.number = SYS_writev, .fd = fd, .first = (long)pieces, .second = count
 	};
 
-	if (count > 0 && is_node(fd, "/dev/ipath")) {
+	if (count > 0 && takes_written_commands(fd)) {
 		struct iovec list = { (void *)pieces, count * sizeof(*pieces) };
 		int chosen = below(count + 1);
 
@@ -203,7 +215,7 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
 {
 	size_t page = getpagesize();
 
-	for (unsigned int left = fd >= 0 && is_node(fd, "/dev/") ? copies() : 0; left; left--) {
+	for (unsigned int left = fd >= 0 && path_starts_with(fd, "/dev/") ? copies() : 0; left; left--) {
 		size_t size = below(4) ? length : page * (spoilt(length / page, 8) % 1024);
 		int rights = below(4) ? protection : (int)below(PROT_EXEC << 1);
 		long mapping = syscall(SYS_mmap, NULL, size, rights, flags & ~MAP_FIXED, fd,

@@ -173,9 +173,9 @@ static void arm_command(const struct rig *rig, unsigned int nth)
 {
 	char text[16];
 
-	if (!strcmp(rig_driver(rig), "weft_hfi"))
-		skip("the device has no firmware");
-	refusals = refusals ?: lab_census(rig).refused;
+	require_firmware(rig);
+	if (!refusals)
+		refusals = lab_census(rig).refused;
 	snprintf(text, sizeof(text), "%u", nth);
 	lab_inject(rig, "refuse", text);
 }
