@@ -46,7 +46,7 @@ static void not_inherited(struct rig *rig)
 
 	check_ok(mincore(queue->page, page_size(), &resident));
 	check_err(madvise(queue->page, page_size(), MADV_DOFORK), EINVAL);
-	if (!fork_apart()) {
+	if (!rig_close_and_fork(rig)) {
 		check_err(mincore(queue->page, page_size(), &resident), ENOMEM);
 		check_err(mincore(queue->raw->arm_page, page_size(), &resident), ENOMEM);
 		exit(VERDICT_PASS);

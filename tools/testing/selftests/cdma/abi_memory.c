@@ -366,7 +366,7 @@ static void child_has_no_use_of_the_tid(struct rig *rig)
 	int status;
 
 	check_ok(segment_unregister(remote));
-	if (!fork_apart()) {
+	if (!rig_close_and_fork(rig)) {
 		check_err(raw_ioctl(remote->raw->ummu, CDMA_UMMU_GRANT, &remote->grant), ENOENT);
 		check_err(raw_ioctl(remote->raw->ummu, CDMA_UMMU_FREE_TID, &remote->grant.tid),
 			  ENOENT);

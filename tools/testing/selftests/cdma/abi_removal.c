@@ -47,7 +47,7 @@ static void killed_with_requests_in_flight(struct rig *rig)
 		pid_t pid;
 
 		memset(pair.remote->bytes, 0, LENGTH);
-		pid = fork_apart();
+		pid = rig_close_and_fork(rig);
 		if (!pid) {
 			struct raw_pair busy = busy_pair(raw_open(rig), pair.remote);
 
@@ -69,14 +69,15 @@ static void killed_with_requests_in_flight(struct rig *rig)
 }
 
 /* A process that waits on a JFCE for ever, and succeeds if that ends with ENODEV. */
-static pid_t start_sleeper(struct raw *raw)
+static pid_t start_sleeper(struct rig *rig, struct raw *raw)
 {
 	struct cdma_abi_wait wait = { .in = { 1, -1 } };
 	int jfce = queue_open(raw)->jfce.out.fd;
-	pid_t pid = fork_apart();
+	pid_t pid = rig_close_and_fork(rig);
 
 	if (!pid)
 		_exit(raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, &wait) != ENODEV);
+	await_asleep(pid);
 	return pid;
 }
 
@@ -85,15 +86,13 @@ static void expect_gone(struct raw_pair pair, pid_t sleeper)
 	struct raw *raw = pair.queue->raw;
 	struct pollfd watch = { .fd = raw->context.out.async_fd, .events = POLLIN };
 	struct cdma_abi_query_device query;
-	int status;
 
 	raw_expect_event(pair.remote->raw, CDMA_ABI_EVENT_DEVICE_GONE, 0);
 	raw_expect_event(raw, CDMA_ABI_EVENT_DEVICE_GONE, 0);
 	raw_expect_event(raw, CDMA_ABI_EVENT_DEVICE_GONE, 0);
 	check_eq(poll(&watch, 1, 0), 1);
 	check_eq(watch.revents, POLLIN);
-	check_eq(waitpid(sleeper, &status, 0), sleeper);
-	check_eq(status, 0);
+	await_child(sleeper);
 
 	check_eq(pinned_kib(), 0);
 	check_err(CALL(raw->fd, QUERY_DEVICE, query), ENODEV);
@@ -128,7 +127,7 @@ static void unbind_with_native_context_open(struct rig *rig)
 	const char *path = raw_path(rig);
 	struct binding *binding = find_binding(rig);
 	struct raw_pair pair = busy_pair(raw_open(rig), segment_open(raw_open(rig), LENGTH));
-	pid_t sleeper = start_sleeper(pair.queue->raw);
+	pid_t sleeper = start_sleeper(rig, pair.queue->raw);
 
 	check(reaches_device(pair.queue->page) && reaches_device(pair.queue->raw->arm_page));
 	unbind_promptly(binding);
@@ -192,7 +191,7 @@ static void unbind_while_contexts_come_and_go(struct rig *rig)
 
 	check(churn != MAP_FAILED);
 	for (int i = 0; i < CHURNERS; i++)
-		if (!fork_apart())
+		if (!rig_close_and_fork(rig))
 			churn_contexts(path, churn);
 	for (int round = 0; round < 5; round++) {
 		unsigned int lives = churn->lives + random_between(2 * CHURNERS, 20);
@@ -225,7 +224,8 @@ static void death_with_context_open(struct rig *rig)
 	if (!kill_command)
 		skip("needs --kill-with");
 	pair = busy_pair(raw_open(rig), segment_open(raw_open(rig), LENGTH));
-	sleeper = start_sleeper(pair.queue->raw);
+	sleeper = start_sleeper(rig, pair.queue->raw);
+	rig = rig_open_another(rig);
 	check_eq(system(kill_command), 0);
 	rig_expect_event(rig, IBV_EVENT_DEVICE_FATAL, NULL);
 	expect_gone(pair, sleeper);
@@ -242,7 +242,7 @@ static void segment_that_is_not_given_back(struct rig *rig)
 	if (!hang_command)
 		skip("needs --hang-with");
 	pair = busy_pair(raw_open(rig), segment_open(raw_open(rig), LENGTH));
-	sleeper = start_sleeper(pair.queue->raw);
+	sleeper = start_sleeper(rig, pair.queue->raw);
 	check_eq(system(hang_command), 0);
 	check_ok(segment_unregister(pair.remote));
 	*pair.queue->doorbell = htole32(pair.queue->cqe_count);

@@ -182,10 +182,8 @@ static void local_memory_must_be_the_contexts(struct rig *rig)
 static void parent_and_child(struct rig *rig)
 {
 	struct loop loop = loop_open(rig, 1, true);
-	pid_t child = fork();
-	int status;
+	pid_t child = rig_close_and_fork(rig);
 
-	check(child >= 0);
 	if (!child) {
 		check_eq(ummu_free_tid(loop.context->tid), -ENOENT);
 		loop = loop_open(rig, 1, true);
@@ -193,8 +191,7 @@ static void parent_and_child(struct rig *rig)
 		_exit(EXIT_SUCCESS);
 	}
 	loop_exercise(&loop);
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
+	await_child(child);
 	loop_exercise(&loop);
 }
 

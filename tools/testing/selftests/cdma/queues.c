@@ -124,7 +124,7 @@ static void expect_timeout(struct dma_queue *queue, int timeout_ms)
 
 static void *post_later(void *loop)
 {
-	sleep_ms(QUIET_MS);
+	await_asleep(getpid());
 	loop_post(loop, 0, 100);
 	return NULL;
 }

@@ -254,18 +254,25 @@ static void poll_any(struct rig *rig)
 	struct hfi_user_header header = raw_header(from, to, 0);
 
 	for (int round = 0; round < 3; round++) {
+		pid_t sender;
+
 		check(!wait_readable(to->fd, 0));
 		/* A child sends, so that this process is asleep by then. It has no mappings. */
-		if (!fork()) {
-			sleep_ms(QUIET_MS);
-			raw_send(raw_open(near(rig)), &header, NULL, 0);
-			sleep_ms(QUIET_MS);
-			_exit(0);
+		sender = fork_child();
+		if (!sender) {
+			struct raw *own = raw_open(near(rig));
+
+			await_asleep(getppid());
+			raw_send(own, &header, NULL, 0);
+			/* Closing the context could abort the packet. */
+			for (;;)
+				pause();
 		}
 		check(wait_readable(to->fd, PATIENCE_MS));
 		check(wait_readable(to->fd, 0));
 		check_eq(raw_receive(to).header.psm_last, header.psm_last);
-		check(wait(NULL) > 0);
+		check_ok(kill(sender, SIGKILL));
+		check_eq(waitpid(sender, NULL, 0), sender);
 	}
 }
 

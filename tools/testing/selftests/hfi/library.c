@@ -238,7 +238,7 @@ static void killed_in_mid_packet(struct rig *rig)
 		pid_t pid;
 
 		check_ok(pipe(ends));
-		pid = fork();
+		pid = fork_child();
 		if (!pid)
 			die_in_mid_packet(rig, to, stops[i], ends[1]);
 		check_eq(waitpid(pid, &status, 0), pid);

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <poll.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 
 #include "raw.h"
@@ -107,10 +109,13 @@ static void link_loss(struct rig *rig)
 	check(!strcmp(raw_receive(to).payload, "payload"));
 }
 
+static atomic_int sleeper_tid;
+
 static void *wait_for_packet(void *hfi)
 {
 	struct weft_hfi_envelope envelope;
 
+	sleeper_tid = syscall(SYS_gettid);
 	check_err(weft_hfi_receive(hfi, &envelope, NULL, 0, WEFT_HFI_FOREVER), EIO);
 	return NULL;
 }
@@ -148,6 +153,9 @@ static void unbind_under_load(struct rig *rig)
 	raw_exercise(sink, old[0]);
 	start_flood(&flood, rig, old[0], sink);
 	check_ok(pthread_create(&sleeper, NULL, wait_for_packet, hfi));
+	for (struct waiter waiter = {}; !sleeper_tid;)
+		check(keep_waiting(&waiter));
+	await_asleep(sleeper_tid);
 
 	unbind_promptly(binding);
 

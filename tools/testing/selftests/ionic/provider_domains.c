@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -292,13 +291,9 @@ static void fork_leaves_the_rings(struct rig *rig)
 
 	pair = pair_open(rig, &config);
 	pair_exercise(pair);
-	child = fork();
-	if (!child) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
-		sleep_ms(PATIENCE_MS);
-		_exit(0);
-	}
-	check(child > 0);
+	child = fork_child();
+	while (!child)
+		pause();
 	pair_stream(pair, 100, 5);
 	check_ok(kill(child, SIGKILL));
 	check_eq(waitpid(child, NULL, 0), child);

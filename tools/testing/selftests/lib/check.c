@@ -1,11 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <unistd.h>
+#include <sys/wait.h>
 
 #include "check.h"
 
@@ -116,24 +113,19 @@ void release_all(void)
 		release(newest->object);
 }
 
-pid_t fork_apart(void)
+pid_t fork_child(void)
 {
-	FILE *maps = check_ptr(fopen("/proc/self/maps", "r"));
-	unsigned long start, end;
-	char line[512];
-	pid_t child;
+	pid_t child = ktap_fork();
 
-	while (fgets(line, sizeof(line), maps))
-		if (strstr(line, "/infiniband/uverbs") &&
-		    sscanf(line, "%lx-%lx", &start, &end) == 2)
-			check_ok(madvise((void *)start, end - start, MADV_DONTFORK));
-	fclose(maps);
-
-	child = fork();
-	check(child >= 0);
-	if (!child) {
-		prctl(PR_SET_PDEATHSIG, SIGKILL);
+	if (!child)
 		newest = NULL;
-	}
 	return child;
+}
+
+void await_child(pid_t child)
+{
+	int status;
+
+	check_eq(waitpid(child, &status, 0), child);
+	check_eq(status, 0);
 }

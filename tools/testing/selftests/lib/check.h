@@ -47,8 +47,10 @@ int try_release(void *object);
 void release(void *object);
 void release_all(void);
 
-/* A fork whose child has no part in the parent's objects, and dies with it. */
-pid_t fork_apart(void);
+/* A plain fork. The child dies with its parent, and leaves the parent's objects for it to destroy. */
+pid_t fork_child(void);
+/* Waits for @child, which must exit with 0. */
+void await_child(pid_t child);
 
 /* Zeroed memory that lasts as long as the case. */
 void *zalloc(size_t count, size_t size);

@@ -117,6 +117,17 @@ struct rig *rig_far(struct rig *rig)
 	return far;
 }
 
+pid_t rig_close_and_fork(struct rig *rig)
+{
+	if (rig->context) {
+		release(rig->pd);
+		release(rig->context);
+		rig->pd = NULL;
+		rig->context = NULL;
+	}
+	return fork_child();
+}
+
 const char *device_driver(const struct ibv_device *device)
 {
 	char path[PATH_MAX];

@@ -44,6 +44,17 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 struct rig *rig_open_another(const struct rig *rig);
 struct rig *rig_far(struct rig *rig);
 
+/*
+ * Closes the rig's context, which must hold only its PD, and then forks. The rig still describes
+ * the device, so either process can open it again.
+ *
+ * This is for a child that has no use for its parent's mappings. Where ib_uverbs has a
+ * disassociation_lock, lockdep reports a cycle within that module once a boot has seen both a fork
+ * of a uverbs mapping and the removal of a mapped device, and then checks nothing more.
+ * rdma/disruption has a case that does both on purpose.
+ */
+pid_t rig_close_and_fork(struct rig *rig);
+
 /* The name of the driver that the device is bound to, or "". */
 const char *device_driver(const struct ibv_device *device);
 /* For a family's own tests. One that suits every family asks what the device can do. */

@@ -60,6 +60,48 @@ bool wait_readable(int fd, int timeout_ms)
 	return ready;
 }
 
+static char task_state(pid_t tid)
+{
+	char path[32], line[256];
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", tid);
+	file = check_ptr(fopen(path, "re"));
+	check_ptr(fgets(line, sizeof(line), file));
+	fclose(file);
+	/* The state follows the name, which is in parentheses and may hold any character. */
+	return check_ptr(strrchr(line, ')'))[2];
+}
+
+void await_asleep(pid_t tid)
+{
+	struct waiter waiter = {};
+
+	while (task_state(tid) != 'S')
+		if (!keep_waiting(&waiter))
+			fail("task %d has not begun to wait", tid);
+}
+
+struct gate gate_create(void)
+{
+	struct gate gate;
+
+	check_ok(pipe2(gate.ends, O_CLOEXEC));
+	return gate;
+}
+
+void gate_open(struct gate gate)
+{
+	check_eq(write(gate.ends[1], "", 1), 1);
+}
+
+void gate_wait(struct gate gate)
+{
+	char byte;
+
+	check_eq(read(gate.ends[0], &byte, 1), 1);
+}
+
 void random_seed(uint64_t seed)
 {
 	random_state = seed;

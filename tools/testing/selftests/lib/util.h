@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* How long something that must happen may take.  Generous, for emulated machines. */
 #define PATIENCE_MS 15000
@@ -28,6 +29,18 @@ void sleep_ms(unsigned int ms);
 /* Pause before another look.  @waiter starts zeroed; false means that patience has run out. */
 bool keep_waiting(struct waiter *waiter);
 bool wait_readable(int fd, int timeout_ms);
+
+/* Waits until a process or thread is blocked in the kernel, as it is once its wait has begun. */
+void await_asleep(pid_t tid);
+
+/* Lets one process hold another back until it is ready. It is made before the fork. */
+struct gate {
+	int ends[2];
+};
+
+struct gate gate_create(void);
+void gate_open(struct gate gate);
+void gate_wait(struct gate gate);
 
 void random_seed(uint64_t seed);
 uint64_t random_u64(void);

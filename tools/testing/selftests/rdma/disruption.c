@@ -5,13 +5,14 @@
 #include <linux/pci_regs.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "lab.h"
 #include "message.h"
 #include "runner.h"
 #include "unbind.h"
+#include "uverbs.h"
 
 #define DEVICES "/sys/bus/pci/devices"
 #define IN_FLIGHT 4
@@ -73,32 +74,30 @@ static _Noreturn void work(const struct rig *old, int pipe)
 	_exit(VERDICT_PASS);
 }
 
-/* On return the device has carried checked traffic, and goes on carrying more. */
-static struct worker start_worker(const struct rig *rig)
+/* On return the device has carried checked traffic and goes on carrying more. @rig is a new one. */
+static struct worker start_worker(struct rig *rig)
 {
 	struct worker worker;
 	int ends[2];
 	char ready;
 
 	check_ok(pipe2(ends, O_CLOEXEC));
-	worker = (struct worker){ fork_apart(), ends[0] };
+	worker = (struct worker){ rig_close_and_fork(rig), ends[0] };
 	if (!worker.pid)
 		work(rig, ends[1]);
 	close(ends[1]);
 	check_eq(read(worker.pipe, &ready, 1), 1);
+	*rig = *rig_reopen(rig);
 	return worker;
 }
 
 /* It must have had the event, and have been able to destroy its objects. */
 static void await_worker(struct worker worker, int patience_ms)
 {
-	int status;
-
 	if (!wait_readable(worker.pipe, patience_ms))
 		fail("the program has not heard that its device is gone");
 	close(worker.pipe);
-	check_eq(waitpid(worker.pid, &status, 0), worker.pid);
-	check_eq(status, 0);
+	await_child(worker.pid);
 }
 
 /* The old device stays listed for a moment after its users have been told. */
@@ -142,6 +141,68 @@ static void unbinding(struct rig *rig)
 	note("the unbinds took %" PRIu64 " ms, and at most %" PRIu64 " ms", total / rounds,
 	     longest);
 	check(longest <= slack * PROMPT_UNBIND_MS);
+}
+
+/* The provider keeps its addresses, so the mapping is moved away and then back. */
+static void move_mapping(const struct device_mapping *map)
+{
+	const int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+	void *home = (void *)map->start, *away = map_pages(map->length);
+
+	check(mremap(home, map->length, map->length, flags, away) == away);
+	check(mremap(away, map->length, map->length, flags, home) == home);
+}
+
+/* Unlike a doorbell, the memory that the kernel has put in its place keeps what is written. */
+static void expect_plain_memory(const struct device_mapping *maps, unsigned int count)
+{
+	for (const struct device_mapping *map = maps; map < maps + count; map++) {
+		volatile uint64_t *word = (void *)map->start;
+		uint64_t pattern = random_u64(), old;
+
+		doing("the mapping of offset %#jx", (uintmax_t)map->offset);
+		check_ok(mprotect((void *)map->start, map->length, map->protection | PROT_READ));
+		old = *word;
+		if (!(map->protection & PROT_WRITE))
+			continue;
+		*word = pattern;
+		check_eq(*word, pattern);
+		*word = old;
+	}
+}
+
+/* Each makes new VMAs, which the kernel must find and revoke as it does the original ones. */
+static void unbinding_after_fork_and_mremap(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct pair pair = pair_open(rig, NULL);
+	struct device_mapping maps[MAX_MAPPINGS];
+	unsigned int count = find_mappings(maps);
+	struct gate rebound = gate_create();
+	pid_t child = fork_child();
+
+	if (!child) {
+		gate_wait(rebound);
+		check_eq(find_mappings(maps), count);
+		expect_plain_memory(maps, count);
+		_exit(VERDICT_PASS);
+	}
+	pair_exercise(pair);
+	for (unsigned int i = 0; i < count; i++)
+		move_mapping(&maps[i]);
+	pair_exercise(pair);
+
+	check(unbind_timed(binding) <= slack * PROMPT_UNBIND_MS);
+	rig_expect_event(rig, IBV_EVENT_DEVICE_FATAL, NULL);
+	check_eq(pinned_kib(), 0);
+	check_eq(lab_census(rig).objects, 0);
+	bind_again(binding);
+	pair = pair_open(rig_reopen(rig), NULL);
+
+	gate_open(rebound);
+	await_child(child);
+	expect_plain_memory(maps, count);
+	pair_exercise(pair);
 }
 
 static void firmware_death(struct rig *rig)
@@ -227,15 +288,18 @@ static void function_reset(struct rig *rig)
 static void unbinding_during_a_reset(struct rig *rig)
 {
 	struct binding *binding = find_binding(rig);
-	pid_t resetter = fork_apart();
-	int status;
+	struct gate opened = gate_create();
+	pid_t resetter = rig_close_and_fork(rig);
 
-	if (!resetter)
+	if (!resetter) {
+		gate_wait(opened);
 		_exit(write_file("1", DEVICES "/%s/reset", binding->address));
+	}
+	rig = rig_open_another(rig);
+	gate_open(opened);
 	check(rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, PATIENCE_MS));
 	unbind_timed(binding);
-	check_eq(waitpid(resetter, &status, 0), resetter);
-	check_eq(status, 0);
+	await_child(resetter);
 
 	/* This would fail if a recovery had brought the device back. */
 	sleep_ms(1000);
@@ -318,10 +382,12 @@ static void spurious_interrupts(struct rig *rig)
 /* Where the provider is another project's, the kernel's own queues are tried instead. */
 static void wild_entries(struct rig *rig)
 {
+	struct waiter waiter = {};
 	struct message *msg;
 	struct ibv_wc wc;
 	struct pair pair;
 	uint64_t before;
+	int polled;
 
 	if (!rig_has(rig, "poll-reports-bad-cqes"))
 		skip("the provider does not report an impossible completion");
@@ -329,8 +395,9 @@ static void wild_entries(struct rig *rig)
 	msg = messages_create(pair, 1, 9000);
 	lab_inject(rig, "wild", "1");
 	message_deliver(msg);
-	sleep_ms(QUIET_MS);
-	check_eq(ibv_poll_cq(pair.from->qp->send_cq, 1, &wc), -EPROTO);
+	while (!(polled = ibv_poll_cq(pair.from->qp->send_cq, 1, &wc)))
+		check(keep_waiting(&waiter));
+	check_eq(polled, -EPROTO);
 	message_expect_sent(msg);
 
 	before = lab_census(rig).wild;
@@ -356,9 +423,11 @@ static void garbled_headers(struct rig *rig)
 	region_register(closed, rig->pd, 0, DEFAULT_BUFFER, pair.to->buffer->base,
 			IBV_ACCESS_LOCAL_WRITE);
 	lab_spoil_wire("garble", 20);
-	for (unsigned int round = 0; round < 25 || now_ms() < end; round++) {
+	for (unsigned int round = 0; round < 25 || now_ms() < end || !outcomes[true]; round++) {
 		struct ibv_wc wc;
 
+		/* On a busy host, none of the first rounds may be quick enough to see a message. */
+		check(outcomes[true] || round < 25 || now_ms() < end + PATIENCE_MS);
 		pair_restart(pair);
 		messages_post(msgs, IN_FLIGHT);
 		sleep_ms(5);
@@ -396,6 +465,8 @@ static const struct test_case cases[] = {
 	CASE(function_reset),
 	CASE(unbinding_during_a_reset),
 	CASE_WITH(bus_error, bus_errors, 0),
+	/* Last, as lockdep may turn itself off: see rig_close_and_fork(). */
+	CASE(unbinding_after_fork_and_mremap),
 	{},
 };
 

@@ -4,7 +4,6 @@
  * The exception is a remote key on a device whose target has no QP: only a wrong key fails there.
  */
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "message.h"
@@ -13,21 +12,12 @@
 
 #define LENGTH 64
 
-static void be_a_stranger(const struct rig *rig, void (*attempt)(struct rig *, struct region *),
-			  struct region *victim)
-{
-	pid_t child = fork_apart();
-	int status;
-
-	if (!child) {
-		check_ok(setresuid(NOBODY, NOBODY, NOBODY));
-		attempt(rig_open_another(rig), victim);
-		release_all();
-		_exit(VERDICT_PASS);
-	}
-	check_eq(waitpid(child, &status, 0), child);
-	check_eq(status, 0);
-}
+/* All that there is to know of a region. */
+struct region_keys {
+	uint64_t base;
+	uint32_t lkey;
+	uint32_t rkey;
+};
 
 static void expect_failure(struct message *msg, enum ibv_wc_status status)
 {
@@ -50,27 +40,46 @@ static struct message *proven_message(struct rig *rig)
 	return msg;
 }
 
-static void use_keys(struct rig *rig, struct region *victim)
+static void use_keys(struct rig *rig, const struct region_keys *victim)
 {
 	struct message *msg = proven_message(rig);
 
 	msg->wr.wr.rdma.remote_addr = victim->base;
-	msg->wr.wr.rdma.rkey = victim->mr->rkey;
+	msg->wr.wr.rdma.rkey = victim->rkey;
 	/* A target without a QP has no PD to check, so its key must be kept secret. */
 	if (!endpoint_responds(msg->pair.to))
 		msg->wr.wr.rdma.rkey ^= 1U << 31;
 	expect_failure(msg, IBV_WC_REM_ACCESS_ERR);
 
 	msg = proven_message(rig);
-	*msg->wr.sg_list = (struct ibv_sge){ victim->base, LENGTH, victim->mr->lkey };
+	*msg->wr.sg_list = (struct ibv_sge){ victim->base, LENGTH, victim->lkey };
 	expect_failure(msg, IBV_WC_LOC_PROT_ERR);
 }
 
 static void keys_open_nothing(struct rig *rig)
 {
-	struct region *victim = region_create(rig->pd, DEFAULT_BUFFER, rig_full_access(rig));
+	struct region_keys keys;
+	struct region *victim;
+	pid_t stranger;
+	int ends[2];
 
-	be_a_stranger(rig, use_keys, victim);
+	check_ok(pipe(ends));
+	stranger = rig_close_and_fork(rig);
+	if (!stranger) {
+		/* Its data must differ from the victim's, or a copy would go unseen. */
+		random_seed(random_u64());
+		check_ok(setresuid(NOBODY, NOBODY, NOBODY));
+		check_eq(read(ends[0], &keys, sizeof(keys)), sizeof(keys));
+		use_keys(rig_open_another(rig), &keys);
+		release_all();
+		_exit(VERDICT_PASS);
+	}
+
+	rig = rig_open_another(rig);
+	victim = region_create(rig->pd, DEFAULT_BUFFER, rig_full_access(rig));
+	keys = (struct region_keys){ victim->base, victim->mr->lkey, victim->mr->rkey };
+	check_eq(write(ends[1], &keys, sizeof(keys)), sizeof(keys));
+	await_child(stranger);
 	region_verify(victim);
 }
 

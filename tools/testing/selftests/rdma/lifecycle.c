@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -260,7 +259,6 @@ static _Noreturn void be_victim(struct rig *parent, struct region *region, int l
 	struct offer offer = { .address = endpoint_address(ep) };
 	struct address peer;
 
-	prctl(PR_SET_PDEATHSIG, SIGKILL);
 	region_register(region, rig->pd, 0, region->size, 0, rig_full_access(rig));
 	offer.rkey = region->mr->rkey;
 
@@ -288,12 +286,12 @@ static void exit_with_objects_open(struct rig *rig)
 	check(mem != MAP_FAILED);
 	shared = region_wrap(mem, size);
 	check_ok(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, link));
-	victim = fork();
-	check(victim >= 0);
+	victim = rig_close_and_fork(rig);
 	if (!victim)
 		be_victim(rig, shared, link[1]);
 	close(link[1]);
 
+	rig = rig_open_another(rig);
 	ep = endpoint_create(rig, NULL);
 	ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	ep->attr.retry_cnt = 6;

@@ -366,7 +366,7 @@ static void live(const struct rig *parent)
 
 static pid_t start_living(const struct rig *rig, unsigned int lives)
 {
-	pid_t child = fork_apart();
+	pid_t child = fork_child();
 
 	if (child)
 		return child;
@@ -389,18 +389,16 @@ static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t lif
 	}
 }
 
-static void killed_at_random_moments(struct rig *rig)
+static void kill_and_check_for_leaks(const struct rig *rig)
 {
-	struct pair bystander = pair_open(rig, NULL);
 	struct census baseline;
 	uint64_t start, life_us;
 	unsigned int attempt = 1;
-	int status;
 
 	/* The first life also pays for what is loaded once. */
 	for (int life = 0; life < 2; life++) {
 		start = now_ms();
-		check(waitpid(start_living(rig, 1), &status, 0) > 0 && !status);
+		await_child(start_living(rig, 1));
 	}
 	life_us = 1000 * (now_ms() - start + 1);
 	baseline = lab_census(rig);
@@ -409,6 +407,28 @@ static void killed_at_random_moments(struct rig *rig)
 	kill_in_turn(rig, kills, life_us);
 	while (!back_at_baseline(rig, &baseline, attempt++))
 		kill_in_turn(rig, MIN(kills, KILLS_TO_CONFIRM), life_us);
+}
+
+/* The victims have no use for the bystander's mappings, so a process without any forks them. */
+static void killed_at_random_moments(struct rig *rig)
+{
+	struct gate opened = gate_create();
+	struct pair bystander;
+	pid_t killer;
+
+	/* Outside the lab this skips, which the child could not do for the case. */
+	lab_census(rig);
+	killer = rig_close_and_fork(rig);
+	if (!killer) {
+		gate_wait(opened);
+		kill_and_check_for_leaks(rig);
+		_exit(VERDICT_PASS);
+	}
+
+	rig = rig_open_another(rig);
+	bystander = pair_open(rig, NULL);
+	gate_open(opened);
+	await_child(killer);
 	pair_exercise(bystander);
 	pair_exercise(pair_open(rig, NULL));
 }
