@@ -88,7 +88,7 @@ static void report(void *results, int index, const struct cdma_completion *done)
 	struct ibv_wc *wcs = results;
 
 	wcs[index] = (struct ibv_wc){
-		.wr_id = done->tag,
+		.wr_id = done->wr_id,
 		.status = verbs_status(done->status),
 		.opcode = done->kind,
 		.vendor_err = done->status,

@@ -72,9 +72,12 @@ static int start(struct cdma_qp *qp, struct ibv_pd *pd, struct ibv_qp_init_attr 
 {
 	WEFT_MESSAGE(ib_uverbs_create_qp_resp, cdma_qp_response) response = {};
 	WEFT_MESSAGE(ibv_create_qp, cdma_qp_request) request = {};
-	int error =
-		grant(qp, &to_context(pd->context)->device, &attr.cap) ?: create_staging(qp, pd);
+	int error;
 
+	error = grant(qp, &to_context(pd->context)->device, &attr.cap);
+	if (error)
+		return error;
+	error = create_staging(qp, pd);
 	if (error)
 		return error;
 

@@ -72,7 +72,7 @@ bool hfi_link_is_active(const struct weft_hfi *hfi)
 	return *status_words(hfi) & HFI_STATUS_ACTIVE;
 }
 
-int hfi_attend(struct weft_hfi *hfi)
+int hfi_handle_notices(struct weft_hfi *hfi)
 {
 	const volatile struct hfi_notices *notices = hfi->maps[NOTICES].start;
 	uint64_t events = notices->events;
@@ -220,7 +220,7 @@ void weft_hfi_close(struct weft_hfi *hfi)
 void weft_hfi_query(struct weft_hfi *hfi, struct weft_hfi_info *info)
 {
 	/* If the adapter is gone the last state is all there is, and the next transfer says so. */
-	hfi_attend(hfi);
+	hfi_handle_notices(hfi);
 	*info = hfi->info;
 }
 

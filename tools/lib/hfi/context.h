@@ -48,7 +48,7 @@ static inline int failure(int err)
 }
 
 /* Acts on the driver's notices. Returns -1 with errno set to EIO if the adapter is gone. */
-int hfi_attend(struct weft_hfi *hfi);
+int hfi_handle_notices(struct weft_hfi *hfi);
 
 bool hfi_link_is_active(const struct weft_hfi *hfi);
 /* The two bits that the chip last wrote about one of the context's send buffers. */

@@ -69,24 +69,24 @@ static uint32_t checksum_of(const struct header *header, const void *payload, si
 	return htole32(~add_to_crc(crc, payload, length));
 }
 
-struct patience {
+struct timeout {
 	int timeout_ms;
 	int64_t deadline_ms;
 };
 
 /* Returns the time left as poll() takes it. The clock starts at the first call. */
-static int time_left(struct patience *patience)
+static int time_left(struct timeout *timeout)
 {
 	struct timespec now;
 	int64_t now_ms;
 
-	if (patience->timeout_ms <= 0)
-		return patience->timeout_ms;
+	if (timeout->timeout_ms <= 0)
+		return timeout->timeout_ms;
 	clock_gettime(CLOCK_MONOTONIC, &now);
 	now_ms = (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
-	if (!patience->deadline_ms)
-		patience->deadline_ms = now_ms + patience->timeout_ms + 1;
-	return now_ms < patience->deadline_ms ? patience->deadline_ms - now_ms : 0;
+	if (!timeout->deadline_ms)
+		timeout->deadline_ms = now_ms + timeout->timeout_ms + 1;
+	return now_ms < timeout->deadline_ms ? timeout->deadline_ms - now_ms : 0;
 }
 
 static void *try_buffer(struct weft_hfi *hfi)
@@ -109,7 +109,7 @@ static void *try_buffer(struct weft_hfi *hfi)
 /* No interrupt tells a user of a free buffer, and one comes within microseconds on a live link. */
 static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 {
-	struct patience patience = { timeout_ms, 0 };
+	struct timeout timeout = { timeout_ms, 0 };
 
 	for (;;) {
 		void *buffer;
@@ -121,12 +121,12 @@ static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
 		buffer = try_buffer(hfi);
 		if (buffer)
 			return buffer;
-		if (!time_left(&patience)) {
+		if (!time_left(&timeout)) {
 			errno = EAGAIN;
 			return NULL;
 		}
 		sched_yield();
-		if (hfi_attend(hfi))
+		if (hfi_handle_notices(hfi))
 			return NULL;
 	}
 }
@@ -173,7 +173,7 @@ int weft_hfi_send(struct weft_hfi *hfi, const struct weft_hfi_envelope *envelope
 		return failure(EINVAL);
 	if (length > hfi->info.max_length - extra)
 		return failure(EMSGSIZE);
-	if (hfi_attend(hfi))
+	if (hfi_handle_notices(hfi))
 		return -1;
 	if (hfi->lanes[to->service_level] > FIELD_MAX(HFI_PBC_VL))
 		return failure(ENETUNREACH);
@@ -272,7 +272,7 @@ static bool checksum_holds(const struct packet *packet, const void *payload)
 static uint64_t await_packet(struct weft_hfi *hfi, struct packet *packet, int timeout_ms)
 {
 	struct pollfd wanted = { .fd = hfi->info.fd, .events = POLLIN };
-	struct patience patience = { timeout_ms, 0 };
+	struct timeout timeout = { timeout_ms, 0 };
 
 	for (;;) {
 		uint64_t flags = peek(hfi);
@@ -285,9 +285,9 @@ static uint64_t await_packet(struct weft_hfi *hfi, struct packet *packet, int ti
 			consume(hfi, flags);
 			continue;
 		}
-		if (hfi_attend(hfi))
+		if (hfi_handle_notices(hfi))
 			return 0;
-		left = time_left(&patience);
+		left = time_left(&timeout);
 		if (!left) {
 			errno = EAGAIN;
 			return 0;
@@ -321,7 +321,7 @@ ssize_t weft_hfi_receive(struct weft_hfi *hfi, struct weft_hfi_envelope *envelop
 	consume(hfi, flags);
 
 	/* A removal during the copy would have turned the rest of the payload into zeroes. */
-	if (hfi_attend(hfi))
+	if (hfi_handle_notices(hfi))
 		return -1;
 	return intact ? (ssize_t)packet.length : failure(EBADMSG);
 }

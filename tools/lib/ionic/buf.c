@@ -4,7 +4,7 @@
 
 #include "ionic.h"
 
-/* Maps what the kernel has offered at @offset. Returns NULL and sets errno if it cannot. */
+/* Maps the mmap entry at @offset. Returns NULL and sets errno if it cannot. */
 void *ionic_map_shared(struct ionic_context *context, size_t size, uint64_t offset)
 {
 	void *memory =
@@ -98,10 +98,10 @@ struct ionic_user_ring ionic_ring_describe(const struct ionic_ring *ring)
 }
 
 /* Gives @ring its doorbell, once the kernel has numbered it. */
-void ionic_ring_name(struct ionic_ring *ring, struct ionic_context *context, uint8_t qtype,
-		     uint32_t number)
+void ionic_ring_set_doorbell(struct ionic_ring *ring, struct ionic_context *context, uint8_t qtype,
+			     uint32_t number)
 {
 	ring->doorbell = context->doorbell_page + context->device.doorbell_offset % getpagesize() +
 			 qtype * IONIC_DB_STRIDE;
-	ring->name = FIELD_PREP(IONIC_DB_QID, number);
+	ring->db_qid = FIELD_PREP(IONIC_DB_QID, number);
 }

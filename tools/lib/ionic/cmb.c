@@ -42,7 +42,7 @@ static inline void copy_burst(void *to, const void *from)
 	mmio_memcpy_x64(to, from, BURST);
 }
 
-/* Hands the device the requests from @from up to @to. */
+/* Copies the requests from @from up to @to into controller memory, and rings for them. */
 void ionic_cmb_push(struct ionic_wq *wq, uint32_t from, uint32_t to)
 {
 	const struct ionic_ring *ring = &wq->ring;
@@ -52,17 +52,17 @@ void ionic_cmb_push(struct ionic_wq *wq, uint32_t from, uint32_t to)
 	mmio_wc_start();
 	do {
 		void *slot = ionic_ring_slot(ring, from++);
-		void *twin = wq->cmb + (slot - ring->memory);
+		void *cmb_slot = wq->cmb + (slot - ring->memory);
 
 		for (size_t at = 0; at < last; at += BURST)
-			copy_burst(twin + at, slot + at);
+			copy_burst(cmb_slot + at, slot + at);
 		if (wq->express) {
 			*(__le64 *)(slot + last + BURST - IONIC_EXPRESS_BYTES) =
 				htole64(wq->express | (from & ring->mask));
 			/* The doorbell follows the rest of its slot, and the slots before it. */
 			mmio_flush_writes();
 		}
-		copy_burst(twin + last, slot + last);
+		copy_burst(cmb_slot + last, slot + last);
 	} while (from != to);
 
 	/* Nothing may linger in this processor's buffers, for a doorbell or a poster to overtake. */

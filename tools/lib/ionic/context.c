@@ -51,7 +51,7 @@ static const struct verbs_context_ops ionic_context_ops = {
 };
 
 /* Returns what is wrong with the device, or NULL. */
-static const char *objection(const struct ionic_context_response *device)
+static const char *check_device(const struct ionic_context_response *device)
 {
 	size_t page = getpagesize();
 	size_t room = (page - device->doorbell_offset % page) / IONIC_DB_STRIDE;
@@ -84,7 +84,7 @@ static int start(struct ionic_context *context)
 		return error;
 
 	context->device = response.driver;
-	reason = objection(&context->device);
+	reason = check_device(&context->device);
 	if (reason) {
 		verbs_err(&context->verbs, "cannot use the device: %s\n", reason);
 		return EPROTO;

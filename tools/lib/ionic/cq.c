@@ -1,21 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Completion queues: their rings, their reserve and their doorbells.
+ * Completion queues: their rings, their credits and their doorbells.
  *
- * The device judges overflow by the consumer index that it last heard, and each telling is a
- * write across the bus. A work queue cannot cause more entries than it has requests outstanding,
- * so it books a slot whenever it goes deeper than it ever has. The slots that nobody has booked
- * are the reserve: that many entries can be consumed before the device must be told.
+ * The device detects overflow by the consumer index (CI) that it was last given, and each update
+ * is a write across the bus. To save most of them, each free slot of a ring is a credit. A work
+ * queue cannot cause more entries than it has requests outstanding, so it takes a credit whenever
+ * it goes deeper than it ever has. As many entries as there are credits left can be consumed
+ * before the device needs a new CI.
  */
 #include "ionic.h"
 
 #define MAX_ENTRIES (BIT(IONIC_MAX_DEPTH_SHIFT) - 1 - IONIC_CQ_GRACE)
 
 /*
- * Kept out of the reserve, for a poller that passes its deadline between two looks at it, and as
- * much again for one that has not yet seen a booking shorten it.
+ * Slots that are not credits: for a poller that passes its @ci_limit between two checks, and as
+ * many again for one that has not yet seen a poster lower the limit.
  */
-#define MARGIN (2 * IONIC_DEADLINE_STEP)
+#define MARGIN (2 * IONIC_CI_CHECK_INTERVAL)
 static_assert(MARGIN < IONIC_CQ_GRACE);
 
 static struct ionic_pipe_cq *next_ring(struct ionic_cq *cq, int pipe)
@@ -30,23 +31,23 @@ static struct ionic_pipe_cq *next_ring(struct ionic_cq *cq, int pipe)
 	for (struct ionic_pipe_cq *ring = next_ring(cq, -1); ring; \
 	     ring = next_ring(cq, ring - (cq)->rings))
 
-static void set_deadline(struct ionic_pipe_cq *ring)
+static void set_ci_limit(struct ionic_pipe_cq *ring)
 {
-	atomic_store(&ring->deadline, ring->announced + (ring->reserve > 0 ? ring->reserve : 0));
+	atomic_store(&ring->ci_limit, ring->doorbell_ci + (ring->credits > 0 ? ring->credits : 0));
 }
 
-static void announce_locked(struct ionic_pipe_cq *ring)
+static void update_ci_locked(struct ionic_pipe_cq *ring)
 {
 	uint32_t consumed = atomic_load_explicit(&ring->consumed, memory_order_acquire);
 
-	if (consumed == ring->announced)
+	if (consumed == ring->doorbell_ci)
 		return;
 	/* Our reads of the entries, and any writes, come before the device reuses their slots. */
 	udma_from_device_barrier();
 	udma_to_device_barrier();
 	ionic_ring_doorbell(&ring->ring, IONIC_DB_RING_INDEX, consumed);
-	ring->announced = consumed;
-	set_deadline(ring);
+	ring->doorbell_ci = consumed;
+	set_ci_limit(ring);
 }
 
 static void unlock_doorbells(struct ionic_cq *cq)
@@ -56,21 +57,21 @@ static void unlock_doorbells(struct ionic_cq *cq)
 	pthread_spin_unlock(&cq->side_lock);
 }
 
-void ionic_cq_announce(struct ionic_pipe_cq *ring)
+void ionic_cq_update_ci(struct ionic_pipe_cq *ring)
 {
 	pthread_spin_lock(&ring->cq->side_lock);
-	announce_locked(ring);
+	update_ci_locked(ring);
 	unlock_doorbells(ring->cq);
 }
 
-/* Takes @entries from the reserve before the device can fill them, or returns -@entries. */
-void ionic_cq_book(struct ionic_pipe_cq *ring, int entries)
+/* Takes credits before the device can fill their slots. Negative @entries return them. */
+void ionic_cq_take_credits(struct ionic_pipe_cq *ring, int entries)
 {
 	pthread_spin_lock(&ring->cq->side_lock);
-	ring->reserve -= entries;
-	set_deadline(ring);
-	if (atomic_load(&ring->consumed) - ring->announced > ring->reserve)
-		announce_locked(ring);
+	ring->credits -= entries;
+	set_ci_limit(ring);
+	if (atomic_load(&ring->consumed) - ring->doorbell_ci > ring->credits)
+		update_ci_locked(ring);
 	unlock_doorbells(ring->cq);
 }
 
@@ -82,7 +83,7 @@ int ionic_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 	pthread_spin_lock(&cq->side_lock);
 	for_each_ring(ring, cq) {
 		/* Entries that the device thinks unread would raise the event at once. */
-		announce_locked(ring);
+		update_ci_locked(ring);
 		ionic_ring_doorbell(&ring->ring, which, ++ring->arms[which]);
 	}
 	unlock_doorbells(cq);
@@ -93,7 +94,7 @@ int ionic_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
  * Removes the entries of a queue that the device has stopped using, so that they neither pass for
  * those of the next owner of its number nor take up room. The caller holds the poll_lock.
  */
-void ionic_cq_forget(struct ionic_wq *wq)
+void ionic_cq_clean(struct ionic_wq *wq)
 {
 	const __be32 color = htobe32(IONIC_CQE_COLOR);
 	struct ionic_pipe_cq *ring = wq->cq_ring;
@@ -104,7 +105,7 @@ void ionic_cq_forget(struct ionic_wq *wq)
 	/* The rest of an entry is valid only once its colour has been seen. */
 	udma_from_device_barrier();
 
-	/* The others close ranks towards the producer, each taking its new slot's colour. */
+	/* The others move towards the producer, each taking its new slot's colour. */
 	for (kept = end; end != first;) {
 		struct ionic_cqe cqe = *ionic_cqe_at(ring, --end);
 		uint32_t owner = be32toh(cqe.owner);
@@ -120,7 +121,7 @@ void ionic_cq_forget(struct ionic_wq *wq)
 
 	if (kept != first) {
 		atomic_store_explicit(&ring->consumed, kept, memory_order_release);
-		ionic_cq_announce(ring);
+		ionic_cq_update_ci(ring);
 	}
 }
 
@@ -146,10 +147,10 @@ static int create_rings(struct ionic_cq *cq, struct ionic_pd *pd, uint32_t entri
 					  entries + IONIC_CQ_GRACE, IONIC_CQE_SHIFT);
 		if (error)
 			return error;
-		ring->reserve = ring->ring.mask - MARGIN;
-		set_deadline(ring);
+		ring->credits = ring->ring.mask - MARGIN;
+		set_ci_limit(ring);
 		request->rings[pipe] = ionic_ring_describe(&ring->ring);
-		cq->turn = ring;
+		cq->poll_first = ring;
 	}
 	return 0;
 }
@@ -176,8 +177,8 @@ static int start(struct ionic_cq *cq, struct ionic_pd *pd, const struct ibv_cq_i
 	}
 
 	for_each_ring(ring, cq)
-		ionic_ring_name(&ring->ring, context, context->device.cq_qtype,
-				response.driver.cqns[ring - cq->rings]);
+		ionic_ring_set_doorbell(&ring->ring, context, context->device.cq_qtype,
+					response.driver.cqns[ring - cq->rings]);
 	return 0;
 }
 

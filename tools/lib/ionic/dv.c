@@ -30,14 +30,14 @@ int ionic_dv_pd_set_udma_mask(struct ibv_pd *pd, uint8_t pipes)
 
 static int set_cmb(struct ibv_pd *pd, enum ionic_side side, bool use, bool express, bool or_fail)
 {
-	uint8_t wish = IONIC_USE_CMB | (express ? IONIC_USE_EXPRESS : 0) |
-		       (or_fail ? IONIC_USE_CMB_OR_FAIL : 0);
+	uint8_t requested = IONIC_USE_CMB | (express ? IONIC_USE_EXPRESS : 0) |
+			    (or_fail ? IONIC_USE_CMB_OR_FAIL : 0);
 
 	if (!ionic_owns(pd->context))
 		return EPERM;
 	if (use && express && or_fail && !ionic_express_strides(to_context(pd->context), side))
 		return EINVAL;
-	to_pd(pd)->placement.cmb[side] = use ? wish : 0;
+	to_pd(pd)->placement.cmb[side] = use ? requested : 0;
 	return 0;
 }
 

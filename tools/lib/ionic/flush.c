@@ -48,8 +48,8 @@ void ionic_flush_schedule(struct ionic_wq *wq)
 	pthread_spin_lock(&cq->side_lock);
 	if (wq->flush_node.next == &wq->flush_node)
 		list_add_tail(&cq->flushing, &wq->flush_node);
-	wq->revived = false;
-	atomic_store_explicit(&cq->unsettled, true, memory_order_relaxed);
+	wq->recovered = false;
+	atomic_store_explicit(&cq->slow_path, true, memory_order_relaxed);
 	pthread_spin_unlock(&cq->side_lock);
 }
 
@@ -63,7 +63,7 @@ void ionic_flush_cancel(struct ionic_wq *wq)
 }
 
 /* A UD send queue has gone from SQE to RTS: the device skips what was posted, and carries on. */
-void ionic_flush_revive(struct ionic_wq *sq)
+void ionic_flush_recover_sq(struct ionic_wq *sq)
 {
 	struct ionic_cq *cq = sq->cq_ring->cq;
 
@@ -75,7 +75,7 @@ void ionic_flush_revive(struct ionic_wq *sq)
 	}
 	sq->failed = false;
 	pthread_spin_lock(&cq->side_lock);
-	sq->revived = true;
+	sq->recovered = true;
 	pthread_spin_unlock(&cq->side_lock);
 	weft_unlock(&sq->lock);
 	weft_unlock(&cq->poll_lock);
@@ -87,12 +87,12 @@ static int flush_queue(struct ionic_wq *wq, struct ibv_wc *wc, int count)
 	uint32_t tail = atomic_load_explicit(&wq->tail, memory_order_relaxed);
 	int done = 0;
 
-	atomic_store_explicit(&wq->failed, !wq->revived, memory_order_relaxed);
+	atomic_store_explicit(&wq->failed, !wq->recovered, memory_order_relaxed);
 	for (; tail != head && done < count; tail++) {
 		struct ionic_request *request = &wq->requests[tail & wq->ring.mask];
 		uint8_t flags = request->flags;
 
-		if (wq->revived && !(flags & IONIC_SKIPPED))
+		if (wq->recovered && !(flags & IONIC_SKIPPED))
 			break;
 		request->flags = 0;
 		/* A receive that completed ahead of its turn has been reported. */
@@ -136,12 +136,12 @@ int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count)
 			continue;
 		done += flush_queue(wq, wc + done, count - done);
 		list_del_init(&wq->flush_node);
-		if (wq->revived ? done == count : !may_unlist(wq))
+		if (wq->recovered ? done == count : !may_unlist(wq))
 			list_add_tail(&served, &wq->flush_node);
 	}
 	/* They go last, or a program that reposts what is flushed would starve the others. */
 	list_append_list(&cq->flushing, &served);
-	atomic_store_explicit(&cq->unsettled, cq->garbled || !list_empty(&cq->flushing),
+	atomic_store_explicit(&cq->slow_path, cq->bad_cqe || !list_empty(&cq->flushing),
 			      memory_order_relaxed);
 	pthread_spin_unlock(&cq->side_lock);
 	return done;

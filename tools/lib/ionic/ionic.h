@@ -67,7 +67,7 @@ struct ionic_context {
 	struct verbs_context verbs;
 	struct ionic_context_response device;
 	void *doorbell_page;
-	/* Keeps a QP's number from being routed anew until its last owner is forgotten. */
+	/* Keeps a QP's number from being routed anew until its last owner's entries are gone. */
 	pthread_mutex_t qp_lock;
 	/* Pollers read this without a lock, so a page stays until the context is closed. */
 	_Atomic(struct ionic_route_page *) route_pages[IONIC_ROUTE_PAGES];
@@ -105,7 +105,7 @@ struct ionic_ring {
 	uint32_t stride_shift;
 	void *doorbell;
 	/* The queue's number, placed for the doorbell. */
-	uint64_t name;
+	uint64_t db_qid;
 
 	struct ionic_pd *pd;
 	/* 0 unless @memory came from the allocator of @pd. */
@@ -117,16 +117,16 @@ struct ionic_pipe_cq {
 	struct ionic_ring ring;
 	/* Entries ever consumed; only the poller writes it. */
 	atomic_uint consumed;
-	/* Past this count the device has to hear of it: @announced + @reserve. */
-	atomic_uint deadline;
+	/* Past this count the device needs a new consumer index: @doorbell_ci + @credits. */
+	atomic_uint ci_limit;
 	/* The ring on the other pipe, or else this one. */
 	struct ionic_pipe_cq *other;
 	struct ionic_cq *cq;
 
 	/* These are under the CQ's side_lock. */
-	uint32_t announced;
-	/* The slots that no request can be waiting to fill. Negative if the CQ is overbooked. */
-	int64_t reserve;
+	uint32_t doorbell_ci;
+	/* The slots that no request can be waiting to fill. Negative if the CQ is overcommitted. */
+	int64_t credits;
 	uint32_t arms[IONIC_DB_RING_ARM_SOLICITED + 1];
 };
 
@@ -136,11 +136,11 @@ struct ionic_cq {
 
 	struct weft_lock poll_lock;
 	/* The ring that the next poll begins with, so that a busy pipe cannot starve the other. */
-	_Atomic(struct ionic_pipe_cq *) turn;
+	_Atomic(struct ionic_pipe_cq *) poll_first;
 	/* An entry made no sense, and no poll has said so yet. */
-	bool garbled;
-	/* Whether a poll has more to look at than the rings: @garbled or @flushing. */
-	atomic_bool unsettled;
+	bool bad_cqe;
+	/* Whether a poll has more to look at than the rings: @bad_cqe or @flushing. */
+	atomic_bool slow_path;
 	/* Between ibv_start_poll() and ibv_end_poll(). */
 	struct ibv_wc current;
 
@@ -155,7 +155,7 @@ struct ionic_cq {
 /* In ionic_request.flags. */
 #define IONIC_COUNTED BIT(0) /* it completes by MSN; adding this counts it */
 #define IONIC_SIGNALED IBV_SEND_SIGNALED
-#define IONIC_DONE BIT(2) /* an entry has named its index */
+#define IONIC_DONE BIT(2) /* an entry has given its index */
 #define IONIC_FAILED BIT(3) /* and @length holds the device's status */
 #define IONIC_SKIPPED BIT(4) /* it failed only with the others of a queue that works again */
 
@@ -173,7 +173,7 @@ struct ionic_wq {
 	struct ionic_ring ring;
 	struct ionic_request *requests;
 	struct ionic_pipe_cq *cq_ring;
-	/* The ring's twin in controller memory, which is what the device reads, or NULL. */
+	/* The ring's copy in controller memory, which is what the device reads, or NULL. */
 	void *cmb;
 	/* The fixed bits of an express doorbell, or 0. */
 	uint64_t express;
@@ -189,8 +189,8 @@ struct ionic_wq {
 	alignas(CACHE_LINE) struct weft_lock lock;
 	/* Requests ever posted. */
 	atomic_uint head;
-	/* The most that were ever outstanding, which is this queue's share of the CQ's reserve. */
-	uint32_t booked;
+	/* The most that were ever outstanding, and so the CQ credits that this queue has taken. */
+	uint32_t cq_credits;
 
 	/* Requests ever retired. This and what follows are the poller's. */
 	alignas(CACHE_LINE) atomic_uint tail;
@@ -201,7 +201,7 @@ struct ionic_wq {
 	/* In the CQ's flushing list, under its side_lock. */
 	struct list_node flush_node;
 	/* It is listed only for its skipped requests. */
-	bool revived;
+	bool recovered;
 };
 
 /* One kind of send request, as a QP's transport and its device's version have it. */
@@ -281,7 +281,7 @@ static inline void ionic_ring_doorbell(const struct ionic_ring *ring, enum ionic
 				       uint32_t counter)
 {
 	mmio_write64(ring->doorbell,
-		     ring->name | FIELD_PREP(IONIC_DB_RING, which) | (counter & ring->mask));
+		     ring->db_qid | FIELD_PREP(IONIC_DB_RING, which) | (counter & ring->mask));
 }
 
 static inline struct ionic_route *ionic_route(struct ionic_context *context, uint32_t qpn,
@@ -312,8 +312,8 @@ static inline bool ionic_cqe_written(const struct ionic_pipe_cq *ring, uint32_t 
 	return !!(owner & htobe32(IONIC_CQE_COLOR)) == ionic_ring_color(&ring->ring, counter);
 }
 
-/* A poller that has a stream of entries checks its deadline once in so many. */
-#define IONIC_DEADLINE_STEP 16
+/* A poller that has a stream of entries checks its @ci_limit once in so many. */
+#define IONIC_CI_CHECK_INTERVAL 16
 
 /* context.c */
 bool ionic_owns(struct ibv_context *context);
@@ -324,8 +324,8 @@ int ionic_ring_create(struct ionic_ring *ring, struct ionic_pd *pd, uint64_t res
 		      uint32_t entries, uint32_t stride_shift);
 void ionic_ring_destroy(struct ionic_ring *ring);
 struct ionic_user_ring ionic_ring_describe(const struct ionic_ring *ring);
-void ionic_ring_name(struct ionic_ring *ring, struct ionic_context *context, uint8_t qtype,
-		     uint32_t number);
+void ionic_ring_set_doorbell(struct ionic_ring *ring, struct ionic_context *context, uint8_t qtype,
+			     uint32_t number);
 
 /* pd.c */
 struct ibv_td *ionic_alloc_td(struct ibv_context *context, struct ibv_td_init_attr *attr);
@@ -351,9 +351,9 @@ struct ibv_cq *ionic_create_cq(struct ibv_context *context, int entries,
 struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
 int ionic_destroy_cq(struct ibv_cq *cq);
 int ionic_req_notify_cq(struct ibv_cq *cq, int solicited_only);
-void ionic_cq_announce(struct ionic_pipe_cq *ring);
-void ionic_cq_book(struct ionic_pipe_cq *ring, int entries);
-void ionic_cq_forget(struct ionic_wq *wq);
+void ionic_cq_update_ci(struct ionic_pipe_cq *ring);
+void ionic_cq_take_credits(struct ionic_pipe_cq *ring, int entries);
+void ionic_cq_clean(struct ionic_wq *wq);
 
 /* poll.c */
 int ionic_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc);
@@ -362,7 +362,7 @@ void ionic_set_poll_ops(struct ibv_cq_ex *cq);
 /* flush.c */
 void ionic_flush_schedule(struct ionic_wq *wq);
 void ionic_flush_cancel(struct ionic_wq *wq);
-void ionic_flush_revive(struct ionic_wq *sq);
+void ionic_flush_recover_sq(struct ionic_wq *sq);
 int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count);
 void ionic_report_failure(struct ibv_wc *wc, const struct ionic_wq *wq, uint64_t wr_id,
 			  uint32_t status);
@@ -371,10 +371,10 @@ void ionic_report_failure(struct ibv_wc *wc, const struct ionic_wq *wq, uint64_t
 int ionic_wq_create(struct ionic_wq *wq, enum ionic_side side, struct ionic_pd *pd,
 		    const struct ibv_qp_cap *cap, uint8_t *cmb);
 int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
-		   const struct ionic_qp_response *response, uint8_t wish);
-void ionic_wq_rewind(struct ionic_wq *wq);
+		   const struct ionic_qp_response *response, uint8_t requested);
+void ionic_wq_reset(struct ionic_wq *wq);
 void ionic_wq_destroy(struct ionic_wq *wq);
-bool ionic_wq_book(struct ionic_wq *wq);
+bool ionic_wq_take_credit(struct ionic_wq *wq);
 
 /* cmb.c */
 uint32_t ionic_express_strides(const struct ionic_context *context, enum ionic_side side);

@@ -2,7 +2,7 @@
 /*
  * Turning the device's entries into work completions.
  *
- * One entry may finish many sends. It stays in the ring until all of them have been handed out,
+ * One entry may finish many sends. It stays in the ring until all of them have been polled,
  * which keeps completions in order and lets the device raise an event for those that are left.
  */
 #include "ionic.h"
@@ -10,10 +10,10 @@
 #define VLAN_PRIORITY GENMASK(15, 13)
 
 /* The entry is dropped, and the first poll that has nothing else to return fails. */
-static void __cold reject(struct ionic_cq *cq)
+static void __cold drop_bad_cqe(struct ionic_cq *cq)
 {
-	cq->garbled = true;
-	atomic_store_explicit(&cq->unsettled, true, memory_order_relaxed);
+	cq->bad_cqe = true;
+	atomic_store_explicit(&cq->slow_path, true, memory_order_relaxed);
 }
 
 /* From here on the device's entries for @wq are ignored, and software completes its requests. */
@@ -41,7 +41,7 @@ static inline void store_tail(struct ionic_wq *wq, uint32_t tail)
 }
 
 /* The request in the slot that an entry names, or NULL if none is waiting there. */
-static inline struct ionic_request *named_request(struct ionic_wq *wq, __le64 index_time)
+static inline struct ionic_request *request_at_index(struct ionic_wq *wq, __le64 index_time)
 {
 	uint32_t index = FIELD_GET(IONIC_CQE_INDEX, le64toh(index_time));
 	uint32_t tail = load_tail(wq);
@@ -102,7 +102,7 @@ static inline void describe_receive(struct ibv_wc *wc, const struct ionic_wq *rq
 static inline struct ibv_wc *take_receive(struct ionic_wq *rq, const struct ionic_cqe *cqe,
 					  uint32_t owner, struct ibv_wc *wc)
 {
-	struct ionic_request *request = named_request(rq, cqe->receive.index_time);
+	struct ionic_request *request = request_at_index(rq, cqe->receive.index_time);
 
 	if (unlikely(owner & IONIC_CQE_ERROR)) {
 		uint32_t status = be32toh(cqe->status_length);
@@ -114,7 +114,7 @@ static inline struct ibv_wc *take_receive(struct ionic_wq *rq, const struct ioni
 	} else if (likely(request)) {
 		describe_receive(wc, rq, request->wr_id, cqe);
 	} else {
-		reject(rq->cq_ring->cq);
+		drop_bad_cqe(rq->cq_ring->cq);
 		return wc;
 	}
 	retire_receive(rq, request);
@@ -159,7 +159,7 @@ static inline bool note_single(struct ionic_wq *sq, const struct ionic_cqe *cqe,
 		return true;
 	}
 
-	request = named_request(sq, cqe->send.index_time);
+	request = request_at_index(sq, cqe->send.index_time);
 	if (unlikely(!request))
 		return false;
 	if (unlikely(owner & IONIC_CQE_ERROR))
@@ -217,12 +217,12 @@ static inline struct ibv_wc *take_send(struct ionic_wq *sq, const struct ionic_c
 	if (sq->resuming || (type == IONIC_CQE_MESSAGES && note_messages(sq, cqe, owner)) ||
 	    (type == IONIC_CQE_LOCAL && note_single(sq, cqe, owner)))
 		return retire_sends(sq, wc, end);
-	reject(sq->cq_ring->cq);
+	drop_bad_cqe(sq->cq_ring->cq);
 	return wc;
 }
 
 /* The queue that an entry is for, or NULL if that is not a working queue of this ring. */
-static inline struct ionic_wq *addressee(struct ionic_pipe_cq *ring, uint32_t owner,
+static inline struct ionic_wq *target_wq(struct ionic_pipe_cq *ring, uint32_t owner,
 					 enum ionic_side side)
 {
 	struct ionic_route *route =
@@ -235,12 +235,12 @@ static inline struct ionic_wq *addressee(struct ionic_pipe_cq *ring, uint32_t ow
 	return route->wq;
 }
 
-static inline void meet_deadline(struct ionic_pipe_cq *ring, uint32_t consumed)
+static inline void check_ci_limit(struct ionic_pipe_cq *ring, uint32_t consumed)
 {
-	uint32_t deadline = atomic_load_explicit(&ring->deadline, memory_order_relaxed);
+	uint32_t ci_limit = atomic_load_explicit(&ring->ci_limit, memory_order_relaxed);
 
-	if (unlikely((int32_t)(consumed - deadline) > 0))
-		ionic_cq_announce(ring);
+	if (unlikely((int32_t)(consumed - ci_limit) > 0))
+		ionic_cq_update_ci(ring);
 }
 
 static inline bool has_entry(struct ionic_pipe_cq *ring)
@@ -263,51 +263,51 @@ static struct ibv_wc *poll_ring(struct ionic_pipe_cq *ring, struct ibv_wc *wc, s
 		owner = be32toh(cqe->owner);
 
 		if (ionic_cqe_side(owner) == IONIC_RECV) {
-			wq = addressee(ring, owner, IONIC_RECV);
+			wq = target_wq(ring, owner, IONIC_RECV);
 			if (wq)
 				wc = take_receive(wq, cqe, owner, wc);
 		} else {
-			wq = addressee(ring, owner, IONIC_SEND);
+			wq = target_wq(ring, owner, IONIC_SEND);
 			if (wq)
 				wc = take_send(wq, cqe, owner, wc, end);
 			if (wq && wq->resuming)
 				break;
 		}
 
-		/* Pairs with the announcer's load: the entry has been read. */
+		/* Pairs with the load in update_ci_locked(): the entry has been read. */
 		atomic_store_explicit(&ring->consumed, ++consumed, memory_order_release);
 		/* Other threads may be refilling the slots that this loop frees. */
-		if (unlikely(consumed % IONIC_DEADLINE_STEP == 0))
-			meet_deadline(ring, consumed);
+		if (unlikely(consumed % IONIC_CI_CHECK_INTERVAL == 0))
+			check_ci_limit(ring, consumed);
 	} while (wc != end && ionic_cqe_written(ring, consumed));
 
-	meet_deadline(ring, consumed);
+	check_ci_limit(ring, consumed);
 	return wc;
 }
 
-static int __cold settle(struct ionic_cq *cq, struct ibv_wc *wc, int done, int count)
+static int __cold poll_slow_path(struct ionic_cq *cq, struct ibv_wc *wc, int done, int count)
 {
 	done += ionic_flush(cq, wc + done, count - done);
-	if (done || !cq->garbled)
+	if (done || !cq->bad_cqe)
 		return done;
-	cq->garbled = false;
+	cq->bad_cqe = false;
 	return -EIO;
 }
 
 /* @count is positive, and the caller holds the poll_lock. */
 static inline int poll_locked(struct ionic_cq *cq, struct ibv_wc *wc, int count)
 {
-	struct ionic_pipe_cq *ring = atomic_load_explicit(&cq->turn, memory_order_relaxed);
+	struct ionic_pipe_cq *ring = atomic_load_explicit(&cq->poll_first, memory_order_relaxed);
 	struct ibv_wc *next = wc, *end = wc + count;
 
 	if (has_entry(ring)) {
 		next = poll_ring(ring, next, end);
-		atomic_store_explicit(&cq->turn, ring->other, memory_order_relaxed);
+		atomic_store_explicit(&cq->poll_first, ring->other, memory_order_relaxed);
 	}
 	if (next != end && has_entry(ring->other))
 		next = poll_ring(ring->other, next, end);
-	if (unlikely(atomic_load_explicit(&cq->unsettled, memory_order_relaxed)))
-		return settle(cq, wc, next - wc, count);
+	if (unlikely(atomic_load_explicit(&cq->slow_path, memory_order_relaxed)))
+		return poll_slow_path(cq, wc, next - wc, count);
 	return next - wc;
 }
 
@@ -317,10 +317,10 @@ static inline int poll_locked(struct ionic_cq *cq, struct ibv_wc *wc, int count)
  */
 static inline bool idle(struct ionic_cq *cq)
 {
-	struct ionic_pipe_cq *ring = atomic_load_explicit(&cq->turn, memory_order_relaxed);
+	struct ionic_pipe_cq *ring = atomic_load_explicit(&cq->poll_first, memory_order_relaxed);
 
 	return !has_entry(ring) && !has_entry(ring->other) &&
-	       !atomic_load_explicit(&cq->unsettled, memory_order_relaxed);
+	       !atomic_load_explicit(&cq->slow_path, memory_order_relaxed);
 }
 
 static noinline int poll_busy(struct ionic_cq *cq, int count, struct ibv_wc *wc)

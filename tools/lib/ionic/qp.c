@@ -66,7 +66,7 @@ static int attach(struct ionic_qp *qp, struct ionic_context *context)
 		return route ? EPROTO : ENOMEM;
 
 	for_each_queue(wq, qp) {
-		ionic_cq_book(wq->cq_ring, FLUSH_ENTRIES);
+		ionic_cq_take_credits(wq->cq_ring, FLUSH_ENTRIES);
 		route = ionic_route(context, qpn, wq->side);
 		route->wq = wq;
 		/* Pairs with the poller's load, which is followed by one of @wq. */
@@ -218,12 +218,12 @@ int ionic_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 			ionic_flush_schedule(wq);
 		} else if (attr->qp_state == IBV_QPS_RESET) {
 			weft_lock(&cq->poll_lock);
-			ionic_cq_forget(wq);
-			ionic_wq_rewind(wq);
+			ionic_cq_clean(wq);
+			ionic_wq_reset(wq);
 			weft_unlock(&cq->poll_lock);
 		} else if (attr->qp_state == IBV_QPS_RTS && wq->side == IONIC_SEND &&
 			   wq->datagram && wq->failed) {
-			ionic_flush_revive(wq);
+			ionic_flush_recover_sq(wq);
 		}
 	}
 	return 0;
@@ -235,10 +235,10 @@ static void detach(struct ionic_wq *wq)
 
 	weft_lock(&cq->poll_lock);
 	ionic_route(cq->context, wq->qpn, wq->side)->ring = NULL;
-	ionic_cq_forget(wq);
+	ionic_cq_clean(wq);
 	ionic_flush_cancel(wq);
 	weft_unlock(&cq->poll_lock);
-	ionic_cq_book(wq->cq_ring, -(int)(wq->booked + FLUSH_ENTRIES));
+	ionic_cq_take_credits(wq->cq_ring, -(int)(wq->cq_credits + FLUSH_ENTRIES));
 }
 
 int ionic_destroy_qp(struct ibv_qp *ibqp)

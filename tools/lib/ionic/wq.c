@@ -22,7 +22,7 @@ static uint32_t stride_shift_for(const struct ionic_wq *wq, uint32_t sges, uint3
 }
 
 /*
- * Returns the stride for a queue's requests, or 0 if they cannot fit. Clears the wish for the
+ * Returns the stride for a queue's requests, or 0 if they cannot fit. Clears the flag for the
  * express doorbell in *@cmb if that is out of reach and not insisted on.
  */
 static uint32_t choose_stride(struct ionic_wq *wq, const struct ionic_context *context,
@@ -58,7 +58,7 @@ static uint32_t choose_stride(struct ionic_wq *wq, const struct ionic_context *c
 }
 
 /*
- * @wq starts zeroed, and needs ionic_wq_destroy() even if this fails. *@cmb receives the wish to
+ * @wq starts zeroed, and needs ionic_wq_destroy() even if this fails. *@cmb receives the flags to
  * pass to the kernel.
  */
 int ionic_wq_create(struct ionic_wq *wq, enum ionic_side side, struct ionic_pd *pd,
@@ -89,7 +89,7 @@ int ionic_wq_create(struct ionic_wq *wq, enum ionic_side side, struct ionic_pd *
 
 /* Finishes @wq with what the kernel has granted. */
 int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
-		   const struct ionic_qp_response *response, uint8_t wish)
+		   const struct ionic_qp_response *response, uint8_t requested)
 {
 	bool sends = wq->side == IONIC_SEND;
 	uint8_t qtype = sends ? context->device.sq_qtype : context->device.rq_qtype;
@@ -98,17 +98,17 @@ int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
 	uint8_t forms = IONIC_USE_CMB | IONIC_USE_EXPRESS;
 
 	granted = granted & IONIC_USE_CMB ? granted & forms : 0;
-	if (granted & ~wish)
+	if (granted & ~requested)
 		return EPROTO;
 	/* Linux's own driver falls back to host memory even when it is told not to. */
-	if (wish & IONIC_USE_CMB_OR_FAIL && granted != (wish & forms))
+	if (requested & IONIC_USE_CMB_OR_FAIL && granted != (requested & forms))
 		return ENOMEM;
 
 	wq->qpn = response->qpn;
-	ionic_ring_name(&wq->ring, context, qtype, wq->qpn);
+	ionic_ring_set_doorbell(&wq->ring, context, qtype, wq->qpn);
 	wq->max_inline = BIT(wq->ring.stride_shift) - IONIC_WQE_PAYLOAD_OFFSET;
 	if (granted & IONIC_USE_EXPRESS) {
-		wq->express = wq->ring.name | FIELD_PREP(IONIC_DB_QTYPE, qtype) |
+		wq->express = wq->ring.db_qid | FIELD_PREP(IONIC_DB_QTYPE, qtype) |
 			      IONIC_EXPRESS_SET_INDEX | IONIC_EXPRESS_SCHEDULE;
 		wq->max_inline -= IONIC_EXPRESS_BYTES;
 	}
@@ -123,17 +123,17 @@ int ionic_wq_place(struct ionic_wq *wq, struct ionic_context *context,
 }
 
 /* Lets @wq go one deeper than it has been, unless it is full. The caller holds its lock. */
-bool ionic_wq_book(struct ionic_wq *wq)
+bool ionic_wq_take_credit(struct ionic_wq *wq)
 {
-	if (wq->booked == wq->ring.mask)
+	if (wq->cq_credits == wq->ring.mask)
 		return false;
-	wq->booked++;
-	ionic_cq_book(wq->cq_ring, 1);
+	wq->cq_credits++;
+	ionic_cq_take_credits(wq->cq_ring, 1);
 	return true;
 }
 
 /* Makes @wq as new, as a reset has done in the device. The caller holds the CQ's poll_lock. */
-void ionic_wq_rewind(struct ionic_wq *wq)
+void ionic_wq_reset(struct ionic_wq *wq)
 {
 	weft_lock(&wq->lock);
 	/* Old slots have the colour of a first lap, or still belong to the device. */

@@ -24,7 +24,7 @@ static const struct {
 	OPERATION(BIND_MW, BIND, BIND_MW, QUIET, false),
 };
 
-/* Settles once what depends on the version and the transport, so that posting need not. */
+/* Decides once what depends on the version and the transport, so that posting need not. */
 void ionic_set_operations(struct ionic_qp *qp)
 {
 	bool datagram = qp->queues[IONIC_SEND].datagram;

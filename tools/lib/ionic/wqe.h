@@ -20,7 +20,7 @@ static inline bool ionic_wq_has_room(struct ionic_wq *wq, uint32_t head)
 	/* Pairs with the poller's store: a slot is reused only after its request has been read. */
 	uint32_t outstanding = head - atomic_load_explicit(&wq->tail, memory_order_acquire);
 
-	return likely(outstanding < wq->booked) || ionic_wq_book(wq);
+	return likely(outstanding < wq->cq_credits) || ionic_wq_take_credit(wq);
 }
 
 /* Posts everything before @head. */

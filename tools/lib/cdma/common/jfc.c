@@ -169,7 +169,7 @@ void cdma_jfc_restart(struct cdma_jfc *jfc, struct cdma_jfs *jfs)
 {
 	pthread_spin_lock(&jfc->lock);
 	clean(jfc, jfs->id);
-	cdma_jfs_rewind(jfs);
+	cdma_jfs_reset(jfs);
 	pthread_spin_unlock(&jfc->lock);
 }
 
@@ -202,7 +202,7 @@ static bool retire(struct cdma_jfs *jfs, const struct cdma_cqe *cqe, struct cdma
 	record = *found;
 	*done = (struct cdma_completion){
 		.cqe = cqe,
-		.tag = record.tag,
+		.wr_id = record.wr_id,
 		.jfs = jfs->id,
 		.status = FIELD_GET(CDMA_CQE_STATUS, le32toh(cqe->flags)),
 		.kind = record.kind,

@@ -28,7 +28,7 @@ void cdma_jfs_destroy(struct cdma_jfs *jfs)
 }
 
 /* Forgets all requests. The caller keeps pollers out. */
-void cdma_jfs_rewind(struct cdma_jfs *jfs)
+void cdma_jfs_reset(struct cdma_jfs *jfs)
 {
 	pthread_spin_lock(&jfs->lock);
 	memset(jfs->records, 0, jfs->blocks * sizeof(*jfs->records));
@@ -40,8 +40,8 @@ void cdma_jfs_rewind(struct cdma_jfs *jfs)
 	pthread_spin_unlock(&jfs->lock);
 }
 
-/* Puts @sqe in the ring. @tag and @kind are the caller's, and come back with its completion. */
-int cdma_jfs_push(struct cdma_jfs *jfs, struct cdma_sqe *sqe, uint64_t tag, uint8_t kind)
+/* Puts @sqe in the ring. @wr_id and @kind are the caller's, and come back with its completion. */
+int cdma_jfs_push(struct cdma_jfs *jfs, struct cdma_sqe *sqe, uint64_t wr_id, uint8_t kind)
 {
 	uint32_t size = cdma_sqe_blocks(FIELD_GET(CDMA_SQE_OPCODE, le32toh(sqe->header.operation)),
 					FIELD_GET(CDMA_SQE_SGE_COUNT, le32toh(sqe->header.path)));
@@ -59,7 +59,7 @@ int cdma_jfs_push(struct cdma_jfs *jfs, struct cdma_sqe *sqe, uint64_t tag, uint
 		memcpy(jfs->ring + ((start + i) & mask) * CDMA_BLOCK_SIZE,
 		       (uint8_t *)sqe + i * CDMA_BLOCK_SIZE, CDMA_BLOCK_SIZE);
 
-	jfs->records[(end - 1) & mask] = (struct cdma_record){ tag, end, ++jfs->posted, kind };
+	jfs->records[(end - 1) & mask] = (struct cdma_record){ wr_id, end, ++jfs->posted, kind };
 	/* A poller that sees this index may read the record. */
 	atomic_store_explicit(&jfs->producer, end, memory_order_release);
 	return 0;

@@ -28,7 +28,7 @@
 
 /* What is remembered of a request, beside its last block. */
 struct cdma_record {
-	uint64_t tag;
+	uint64_t wr_id;
 	/* The JFS's @producer and @posted once it had this request. */
 	uint32_t end;
 	uint16_t sequence;
@@ -76,7 +76,7 @@ struct cdma_jfc {
 
 struct cdma_completion {
 	const struct cdma_cqe *cqe;
-	uint64_t tag;
+	uint64_t wr_id;
 	uint32_t jfs;
 	/* An enum cdma_status, or a pair that is not in it. */
 	uint16_t status;
@@ -116,8 +116,8 @@ void cdma_page_unmap(void *page);
  */
 int cdma_jfs_create(struct cdma_jfs *jfs, uint32_t blocks, uint32_t max_requests);
 void cdma_jfs_destroy(struct cdma_jfs *jfs);
-void cdma_jfs_rewind(struct cdma_jfs *jfs);
-int cdma_jfs_push(struct cdma_jfs *jfs, struct cdma_sqe *sqe, uint64_t tag, uint8_t kind);
+void cdma_jfs_reset(struct cdma_jfs *jfs);
+int cdma_jfs_push(struct cdma_jfs *jfs, struct cdma_sqe *sqe, uint64_t wr_id, uint8_t kind);
 const struct cdma_record *cdma_jfs_request_at(const struct cdma_jfs *jfs, uint16_t block);
 
 int cdma_jfc_create(struct cdma_jfc *jfc, uint32_t entries, uint32_t stride);
@@ -144,7 +144,7 @@ static inline bool cdma_jfs_is_full(const struct cdma_jfs *jfs)
 }
 
 /*
- * Hands over what has been pushed. The page is not write-combining, so a direct SQE would cross
+ * Rings the doorbell for what was pushed. The page is not write-combining, so a direct SQE would cross
  * the bus as eight writes, where this is one.
  */
 static inline void cdma_jfs_ring(struct cdma_jfs *jfs)

@@ -49,7 +49,7 @@ static void report(void *results, int index, const struct cdma_completion *done)
 
 	records[index] = (struct dma_cr){
 		.status = public_status(done->status),
-		.user_ctx = done->tag,
+		.user_ctx = done->wr_id,
 		.opcode = done->kind,
 		.flag.bs.s_r = FIELD_GET(CDMA_CQE_RECEIVE, le32toh(cqe->flags)),
 		.flag.bs.jetty = FIELD_GET(CDMA_CQE_JETTY, le32toh(cqe->flags)),

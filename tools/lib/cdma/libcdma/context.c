@@ -32,8 +32,10 @@ static int context_start(struct context *context, const struct dma_device *devic
 	context->fd = fcntl(device->fd, F_DUPFD_CLOEXEC, 0);
 	if (context->fd < 0)
 		return errno;
-	error = -ummu_allocate_tid(&space, &context->public.tid) ?:
-			command(context->fd, CDMA_ABI_CREATE_CONTEXT, &args);
+	error = -ummu_allocate_tid(&space, &context->public.tid);
+	if (error)
+		return error;
+	error = command(context->fd, CDMA_ABI_CREATE_CONTEXT, &args);
 	if (error)
 		return error;
 

@@ -124,9 +124,12 @@ static int create_rings(struct context *context, struct queue *queue)
 {
 	uint32_t blocks = cdma_ring_entries(queue->public.cfg.queue_depth * CDMA_MAX_BLOCKS);
 	uint32_t entries = MIN(blocks, cdma_ring_entries(context->caps.max_jfc_depth));
+	int error;
 
-	return cdma_jfs_create(&queue->jfs, blocks, entries) ?:
-		       cdma_jfc_create(&queue->jfc, entries, context->cqe_size);
+	error = cdma_jfs_create(&queue->jfs, blocks, entries);
+	if (error)
+		return error;
+	return cdma_jfc_create(&queue->jfc, entries, context->cqe_size);
 }
 
 static void delete_member(struct context *context, struct queue *queue, struct handle member,

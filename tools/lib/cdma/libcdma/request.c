@@ -2,7 +2,7 @@
 /* The five requests. */
 #include "native.h"
 
-static dma_status verdict(int error)
+static dma_status to_dma_status(int error)
 {
 	if (!error)
 		return DMA_STATUS_OK;
@@ -54,7 +54,9 @@ dma_status dma_write(struct dma_queue *queue, struct dma_seg *remote, struct dma
 	struct cdma_sqe sqe;
 	int error = start(&sqe, CDMA_OP_WRITE, queue, remote, local);
 
-	return verdict(error ?: post(queue, &sqe, DMA_CR_OPC_WRITE));
+	if (error)
+		return to_dma_status(error);
+	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_WRITE));
 }
 
 dma_status dma_read(struct dma_queue *queue, struct dma_seg *remote, struct dma_seg *local)
@@ -62,7 +64,9 @@ dma_status dma_read(struct dma_queue *queue, struct dma_seg *remote, struct dma_
 	struct cdma_sqe sqe;
 	int error = start(&sqe, CDMA_OP_READ, queue, remote, local);
 
-	return verdict(error ?: post(queue, &sqe, DMA_CR_OPC_READ));
+	if (error)
+		return to_dma_status(error);
+	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_READ));
 }
 
 dma_status dma_write_with_notify(struct dma_queue *queue, struct dma_seg *remote,
@@ -71,14 +75,16 @@ dma_status dma_write_with_notify(struct dma_queue *queue, struct dma_seg *remote
 	struct cdma_sqe sqe;
 	int error = notify ? start(&sqe, CDMA_OP_WRITE_NOTIFY, queue, remote, local) : EINVAL;
 
-	if (error || notify->len < sizeof(value))
-		return verdict(error ?: EMSGSIZE);
+	if (error)
+		return to_dma_status(error);
+	if (notify->len < sizeof(value))
+		return to_dma_status(EMSGSIZE);
 	sqe.notify.tid = htole32(notify->tid & CDMA_TID);
 	sqe.notify.token = htole32(notify->token_value);
 	sqe.notify.address = htole64(notify->sva);
 	sqe.notify.value = htole64(value);
 	sqe.notify.reserved = 0;
-	return verdict(post(queue, &sqe, DMA_CR_OPC_WRITE_WITH_NOTIFY));
+	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_WRITE_WITH_NOTIFY));
 }
 
 static bool is_word(const struct dma_seg *local)
@@ -93,7 +99,7 @@ dma_status dma_cas(struct dma_queue *queue, struct dma_seg *remote, struct dma_s
 	int error = start(&sqe, CDMA_OP_CAS, queue, remote, local);
 
 	if (error)
-		return verdict(error);
+		return to_dma_status(error);
 	if (is_word(local)) {
 		cdma_sqe_set_operands(&sqe, local->len, swap, compare);
 	} else if (local->len == CDMA_MAX_ATOMIC_SIZE && compare && swap) {
@@ -101,9 +107,9 @@ dma_status dma_cas(struct dma_queue *queue, struct dma_seg *remote, struct dma_s
 		memcpy(sqe.atomic.operands + CDMA_MAX_ATOMIC_SIZE, (void *)(uintptr_t)compare,
 		       CDMA_MAX_ATOMIC_SIZE);
 	} else {
-		return verdict(EINVAL);
+		return to_dma_status(EINVAL);
 	}
-	return verdict(post(queue, &sqe, DMA_CR_OPC_CAS));
+	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_CAS));
 }
 
 dma_status dma_faa(struct dma_queue *queue, struct dma_seg *remote, struct dma_seg *local,
@@ -112,8 +118,10 @@ dma_status dma_faa(struct dma_queue *queue, struct dma_seg *remote, struct dma_s
 	struct cdma_sqe sqe;
 	int error = start(&sqe, CDMA_OP_FAA, queue, remote, local);
 
-	if (error || !is_word(local))
-		return verdict(error ?: EINVAL);
+	if (error)
+		return to_dma_status(error);
+	if (!is_word(local))
+		return to_dma_status(EINVAL);
 	cdma_sqe_set_operands(&sqe, local->len, addend, 0);
-	return verdict(post(queue, &sqe, DMA_CR_OPC_FAA));
+	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_FAA));
 }

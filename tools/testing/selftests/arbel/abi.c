@@ -13,7 +13,7 @@
 #define COMPLETION_EQ_SIZE 1024
 #define CONTEXT_QUEUES 16384
 
-/* A description to spoil, and the valid one that it began as. */
+/* A description to corrupt, and the valid one that it began as. */
 struct trial {
 	struct queue queue;
 	struct queue valid;
@@ -46,8 +46,8 @@ static void trial_end(struct trial *trial)
 	check_ok(raw_mr_destroy(trial->valid.context, trial->valid.buffer));
 }
 
-/* Spoil each kind of queue in turn. */
-static void refuse_each_kind(struct rig *rig, void (*spoil)(struct queue *queue, struct rig *rig),
+/* Corrupt each kind of queue in turn. */
+static void refuse_each_kind(struct rig *rig, void (*corrupt)(struct queue *queue, struct rig *rig),
 			     int err)
 {
 	struct raw_context *context = raw_open(rig);
@@ -55,7 +55,7 @@ static void refuse_each_kind(struct rig *rig, void (*spoil)(struct queue *queue,
 	for (enum kind kind = 0; kind < KINDS; kind++) {
 		struct trial trial = trial_begin(context, kind);
 
-		spoil(&trial.queue, rig);
+		corrupt(&trial.queue, rig);
 		expect_refused(&trial, err);
 		trial_end(&trial);
 	}
@@ -228,7 +228,7 @@ static void resize_checks_the_new_buffer(struct rig *rig)
 	check_err(raw_mr_destroy(context, good), EBUSY);
 }
 
-/* Spoil each record of each kind of queue in turn. */
+/* Corrupt each record of each kind of queue in turn. */
 static void refuse_each_record(struct raw_context *context, struct record bad, int err)
 {
 	for (enum kind kind = 0; kind < KINDS; kind++) {

@@ -16,7 +16,9 @@ static int raw_close(void *object)
 {
 	struct raw_context *context = object;
 
-	return close(context->async_fd) ?: close(context->fd);
+	if (close(context->async_fd))
+		return -1;
+	return close(context->fd);
 }
 
 /* The objects of a raw context are left for the kernel to destroy when it is closed. */

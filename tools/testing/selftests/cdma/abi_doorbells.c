@@ -18,20 +18,20 @@ static uint64_t page_of(const struct raw_queue *queue)
 	return CDMA_ABI_MAP(CDMA_ABI_MAP_JFS, queue->jfs.out.id);
 }
 
-static void only_what_was_offered(struct rig *rig)
+static void only_valid_offsets_map(struct rig *rig)
 {
 	struct raw_pair pair = raw_pair_open(rig);
-	const uint64_t offered[] = { CDMA_ABI_MAP(CDMA_ABI_MAP_JFC, 0), page_of(pair.queue) };
+	const uint64_t offsets[] = { CDMA_ABI_MAP(CDMA_ABI_MAP_JFC, 0), page_of(pair.queue) };
 	int fd = pair.queue->raw->fd, bare = *raw_own(open(raw_path(rig), O_RDWR));
 
-	for (size_t i = 0; i < ARRAY_SIZE(offered); i++) {
-		check_ok(try_map(fd, offered[i], 1, MAP_SHARED));
-		check_err(try_map(fd, offered[i], 2, MAP_SHARED), EINVAL);
-		check_err(try_map(fd, offered[i], 1, MAP_PRIVATE), EINVAL);
-		check_err(try_map(fd, offered[i] + 2, 1, MAP_SHARED), EINVAL);
-		check_err(try_map(fd, offered[i] + CDMA_ABI_MAP(0, 1), 1, MAP_SHARED), EINVAL);
-		check_err(try_map(fd, offered[i] + (1ULL << 32), 1, MAP_SHARED), EINVAL);
-		check_err(try_map(bare, offered[i], 1, MAP_SHARED), EINVAL);
+	for (size_t i = 0; i < ARRAY_SIZE(offsets); i++) {
+		check_ok(try_map(fd, offsets[i], 1, MAP_SHARED));
+		check_err(try_map(fd, offsets[i], 2, MAP_SHARED), EINVAL);
+		check_err(try_map(fd, offsets[i], 1, MAP_PRIVATE), EINVAL);
+		check_err(try_map(fd, offsets[i] + 2, 1, MAP_SHARED), EINVAL);
+		check_err(try_map(fd, offsets[i] + CDMA_ABI_MAP(0, 1), 1, MAP_SHARED), EINVAL);
+		check_err(try_map(fd, offsets[i] + (1ULL << 32), 1, MAP_SHARED), EINVAL);
+		check_err(try_map(bare, offsets[i], 1, MAP_SHARED), EINVAL);
 	}
 	check_err(try_map(pair.remote->raw->fd, page_of(pair.queue), 1, MAP_SHARED), EINVAL);
 	check(mremap(pair.queue->page, page_size(), 2 * page_size(), MREMAP_MAYMOVE) == MAP_FAILED);
@@ -81,7 +81,7 @@ static void pages_go_with_their_objects(struct rig *rig)
 	queue_run_nops(other, 1);
 }
 
-static void stand_in_page_is_not_shared(struct rig *rig)
+static void dummy_page_is_not_shared(struct rig *rig)
 {
 	struct raw *first = raw_open(rig), *second = raw_open(rig);
 
@@ -129,10 +129,10 @@ static void noise_disturbs_nobody_else(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE(only_what_was_offered),
+	CASE(only_valid_offsets_map),
 	CASE(not_inherited),
 	CASE(pages_go_with_their_objects),
-	CASE(stand_in_page_is_not_shared),
+	CASE(dummy_page_is_not_shared),
 	CASE(arm_page_serves_its_own_jfcs),
 	CASE(noise_disturbs_nobody_else),
 	{},

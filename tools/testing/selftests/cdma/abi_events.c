@@ -16,8 +16,9 @@
 static int wait_for(int jfce, uint32_t most, int timeout_ms)
 {
 	struct cdma_abi_wait wait = { .in = { most, timeout_ms }, .out.count = UNTOUCHED };
+	int err = raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, &wait);
 
-	return -raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, &wait) ?: (int)wait.out.count;
+	return err ? -err : (int)wait.out.count;
 }
 
 static int get_event(int fd)
@@ -34,7 +35,7 @@ static void break_jfs(struct raw_queue *queue)
 }
 
 /* Events of one vector come in order, so once this has its own, all earlier ones are pending. */
-static void settle(struct raw *raw)
+static void await_earlier_events(struct raw *raw)
 {
 	struct raw_queue *marker = queue_open(raw);
 
@@ -78,18 +79,18 @@ static void a_wait_takes_what_it_can_give(struct rig *rig)
 	int jfce = queue->jfce.out.fd;
 
 	queue_run_nops(queue, 100);
-	settle(queue->raw);
+	await_earlier_events(queue->raw);
 	fixed->in.max_events = 1;
 	check_ok(mprotect(fixed, page_size(), PROT_READ));
 	check_err(raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, fixed), EFAULT);
-	check_eq(wait_for(jfce, 0, PATIENCE_MS), -EINVAL);
+	check_eq(wait_for(jfce, 0, WAIT_TIMEOUT_MS), -EINVAL);
 	check_eq(wait_for(jfce, 3, 0), 3);
 	check_eq(wait_for(jfce, UINT32_MAX, -1), CDMA_ABI_MAX_WAIT_EVENTS);
-	check_eq(wait_for(jfce, UINT32_MAX, PATIENCE_MS), 100 - 3 - CDMA_ABI_MAX_WAIT_EVENTS);
+	check_eq(wait_for(jfce, UINT32_MAX, WAIT_TIMEOUT_MS), 100 - 3 - CDMA_ABI_MAX_WAIT_EVENTS);
 	check_eq(wait_for(jfce, 1, 0), -EAGAIN);
 
 	break_jfs(queue);
-	check(wait_readable(queue->raw->context.out.async_fd, PATIENCE_MS));
+	check(wait_readable(queue->raw->context.out.async_fd, WAIT_TIMEOUT_MS));
 	check_err(raw_ioctl(queue->raw->context.out.async_fd, CDMA_ABI_GET_EVENT, fixed), EFAULT);
 	raw_expect_event(queue->raw, CDMA_ABI_EVENT_JFS_ERROR, queue->queue.out.id);
 }
@@ -118,11 +119,11 @@ static void deleted_jfc_takes_its_events_along(struct rig *rig)
 	goes->jfc.in.jfce_id = stays->jfce.out.id;
 	goes->jfc.in.jfce_fd = stays->jfce.out.fd;
 	queue_run_nops(queue_finish(goes), 5);
-	settle(stays->raw);
+	await_earlier_events(stays->raw);
 	check_eq(wait_for(stays->jfce.out.fd, 2, 0), 2);
 	queue_run_nops(stays, 4);
 	break_jfs(goes);
-	check(wait_readable(goes->raw->context.out.async_fd, PATIENCE_MS));
+	check(wait_readable(goes->raw->context.out.async_fd, WAIT_TIMEOUT_MS));
 
 	args.in.handle = goes->jfc.out.handle;
 	check_ok(queue_drop(goes, jfs, DELETE_JFS));
@@ -140,7 +141,7 @@ static void unread_events_are_limited(struct rig *rig)
 
 	while (queue->ci <= CDMA_ABI_MAX_PENDING_EVENTS)
 		queue_run_nops(queue, 4096);
-	settle(queue->raw);
+	await_earlier_events(queue->raw);
 	queue_expect_events(queue, CDMA_ABI_MAX_PENDING_EVENTS);
 	check_eq(wait_for(queue->jfce.out.fd, 1, 0), -EAGAIN);
 	queue_run_nops(queue, 1);
@@ -149,7 +150,7 @@ static void unread_events_are_limited(struct rig *rig)
 
 static void descriptors_poll_and_signal(struct rig *rig)
 {
-	const struct timespec patience = { PATIENCE_MS / 1000, 0 };
+	const struct timespec timeout = { WAIT_TIMEOUT_MS / 1000, 0 };
 	struct raw_queue *queue = queue_open(raw_open(rig));
 	const int fds[] = { queue->jfce.out.fd, queue->raw->context.out.async_fd };
 	sigset_t sigio;
@@ -170,7 +171,7 @@ static void descriptors_poll_and_signal(struct rig *rig)
 			break_jfs(queue);
 		else
 			queue_run_nops(queue, 1);
-		check_eq(sigtimedwait(&sigio, NULL, &patience), SIGIO);
+		check_eq(sigtimedwait(&sigio, NULL, &timeout), SIGIO);
 		check_eq(poll(&watch, 1, 0), 1);
 		check_eq(watch.revents, POLLIN);
 		check_ok(fcntl(fds[i], F_SETFL, 0));
@@ -258,7 +259,7 @@ static void descriptors_close_in_any_order(struct rig *rig)
 	queue_destroy(pair.queue);
 
 	queue_run_nops(late, 1);
-	check(wait_readable(late->jfce.out.fd, PATIENCE_MS));
+	check(wait_readable(late->jfce.out.fd, WAIT_TIMEOUT_MS));
 	release(late->page);
 	release(late->raw->arm_page);
 	release(&late->raw->fd);

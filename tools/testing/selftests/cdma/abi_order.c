@@ -119,7 +119,7 @@ static void literal_await(const void *cqe, const void *queue, const void *jfce, 
 
 	if (by_event) {
 		AT(uint32_t, wait, 0) = 1;
-		AT(int32_t, wait, 4) = PATIENCE_MS;
+		AT(int32_t, wait, 4) = WAIT_TIMEOUT_MS;
 		check_ok(raw_ioctl(AT(int32_t, jfce, 20), 0xc2504600, wait));
 		check_eq(AT(uint32_t, wait, 8), 1);
 		check_eq(AT(uint64_t, wait, 16), AT(uint32_t, queue, 48));

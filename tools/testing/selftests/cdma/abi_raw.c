@@ -403,7 +403,7 @@ void queue_run_nops(struct raw_queue *queue, uint32_t count)
 void queue_expect_events(const struct raw_queue *queue, uint32_t count)
 {
 	while (count) {
-		struct cdma_abi_wait wait = { .in = { count, PATIENCE_MS } };
+		struct cdma_abi_wait wait = { .in = { count, WAIT_TIMEOUT_MS } };
 
 		check_ok(raw_ioctl(queue->jfce.out.fd, CDMA_ABI_WAIT_JFC, &wait));
 		if (!wait.out.count)
@@ -419,7 +419,7 @@ void raw_expect_event(const struct raw *raw, uint32_t type, uint64_t queue_id)
 {
 	struct cdma_abi_event event;
 
-	check(wait_readable(raw->context.out.async_fd, PATIENCE_MS));
+	check(wait_readable(raw->context.out.async_fd, WAIT_TIMEOUT_MS));
 	check_ok(raw_ioctl(raw->context.out.async_fd, CDMA_ABI_GET_EVENT, &event));
 	check_eq(event.type, type);
 	check_eq(event.queue_id, queue_id);

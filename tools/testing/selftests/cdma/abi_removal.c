@@ -147,7 +147,9 @@ static int use_briefly(const char *path, void *bytes)
 
 	if (fd < 0)
 		return errno;
-	err = CALL(fd, CREATE_CONTEXT, context) ?: close(context.out.async_fd);
+	err = CALL(fd, CREATE_CONTEXT, context);
+	if (!err)
+		err = close(context.out.async_fd);
 	if (!err) {
 		page = mmap(NULL, page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		err = page == MAP_FAILED ? errno : CALL(fd, REGISTER_SEGMENT, segment);

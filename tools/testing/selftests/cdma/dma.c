@@ -100,9 +100,9 @@ struct dma_cr queue_next(struct dma_queue *queue)
 	if (queue->cfg.event_mode) {
 		uint64_t start = now_ms();
 
-		count = dma_wait_queue(queue, 1, PATIENCE_MS, &record);
+		count = dma_wait_queue(queue, 1, WAIT_TIMEOUT_MS, &record);
 		/* It looks once more when its time is up, which would hide a lost event. */
-		check(now_ms() - start < PATIENCE_MS);
+		check(now_ms() - start < WAIT_TIMEOUT_MS);
 	} else {
 		while (!(count = dma_poll_queue(queue, 1, &record)) && keep_waiting(&waiter))
 			continue;

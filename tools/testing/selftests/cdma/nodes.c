@@ -14,7 +14,8 @@ static struct command_buffer ioctl_payload(unsigned long request, const void *ar
 
 	if (request != CDMA_ABI_SYNC)
 		return (struct command_buffer){};
-	return (struct command_buffer){ call->command, (void *)(uintptr_t)call->address, call->length };
+	return (struct command_buffer){ call->command, (void *)(uintptr_t)call->address,
+					call->length };
 }
 
 static struct device_node node = { .prefix = "/dev/cdma", .ioctl_payload = ioctl_payload };

@@ -53,7 +53,7 @@ static const struct test_argument flaws[] = {
 };
 
 /* All big-endian. */
-struct offer {
+struct peer_info {
 	uint64_t address;
 	uint64_t seed;
 	uint32_t eid;
@@ -87,10 +87,10 @@ static struct session session_open(struct rig *rig, bool events)
 	struct region *region = region_wrap(map_pages(SIZE + 2 * MARGIN), SIZE + 2 * MARGIN);
 	struct session session = { .context = context_open(rig), .peer_expected = zalloc(1, SIZE) };
 	struct dma_seg_cfg import = { .len = SIZE, .token_value_valid = true };
-	struct offer mine, theirs;
+	struct peer_info mine, theirs;
 
 	session.own = area_over(session.context, region, MARGIN, SIZE);
-	mine = (struct offer){
+	mine = (struct peer_info){
 		.address = htobe64(session.own.seg->sva),
 		.seed = htobe64(random_u64()),
 		.eid = htobe32(rig_eid(rig)),

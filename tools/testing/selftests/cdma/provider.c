@@ -61,7 +61,7 @@ static void posts_need_rts_or_error(struct rig *rig)
 	require_driver(rig, "weft_cdma");
 	pair = pair_create(rig, NULL);
 	msg = messages_create(pair, 1, 100);
-	pair_aim(pair);
+	pair_set_peers(pair);
 	for (enum ibv_qp_state next = IBV_QPS_INIT; next <= IBV_QPS_RTR; next++) {
 		check_eq(messages_try_send(msg, 1), 0);
 		endpoint_move(pair.from, next);
@@ -115,7 +115,7 @@ static void absent_peer(struct rig *rig)
 	require_driver(rig, "weft_cdma");
 	pair = pair_create(rig, NULL);
 	msgs = messages_create(pair, 2, 100);
-	pair_aim(pair);
+	pair_set_peers(pair);
 	pair.from->attr.ah_attr.dlid = ABSENT_LID;
 	pair.from->attr.timeout = SHORT_ACK_TIMEOUT;
 	pair.from->attr.retry_cnt = 0;
@@ -156,23 +156,23 @@ static void only_the_destroyed_qps_entries_go(struct rig *rig)
 {
 	static const struct {
 		unsigned int consumed, pending;
-	} scenes[] = { { 60, 4 }, { 62, 2 }, { 62, 4 }, { 63, 2 }, { 64, 6 }, { 127, 64 } };
+	} layouts[] = { { 60, 4 }, { 62, 2 }, { 62, 4 }, { 63, 2 }, { 64, 6 }, { 127, 64 } };
 
-	for (size_t i = 0; i < ARRAY_SIZE(scenes); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
 		struct endpoint_config config = { .depth = 32, .send_cq = cq_create(rig, 64) };
-		struct pair kept = open_pair(rig, &config), doomed = open_pair(rig, &config);
-		unsigned int each = scenes[i].pending / 2;
+		struct pair kept = open_pair(rig, &config), destroyed = open_pair(rig, &config);
+		unsigned int each = layouts[i].pending / 2;
 		struct message *keep = messages_create(kept, each, 10);
-		struct message *drop = messages_create(doomed, each, 10);
+		struct message *drop = messages_create(destroyed, each, 10);
 
 		check_eq(config.send_cq->cqe, 64);
-		pair_stream(kept, scenes[i].consumed, 1);
-		doing("%u pending after %u", scenes[i].pending, scenes[i].consumed);
+		pair_stream(kept, layouts[i].consumed, 1);
+		doing("%u pending after %u", layouts[i].pending, layouts[i].consumed);
 		for (unsigned int j = 0; j < each; j++) {
 			message_deliver(&keep[j]);
 			message_deliver(&drop[j]);
 		}
-		release(doomed.from->qp);
+		release(destroyed.from->qp);
 		messages_finish(keep, each);
 		pair_stream(kept, 128, 32);
 		cq_expect_empty(config.send_cq);

@@ -137,7 +137,7 @@ static void expect_wakeup(struct loop *loop, int timeout_ms)
 
 	check_ok(pthread_create(&poster, NULL, post_later, loop));
 	check_eq(dma_wait_queue(loop->queue, ARRAY_SIZE(records), timeout_ms, records), 1);
-	check(now_ms() - start < PATIENCE_MS);
+	check(now_ms() - start < WAIT_TIMEOUT_MS);
 	check_ok(pthread_join(poster, NULL));
 	loop_verify(loop);
 }
@@ -149,7 +149,7 @@ static void waiting(struct rig *rig)
 
 	expect_timeout(loop.queue, 0);
 	expect_timeout(loop.queue, 30);
-	expect_wakeup(&loop, PATIENCE_MS);
+	expect_wakeup(&loop, WAIT_TIMEOUT_MS);
 	expect_wakeup(&loop, -1);
 	check_eq(dma_wait_queue(queue_open(loop.context, rig_eid(rig), 1, false), 1, 0, &record),
 		 -EINVAL);
@@ -170,7 +170,7 @@ static void leave_stale_event(struct loop *loop)
 	} while (!wait_readable(to_queue(loop->queue)->jfce, 4 * QUIET_MS));
 }
 
-/* An event whose completion has been polled already neither ends a wait nor spoils the next. */
+/* An event whose completion has been polled already neither ends a wait nor disturbs the next. */
 static void stale_events(struct rig *rig)
 {
 	struct loop loop = loop_open(rig, 1, true);
@@ -179,7 +179,7 @@ static void stale_events(struct rig *rig)
 		leave_stale_event(&loop);
 		if (round % 2)
 			expect_timeout(loop.queue, 30);
-		expect_wakeup(&loop, PATIENCE_MS);
+		expect_wakeup(&loop, WAIT_TIMEOUT_MS);
 	}
 }
 
@@ -350,7 +350,7 @@ static void broken_queue(struct rig *rig)
 	check_eq(event.queue_id, loop.queue->queue_id);
 
 	queue_expect(loop.queue, DMA_CR_WR_FLUSH_ERR);
-	check_eq(dma_wait_queue(loop.queue, 1, PATIENCE_MS, &record), -EIO);
+	check_eq(dma_wait_queue(loop.queue, 1, WAIT_TIMEOUT_MS, &record), -EIO);
 	check(dma_write(loop.queue, loop.remote.seg, loop.local.seg) && errno == EIO);
 	loop_verify(&loop);
 	loop.queue = queue_open(loop.context, rig_eid(rig), 1, true);
@@ -369,7 +369,7 @@ static void device_dies(struct rig *rig)
 		skip("takes the device from its users; needs --disruptive");
 	loop = loop_open(rig, 1, true);
 	fault_fatal(rig);
-	check_eq(dma_wait_queue(loop.queue, 1, PATIENCE_MS, &record), -ENODEV);
+	check_eq(dma_wait_queue(loop.queue, 1, WAIT_TIMEOUT_MS, &record), -ENODEV);
 	check_eq(next_event(loop.context).event_type, DMA_AEQE_TYPE_INVALID);
 	check(!dma_write(loop.queue, loop.remote.seg, loop.local.seg));
 

@@ -159,7 +159,7 @@ static void protections(struct rig *rig)
 /* The offsets say nothing, and lead each file to its own context only. */
 static void isolation(struct rig *rig)
 {
-	struct raw *victim = raw_open(near(rig)), *spy = raw_open(near(rig)), *heir;
+	struct raw *victim = raw_open(near(rig)), *spy = raw_open(near(rig)), *next_owner;
 	struct raw *peer = raw_open(far(rig));
 	struct hfi_context_layout sharer = raw_share(near(rig), 2, 1)->layout;
 	size_t headers = spy->layout.header_count * spy->layout.header_dwords * 4;
@@ -182,20 +182,20 @@ static void isolation(struct rig *rig)
 	raw_exercise(peer, spy);
 
 	release(victim);
-	heir = raw_open(near(rig));
-	check_eq(heir->layout.context, victim->layout.context);
-	check(all_zero(heir->headers, headers));
-	check(all_zero(heir->eager, heir->layout.eager_total_size));
+	next_owner = raw_open(near(rig));
+	check_eq(next_owner->layout.context, victim->layout.context);
+	check(all_zero(next_owner->headers, headers));
+	check(all_zero(next_owner->eager, next_owner->layout.eager_total_size));
 	for (unsigned int i = 0; i < HFI_FLOWS; i++)
-		check_eq(heir->registers[HFI_USER_REG_FLOW(i) / 4], 0);
-	raw_exercise(peer, heir);
+		check_eq(next_owner->registers[HFI_USER_REG_FLOW(i) / 4], 0);
+	raw_exercise(peer, next_owner);
 }
 
 static void check_recovery(struct raw *raw, struct raw *bystander, struct raw *to)
 {
 	struct pollfd notice = { .fd = raw->fd, .events = POLLPRI };
 
-	check_eq(poll(&notice, 1, PATIENCE_MS), 1);
+	check_eq(poll(&notice, 1, WAIT_TIMEOUT_MS), 1);
 	check_eq(raw->notices->events, HFI_NOTICE_SEND_ERROR);
 	check_eq(bystander->notices->events, 0);
 	raw_exercise(bystander, to);
@@ -268,7 +268,7 @@ static void poll_any(struct rig *rig)
 			for (;;)
 				pause();
 		}
-		check(wait_readable(to->fd, PATIENCE_MS));
+		check(wait_readable(to->fd, WAIT_TIMEOUT_MS));
 		check(wait_readable(to->fd, 0));
 		check_eq(raw_receive(to).header.psm_last, header.psm_last);
 		check_ok(kill(sender, SIGKILL));
@@ -289,7 +289,7 @@ static void poll_urgent(struct rig *rig)
 		raw_exercise(from, to);
 		check(!wait_readable(to->fd, QUIET_MS));
 		raw_send(from, &header, NULL, 0);
-		check(wait_readable(to->fd, PATIENCE_MS));
+		check(wait_readable(to->fd, WAIT_TIMEOUT_MS));
 		check(!wait_readable(to->fd, 0));
 		check_eq(raw_receive(to).header.psm_last, header.psm_last);
 	}

@@ -83,8 +83,8 @@ static void transfer(struct weft_hfi *from, struct weft_hfi *to, size_t length, 
 
 	doing("%zu bytes with flags %#x", length, flags);
 	random_fill(payload, length);
-	check_ok(weft_hfi_send(from, &sent, payload, length, PATIENCE_MS));
-	check_eq(weft_hfi_receive(to, &got, copy, length, PATIENCE_MS), length);
+	check_ok(weft_hfi_send(from, &sent, payload, length, WAIT_TIMEOUT_MS));
+	check_eq(weft_hfi_receive(to, &got, copy, length, WAIT_TIMEOUT_MS), length);
 	check(!memcmp(copy, payload, length));
 	check_eq(got.tag, sent.tag);
 	check_eq(got.flags, flags);
@@ -153,8 +153,8 @@ static void short_buffer_keeps_the_packet(struct rig *rig)
 
 	check_err(weft_hfi_receive(hfi, &envelope, copy, sizeof(copy), 0), EAGAIN);
 	check_err(weft_hfi_receive(hfi, &envelope, copy, sizeof(copy), QUIET_MS), EAGAIN);
-	check_ok(weft_hfi_send(from, &envelope, "payload", 8, PATIENCE_MS));
-	check_err(weft_hfi_receive(hfi, &envelope, copy, 4, PATIENCE_MS), EMSGSIZE);
+	check_ok(weft_hfi_send(from, &envelope, "payload", 8, WAIT_TIMEOUT_MS));
+	check_err(weft_hfi_receive(hfi, &envelope, copy, 4, WAIT_TIMEOUT_MS), EMSGSIZE);
 	check_eq(weft_hfi_receive(hfi, &envelope, copy, sizeof(copy), 0), 8);
 	check(!strcmp(copy, "payload"));
 }
@@ -171,7 +171,7 @@ static void checksum_finds_damage(struct rig *rig)
 	struct arrival got;
 
 	random_fill(payload, 64);
-	check_ok(weft_hfi_send(hfi, &envelope, payload, 64, PATIENCE_MS));
+	check_ok(weft_hfi_send(hfi, &envelope, payload, 64, WAIT_TIMEOUT_MS));
 	got = raw_receive(relay);
 	check_eq(got.length, sizeof(payload));
 	memcpy(payload, got.payload, sizeof(payload));
@@ -187,10 +187,10 @@ static void checksum_finds_damage(struct rig *rig)
 		payload[i] ^= 1 << i % 8;
 		raw_send(relay, &got.header, payload, sizeof(payload));
 		payload[i] ^= 1 << i % 8;
-		check_err(weft_hfi_receive(hfi, &envelope, copy, 64, PATIENCE_MS), EBADMSG);
+		check_err(weft_hfi_receive(hfi, &envelope, copy, 64, WAIT_TIMEOUT_MS), EBADMSG);
 	}
 	raw_send(relay, &got.header, payload, sizeof(payload));
-	check_eq(weft_hfi_receive(hfi, &envelope, copy, 64, PATIENCE_MS), 64);
+	check_eq(weft_hfi_receive(hfi, &envelope, copy, 64, WAIT_TIMEOUT_MS), 64);
 }
 
 static void foreign_packets_are_passed_over(struct rig *rig)
@@ -260,16 +260,17 @@ static void killed_in_mid_packet(struct rig *rig)
 static void overflow(struct rig *rig)
 {
 	struct weft_hfi *from = library_open(near(rig), 0), *to = library_open(far(rig), 0);
-	struct weft_hfi *witness = library_open(far(rig), 0);
+	struct weft_hfi *other = library_open(far(rig), 0);
 	struct hfi_context_layout layout = raw_open(far(rig))->layout;
 	uint64_t room = rig->argument ? layout.eager_count : layout.header_count, taken = 0;
 	struct weft_hfi_envelope envelope = { .peer = query(to).address };
 	uint64_t copy;
 
 	for (envelope.tag = 0; envelope.tag < room + 20; envelope.tag++)
-		check_ok(weft_hfi_send(from, &envelope, &envelope.tag, rig->argument, PATIENCE_MS));
+		check_ok(weft_hfi_send(from, &envelope, &envelope.tag, rig->argument,
+				       WAIT_TIMEOUT_MS));
 	/* This is behind them on the wire. */
-	transfer(from, witness, 0, 0);
+	transfer(from, other, 0, 0);
 
 	for (; weft_hfi_receive(to, &envelope, &copy, sizeof(copy), 0) == rig->argument; taken++) {
 		check_eq(envelope.tag, taken);

@@ -105,7 +105,7 @@ static void link_loss(struct rig *rig)
 	marker = (struct iovec){ &flood.message, sizeof(flood.message) };
 	check_eq(writev(from->fd, &marker, 1), 1);
 	check_eq(raw_receive(to).header.psm_last, flood.message.header.psm_last);
-	check_ok(weft_hfi_send(hfi, &envelope, "payload", 8, PATIENCE_MS));
+	check_ok(weft_hfi_send(hfi, &envelope, "payload", 8, WAIT_TIMEOUT_MS));
 	check(!strcmp(raw_receive(to).payload, "payload"));
 }
 

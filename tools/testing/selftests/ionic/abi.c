@@ -272,8 +272,8 @@ static void expect_qp_refused(struct raw_qp qp, struct raw_qp valid, int err)
 	check_eq(pinned_kib(), pinned);
 }
 
-/* Spoil each ring of a CQ and of a QP in turn.  @spoil gets each of @values. */
-static void refuse_each_ring(struct rig *rig, void (*spoil)(struct ionic_user_ring *, int64_t),
+/* Corrupt each ring of a CQ and of a QP in turn.  @corrupt gets each of @values. */
+static void refuse_each_ring(struct rig *rig, void (*corrupt)(struct ionic_user_ring *, int64_t),
 			     const int64_t *values, size_t count, int err)
 {
 	struct raw_context *context = raw_open(rig);
@@ -285,21 +285,21 @@ static void refuse_each_ring(struct rig *rig, void (*spoil)(struct ionic_user_ri
 			struct raw_cq cq = valid_cq;
 
 			doing("%" PRId64 " for the CQ's ring on pipe %d", *value, pipe);
-			spoil(&cq.request.rings[pipe], *value);
+			corrupt(&cq.request.rings[pipe], *value);
 			expect_cq_refused(cq, valid_cq, err);
 		}
 		for (int send = 0; send <= 1; send++) {
 			struct raw_qp qp = valid_qp;
 
 			doing("%" PRId64 " for the %s queue", *value, send ? "send" : "receive");
-			spoil(send ? &qp.request.sq : &qp.request.rq, *value);
+			corrupt(send ? &qp.request.sq : &qp.request.rq, *value);
 			expect_qp_refused(qp, valid_qp, err);
 		}
 	}
 }
 
-#define REFUSE_EACH_RING(rig, spoil, err, ...)                         \
-	refuse_each_ring(rig, spoil, (const int64_t[]){ __VA_ARGS__ }, \
+#define REFUSE_EACH_RING(rig, corrupt, err, ...)                         \
+	refuse_each_ring(rig, corrupt, (const int64_t[]){ __VA_ARGS__ }, \
 			 ARRAY_SIZE(((const int64_t[]){ __VA_ARGS__ })), err)
 
 static void shift_address(struct ionic_user_ring *ring, int64_t bytes)

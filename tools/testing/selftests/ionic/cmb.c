@@ -13,7 +13,7 @@
 #define MAPPING_KINDS (IONIC_USE_COMBINING | IONIC_USE_UNCACHED)
 #define LARGEST_RING (64 * 1024)
 
-static struct raw_qp qp_wishing(struct raw_context *context, uint8_t sq_cmb, size_t size)
+static struct raw_qp qp_requesting(struct raw_context *context, uint8_t sq_cmb, size_t size)
 {
 	struct raw_qp qp = raw_qp_describe(context);
 
@@ -24,7 +24,7 @@ static struct raw_qp qp_wishing(struct raw_context *context, uint8_t sq_cmb, siz
 
 static bool has_cmb(struct raw_context *context)
 {
-	struct raw_qp qp = qp_wishing(context, REQUIRED, page_size());
+	struct raw_qp qp = qp_requesting(context, REQUIRED, page_size());
 	int err = raw_qp_create(&qp);
 
 	if (err == EOPNOTSUPP)
@@ -56,7 +56,7 @@ static void expect_blank(const volatile uint64_t *ring, size_t size)
 			fail("byte %#zx of a new ring holds %#" PRIx64, i * sizeof(*ring), ring[i]);
 }
 
-/* A wish that is not met leaves the queue in the program's memory, and says so. */
+/* A request that is not granted leaves the queue in the program's memory, and says so. */
 static void expect_declined(struct raw_qp qp, int err_if_required)
 {
 	long pinned = pinned_kib();
@@ -74,23 +74,23 @@ static void expect_declined(struct raw_qp qp, int err_if_required)
 
 static void send_queue_is_granted(struct rig *rig)
 {
-	static const uint8_t wishes[] = {
+	static const uint8_t requests[] = {
 		IONIC_USE_CMB,
 		REQUIRED | IONIC_USE_COMBINING,
 		REQUIRED | IONIC_USE_UNCACHED,
 	};
 	struct raw_context *context = open_with_cmb(rig);
 
-	for (size_t i = 0; i < ARRAY_SIZE(wishes); i++) {
-		struct raw_qp qp = qp_wishing(context, wishes[i], page_size());
+	for (size_t i = 0; i < ARRAY_SIZE(requests); i++) {
+		struct raw_qp qp = qp_requesting(context, requests[i], page_size());
 		uint8_t kind;
 		void *ring;
 
-		doing("wish %#x", wishes[i]);
+		doing("flags %#x", requests[i]);
 		check_ok(raw_qp_create(&qp));
 		kind = qp.response.sq_cmb & MAPPING_KINDS;
 		check(kind == IONIC_USE_COMBINING || kind == IONIC_USE_UNCACHED);
-		check(!(wishes[i] & MAPPING_KINDS) || wishes[i] & kind);
+		check(!(requests[i] & MAPPING_KINDS) || requests[i] & kind);
 		check_eq(qp.response.sq_cmb & IONIC_USE_EXPRESS, 0);
 		check_eq(qp.response.rq_cmb, 0);
 
@@ -103,7 +103,7 @@ static void send_queue_is_granted(struct rig *rig)
 /* The stock provider asks for it by default, though no adapter is known to have been run that way. */
 static void receive_queue_only_if_required(struct rig *rig)
 {
-	struct raw_qp qp = qp_wishing(open_with_cmb(rig), IONIC_USE_CMB, page_size());
+	struct raw_qp qp = qp_requesting(open_with_cmb(rig), IONIC_USE_CMB, page_size());
 	void *receives;
 
 	qp.request.rq_cmb = IONIC_USE_CMB;
@@ -129,7 +129,8 @@ static void express_slot_rings_for_itself(struct rig *rig)
 	check(info->express_strides);
 
 	for (uint8_t shift = IONIC_WQE_MIN_STRIDE_SHIFT; shift <= info->max_stride_shift; shift++) {
-		struct raw_qp qp = qp_wishing(context, REQUIRED | IONIC_USE_EXPRESS, page_size());
+		struct raw_qp qp =
+			qp_requesting(context, REQUIRED | IONIC_USE_EXPRESS, page_size());
 		size_t stride = 1U << shift;
 		uint64_t *slot = zalloc(1, stride);
 		struct ionic_wqe wqe;
@@ -156,7 +157,7 @@ static void express_slot_rings_for_itself(struct rig *rig)
 
 static void ring_too_large_is_declined(struct rig *rig)
 {
-	expect_declined(qp_wishing(raw_open(rig), IONIC_USE_CMB, 2 * LARGEST_RING), EOPNOTSUPP);
+	expect_declined(qp_requesting(raw_open(rig), IONIC_USE_CMB, 2 * LARGEST_RING), EOPNOTSUPP);
 }
 
 static void declined_where_there_is_none(struct rig *rig)
@@ -166,14 +167,14 @@ static void declined_where_there_is_none(struct rig *rig)
 	if (has_cmb(context))
 		skip("the device has controller memory");
 	check_eq(context->info.express_queues, 0);
-	expect_declined(qp_wishing(context, IONIC_USE_CMB | IONIC_USE_EXPRESS, page_size()),
+	expect_declined(qp_requesting(context, IONIC_USE_CMB | IONIC_USE_EXPRESS, page_size()),
 			EOPNOTSUPP);
 }
 
-static void unknown_wishes_are_not_echoed(struct rig *rig)
+static void unknown_flags_are_not_echoed(struct rig *rig)
 {
 	const uint8_t unknown = 0xe0;
-	struct raw_qp qp = qp_wishing(open_with_cmb(rig), REQUIRED | unknown, page_size());
+	struct raw_qp qp = qp_requesting(open_with_cmb(rig), REQUIRED | unknown, page_size());
 
 	check_err(raw_qp_create(&qp), EOPNOTSUPP);
 	qp.request.sq_cmb = IONIC_USE_CMB | unknown;
@@ -183,7 +184,7 @@ static void unknown_wishes_are_not_echoed(struct rig *rig)
 
 static void mmap_takes_the_ring_and_no_more(struct rig *rig)
 {
-	struct raw_qp qp = qp_wishing(open_with_cmb(rig), REQUIRED, 2 * page_size());
+	struct raw_qp qp = qp_requesting(open_with_cmb(rig), REQUIRED, 2 * page_size());
 	int fd = qp.context->fd;
 	off_t page;
 
@@ -205,7 +206,7 @@ static void mmap_takes_the_ring_and_no_more(struct rig *rig)
 /* Take every ring of @size that is left, and return the last. */
 static struct raw_qp take_all(struct raw_context *context, size_t size, unsigned int *count)
 {
-	struct raw_qp last = qp_wishing(context, REQUIRED, size), next = last;
+	struct raw_qp last = qp_requesting(context, REQUIRED, size), next = last;
 	int err;
 
 	for (*count = 0; !(err = raw_qp_create(&next)); ++*count)
@@ -215,9 +216,9 @@ static struct raw_qp take_all(struct raw_context *context, size_t size, unsigned
 }
 
 /* With all else taken, a new ring can be only where the last one was. */
-static void pass_on(struct raw_qp *old, struct raw_context *heir)
+static void pass_on(struct raw_qp *old, struct raw_context *next_owner)
 {
-	struct raw_qp qp = qp_wishing(heir, REQUIRED, LARGEST_RING);
+	struct raw_qp qp = qp_requesting(next_owner, REQUIRED, LARGEST_RING);
 	uint8_t *secret = zalloc(1, LARGEST_RING);
 	void *ring = mmap(NULL, LARGEST_RING, PROT_WRITE, MAP_SHARED, old->context->fd,
 			  old->response.sq_cmb_offset);
@@ -238,7 +239,8 @@ static void pass_on(struct raw_qp *old, struct raw_context *heir)
 
 	doing("with its next owner");
 	check_ok(raw_qp_create(&qp));
-	ring = mmap(NULL, LARGEST_RING, PROT_READ, MAP_SHARED, heir->fd, qp.response.sq_cmb_offset);
+	ring = mmap(NULL, LARGEST_RING, PROT_READ, MAP_SHARED, next_owner->fd,
+		    qp.response.sq_cmb_offset);
 	check(ring != MAP_FAILED);
 	expect_blank(ring, LARGEST_RING);
 	check_ok(munmap(ring, LARGEST_RING));
@@ -258,12 +260,12 @@ static void exhausted_then_passed_on_blank(struct rig *rig)
 	last = take_all(greedy, LARGEST_RING, &count);
 	note("there was room for %u rings of %u KiB", count, LARGEST_RING / 1024);
 	check(count);
-	expect_declined(qp_wishing(other, IONIC_USE_CMB, LARGEST_RING), ENOMEM);
+	expect_declined(qp_requesting(other, IONIC_USE_CMB, LARGEST_RING), ENOMEM);
 	pass_on(&last, other);
 
 	doing("after the context was closed with its QPs open");
 	release(greedy);
-	last = qp_wishing(other, REQUIRED, LARGEST_RING);
+	last = qp_requesting(other, REQUIRED, LARGEST_RING);
 	for (unsigned int i = 0; i < MIN(count, 8); i++)
 		check_ok(raw_qp_create(&last));
 }
@@ -274,7 +276,7 @@ static const struct test_case cases[] = {
 	CASE(express_slot_rings_for_itself),
 	CASE(ring_too_large_is_declined),
 	CASE(declined_where_there_is_none),
-	CASE(unknown_wishes_are_not_echoed),
+	CASE(unknown_flags_are_not_echoed),
 	CASE(mmap_takes_the_ring_and_no_more),
 	CASE(exhausted_then_passed_on_blank),
 	{},

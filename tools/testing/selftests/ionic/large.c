@@ -11,7 +11,7 @@
 #define GIB (1ULL << 30)
 /* An odd number, so that an address which has lost a bit names another page of the file. */
 #define FILLER_PAGES 511
-#define ISLAND_PAGES 4
+#define RANGE_PAGES 4
 
 static uint8_t *map_filler(size_t size)
 {
@@ -29,39 +29,39 @@ static uint8_t *map_filler(size_t size)
 }
 
 /* Pages at @at that appear nowhere else in the region. */
-static struct region *island_create(uint8_t *at)
+static struct region *range_create(uint8_t *at)
 {
-	size_t size = ISLAND_PAGES * page_size();
-	struct region *island;
+	size_t size = RANGE_PAGES * page_size();
+	struct region *range;
 
 	check(mmap(at, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
 		   0) != MAP_FAILED);
-	island = region_wrap(at, size);
-	island->base = (uintptr_t)at;
-	return island;
+	range = region_wrap(at, size);
+	range->base = (uintptr_t)at;
+	return range;
 }
 
-static void use_island(struct pair pair, struct region *island, enum ibv_wr_opcode opcode)
+static void use_range(struct pair pair, struct region *range, enum ibv_wr_opcode opcode)
 {
 	struct message msg;
 
 	message_init(&msg, pair, opcode);
-	segments_add(&msg.local, pair.from->buffer, 0, island->size);
-	segments_add(&msg.remote, island, 0, island->size);
+	segments_add(&msg.local, pair.from->buffer, 0, range->size);
+	segments_add(&msg.remote, range, 0, range->size);
 	transfer(&msg, 1);
 
 	message_init(&msg, pair, opcode);
-	segments_add(&msg.local, island, 0, island->size);
-	segments_add(&msg.remote, pair.to->buffer, 0, island->size);
+	segments_add(&msg.local, range, 0, range->size);
+	segments_add(&msg.remote, pair.to->buffer, 0, range->size);
 	transfer(&msg, 1);
 }
 
 /* One small file is mapped over and over, so this needs little memory but for its page tables. */
 static void region_of_4_gib_in_small_pages(struct rig *rig)
 {
-	const size_t size = 4 * GIB, island_size = ISLAND_PAGES * page_size();
-	const size_t places[] = { 0, 2 * GIB - island_size / 2, size - island_size };
-	struct region *islands[ARRAY_SIZE(places)];
+	const size_t size = 4 * GIB, range_size = RANGE_PAGES * page_size();
+	const size_t places[] = { 0, 2 * GIB - range_size / 2, size - range_size };
+	struct region *ranges[ARRAY_SIZE(places)];
 	struct rlimit lockable;
 	struct ibv_mr *mr;
 	struct pair pair;
@@ -74,19 +74,19 @@ static void region_of_4_gib_in_small_pages(struct rig *rig)
 	if (geteuid() && lockable.rlim_cur <= size)
 		skip("pins 4 GiB by the kernel's count; raise ulimit -l");
 
-	pair = pair_open(rig, &(struct endpoint_config){ .buffer = island_size });
+	pair = pair_open(rig, &(struct endpoint_config){ .buffer = range_size });
 	mem = map_filler(size);
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++)
-		islands[i] = island_create(mem + places[i]);
+		ranges[i] = range_create(mem + places[i]);
 	mr = mr_create(rig->pd, mem, size, rig_full_access(rig));
 
 	for (size_t i = 0; i < ARRAY_SIZE(places); i++) {
 		doing("at %#zx", places[i]);
-		islands[i]->mr = mr;
-		use_island(pair, islands[i], IBV_WR_RDMA_WRITE);
-		use_island(pair, islands[i], IBV_WR_RDMA_READ);
+		ranges[i]->mr = mr;
+		use_range(pair, ranges[i], IBV_WR_RDMA_WRITE);
+		use_range(pair, ranges[i], IBV_WR_RDMA_READ);
 	}
-	check(all_zero(mem + island_size, FILLER_PAGES * page_size()));
+	check(all_zero(mem + range_size, FILLER_PAGES * page_size()));
 }
 
 static const struct test_case cases[] = {

@@ -21,33 +21,33 @@ void require_provider(struct rig *rig)
 		skip("Weft's ionic provider does not drive this device");
 }
 
-static void *ledger_alloc(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
-			  uint64_t tag)
+static void *alloc_log_alloc(struct ibv_pd *pd, void *context, size_t size, size_t alignment,
+			     uint64_t tag)
 {
-	struct ledger *ledger = context;
-	struct block *block = &ledger->blocks[ledger->count];
+	struct alloc_log *alloc_log = context;
+	struct block *block = &alloc_log->blocks[alloc_log->count];
 
-	check(pd == ledger->pd);
+	check(pd == alloc_log->pd);
 	check_eq(alignment, page_size());
-	if (tag == ledger->odd_tag)
-		return ledger->answer;
+	if (tag == alloc_log->odd_tag)
+		return alloc_log->answer;
 
-	check(ledger->count++ < ARRAY_SIZE(ledger->blocks));
+	check(alloc_log->count++ < ARRAY_SIZE(alloc_log->blocks));
 	*block = (struct block){ .memory = map_pages(size), .size = size, .tag = tag };
 	/* As memory from a pool might be: every slot looks like a completion. */
 	return memset(block->memory, 0xff, size);
 }
 
-static void ledger_free(struct ibv_pd *pd, void *context, void *memory, uint64_t tag)
+static void alloc_log_free(struct ibv_pd *pd, void *context, void *memory, uint64_t tag)
 {
-	struct ledger *ledger = context;
+	struct alloc_log *alloc_log = context;
 
-	check(pd == ledger->pd);
-	if (tag == ledger->odd_tag && memory == ledger->answer) {
-		ledger->answer = NULL;
+	check(pd == alloc_log->pd);
+	if (tag == alloc_log->odd_tag && memory == alloc_log->answer) {
+		alloc_log->answer = NULL;
 		return;
 	}
-	for (struct block *block = ledger->blocks; block < ledger->blocks + ledger->count;
+	for (struct block *block = alloc_log->blocks; block < alloc_log->blocks + alloc_log->count;
 	     block++) {
 		if (block->memory != memory || block->freed)
 			continue;
@@ -59,20 +59,20 @@ static void ledger_free(struct ibv_pd *pd, void *context, void *memory, uint64_t
 	fail("the provider freed %p, which it does not hold", memory);
 }
 
-struct block *ledger_find(struct ledger *ledger, uint64_t tag)
+struct block *alloc_log_find(struct alloc_log *alloc_log, uint64_t tag)
 {
-	for (unsigned int i = ledger->count; i--;)
-		if (ledger->blocks[i].tag == tag)
-			return &ledger->blocks[i];
+	for (unsigned int i = alloc_log->count; i--;)
+		if (alloc_log->blocks[i].tag == tag)
+			return &alloc_log->blocks[i];
 	fail("nothing was allocated with the tag %#" PRIx64, tag);
 }
 
-unsigned int ledger_live(const struct ledger *ledger)
+unsigned int alloc_log_live(const struct alloc_log *alloc_log)
 {
 	unsigned int live = 0;
 
-	for (unsigned int i = 0; i < ledger->count; i++)
-		live += !ledger->blocks[i].freed;
+	for (unsigned int i = 0; i < alloc_log->count; i++)
+		live += !alloc_log->blocks[i].freed;
 	return live;
 }
 
@@ -119,20 +119,20 @@ void enter_parent_domain(struct rig *rig, struct ibv_td *td)
 	enter(rig, &(struct ibv_parent_domain_init_attr){ .td = td });
 }
 
-struct ledger *enter_ledger(struct rig *rig)
+struct alloc_log *enter_logged_domain(struct rig *rig)
 {
-	struct ledger *ledger = zalloc(1, sizeof(*ledger));
+	struct alloc_log *alloc_log = zalloc(1, sizeof(*alloc_log));
 	struct ibv_parent_domain_init_attr attr = {
 		.comp_mask = IBV_PARENT_DOMAIN_INIT_ATTR_ALLOCATORS |
 			     IBV_PARENT_DOMAIN_INIT_ATTR_PD_CONTEXT,
-		.alloc = ledger_alloc,
-		.free = ledger_free,
-		.pd_context = ledger,
+		.alloc = alloc_log_alloc,
+		.free = alloc_log_free,
+		.pd_context = alloc_log,
 	};
 
 	enter(rig, &attr);
-	ledger->pd = rig->pd;
-	return ledger;
+	alloc_log->pd = rig->pd;
+	return alloc_log;
 }
 
 struct ibv_cq *try_domain_cq_create(struct rig *rig, uint32_t entries)

@@ -31,7 +31,7 @@ struct block {
 };
 
 /* A parent domain's allocator, which records what it hands out. */
-struct ledger {
+struct alloc_log {
 	struct ibv_pd *pd;
 	struct block blocks[16];
 	unsigned int count;
@@ -41,13 +41,13 @@ struct ledger {
 };
 
 /* The latest block with @tag. */
-struct block *ledger_find(struct ledger *ledger, uint64_t tag);
-unsigned int ledger_live(const struct ledger *ledger);
+struct block *alloc_log_find(struct alloc_log *alloc_log, uint64_t tag);
+unsigned int alloc_log_live(const struct alloc_log *alloc_log);
 
 struct ibv_td *td_create(struct rig *rig);
 /* These make a parent domain of the rig's PD, and the rig then uses that. */
 void enter_parent_domain(struct rig *rig, struct ibv_td *td);
-struct ledger *enter_ledger(struct rig *rig);
+struct alloc_log *enter_logged_domain(struct rig *rig);
 
 /* A CQ in the rig's domain, with every standard field. */
 struct ibv_cq *try_domain_cq_create(struct rig *rig, uint32_t entries);

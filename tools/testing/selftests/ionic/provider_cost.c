@@ -178,7 +178,7 @@ static struct pair measured_pair(struct rig *rig, uint32_t entries)
 	return extended_pair(rig, config);
 }
 
-/* The rings wrap and the reserve runs out on the way, and it ends with a flush. */
+/* The rings wrap and the CQ credits run out on the way, and it ends with a flush. */
 static void check_free_of_cost(struct rig *rig, bool extended)
 {
 	struct work work = {};
@@ -216,7 +216,7 @@ static void nor_in_the_extended_verbs(struct rig *rig)
 	check_free_of_cost(rig, true);
 }
 
-/* With a reserve that lasts, and once the queues have been as deep as they will be. */
+/* With enough CQ credits, and once the queues have been as deep as they will be. */
 static unsigned int locks_in_an_exchange(struct rig *rig)
 {
 	struct work work = { .pair = measured_pair(rig, 1000) };

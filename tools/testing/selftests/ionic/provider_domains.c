@@ -70,17 +70,18 @@ static bool is_blank(const struct block *block)
 
 static void allocator_gets_every_ring(struct rig *rig)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 	unsigned int pipes = dv(ctx_get_udma_count)(rig->context);
 	struct ibv_cq *cq = domain_cq_create(rig, 2 * DEFAULT_DEPTH);
 	struct endpoint_config config = { .send_cq = cq, .recv_cq = cq };
 	struct endpoint *ep = endpoint_create(rig, &config);
-	struct block *sq = ledger_find(ledger, TAG_SQ), *rq = ledger_find(ledger, TAG_RQ);
+	struct block *sq = alloc_log_find(alloc_log, TAG_SQ),
+		     *rq = alloc_log_find(alloc_log, TAG_RQ);
 	struct pair pair;
 
-	check_eq(ledger->count, pipes + 2);
+	check_eq(alloc_log->count, pipes + 2);
 	for (unsigned int i = 0; i < pipes; i++)
-		check_eq(ledger->blocks[i].tag, TAG_CQ);
+		check_eq(alloc_log->blocks[i].tag, TAG_CQ);
 
 	pair = pair_join(ep, endpoint_create(rig, NULL));
 	check(is_blank(sq) && is_blank(rq));
@@ -91,47 +92,47 @@ static void allocator_gets_every_ring(struct rig *rig)
 
 	release(pair.to->qp);
 	release(ep->qp);
-	check_eq(ledger_live(ledger), pipes);
+	check_eq(alloc_log_live(alloc_log), pipes);
 	release(cq);
-	check_eq(ledger_live(ledger), 0);
+	check_eq(alloc_log_live(alloc_log), 0);
 }
 
 static void allocator_may_decline(struct rig *rig)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 	struct pair pair;
 
-	ledger->odd_tag = TAG_SQ;
-	ledger->answer = IBV_ALLOCATOR_USE_DEFAULT;
+	alloc_log->odd_tag = TAG_SQ;
+	alloc_log->answer = IBV_ALLOCATOR_USE_DEFAULT;
 	pair = pair_open(rig, NULL);
 	pair_exercise(pair);
-	check_eq(ledger->count, 2);
+	check_eq(alloc_log->count, 2);
 
 	release(pair.from->qp);
 	release(pair.to->qp);
-	check_eq(ledger_live(ledger), 0);
-	check(ledger->answer == IBV_ALLOCATOR_USE_DEFAULT);
+	check_eq(alloc_log_live(alloc_log), 0);
+	check(alloc_log->answer == IBV_ALLOCATOR_USE_DEFAULT);
 }
 
 static void allocator_may_fail(struct rig *rig)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 	struct ibv_cq *cq = cq_create(rig, 1);
 
-	ledger->odd_tag = TAG_RQ;
+	alloc_log->odd_tag = TAG_RQ;
 	check(!try_idle_qp_create(rig, cq, 1));
 	check_eq(errno, ENOMEM);
 
-	ledger->answer = (uint8_t *)map_pages(2 * page_size()) + 64;
+	alloc_log->answer = (uint8_t *)map_pages(2 * page_size()) + 64;
 	check(!try_idle_qp_create(rig, cq, 1));
 	check_eq(errno, EINVAL);
-	check(!ledger->answer);
+	check(!alloc_log->answer);
 
-	ledger->odd_tag = TAG_CQ;
+	alloc_log->odd_tag = TAG_CQ;
 	check(!try_domain_cq_create(rig, 1));
 	check_eq(errno, ENOMEM);
-	check_eq(ledger->count, 2);
-	check_eq(ledger_live(ledger), 0);
+	check_eq(alloc_log->count, 2);
+	check_eq(alloc_log_live(alloc_log), 0);
 }
 
 static void pipe_masks(struct rig *rig)
@@ -152,13 +153,13 @@ static void pipe_masks(struct rig *rig)
 	check_eq(dv(pd_get_udma_mask)(root), 1);
 }
 
-static struct ledger *require_two_pipes(struct rig *rig)
+static struct alloc_log *require_two_pipes(struct rig *rig)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 
 	if (dv(ctx_get_udma_count)(rig->context) < 2)
 		skip("the device has one pipe");
-	return ledger;
+	return alloc_log;
 }
 
 static struct pair pair_on_pipe(struct rig *rig, struct ibv_cq *cq, unsigned int pipe)
@@ -173,10 +174,10 @@ static struct pair pair_on_pipe(struct rig *rig, struct ibv_cq *cq, unsigned int
 /* The device writes a QP's completions into the ring of its pipe, and into no other. */
 static void qps_run_on_their_pipe(struct rig *rig)
 {
-	struct ledger *ledger = require_two_pipes(rig);
+	struct alloc_log *alloc_log = require_two_pipes(rig);
 
 	for (unsigned int pipe = 0; pipe < 2; pipe++) {
-		struct block *rings = &ledger->blocks[ledger->count];
+		struct block *rings = &alloc_log->blocks[alloc_log->count];
 
 		doing("pipe %u", pipe);
 		check_ok(dv(pd_set_udma_mask)(rig->pd, 3));
@@ -188,12 +189,12 @@ static void qps_run_on_their_pipe(struct rig *rig)
 
 static void cq_on_one_pipe(struct rig *rig)
 {
-	struct ledger *ledger = require_two_pipes(rig);
+	struct alloc_log *alloc_log = require_two_pipes(rig);
 	struct ibv_cq *cq;
 
 	check_ok(dv(pd_set_udma_mask)(rig->pd, 2));
 	cq = domain_cq_create(rig, DEFAULT_DEPTH);
-	check_eq(ledger->count, 1);
+	check_eq(alloc_log->count, 1);
 	pair_exercise(pair_on_pipe(rig, cq, 1));
 
 	check_ok(dv(pd_set_udma_mask)(rig->pd, 1));

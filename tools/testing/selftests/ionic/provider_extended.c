@@ -67,7 +67,7 @@ static void add_write(struct pair pair)
 	ibv_wr_set_sge(qp, pair.from->buffer->mr->lkey, pair.from->buffer->base, 100);
 }
 
-/* What follows on the queue works, and the abandoned write has neither landed nor completed. */
+/* What follows on the queue works, and the abandoned write has neither arrived nor completed. */
 static void check_no_trace(struct pair pair)
 {
 	pair_stream(pair, 2, 2);

@@ -35,9 +35,10 @@ static void watch_doorbells(void)
 
 static void place_queues(struct rig *rig, bool sq, bool rq, bool express)
 {
-	int error = dv(pd_set_sqcmb)(rig->pd, sq, express, true) ?:
-			    dv(pd_set_rqcmb)(rig->pd, rq, express, true);
+	int error = dv(pd_set_sqcmb)(rig->pd, sq, express, true);
 
+	if (!error)
+		error = dv(pd_set_rqcmb)(rig->pd, rq, express, true);
 	if (error == EINVAL)
 		skip("the device has no express doorbell");
 	check_ok(error);
@@ -82,7 +83,7 @@ static void queues_in_host_memory(struct rig *rig)
 
 static void check_sq_in_cmb(struct rig *rig, bool express)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 	struct mapping cmb;
 	struct message *msg;
 	struct block *ring;
@@ -90,7 +91,7 @@ static void check_sq_in_cmb(struct rig *rig, bool express)
 
 	find_doorbells(rig);
 	pair = pair_with_cmb(rig, true, express, NULL);
-	ring = ledger_find(ledger, TAG_SQ);
+	ring = alloc_log_find(alloc_log, TAG_SQ);
 	check_eq(device_mappings(&cmb, doorbells.memory), 2);
 	check_eq(cmb.size, ring->size);
 
@@ -118,14 +119,14 @@ static void sq_with_express_doorbell(struct rig *rig)
 
 static void check_rq_in_cmb(struct rig *rig, bool express)
 {
-	struct ledger *ledger = enter_ledger(rig);
+	struct alloc_log *alloc_log = enter_logged_domain(rig);
 	struct message *msgs;
 	struct block *ring;
 	struct pair pair;
 
 	find_doorbells(rig);
 	pair = pair_with_cmb(rig, false, express, NULL);
-	ring = ledger_find(ledger, TAG_RQ);
+	ring = alloc_log_find(alloc_log, TAG_RQ);
 	msgs = messages_create(pair, 3, 100);
 	watch_doorbells();
 	messages_post_recv(msgs, 3);
@@ -207,7 +208,7 @@ static void spec_lists(struct rig *rig)
 	}
 }
 
-/* One entry of the device finishes them all, and is handed out a completion at a time. */
+/* One entry of the device finishes them all, and is polled a completion at a time. */
 static void unsignalled_runs(struct rig *rig)
 {
 	struct message *msgs;
@@ -240,10 +241,10 @@ static unsigned int count_consumer_doorbells(struct message *msg, unsigned int c
 }
 
 /* The smallest ring has 128 slots. A device that heard of no consumption would overflow it. */
-static void reserve_runs_out_and_recovers(struct rig *rig)
+static void cq_credits_run_out_and_recover(struct rig *rig)
 {
 	struct endpoint_config config = { .buffer = 4096 };
-	struct endpoint *hoarder;
+	struct endpoint *deep_rq;
 	struct message *msg;
 	unsigned int rings;
 
@@ -256,20 +257,20 @@ static void reserve_runs_out_and_recovers(struct rig *rig)
 	rings = count_consumer_doorbells(msg, 300);
 	check(rings >= 2 && rings <= 4);
 
-	/* Receives that could fill the ring at any moment leave no reserve. */
-	hoarder = endpoint_create(
+	/* Receives that could fill the ring at any moment leave no credits. */
+	deep_rq = endpoint_create(
 		rig, &(struct endpoint_config){ .depth = 127, .recv_cq = config.send_cq });
-	endpoint_move(hoarder, IBV_QPS_INIT);
+	endpoint_move(deep_rq, IBV_QPS_INIT);
 	for (int i = 0; i < 127; i++)
-		endpoint_post_recv(hoarder, &(struct ibv_recv_wr){});
+		endpoint_post_recv(deep_rq, &(struct ibv_recv_wr){});
 	check_eq(count_consumer_doorbells(msg, 20), 20);
 
-	release(hoarder->qp);
+	release(deep_rq->qp);
 	check(count_consumer_doorbells(msg, 150) <= 2);
 }
 
 /* The device writes an entry for each of these, which the program has not sized its CQ for. */
-static void unsignalled_datagrams_fill_the_grace(struct rig *rig)
+static void unsignalled_datagrams_fill_the_spare_cqes(struct rig *rig)
 {
 	enum {
 		COUNT = 120
@@ -367,15 +368,14 @@ static const struct test_case cases[] = {
 	CASE(cmb_is_insisted_on_or_done_without),
 	CASE_FOR(spec_lists, RC_SEND | UD_SEND),
 	CASE_FOR(unsignalled_runs, RC_SEND | RC_READ | UD_SEND),
-	CASE(reserve_runs_out_and_recovers),
-	CASE_FOR(unsignalled_datagrams_fill_the_grace, UD_SEND),
+	CASE(cq_credits_run_out_and_recover),
+	CASE_FOR(unsignalled_datagrams_fill_the_spare_cqes, UD_SEND),
 	CASE_FOR(flush_keeps_the_order, RC_SEND),
 	CASE(resets_free_the_cq),
 	{},
 };
 
 const struct test_program program = {
-	.purpose =
-		"The ionic provider: doorbells, controller memory, the CQ's reserve and flushing.",
+	.purpose = "The ionic provider: doorbells, controller memory, CQ credits and flushing.",
 	.cases = cases,
 };

@@ -23,7 +23,9 @@ int raw_get_context(int fd, struct parts request, struct parts reply, const stru
 	reply.core = &core_reply;
 	reply.core_size = sizeof(core_reply);
 	err = flawed_command(fd, IB_USER_VERBS_CMD_GET_CONTEXT, request, reply, flaws);
-	return err ?: close(core_reply.async_fd);
+	if (err)
+		return err;
+	return close(core_reply.async_fd);
 }
 
 static int raw_close(void *context)
@@ -206,7 +208,7 @@ void raw_qp_connect(struct raw_qp *qp)
 	}
 
 	address.qpn = qp->response.qpn;
-	endpoint_aim(peer, address);
+	endpoint_set_peer(peer, address);
 	endpoint_start(peer);
 	qp->peer = peer;
 }

@@ -104,7 +104,7 @@ struct address endpoint_address(const struct endpoint *ep)
 	};
 }
 
-void endpoint_aim(struct endpoint *ep, struct address peer)
+void endpoint_set_peer(struct endpoint *ep, struct address peer)
 {
 	struct ibv_qp_attr *attr = &ep->attr;
 
@@ -205,15 +205,15 @@ struct pair pair_create(struct rig *rig, const struct endpoint_config *config)
 	return pair;
 }
 
-void pair_aim(struct pair pair)
+void pair_set_peers(struct pair pair)
 {
-	endpoint_aim(pair.from, endpoint_address(pair.to));
-	endpoint_aim(pair.to, endpoint_address(pair.from));
+	endpoint_set_peer(pair.from, endpoint_address(pair.to));
+	endpoint_set_peer(pair.to, endpoint_address(pair.from));
 }
 
 void pair_connect(struct pair pair)
 {
-	pair_aim(pair);
+	pair_set_peers(pair);
 	endpoint_start(pair.from);
 	endpoint_start(pair.to);
 }

@@ -62,7 +62,7 @@ struct endpoint *endpoint_create(struct rig *rig, const struct endpoint_config *
 bool endpoint_responds(const struct endpoint *ep);
 void require_responder(const struct endpoint *ep);
 struct address endpoint_address(const struct endpoint *ep);
-void endpoint_aim(struct endpoint *ep, struct address peer);
+void endpoint_set_peer(struct endpoint *ep, struct address peer);
 int endpoint_mask(const struct endpoint *ep, enum ibv_qp_state state);
 void endpoint_move(struct endpoint *ep, enum ibv_qp_state state);
 void endpoint_start(struct endpoint *ep);
@@ -72,7 +72,7 @@ void endpoint_post_recv(struct endpoint *ep, struct ibv_recv_wr *wr);
 uint32_t inline_capacity(struct rig *rig, uint32_t wanted);
 
 struct pair pair_create(struct rig *rig, const struct endpoint_config *config);
-void pair_aim(struct pair pair);
+void pair_set_peers(struct pair pair);
 void pair_connect(struct pair pair);
 struct pair pair_open(struct rig *rig, const struct endpoint_config *config);
 struct pair pair_join(struct endpoint *from, struct endpoint *to);

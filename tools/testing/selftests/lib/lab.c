@@ -11,7 +11,7 @@
 #define LINE_SIZE 256
 #define PORT "/run/weft/fault"
 
-static pid_t spoiler;
+static pid_t link_fault_owner;
 
 static int adapter_node(const struct rig *rig)
 {
@@ -61,19 +61,19 @@ void lab_inject(const struct rig *rig, const char *fault, const char *arguments)
 	check(ask(NULL, "%s node%d.0 %s", fault, adapter_node(rig), arguments));
 }
 
-static void mend_wire(int status, void *fault)
+static void clear_link_fault(int status, void *fault)
 {
-	if (getpid() == spoiler)
+	if (getpid() == link_fault_owner)
 		ask(NULL, "%s 0", (const char *)fault);
 }
 
-void lab_spoil_wire(const char *fault, unsigned int percent)
+void lab_link_fault(const char *fault, unsigned int percent)
 {
 	if (!getenv("WEFT_NODE"))
 		skip("only the lab's links can be given a fault");
-	spoiler = getpid();
+	link_fault_owner = getpid();
 	if (percent)
-		on_exit(mend_wire, (void *)fault);
+		on_exit(clear_link_fault, (void *)fault);
 	check(ask(NULL, "%s %u", fault, percent));
 }
 
@@ -94,7 +94,7 @@ struct census lab_census(const struct rig *rig)
 /* Management datagrams come and go, and a dead process's files are closed in the background. */
 void lab_await_baseline(const struct rig *rig, struct census before)
 {
-	uint64_t deadline = now_ms() + PATIENCE_MS;
+	uint64_t deadline = now_ms() + WAIT_TIMEOUT_MS;
 	struct census now;
 
 	do

@@ -5,7 +5,7 @@
 
 #include "rig.h"
 
-/* What the model says of itself. The last three count the faults that have struck. */
+/* What the model says of itself. The last three count the faults that have taken effect. */
 struct census {
 	uint64_t objects;
 	uint64_t mapped;
@@ -18,7 +18,7 @@ struct census {
 void lab_inject(const struct rig *rig, const char *fault, const char *arguments);
 
 /* Gives all links a fault, until the case ends or it is given with 0. */
-void lab_spoil_wire(const char *fault, unsigned int percent);
+void lab_link_fault(const char *fault, unsigned int percent);
 
 struct census lab_census(const struct rig *rig);
 

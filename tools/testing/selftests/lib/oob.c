@@ -77,7 +77,8 @@ static void pass_on_skip(int status, void *unused)
 	/* Closing with input unread would reset the connection and lose the tag. */
 	send_tagged(TAG_SKIP, NULL, 0);
 	shutdown(channel, SHUT_WR);
-	while (wait_readable(channel, PATIENCE_MS) && read(channel, discard, sizeof(discard)) > 0)
+	while (wait_readable(channel, WAIT_TIMEOUT_MS) &&
+	       read(channel, discard, sizeof(discard)) > 0)
 		continue;
 }
 

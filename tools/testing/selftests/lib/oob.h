@@ -17,8 +17,7 @@ extern const char *oob_service;
 
 #define OOB_CONNECT_OPTION \
 	{ "connect", "HOST", "be the client of HOST, retrying until it listens", &oob_server }
-#define OOB_PORT_OPTION \
-	{ "tcp-port", "NUMBER", "for setting up (default: 18520)", &oob_service }
+#define OOB_PORT_OPTION { "tcp-port", "NUMBER", "for setting up (default: 18520)", &oob_service }
 
 /* For a program's @prepare, and its @before_case.  Both sides must give the same @purpose. */
 void oob_prepare(void);

@@ -32,11 +32,11 @@ struct region *region_create(struct ibv_pd *pd, size_t size, unsigned int access
 /* Deregister the region but go on using its keys. */
 void region_revoke(struct region *region)
 {
-	struct ibv_mr *ghost = zalloc(1, sizeof(*ghost));
+	struct ibv_mr *stale_mr = zalloc(1, sizeof(*stale_mr));
 
-	*ghost = *region->mr;
+	*stale_mr = *region->mr;
 	release(region->mr);
-	region->mr = ghost;
+	region->mr = stale_mr;
 }
 
 void region_scramble(struct region *region, size_t offset, size_t length)

@@ -265,7 +265,7 @@ struct ibv_wc cq_wait(struct ibv_cq *cq)
 
 	while (!(polled = ibv_poll_cq(cq, 1, &wc)))
 		if (!keep_waiting(&waiter))
-			fail("no completion in %d ms", PATIENCE_MS);
+			fail("no completion in %d ms", WAIT_TIMEOUT_MS);
 	check_eq(polled, 1);
 	return wc;
 }
@@ -285,7 +285,7 @@ void cq_expect_event(struct ibv_cq *cq)
 	struct ibv_cq *source;
 	void *cookie;
 
-	if (!wait_readable(cq->channel->fd, PATIENCE_MS))
+	if (!wait_readable(cq->channel->fd, WAIT_TIMEOUT_MS))
 		fail("no completion event");
 	check_ok(ibv_get_cq_event(cq->channel, &source, &cookie));
 	ibv_ack_cq_events(source, 1);
@@ -321,6 +321,6 @@ bool rig_wait_event(struct rig *rig, enum ibv_event_type type, const void *objec
 
 void rig_expect_event(struct rig *rig, enum ibv_event_type type, const void *object)
 {
-	if (!rig_wait_event(rig, type, object, PATIENCE_MS))
+	if (!rig_wait_event(rig, type, object, WAIT_TIMEOUT_MS))
 		fail("no '%s' event", ibv_event_type_str(type));
 }

@@ -47,7 +47,7 @@ uint64_t session_connect(struct session *session)
 
 	if (rig_is_roce(ep->rig) && gid_is_ipv4(&peer.gid) != gid_is_ipv4(&self.gid))
 		fail("one side has an IPv4 GID and the other does not; choose with --address");
-	endpoint_aim(ep, peer);
+	endpoint_set_peer(ep, peer);
 	endpoint_start(ep);
 	return be64toh(oob_server ? theirs.seed : mine.seed);
 }

@@ -42,7 +42,7 @@ bool keep_waiting(struct waiter *waiter)
 		return true;
 
 	if (!waiter->deadline_ms)
-		waiter->deadline_ms = now_ms() + PATIENCE_MS;
+		waiter->deadline_ms = now_ms() + WAIT_TIMEOUT_MS;
 	else if (now_ms() > waiter->deadline_ms)
 		return false;
 

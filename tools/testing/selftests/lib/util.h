@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 /* How long something that must happen may take.  Generous, for emulated machines. */
-#define PATIENCE_MS 15000
+#define WAIT_TIMEOUT_MS 15000
 
 /* How long to watch for something that must not happen. */
 #define QUIET_MS 50
@@ -26,7 +26,7 @@ uint64_t now_ns(void);
 uint64_t now_ms(void);
 void sleep_ms(unsigned int ms);
 
-/* Pause before another look.  @waiter starts zeroed; false means that patience has run out. */
+/* Pause before another look.  @waiter starts zeroed; false means that the wait has timed out. */
 bool keep_waiting(struct waiter *waiter);
 bool wait_readable(int fd, int timeout_ms);
 

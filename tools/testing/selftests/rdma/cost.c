@@ -140,7 +140,7 @@ static int qp_cycle(const struct endpoint *model)
 	struct endpoint ep = *model;
 
 	ep.qp = qp_like(model);
-	endpoint_aim(&ep, endpoint_address(model));
+	endpoint_set_peer(&ep, endpoint_address(model));
 	endpoint_start(&ep);
 	release(ep.qp);
 	return 0;

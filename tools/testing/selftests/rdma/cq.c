@@ -232,7 +232,7 @@ static void events_while_queues_come_and_go(struct rig *rig)
 		messages_finish(msg, 1);
 
 		/* This CQ goes with an event of its own on the way. */
-		endpoint_aim(passing, endpoint_address(passing));
+		endpoint_set_peer(passing, endpoint_address(passing));
 		endpoint_start(passing);
 		check_ok(ibv_req_notify_cq(config.send_cq, ANY_COMPLETION));
 		messages_send(messages_create((struct pair){ passing, passing }, 1, 1), 1);
@@ -379,7 +379,7 @@ static void overrun(struct rig *rig)
 		if (sent == count)
 			fail("the CQ took %u completions without an error", sent);
 		messages_send(&msgs[sent++], 1);
-	} while (!rig_wait_event(rig, IBV_EVENT_CQ_ERR, cq, sent < count ? 2 : PATIENCE_MS));
+	} while (!rig_wait_event(rig, IBV_EVENT_CQ_ERR, cq, sent < count ? 2 : WAIT_TIMEOUT_MS));
 	check(sent > (unsigned int)cq->cqe);
 
 	/* The damage ends at that CQ. */

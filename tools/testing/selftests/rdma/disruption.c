@@ -19,7 +19,7 @@
 #define RECOVERY_MS 15000
 
 /* Longer than any driver waits for a command. */
-#define COMMAND_PATIENCE_MS 90000
+#define COMMAND_TIMEOUT_MS 90000
 
 /* As drivers/pci/pcie/aer_inject.c reads it. */
 struct aer_injection {
@@ -92,9 +92,9 @@ static struct worker start_worker(struct rig *rig)
 }
 
 /* It must have had the event, and have been able to destroy its objects. */
-static void await_worker(struct worker worker, int patience_ms)
+static void await_worker(struct worker worker, int timeout_ms)
 {
-	if (!wait_readable(worker.pipe, patience_ms))
+	if (!wait_readable(worker.pipe, timeout_ms))
 		fail("the program has not heard that its device is gone");
 	close(worker.pipe);
 	await_child(worker.pid);
@@ -103,7 +103,7 @@ static void await_worker(struct worker worker, int patience_ms)
 /* The old device stays listed for a moment after its users have been told. */
 static void await_disassociation(struct rig *rig)
 {
-	uint64_t deadline = now_ms() + COMMAND_PATIENCE_MS;
+	uint64_t deadline = now_ms() + COMMAND_TIMEOUT_MS;
 	struct ibv_device_attr attr;
 
 	while (ibv_query_device(rig->context, &attr) != EIO) {
@@ -113,9 +113,9 @@ static void await_disassociation(struct rig *rig)
 	}
 }
 
-static void expect_recovery(struct rig *rig, struct worker worker, int patience_ms)
+static void expect_recovery(struct rig *rig, struct worker worker, int timeout_ms)
 {
-	await_worker(worker, patience_ms);
+	await_worker(worker, timeout_ms);
 	await_disassociation(rig);
 	pair_exercise(pair_open(rig_reopen(rig), NULL));
 }
@@ -133,7 +133,7 @@ static void unbinding(struct rig *rig)
 		took = unbind_timed(binding);
 		total += took;
 		longest = MAX(longest, took);
-		await_worker(worker, PATIENCE_MS);
+		await_worker(worker, WAIT_TIMEOUT_MS);
 		check_eq(lab_census(rig).objects, 0);
 		bind_again(binding);
 	}
@@ -214,7 +214,7 @@ static void firmware_death(struct rig *rig)
 	worker = start_worker(rig);
 	lab_inject(rig, "fatal", "");
 	death = now_ms();
-	expect_recovery(rig, worker, PATIENCE_MS);
+	expect_recovery(rig, worker, WAIT_TIMEOUT_MS);
 	note("traffic again after %" PRIu64 " ms", now_ms() - death);
 	check(now_ms() - death <= slack * RECOVERY_MS);
 }
@@ -228,7 +228,7 @@ static void command_without_an_answer(struct rig *rig, const char *fault, const 
 	worker = start_worker(rig);
 	lab_inject(rig, fault, amount);
 	check(!try_cq_create(rig, 1, NULL, 0));
-	expect_recovery(rig, worker, COMMAND_PATIENCE_MS);
+	expect_recovery(rig, worker, COMMAND_TIMEOUT_MS);
 }
 
 static void command_never_ends(struct rig *rig)
@@ -260,7 +260,7 @@ static void surprise_removal(struct rig *rig)
 	struct waiter waiter = {};
 
 	lab_inject(rig, "remove", "");
-	await_worker(worker, PATIENCE_MS);
+	await_worker(worker, WAIT_TIMEOUT_MS);
 	while (is_bound(binding))
 		check(keep_waiting(&waiter));
 	check_eq(pinned_kib(), 0);
@@ -281,7 +281,7 @@ static void function_reset(struct rig *rig)
 	struct worker worker = start_worker(rig);
 
 	check_ok(write_file("1", DEVICES "/%s/reset", binding->address));
-	expect_recovery(rig, worker, PATIENCE_MS);
+	expect_recovery(rig, worker, WAIT_TIMEOUT_MS);
 }
 
 /* The reset asks for a recovery just before it lets the waiting unbind go ahead. */
@@ -297,7 +297,7 @@ static void unbinding_during_a_reset(struct rig *rig)
 	}
 	rig = rig_open_another(rig);
 	gate_open(opened);
-	check(rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, PATIENCE_MS));
+	check(rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, WAIT_TIMEOUT_MS));
 	unbind_timed(binding);
 	await_child(resetter);
 
@@ -326,7 +326,7 @@ static void bus_error(struct rig *rig)
 
 	worker = start_worker(rig);
 	check_eq(write(fd, &error, sizeof(error)), sizeof(error));
-	expect_recovery(rig, worker, PATIENCE_MS);
+	expect_recovery(rig, worker, WAIT_TIMEOUT_MS);
 }
 
 static const struct test_argument bus_errors[] = {
@@ -422,12 +422,12 @@ static void garbled_headers(struct rig *rig)
 	/* At the target's address, so that a garbled key is enough to name it. */
 	region_register(closed, rig->pd, 0, DEFAULT_BUFFER, pair.to->buffer->base,
 			IBV_ACCESS_LOCAL_WRITE);
-	lab_spoil_wire("garble", 20);
+	lab_link_fault("garble", 20);
 	for (unsigned int round = 0; round < 25 || now_ms() < end || !outcomes[true]; round++) {
 		struct ibv_wc wc;
 
 		/* On a busy host, none of the first rounds may be quick enough to see a message. */
-		check(outcomes[true] || round < 25 || now_ms() < end + PATIENCE_MS);
+		check(outcomes[true] || round < 25 || now_ms() < end + WAIT_TIMEOUT_MS);
 		pair_restart(pair);
 		messages_post(msgs, IN_FLIGHT);
 		sleep_ms(5);
@@ -444,7 +444,7 @@ static void garbled_headers(struct rig *rig)
 		while (rig_wait_event(rig, IBV_EVENT_QP_FATAL, NULL, 0))
 			continue;
 	}
-	lab_spoil_wire("garble", 0);
+	lab_link_fault("garble", 0);
 
 	note("%u messages arrived, and %u did not", outcomes[true], outcomes[false]);
 	check(outcomes[true] && outcomes[false]);

@@ -13,7 +13,7 @@ enum {
 	COUNT,
 };
 
-static struct message *scene_on(struct pair pair)
+static struct message *prepare_requests_on(struct pair pair)
 {
 	struct message *msgs = messages_create(pair, COUNT, LENGTH);
 
@@ -22,12 +22,12 @@ static struct message *scene_on(struct pair pair)
 	return msgs;
 }
 
-static struct message *scene(struct rig *rig)
+static struct message *prepare_requests(struct rig *rig)
 {
-	return scene_on(pair_open(rig, NULL));
+	return prepare_requests_on(pair_open(rig, NULL));
 }
 
-/* Run the scene up to the error, and return the status of the bad request. */
+/* Run the requests up to the error, and return the status of the bad request. */
 static enum ibv_wc_status provoke(struct message *msgs)
 {
 	struct endpoint *requester = msgs->pair.from;
@@ -45,7 +45,7 @@ static enum ibv_wc_status provoke(struct message *msgs)
 }
 
 /* The rest is flushed, as is what comes later, and no byte has changed on either side. */
-static void expect_aftermath(struct message *msgs)
+static void expect_error_state(struct message *msgs)
 {
 	struct endpoint *requester = msgs->pair.from;
 
@@ -67,7 +67,7 @@ static void expect_failure(struct message *msgs, enum ibv_wc_status want)
 
 	if (got != want)
 		fail("got '%s', expected '%s'", ibv_wc_status_str(got), ibv_wc_status_str(want));
-	expect_aftermath(msgs);
+	expect_error_state(msgs);
 }
 
 /* Point @list at memory of its own, of which only [@start, @end) is registered. */
@@ -96,7 +96,7 @@ static void warm_up(struct message *msg)
 
 static void stale_lkey(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 	struct region *region = redirect(&msgs[BAD].local, rig->pd, rig_full_access(rig), 0, 0);
 
 	warm_up(&msgs[BAD]);
@@ -106,7 +106,7 @@ static void stale_lkey(struct rig *rig)
 
 static void lkey_of_another_pd(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].local, pd_create(rig), rig_full_access(rig), 0, 0);
 	expect_failure(msgs, IBV_WC_LOC_PROT_ERR);
@@ -114,7 +114,7 @@ static void lkey_of_another_pd(struct rig *rig)
 
 static void local_byte_before_start(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].local, rig->pd, rig_full_access(rig), 1, 0);
 	expect_failure(msgs, IBV_WC_LOC_PROT_ERR);
@@ -122,7 +122,7 @@ static void local_byte_before_start(struct rig *rig)
 
 static void local_byte_past_end(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].local, rig->pd, rig_full_access(rig), 0, -1);
 	expect_failure(msgs, IBV_WC_LOC_PROT_ERR);
@@ -130,7 +130,7 @@ static void local_byte_past_end(struct rig *rig)
 
 static void read_into_unwritable_region(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].local, rig->pd, 0, 0, 0);
 	/* The error shows only when the response arrives, and by then later reads are under way. */
@@ -140,7 +140,7 @@ static void read_into_unwritable_region(struct rig *rig)
 
 static void stale_rkey(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 	struct region *region = redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig), 0, 0);
 
 	warm_up(&msgs[BAD]);
@@ -151,7 +151,7 @@ static void stale_rkey(struct rig *rig)
 /* The low byte of a key is not part of the index, but it must match. */
 static void rkey_with_wrong_tag(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 	struct region *region = redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig), 0, 0);
 	struct ibv_mr forged = *region->mr;
 
@@ -162,7 +162,7 @@ static void rkey_with_wrong_tag(struct rig *rig)
 
 static void rkey_of_another_pd(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	require_responder(msgs->pair.to);
 	redirect(&msgs[BAD].remote, pd_create(rig), rig_full_access(rig), 0, 0);
@@ -171,7 +171,7 @@ static void rkey_of_another_pd(struct rig *rig)
 
 static void remote_byte_before_start(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig), 1, 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
@@ -179,7 +179,7 @@ static void remote_byte_before_start(struct rig *rig)
 
 static void remote_byte_past_end(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig), 0, -1);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
@@ -187,7 +187,7 @@ static void remote_byte_past_end(struct rig *rig)
 
 static void region_lacks_the_right(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].remote, rig->pd, rig_full_access(rig) & ~opcode_right(rig->opcode), 0,
 		 0);
@@ -203,7 +203,7 @@ static void qp_lacks_the_right(struct rig *rig)
 	require_responder(pair.to);
 	pair.to->attr.qp_access_flags &= ~opcode_right(rig->opcode);
 	pair_connect(pair);
-	msgs = scene_on(pair);
+	msgs = prepare_requests_on(pair);
 	message_init_at(&msgs[GOOD], pair,
 			rig->opcode == IBV_WR_RDMA_WRITE ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, 0,
 			0, ATOMIC_SIZE);
@@ -211,12 +211,12 @@ static void qp_lacks_the_right(struct rig *rig)
 	/* Devices differ on whether this is an invalid request or a forbidden one. */
 	status = provoke(msgs);
 	check(status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR);
-	expect_aftermath(msgs);
+	expect_error_state(msgs);
 }
 
 static void misaligned_atomic(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	msgs[BAD].remote.sge[0].addr += ATOMIC_SIZE / 2;
 	expect_failure(msgs, IBV_WC_REM_INV_REQ_ERR);
@@ -224,7 +224,7 @@ static void misaligned_atomic(struct rig *rig)
 
 static void responder_learns_of_access_error(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 	struct endpoint *responder = msgs->pair.to;
 
 	require_responder(responder);
@@ -249,12 +249,12 @@ static void expect_receive_failure(struct message *msgs, enum ibv_wc_status at_r
 	/* The part that fits may have been stored. */
 	if (at_responder == IBV_WC_LOC_LEN_ERR)
 		region_accept(region, sge->addr - region->base, sge->length);
-	expect_aftermath(msgs);
+	expect_error_state(msgs);
 }
 
 static void receive_too_short(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	msgs[BAD].remote.sge[0].length--;
 	expect_receive_failure(msgs, IBV_WC_REM_INV_REQ_ERR, IBV_WC_LOC_LEN_ERR);
@@ -262,7 +262,7 @@ static void receive_too_short(struct rig *rig)
 
 static void receive_into_unwritable_region(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].remote, rig->pd, 0, 0, 0);
 	expect_receive_failure(msgs, IBV_WC_REM_OP_ERR, IBV_WC_LOC_PROT_ERR);
@@ -271,19 +271,19 @@ static void receive_into_unwritable_region(struct rig *rig)
 /* The requests before a bad one in the same list are carried out. */
 static void error_in_mid_list(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 
 	redirect(&msgs[BAD].local, pd_create(rig), 0, 0, 0);
 	messages_post(msgs, COUNT);
 	messages_finish(&msgs[GOOD], 1);
 	cq_expect(msgs->pair.from->qp->send_cq, msgs[BAD].wr.wr_id, IBV_WC_LOC_PROT_ERR);
-	expect_aftermath(msgs);
+	expect_error_state(msgs);
 }
 
 /* On UC and UD a send error stops only the send queue, and that can be restarted. */
 static void send_queue_error(struct rig *rig)
 {
-	struct message *msgs = scene(rig);
+	struct message *msgs = prepare_requests(rig);
 	struct pair pair = msgs->pair;
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RTS, .cur_qp_state = IBV_QPS_SQE };
 
@@ -356,7 +356,7 @@ static void expect_exhaustion(struct message *msgs, enum ibv_wc_status status)
 {
 	messages_send(&msgs[BAD], COUNT - BAD);
 	cq_expect(msgs->pair.from->qp->send_cq, msgs[BAD].wr.wr_id, status);
-	expect_aftermath(msgs);
+	expect_error_state(msgs);
 }
 
 static void receiver_never_ready(struct rig *rig)
@@ -368,7 +368,7 @@ static void receiver_never_ready(struct rig *rig)
 		pair.from->attr.rnr_retry = retries;
 		pair_connect(pair);
 		pair_exercise(pair);
-		expect_exhaustion(scene_on(pair), IBV_WC_RNR_RETRY_EXC_ERR);
+		expect_exhaustion(prepare_requests_on(pair), IBV_WC_RNR_RETRY_EXC_ERR);
 		check_eq(endpoint_state(pair.to), IBV_QPS_RTS);
 	}
 }
@@ -386,7 +386,7 @@ static void responder_gone(struct rig *rig)
 	endpoint_move(pair.to, IBV_QPS_RESET);
 
 	start = now_ms();
-	expect_exhaustion(scene_on(pair), IBV_WC_RETRY_EXC_ERR);
+	expect_exhaustion(prepare_requests_on(pair), IBV_WC_RETRY_EXC_ERR);
 	/* Giving up early would turn one lost packet into a broken connection. */
 	check(now_ms() - start >= pair.from->attr.retry_cnt * timeout_ms);
 }

@@ -54,8 +54,9 @@ static void inspect_verb(const struct ib_uverbs_ioctl_hdr *header)
 	for (const struct ib_uverbs_attr *attr = header->attrs;
 	     attr < header->attrs + header->num_attrs; attr++)
 		if (attr->flags & UVERBS_ATTR_F_VALID_OUTPUT)
-			inspect("verb", header->object_id << 16 | header->method_id, (void *)(uintptr_t)attr->data,
-				attr->len, attr->attr_id == UVERBS_ATTR_UHW_OUT ? 2 : 4);
+			inspect("verb", header->object_id << 16 | header->method_id,
+				(void *)(uintptr_t)attr->data, attr->len,
+				attr->attr_id == UVERBS_ATTR_UHW_OUT ? 2 : 4);
 }
 
 int ioctl(int fd, unsigned long request, ...)

@@ -68,8 +68,9 @@ static void keys_open_nothing(struct rig *rig)
 	if (!stranger) {
 		/* Its data must differ from the victim's, or a copy would go unseen. */
 		random_seed(random_u64());
-		check_ok(setresuid(NOBODY, NOBODY, NOBODY));
 		check_eq(read(ends[0], &keys, sizeof(keys)), sizeof(keys));
+		/* Only now, since this cancels the signal at the parent's death. */
+		check_ok(setresuid(NOBODY, NOBODY, NOBODY));
 		use_keys(rig_open_another(rig), &keys);
 		release_all();
 		_exit(VERDICT_PASS);

@@ -200,10 +200,10 @@ static void destroy_with_completions_pending(struct rig *rig)
 	const int each = 6;
 	struct ibv_cq *cq = cq_create(rig, 2 * each);
 	struct endpoint_config config = { .send_cq = cq };
-	struct pair kept = pair_open(rig, &config), doomed = pair_open(rig, &config);
+	struct pair kept = pair_open(rig, &config), destroyed = pair_open(rig, &config);
 	struct message *keep = messages_create(kept, each, 100);
-	struct message *drop = messages_create(doomed, each, 100);
-	uint32_t doomed_qpn = doomed.from->qp->qp_num;
+	struct message *drop = messages_create(destroyed, each, 100);
+	uint32_t destroyed_qpn = destroyed.from->qp->qp_num;
 
 	/* So that the pending entries wrap around the end of the ring. */
 	for (int i = 0; i < cq->cqe - each && i < 1024; i++)
@@ -214,12 +214,12 @@ static void destroy_with_completions_pending(struct rig *rig)
 		message_deliver(&keep[i]);
 	}
 	sleep_ms(QUIET_MS);
-	release(doomed.from->qp);
+	release(destroyed.from->qp);
 
 	for (int i = 0; i < each;) {
 		struct ibv_wc wc = cq_wait(cq);
 
-		if (wc.qp_num != doomed_qpn)
+		if (wc.qp_num != destroyed_qpn)
 			message_check_sent(&keep[i++], &wc);
 	}
 	cq_expect_empty(cq);
@@ -245,27 +245,27 @@ static void destroy_under_traffic(struct rig *rig)
 	pair_exercise(pair_open(rig, NULL));
 }
 
-struct offer {
+struct peer_info {
 	struct address address;
 	uint32_t rkey;
 };
 
-/* Offer @region to the parent's QP and wait to be killed. */
+/* Expose @region to the parent's QP and wait to be killed. */
 static _Noreturn void be_victim(struct rig *parent, struct region *region, int link)
 {
 	struct rig *rig = rig_open_another(parent);
 	struct endpoint_config config = { .srq = rig->device.max_srq ? srq_create(rig, 4) : NULL };
 	struct endpoint *ep = endpoint_create(rig, &config);
-	struct offer offer = { .address = endpoint_address(ep) };
+	struct peer_info info = { .address = endpoint_address(ep) };
 	struct address peer;
 
 	region_register(region, rig->pd, 0, region->size, 0, rig_full_access(rig));
-	offer.rkey = region->mr->rkey;
+	info.rkey = region->mr->rkey;
 
 	check_eq(read(link, &peer, sizeof(peer)), sizeof(peer));
-	endpoint_aim(ep, peer);
+	endpoint_set_peer(ep, peer);
 	endpoint_start(ep);
-	check_eq(write(link, &offer, sizeof(offer)), sizeof(offer));
+	check_eq(write(link, &info, sizeof(info)), sizeof(info));
 	for (;;)
 		pause();
 }
@@ -277,7 +277,7 @@ static void exit_with_objects_open(struct rig *rig)
 	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct ibv_mr remote_mr = {};
 	struct region *shared;
-	struct offer offer;
+	struct peer_info info;
 	struct endpoint *ep;
 	struct message msg;
 	int link[2];
@@ -295,12 +295,12 @@ static void exit_with_objects_open(struct rig *rig)
 	ep = endpoint_create(rig, NULL);
 	ep->attr.timeout = SHORT_ACK_TIMEOUT;
 	ep->attr.retry_cnt = 6;
-	offer.address = endpoint_address(ep);
-	check_eq(write(link[0], &offer.address, sizeof(offer.address)), sizeof(offer.address));
-	check_eq(read(link[0], &offer, sizeof(offer)), sizeof(offer));
-	endpoint_aim(ep, offer.address);
+	info.address = endpoint_address(ep);
+	check_eq(write(link[0], &info.address, sizeof(info.address)), sizeof(info.address));
+	check_eq(read(link[0], &info, sizeof(info)), sizeof(info));
+	endpoint_set_peer(ep, info.address);
 	endpoint_start(ep);
-	remote_mr.rkey = offer.rkey;
+	remote_mr.rkey = info.rkey;
 	shared->mr = &remote_mr;
 
 	message_init(&msg, (struct pair){ ep, ep }, IBV_WR_RDMA_WRITE);

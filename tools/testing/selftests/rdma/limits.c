@@ -22,7 +22,7 @@ static void send_queue_full(struct rig *rig)
 		doing("asked for %u, granted %u", depths[i], granted);
 		check(granted >= depths[i]);
 		pair.from->attr.timeout = SHORT_ACK_TIMEOUT + 2;
-		pair_aim(pair);
+		pair_set_peers(pair);
 		endpoint_move(pair.to, IBV_QPS_INIT);
 		endpoint_start(pair.from);
 

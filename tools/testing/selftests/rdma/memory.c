@@ -38,8 +38,8 @@ static void probe(struct pair pair, struct region *region, size_t offset, uint32
  * Register all of @region but @head and @tail bytes, and use both of its ends
  * and every multiple of @stride within it.
  */
-static void survey(struct pair pair, struct region *region, size_t head, size_t tail, uint64_t iova,
-		   size_t stride)
+static void register_and_probe(struct pair pair, struct region *region, size_t head, size_t tail,
+			       uint64_t iova, size_t stride)
 {
 	struct rig *rig = pair.from->rig;
 	size_t end = region->size - tail;
@@ -54,10 +54,10 @@ static void survey(struct pair pair, struct region *region, size_t head, size_t 
 	release(region->mr);
 }
 
-static void survey_in_place(struct pair pair, struct region *region, size_t head, size_t tail,
-			    size_t stride)
+static void probe_in_place(struct pair pair, struct region *region, size_t head, size_t tail,
+			   size_t stride)
 {
-	survey(pair, region, head, tail, (uintptr_t)region->mem + head, stride);
+	register_and_probe(pair, region, head, tail, (uintptr_t)region->mem + head, stride);
 }
 
 static void unaligned_bounds(struct rig *rig)
@@ -66,11 +66,11 @@ static void unaligned_bounds(struct rig *rig)
 	struct region *region = region_wrap(map_pages(3 * page), 3 * page);
 	struct pair pair = pair_open(rig, NULL);
 
-	survey_in_place(pair, region, 1, 1, page);
-	survey_in_place(pair, region, page - 1, page - 1, page);
+	probe_in_place(pair, region, 1, 1, page);
+	probe_in_place(pair, region, page - 1, page - 1, page);
 	/* Two bytes on two pages, then one byte at the end of a page. */
-	survey_in_place(pair, region, page - 1, 2 * page - 1, page);
-	survey_in_place(pair, region, page - 1, 2 * page, page);
+	probe_in_place(pair, region, page - 1, 2 * page - 1, page);
+	probe_in_place(pair, region, page - 1, 2 * page, page);
 }
 
 /* The kernel insists only that an iova has the same offset in its page as the memory. */
@@ -82,8 +82,8 @@ static void iova(struct rig *rig)
 	struct pair pair = pair_open(rig, NULL);
 
 	for (size_t i = 0; i < ARRAY_SIZE(bases); i++) {
-		survey(pair, region, 0, 0, bases[i], 0x10000);
-		survey(pair, region, 123, 45, bases[i] + 123, 0x10000);
+		register_and_probe(pair, region, 0, 0, bases[i], 0x10000);
+		register_and_probe(pair, region, 123, 45, bases[i] + 123, 0x10000);
 	}
 }
 
@@ -97,8 +97,7 @@ static void scattered_pages(struct rig *rig)
 	random_shuffle(order, SCATTERED_PAGES);
 	for (int i = 0; i < SCATTERED_PAGES; i++)
 		mem[order[i] * page] = 1;
-	survey_in_place(pair_open(rig, NULL), region_wrap(mem, SCATTERED_PAGES * page), 77, 5,
-			page);
+	probe_in_place(pair_open(rig, NULL), region_wrap(mem, SCATTERED_PAGES * page), 77, 5, page);
 }
 
 static size_t huge_page_size(void)
@@ -149,10 +148,10 @@ static void huge_pages(struct rig *rig)
 	struct region *region = map_layout("HH", huge);
 	struct pair pair = pair_open(rig, NULL);
 
-	survey_in_place(pair, region, 0, 0, huge);
-	survey_in_place(pair, region, 5 * page + 123, 3 * page + 45, huge);
+	probe_in_place(pair, region, 0, 0, huge);
+	probe_in_place(pair, region, 5 * page + 123, 3 * page + 45, huge);
 	/* The whole region lies inside the second huge page. */
-	survey_in_place(pair, region, huge + 17 * page + 1, huge / 2 + 1, huge);
+	probe_in_place(pair, region, huge + 17 * page + 1, huge / 2 + 1, huge);
 }
 
 /* An iova that is out of step with the memory limits the page size that a device may use. */
@@ -163,10 +162,10 @@ static void huge_pages_with_iova(struct rig *rig)
 	struct pair pair = pair_open(rig, NULL);
 	size_t head = 16 * page + 123;
 
-	survey(pair, region, head, 45, 123, huge);
-	survey(pair, region, head, 45, 7 * huge + head, huge);
-	survey(pair, region, head, 45, 7 * huge + head + page, huge);
-	survey(pair, region, head, 45, 7 * huge + head + huge / 2, huge);
+	register_and_probe(pair, region, head, 45, 123, huge);
+	register_and_probe(pair, region, head, 45, 7 * huge + head, huge);
+	register_and_probe(pair, region, head, 45, 7 * huge + head + page, huge);
+	register_and_probe(pair, region, head, 45, 7 * huge + head + huge / 2, huge);
 }
 
 static void mixed_pages(struct rig *rig)
@@ -180,10 +179,10 @@ static void mixed_pages(struct rig *rig)
 
 		/* Nearly all is in huge pages, but for one small page at the end. */
 		if (layouts[i][0] == 's')
-			survey_in_place(pair, region, huge - 2001, 45, huge);
+			probe_in_place(pair, region, huge - 2001, 45, huge);
 		else
-			survey_in_place(pair, region, 123, huge - page + 45, huge);
-		survey(pair, region, page + 1, 1, 1, huge);
+			probe_in_place(pair, region, 123, huge - page + 45, huge);
+		register_and_probe(pair, region, page + 1, 1, 1, huge);
 	}
 }
 
@@ -195,7 +194,7 @@ static void many_pages(struct rig *rig)
 
 	/* This fails only where there are no huge pages to avoid. */
 	madvise(mem, size, MADV_NOHUGEPAGE);
-	survey_in_place(pair_open(rig, NULL), region_wrap(mem, size), 9, 9, 2 * 1024 * 1024);
+	probe_in_place(pair_open(rig, NULL), region_wrap(mem, size), 9, 9, 2 * 1024 * 1024);
 }
 
 static void overlapping(struct rig *rig)
@@ -232,7 +231,8 @@ static void same_address_new_pages(struct rig *rig)
 	struct pair pair = pair_open(rig, NULL);
 
 	for (int i = 0; i < 8; i++)
-		survey(pair, region_wrap(map_pages(size), size), 0, 0, 0x100000, size / 2);
+		register_and_probe(pair, region_wrap(map_pages(size), size), 0, 0, 0x100000,
+				   size / 2);
 }
 
 static void read_only_memory(struct rig *rig)

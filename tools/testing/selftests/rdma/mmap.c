@@ -27,7 +27,7 @@ static void offsets_never_handed_out(struct rig *rig)
 	pair_exercise(pair);
 }
 
-static void longer_than_offered(struct rig *rig)
+static void longer_than_the_mmap_entry(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
 	struct device_mapping found[MAX_MAPPINGS];
@@ -67,13 +67,13 @@ static void private_and_writable(struct rig *rig)
 
 static const struct test_case cases[] = {
 	CASE(offsets_never_handed_out),
-	CASE(longer_than_offered),
+	CASE(longer_than_the_mmap_entry),
 	CASE(grown_afterwards),
 	CASE(private_and_writable),
 	{},
 };
 
 const struct test_program program = {
-	.purpose = "The device file maps only what the driver offered.",
+	.purpose = "The device file maps only the driver's mmap entries.",
 	.cases = cases,
 };

@@ -2,7 +2,7 @@
 /*
  * Preloaded, this turns any RDMA program into a fuzzer of the driver's own parsers.
  *
- * Before a command or a mapping goes to the kernel, spoilt copies of it do, so each is tried in a
+ * Before a command or a mapping goes to the kernel, corrupted copies of it do, so each is tried in a
  * state in which the original was valid. Mostly the real one follows, and whatever the copies made
  * lies about until the program ends. Now and then the program gets that instead, and uses it.
  *
@@ -56,7 +56,7 @@ __attribute__((__constructor__)) static void start(void)
 	state = strtoull(getenv("MUTATE_SEED") ?: "1", NULL, 0);
 }
 
-static uint64_t spoilt(uint64_t value, unsigned int bits)
+static uint64_t corrupt_value(uint64_t value, unsigned int bits)
 {
 	uint64_t bit = 1ULL << below(bits);
 	const uint64_t choices[] = {
@@ -67,7 +67,7 @@ static uint64_t spoilt(uint64_t value, unsigned int bits)
 }
 
 /* Changes one aligned field of 1, 2, 4 or 8 bytes. */
-static void spoil(void *input, size_t length)
+static void corrupt(void *input, size_t length)
 {
 	size_t width = 1 << below(4), place;
 	uint64_t value = 0;
@@ -76,7 +76,7 @@ static void spoil(void *input, size_t length)
 		return;
 	place = below(length / width) * width;
 	memcpy(&value, input + place, width);
-	value = spoilt(value, CHAR_BIT * width);
+	value = corrupt_value(value, CHAR_BIT * width);
 	memcpy(input + place, &value, width);
 }
 
@@ -93,7 +93,7 @@ static bool accepted(long result)
 
 struct call {
 	long number, fd, first, second;
-	/* Both are reached through the arguments: what to spoil, and what the kernel overwrites. */
+	/* Both are reached through the arguments: what to corrupt, and what the kernel overwrites. */
 	struct iovec input, header;
 };
 
@@ -118,7 +118,7 @@ static long attempt(const struct call *call)
 	for (; left; left--) {
 		long result;
 
-		spoil(input, length);
+		corrupt(input, length);
 		if (!memcmp(original, input, length))
 			continue;
 		result = make(call);
@@ -215,11 +215,12 @@ void *mmap(void *address, size_t length, int protection, int flags, int fd, off_
 {
 	size_t page = getpagesize();
 
-	for (unsigned int left = fd >= 0 && path_starts_with(fd, "/dev/") ? copies() : 0; left; left--) {
-		size_t size = below(4) ? length : page * (spoilt(length / page, 8) % 1024);
+	for (unsigned int left = fd >= 0 && path_starts_with(fd, "/dev/") ? copies() : 0; left;
+	     left--) {
+		size_t size = below(4) ? length : page * (corrupt_value(length / page, 8) % 1024);
 		int rights = below(4) ? protection : (int)below(PROT_EXEC << 1);
 		long mapping = syscall(SYS_mmap, NULL, size, rights, flags & ~MAP_FIXED, fd,
-				       page * spoilt(offset / page, 52));
+				       page * corrupt_value(offset / page, 52));
 
 		if (accepted(mapping))
 			munmap((void *)mapping, size);

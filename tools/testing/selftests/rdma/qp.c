@@ -104,7 +104,7 @@ static void query_of_everything(struct rig *rig)
 	const int everything = 2 * IBV_QP_DEST_QPN - 1;
 	struct pair pair = pair_create(rig, NULL);
 
-	pair_aim(pair);
+	pair_set_peers(pair);
 	for (enum ibv_qp_state state = IBV_QPS_RESET; state <= IBV_QPS_RTS; state++) {
 		struct ibv_qp_init_attr init;
 		struct ibv_qp_attr attr;
@@ -145,7 +145,7 @@ static void illegal_transitions(struct rig *rig)
 	struct pair pair = pair_create(rig, NULL);
 	struct endpoint *ep = pair.from;
 
-	pair_aim(pair);
+	pair_set_peers(pair);
 	for (enum ibv_qp_state next = IBV_QPS_INIT; next <= IBV_QPS_RTS; next++) {
 		int mask = endpoint_mask(ep, next);
 
@@ -178,7 +178,7 @@ static void attributes_out_of_range(struct rig *rig)
 	struct endpoint *ep = pair.from;
 	struct ibv_qp_attr attr;
 
-	pair_aim(pair);
+	pair_set_peers(pair);
 	attr = ep->attr;
 
 	doing("port");
@@ -220,7 +220,7 @@ static void receives_posted_in_init(struct rig *rig)
 	struct pair pair = pair_create(rig, NULL);
 	struct message *msgs;
 
-	pair_aim(pair);
+	pair_set_peers(pair);
 	msgs = messages_create(pair, 3, 100);
 	endpoint_move(pair.to, IBV_QPS_INIT);
 	messages_post_recv(msgs, 3);
@@ -236,7 +236,7 @@ static void first_packet_establishes(struct rig *rig)
 {
 	struct pair pair = pair_create(rig, NULL);
 
-	pair_aim(pair);
+	pair_set_peers(pair);
 	endpoint_move(pair.to, IBV_QPS_INIT);
 	endpoint_move(pair.to, IBV_QPS_RTR);
 	endpoint_start(pair.from);

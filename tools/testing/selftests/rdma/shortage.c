@@ -41,7 +41,7 @@ enum kind {
 };
 
 /* What objects are made from. */
-struct kit {
+struct fixture {
 	struct rig *rig;
 	struct endpoint *model;
 	void *memory;
@@ -49,7 +49,7 @@ struct kit {
 };
 
 /* A way to fail the Nth step of something. @disarm tells whether there were that many. */
-struct saboteur {
+struct injector {
 	void (*arm)(const struct rig *rig, unsigned int nth);
 	bool (*disarm)(const struct rig *rig);
 };
@@ -64,31 +64,31 @@ static void prepare(void)
 	unbind_prepare();
 }
 
-static struct kit kit_open(struct rig *rig)
+static struct fixture fixture_open(struct rig *rig)
 {
-	struct kit kit = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE),
-			   REGION_SIZE };
+	struct fixture fixture = { rig, pair_open(rig, NULL).from, map_pages(REGIONS * REGION_SIZE),
+				   REGION_SIZE };
 
-	memset(kit.memory, 0, REGIONS * REGION_SIZE);
-	return kit;
+	memset(fixture.memory, 0, REGIONS * REGION_SIZE);
+	return fixture;
 }
 
 /* Some devices hear of a QP only as it is started. */
-static int start_qp(const struct kit *kit, struct ibv_qp *qp)
+static int start_qp(const struct fixture *fixture, struct ibv_qp *qp)
 {
-	struct ibv_qp_attr attr = kit->model->attr;
+	struct ibv_qp_attr attr = fixture->model->attr;
 	int err = 0;
 
 	for (attr.qp_state = IBV_QPS_INIT; !err && attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		err = ibv_modify_qp(qp, &attr, endpoint_mask(kit->model, attr.qp_state));
+		err = ibv_modify_qp(qp, &attr, endpoint_mask(fixture->model, attr.qp_state));
 	return err;
 }
 
-static void *create(const struct kit *kit, enum kind kind)
+static void *create(const struct fixture *fixture, enum kind kind)
 {
-	const struct endpoint *model = kit->model;
+	const struct endpoint *model = fixture->model;
 	static unsigned int regions;
-	struct rig *rig = kit->rig;
+	struct rig *rig = fixture->rig;
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = DEFAULT_DEPTH, .max_sge = 1 } };
 	struct ibv_ah_attr path = model->attr.ah_attr;
 	struct ibv_qp_init_attr qp = {
@@ -104,8 +104,8 @@ static void *create(const struct kit *kit, enum kind kind)
 	case KIND_PD:
 		return ibv_alloc_pd(rig->context);
 	case KIND_MR:
-		return ibv_reg_mr(rig->pd, kit->memory + regions++ % REGIONS * REGION_SIZE,
-				  kit->region_size, IBV_ACCESS_LOCAL_WRITE);
+		return ibv_reg_mr(rig->pd, fixture->memory + regions++ % REGIONS * REGION_SIZE,
+				  fixture->region_size, IBV_ACCESS_LOCAL_WRITE);
 	case KIND_MW:
 		return ibv_alloc_mw(rig->pd, IBV_MW_TYPE_2);
 	case KIND_AH:
@@ -220,13 +220,13 @@ static void arm_reply(const struct rig *rig, unsigned int nth)
 
 static bool disarm_reply(const struct rig *rig)
 {
-	bool struck = !replies_left;
+	bool injected = !replies_left;
 
 	replies_left = 0;
-	return struck;
+	return injected;
 }
 
-static const struct saboteur saboteurs[] = {
+static const struct injector injectors[] = {
 	{ arm_allocation, disarm_allocation },
 	{ arm_command, disarm_command },
 	{ arm_reply, disarm_reply },
@@ -241,24 +241,24 @@ static const struct test_argument verb_steps[] = {
 };
 
 /* Returns how often the verb failed. It may instead find another way, as to smaller pages. */
-static unsigned int sabotage_verb(const struct kit *kit, enum kind kind)
+static unsigned int fail_each_step(const struct fixture *fixture, enum kind kind)
 {
-	const struct saboteur *saboteur = &saboteurs[kit->rig->argument];
+	const struct injector *injector = &injectors[fixture->rig->argument];
 	unsigned int failures = 0;
 	long pinned = pinned_kib();
-	bool struck = true;
+	bool injected = true;
 
-	for (unsigned int nth = 1; struck; nth++) {
+	for (unsigned int nth = 1; injected; nth++) {
 		void *object;
 		bool failed;
 
 		doing("step %u of an object of kind %d", nth, kind);
-		saboteur->arm(kit->rig, nth);
-		object = create(kit, kind);
-		failed = !object || (kind == KIND_QP && start_qp(kit, object));
-		struck = saboteur->disarm(kit->rig);
+		injector->arm(fixture->rig, nth);
+		object = create(fixture, kind);
+		failed = !object || (kind == KIND_QP && start_qp(fixture, object));
+		injected = injector->disarm(fixture->rig);
 
-		check(struck || !failed);
+		check(injected || !failed);
 		failures += failed;
 		if (object)
 			check_ok(destroy(kind, object));
@@ -289,7 +289,7 @@ static bool back_at_baseline(const struct rig *rig, struct census *baseline, uns
 
 static void verbs_lose_each(struct rig *rig)
 {
-	struct kit kit = kit_open(rig);
+	struct fixture fixture = fixture_open(rig);
 	struct census baseline = lab_census(rig);
 	unsigned int failures = 0;
 
@@ -298,9 +298,9 @@ static void verbs_lose_each(struct rig *rig)
 
 		if (!device_has(rig, kind))
 			continue;
-		failures += sabotage_verb(&kit, kind);
+		failures += fail_each_step(&fixture, kind);
 		while (!back_at_baseline(rig, &baseline, attempt++))
-			sabotage_verb(&kit, kind);
+			fail_each_step(&fixture, kind);
 	}
 	note("%u failures", failures);
 	check(failures);
@@ -320,26 +320,26 @@ static void set_cables(const struct rig *rig, const char *state)
 /* Without cables, so that no subnet manager's question becomes one of the commands. */
 static void probe_loses_each(struct rig *rig)
 {
-	const struct saboteur *saboteur = &saboteurs[rig->argument];
+	const struct injector *injector = &injectors[rig->argument];
 	struct binding *binding = find_binding(rig);
 	unsigned int nth, failures = 0;
 	struct census baseline;
-	bool struck = true;
+	bool injected = true;
 
-	saboteur->arm(rig, 0);
+	injector->arm(rig, 0);
 	set_cables(rig, "down");
 	unbind_timed(binding);
 	baseline = lab_census(rig);
 
-	for (nth = random_between(1, stride); struck; nth += stride) {
+	for (nth = random_between(1, stride); injected; nth += stride) {
 		int err;
 
 		doing("step %u", nth);
-		saboteur->arm(rig, nth);
+		injector->arm(rig, nth);
 		err = tell_driver(binding, "bind");
-		struck = saboteur->disarm(rig);
+		injected = injector->disarm(rig);
 
-		check(struck || !err);
+		check(injected || !err);
 		failures += !!err;
 		if (!err)
 			check_ok(tell_driver(binding, "unbind"));
@@ -352,7 +352,7 @@ static void probe_loses_each(struct rig *rig)
 	bind_again(binding);
 }
 
-static void live(const struct rig *parent)
+static void use_device(const struct rig *parent)
 {
 	struct rig *rig = rig_open_another(parent);
 	struct endpoint_config config = {
@@ -364,25 +364,25 @@ static void live(const struct rig *parent)
 	release_all();
 }
 
-static pid_t start_living(const struct rig *rig, unsigned int lives)
+static pid_t start_victim(const struct rig *rig, unsigned int runs)
 {
 	pid_t child = fork_child();
 
 	if (child)
 		return child;
-	while (lives--)
-		live(rig);
+	while (runs--)
+		use_device(rig);
 	_exit(VERDICT_PASS);
 }
 
-static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t life_us)
+static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t run_us)
 {
 	for (unsigned int round = 0; round < count; round++) {
-		pid_t child = start_living(rig, UINT32_MAX);
+		pid_t child = start_victim(rig, UINT32_MAX);
 		int status;
 
 		doing("round %u", round);
-		usleep(random_between(0, life_us));
+		usleep(random_between(0, run_us));
 		check_ok(kill(child, SIGKILL));
 		check_eq(waitpid(child, &status, 0), child);
 		check_eq(status, SIGKILL);
@@ -392,21 +392,21 @@ static void kill_in_turn(const struct rig *rig, unsigned int count, uint64_t lif
 static void kill_and_check_for_leaks(const struct rig *rig)
 {
 	struct census baseline;
-	uint64_t start, life_us;
+	uint64_t start, run_us;
 	unsigned int attempt = 1;
 
-	/* The first life also pays for what is loaded once. */
-	for (int life = 0; life < 2; life++) {
+	/* The first run also pays for what is loaded once. */
+	for (int run = 0; run < 2; run++) {
 		start = now_ms();
-		await_child(start_living(rig, 1));
+		await_child(start_victim(rig, 1));
 	}
-	life_us = 1000 * (now_ms() - start + 1);
+	run_us = 1000 * (now_ms() - start + 1);
 	baseline = lab_census(rig);
 
-	note("a life takes %" PRIu64 " ms", life_us / 1000);
-	kill_in_turn(rig, kills, life_us);
+	note("one run takes %" PRIu64 " ms", run_us / 1000);
+	kill_in_turn(rig, kills, run_us);
 	while (!back_at_baseline(rig, &baseline, attempt++))
-		kill_in_turn(rig, MIN(kills, KILLS_TO_CONFIRM), life_us);
+		kill_in_turn(rig, MIN(kills, KILLS_TO_CONFIRM), run_us);
 }
 
 /* The victims have no use for the bystander's mappings, so a process without any forks them. */
@@ -434,13 +434,14 @@ static void killed_at_random_moments(struct rig *rig)
 }
 
 /* Makes objects until that fails for lack of room, or there are @most. Returns their number. */
-static unsigned int hoard(const struct kit *kit, enum kind kind, unsigned int most, long *peak_kib)
+static unsigned int exhaust(const struct fixture *fixture, enum kind kind, unsigned int most,
+			    long *peak_kib)
 {
 	void **objects = zalloc(most, sizeof(*objects));
 	unsigned int count = 0;
 
 	doing("objects of kind %d", kind);
-	while (count < most && (objects[count] = create(kit, kind)))
+	while (count < most && (objects[count] = create(fixture, kind)))
 		count++;
 	if (count < most && errno != ENOMEM && errno != ENOSPC)
 		fail("number %u was refused with '%s'", count, strerror(errno));
@@ -448,7 +449,7 @@ static unsigned int hoard(const struct kit *kit, enum kind kind, unsigned int mo
 
 	for (unsigned int i = 0; i < count; i++)
 		check_ok(destroy(kind, objects[i]));
-	check_ok(destroy(kind, check_ptr(create(kit, kind))));
+	check_ok(destroy(kind, check_ptr(create(fixture, kind))));
 	free(objects);
 	return count;
 }
@@ -456,7 +457,7 @@ static unsigned int hoard(const struct kit *kit, enum kind kind, unsigned int mo
 static void locked_memory_runs_out(struct rig *rig)
 {
 	const struct rlimit limit = { LOCKABLE_KIB * 1024, LOCKABLE_KIB * 1024 };
-	struct kit kit = kit_open(rig);
+	struct fixture fixture = fixture_open(rig);
 
 	check_ok(setrlimit(RLIMIT_MEMLOCK, &limit));
 	check_ok(setresuid(NOBODY, NOBODY, NOBODY));
@@ -467,7 +468,7 @@ static void locked_memory_runs_out(struct rig *rig)
 
 		if (!device_has(rig, kind))
 			continue;
-		count = hoard(&kit, kind, most, &peak_kib);
+		count = exhaust(&fixture, kind, most, &peak_kib);
 		check(peak_kib <= LOCKABLE_KIB);
 		check(kind != KIND_MR || count < REGIONS);
 	}
@@ -493,15 +494,15 @@ static void objects_run_out(struct rig *rig)
 	};
 	enum kind kind = rig->argument;
 	unsigned int count, most = kind == KIND_CONTEXT ? MOST_CONTEXTS : MOST_OBJECTS;
-	struct kit kit = kit_open(rig);
+	struct fixture fixture = fixture_open(rig);
 	long peak_kib;
 
 	if (!device_has(rig, kind) || limits[kind] >= MOST_OBJECTS)
 		skip("the device has no such objects, or no end of them");
 	check_ok(setrlimit(RLIMIT_NOFILE, &files));
-	kit.region_size = 1;
+	fixture.region_size = 1;
 
-	count = hoard(&kit, kind, most, &peak_kib);
+	count = exhaust(&fixture, kind, most, &peak_kib);
 	note("%u of %d", count, limits[kind]);
 	if (kind == KIND_CONTEXT && count == most)
 		skip("the device has no such objects, or no end of them");

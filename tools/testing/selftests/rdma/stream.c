@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* A long RC stream from the client to the server, over links that the client has spoilt. */
+/* A long RC stream from the client to the server, over links to which the client has given faults. */
 #include "lab.h"
 #include "oob.h"
 #include "message.h"
@@ -114,7 +114,7 @@ static void arrives_exactly_once(struct rig *rig)
 	uint64_t start;
 
 	for (size_t i = 0; oob_server && i < ARRAY_SIZE(faults); i++)
-		lab_spoil_wire(faults[i], 1);
+		lab_link_fault(faults[i], 1);
 
 	start = now_ms();
 	for (unsigned int window = 0; window < windows; window++) {
@@ -134,7 +134,7 @@ static void silence_exhausts_the_retries(struct rig *rig)
 	struct session session = open_session(rig);
 
 	if (oob_server) {
-		lab_spoil_wire("loss", 100);
+		lab_link_fault("loss", 100);
 		post_message(&session, 0, 0);
 		cq_expect(session.ep->qp->send_cq, 0, IBV_WC_RETRY_EXC_ERR);
 		cq_expect(session.ep->qp->send_cq, 1, IBV_WC_WR_FLUSH_ERR);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* A stand-in for the device. It knows the rings by their bits, and not by the library's names. */
+/* A fake device. It knows the rings by their bits, and not by the library's names. */
 #ifndef CDMA_TEST_FAKE_H
 #define CDMA_TEST_FAKE_H
 
@@ -22,7 +22,7 @@ void fake_jfs_open(struct cdma_jfs *jfs, uint32_t id, uint32_t blocks, uint32_t 
 		   uint32_t start);
 
 uint32_t fake_room(const struct fake_jfc *fake);
-/* The user data is always rubbish. */
+/* The user data is always random. */
 void fake_complete(struct fake_jfc *fake, uint32_t id, uint32_t block, uint32_t flags);
 uint32_t fake_doorbell(const struct cdma_jfs *jfs);
 /* Word @n of the request that starts at block @start. */

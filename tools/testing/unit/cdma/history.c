@@ -10,7 +10,7 @@
 #define MOST_ENTRIES 128
 
 struct request {
-	uint64_t tag;
+	uint64_t wr_id;
 	uint32_t start, end;
 	uint32_t sges;
 	uint32_t jfs;
@@ -79,8 +79,8 @@ static void post(struct sender *sender, uint32_t sges)
 	fits = request.end - oldest <= BLOCKS && sender->count < sender->jfs.max_requests;
 	cdma_sqe_start(&sqe, CDMA_OP_WRITE, 0, (struct cdma_target){});
 	for (uint32_t i = 0; i < sges; i++)
-		cdma_sqe_add(&sqe, sqe.sges, 0, request.tag + i, 0);
-	check_eq(cdma_jfs_push(&sender->jfs, &sqe, request.tag, sges), fits ? 0 : ENOMEM);
+		cdma_sqe_add(&sqe, sqe.sges, 0, request.wr_id + i, 0);
+	check_eq(cdma_jfs_push(&sender->jfs, &sqe, request.wr_id, sges), fits ? 0 : ENOMEM);
 	if (!fits)
 		return;
 
@@ -100,7 +100,7 @@ static void execute(struct sender *sender, bool signalled)
 	check_eq(fake_word(&sender->jfs, request->start, 0) >> 31, !(request->start & BLOCKS));
 	check_eq(fake_word(&sender->jfs, request->start, 2) >> 24, request->sges);
 	for (uint32_t i = 0; i < request->sges; i++)
-		check_eq(fake_word(&sender->jfs, request->start, 12 + 4 * i), request->tag + i);
+		check_eq(fake_word(&sender->jfs, request->start, 12 + 4 * i), request->wr_id + i);
 
 	if (++sender->done == sender->count || signalled) {
 		fake_complete(&fake, request->jfs, request->end - 1, 0);
@@ -114,14 +114,14 @@ static void compare(void *unused, int index, const struct cdma_completion *done)
 	uint32_t retired = 0;
 
 	check((uint32_t)index < due_count);
-	check_eq(done->tag, due[index].tag);
+	check_eq(done->wr_id, due[index].wr_id);
 	check_eq(done->jfs, due[index].jfs);
 	check_eq(done->kind, due[index].sges);
 	check_eq(le32toh(done->cqe->length), due[index].end - 1);
 
 	while (sender->jfs.id != done->jfs)
 		sender++;
-	while (sender->requests[retired++].tag != done->tag)
+	while (sender->requests[retired++].wr_id != done->wr_id)
 		continue;
 	sender->count -= retired;
 	sender->done -= retired;

@@ -173,10 +173,11 @@ static void no_status_loses_a_completion(void)
 /* Nothing is read or written through the user data, whatever it is the address of. */
 static void user_data_is_not_followed(void)
 {
-	uint8_t *bait = map_pages(page_size());
-	const uint64_t values[] = { 0, 8, (uintptr_t)bait, (uintptr_t)&queue.jfs, UINT64_MAX };
+	uint8_t *guard_page = map_pages(page_size());
+	const uint64_t values[] = { 0, 8, (uintptr_t)guard_page, (uintptr_t)&queue.jfs,
+				    UINT64_MAX };
 
-	check_ok(mprotect(bait, page_size(), PROT_NONE));
+	check_ok(mprotect(guard_page, page_size(), PROT_NONE));
 	for (uint32_t i = 0; i < ARRAY_SIZE(values); i++) {
 		post_writes(1);
 		fake_complete(&fake, JFS_ID, i, 0);
@@ -191,7 +192,7 @@ static void impossible_entries_fail_one_poll(void)
 {
 	static const struct {
 		uint32_t id, block, flags;
-	} lies[] = {
+	} bad[] = {
 		{ JFS_ID ^ 1, 3, 0 },
 		{ JFS_ID ^ 0x10000, 3, 0 },
 		{ JFS_ID ^ 1, 3, FAKE_FLUSH_DONE },
@@ -207,13 +208,13 @@ static void impossible_entries_fail_one_poll(void)
 	fake_complete(&fake, JFS_ID, 63, 0);
 	check_eq(poll_all(), 1);
 
-	for (uint32_t i = 0, start = 64; i < ARRAY_SIZE(lies); i++, start += 4) {
-		doing("lie %u", i);
+	for (uint32_t i = 0, start = 64; i < ARRAY_SIZE(bad); i++, start += 4) {
+		doing("bad entry %u", i);
 		post_writes(1);
 		check(!dma_faa(q, &remote, &local, 1));
 		post_writes(1);
 		fake_complete(&fake, JFS_ID, start, 0);
-		fake_complete(&fake, lies[i].id, start + lies[i].block, lies[i].flags);
+		fake_complete(&fake, bad[i].id, start + bad[i].block, bad[i].flags);
 		fake_complete(&fake, JFS_ID, start + 2, 0);
 		fake_complete(&fake, JFS_ID, start + 3, 0);
 
@@ -262,7 +263,7 @@ static void arming(void)
 	}
 }
 
-static void rubbish(void)
+static void random_cqes(void)
 {
 	for (int round = 0; round < 20000; round++) {
 		uint32_t *words = (uint32_t *)(queue.jfc.ring + queue.jfc.consumer % 64 * 64);
@@ -291,7 +292,7 @@ static const struct unit_test tests[] = {
 	TEST(impossible_entries_fail_one_poll, 1),
 	TEST(flush_done_is_passed_over, 1),
 	TEST(arming, 1),
-	TEST(rubbish, 1),
+	TEST(random_cqes, 1),
 	{},
 };
 TEST_SUITE(tests);

@@ -141,12 +141,12 @@ struct fake_wq *fake_wq(struct ibv_qp *qp, enum ionic_side side)
 	return &fake.wqs[qp->handle][side];
 }
 
-static uint8_t place(struct fake_wq *wq, uint8_t wish, __u64 *offset)
+static uint8_t place(struct fake_wq *wq, uint8_t requested, __u64 *offset)
 {
-	uint8_t granted = wq->ring.size <= CMB_PER_QUEUE ? wish & fake.cmb : 0;
+	uint8_t granted = wq->ring.size <= CMB_PER_QUEUE ? requested & fake.cmb : 0;
 
 	wq->slots = checked_ring(&wq->ring);
-	if (wish & IONIC_USE_EXPRESS)
+	if (requested & IONIC_USE_EXPRESS)
 		check(fake.device.express_strides << 6 & BIT(wq->ring.stride_shift));
 	if (!(granted & IONIC_USE_CMB))
 		return 0;
@@ -224,9 +224,10 @@ static void ring_cq(struct fake_cq *cq, uint32_t ring, uint32_t index)
 		check_eq(index, ++cq->arms[ring] & cq->mask);
 		return;
 	}
-	check(index != (cq->announced & cq->mask));
-	__atomic_add_fetch(&cq->announced, (index - cq->announced) & cq->mask, __ATOMIC_RELEASE);
-	check((int32_t)(*cq->consumed - cq->announced) >= 0);
+	check(index != (cq->doorbell_ci & cq->mask));
+	__atomic_add_fetch(&cq->doorbell_ci, (index - cq->doorbell_ci) & cq->mask,
+			   __ATOMIC_RELEASE);
+	check((int32_t)(*cq->consumed - cq->doorbell_ci) >= 0);
 	cq->doorbells++;
 }
 
@@ -280,7 +281,7 @@ void fake_write(struct fake_cq *cq, struct ionic_cqe cqe)
 	struct ionic_cqe *slot = &cq->entries[cq->produced & cq->mask];
 	uint32_t owner = be32toh(cqe.owner) & ~IONIC_CQE_COLOR;
 
-	if (cq->produced - __atomic_load_n(&cq->announced, __ATOMIC_ACQUIRE) >= cq->mask)
+	if (cq->produced - __atomic_load_n(&cq->doorbell_ci, __ATOMIC_ACQUIRE) >= cq->mask)
 		fail("the CQ overflows, with %u entries unread", cq->produced - *cq->consumed);
 	if (cq->produced++ / (cq->mask + 1) % 2 == 0)
 		owner |= IONIC_CQE_COLOR;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * A stand-in for the kernel and the device. It answers the provider's commands and checks its
+ * A fake kernel and device. It answers the provider's commands and checks its
  * doorbells. It does nothing by itself: a test fetches requests and writes completions.
  */
 #ifndef PROVIDER_TEST_FAKE_H
@@ -22,7 +22,7 @@ struct fake_cq {
 	uint32_t mask;
 	uint32_t produced;
 	/* These count on where the doorbell's index wraps. */
-	uint32_t announced;
+	uint32_t doorbell_ci;
 	uint32_t arms[IONIC_DB_RING_ARM_SOLICITED + 1];
 	unsigned int doorbells;
 	/* The provider's own count, which only a test could know. */
@@ -46,7 +46,7 @@ struct fake_wq {
 struct fake {
 	/* A test may change these before fake_open(), and the next two at any time. */
 	struct ionic_context_response device;
-	/* The wishes for controller memory that can be granted. */
+	/* The flags for controller memory that can be granted. */
 	uint8_t cmb;
 	/* May falsify a response. */
 	void (*tamper)(struct ionic_qp_response *response);

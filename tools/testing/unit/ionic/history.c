@@ -50,7 +50,7 @@ static struct ibv_pd *pds[2];
 
 /* That the histories are not idle. */
 static struct {
-	unsigned int successes, errors, flushes, full_queues, full_rings, revivals;
+	unsigned int successes, errors, flushes, full_queues, full_rings, recoveries;
 } seen;
 
 static bool one_in(uint32_t count)
@@ -391,12 +391,12 @@ static void arm(struct ibv_cq *cq)
 	check_ok(ibv_req_notify_cq(cq, ring == IONIC_DB_RING_ARM_SOLICITED));
 	for (int pipe = 0; pipe < fake.device.pipes; pipe++) {
 		check_eq(pipes[pipe].arms[ring], arms + 1);
-		check_eq(pipes[pipe].announced, *pipes[pipe].consumed);
+		check_eq(pipes[pipe].doorbell_ci, *pipes[pipe].consumed);
 	}
 }
 
 /* A UD send fails, and the program takes the QP from SQE back to RTS before it is all flushed. */
-static void revive(struct qp *qp)
+static void recover_sq(struct qp *qp)
 {
 	struct queue *sq = &qp->queues[IONIC_SEND];
 	uint32_t failing = next_unreported(qp, IONIC_SEND, false, sq->retired);
@@ -415,7 +415,7 @@ static void revive(struct qp *qp)
 		record_at(sq, i)->reported = true;
 		record_at(sq, i)->status = IONIC_CQE_FLUSH;
 	}
-	seen.revivals += sq->retired != sq->posted;
+	seen.recoveries += sq->retired != sq->posted;
 }
 
 static void step(unsigned int polling)
@@ -435,7 +435,7 @@ static void step(unsigned int polling)
 	} else if (choice < 392) {
 		stop(qp);
 	} else if (choice < 395) {
-		revive(qp);
+		recover_sq(qp);
 	} else if (choice < 398) {
 		qp_move(qp->verbs, IBV_QPS_RESET);
 		forget(qp);
@@ -494,11 +494,11 @@ static void random_histories(void)
 {
 	for (int i = 0; i < HISTORIES; i++)
 		play(i);
-	note("%u successes, %u errors, %u flushes, %u full queues, %u full rings, %u revivals",
+	note("%u successes, %u errors, %u flushes, %u full queues, %u full rings, %u recoveries",
 	     seen.successes, seen.errors, seen.flushes, seen.full_queues, seen.full_rings,
-	     seen.revivals);
+	     seen.recoveries);
 	check(seen.successes && seen.errors && seen.flushes && seen.full_queues &&
-	      seen.full_rings && seen.revivals);
+	      seen.full_rings && seen.recoveries);
 }
 
 static const struct unit_test tests[] = {

@@ -167,7 +167,7 @@ static void complete_writes(uint32_t count, uint32_t *msn)
 }
 
 /* In a ring of 128, with one request outstanding and then with as many as it can hold. */
-static void reserve(void)
+static void cq_credits(void)
 {
 	struct ibv_wc wc[127];
 	uint32_t msn = 0;
@@ -185,7 +185,7 @@ static void reserve(void)
 
 	/* Nor may a long poll wait until its end, as other threads could be posting. */
 	check_eq(ibv_poll_cq(cq, ARRAY_SIZE(wc), wc), ARRAY_SIZE(wc));
-	check(sq->cq->doorbells >= 2 + ARRAY_SIZE(wc) / IONIC_DEADLINE_STEP);
+	check(sq->cq->doorbells >= 2 + ARRAY_SIZE(wc) / IONIC_CI_CHECK_INTERVAL);
 	close_qp();
 }
 
@@ -200,7 +200,7 @@ static void slot_that_the_device_owns(void)
 	slot->flags = 0;
 	check_ok(post_recv((struct ibv_recv_wr){}));
 
-	/* A reset takes it back. */
+	/* A reset returns the slot. */
 	slot->flags = htobe16(IONIC_WQE_DEVICE_OWNS);
 	qp_move(qp, IBV_QPS_RESET);
 	qp_move(qp, IBV_QPS_INIT);
@@ -286,7 +286,7 @@ static void entries_for_another_cq_are_ignored(void)
 	close_qp();
 }
 
-static void write_rubbish(void)
+static void write_random_cqe(void)
 {
 	enum ionic_cqe_type type = random_between(0, 4);
 	struct ionic_cqe cqe = fake_entry(sq, type, random_between(0, 70),
@@ -298,7 +298,7 @@ static void write_rubbish(void)
 }
 
 /* Whatever the device writes, each request completes exactly once by the end of the flush. */
-static void rubbish(void)
+static void random_cqes(void)
 {
 	open_qp(1, (struct ibv_qp_cap){});
 	for (int life = 0; life < 300; life++) {
@@ -316,7 +316,7 @@ static void rubbish(void)
 					i % 2 ? post_recv((struct ibv_recv_wr){ .wr_id = posted }) :
 						post_send(wr));
 				if (fake_cq_has_room(sq->cq))
-					write_rubbish();
+					write_random_cqe();
 			} else if (i == 200) {
 				qp_move(qp, IBV_QPS_ERR);
 			}
@@ -352,17 +352,17 @@ static void unusable_devices(void)
 	}
 }
 
-static int lie;
+static int bad_response;
 
 static void tamper(struct ionic_qp_response *response)
 {
-	if (lie == 0)
+	if (bad_response == 0)
 		response->pipe = 1;
-	else if (lie == 1)
+	else if (bad_response == 1)
 		response->pipe = 200;
-	else if (lie == 2)
+	else if (bad_response == 2)
 		response->qpn = 1 << 24;
-	else if (lie == 3)
+	else if (bad_response == 3)
 		response->qpn = qp->qp_num;
 	else
 		response->sq_cmb = IONIC_USE_CMB | IONIC_USE_EXPRESS;
@@ -373,8 +373,8 @@ static void impossible_qp_responses(void)
 	fake.device.pipes = 1;
 	open_qp(1, (struct ibv_qp_cap){});
 	fake.tamper = tamper;
-	for (lie = 0; lie < 5; lie++) {
-		doing("lie %d", lie);
+	for (bad_response = 0; bad_response < 5; bad_response++) {
+		doing("bad response %d", bad_response);
 		check(!qp_open(fake.pd, IBV_QPT_RC, cq, cq, &cap));
 		check_eq(errno, EPROTO);
 	}
@@ -417,7 +417,7 @@ static void *poller(void *unused)
 	return NULL;
 }
 
-/* The CQ is overbooked throughout, and halfway the QP fails. No request is lost or doubled. */
+/* The CQ is overcommitted throughout, and halfway the QP fails. No request is lost or doubled. */
 static void threads(void)
 {
 	pthread_t ids[POSTERS + POLLERS];
@@ -444,12 +444,12 @@ static const struct unit_test tests[] = {
 	TEST(deepest_queue, 1),
 	TEST(sizes_past_the_limits, 1),
 	TEST(bad_requests_post_nothing, 1),
-	TEST(reserve, 1),
+	TEST(cq_credits, 1),
 	TEST(slot_that_the_device_owns, 1),
 	TEST(receives_out_of_order, 1),
 	TEST(impossible_entries_fail_one_poll, 1),
 	TEST(entries_for_another_cq_are_ignored, 1),
-	TEST(rubbish, 1),
+	TEST(random_cqes, 1),
 	TEST(unusable_devices, 1),
 	TEST(impossible_qp_responses, 1),
 	TEST(threads, 1),

@@ -28,12 +28,12 @@ extern struct unit_suite *unit_suites;
 
 void unit_register(struct unit_suite *suite);
 
-#define TEST_SUITE(table)                                               \
-	static struct unit_suite this_suite;                            \
+#define TEST_SUITE(table)                                                 \
+	static struct unit_suite this_suite;                              \
 	__attribute__((__constructor__)) static void register_suite(void) \
-	{                                                               \
-		unit_register(&this_suite);                             \
-	}                                                               \
+	{                                                                 \
+		unit_register(&this_suite);                               \
+	}                                                                 \
 	static struct unit_suite this_suite = { table, NULL }
 
 /* Each program defines this. It runs in the process of a case, before each round. */

@@ -35,7 +35,7 @@ struct buffer {
 };
 
 /* What a peer needs to reach a segment, big-endian. */
-struct offer {
+struct segment_info {
 	uint64_t address;
 	uint32_t eid, tid, token, unused;
 };
@@ -95,13 +95,13 @@ static int meet(const char *host, const char *port, bool listening)
 	errx(EXIT_FAILURE, "%s port %s: %s", host, port, strerror(error));
 }
 
-static void tell(int link, const void *what, size_t size)
+static void send_all(int link, const void *what, size_t size)
 {
 	if (send(link, what, size, MSG_NOSIGNAL) != (ssize_t)size)
 		err(EXIT_FAILURE, "the peer has gone");
 }
 
-static void hear(int link, void *what, size_t size)
+static void receive_all(int link, void *what, size_t size)
 {
 	if (recv(link, what, size, MSG_WAITALL) != (ssize_t)size)
 		errx(EXIT_FAILURE, "the peer has gone");
@@ -119,7 +119,7 @@ static void await_chunk(int link, uint64_t number)
 
 static void receive_file(struct dma_context *context, struct dma_seg *segment, int link)
 {
-	struct offer offer = {
+	struct segment_info segment_info = {
 		.address = htobe64(segment->sva),
 		.eid = htobe32(context->dma_dev->attr.eu.eid.dw0),
 		.tid = htobe32(segment->tid),
@@ -127,7 +127,7 @@ static void receive_file(struct dma_context *context, struct dma_seg *segment, i
 	};
 	uint64_t number = 0, length;
 
-	tell(link, &offer, sizeof(offer));
+	send_all(link, &segment_info, sizeof(segment_info));
 	do {
 		await_chunk(link, ++number);
 		length = le64toh(buffer.message.length);
@@ -135,7 +135,7 @@ static void receive_file(struct dma_context *context, struct dma_seg *segment, i
 			errx(EXIT_FAILURE, "the peer claims a chunk of %" PRIu64 " bytes", length);
 		if (fwrite(buffer.message.data, 1, length, stdout) != length || fflush(stdout))
 			err(EXIT_FAILURE, "cannot write the output");
-		tell(link, "", 1);
+		send_all(link, "", 1);
 	} while (length);
 }
 
@@ -176,15 +176,15 @@ static void send_file(struct dma_context *context, struct dma_seg *ours, int lin
 	struct dma_queue *queue;
 	struct dma_seg *theirs;
 	uint64_t number = 0;
-	struct offer offer;
+	struct segment_info segment_info;
 	size_t length;
 	char stored;
 
-	hear(link, &offer, sizeof(offer));
-	path.rmt_eid.dw0 = be32toh(offer.eid);
-	import.addr = be64toh(offer.address);
-	import.tid = be32toh(offer.tid);
-	import.token_value = be32toh(offer.token);
+	receive_all(link, &segment_info, sizeof(segment_info));
+	path.rmt_eid.dw0 = be32toh(segment_info.eid);
+	import.addr = be64toh(segment_info.address);
+	import.tid = be32toh(segment_info.tid);
+	import.token_value = be32toh(segment_info.token);
 	theirs = dma_import_seg(&import);
 	queue = theirs ? dma_alloc_queue(context, &path) : NULL;
 	if (!queue)
@@ -195,7 +195,7 @@ static void send_file(struct dma_context *context, struct dma_seg *ours, int lin
 		if (ferror(stdin))
 			err(EXIT_FAILURE, "cannot read the input");
 		send_chunk(queue, theirs, ours, ++number, length);
-		hear(link, &stored, sizeof(stored));
+		receive_all(link, &stored, sizeof(stored));
 	} while (length);
 	dma_free_queue(queue);
 	dma_unimport_seg(theirs);
