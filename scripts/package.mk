@@ -45,7 +45,7 @@ deb: dist ## build Debian packages, in build/deb
 # Only the programs that suit every family, and no module: those are for one kernel.
 install-selftests: ## install the programs that 'weftctl selftest' runs
 	+@$(in_scratch) && \
-		cp -r --parents include tools/include \
+		cp -r --parents \
 			$(addprefix tools/testing/selftests/,Makefile run_kselftest.sh lib rdma kverbs) \
 			--target-directory="$$work" && \
 		$(MAKE) -s -C "$$work/tools/testing/selftests" install KDIR= O="$$work/out" && \

@@ -77,6 +77,50 @@ def test_no_folder_of_cases_is_left_out():
     assert declared("sim", "FUZZ_TEST")
 
 
+# Its one argument is the pattern. The first letter of a case's name says what the case does.
+EVERY_OUTCOME = """
+#include <stdlib.h>
+#include <unistd.h>
+#include "ktap.h"
+static void run(const char *name, const void *data)
+{
+    if (*name == 'f') exit(VERDICT_FAIL);
+    if (*name == 'c') abort();
+    if (*name == 'h') pause();
+    if (*name == 's') skip("reason %d", *(const int *)data);
+}
+int main(int argc, char **argv)
+{
+    const char *names[] = { "fails", "crashes", "hangs", "skips", "passes" };
+    struct ktap_plan plan = { .pattern = argv[1], .timeout_s = 3, .run = run };
+    for (int i = 0; i < 5; i++)
+        ktap_add(&plan, names[i], ".x", &i, sizeof(i));
+    return ktap_run(&plan);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("pattern", "status", "results"),
+    [
+        ("[fch]*", 1, [(f"{name}.x", False, None) for name in ("fails", "crashes", "hangs")]),
+        ("[sp]*", 0, [("skips.x", True, "reason 3"), ("passes.x", True, None)]),
+        ("skips", 4, [("skips.x", True, "reason 3")]),
+        ("absent", 2, []),
+    ],
+)
+def test_runner_reports_every_outcome(pattern, status, results):
+    script = """
+        cd tools/testing/selftests/lib && ulimit -c 0 &&
+        cc -D_GNU_SOURCE -iquote . -o /tmp/program ktap.c -xc - <<<"$1" && exec /tmp/program "$2"
+    """
+    run = lab("exec", "--distro", "tools", "bash", "-c", script, "-", EVERY_OUTCOME, pattern)
+    report = ktap.parse(run.stdout.splitlines())
+    assert run.status == status, run.ending
+    assert [(case.name, case.ok, case.skip) for case in report.cases] == results
+    assert (report.planned or 0) == len(results)
+
+
 def with_clang(*words):
     packages = ("--package", "clang", "--package", "libclang-rt-dev")
     return lab("exec", "--distro", "tools", *packages, *words)
@@ -95,7 +139,8 @@ def fuzzer():
 @pytest.mark.parametrize("case", declared("sim", "FUZZ_TEST"))
 def test_fuzzer_finds_nothing(fuzzer, case, amount):
     options = ["-seed=1", "-max_len=1024", "-len_control=0", "-timeout=60"]
-    run = with_clang("env", f"CASE={case}", fuzzer, *options, "-artifact_prefix=build/unit/", amount)
+    options += ["-artifact_prefix=build/unit/", amount]
+    run = with_clang("env", f"CASE={case}", fuzzer, *options)
     assert run.status == 0, run.ending
     # Its input must make a difference to what the model does.
     reached = [int(edges) for edges in re.findall(r"(?:INITED|DONE) +cov: (\d+)", run.stderr)]
