@@ -18,7 +18,7 @@ SUITES = sorted(path.parent.name for path in UNIT.glob("*/unit.mk"))
 def declared(suite, macro="(?:FUZZ_)?TEST"):
     """Return the cases in a folder's tables. Reading the source needs no build to collect them."""
     source = "".join(path.read_text() for path in sorted((UNIT / suite).glob("*.c")))
-    return re.findall(rf"(?m)^\t{macro}\((\w+),", source)
+    return re.findall(rf"\b{macro}\((\w+),", source)
 
 
 def builds(suite):

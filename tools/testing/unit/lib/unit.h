@@ -12,7 +12,7 @@ struct unit_test {
 	unsigned int rounds; /* each with the next seed */
 };
 
-/* test_programs.py finds the cases by these two words, each at the start of a line of a table. */
+/* test_programs.py finds the cases by looking for these two macros in the source. */
 #define TEST(function, rounds) { #function, function, rounds }
 /* A case of the simulator that feeds a parser with noise, and that libFuzzer drives as well. */
 #define FUZZ_TEST(function, rounds) TEST(function, rounds)
