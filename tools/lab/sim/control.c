@@ -414,13 +414,13 @@ static const char *control_mark(char *args)
 static const char *control_tolerate(char *args)
 {
 	struct device *device = device_find(next_word(&args));
-	const char *lapse = next_word(&args);
+	const char *bug = next_word(&args);
 
-	if (!*lapse || *next_word(&args))
-		return "usage: tolerate NAME LAPSE";
+	if (!*bug || *next_word(&args))
+		return "usage: tolerate NAME BUG|DRIVER|none";
 	if (!device)
 		return "no such device";
-	return device_tolerate(device, lapse) ? NULL : "no such lapse or driver";
+	return violations_tolerate(device, bug) ? NULL : "no such known bug or driver";
 }
 
 static const struct {
@@ -471,7 +471,7 @@ static const struct {
 	{ "clock", "- tell the host's time and the simulator's processor time, in ns",
 	  .tell = tell_clock },
 	{ "mark", "TEXT: write a mark to the command record", .run = control_mark },
-	{ "tolerate", "NAME LAPSE: forgive a driver's known lapse from now on",
+	{ "tolerate", "NAME BUG|DRIVER|none: let known bugs pass from now on, or stop doing so",
 	  .run = control_tolerate },
 };
 

@@ -1,13 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <stdarg.h>
-#include <stdio.h>
-
 #include "device.h"
-#include "log.h"
-#include "pci/pci.h"
-
-/* A broken driver repeats its mistake for every packet, and the first few say it all. */
-#define MAX_VIOLATIONS_LOGGED 100
 
 #define REGIONS_PER_QUEUE 4
 
@@ -32,26 +24,6 @@ struct device *device_find(const char *name)
 struct device *device_newest(void)
 {
 	return SLIST_FIRST(&devices);
-}
-
-/* The model's lapses that have @name as their kind or driver. */
-static u32 lapses_named(const struct model *model, const char *name)
-{
-	u32 found = 0;
-
-	for (int i = 0; model->lapses[i].kind; i++)
-		if (!strcmp(model->lapses[i].kind, name) || !strcmp(model->lapses[i].driver, name))
-			found |= BIT(i);
-	return found;
-}
-
-bool device_tolerate(struct device *device, const char *name)
-{
-	u32 lapses = lapses_named(device->model, name);
-
-	device->tolerated |= lapses;
-	/* Every family has an in-tree driver to compare with, even one with a clean record. */
-	return lapses || !strcmp(name, "in-tree");
 }
 
 bool device_refuses_command(struct device *device)
@@ -81,36 +53,12 @@ unsigned int device_next_wild_entry(struct device *device)
 	return ++device->wild_entries;
 }
 
-void violation(struct device *device, const char *kind, const char *format, ...)
-{
-	u32 lapse = lapses_named(device->model, kind) & device->tolerated;
-	char text[256];
-	va_list args;
-
-	if (device->pci && device->pci->cut_off)
-		return;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
-	va_end(args);
-
-	if (lapse) {
-		if (!(device->lapses_seen & lapse))
-			log_line("lapse: %s: %s: %s", device->name, kind, text);
-		device->lapses_seen |= lapse;
-	} else if (device->violations < MAX_VIOLATIONS_LOGGED) {
-		log_line("%s: %s: %s: %s", __func__, device->name, kind, text);
-		if (++device->violations == MAX_VIOLATIONS_LOGGED)
-			log_line("%s: further violations are not logged", device->name);
-	}
-}
-
-bool violation_seen(void)
+bool device_any_violation(void)
 {
 	struct device *device;
 
 	SLIST_FOREACH(device, &devices, entry)
-		if (device->violations)
+		if (device->violations.count)
 			return true;
 	return false;
 }

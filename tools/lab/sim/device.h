@@ -6,15 +6,9 @@
 #include <sys/queue.h>
 
 #include "util.h"
+#include "violation.h"
 
-struct device;
 struct pci_function;
-
-/* A kind of violation that a public driver is known to commit. */
-struct lapse {
-	const char *kind;
-	const char *driver;
-};
 
 /* Ways for firmware or a chip to misbehave short of dying, each with an amount. */
 enum device_fault {
@@ -33,7 +27,7 @@ enum device_fault {
  * struct model - one kind of adapter that --device can name
  * @name: as on the command line
  * @profile: for @create, where several models share it
- * @lapses: at most 32, ended by an empty entry
+ * @known_bugs: NULL, or at most 32, ended by an empty entry
  * @create: allocates a device, and calls device_init() on it before anything else
  * @set_link: plugs or pulls a port's cable; false if there is no such port
  * @fail: has the firmware die
@@ -44,7 +38,7 @@ enum device_fault {
 struct model {
 	const char *name;
 	const void *profile;
-	const struct lapse *lapses;
+	const struct known_bug *known_bugs;
 	void (*create)(const struct device *settings);
 	bool (*set_link)(struct device *device, unsigned int port, bool up);
 	void (*fail)(struct device *device);
@@ -66,9 +60,7 @@ struct device {
 	const char *name;
 	const char *socket;
 	unsigned int index; /* position on the command line, from which addresses derive */
-	u32 tolerated; /* this and the next have a bit for each of the model's lapses */
-	u32 lapses_seen;
-	unsigned int violations;
+	struct violations violations;
 	struct pci_function *pci;
 	struct effort effort;
 
@@ -87,9 +79,6 @@ struct device *device_find(const char *name);
 /* The device that is being created, or else the last that was. */
 struct device *device_newest(void);
 
-/* Tolerates the lapse of this name, or all those of the driver of this name. */
-bool device_tolerate(struct device *device, const char *name);
-
 /* Called for each firmware command: whether it is to fail, and have no effect. */
 bool device_refuses_command(struct device *device);
 
@@ -100,15 +89,6 @@ u32 device_regions(const struct device *device, u32 count);
 /* Called for a queue that has room: 0, or the number of a wild entry to write to it, from 1. */
 unsigned int device_next_wild_entry(struct device *device);
 
-/*
- * Reports something that only a driver can have done wrong, which fails the
- * run. The caller goes on to do what the hardware would.
- */
-__printf(3, 4) void violation(struct device *device, const char *kind, const char *format, ...);
-bool violation_seen(void);
-
-/* Reports a violation of an @adapter that has a member "device", and has the value @status. */
-#define refuse(adapter, status, kind, ...) \
-	(violation(&(adapter)->device, kind, __VA_ARGS__), (status))
+bool device_any_violation(void);
 
 #endif

@@ -24,7 +24,7 @@ static const struct model *const models[] = {
 
 static const char usage[] =
 	"usage: weft-sim [OPTION]...\n"
-	"  --device MODEL,name=NAME,socket=PATH[,tolerate=LAPSE+LAPSE]\n"
+	"  --device MODEL,name=NAME,socket=PATH[,tolerate=BUG+BUG]\n"
 	"                            serve an adapter to QEMU's vfio-user-pci\n"
 	"  --nic BRIDGE,socket=PATH  join QEMU's -netdev stream to an Ethernet bridge\n"
 	"  --cable A-B               join InfiniBand switches A and B, numbered from 0\n"
@@ -58,8 +58,8 @@ static void tolerate(struct device *device, char *names)
 	while (names) {
 		const char *name = strsep(&names, "+");
 
-		if (!device_tolerate(device, name))
-			die_usage("%s has no lapse or driver named '%s'", device->model->name,
+		if (!violations_tolerate(device, name))
+			die_usage("%s has no known bug or driver named '%s'", device->model->name,
 				  name);
 	}
 }
@@ -73,14 +73,14 @@ static void add_device(char *spec)
 		char *setting = strsep(&spec, ",");
 		char *name = setting_value(setting, "name=");
 		char *socket = setting_value(setting, "socket=");
-		char *lapses = setting_value(setting, "tolerate=");
+		char *bugs = setting_value(setting, "tolerate=");
 
 		if (name)
 			settings.name = name;
 		else if (socket)
 			settings.socket = socket;
-		else if (lapses)
-			tolerate(&settings, lapses);
+		else if (bugs)
+			tolerate(&settings, bugs);
 		else
 			die_usage("--device takes name=, socket= and tolerate=, not '%s'", setting);
 	}
@@ -173,5 +173,5 @@ int main(int argc, char **argv)
 	loop_run();
 
 	capture_close();
-	return violation_seen() ? EXIT_VIOLATION : EXIT_SUCCESS;
+	return device_any_violation() ? EXIT_VIOLATION : EXIT_SUCCESS;
 }

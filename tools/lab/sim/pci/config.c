@@ -101,7 +101,7 @@ void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len)
 
 void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len)
 {
-	bool was_master = pci_command(pci) & PCI_COMMAND_MASTER;
+	bool was_master = pci_is_master(pci);
 
 	if (pci->absent)
 		return;
@@ -111,19 +111,24 @@ void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_
 
 		pci->config[offset] = (pci->config[offset] & ~writable) | (buf[i] & writable);
 	}
-	pci->cut_off = !(pci_command(pci) & PCI_COMMAND_MASTER) && (was_master || pci->cut_off);
+	if (pci_is_master(pci) != was_master)
+		pci_master_changed(pci);
 }
 
-/* A card that has been out of its slot has been without power. */
-void pci_set_present(struct pci_function *pci, bool present)
+void pci_function_reset(struct pci_function *pci)
 {
-	pci->absent = !present;
-	if (present)
-		return;
 	pci->description->reset(pci);
 	pci_irq_reset(pci);
 	pci_config_reset(pci);
-	pci->cut_off = true;
+	pci_end_cut_off(pci);
+}
+
+/* A card that is out of its slot has no power, so it forgets everything and attempts no DMA. */
+void pci_set_present(struct pci_function *pci, bool present)
+{
+	pci->absent = !present;
+	if (!present)
+		pci_function_reset(pci);
 }
 
 u16 pci_command(const struct pci_function *pci)

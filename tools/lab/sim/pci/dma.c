@@ -57,10 +57,8 @@ void *pci_dma_map(struct pci_function *pci, u64 address, bool write, const char 
 	u64 offset = address % DMA_PAGE_SIZE, page = address - offset;
 	struct dma_page *slot = cache_slot(pci, page);
 
-	if (!(pci_command(pci) & PCI_COMMAND_MASTER)) {
-		violation(pci->device, "dma-without-bus-master", "%s at %#" PRIx64, what, address);
+	if (!pci_check_master(pci, address, what))
 		return NULL;
-	}
 
 	if (!slot->host || slot->address != page) {
 		slot->address = page;
@@ -134,6 +132,7 @@ static void unmap(struct pci_function *pci, const struct vfio_user_dma_unmap *re
 	if (ends_address_space(first, last))
 		pci->description->reset(pci);
 
+	pci_note_unmap(pci);
 	cache_forget(pci, first, last);
 	mappings_remove(&pci->mappings, first, last);
 }

@@ -59,10 +59,7 @@ static int function_reset(vfu_ctx_t *vfu, vfu_reset_type_t type)
 {
 	struct pci_function *pci = vfu_get_private(vfu);
 
-	pci->description->reset(pci);
-	pci_irq_reset(pci);
-	pci_config_reset(pci);
-	pci->cut_off = pci->absent;
+	pci_function_reset(pci);
 	if (type == VFU_RESET_LOST_CONN)
 		pci_dma_disconnect(pci);
 	return 0;

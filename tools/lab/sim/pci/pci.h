@@ -40,6 +40,7 @@ struct pci_bar {
  * @msix_table: its offset
  * @msix_pending: their offset
  * @reset: the platform has reset the function, or the guest is gone
+ * @holds_addresses: whether it keeps any DMA address that a driver has given it
  */
 struct pci_description {
 	u16 vendor;
@@ -51,6 +52,7 @@ struct pci_description {
 	u32 msix_table;
 	u32 msix_pending;
 	void (*reset)(struct pci_function *pci);
+	bool (*holds_addresses)(struct pci_function *pci);
 };
 
 struct dma_page {
@@ -66,11 +68,8 @@ struct pci_function {
 	struct watch watch;
 	bool attached;
 	bool absent; /* from its slot */
-	/*
-	 * It has lost the bus mastering that it had, as a driver's last resort or with its slot.
-	 * What goes wrong until it is reset or a master again follows from that, and is no violation.
-	 */
-	bool cut_off;
+	bool cut_off; /* it has lost bus mastering, and has not been reset since */
+	bool unmapped_while_cut_off;
 
 	u8 config[PCI_CFG_SPACE_SIZE];
 	u8 config_writable[PCI_CFG_SPACE_SIZE];
@@ -94,10 +93,22 @@ void pci_create(struct pci_function *pci, struct device *device,
 void pci_config_reset(struct pci_function *pci);
 void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len);
 void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len);
+void pci_function_reset(struct pci_function *pci);
 void pci_set_present(struct pci_function *pci, bool present);
 u16 pci_command(const struct pci_function *pci);
 bool pci_msix_enabled(const struct pci_function *pci);
 u64 pci_bar_address(const struct pci_function *pci, int bar);
+
+/* master.c */
+bool pci_is_master(const struct pci_function *pci);
+void pci_master_changed(struct pci_function *pci);
+void pci_note_unmap(struct pci_function *pci);
+
+/* Whether DMA is possible. If not, reports the access to @what. */
+bool pci_check_master(struct pci_function *pci, u64 address, const char *what);
+
+/* A model calls this when its driver resets it: any DMA from then on is that driver's doing. */
+void pci_end_cut_off(struct pci_function *pci);
 
 /* irq.c */
 void pci_irq_init(struct pci_function *pci);

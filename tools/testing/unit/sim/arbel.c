@@ -122,7 +122,7 @@ static enum arbel_status create_mpt(u32 stored, u64 start, u64 len, u8 log_pages
 	return boxed(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
 }
 
-static void open_hca(void)
+static void start_firmware(void)
 {
 	const struct arbel_init_hca setup = {
 		.qpc_table = htobe64(11),
@@ -141,7 +141,6 @@ static void open_hca(void)
 		.uarc_base = htobe64(UAR_CONTEXTS),
 	};
 
-	machine_start(&arbel_model);
 	EXPECT(!map(ARBEL_CMD_MAP_FA, 0, FIRMWARE_AREA, 11));
 	EXPECT(!command(ARBEL_CMD_RUN_FW, 0, 0));
 	EXPECT(!command(ARBEL_CMD_SET_ICM_SIZE, 0, 2 * MIB));
@@ -149,6 +148,12 @@ static void open_hca(void)
 	EXPECT(!map(ARBEL_CMD_MAP_ICM, 0, ICM, 8));
 	EXPECT(!boxed(ARBEL_CMD_INIT_HCA, 0, &setup, sizeof(setup)));
 	EXPECT(!create_mpt(ALL_MEMORY, 0, UINT64_MAX, 0, 0));
+}
+
+static void open_hca(void)
+{
+	machine_start(&arbel_model);
+	start_firmware();
 }
 
 static void create_eq(u8 interrupt)
@@ -466,6 +471,116 @@ static void arbel_stays_dead_until_reset(void)
 	expect_violation(NULL);
 }
 
+static void arbel_cut_off_excuses_failed_dma(void)
+{
+	bring_up();
+	machine_set_master(false);
+	ring(UAR, ARBEL_WQE_NOP, 1);
+	post_nops(2);
+	expect_violation(NULL);
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: "), 1);
+	EXPECT_EQ(times_logged("cut off: test: eq-access: "), 1);
+
+	/* What follows a reset is a new start, which needs bus mastering. */
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	EXPECT(map(ARBEL_CMD_MAP_FA, 0, FIRMWARE_AREA, 11));
+	expect_violation("dma-without-bus-master");
+}
+
+static void bring_up_and_cut_off(void)
+{
+	bring_up();
+	machine_set_master(false);
+}
+
+static void arbel_cut_off_excuses_nothing_else(void)
+{
+	bring_up_and_cut_off();
+	mmio_write(ARBEL_BAR_REGS, 0, 0);
+	expect_violation("register");
+
+	bring_up_and_cut_off();
+	EXPECT(command(ARBEL_CMD_UNMAP_FA, 0, 0));
+	expect_violation("command-order");
+
+	for (u32 modifier = 0; modifier < 2; modifier++) {
+		bring_up_and_cut_off();
+		post(ARBEL_CMD_CLOSE_HCA, FIELD_PREP(ARBEL_HCR_OP_MODIFIER, modifier), 0, 0, 0);
+		expect_violation("qp-left-at-close");
+	}
+}
+
+static void arbel_needs_a_reset_once_its_memory_is_freed(void)
+{
+	bring_up();
+	pci_note_unmap(machine.pci);
+	machine_set_master(false);
+	machine_set_master(true);
+	expect_violation(NULL);
+
+	machine_set_master(false);
+	pci_note_unmap(machine.pci);
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	machine_set_master(true);
+	expect_violation(NULL);
+
+	bring_up();
+	expect_reset_needed();
+}
+
+/* A driver's whole life, from turning bus mastering on, in which it leaves one MPT behind. */
+static void leak_an_mpt(void)
+{
+	machine_set_master(false);
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	memset(ram(ICM), 0, MIB);
+	machine_set_master(true);
+	start_firmware();
+	EXPECT(!command(ARBEL_CMD_CLOSE_HCA, 0, 0));
+}
+
+static void known_bugs_are_logged_once_for_each_driver(void)
+{
+	machine_start(&arbel_model);
+	EXPECT(!control_ok("tolerate test register"));
+	EXPECT(control_ok("tolerate test ipxe") && control_ok("tolerate test in-tree"));
+	for (int drivers = 1; drivers <= 2; drivers++) {
+		leak_an_mpt();
+		EXPECT(!command(ARBEL_CMD_UNMAP_ICM, 2, MIB));
+		EXPECT_EQ(times_logged("known bug: test: mpt-left-at-close: "), drivers);
+		EXPECT_EQ(times_logged("known bug: test: icm-unmapped-at-exit: "), drivers);
+	}
+	expect_violation(NULL);
+	mmio_write(ARBEL_BAR_REGS, 0, 0);
+	expect_violation("register");
+}
+
+static void tolerating_none_spares_the_previous_driver(void)
+{
+	machine_start(&arbel_model);
+	EXPECT(control_ok("tolerate test mpt-left-at-close"));
+	leak_an_mpt();
+	machine_set_master(false);
+	machine_set_master(true);
+	EXPECT(control_ok("tolerate test none"));
+	expect_violation(NULL);
+
+	leak_an_mpt();
+	expect_violation("mpt-left-at-close");
+}
+
+static void tolerating_none_reports_the_present_driver(void)
+{
+	machine_start(&arbel_model);
+	EXPECT(control_ok("tolerate test ipxe"));
+	leak_an_mpt();
+	expect_violation(NULL);
+
+	EXPECT(control_ok("tolerate test none") && control_ok("tolerate test none"));
+	expect_violation("mpt-left-at-close");
+	EXPECT_EQ(times_logged("violation: test: mpt-left-at-close: CLOSE_HCA while MPT 0x10"), 1);
+}
+
 static void arbel_ignores_another_uar(void)
 {
 	bring_up();
@@ -568,6 +683,12 @@ const struct test arbel_tests[] = {
 	TEST(arbel_keeps_stale_keys_until_sync, 1),
 	TEST(arbel_completes_commands_by_event, 1),
 	TEST(arbel_stays_dead_until_reset, 1),
+	TEST(arbel_cut_off_excuses_failed_dma, 1),
+	TEST(arbel_cut_off_excuses_nothing_else, 1),
+	TEST(arbel_needs_a_reset_once_its_memory_is_freed, 1),
+	TEST(known_bugs_are_logged_once_for_each_driver, 1),
+	TEST(tolerating_none_spares_the_previous_driver, 1),
+	TEST(tolerating_none_reports_the_present_driver, 1),
 	TEST(arbel_ignores_another_uar, 1),
 	TEST(arbel_blames_no_driver_for_bad_descriptors, 1),
 	TEST(arbel_takes_any_packet, 100),

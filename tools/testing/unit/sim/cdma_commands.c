@@ -117,6 +117,20 @@ static u32 status_register(void)
 	return le32toh(htobe32(mmio_read(CDMA_BAR_REGS, CDMA_REG_STATUS)));
 }
 
+static void cdma_failure_excuses_no_bad_register(void)
+{
+	sides_start_queues(false);
+	EXPECT(control_ok("fatal test"));
+	machine_set_master(false);
+	side_write(&near, CDMA_BAR_REGS, CDMA_REG_CMD_TAIL, 1, sizeof(u32));
+	expect_violation(NULL);
+	side_write(&near, CDMA_BAR_REGS, CDMA_REG_SIGNATURE, 0, sizeof(u32));
+	expect_violation("register");
+
+	sides_start_queues(false);
+	expect_reset_needed();
+}
+
 static void cdma_slow_hung_and_dead(void)
 {
 	const struct cdma_eqe *event;
@@ -157,6 +171,7 @@ const struct test cdma_command_tests[] = {
 	TEST(cdma_bad_contexts, 1),
 	TEST(cdma_bad_objects, 1),
 	TEST(cdma_bad_commands, 1),
+	TEST(cdma_failure_excuses_no_bad_register, 1),
 	TEST(cdma_slow_hung_and_dead, 1),
 	{},
 };

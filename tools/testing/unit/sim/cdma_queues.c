@@ -292,7 +292,7 @@ static void cdma_rubbish(void)
 	}
 	side_flush();
 	EXPECT(side_mailbox(&near, CDMA_DESTROY_JFS, TOY_JFS, NULL, 0));
-	EXPECT(!violation_seen());
+	EXPECT(!device_any_violation());
 }
 
 const struct test cdma_queue_tests[] = {

@@ -25,7 +25,7 @@ static void verify(void)
 	EXPECT(!memcmp(found, near_expected, sizeof(found)));
 	side_load(&far, found);
 	EXPECT(!memcmp(found, far_expected, sizeof(found)));
-	EXPECT(!violation_seen());
+	EXPECT(!device_any_violation());
 }
 
 static struct cdma_sqe simple(enum cdma_opcode opcode, u64 local, u64 remote, u32 length)

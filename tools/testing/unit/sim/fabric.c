@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Checksums, the switch as a subnet manager sees it, and the Ethernet bridge. */
-#include "control.h"
 #include "device.h"
 #include "fabric/agent.h"
 #include "fabric/bridge.h"
 #include "fabric/fault.h"
 #include "fabric/ib_switch.h"
-#include "test.h"
+#include "machine.h"
 
 #define NUM_HOSTS 3
 #define SWITCH_LID 9
@@ -375,12 +374,10 @@ static void build_ring(void)
 
 static bool obeyed(const char *command)
 {
-	char *line = strdup(command);
-	const char *error = control_run(-1, line);
+	bool ok = control_ok("%s", command);
 
-	free(line);
 	run_for(SETTLE);
-	return !error;
+	return ok;
 }
 
 /* The GUID of the switch that host 0 reaches by the ports in @path, or 0. */

@@ -3,7 +3,6 @@
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_regs.h>
 
-#include "control.h"
 #include "fabric/fault.h"
 #include "models/arbel/arbel.h"
 #include "machine.h"
@@ -22,15 +21,6 @@ struct tally {
 	unsigned int corrupt;
 	u32 highest;
 };
-
-static bool obeyed(const char *command)
-{
-	char *line = strdup(command);
-	const char *error = control_run(-1, line);
-
-	free(line);
-	return !error;
-}
 
 static void count(void *place, struct packet *packet)
 {
@@ -74,7 +64,7 @@ static void each_wire_fault_does_its_own_harm(void)
 		for (int kind = WIRE_LOSS; kind <= WIRE_CORRUPTION; kind++)
 			EXPECT(kind == fault ? about_a_tenth(harm[kind]) : !harm[kind]);
 	}
-	EXPECT(!obeyed("reorder 101") && !obeyed("duplicate") && !obeyed("corrupt 1 2"));
+	EXPECT(!control_ok("reorder 101") && !control_ok("duplicate") && !control_ok("corrupt 1 2"));
 }
 
 static u32 vendor(void)
@@ -85,24 +75,16 @@ static u32 vendor(void)
 	return le16toh(id);
 }
 
-static void set_master(bool on)
-{
-	u8 command = on ? PCI_COMMAND_MASTER : 0;
-
-	pci_config_write(machine.pci, PCI_COMMAND, &command, sizeof(command));
-}
-
 static void removed_card_reads_as_all_ones(void)
 {
 	machine_start(&arbel_model);
-	set_master(true);
-	EXPECT(obeyed("remove test"));
+	EXPECT(control_ok("remove test"));
 	EXPECT_EQ(vendor(), UINT16_MAX);
-	set_master(true);
-	EXPECT(obeyed("insert test"));
+	machine_set_master(true);
+	EXPECT(control_ok("insert test"));
 	EXPECT_EQ(vendor(), ARBEL_PCI_VENDOR_MELLANOX);
 	EXPECT_EQ(pci_command(machine.pci), 0);
-	EXPECT(!obeyed("remove other") && !obeyed("remove") && !obeyed("remove test 1"));
+	EXPECT(!control_ok("remove other") && !control_ok("remove") && !control_ok("remove test 1"));
 }
 
 static u32 query_firmware(void)
@@ -114,17 +96,17 @@ static u32 query_firmware(void)
 static void commands_fail_dawdle_and_hang(void)
 {
 	machine_start(&arbel_model);
-	EXPECT(obeyed("refuse test 2"));
+	EXPECT(control_ok("refuse test 2"));
 	EXPECT_EQ(query_firmware(), 0);
 	EXPECT_EQ(query_firmware(), FIELD_PREP(ARBEL_HCR_STATUS, ARBEL_STATUS_INTERNAL_ERROR));
 	EXPECT_EQ(query_firmware(), 0);
 
-	EXPECT(obeyed("delay test 5"));
+	EXPECT(control_ok("delay test 5"));
 	EXPECT_EQ(query_firmware(), ARBEL_HCR_GO);
 	run_for(5 * NSEC_PER_MSEC);
 	EXPECT(!(mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & ARBEL_HCR_GO));
 
-	EXPECT(obeyed("hang test"));
+	EXPECT(control_ok("hang test"));
 	query_firmware();
 	run_for(NSEC_PER_SEC);
 	EXPECT(mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & ARBEL_HCR_GO);
@@ -133,22 +115,9 @@ static void commands_fail_dawdle_and_hang(void)
 	expect_violation(NULL);
 }
 
-static void only_a_card_that_is_cut_off_is_excused(void)
-{
-	machine_start(&arbel_model);
-	set_master(true);
-	set_master(false);
-	mmio_write(ARBEL_BAR_REGS, 0, 0);
-	expect_violation(NULL);
-	set_master(true);
-	mmio_write(ARBEL_BAR_REGS, 0, 0);
-	expect_violation("register");
-}
-
 const struct test fault_tests[] = {
 	TEST(each_wire_fault_does_its_own_harm, 1),
 	TEST(removed_card_reads_as_all_ones, 1),
 	TEST(commands_fail_dawdle_and_hang, 1),
-	TEST(only_a_card_that_is_cut_off_is_excused, 1),
 	{},
 };

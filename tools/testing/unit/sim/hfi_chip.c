@@ -342,6 +342,20 @@ static void hfi_convicts_a_driver(void)
 	}
 }
 
+static void hfi_cut_off_excuses_only_failed_dma(void)
+{
+	driver_start();
+	machine_set_master(false);
+	pio_send(KERNEL_BUFFER, verbs_packet(OUR_LID, TP_SEND_ONLY, 8), 0);
+	expect_violation(NULL);
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: "), 1);
+	read_only_register();
+	expect_violation("register");
+
+	driver_start();
+	expect_reset_needed();
+}
+
 const struct test hfi_chip_tests[] = {
 	TEST(hfi_eeprom_holds_the_guid, 1),
 	TEST(hfi_cable_answers_when_present_and_selected, 1),
@@ -351,5 +365,6 @@ const struct test hfi_chip_tests[] = {
 	TEST(hfi_interrupts_go_where_they_are_sent, 1),
 	TEST(hfi_freeze_holds_packets_until_the_thaw, 1),
 	TEST(hfi_convicts_a_driver, 1),
+	TEST(hfi_cut_off_excuses_only_failed_dma, 1),
 	{},
 };

@@ -363,9 +363,23 @@ static void hfi_sdma_sends_or_halts(void)
 	}
 }
 
+static void hfi_masking_excuses_only_the_bandwidth_test(void)
+{
+	for (u32 pbc = 0; pbc <= 16; pbc += 16) {
+		driver_start();
+		put(HFI_REG_ERR_MASK, ~HFI_ERR_ARMLAUNCH);
+		pio_store(KERNEL_BUFFER, 0, pbc);
+		pio_store(KERNEL_BUFFER, 1, 0);
+		pio_store(KERNEL_BUFFER, 1, 0);
+		EXPECT(take(HFI_REG_ERR_STATUS) & HFI_ERR_ARMLAUNCH);
+		expect_violation(pbc ? "pio-order" : NULL);
+	}
+}
+
 const struct test hfi_send_tests[] = {
 	TEST(hfi_pio_takes_stores_in_any_order, 12),
 	TEST(hfi_pio_refuses_disorder, 1),
+	TEST(hfi_masking_excuses_only_the_bandwidth_test, 1),
 	TEST(hfi_disarming_counts_only_a_used_buffer, 1),
 	TEST(hfi_process_cannot_forge_a_header, 1),
 	TEST(hfi_checks_are_only_those_asked_for, 1),

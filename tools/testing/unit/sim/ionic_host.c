@@ -29,13 +29,6 @@ u32 host_read32(u64 offset)
 	return le32toh(word);
 }
 
-void host_set_master(bool on)
-{
-	const u8 command = on ? PCI_COMMAND_MASTER : 0;
-
-	pci_config_write(machine.pci, PCI_COMMAND, &command, sizeof(command));
-}
-
 void host_doorbell(u32 page, u32 qtype, u64 value)
 {
 	u64 offset = (NIC_HW_LIF * IONIC_SIM_DOORBELL_PAGES + page) * IONIC_SIM_PAGE_SIZE;
@@ -68,7 +61,6 @@ struct ionic_result host_add_filter(const u8 *mac)
 void host_start(const struct model *model)
 {
 	machine_start(model);
-	host_set_master(true);
 	EXPECT(!host_command(HOST_CMD(IDENTIFY, identify, .format = 1)).status);
 	EXPECT(!host_command(HOST_CMD(LIF_INIT, init_part, .info = htole64(HOST_LIF_INFO))).status);
 	EXPECT(!host_add_filter(host_mac).status);

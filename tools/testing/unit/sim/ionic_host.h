@@ -20,7 +20,6 @@ extern const u8 host_mac[ETH_ALEN];
 void host_write(int bar, u64 offset, const void *data, size_t len);
 void host_write32(u64 offset, u32 value);
 u32 host_read32(u64 offset);
-void host_set_master(bool on);
 void host_doorbell(u32 page, u32 qtype, u64 value);
 
 /* Runs a command through the registers, and gives whatever it starts time to end. */

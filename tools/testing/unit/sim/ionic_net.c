@@ -334,9 +334,9 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
 
 	post_receive(1, 2000);
-	host_set_master(false);
+	machine_set_master(false);
 	EXPECT(!arrive(frame, sizeof(frame), host_mac, 0));
-	host_set_master(true);
+	machine_set_master(true);
 
 	inject(FAULT_HANG, 0);
 	heartbeat = host_read32(IONIC_REG_HEARTBEAT);

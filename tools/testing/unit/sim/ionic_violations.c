@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Each mistake that a driver can make with the ionic's RDMA half gets its violation. */
+#include "ionic_host.h"
 #include "ionic_verbs.h"
 
 static struct toy_qp qp, other;
@@ -332,21 +333,64 @@ static void ionic_rdma_reset_takes_what_no_command_can(void)
 	expect_violation(NULL);
 }
 
-static void ionic_slow_command_excuses_a_reset(void)
+static void run_a_slow_command(void)
 {
-	toy_start(&ionic_model);
-	create_qp();
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_DELAY, 3000));
+	EXPECT(control_ok("delay test 3000"));
 	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
 	toy_post(&toy.admin);
 	run_for(2 * NSEC_PER_SEC);
 	EXPECT(!toy_poll(&toy.admin_cq));
 	run_for(NSEC_PER_SEC);
 	EXPECT(toy_poll(&toy.admin_cq));
+}
 
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_DELAY, 0));
-	EXPECT(!toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+static void ionic_delay_excuses_no_leak(void)
+{
+	/* The delay has ended, or still lasts. */
+	for (int delay_ms = 0; delay_ms < 2; delay_ms++) {
+		toy_start(&ionic_model);
+		run_a_slow_command();
+		EXPECT(control_ok("delay test %d", delay_ms));
+		expect_violation(NULL);
+		reset_with_a_region();
+		expect_violation("left-at-rdma-reset");
+	}
+}
+
+static void start_and_cut_off(void)
+{
+	toy_start(&ionic_model);
+	create_qp();
+	machine_set_master(false);
+}
+
+static void ionic_cut_off_excuses_only_failed_dma(void)
+{
+	start_and_cut_off();
+	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
+	toy_post(&toy.admin);
+	EXPECT(!toy_poll(&toy.admin_cq));
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: an RDMA command"), 1);
+	pci_note_unmap(machine.pci);
+	EXPECT(!host_command(HOST_CMD(RESET, header)).status);
+	machine_set_master(true);
 	expect_violation(NULL);
+
+	start_and_cut_off();
+	ring_beyond_the_admin_queue();
+	expect_violation("rdma-doorbell");
+
+	start_and_cut_off();
+	EXPECT(!toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+	expect_violation("left-at-rdma-reset");
+
+	start_and_cut_off();
+	EXPECT(!host_command(HOST_CMD(LIF_RESET, header)).status);
+	EXPECT(toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+	expect_violation("command-order");
+
+	toy_start(&ionic_model);
+	expect_reset_needed();
 }
 
 static void ionic_hung_firmware_runs_no_command(void)
@@ -394,7 +438,8 @@ static void ionic_survives_random_commands(void)
 const struct test ionic_violation_tests[] = {
 	TEST(ionic_rdma_mistakes_are_reported, 1),
 	TEST(ionic_rdma_reset_takes_what_no_command_can, 1),
-	TEST(ionic_slow_command_excuses_a_reset, 1),
+	TEST(ionic_delay_excuses_no_leak, 1),
+	TEST(ionic_cut_off_excuses_only_failed_dma, 1),
 	TEST(ionic_hung_firmware_runs_no_command, 1),
 	TEST(ionic_survives_random_commands, 10),
 	{},

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Stands in for the part of pci/ that needs libvfio-user. */
+#include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "control.h"
 #include "machine.h"
 #include "transport/wire.h"
 
@@ -43,6 +45,8 @@ void pci_intx_set(struct pci_function *pci, bool asserted)
 
 void *pci_dma_map(struct pci_function *pci, u64 address, bool write, const char *what)
 {
+	if (!pci_check_master(pci, address, what))
+		return NULL;
 	if (address < RAM_SIZE)
 		return machine.ram + address;
 	violation(pci->device, "dma-unmapped", "%s", what);
@@ -54,9 +58,8 @@ void machine_start(const struct model *model)
 	struct device settings = { .model = model, .name = "test" };
 
 	if (machine.pci) {
-		machine.pci->description->reset(machine.pci);
-		machine.pci->device->violations = 0;
-		machine.pci->cut_off = false;
+		pci_function_reset(machine.pci);
+		violations_clear(machine.pci->device);
 		fclose(stderr);
 	} else {
 		model->create(&settings);
@@ -67,6 +70,34 @@ void machine_start(const struct model *model)
 	memset(logged, 0, sizeof(logged));
 	stderr = fmemopen(logged, sizeof(logged) - 1, "w");
 	setbuf(stderr, NULL);
+	machine_set_master(true);
+}
+
+void machine_set_master(bool on)
+{
+	const u8 command = on ? PCI_COMMAND_MASTER : 0;
+
+	pci_config_write(machine.pci, PCI_COMMAND, &command, sizeof(command));
+}
+
+bool control_ok(const char *format, ...)
+{
+	char line[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(line, sizeof(line), format, args);
+	va_end(args);
+	return !control_run(-1, line);
+}
+
+unsigned int times_logged(const char *text)
+{
+	unsigned int count = 0;
+
+	for (const char *at = logged; (at = strstr(at, text)); at++)
+		count++;
+	return count;
 }
 
 void mmio_write(int bar, u64 offset, __be32 value)
@@ -105,11 +136,22 @@ struct packet *noisy_packet(u32 qpn, u64 address, u32 rkey)
 void expect_violation(const char *kind)
 {
 	const char *line = strstr(logged, "violation: ");
+	const char *expected = kind ? kind : "none";
 	char first[64] = "none";
 
 	if (line)
 		sscanf(line, "violation: test: %63[^:]", first);
-	if (strcmp(first, kind ?: "none"))
-		printf("# expected violation: %s\n# got %.200s\n", kind ?: "none", line ?: "none");
-	EXPECT(!strcmp(first, kind ?: "none"));
+	if (strcmp(first, expected))
+		printf("# expected violation: %s\n# got %.200s\n", expected, line ? line : "none");
+	EXPECT(!strcmp(first, expected));
+	EXPECT_EQ(machine.pci->device->violations.count > 0, !!kind);
+}
+
+void expect_reset_needed(void)
+{
+	machine_set_master(false);
+	pci_note_unmap(machine.pci);
+	expect_violation(NULL);
+	machine_set_master(true);
+	expect_violation("master-without-reset");
 }

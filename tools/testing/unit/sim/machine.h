@@ -17,8 +17,18 @@ extern struct machine {
 	bool intx;
 } machine;
 
-/* Plugs the model in, or resets the one that is there. Clears memory and the log. */
+/*
+ * Plugs the model in as the device "test", or resets the one that is there.
+ * Clears memory and the log, and turns bus mastering on.
+ */
 void machine_start(const struct model *model);
+void machine_set_master(bool on);
+
+/* Whether a line for the control socket succeeds. */
+__printf(1, 2) bool control_ok(const char *format, ...);
+
+/* How often the log has @text. */
+unsigned int times_logged(const char *text);
 
 void mmio_write(int bar, u64 offset, __be32 value);
 u32 mmio_read(int bar, u64 offset);
@@ -28,5 +38,8 @@ struct packet *noisy_packet(u32 qpn, u64 address, u32 rkey);
 
 /* Expects that the model has reported this kind of violation first, or with NULL none. */
 void expect_violation(const char *kind);
+
+/* Frees the memory of a running device that is cut off, and expects mastering to be a violation. */
+void expect_reset_needed(void);
 
 #endif

@@ -37,6 +37,12 @@ static void platform_reset(struct pci_function *pci)
 	hca_reset(pci_to_hca(pci));
 }
 
+/* The firmware area is the first memory that it gets, and the last that it returns. */
+static bool holds_addresses(struct pci_function *pci)
+{
+	return pci_to_hca(pci)->firmware_area.num_pages;
+}
+
 static bool within(u64 offset, u64 base, u64 size)
 {
 	return offset - base < size;
@@ -77,6 +83,7 @@ static void register_write(struct hca *hca, u64 offset, __be32 value)
 			pci_intx_set(&hca->pci, false);
 	} else if (offset == ARBEL_REG_RESET && be32toh(value) == ARBEL_RESET_VALUE) {
 		hca_reset(hca);
+		pci_end_cut_off(&hca->pci);
 	} else {
 		violation(&hca->device, "register", "write of %#x to %#" PRIx64 " in BAR 0",
 			  be32toh(value), offset);
@@ -158,6 +165,7 @@ static void arbel_create(const struct device *settings)
 		.msix_table = REG_MSIX_TABLE,
 		.msix_pending = REG_MSIX_PENDING,
 		.reset = platform_reset,
+		.holds_addresses = holds_addresses,
 	};
 	pci_create(&hca->pci, &hca->device, &arbel->description);
 	ports_init(hca);
@@ -202,8 +210,8 @@ static u64 arbel_count_objects(struct device *device)
 	return count;
 }
 
-/* Documentation/families/arbel-model.rst says what each driver does to earn its entries. */
-static const struct lapse lapses[] = {
+/* tools/testing/known-issues.toml has the evidence for each. */
+static const struct known_bug known_bugs[] = {
 	{ "icm-unmapped-at-exit", "in-tree" },
 	{ "icm-beyond-size", "ipxe" },
 	{ "icm-not-zeroed", "ipxe" },
@@ -231,7 +239,7 @@ static const struct profile sinai_profile = {
 const struct model arbel_model = {
 	.name = "arbel",
 	.profile = &arbel_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
@@ -242,7 +250,7 @@ const struct model arbel_model = {
 const struct model sinai_model = {
 	.name = "sinai",
 	.profile = &sinai_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,

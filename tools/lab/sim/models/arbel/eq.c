@@ -56,7 +56,7 @@ static void eq_write(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 
 	if (!ring_access(hca, &eq->ring, &old, false) || !ring_access(hca, &eq->ring, eqe, true)) {
 		be32_set(&eq->context.flags, ARBEL_RING_STATUS, ARBEL_RING_WRITE_FAILED);
-		violation(&hca->device, "eq-access", "EQ %u cannot be written", eq->object.number);
+		dma_violation(&hca->device, "eq-access", "EQ %u cannot be written", eq->object.number);
 		return;
 	}
 	if (!(old.owner & ARBEL_OWNER_HARDWARE))

@@ -298,10 +298,7 @@ static void report_leftovers(struct hca *hca)
 
 enum arbel_status cmd_close_hca(struct hca *hca, struct command *cmd)
 {
-	/* A driver that cannot clean up says so with the modifier. */
-	if (!cmd->op_modifier)
-		report_leftovers(hca);
-
+	report_leftovers(hca);
 	hca->phase = PHASE_RUNNING;
 	hca_close(hca);
 	ports_reset(hca);

@@ -63,6 +63,29 @@ static void engine_reset(struct pci_function *pci)
 	engine->status = CDMA_STATUS_READY;
 }
 
+static u64 engine_count_objects(struct device *device)
+{
+	const struct engine *engine = container_of(device, struct engine, device);
+	u64 count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfcs); i++)
+		count += !!engine->jfcs[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfss); i++)
+		count += !!engine->jfss[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->ctps); i++)
+		count += !!engine->ctps[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->regions); i++)
+		count += !!engine->regions[i];
+	return count;
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	struct engine *engine = pci_to_engine(pci);
+
+	return engine->commands.depth || engine->aeq.exists || engine_count_objects(&engine->device);
+}
+
 static bool register_value(const struct engine *engine, u64 offset, u32 *value)
 {
 	const struct {
@@ -113,21 +136,30 @@ static u64 little_endian(const void *buf, size_t len)
 	return le64toh(value);
 }
 
+static bool is_writable(u64 offset)
+{
+	return offset == CDMA_REG_EQ_DOORBELL || offset == CDMA_REG_CMD_BASE_LOW ||
+	       offset == CDMA_REG_CMD_BASE_HIGH || offset == CDMA_REG_CMD_DEPTH ||
+	       offset == CDMA_REG_CMD_TAIL;
+}
+
 static void registers_write(struct pci_function *pci, u64 offset, const void *buf, size_t len)
 {
 	struct engine *engine = pci_to_engine(pci);
 	u64 value = little_endian(buf, len);
 
-	if (len != (offset == CDMA_REG_EQ_DOORBELL ? sizeof(u64) : sizeof(u32)))
+	if (len != (offset == CDMA_REG_EQ_DOORBELL ? sizeof(u64) : sizeof(u32))) {
 		violation(&engine->device, "register", "%zu-byte write to %#" PRIx64, len, offset);
-	else if (offset == CDMA_REG_RESET && value == CDMA_RESET_GO)
+	} else if (offset == CDMA_REG_RESET && value == CDMA_RESET_GO) {
 		engine_reset(pci);
-	else if (engine->status != CDMA_STATUS_READY)
-		return; /* The driver may not know yet. */
-	else if (offset == CDMA_REG_EQ_DOORBELL)
+		pci_end_cut_off(pci);
+	} else if (engine->status != CDMA_STATUS_READY && is_writable(offset)) {
+		/* The driver may not know yet that the queues are gone. */
+	} else if (offset == CDMA_REG_EQ_DOORBELL) {
 		cdma_eq_doorbell(engine, value);
-	else
+	} else {
 		cdma_commands_write(engine, offset, value);
+	}
 }
 
 /* Programs write the pages of these two BARs, so nothing here is a violation. */
@@ -159,6 +191,7 @@ static const struct pci_description description = {
 	.msix_table = CDMA_REG_MSIX_TABLE,
 	.msix_pending = CDMA_REG_MSIX_PENDING,
 	.reset = engine_reset,
+	.holds_addresses = holds_addresses,
 };
 
 static void engine_create(const struct device *settings)
@@ -217,27 +250,8 @@ static bool engine_inject(struct device *device, enum device_fault fault, unsign
 	}
 }
 
-static u64 engine_count_objects(struct device *device)
-{
-	const struct engine *engine = container_of(device, struct engine, device);
-	u64 count = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(engine->jfcs); i++)
-		count += !!engine->jfcs[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->jfss); i++)
-		count += !!engine->jfss[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->ctps); i++)
-		count += !!engine->ctps[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->regions); i++)
-		count += !!engine->regions[i];
-	return count;
-}
-
-static const struct lapse no_lapses[] = { {} };
-
 const struct model cdma_model = {
 	.name = "cdma",
-	.lapses = no_lapses,
 	.create = engine_create,
 	.set_link = engine_set_link,
 	.fail = engine_fail,

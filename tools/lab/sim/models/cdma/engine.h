@@ -212,7 +212,7 @@ static inline u64 ring_address(__le32 low, __le32 high)
 static inline bool engine_running(const struct engine *engine)
 {
 	return engine->status == CDMA_STATUS_READY &&
-	       pci_command(&engine->pci) & PCI_COMMAND_MASTER;
+	       pci_is_master(&engine->pci);
 }
 
 #define bad_parameter(engine, ...) refuse(engine, CDMA_RESULT_INVALID, "parameter", __VA_ARGS__)

@@ -57,6 +57,26 @@ static void platform_reset(struct pci_function *pci)
 	chip_reset(pci_to_chip(pci));
 }
 
+static u64 hfi_count_objects(struct device *device)
+{
+	u64 count = 0;
+
+	for (int number = 0; number < HFI_MAX_CONTEXTS; number++)
+		count += !!to_chip(device)->contexts[number].port;
+	return count;
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	struct chip *chip = pci_to_chip(pci);
+
+	for (int i = 0; i < HFI_MAX_PORTS; i++)
+		if (PORT_REG(&chip->ports[i], HFI_PORT_REG_SEND_CONTROL) & HFI_PSEND_SDMA_ENABLE)
+			return true;
+	return REG(chip, HFI_REG_SEND_CONTROL) & HFI_SEND_AVAIL_UPDATE ||
+	       hfi_count_objects(&chip->device);
+}
+
 static bool is_word(u64 offset, size_t len)
 {
 	return (len == sizeof(u32) || len == sizeof(u64)) && offset % len == 0;
@@ -113,6 +133,7 @@ static const struct pci_description description = {
 	.msix_table = HFI_MSIX_TABLE,
 	.msix_pending = HFI_MSIX_PBA,
 	.reset = platform_reset,
+	.holds_addresses = holds_addresses,
 };
 
 static void hfi_create(const struct device *settings)
@@ -182,23 +203,12 @@ static bool hfi_inject(struct device *device, enum device_fault fault, unsigned 
 	}
 }
 
-static u64 hfi_count_objects(struct device *device)
-{
-	u64 count = 0;
-
-	for (int number = 0; number < HFI_MAX_CONTEXTS; number++)
-		count += !!to_chip(device)->contexts[number].port;
-	return count;
-}
-
-static const struct lapse lapses[] = { {} };
 static const struct profile qle7340 = { HFI_BOARD_QLE7340, 1 };
 static const struct profile qle7342 = { HFI_BOARD_QLE7342, 2 };
 
 const struct model hfi_model = {
 	.name = "hfi",
 	.profile = &qle7340,
-	.lapses = lapses,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
@@ -210,7 +220,6 @@ const struct model hfi_model = {
 const struct model hfi_dual_model = {
 	.name = "hfi-dual",
 	.profile = &qle7342,
-	.lapses = lapses,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,

@@ -70,10 +70,16 @@ static void fail(struct chip *chip, struct pio_buffer *buffer)
 	REG(chip, HFI_REG_PIO_ERROR(number / 64)) |= BIT_ULL(number % 64);
 }
 
-/* A driver that masks the error means to cause it, to measure how fast it can store. */
+/* ib_qib times its stores in a buffer whose PBC is zero, and masks the error that they cause. */
+static bool is_bandwidth_test(const struct chip *chip, const struct pio_buffer *buffer, u64 error)
+{
+	return error == HFI_ERR_ARMLAUNCH && !(REG(chip, HFI_REG_ERR_MASK) & error) &&
+	       buffer->present[0] && !buffer->data[0];
+}
+
 static void misused(struct chip *chip, struct pio_buffer *buffer, u64 error, const char *why)
 {
-	if (REG(chip, HFI_REG_ERR_MASK) & error)
+	if (!is_bandwidth_test(chip, buffer, error))
 		send_mistake(chip, number_of(chip, buffer), "pio-order", why);
 	fail(chip, buffer);
 	chip_error(chip, error);

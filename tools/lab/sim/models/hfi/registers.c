@@ -41,6 +41,7 @@ static void control_written(const struct write *write)
 	if (write->value & HFI_CONTROL_RESET) {
 		chip_reset(chip);
 		pci_config_reset(&chip->pci);
+		pci_end_cut_off(&chip->pci);
 	} else if (write->old & HFI_CONTROL_FREEZE) {
 		pio_resume(chip);
 		for (int i = 0; i < HFI_MAX_PORTS; i++)

@@ -87,9 +87,6 @@ void ionic_interrupt(struct ionic *ionic, unsigned int vector);
  */
 void ionic_transmit(struct ionic *ionic, struct packet *frame);
 
-/* A driver that gives up on the device turns bus mastering off, and then all work stalls. */
-bool ionic_may_dma(const struct ionic *ionic);
-
 bool ionic_firmware_runs(const struct ionic *ionic);
 u32 ionic_mtu(const struct ionic *ionic);
 

@@ -101,7 +101,6 @@ static void schedule(struct rdma_aq *aq)
 	if (aq->ring.consumer == aq->ring.producer || aq->work.queued || timer_running(&aq->delay))
 		return;
 
-	rdma->was_slow |= delay > 0;
 	if (delay)
 		timer_start(&aq->delay, delay);
 	else

@@ -17,11 +17,6 @@
 #define RESTART_NOTICE_TIME NSEC_PER_SEC
 #define BOOT_TIME NSEC_PER_SEC
 
-bool ionic_may_dma(const struct ionic *ionic)
-{
-	return pci_command(&ionic->pci) & PCI_COMMAND_MASTER;
-}
-
 bool ionic_firmware_runs(const struct ionic *ionic)
 {
 	return to_nic(ionic, ionic)->firmware == FIRMWARE_RUNNING;
@@ -113,7 +108,7 @@ static void doorbells_write(struct pci_function *pci, u64 offset, const void *bu
 		nic_violation(nic, "doorbell", "%#" PRIx64 " is in another LIF's pages", offset);
 		return;
 	}
-	if (len != sizeof(value) || offset % len || !nic->lif.exists || !ionic_may_dma(&nic->ionic))
+	if (len != sizeof(value) || offset % len || !nic->lif.exists)
 		return;
 
 	memcpy(&value, buf, sizeof(value));
@@ -142,6 +137,13 @@ static void platform_reset(struct pci_function *pci)
 	nic->waking = false;
 	nic_firmware_reset(nic);
 	memset(nic->command_regs, 0, sizeof(nic->command_regs));
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	const struct nic *nic = to_nic(pci, ionic.pci);
+
+	return nic->lif.exists || nic->port_exists;
 }
 
 static void stop_firmware(struct timer *timer)
@@ -191,6 +193,7 @@ static void ionic_create(const struct device *settings)
 		.msix_table = REG_MSIX_TABLE,
 		.msix_pending = REG_MSIX_PENDING,
 		.reset = platform_reset,
+		.holds_addresses = holds_addresses,
 	};
 	pci_create(&nic->ionic.pci, &nic->ionic.device, &nic->description);
 	ionic_rdma_create(&nic->ionic);
@@ -252,8 +255,8 @@ static u64 ionic_count_objects(struct device *device)
 	return ionic_rdma_count_objects(container_of(device, struct ionic, device));
 }
 
-/* Documentation/families/ionic-model.rst says what each driver does to earn its entries. */
-static const struct lapse lapses[] = {
+/* tools/testing/known-issues.toml has the evidence for each. */
+static const struct known_bug known_bugs[] = {
 	{ "left-at-rdma-reset", "in-tree" },
 	{},
 };
@@ -277,7 +280,7 @@ static const struct ionic_profile elba_profile = {
 const struct model ionic_model = {
 	.name = "ionic",
 	.profile = &salina_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
@@ -288,7 +291,7 @@ const struct model ionic_model = {
 const struct model ionic_v1_model = {
 	.name = "ionic-v1",
 	.profile = &elba_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,

@@ -245,7 +245,7 @@ static void receive_frame(struct nic *nic, struct packet *frame)
 
 static bool listening(const struct nic *nic)
 {
-	return nic->lif.exists && ionic_may_dma(&nic->ionic);
+	return nic->lif.exists && pci_is_master(&nic->ionic.pci);
 }
 
 static void receive(struct work *work)

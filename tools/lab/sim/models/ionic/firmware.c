@@ -36,6 +36,7 @@ static enum ionic_status nothing(struct nic *nic, const struct nic_request *requ
 static enum ionic_status reset(struct nic *nic, const struct nic_request *request)
 {
 	nic_firmware_reset(nic);
+	pci_end_cut_off(&nic->ionic.pci);
 	return IONIC_STATUS_OK;
 }
 
@@ -78,9 +79,6 @@ static enum ionic_status discover_cmb(struct nic *nic, const struct nic_request 
 
 static enum ionic_status rdma(struct nic *nic, const struct nic_request *request)
 {
-	/* A driver cleans up after a restart of the firmware, when there is nothing left. */
-	if (!nic->lif.exists)
-		return IONIC_STATUS_OK;
 	return ionic_rdma_command(&nic->ionic, request->cmd);
 }
 
@@ -108,7 +106,7 @@ static const struct command {
 	[IONIC_CMD_Q_IDENTIFY] = { nic_queue_identify, BY_REGISTERS, NEEDS_IDENTITY },
 	[IONIC_CMD_Q_INIT] = { nic_queue_init, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_Q_CONTROL] = { nic_queue_control, BY_EITHER, NEEDS_LIF },
-	[IONIC_CMD_RDMA_RESET_LIF] = { rdma, BY_EITHER, NEEDS_NOTHING },
+	[IONIC_CMD_RDMA_RESET_LIF] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_EQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_CQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = { rdma, BY_EITHER, NEEDS_LIF },

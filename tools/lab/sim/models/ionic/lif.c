@@ -61,7 +61,7 @@ static void publish_due(struct timer *timer)
 {
 	struct nic *nic = to_nic(timer, publish);
 
-	if (ionic_may_dma(&nic->ionic))
+	if (pci_is_master(&nic->ionic.pci))
 		publish_lif(nic);
 }
 
@@ -92,7 +92,7 @@ void nic_link_update(struct nic *nic)
 	nic->link_up = up;
 	nic->times_down += !up;
 
-	if (!ionic_may_dma(&nic->ionic))
+	if (!pci_is_master(&nic->ionic.pci))
 		return;
 	if (nic->port_exists)
 		publish_port(nic);

@@ -66,10 +66,6 @@ bool rdma_pages_copy(struct ionic_rdma *rdma, const struct rdma_pages *pages, u6
 {
 	struct pci_function *pci = &rdma->ionic->pci;
 
-	/* A driver that gives up on a live device takes the bus away from it. */
-	if (!ionic_may_dma(rdma->ionic))
-		return false;
-
 	for (u32 done = 0, part; done < len; done += part) {
 		u64 bus = pages->start + offset + done;
 		u8 *at = (u8 *)buf + done;

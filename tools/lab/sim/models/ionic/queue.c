@@ -197,7 +197,7 @@ void nic_doorbell(struct nic *nic, u32 page, u32 hw_qtype, u64 value)
 bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue)
 {
 	return queue->enabled && !queue->stalled && queue->head != queue->tail &&
-	       ionic_may_dma(&nic->ionic);
+	       pci_is_master(&nic->ionic.pci);
 }
 
 /* Reads the next descriptor of a queue that is ready. A queue that cannot be read stops. */
@@ -237,7 +237,7 @@ void nic_notify(struct nic *nic, enum ionic_notice_code code)
 	struct pci_function *pci = &nic->ionic.pci;
 	u64 address;
 
-	if (!queue->enabled || !ionic_may_dma(&nic->ionic))
+	if (!queue->enabled || !pci_is_master(&nic->ionic.pci))
 		return;
 	if (code == IONIC_NOTICE_LINK) {
 		notice.link = nic->lif.info.status.link;

@@ -96,15 +96,11 @@ void ionic_rdma_reset(struct ionic *ionic)
 	}
 	memset(rdma->counters, 0, sizeof(rdma->counters));
 	rdma->serving = false;
-	rdma->was_slow = false;
 }
 
-/* A reset is the only way out when commands time out. Otherwise they should have been used. */
+/* A driver that has given up on the firmware resets the whole device, and does not come here. */
 static void report_leftovers(struct ionic_rdma *rdma)
 {
-	if (rdma->was_slow || rdma->ionic->command_delay_ns)
-		return;
-
 	for (int kind = 0; kind < RDMA_NUM_KINDS; kind++) {
 		struct rdma_object **slot;
 

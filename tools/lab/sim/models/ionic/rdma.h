@@ -83,7 +83,6 @@ struct ionic_rdma {
 	u64 page_table_entries; /* in use */
 	u64 qps_created;
 	bool serving; /* it has an admin queue, and so takes RoCE frames from Ethernet */
-	bool was_slow; /* a driver may have given up on a command */
 	u64 counters[RDMA_NUM_COUNTERS];
 	struct roce_path template; /* the one that the running command gave, for the record */
 
