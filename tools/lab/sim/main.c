@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <stdio.h>
 
-#include "control.h"
+#include "control/control.h"
 #include "device.h"
 #include "fabric/capture.h"
 #include "fabric/ib_switch.h"

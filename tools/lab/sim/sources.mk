@@ -3,7 +3,7 @@
 # What weft-sim and its unit tests are both built from. Set SIM to the path of this folder.
 
 SIM_SOURCES := $(patsubst $(SIM)/%,%, \
-	$(wildcard $(addprefix $(SIM)/,*.c fabric/*.c transport/*.c pci/*.c models/*/*.c)))
+	$(wildcard $(addprefix $(SIM)/,*.c */*.c models/*/*.c)))
 SIM_LIBS := -ldeflate
 
 # Callbacks have the parameters of their interface, whether they need them or not.

@@ -5,9 +5,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "control.h"
+#include "control/control.h"
 #include "device.h"
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "fabric/ib_switch.h"
 #include "loop.h"
 #include "pci/pci.h"

@@ -3,7 +3,7 @@
 
 #include "fabric/bridge.h"
 #include "fabric/capture.h"
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "fabric/roce.h"
 
 #define ETH_GROUP_BIT BIT(0)

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/agent.h"
 #include "fabric/capture.h"
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 
 #define TRAINING_NS (5 * NSEC_PER_MSEC)
 #define DEFAULT_GID_PREFIX 0xfe80000000000000

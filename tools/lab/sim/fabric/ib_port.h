@@ -5,7 +5,7 @@
 
 #include "fabric/ib_packet.h"
 #include "fabric/mad.h"
-#include "fabric/replies.h"
+#include "fabric/reply_faults.h"
 #include "sched.h"
 
 #define IB_MAX_PKEYS 128

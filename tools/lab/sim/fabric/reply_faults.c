@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/ib_port.h"
-#include "fabric/replies.h"
+#include "fabric/reply_faults.h"
 
 enum damage {
 	DAMAGE_ATTRIBUTE,

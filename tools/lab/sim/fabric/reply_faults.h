@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Faults of the replies to subnet management packets, as they arrive at one port. */
-#ifndef WEFT_SIM_FABRIC_REPLIES_H
-#define WEFT_SIM_FABRIC_REPLIES_H
+#ifndef WEFT_SIM_FABRIC_REPLY_FAULTS_H
+#define WEFT_SIM_FABRIC_REPLY_FAULTS_H
 
 #include "packet.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "sched.h"
 
 /* Long enough to be overtaken, and far shorter than any timeout for an ACK. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* Faults of the wire, which repeat from run to run. */
-#ifndef WEFT_SIM_FABRIC_FAULT_H
-#define WEFT_SIM_FABRIC_FAULT_H
+#ifndef WEFT_SIM_FABRIC_WIRE_FAULTS_H
+#define WEFT_SIM_FABRIC_WIRE_FAULTS_H
 
 #include "packet.h"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "models/cdma/cdma.h"
 #include "cdma_host.h"
 

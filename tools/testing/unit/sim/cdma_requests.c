@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What the CDMA model does with requests: their data, their statuses, and faults on the way. */
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "cdma_host.h"
 
 #define NOTIFY_WORD (TOY_DATA_SIZE - sizeof(u64))

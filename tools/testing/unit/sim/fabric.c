@@ -3,7 +3,7 @@
 #include "device.h"
 #include "fabric/agent.h"
 #include "fabric/bridge.h"
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "fabric/ib_switch.h"
 #include "machine.h"
 

@@ -3,7 +3,7 @@
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_regs.h>
 
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "models/arbel/arbel.h"
 #include "machine.h"
 

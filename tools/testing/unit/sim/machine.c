@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
-#include "control.h"
+#include "control/control.h"
 #include "machine.h"
 #include "transport/wire.h"
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* RoCEv2 frames, and the pause that keeps them from being lost. */
 #include "fabric/bridge.h"
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "fabric/pause.h"
 #include "fabric/roce.h"
 #include "test.h"

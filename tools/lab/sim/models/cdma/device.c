@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The PCI function: identity, registers, doorbell pages, reset and faults. */
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "log.h"
 #include "models/cdma/cdma.h"
 #include "models/cdma/engine.h"

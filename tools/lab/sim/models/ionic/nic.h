@@ -156,7 +156,7 @@ bool nic_has_address(const struct nic *nic, const u8 *mac);
 bool nic_accepts_address(const struct nic *nic, const struct packet *frame);
 bool nic_accepts_vlan(const struct nic *nic, const struct packet *frame);
 
-/* queue.c */
+/* eth_queue.c */
 nic_command nic_queue_identify, nic_queue_init, nic_queue_control;
 void nic_doorbell(struct nic *nic, u32 page, u32 hw_qtype, u64 value);
 bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue);

@@ -240,7 +240,7 @@ void rdma_pages_free(struct ionic_rdma *rdma, struct rdma_pages *pages);
 bool rdma_pages_copy(struct ionic_rdma *rdma, const struct rdma_pages *pages, u64 offset, void *buf,
 		     u32 len, bool write, const char *what);
 
-/* ring.c */
+/* rdma_queue.c */
 bool rdma_ring_shape(struct rdma_ring *ring, u8 depth_shift, u8 stride_shift, u8 least, u8 most);
 bool rdma_ring_place(struct rdma_object *owner, struct rdma_ring *ring,
 		     const struct ionic_admin_pages *pages, u8 page_shift, u32 doorbell_page);
@@ -270,7 +270,7 @@ void rdma_cq_destroy(struct rdma_object *object);
 bool rdma_cq_push(struct rdma_cq *cq, struct ionic_cqe *cqe, bool solicited);
 void rdma_cq_doorbell(struct rdma_cq *cq, u32 ring, u16 index);
 
-/* admin.c */
+/* rdma_adminq.c */
 struct rdma_aq {
 	struct rdma_object object;
 	struct rdma_ring ring;
@@ -283,7 +283,7 @@ enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd
 void rdma_aq_destroy(struct rdma_object *object);
 void rdma_aq_doorbell(struct rdma_aq *aq, u16 index);
 
-/* admin_fields.c */
+/* rdma_adminq_fields.c */
 void rdma_record(struct ionic_rdma *rdma, const struct record_command *record);
 extern const struct record_field rdma_destroy_fields[], rdma_create_cq_fields[],
 	rdma_create_mr_fields[], rdma_create_ah_fields[], rdma_create_qp_fields[],
