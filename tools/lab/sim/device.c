@@ -37,12 +37,12 @@ bool device_refuses_command(struct device *device)
 
 u32 device_queues(const struct device *device, u32 count)
 {
-	return device->room ? min(device->room, count) : count;
+	return device->queue_limit ? min(device->queue_limit, count) : count;
 }
 
 u32 device_regions(const struct device *device, u32 count)
 {
-	return device->room ? min(REGIONS_PER_QUEUE * device->room, count) : count;
+	return device->queue_limit ? min(REGIONS_PER_QUEUE * device->queue_limit, count) : count;
 }
 
 unsigned int device_next_wild_entry(struct device *device)

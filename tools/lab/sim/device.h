@@ -5,47 +5,11 @@
 
 #include <sys/queue.h>
 
+#include "model.h"
 #include "util.h"
 #include "violation.h"
 
 struct pci_function;
-
-/* Ways for firmware or a chip to misbehave short of dying, each with an amount. */
-enum device_fault {
-	FAULT_DELAY, /* each command takes that many milliseconds */
-	FAULT_HANG, /* the heartbeat stops, and commands go unanswered */
-	FAULT_RESTART, /* the firmware announces a restart, and then restarts */
-	FAULT_MISS, /* that many doorbells are overlooked */
-	FAULT_STALL, /* the transmit queue stops until it is set up again */
-	FAULT_VECTORS, /* the next driver is offered only that many vectors */
-	FAULT_STATUS, /* the next request ends with status amount >> 8 and substatus amount & 255 */
-	FAULT_BOARD, /* the chip says that it is on that kind of board */
-	FAULT_REVISION, /* the chip says that it is of that revision */
-};
-
-/**
- * struct model - one kind of adapter that --device can name
- * @name: as on the command line
- * @profile: for @create, where several models share it
- * @known_bugs: NULL, or at most 32, ended by an empty entry
- * @create: allocates a device, and calls device_init() on it before anything else
- * @set_link: plugs or pulls a port's cable; false if there is no such port
- * @fail: has the firmware die
- * @inject: NULL, or gives the device a fault; false if it cannot have that one
- * @count_objects: how many queues, regions and the like the driver has given it
- * @without_firmware: it takes no commands
- */
-struct model {
-	const char *name;
-	const void *profile;
-	const struct known_bug *known_bugs;
-	void (*create)(const struct device *settings);
-	bool (*set_link)(struct device *device, unsigned int port, bool up);
-	void (*fail)(struct device *device);
-	bool (*inject)(struct device *device, enum device_fault fault, unsigned int amount);
-	u64 (*count_objects)(struct device *device);
-	bool without_firmware;
-};
 
 /* What a driver has cost the device so far. Each access of a BAR counts once, whatever its size. */
 struct effort {
@@ -64,11 +28,15 @@ struct device {
 	struct pci_function *pci;
 	struct effort effort;
 
-	unsigned int refusal_in; /* which command from now will be refused, or 0 */
-	unsigned int refusals;
 	unsigned int wild_entries_due;
 	unsigned int wild_entries;
-	unsigned int room; /* for so many queues of each kind, or 0 for all that the model has */
+
+	/* The faults of firmware, for a model that registers them. */
+	u64 command_delay_ns;
+	bool hung;
+	unsigned int refusal_in; /* which command from now will be refused, or 0 */
+	unsigned int refusals;
+	unsigned int queue_limit; /* for each kind, or 0 for all that the model has */
 
 	SLIST_ENTRY(device) entry;
 };

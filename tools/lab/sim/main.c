@@ -11,16 +11,8 @@
 #include "fabric/nic.h"
 #include "log.h"
 #include "loop.h"
-#include "models/arbel/arbel.h"
-#include "models/cdma/cdma.h"
-#include "models/hfi/hfi.h"
-#include "models/ionic/ionic.h"
+#include "model.h"
 #include "record.h"
-
-static const struct model *const models[] = {
-	&arbel_model, &sinai_model,    &ionic_model, &ionic_v1_model,
-	&hfi_model,   &hfi_dual_model, &cdma_model,  NULL,
-};
 
 static const char usage[] =
 	"usage: weft-sim [OPTION]...\n"
@@ -42,14 +34,20 @@ static char *setting_value(char *setting, const char *key)
 
 static const struct model *find_model(const char *name)
 {
-	char known[128] = "";
-	size_t len = 0;
+	const struct model *model = model_find(name);
+	char *known;
+	size_t len;
+	FILE *list;
 
-	for (const struct model *const *model = models; *model; model++) {
-		if (!strcmp((*model)->name, name))
-			return *model;
-		len += snprintf(known + len, sizeof(known) - len, " %s", (*model)->name);
-	}
+	if (model)
+		return model;
+
+	list = open_memstream(&known, &len);
+	if (!list)
+		die("out of memory");
+	SLIST_FOREACH(model, &models, entry)
+		fprintf(list, " %s", model->name);
+	fclose(list);
 	die_usage("unknown model '%s'; the models are:%s", name, known);
 }
 

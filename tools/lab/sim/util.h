@@ -27,6 +27,7 @@ typedef int64_t s64;
 #endif
 #define __printf(string, first) __attribute__((__format__(printf, string, first)))
 #define __aligned(bytes) __attribute__((__aligned__(bytes)))
+#define __constructor __attribute__((__constructor__))
 #define __noreturn __attribute__((__noreturn__))
 #define fallthrough __attribute__((__fallthrough__))
 

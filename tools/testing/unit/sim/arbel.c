@@ -3,7 +3,6 @@
  * The Arbel model under a toy driver, for what no real driver does on purpose:
  * each mistake must be reported, and nothing that a program can do may be.
  */
-#include "models/arbel/arbel.h"
 #include "models/arbel/hca.h"
 #include "machine.h"
 
@@ -152,7 +151,7 @@ static void start_firmware(void)
 
 static void open_hca(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	start_firmware();
 }
 
@@ -460,7 +459,7 @@ static void arbel_stays_dead_until_reset(void)
 {
 	bring_up();
 	EXPECT_EQ(mmio_read(ARBEL_BAR_REGS, REG_ERROR_BUFFER), 0);
-	arbel_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT(mmio_read(ARBEL_BAR_REGS, REG_ERROR_BUFFER));
 	command(ARBEL_CMD_QUERY_FW, 0, 0);
 	EXPECT(hcr_control() & ARBEL_HCR_GO);
@@ -541,7 +540,7 @@ static void leak_an_mpt(void)
 
 static void known_bugs_are_logged_once_for_each_driver(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	EXPECT(!control_ok("tolerate test register"));
 	EXPECT(control_ok("tolerate test ipxe") && control_ok("tolerate test in-tree"));
 	for (int drivers = 1; drivers <= 2; drivers++) {
@@ -557,7 +556,7 @@ static void known_bugs_are_logged_once_for_each_driver(void)
 
 static void tolerating_none_spares_the_previous_driver(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	EXPECT(control_ok("tolerate test mpt-left-at-close"));
 	leak_an_mpt();
 	machine_set_master(false);
@@ -571,7 +570,7 @@ static void tolerating_none_spares_the_previous_driver(void)
 
 static void tolerating_none_reports_the_present_driver(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	EXPECT(control_ok("tolerate test ipxe"));
 	leak_an_mpt();
 	expect_violation(NULL);

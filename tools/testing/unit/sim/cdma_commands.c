@@ -134,12 +134,10 @@ static void cdma_failure_excuses_no_bad_register(void)
 static void cdma_slow_hung_and_dead(void)
 {
 	const struct cdma_eqe *event;
-	struct device *device;
 	__le32 version = 0;
 
 	sides_start_queues(false);
-	device = &near.engine->device;
-	device->model->inject(device, FAULT_DELAY, 50);
+	EXPECT(control_ok("delay test 50"));
 	EXPECT(!side_post_mailbox(&near, CDMA_QUERY_JFS, TOY_JFS, CDMA_MAILBOX_BY_EVENT | 0xbeef));
 	run_for(49 * NSEC_PER_MSEC);
 	EXPECT(!side_take_event(CDMA_EQ_ASYNC));
@@ -150,11 +148,11 @@ static void cdma_slow_hung_and_dead(void)
 	EXPECT(event && le16toh(event->mailbox.sequence) == 0xbeef && !event->mailbox.status);
 
 	sides_start_queues(false);
-	device->model->inject(device, FAULT_HANG, 0);
+	EXPECT(control_ok("hang test"));
 	EXPECT(side_command(&near, CDMA_CMD_FIRMWARE_VERSION, true, &version, sizeof(version)));
 	EXPECT_EQ(status_register(), CDMA_STATUS_READY);
 
-	device->model->fail(device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT_EQ(status_register(), CDMA_STATUS_FAILED);
 	EXPECT_EQ(machine.interrupts[CDMA_VECTOR_STATUS], 1);
 	side_post(side_request(CDMA_OP_NOP, 0));

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/wire_faults.h"
-#include "models/cdma/cdma.h"
 #include "cdma_host.h"
 
 #define COMMAND_DEPTH 32
@@ -211,16 +210,16 @@ static void side_start(struct side *side)
 
 void sides_start(void)
 {
-	struct device settings = { .model = &cdma_model, .name = "far", .index = 1 };
+	struct device settings = { .model = model_find("cdma"), .name = "far", .index = 1 };
 	struct cdma_ctp_command ctp;
 
 	if (!far.engine) {
-		cdma_model.create(&settings);
+		settings.model->create(&settings);
 		far.engine = container_of(machine.pci, struct engine, pci);
 		far.base = RAM_SIZE / 2;
 		machine.pci = NULL;
 	}
-	machine_start(&cdma_model);
+	machine_start("cdma");
 	near.engine = container_of(machine.pci, struct engine, pci);
 	fault_set(WIRE_LOSS, 0);
 	side_start(&near);

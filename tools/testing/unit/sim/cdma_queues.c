@@ -73,7 +73,7 @@ static void arm(u64 flags)
 
 static void stall(void)
 {
-	EXPECT(near.engine->device.model->inject(&near.engine->device, FAULT_STALL, 0));
+	EXPECT(control_ok("stall test"));
 }
 
 static void cdma_full_jfc_makes_requests_wait(void)

@@ -309,12 +309,10 @@ static void cdma_forced_statuses(void)
 {
 	static const u16 statuses[] = { CDMA_RESPONSE_LENGTH, CDMA_LOCAL_POISON, CDMA_REMOTE_POISON,
 					CDMA_RNR_EXCEEDED, 0xffff };
-	struct device *device;
 
 	start(false);
-	device = &near.engine->device;
 	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++) {
-		EXPECT(device->model->inject(device, FAULT_STATUS, statuses[i]));
+		EXPECT(control_ok("status test %u %u", statuses[i] >> 8, statuses[i] & UINT8_MAX));
 		expect_status(simple(CDMA_OP_WRITE, 0, 0, 8), statuses[i]);
 		expect_status(simple(CDMA_OP_WRITE, 0, 0, 0), CDMA_SUCCESS);
 	}

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The faults that every model shares: those of the wire, of the slot and of commands. */
+#include <stdio.h>
+#include <unistd.h>
+
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_regs.h>
 
+#include "control/control.h"
 #include "fabric/wire_faults.h"
-#include "models/arbel/arbel.h"
 #include "machine.h"
 
 #define PACKETS 2000
@@ -77,7 +80,7 @@ static u32 vendor(void)
 
 static void removed_card_reads_as_all_ones(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	EXPECT(control_ok("remove test"));
 	EXPECT_EQ(vendor(), UINT16_MAX);
 	machine_set_master(true);
@@ -95,7 +98,7 @@ static u32 query_firmware(void)
 
 static void commands_fail_dawdle_and_hang(void)
 {
-	machine_start(&arbel_model);
+	machine_start("arbel");
 	EXPECT(control_ok("refuse test 2"));
 	EXPECT_EQ(query_firmware(), 0);
 	EXPECT_EQ(query_firmware(), FIELD_PREP(ARBEL_HCR_STATUS, ARBEL_STATUS_INTERNAL_ERROR));
@@ -115,9 +118,95 @@ static void commands_fail_dawdle_and_hang(void)
 	expect_violation(NULL);
 }
 
+/* Runs a line, and returns its answer or its error, which last until the next call. */
+static const char *answer(const char *command)
+{
+	static char text[8192];
+	const char *error;
+	char line[256];
+	int ends[2];
+	ssize_t len;
+
+	snprintf(line, sizeof(line), "%s", command);
+	EXPECT(!pipe(ends));
+	error = control_run(ends[1], line);
+	close(ends[1]);
+	len = read(ends[0], text, sizeof(text) - 1);
+	close(ends[0]);
+	EXPECT(len >= 0);
+	text[len] = '\0';
+	return error ? error : text;
+}
+
+#define EXPECT_ANSWER(command, text) EXPECT(!strcmp(answer(command), text))
+
+/* Each device has its model's name. */
+static void create_every_model(void)
+{
+	struct device settings = {};
+
+	SLIST_FOREACH(settings.model, &models, entry) {
+		settings.name = settings.model->name;
+		settings.model->create(&settings);
+		settings.index++;
+	}
+}
+
+static void each_model_lists_its_faults(void)
+{
+	create_every_model();
+	EXPECT_ANSWER("faults arbel", "delay hang refuse room\n");
+	EXPECT_ANSWER("faults sinai", "delay hang refuse room\n");
+	EXPECT_ANSWER("faults cdma", "delay hang refuse room stall status\n");
+	EXPECT_ANSWER("faults hfi", "board delay revision stall\n");
+	EXPECT_ANSWER("faults hfi-dual", "board delay revision stall\n");
+	EXPECT_ANSWER("faults ionic", "delay hang refuse restart room stall vectors\n");
+	EXPECT_ANSWER("faults ionic-v1", "miss delay hang refuse restart room stall vectors\n");
+	EXPECT_ANSWER("faults other", "no such device");
+}
+
+static void wrong_fault_commands_say_why(void)
+{
+	create_every_model();
+	EXPECT_ANSWER("miss ionic 1", "the model ionic has no fault 'miss'");
+	EXPECT_ANSWER("refuse hfi 1", "the model hfi has no fault 'refuse'");
+	EXPECT_ANSWER("hang other", "no such device");
+	EXPECT_ANSWER("status", "usage: status NAME STATUS SUBSTATUS");
+	EXPECT_ANSWER("hang arbel 1", "usage: hang NAME");
+	EXPECT_ANSWER("delay arbel", "usage: delay NAME MS, with MS from 0 to 1000000");
+	EXPECT_ANSWER("vectors ionic 33", "usage: vectors NAME COUNT, with COUNT from 0 to 32");
+	EXPECT_ANSWER("status cdma 0 0", "the status and substatus cannot both be 0");
+	EXPECT_ANSWER("explode arbel", "unknown command; try help");
+	EXPECT(!control_ok("room cdma 128") && !control_ok("room cdma 300"));
+	EXPECT(!device_find("arbel")->hung && !device_find("cdma")->queue_limit);
+}
+
+static void help_lists_each_command_once(void)
+{
+	static const char *const names[] = {
+		"link", "degrade", "move", "replies", "loss", "duplicate", "reorder", "corrupt",
+		"garble", "fatal", "remove", "insert", "mute", "spurious", "wild", "refuse", "room",
+		"delay", "hang", "restart", "miss", "stall", "vectors", "status", "board", "revision",
+		"census", "effort", "faults", "clock", "mark", "tolerate",
+	};
+	const char *help = answer("help");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		size_t len = strlen(names[i]);
+		unsigned int count = 0;
+
+		for (const char *line = help; *line; line = strchr(line, '\n') + 1)
+			count += !strncmp(line, names[i], len) && line[len] == ' ';
+		EXPECT_EQ(count, 1);
+	}
+}
+
 const struct test fault_tests[] = {
 	TEST(each_wire_fault_does_its_own_harm, 1),
 	TEST(removed_card_reads_as_all_ones, 1),
 	TEST(commands_fail_dawdle_and_hang, 1),
+	TEST(each_model_lists_its_faults, 1),
+	TEST(wrong_fault_commands_say_why, 1),
+	TEST(help_lists_each_command_once, 1),
 	{},
 };

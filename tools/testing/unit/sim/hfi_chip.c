@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The TrueScale model's registers, board, link and interrupts. */
 #include "fabric/ib_switch.h"
-#include "models/hfi/hfi.h"
 #include "hfi_host.h"
 
 static void line(u16 pin, bool high)
@@ -95,11 +94,11 @@ static void hfi_cable_answers_when_present_and_selected(void)
 	EXPECT(take(HFI_REG_GPIO_STATUS) & present);
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), HFI_INT_GPIO);
 
-	hfi_dual_model.set_link(machine.pci->device, 1, false);
+	EXPECT(control_ok("link test 1 down"));
 	EXPECT(pins() & present);
 	EXPECT(!i2c_read(HFI_I2C_QSFP, 148, vendor, sizeof(vendor)));
 	EXPECT_EQ(get(HFI_REG_INT_STATUS), 0);
-	hfi_dual_model.set_link(machine.pci->device, 1, true);
+	EXPECT(control_ok("link test 1 up"));
 	EXPECT_EQ(get(HFI_REG_INT_STATUS), HFI_INT_GPIO);
 	expect_violation(NULL);
 }
@@ -108,8 +107,8 @@ static void hfi_reports_another_board(void)
 {
 	chip_start();
 	EXPECT_EQ(get(HFI_REG_REVISION), 0x202010602);
-	EXPECT(fault(FAULT_BOARD, HFI_BOARD_QMH7342) && fault(FAULT_REVISION, 1));
-	EXPECT(!fault(FAULT_BOARD, 256));
+	EXPECT(control_ok("board test %u", HFI_BOARD_QMH7342) && control_ok("revision test 1"));
+	EXPECT(!control_ok("board test 256"));
 	put(HFI_REG_CONTROL, HFI_CONTROL_RESET);
 	EXPECT_EQ(get(HFI_REG_REVISION), 0x602010601);
 }
@@ -206,7 +205,7 @@ static void hfi_freeze_holds_packets_until_the_thaw(void)
 {
 	driver_start();
 	put(HFI_REG_HWERR_MASK, UINT64_MAX);
-	hfi_dual_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT(get(HFI_REG_CONTROL) & HFI_CONTROL_FREEZE);
 	EXPECT_EQ(take(HFI_REG_HWERR_STATUS), HFI_HWERR_MEMORY);
 	EXPECT_EQ(take(HFI_REG_ERR_STATUS), HFI_ERR_HARDWARE);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/ib_switch.h"
-#include "models/hfi/hfi.h"
 #include "hfi_host.h"
 
 #define PSM_OPCODE 0xc0
@@ -48,11 +47,6 @@ u64 take(u64 status)
 	return value;
 }
 
-bool fault(enum device_fault fault, unsigned int amount)
-{
-	return hfi_dual_model.inject(machine.pci->device, fault, amount);
-}
-
 static void far_receive(struct ib_port *port, struct packet *packet)
 {
 	free(neighbour.last);
@@ -72,7 +66,7 @@ void chip_start(void)
 		.speeds = IB_SPEED_SDR | IB_SPEED_DDR | IB_SPEED_QDR,
 	};
 
-	machine_start(&hfi_dual_model);
+	machine_start("hfi-dual");
 	if (neighbour.node.ports)
 		return;
 	neighbour.node = (struct ib_node){ .ops = &ops, .type = IB_NODE_ADAPTER, .num_ports = 1 };

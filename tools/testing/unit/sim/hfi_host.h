@@ -47,7 +47,6 @@ u64 ram64(u64 address);
 
 /* Reads a status register, and clears what it held. */
 u64 take(u64 status);
-bool fault(enum device_fault fault, unsigned int amount);
 
 /* A chip fresh from reset. */
 void chip_start(void);

@@ -158,7 +158,7 @@ static void hfi_delay_makes_a_kernel_context_overflow(void)
 {
 	driver_start();
 	put(HEAD(0), HFI_HEAD_INTERRUPT_AFTER);
-	EXPECT(fault(FAULT_DELAY, 100));
+	EXPECT(control_ok("delay test 100"));
 	flood(HEADERS);
 	EXPECT_EQ(overflows(0), 1);
 	EXPECT(!(get(HFI_REG_INT_STATUS) & HFI_INT_RECEIVE(0)));

@@ -58,7 +58,7 @@ struct ionic_result host_add_filter(const u8 *mac)
 	return host_command(cmd);
 }
 
-void host_start(const struct model *model)
+void host_start(const char *model)
 {
 	machine_start(model);
 	EXPECT(!host_command(HOST_CMD(IDENTIFY, identify, .format = 1)).status);

@@ -3,7 +3,6 @@
 #ifndef WEFT_SIM_TESTS_IONIC_HOST_H
 #define WEFT_SIM_TESTS_IONIC_HOST_H
 
-#include "models/ionic/ionic.h"
 #include "models/ionic/nic.h"
 #include "machine.h"
 
@@ -27,7 +26,7 @@ struct ionic_result host_command(union ionic_cmd cmd);
 struct ionic_result host_add_filter(const u8 *mac);
 
 /* Plugs the model in, and starts a LIF with a filter for its own address. */
-void host_start(const struct model *model);
+void host_start(const char *model);
 void host_enable_port(void);
 
 #endif

@@ -37,13 +37,6 @@ static void settle(void)
 	run_for(100 * NSEC_PER_MSEC);
 }
 
-static void inject(enum device_fault fault, unsigned int amount)
-{
-	struct device *device = machine.pci->device;
-
-	EXPECT(device->model->inject(device, fault, amount));
-}
-
 static void set_vector(u32 reg, u32 value)
 {
 	host_write32(IONIC_REG_VECTORS + VECTOR * IONIC_VECTOR_STRIDE + reg, value);
@@ -80,7 +73,7 @@ static void start(void)
 	memset(posted, 0, sizeof(posted));
 	memset(completed, 0, sizeof(completed));
 
-	host_start(&ionic_v1_model);
+	host_start("ionic-v1");
 	host_enable_port();
 	for (int qtype = 0; qtype < IONIC_NUM_QTYPES; qtype++)
 		DO(queue_init(qtype));
@@ -300,7 +293,7 @@ static void ionic_announces_the_link(void)
 	for (unsigned int i = 0; i < 2 * SIZE; i++) {
 		u16 link = i % 2 ? IONIC_LINK_UP : IONIC_LINK_DOWN;
 
-		ionic_v1_model.set_link(machine.pci->device, 1, i % 2);
+		EXPECT(control_ok("link test 1 %s", i % 2 ? "up" : "down"));
 		EXPECT_EQ(le64toh(notices[i % SIZE].id), i + 1);
 		EXPECT_EQ(le16toh(notices[i % SIZE].link), link);
 		EXPECT_EQ(le16toh(info->status.link), link);
@@ -321,13 +314,13 @@ static void ionic_firmware_misbehaves_on_request(void)
 	u32 heartbeat;
 
 	start();
-	inject(FAULT_MISS, 1);
+	EXPECT(control_ok("miss test 1"));
 	post_nop();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
 	ring(IONIC_QTYPE_ADMIN, 1);
 	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
 
-	inject(FAULT_DELAY, 150);
+	EXPECT(control_ok("delay test 150"));
 	post_nop();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
 	settle();
@@ -338,7 +331,7 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT(!arrive(frame, sizeof(frame), host_mac, 0));
 	machine_set_master(true);
 
-	inject(FAULT_HANG, 0);
+	EXPECT(control_ok("hang test"));
 	heartbeat = host_read32(IONIC_REG_HEARTBEAT);
 	post_nop();
 	run_for(2 * NSEC_PER_SEC);
@@ -348,7 +341,7 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT_OP(host_read32(IONIC_REG_HEARTBEAT), >, heartbeat);
 
 	status = firmware_status();
-	ionic_v1_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT_EQ(firmware_status(), 0);
 	run_for(NSEC_PER_SEC);
 	EXPECT(firmware_status() & IONIC_FW_RUNNING && firmware_status() != status);
@@ -387,9 +380,9 @@ static void refused_after(union ionic_cmd first, union ionic_cmd cmd)
 
 static void use_withheld_vector(void)
 {
-	inject(FAULT_VECTORS, VECTOR);
+	EXPECT(control_ok("vectors test %u", VECTOR));
 	DO(HOST_CMD(IDENTIFY, identify, .format = 1));
-	inject(FAULT_VECTORS, IONIC_SIM_VECTORS);
+	EXPECT(control_ok("vectors test %u", IONIC_SIM_VECTORS));
 	BAD_QUEUE(vector, htole16(VECTOR));
 }
 

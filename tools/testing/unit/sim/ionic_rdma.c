@@ -25,7 +25,7 @@ static void reconnect(void)
 	toy_connect(&bob, &alice);
 }
 
-static void start(const struct model *model, u32 page, u32 flags)
+static void start(const char *model, u32 page, u32 flags)
 {
 	toy_start(model);
 	toy_qp_create(&alice, 2, IONIC_QP_RC, page, flags);
@@ -105,7 +105,7 @@ static bool bob_invalidates(u32 key)
 	return bob_may();
 }
 
-static void scatter_and_gather(const struct model *model)
+static void scatter_and_gather(const char *model)
 {
 	u32 pages = SIZE / PAGE, skip = random_below(PAGE), len = 0, count = random_below(9);
 	u16 table = count <= IONIC_PLAIN_SGES ? 0 :
@@ -150,7 +150,7 @@ static void scatter_and_gather(const struct model *model)
 	expect_violation(NULL);
 }
 
-static void fetch_and_add(const struct model *model)
+static void fetch_and_add(const char *model)
 {
 	u64 before, add = random_u64();
 	struct ionic_wqe *wqe;
@@ -176,14 +176,14 @@ static void fetch_and_add(const struct model *model)
 
 static void ionic_moves_data(void)
 {
-	scatter_and_gather(&ionic_model);
-	fetch_and_add(&ionic_model);
+	scatter_and_gather("ionic");
+	fetch_and_add("ionic");
 }
 
 static void ionic_v1_moves_data(void)
 {
-	scatter_and_gather(&ionic_v1_model);
-	fetch_and_add(&ionic_v1_model);
+	scatter_and_gather("ionic-v1");
+	fetch_and_add("ionic-v1");
 }
 
 static void ionic_registers_4_gib(void)
@@ -192,7 +192,7 @@ static void ionic_registers_4_gib(void)
 	struct ionic_admin_create_mr mr;
 	__le64 *list;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	list = toy_alloc(pages * sizeof(*list));
 	for (u32 i = 0; i < pages; i++)
 		list[i] = htole64(bus(there) + (i == pages - 1) * PAGE);
@@ -217,7 +217,7 @@ static void ionic_keys_give_only_their_rights(void)
 {
 	struct ionic_admin_create_mr foreign;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	foreign = toy_mr_command(there, SIZE, ALL_RIGHTS);
 	foreign.pd = htole32(TOY_PD + 1);
 	EXPECT(!TOY_ADMIN(CREATE_MR, foreign));
@@ -240,7 +240,7 @@ static void ionic_keys_give_only_their_rights(void)
 	expect_violation(NULL);
 
 	for (int remote = 0; remote < 2; remote++) {
-		start(&ionic_model, KERNEL, IONIC_QP_PRIVILEGED | remote * IONIC_QP_REMOTE_DMA_KEY);
+		start("ionic", KERNEL, IONIC_QP_PRIVILEGED | remote * IONIC_QP_REMOTE_DMA_KEY);
 		here_key = IONIC_DMA_KEY;
 		EXPECT(reaches(bus(there), there_key, there));
 		EXPECT_EQ(reaches(bus(there), IONIC_DMA_KEY, there), remote);
@@ -252,7 +252,7 @@ static void ionic_windows_of_type_1(void)
 {
 	u32 key;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	key = toy_mr(NULL, 0, WINDOW_1);
 	EXPECT(!reaches(0, key, there));
 	EXPECT(!bob_binds(key, WINDOW_2, there_key, 8, 8));
@@ -294,7 +294,7 @@ static void ionic_windows_of_type_2(void)
 	const struct ionic_cqe *cqe;
 	u32 key;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	key = toy_mr(NULL, 0, WINDOW_2);
 	EXPECT(!bob_binds(key, WINDOW_2, there_key, 8, 0));
 	EXPECT(bob_binds(key, WINDOW_2 | IONIC_MR_ZERO_BASED, there_key, 64, 8));
@@ -346,11 +346,11 @@ static void ionic_fast_registration(void)
 {
 	u32 key;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	EXPECT(!bob_registers(toy_mr(NULL, 0, FAST_REGION)));
 	expect_violation(NULL);
 
-	start(&ionic_model, KERNEL, IONIC_QP_PRIVILEGED);
+	start("ionic", KERNEL, IONIC_QP_PRIVILEGED);
 	key = toy_mr(NULL, 0, FAST_REGION);
 	EXPECT(!bob_registers(there_key));
 	EXPECT(!bob_registers(toy_mr(NULL, 0, WINDOW_2)));
@@ -374,7 +374,7 @@ static void ionic_counts_messages_and_names_local_requests(void)
 {
 	u32 window;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	window = toy_mr(NULL, 0, WINDOW_2);
 	toy_wqe(&alice.sq, IONIC_V1_WRITE, 0);
 	toy_wqe(&alice.sq, IONIC_V1_WRITE, 0);
@@ -413,7 +413,7 @@ static void ionic_lengths_must_agree(void)
 	for (int mistake = 0; mistake < 4; mistake++) {
 		struct ionic_wqe *wqe;
 
-		start(&ionic_model, PROGRAM, mistake == 0 ? 0 : SPEC);
+		start("ionic", PROGRAM, mistake == 0 ? 0 : SPEC);
 		wqe = remote_wqe(IONIC_V1_WRITE, mistake == 1 ? 0 : IONIC_WQE_LENGTHS32, bus(there),
 				 there_key);
 		for (int i = 0; i < 3; i++)
@@ -444,7 +444,7 @@ static void expect_bob_woken(bool woken)
 
 static void ionic_cq_goes_by_its_doorbells(void)
 {
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	toy_doorbell(&bob.cq, IONIC_DB_RING_ARM_SOLICITED, 1);
 	alice_sends(0);
 	expect_bob_woken(false);
@@ -474,7 +474,7 @@ static void ionic_cq_goes_by_its_doorbells(void)
 
 static void ionic_reports_established_and_drained(void)
 {
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	EXPECT(!toy_modify(&bob, IONIC_QP_RESET, MASK_STATE, 0));
 	EXPECT_EQ(toy_modify(&bob, IONIC_QP_RTS, MASK_RTS, 0), IONIC_ADMIN_BAD_STATE);
 	EXPECT(!toy_modify(&bob, IONIC_QP_INIT, MASK_INIT, 0));
@@ -515,7 +515,7 @@ static void ionic_datagrams_need_their_own_handle(void)
 	const struct ionic_cqe *cqe;
 	struct toy_qp qp;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	own = toy_ah_command(20);
 	foreign = toy_ah_command(21);
 	foreign.pd = htole32(TOY_PD + 1);
@@ -550,7 +550,7 @@ static void ionic_doorbell_page_rings_only_its_own(void)
 {
 	struct toy_ring stolen;
 
-	start(&ionic_model, PROGRAM, 0);
+	start("ionic", PROGRAM, 0);
 	toy_wqe(&alice.sq, IONIC_V1_WRITE, SIGNALED);
 	stolen = alice.sq;
 	stolen.doorbell_page++;
@@ -585,7 +585,7 @@ static void copy_to_cmb(const struct toy_ring *queue, enum ionic_cmb_view view, 
 
 static void ionic_express_slot_rings_only_for_itself(void)
 {
-	start(&ionic_model, PROGRAM, IONIC_QP_SQ_CMB | IONIC_QP_RQ_CMB);
+	start("ionic", PROGRAM, IONIC_QP_SQ_CMB | IONIC_QP_RQ_CMB);
 	toy_add_sge(toy_wqe(&bob.rq, 0, 0), true, bus(there), 100, there_key);
 	copy_to_cmb(&bob.rq, IONIC_CMB_PLAIN, bob.sq.number);
 	memset(bob.rq.memory, 0, PAGE);
@@ -620,7 +620,7 @@ static void ionic_records_commands_by_name(void)
 
 	snprintf(text, sizeof(text), "/proc/self/fd/%d", fd);
 	record_open(text);
-	start(&ionic_model, PROGRAM, IONIC_QP_SQ_SPEC);
+	start("ionic", PROGRAM, IONIC_QP_SQ_SPEC);
 	EXPECT(read(fd, text, sizeof(text) - 1) > 0);
 	for (size_t i = 0; i < ARRAY_SIZE(expected); i++)
 		EXPECT(strstr(text, expected[i]));
@@ -634,7 +634,7 @@ static void ionic_program_cannot_cause_a_violation(void)
 {
 	u8 *outside;
 
-	start(&ionic_model, PROGRAM, SPEC);
+	start("ionic", PROGRAM, SPEC);
 	toy_mr(NULL, 0, one_in(2) ? WINDOW_1 : WINDOW_2);
 	outside = toy_alloc(PAGE);
 	for_each_step(i, 100) {
@@ -671,7 +671,7 @@ static void ionic_takes_any_packet(void)
 
 	if (!wire.bridge)
 		bridge_join("rdma", &wire);
-	start(&ionic_model, PROGRAM, SPEC);
+	start("ionic", PROGRAM, SPEC);
 	outside = toy_alloc(PAGE);
 	host_enable_port();
 	EXPECT(roce_path_init(&path, machine.ram + le64toh(toy_ah_command(0).template),

@@ -70,7 +70,7 @@ enum ionic_status toy_bootstrap(u8 opcode, const struct toy_ring *ring, u32 pare
 }
 
 /* The admin queue is short, so that commands of two slots come to wrap around it. */
-void toy_start(const struct model *model)
+void toy_start(const char *model)
 {
 	host_start(model);
 	toy = (struct toy){ .next_key = 0x155, .next_free = FIRST_FREE };

@@ -3,7 +3,6 @@
 #ifndef WEFT_SIM_TESTS_IONIC_VERBS_H
 #define WEFT_SIM_TESTS_IONIC_VERBS_H
 
-#include "models/ionic/ionic.h"
 #include "models/ionic/rdma.h"
 #include "machine.h"
 
@@ -54,7 +53,7 @@ static inline u64 bus(const void *memory)
 	return (const u8 *)memory - machine.ram;
 }
 
-void toy_start(const struct model *model);
+void toy_start(const char *model);
 void *toy_alloc(size_t size);
 void toy_settle(void);
 enum ionic_status toy_bootstrap(u8 opcode, const struct toy_ring *ring, u32 parent);

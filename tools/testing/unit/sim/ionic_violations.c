@@ -314,7 +314,7 @@ static void ionic_rdma_mistakes_are_reported(void)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-		toy_start(&ionic_model);
+		toy_start("ionic");
 		expect_violation(NULL);
 		mistakes[i].make();
 		expect_violation(mistakes[i].kind);
@@ -323,7 +323,7 @@ static void ionic_rdma_mistakes_are_reported(void)
 
 static void ionic_rdma_reset_takes_what_no_command_can(void)
 {
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	create_qp();
 	toy_connect(&qp, &qp);
 	EXPECT(!toy_destroy(IONIC_ADMIN_DESTROY_QP, 2));
@@ -348,7 +348,7 @@ static void ionic_delay_excuses_no_leak(void)
 {
 	/* The delay has ended, or still lasts. */
 	for (int delay_ms = 0; delay_ms < 2; delay_ms++) {
-		toy_start(&ionic_model);
+		toy_start("ionic");
 		run_a_slow_command();
 		EXPECT(control_ok("delay test %d", delay_ms));
 		expect_violation(NULL);
@@ -359,7 +359,7 @@ static void ionic_delay_excuses_no_leak(void)
 
 static void start_and_cut_off(void)
 {
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	create_qp();
 	machine_set_master(false);
 }
@@ -389,14 +389,14 @@ static void ionic_cut_off_excuses_only_failed_dma(void)
 	EXPECT(toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
 	expect_violation("command-order");
 
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	expect_reset_needed();
 }
 
 static void ionic_hung_firmware_runs_no_command(void)
 {
-	toy_start(&ionic_model);
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_HANG, 0));
+	toy_start("ionic");
+	EXPECT(control_ok("hang test"));
 	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
 	toy_post(&toy.admin);
 	EXPECT(!toy_poll(&toy.admin_cq));
@@ -405,7 +405,7 @@ static void ionic_hung_firmware_runs_no_command(void)
 /* Commands that would work, with a few bytes changed. The sanitizers watch what happens. */
 static void ionic_survives_random_commands(void)
 {
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	create_qp();
 	toy_connect(&qp, &qp);
 	for_each_step(i, 300) {

@@ -53,16 +53,16 @@ void *pci_dma_map(struct pci_function *pci, u64 address, bool write, const char 
 	return NULL;
 }
 
-void machine_start(const struct model *model)
+void machine_start(const char *model)
 {
-	struct device settings = { .model = model, .name = "test" };
+	struct device settings = { .model = model_find(model), .name = "test" };
 
 	if (machine.pci) {
 		pci_function_reset(machine.pci);
 		violations_clear(machine.pci->device);
 		fclose(stderr);
 	} else {
-		model->create(&settings);
+		settings.model->create(&settings);
 	}
 
 	/* This zeroes it, at a cost only for the pages that were used. */

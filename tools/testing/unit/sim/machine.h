@@ -18,10 +18,10 @@ extern struct machine {
 } machine;
 
 /*
- * Plugs the model in as the device "test", or resets the one that is there.
+ * Plugs the model of this name in as the device "test", or resets the one that is there.
  * Clears memory and the log, and turns bus mastering on.
  */
-void machine_start(const struct model *model);
+void machine_start(const char *model);
 void machine_set_master(bool on);
 
 /* Whether a line for the control socket succeeds. */

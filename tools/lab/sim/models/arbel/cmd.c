@@ -261,7 +261,7 @@ static void take_command(struct timer *timer)
 	u32 control = be32toh(hca->hcr.control);
 
 	/* Dead firmware takes no command, so the go bit stays set. */
-	if (!(control & ARBEL_HCR_GO) || hca->phase == PHASE_DEAD || hca->hung)
+	if (!(control & ARBEL_HCR_GO) || hca->phase == PHASE_DEAD || hca->device.hung)
 		return;
 
 	if (control & ARBEL_HCR_EVENT)
@@ -274,17 +274,17 @@ static void take_command(struct timer *timer)
 void cmd_write_register(struct hca *hca, unsigned int offset, __be32 value)
 {
 	memcpy((u8 *)&hca->hcr + offset, &value, sizeof(value));
-	if (!hca->command_delay_ns)
+	if (!hca->device.command_delay_ns)
 		take_command(&hca->command_delay);
 	else if (be32toh(hca->hcr.control) & ARBEL_HCR_GO)
-		timer_start(&hca->command_delay, hca->command_delay_ns);
+		timer_start(&hca->command_delay, hca->device.command_delay_ns);
 }
 
 void cmd_reset(struct hca *hca)
 {
 	timer_stop(&hca->command_delay);
-	hca->command_delay_ns = 0;
-	hca->hung = false;
+	hca->device.command_delay_ns = 0;
+	hca->device.hung = false;
 	hca->hcr = (struct arbel_hcr){};
 	hca->num_queued = 0;
 }

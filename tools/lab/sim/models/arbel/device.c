@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The PCI function: identity, registers, doorbells and reset. */
 #include "log.h"
-#include "models/arbel/arbel.h"
 #include "models/arbel/hca.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c0600
 #define PCI_REVISION 0xa0
@@ -190,16 +190,6 @@ static void arbel_fail(struct device *device)
 	hca->phase = PHASE_DEAD;
 }
 
-static bool arbel_inject(struct device *device, enum device_fault fault, unsigned int amount)
-{
-	struct hca *hca = container_of(device, struct hca, device);
-
-	if (fault == FAULT_DELAY)
-		hca->command_delay_ns = amount * NSEC_PER_MSEC;
-	hca->hung |= fault == FAULT_HANG;
-	return fault == FAULT_DELAY || fault == FAULT_HANG;
-}
-
 static u64 arbel_count_objects(struct device *device)
 {
 	struct hca *hca = container_of(device, struct hca, device);
@@ -209,6 +199,14 @@ static u64 arbel_count_objects(struct device *device)
 		count += sparse_count(&hca->tables[kind].objects);
 	return count;
 }
+
+static const struct fault faults[] = {
+	{ &delay_command, inject_delay },
+	{ &hang_command, inject_hang },
+	{ &refuse_command, inject_refuse },
+	{ &room_command, inject_room },
+	{},
+};
 
 /* tools/testing/known-issues.toml has the evidence for each. */
 static const struct known_bug known_bugs[] = {
@@ -236,24 +234,28 @@ static const struct profile sinai_profile = {
 	.board_id = "WEFT_SIM_SINAI",
 };
 
-const struct model arbel_model = {
+static struct model arbel_model = {
 	.name = "arbel",
 	.profile = &arbel_profile,
 	.known_bugs = known_bugs,
+	.faults = faults,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
-	.inject = arbel_inject,
 	.count_objects = arbel_count_objects,
 };
 
-const struct model sinai_model = {
+REGISTER_MODEL(arbel_model)
+
+static struct model sinai_model = {
 	.name = "sinai",
 	.profile = &sinai_profile,
 	.known_bugs = known_bugs,
+	.faults = faults,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
-	.inject = arbel_inject,
 	.count_objects = arbel_count_objects,
 };
+
+REGISTER_MODEL(sinai_model)

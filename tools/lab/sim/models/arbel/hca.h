@@ -206,8 +206,6 @@ struct hca {
 	struct arbel_hcr queued[MAX_COMMANDS]; /* event commands, oldest first */
 	unsigned int num_queued;
 	struct work command_work;
-	bool hung;
-	u64 command_delay_ns;
 	struct timer command_delay;
 	__be32 doorbell_latch[MAX_UARS][2];
 

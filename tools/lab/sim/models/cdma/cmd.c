@@ -134,9 +134,9 @@ static bool run_one(struct engine *engine)
 
 	if (!fetch(engine, list, 0, 1))
 		return false;
-	if (engine->command_delay_ns && !ring->delayed && !serves_mailbox(list)) {
+	if (engine->device.command_delay_ns && !ring->delayed && !serves_mailbox(list)) {
 		ring->delayed = true;
-		timer_start(&ring->timer, engine->command_delay_ns);
+		timer_start(&ring->timer, engine->device.command_delay_ns);
 		return false;
 	}
 
@@ -165,7 +165,7 @@ static void run(struct work *work)
 	struct engine *engine = container_of(work, struct engine, commands.work);
 	struct command_ring *ring = &engine->commands;
 
-	if (engine->hung || timer_running(&ring->timer) || ring->head == ring->tail)
+	if (engine->device.hung || timer_running(&ring->timer) || ring->head == ring->tail)
 		return;
 	if (!engine_running(engine))
 		timer_start(&ring->timer, ENGINE_RETRY_NS);

@@ -2,8 +2,8 @@
 /* The PCI function: identity, registers, doorbell pages, reset and faults. */
 #include "fabric/wire_faults.h"
 #include "log.h"
-#include "models/cdma/cdma.h"
 #include "models/cdma/engine.h"
+#include "models/shared_faults.h"
 
 #define ENTRY_SIZE 64
 
@@ -57,8 +57,8 @@ static void engine_reset(struct pci_function *pci)
 
 	destroy_everything(engine);
 	pci_irq_reset(pci);
-	engine->hung = false;
-	engine->command_delay_ns = 0;
+	engine->device.hung = false;
+	engine->device.command_delay_ns = 0;
 	engine->forced_status = 0;
 	engine->status = CDMA_STATUS_READY;
 }
@@ -226,35 +226,49 @@ static void engine_fail(struct device *device)
 	pci_msix_raise(&engine->pci, CDMA_VECTOR_STATUS);
 }
 
-static bool engine_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void inject_stall(struct device *device, const unsigned int *numbers)
 {
 	struct engine *engine = container_of(device, struct engine, device);
 
-	switch (fault) {
-	case FAULT_DELAY:
-		engine->command_delay_ns = amount * NSEC_PER_MSEC;
-		return true;
-	case FAULT_HANG:
-		engine->hung = true;
-		return true;
-	case FAULT_STALL:
-		for (u32 number = 0; number < ENGINE_JFSS; number++)
-			if (engine->jfss[number])
-				engine->jfss[number]->stalled = true;
-		return true;
-	case FAULT_STATUS:
-		engine->forced_status = amount;
-		return true;
-	default:
-		return false;
-	}
+	for (u32 number = 0; number < ENGINE_JFSS; number++)
+		if (engine->jfss[number])
+			engine->jfss[number]->stalled = true;
 }
 
-const struct model cdma_model = {
+static const char *check_status(const unsigned int *numbers)
+{
+	return numbers[0] || numbers[1] ? NULL : "the status and substatus cannot both be 0";
+}
+
+static const struct fault_command status_command = {
+	.name = "status",
+	.numbers = { { "STATUS", UINT8_MAX }, { "SUBSTATUS", UINT8_MAX } },
+	.help = "fail the next CDMA request with that status",
+	.check = check_status,
+};
+
+static void inject_status(struct device *device, const unsigned int *numbers)
+{
+	container_of(device, struct engine, device)->forced_status = numbers[0] << 8 | numbers[1];
+}
+
+static const struct fault faults[] = {
+	{ &delay_command, inject_delay },
+	{ &hang_command, inject_hang },
+	{ &refuse_command, inject_refuse },
+	{ &room_command, inject_room },
+	{ &stall_command, inject_stall },
+	{ &status_command, inject_status },
+	{},
+};
+
+static struct model cdma_model = {
 	.name = "cdma",
+	.faults = faults,
 	.create = engine_create,
 	.set_link = engine_set_link,
 	.fail = engine_fail,
-	.inject = engine_inject,
 	.count_objects = engine_count_objects,
 };
+
+REGISTER_MODEL(cdma_model)

@@ -160,8 +160,6 @@ struct engine {
 	u32 status;
 
 	bool unplugged;
-	bool hung;
-	u64 command_delay_ns;
 	/* If not 0, the status with which the next request ends. */
 	u16 forced_status;
 

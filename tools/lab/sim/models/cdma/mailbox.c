@@ -107,7 +107,7 @@ static void run(struct work *work)
 {
 	struct engine *engine = container_of(work, struct engine, mailbox.work);
 
-	if (engine->hung)
+	if (engine->device.hung)
 		return;
 	if (engine_running(engine))
 		finish(engine);
@@ -143,8 +143,8 @@ enum cdma_result cdma_mailbox_post(struct engine *engine, void *data)
 
 	mailbox->post = *post;
 	mailbox->running = true;
-	if (engine->command_delay_ns)
-		timer_start(&mailbox->timer, engine->command_delay_ns);
+	if (engine->device.command_delay_ns)
+		timer_start(&mailbox->timer, engine->device.command_delay_ns);
 	else
 		work_queue(&mailbox->work);
 	return CDMA_RESULT_OK;

@@ -2,7 +2,7 @@
 /* The PCI function: identity, the BAR's layout, reset and faults. */
 #include "log.h"
 #include "models/hfi/chip.h"
-#include "models/hfi/hfi.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c0600
 #define MINOR_REVISION 2
@@ -180,50 +180,70 @@ static void hfi_fail(struct device *device)
 	irq_update(chip);
 }
 
-static bool hfi_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void delay_interrupts(struct device *device, const unsigned int *numbers)
 {
-	struct chip *chip = to_chip(device);
-
-	switch (fault) {
-	case FAULT_DELAY:
-		timer_start(&chip->interrupts_withheld, amount * NSEC_PER_MSEC);
-		return true;
-	case FAULT_STALL:
-		for (int i = 0; i < HFI_MAX_PORTS; i++)
-			chip->ports[i].sdma.stalled = true;
-		return true;
-	case FAULT_BOARD:
-	case FAULT_REVISION:
-		if (amount > UINT8_MAX)
-			return false;
-		*(fault == FAULT_BOARD ? &chip->board : &chip->minor_revision) = amount;
-		return true;
-	default:
-		return false;
-	}
+	timer_start(&to_chip(device)->interrupts_withheld, numbers[0] * NSEC_PER_MSEC);
 }
+
+static void inject_stall(struct device *device, const unsigned int *numbers)
+{
+	for (int i = 0; i < HFI_MAX_PORTS; i++)
+		to_chip(device)->ports[i].sdma.stalled = true;
+}
+
+static const struct fault_command board_command = {
+	.name = "board",
+	.numbers = { { "NUMBER", UINT8_MAX } },
+	.help = "have the chip report another board",
+};
+
+static void inject_board(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->board = numbers[0];
+}
+
+static const struct fault_command revision_command = {
+	.name = "revision",
+	.numbers = { { "NUMBER", UINT8_MAX } },
+	.help = "have the chip report another revision",
+};
+
+static void inject_revision(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->minor_revision = numbers[0];
+}
+
+static const struct fault faults[] = {
+	{ &board_command, inject_board },
+	{ &delay_command, delay_interrupts },
+	{ &revision_command, inject_revision },
+	{ &stall_command, inject_stall },
+	{},
+};
 
 static const struct profile qle7340 = { HFI_BOARD_QLE7340, 1 };
 static const struct profile qle7342 = { HFI_BOARD_QLE7342, 2 };
 
-const struct model hfi_model = {
+static struct model hfi_model = {
 	.name = "hfi",
 	.profile = &qle7340,
+	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
-	.inject = hfi_inject,
 	.count_objects = hfi_count_objects,
-	.without_firmware = true,
 };
 
-const struct model hfi_dual_model = {
+REGISTER_MODEL(hfi_model)
+
+static struct model hfi_dual_model = {
 	.name = "hfi-dual",
 	.profile = &qle7342,
+	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
-	.inject = hfi_inject,
 	.count_objects = hfi_count_objects,
-	.without_firmware = true,
 };
+
+REGISTER_MODEL(hfi_dual_model)

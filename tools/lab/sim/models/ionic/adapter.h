@@ -43,7 +43,6 @@ struct ionic {
 	struct bridge_port port;
 	const struct ionic_profile *profile;
 	unsigned int vectors; /* as IDENTIFY last told the driver */
-	u64 command_delay_ns; /* how long each command takes, on any queue; usually 0 */
 	struct ionic_rdma *rdma;
 };
 

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "log.h"
-#include "models/ionic/ionic.h"
 #include "models/ionic/nic.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_ETHERNET 0x020000
 #define REGS_SIZE 0x10000
@@ -215,40 +215,67 @@ static void ionic_fail(struct device *device)
 	stop_firmware(&to_nic(device, ionic.device)->stop);
 }
 
-static bool ionic_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void hang_firmware(struct device *device, const unsigned int *numbers)
 {
 	struct nic *nic = to_nic(device, ionic.device);
 
-	switch (fault) {
-	case FAULT_DELAY:
-		nic->ionic.command_delay_ns = amount * NSEC_PER_MSEC;
-		return true;
-	case FAULT_HANG:
-		heartbeat(nic);
-		if (nic->firmware == FIRMWARE_RUNNING)
-			nic->firmware = FIRMWARE_HUNG;
-		return true;
-	case FAULT_RESTART:
-		nic_notify(nic, IONIC_NOTICE_RESET);
-		timer_start(&nic->stop, RESTART_NOTICE_TIME);
-		return true;
-	case FAULT_VECTORS:
-		if (amount > IONIC_SIM_VECTORS)
-			return false;
-		nic->vectors_to_offer = amount;
-		return true;
-	case FAULT_STALL:
-		nic->lif.queues[IONIC_QTYPE_TX].stalled = true;
-		return true;
-	case FAULT_MISS:
-		if (nic->ionic.profile->asic != IONIC_ASIC_ELBA)
-			return false;
-		nic->doorbells_to_miss = amount;
-		return true;
-	default:
-		return false;
-	}
+	heartbeat(nic);
+	if (nic->firmware == FIRMWARE_RUNNING)
+		nic->firmware = FIRMWARE_HUNG;
 }
+
+static const struct fault_command restart_command = {
+	.name = "restart",
+	.help = "have the firmware announce a restart, and restart",
+};
+
+static void inject_restart(struct device *device, const unsigned int *numbers)
+{
+	struct nic *nic = to_nic(device, ionic.device);
+
+	nic_notify(nic, IONIC_NOTICE_RESET);
+	timer_start(&nic->stop, RESTART_NOTICE_TIME);
+}
+
+static void inject_stall(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->lif.queues[IONIC_QTYPE_TX].stalled = true;
+}
+
+static const struct fault_command vectors_command = {
+	.name = "vectors",
+	.numbers = { { "COUNT", IONIC_SIM_VECTORS } },
+	.help = "report only so many MSI-X vectors to the next driver",
+};
+
+static void inject_vectors(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->vectors_to_offer = numbers[0];
+}
+
+static const struct fault_command miss_command = {
+	.name = "miss",
+	.numbers = { { "COUNT", FAULT_LIMIT } },
+	.help = "ignore that many Ethernet doorbells",
+};
+
+static void inject_miss(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->doorbells_to_miss = numbers[0];
+}
+
+/* Only Elba misses doorbells, so Salina's list starts at the second entry. */
+static const struct fault elba_faults[] = {
+	{ &miss_command, inject_miss },
+	{ &delay_command, inject_delay },
+	{ &hang_command, hang_firmware },
+	{ &refuse_command, inject_refuse },
+	{ &restart_command, inject_restart },
+	{ &room_command, inject_room },
+	{ &stall_command, inject_stall },
+	{ &vectors_command, inject_vectors },
+	{},
+};
 
 static u64 ionic_count_objects(struct device *device)
 {
@@ -277,24 +304,28 @@ static const struct ionic_profile elba_profile = {
 	.rdma_version = 1,
 };
 
-const struct model ionic_model = {
+static struct model ionic_model = {
 	.name = "ionic",
 	.profile = &salina_profile,
 	.known_bugs = known_bugs,
+	.faults = elba_faults + 1,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
-	.inject = ionic_inject,
 	.count_objects = ionic_count_objects,
 };
 
-const struct model ionic_v1_model = {
+REGISTER_MODEL(ionic_model)
+
+static struct model ionic_v1_model = {
 	.name = "ionic-v1",
 	.profile = &elba_profile,
 	.known_bugs = known_bugs,
+	.faults = elba_faults,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
-	.inject = ionic_inject,
 	.count_objects = ionic_count_objects,
 };
+
+REGISTER_MODEL(ionic_v1_model)

@@ -25,7 +25,7 @@ void nic_firmware_reset(struct nic *nic)
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->identified = false;
 	nic->doorbells_to_miss = 0;
-	nic->ionic.command_delay_ns = 0;
+	nic->ionic.device.command_delay_ns = 0;
 }
 
 static enum ionic_status nothing(struct nic *nic, const struct nic_request *request)
@@ -192,8 +192,8 @@ void nic_register_command(struct nic *nic)
 	if (*done & IONIC_CMD_DONE)
 		nic_violation(nic, "register", "a command was started with DONE still set");
 
-	if (nic->ionic.command_delay_ns && *opcode != IONIC_CMD_RESET) {
-		timer_start(&nic->register_delay, nic->ionic.command_delay_ns);
+	if (nic->ionic.device.command_delay_ns && *opcode != IONIC_CMD_RESET) {
+		timer_start(&nic->register_delay, nic->ionic.device.command_delay_ns);
 	} else {
 		timer_stop(&nic->register_delay);
 		register_command_due(&nic->register_delay);
@@ -223,8 +223,8 @@ static void run_admin_command(struct nic *nic)
 void nic_admin_doorbell(struct nic *nic)
 {
 	while (admin_command_waits(nic) && !timer_running(&nic->admin_delay)) {
-		if (nic->ionic.command_delay_ns)
-			timer_start(&nic->admin_delay, nic->ionic.command_delay_ns);
+		if (nic->ionic.device.command_delay_ns)
+			timer_start(&nic->admin_delay, nic->ionic.device.command_delay_ns);
 		else
 			run_admin_command(nic);
 	}

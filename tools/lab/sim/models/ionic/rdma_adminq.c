@@ -96,7 +96,7 @@ static void complete(struct rdma_aq *aq, u16 index, u8 opcode, enum ionic_admin_
 static void schedule(struct rdma_aq *aq)
 {
 	struct ionic_rdma *rdma = aq->object.rdma;
-	u64 delay = rdma->ionic->command_delay_ns;
+	u64 delay = rdma->ionic->device.command_delay_ns;
 
 	if (aq->ring.consumer == aq->ring.producer || aq->work.queued || timer_running(&aq->delay))
 		return;
