@@ -68,8 +68,11 @@ extern SLIST_HEAD(models, model) models;
 void model_register(struct model *model);
 
 /* Registers a struct model before main() starts. */
-#define REGISTER_MODEL(model) \
-	static __constructor void register_##model(void) { model_register(&(model)); }
+#define REGISTER_MODEL(model)                            \
+	static __constructor void register_##model(void) \
+	{                                                \
+		model_register(&(model));                \
+	}
 
 /* These return NULL if there is none of that name. */
 const struct model *model_find(const char *name);

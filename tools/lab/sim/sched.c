@@ -43,7 +43,7 @@ static void heap_store(size_t slot, struct timer *timer)
 }
 
 /* Puts @timer in order, starting from the vacant @slot. */
-static void heap_settle(size_t slot, struct timer *timer)
+static void heap_sift(size_t slot, struct timer *timer)
 {
 	for (; slot > 1 && heap[slot / 2]->deadline > timer->deadline; slot /= 2)
 		heap_store(slot, heap[slot / 2]);
@@ -66,7 +66,7 @@ void timer_start(struct timer *timer, u64 delay_ns)
 	/* With no delay at all, a timer that restarts itself would hold time_advance() forever. */
 	timer->deadline = current_time + max(delay_ns, 1);
 	if (timer_running(timer)) {
-		heap_settle(timer->slot, timer);
+		heap_sift(timer->slot, timer);
 		return;
 	}
 
@@ -76,7 +76,7 @@ void timer_start(struct timer *timer, u64 delay_ns)
 		if (!heap)
 			die("out of memory");
 	}
-	heap_settle(++heap_len, timer);
+	heap_sift(++heap_len, timer);
 }
 
 void timer_stop(struct timer *timer)
@@ -87,7 +87,7 @@ void timer_stop(struct timer *timer)
 		return;
 	last = heap[heap_len--];
 	if (last != timer)
-		heap_settle(timer->slot, last);
+		heap_sift(timer->slot, last);
 	timer->slot = 0;
 }
 

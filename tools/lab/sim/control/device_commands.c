@@ -72,9 +72,13 @@ static const char *control_tolerate(char *args)
 }
 
 const struct control_command device_commands[] = {
-	{ "census", "NAME: count its objects and mapped bytes, and the faults that took effect", .query = query_census },
-	{ "effort", "NAME: count its register accesses, interrupts and commands", .query = query_effort },
-	{ "faults", "NAME: list the faults that it takes beyond those of every device", .query = query_faults },
-	{ "tolerate", "NAME BUG|DRIVER|none: let known bugs pass from now on, or stop doing so", .run = control_tolerate },
+	{ "census", "NAME: count its objects and mapped bytes, and the faults that took effect",
+	  .query = query_census },
+	{ "effort", "NAME: count its register accesses, interrupts and commands",
+	  .query = query_effort },
+	{ "faults", "NAME: list the faults that it takes beyond those of every device",
+	  .query = query_faults },
+	{ "tolerate", "NAME BUG|DRIVER|none: let known bugs pass from now on, or stop doing so",
+	  .run = control_tolerate },
 	{},
 };

@@ -28,12 +28,14 @@ static const char *control_mark(char *args)
 }
 
 static const struct control_command run_commands[] = {
-	{ "clock", "- print the host's time and the simulator's processor time, in ns", .query = query_clock },
+	{ "clock", "- print the host's time and the simulator's processor time, in ns",
+	  .query = query_clock },
 	{ "mark", "TEXT: write a mark to the command record", .run = control_mark },
 	{},
 };
 
-static const struct control_command *const tables[] = { fabric_commands, device_commands, run_commands };
+static const struct control_command *const tables[] = { fabric_commands, device_commands,
+							run_commands };
 
 static const struct control_command *find_command(const char *name)
 {

@@ -144,7 +144,7 @@ static const char *set_wire_fault(char *args, enum wire_fault fault)
 
 	if (end == args || *next_word(&end) || !(percent >= 0 && percent <= 100))
 		return "it takes a PERCENT, from 0 to 100";
-	fault_set(fault, percent / 100);
+	wire_fault_set(fault, percent / 100);
 	return NULL;
 }
 
@@ -175,13 +175,17 @@ static const char *control_garble(char *args)
 
 const struct control_command fabric_commands[] = {
 	{ "link", "NAME PORT up|down: plug or pull a cable", .run = control_link },
-	{ "degrade", "NAME PORT 1x|sdr|none: narrow, slow or repair an InfiniBand link", .run = control_degrade },
+	{ "degrade", "NAME PORT 1x|sdr|none: narrow, slow or repair an InfiniBand link",
+	  .run = control_degrade },
 	{ "move", "NAME PORT SWITCH PORT: replug the cable's far end there", .run = control_move },
-	{ "replies", "NAME PORT [lost|late|duplicated|malformed=PERCENT]... [delay=MS]: disturb replies to SMPs", .run = control_replies },
+	{ "replies",
+	  "NAME PORT [lost|late|duplicated|malformed=PERCENT]... [delay=MS]: disturb replies to SMPs",
+	  .run = control_replies },
 	{ "loss", "PERCENT: lose packets, except management ones", .run = control_loss },
 	{ "duplicate", "PERCENT: deliver those packets twice", .run = control_duplicate },
 	{ "reorder", "PERCENT: let others overtake them", .run = control_reorder },
 	{ "corrupt", "PERCENT: flip a bit in them, which their CRC shows", .run = control_corrupt },
-	{ "garble", "PERCENT: corrupt their InfiniBand headers under a good CRC", .run = control_garble },
+	{ "garble", "PERCENT: corrupt their InfiniBand headers under a good CRC",
+	  .run = control_garble },
 	{},
 };

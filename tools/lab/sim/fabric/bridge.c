@@ -92,14 +92,14 @@ static void forward_with_faults(struct bridge_port *port, const u8 *frame, u32 l
 {
 	struct packet *packet;
 
-	if (!roce_recognises(frame, len)) {
-		if (!fault_strikes(WIRE_LOSS) && !fault_strikes(WIRE_CORRUPTION))
+	if (!roce_is_rocev2(frame, len)) {
+		if (!wire_fault_occurs(WIRE_LOSS) && !wire_fault_occurs(WIRE_CORRUPTION))
 			forward(port, frame, len);
 		return;
 	}
 	packet = packet_alloc(len);
 	memcpy(packet->data, frame, len);
-	fault_carry(packet, forward_packet, port);
+	wire_deliver(packet, forward_packet, port);
 }
 
 void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
@@ -111,7 +111,7 @@ void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
 		return;
 	if (!management)
 		capture_packet(CAPTURE_ETHERNET, frame, len);
-	if (management || !fault_on_wire() || roce_is_management(frame, len))
+	if (management || !wire_has_faults() || roce_is_management(frame, len))
 		forward(port, frame, len);
 	else
 		forward_with_faults(port, frame, len);

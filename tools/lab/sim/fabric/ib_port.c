@@ -193,7 +193,7 @@ static void garble(struct packet *packet)
 {
 	u32 len = packet->len - sizeof(struct ib_lrh) - TP_ICRC_LEN;
 
-	fault_garble(packet->data + sizeof(struct ib_lrh), min(len, GARBLED_LEN));
+	wire_garble(packet->data + sizeof(struct ib_lrh), min(len, GARBLED_LEN));
 	ib_seal(packet);
 }
 
@@ -201,14 +201,14 @@ void ib_port_send(struct ib_port *port, struct packet *packet)
 {
 	bool spared = ib_is_management(packet);
 
-	if (!spared && fault_strikes(WIRE_GARBLING))
+	if (!spared && wire_fault_occurs(WIRE_GARBLING))
 		garble(packet);
 	if (capture_enabled())
 		capture(packet);
 	if (spared)
 		leave(port, packet);
 	else
-		fault_carry(packet, leave, port);
+		wire_deliver(packet, leave, port);
 }
 
 u16 ib_port_pkey(const struct ib_port *port, unsigned int index)

@@ -156,7 +156,7 @@ void ib_port_connect(struct ib_port *a, struct ib_port *b);
 void ib_port_set_power(struct ib_port *port, bool on);
 void ib_port_set_cable(struct ib_port *port, bool plugged);
 
-/* Retrains the link without these widths and speeds. Zeros mend the cable. */
+/* Retrains the link without these widths and speeds. Zeros repair the cable. */
 void ib_port_degrade(struct ib_port *port, u8 lost_widths, u8 lost_speeds);
 
 /* Takes the far end of the port's cable to @to, which has none. */

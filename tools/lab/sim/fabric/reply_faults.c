@@ -20,7 +20,7 @@ struct late_reply {
 	struct packet *packet;
 };
 
-static bool strikes(struct reply_faults *faults, enum reply_fault fault)
+static bool occurs(struct reply_faults *faults, enum reply_fault fault)
 {
 	unsigned int percent = faults->percent[fault];
 
@@ -76,7 +76,7 @@ static void arrive(struct ib_port *port, struct packet *packet)
 {
 	struct late_reply *late;
 
-	if (!strikes(&port->reply_faults, REPLY_LATE)) {
+	if (!occurs(&port->reply_faults, REPLY_LATE)) {
 		ib_port_inject(port, packet);
 		return;
 	}
@@ -107,16 +107,16 @@ void replies_arrive(struct ib_port *port, struct packet *packet)
 		return;
 	}
 
-	if (strikes(faults, REPLY_LOST)) {
+	if (occurs(faults, REPLY_LOST)) {
 		free(packet);
 		return;
 	}
-	if (strikes(faults, REPLY_MALFORMED)) {
+	if (occurs(faults, REPLY_MALFORMED)) {
 		damage(&mad, &faults->random);
 		memcpy(parsed.header.payload, &mad, MAD_LEN);
 		ib_seal(packet);
 	}
-	if (strikes(faults, REPLY_DUPLICATED))
+	if (occurs(faults, REPLY_DUPLICATED))
 		arrive(port, packet_clone(packet));
 	arrive(port, packet);
 }

@@ -137,7 +137,7 @@ void roce_encapsulate(struct packet *packet, const struct roce_path *path)
 	packet->len += TP_ICRC_LEN;
 }
 
-static bool ip_is_sound(const u8 *ip, bool is_ipv6, u32 udp_len)
+static bool ip_is_valid(const u8 *ip, bool is_ipv6, u32 udp_len)
 {
 	const struct roce_ipv4 *ipv4 = (const void *)ip;
 	const struct roce_ipv6 *ipv6 = (const void *)ip;
@@ -161,7 +161,7 @@ enum roce_verdict roce_parse(struct packet *frame, struct roce_parsed *parsed)
 	udp_len = be16toh(udp_of(data, layout)->len);
 	end = layout->bth - sizeof(struct roce_udp) + udp_len - TP_ICRC_LEN;
 	if (end < layout->bth + (u32)TP_BTH_LEN || !range_fits(end, TP_ICRC_LEN, frame->len) ||
-	    !ip_is_sound(data + layout->ip, layout->ipv6, udp_len))
+	    !ip_is_valid(data + layout->ip, layout->ipv6, udp_len))
 		return ROCE_MALFORMED;
 
 	crc = icrc(data, layout, end);
@@ -176,7 +176,7 @@ enum roce_verdict roce_parse(struct packet *frame, struct roce_parsed *parsed)
 	return ROCE_GOOD;
 }
 
-bool roce_comes_back(const struct roce_parsed *parsed, const struct roce_path *path)
+bool roce_is_reply(const struct roce_parsed *parsed, const struct roce_path *path)
 {
 	size_t size = path->layout.ipv6 ? sizeof(struct in6_addr) : sizeof(struct in_addr);
 
@@ -197,7 +197,7 @@ void roce_grh(const struct roce_parsed *parsed, u8 grh[TP_GRH_LEN])
 	memcpy(grh + TP_GRH_LEN - len, parsed->frame + parsed->layout.ip, len);
 }
 
-bool roce_recognises(const u8 *frame, u32 len)
+bool roce_is_rocev2(const u8 *frame, u32 len)
 {
 	struct roce_layout layout;
 

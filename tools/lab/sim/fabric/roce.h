@@ -79,13 +79,13 @@ void roce_encapsulate(struct packet *packet, const struct roce_path *path);
 enum roce_verdict roce_parse(struct packet *frame, struct roce_parsed *parsed);
 
 /* Whether a frame has the IP addresses of @path, the other way round. */
-bool roce_comes_back(const struct roce_parsed *parsed, const struct roce_path *path);
+bool roce_is_reply(const struct roce_parsed *parsed, const struct roce_path *path);
 
 /* What a UD receive gets for a GRH: the IP header, at the end of the room if it is IPv4's. */
 void roce_grh(const struct roce_parsed *parsed, u8 grh[TP_GRH_LEN]);
 
 /* Whether the frame is for RoCEv2's UDP port. */
-bool roce_recognises(const u8 *frame, u32 len);
+bool roce_is_rocev2(const u8 *frame, u32 len);
 
 /* Whether a frame is RoCEv2 for QP1. */
 bool roce_is_management(const u8 *frame, u32 len);

@@ -181,7 +181,7 @@ static bool set_states(struct ib_port *port, const struct smp_port_info *given)
 }
 
 /* The port that a modifier names. To an adapter, 0 is the one that the request came by. */
-static struct ib_port *named_port(struct ib_port *arrival, u32 number)
+static struct ib_port *find_port(struct ib_port *arrival, u32 number)
 {
 	struct ib_node *node = arrival->node;
 
@@ -192,7 +192,7 @@ static struct ib_port *named_port(struct ib_port *arrival, u32 number)
 
 static enum mad_status port_info(struct mad *mad, const struct mad_origin *origin, bool set)
 {
-	struct ib_port *port = named_port(origin->port, be32_get(mad->modifier, MODIFIER_LOW));
+	struct ib_port *port = find_port(origin->port, be32_get(mad->modifier, MODIFIER_LOW));
 	struct smp_port_info *info = (struct smp_port_info *)mad->data;
 	bool valid = true;
 
@@ -236,7 +236,7 @@ static enum mad_status lane_table(struct mad *mad, struct ib_port *port, bool se
 	u32 block = be32_get(mad->modifier, MODIFIER_HIGH);
 
 	if (port->node->type == IB_NODE_SWITCH)
-		port = named_port(port, be32_get(mad->modifier, MODIFIER_PORT));
+		port = find_port(port, be32_get(mad->modifier, MODIFIER_PORT));
 	if (!port)
 		return MAD_BAD_VALUE;
 

@@ -10,7 +10,7 @@
 
 #define MOST_GARBLED_BYTES 3
 
-struct detour {
+struct delayed_packet {
 	struct timer timer;
 	struct packet *packet;
 	void (*arrive)(void *place, struct packet *packet);
@@ -23,25 +23,25 @@ static struct {
 	u64 random;
 } faults[NUM_WIRE_FAULTS];
 
-void fault_set(enum wire_fault fault, double probability)
+void wire_fault_set(enum wire_fault fault, double probability)
 {
 	faults[fault].threshold = probability * BIT_ULL(32);
 	faults[fault].random = fault;
 }
 
-bool fault_strikes(enum wire_fault fault)
+bool wire_fault_occurs(enum wire_fault fault)
 {
 	return faults[fault].threshold &&
 	       (u32)random_next(&faults[fault].random) < faults[fault].threshold;
 }
 
-bool fault_on_wire(void)
+bool wire_has_faults(void)
 {
 	return faults[WIRE_LOSS].threshold || faults[WIRE_DUPLICATION].threshold ||
 	       faults[WIRE_REORDERING].threshold || faults[WIRE_CORRUPTION].threshold;
 }
 
-void fault_garble(u8 *bytes, size_t len)
+void wire_garble(u8 *bytes, size_t len)
 {
 	u64 *random = &faults[WIRE_GARBLING].random;
 
@@ -52,43 +52,44 @@ void fault_garble(u8 *bytes, size_t len)
 	}
 }
 
-static void detour_over(struct timer *timer)
+static void delay_expired(struct timer *timer)
 {
-	struct detour *detour = container_of(timer, struct detour, timer);
+	struct delayed_packet *delayed_packet = container_of(timer, struct delayed_packet, timer);
 
-	detour->arrive(detour->place, detour->packet);
-	free(detour);
+	delayed_packet->arrive(delayed_packet->place, delayed_packet->packet);
+	free(delayed_packet);
 }
 
-static void travel(struct packet *packet, void (*arrive)(void *place, struct packet *packet),
-		   void *place)
+static void deliver_or_delay(struct packet *packet,
+			     void (*arrive)(void *place, struct packet *packet), void *place)
 {
-	struct detour *detour;
+	struct delayed_packet *delayed_packet;
 
-	if (fault_strikes(WIRE_CORRUPTION)) {
+	if (wire_fault_occurs(WIRE_CORRUPTION)) {
 		u32 bit = random_next(&faults[WIRE_CORRUPTION].random) % (8 * CORRUPTIBLE_LEN);
 
 		/* The last two bytes may be Ethernet's padding, which the ICRC does not cover. */
 		packet->data[packet->len - 3 - bit / 8] ^= BIT(bit % 8);
 	}
-	if (!fault_strikes(WIRE_REORDERING)) {
+	if (!wire_fault_occurs(WIRE_REORDERING)) {
 		arrive(place, packet);
 		return;
 	}
 
-	detour = xmalloc(sizeof(*detour));
-	*detour = (struct detour){ { .expire = detour_over }, packet, arrive, place };
-	timer_start(&detour->timer, DETOUR_NS);
+	delayed_packet = xmalloc(sizeof(*delayed_packet));
+	*delayed_packet =
+		(struct delayed_packet){ { .expire = delay_expired }, packet, arrive, place };
+	timer_start(&delayed_packet->timer, DETOUR_NS);
 }
 
-void fault_carry(struct packet *packet, void (*arrive)(void *place, struct packet *packet),
-		 void *place)
+void wire_deliver(struct packet *packet, void (*arrive)(void *place, struct packet *packet),
+		  void *place)
 {
-	if (fault_strikes(WIRE_LOSS)) {
+	if (wire_fault_occurs(WIRE_LOSS)) {
 		free(packet);
 		return;
 	}
-	if (fault_strikes(WIRE_DUPLICATION))
-		travel(packet_clone(packet), arrive, place);
-	travel(packet, arrive, place);
+	if (wire_fault_occurs(WIRE_DUPLICATION))
+		deliver_or_delay(packet_clone(packet), arrive, place);
+	deliver_or_delay(packet, arrive, place);
 }

@@ -15,19 +15,19 @@ enum wire_fault {
 };
 
 /* Sets a fault's probability, from 0 to 1, and starts its sequence afresh. */
-void fault_set(enum wire_fault fault, double probability);
+void wire_fault_set(enum wire_fault fault, double probability);
 
 /* Whether the next packet has that fault. */
-bool fault_strikes(enum wire_fault fault);
+bool wire_fault_occurs(enum wire_fault fault);
 
 /* Changes a few of @len bytes. */
-void fault_garble(u8 *bytes, size_t len);
+void wire_garble(u8 *bytes, size_t len);
 
-/* Whether fault_carry() could do anything but hand a packet on. */
-bool fault_on_wire(void);
+/* Whether wire_deliver() could do anything but hand a packet on. */
+bool wire_has_faults(void);
 
 /* Gives @packet, which ends in its ICRC, to @arrive: never, once or twice, now or later. */
-void fault_carry(struct packet *packet, void (*arrive)(void *place, struct packet *packet),
-		 void *place);
+void wire_deliver(struct packet *packet, void (*arrive)(void *place, struct packet *packet),
+		  void *place);
 
 #endif

@@ -67,11 +67,11 @@ u8 *mappings_find(const struct mappings *mappings, u64 address, u64 size, bool *
 	return mapping->host + (address - mapping->first);
 }
 
-static void add_size(const void *node, VISIT visit, void *total)
+static void add_size(const void *node, VISIT order, void *total)
 {
 	const struct mapping *mapping = *(const struct mapping *const *)node;
 
-	if (visit == postorder || visit == leaf)
+	if (order == postorder || order == leaf)
 		*(u64 *)total += mapping->last - mapping->first + 1;
 }
 

@@ -10,7 +10,7 @@ struct tp_reply {
 	u64 end_psn;
 	u64 resume_psn; /* where the latest request for it began */
 	u64 next_psn; /* end_psn once sent */
-	bool owed; /* never yet sent in full */
+	bool pending; /* never yet sent in full */
 	bool atomic;
 	u32 msn;
 	u64 original;
@@ -100,7 +100,7 @@ static bool send_reply(struct tp_qp *qp, struct tp_reply *reply)
 
 	qp->ops->transmit(qp, packet, NULL);
 	if (++reply->next_psn == reply->end_psn)
-		reply->owed = false;
+		reply->pending = false;
 	return true;
 }
 
@@ -133,7 +133,7 @@ static void reply_run(struct work *work)
 bool tp_reply_has_room(const struct tp_qp *qp)
 {
 	return qp->resp.replies_made < qp->attr.max_remote_reads ||
-	       (qp->attr.max_remote_reads && !reply_at(qp, oldest_kept(qp))->owed);
+	       (qp->attr.max_remote_reads && !reply_at(qp, oldest_kept(qp))->pending);
 }
 
 static struct tp_reply *reply_add(struct tp_qp *qp, u64 psn, u64 packets)
@@ -150,7 +150,7 @@ static struct tp_reply *reply_add(struct tp_qp *qp, u64 psn, u64 packets)
 		.end_psn = psn + packets,
 		.resume_psn = psn,
 		.next_psn = psn,
-		.owed = true,
+		.pending = true,
 		.msn = resp->msn + 1,
 	};
 

@@ -352,7 +352,7 @@ static u64 rnr_delay(u8 code)
 	return (2 + code % 2) * RNR_UNIT_NS << (code / 2 - 1);
 }
 
-static void receiver_not_ready(struct tp_qp *qp, u8 timer_code)
+static void receive_rnr_nak(struct tp_qp *qp, u8 timer_code)
 {
 	struct tp_requester *req = &qp->req;
 
@@ -385,7 +385,7 @@ static bool advance(struct tp_qp *qp, u64 psn)
 }
 
 /*
- * A response acknowledges all before it, but cannot stand in for the data of an
+ * A response acknowledges all before it, but cannot replace the data of an
  * earlier read or atomic. Returns whether @psn is now the oldest unacknowledged.
  */
 static bool acknowledge_before(struct tp_qp *qp, u64 psn)
@@ -414,7 +414,7 @@ static void receive_nak(struct tp_qp *qp, u8 syndrome)
 	u8 value = FIELD_GET(TP_SYNDROME_VALUE, syndrome);
 
 	if (FIELD_GET(TP_SYNDROME_KIND, syndrome) == TP_RNR_NAK)
-		receiver_not_ready(qp, value);
+		receive_rnr_nak(qp, value);
 	else if (FIELD_GET(TP_SYNDROME_KIND, syndrome) != TP_NAK || value > TP_NAK_OPERATION)
 		fail_oldest(qp, TP_BAD_RESPONSE);
 	else if (value == TP_NAK_SEQUENCE)

@@ -86,8 +86,8 @@ static enum arbel_status command(enum arbel_opcode opcode, u32 in_modifier, u64 
 	return FIELD_GET(ARBEL_HCR_STATUS, hcr_control());
 }
 
-static enum arbel_status boxed(enum arbel_opcode opcode, u32 in_modifier, const void *in,
-			       size_t len)
+static enum arbel_status mailbox_command(enum arbel_opcode opcode, u32 in_modifier, const void *in,
+					 size_t len)
 {
 	memcpy(ram(MAILBOX), in, len);
 	return command(opcode, in_modifier, MAILBOX);
@@ -97,7 +97,7 @@ static enum arbel_status map(enum arbel_opcode opcode, u64 icm, u64 bus, u8 log_
 {
 	const struct arbel_map_entry entry = { htobe64(icm), htobe64(bus | log_pages) };
 
-	return boxed(opcode, 1, &entry, sizeof(entry));
+	return mailbox_command(opcode, 1, &entry, sizeof(entry));
 }
 
 static struct arbel_dbrec *record_of(enum arbel_dbrec_type type)
@@ -118,7 +118,7 @@ static enum arbel_status create_mpt(u32 stored, u64 start, u64 len, u8 log_pages
 		.mtt_lo = htobe32(mtts),
 	};
 
-	return boxed(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
+	return mailbox_command(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
 }
 
 static void start_firmware(void)
@@ -145,7 +145,7 @@ static void start_firmware(void)
 	EXPECT(!command(ARBEL_CMD_SET_ICM_SIZE, 0, 2 * MIB));
 	EXPECT(!map(ARBEL_CMD_MAP_ICM_AUX, 0, AUX_AREA, 1));
 	EXPECT(!map(ARBEL_CMD_MAP_ICM, 0, ICM, 8));
-	EXPECT(!boxed(ARBEL_CMD_INIT_HCA, 0, &setup, sizeof(setup)));
+	EXPECT(!mailbox_command(ARBEL_CMD_INIT_HCA, 0, &setup, sizeof(setup)));
 	EXPECT(!create_mpt(ALL_MEMORY, 0, UINT64_MAX, 0, 0));
 }
 
@@ -165,7 +165,7 @@ static void create_eq(u8 interrupt)
 	};
 
 	memset(ram(EQ_BUFFER), ARBEL_OWNER_HARDWARE, sizeof(struct arbel_eqe) << LOG_RING);
-	EXPECT(!boxed(ARBEL_CMD_SW2HW_EQ, EQN, &eq, sizeof(eq)));
+	EXPECT(!mailbox_command(ARBEL_CMD_SW2HW_EQ, EQN, &eq, sizeof(eq)));
 	EXPECT(!command(ARBEL_CMD_MAP_EQ, EQN, UINT32_MAX));
 }
 
@@ -180,7 +180,7 @@ static void create_cq(void)
 	};
 
 	memset(ram(CQ_BUFFER), ARBEL_OWNER_HARDWARE, sizeof(struct arbel_cqe) << LOG_RING);
-	EXPECT(!boxed(ARBEL_CMD_SW2HW_CQ, CQN, &cq, sizeof(cq)));
+	EXPECT(!mailbox_command(ARBEL_CMD_SW2HW_CQ, CQN, &cq, sizeof(cq)));
 }
 
 static void create_qp(u32 qpn, u32 remote_qpn)
@@ -211,9 +211,9 @@ static void create_qp(u32 qpn, u32 remote_qpn)
 		},
 	};
 
-	EXPECT(!boxed(ARBEL_CMD_RST2INIT_QP, qpn, &qp, sizeof(qp)));
-	EXPECT(!boxed(ARBEL_CMD_INIT2RTR_QP, qpn, &qp, sizeof(qp)));
-	EXPECT(!boxed(ARBEL_CMD_RTR2RTS_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_RST2INIT_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_INIT2RTR_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_RTR2RTS_QP, qpn, &qp, sizeof(qp)));
 }
 
 /* Two RC QPs in loopback. One only sends and the other only receives, so they share buffers. */
@@ -231,7 +231,7 @@ static void bring_up(void)
 
 	open_hca();
 	((struct smp_port_info *)mad.data)->lid = htobe16(LID);
-	EXPECT(!boxed(ARBEL_CMD_MAD_IFC, 1, &mad, sizeof(mad)));
+	EXPECT(!mailbox_command(ARBEL_CMD_MAD_IFC, 1, &mad, sizeof(mad)));
 	for (enum arbel_dbrec_type type = ARBEL_DBREC_CQ_CI; type <= ARBEL_DBREC_RQ; type++)
 		record_of(type)->queue = be32_field(ARBEL_DBREC_TYPE, type) |
 					 be32_field(ARBEL_DBREC_NUMBER, owners[type]);

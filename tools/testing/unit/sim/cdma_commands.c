@@ -12,51 +12,52 @@ static void refused(const char *kind, u8 opcode, u32 number, void *buffer, size_
 }
 
 /* Creates object SPARE from the context @good, but for @change to its @member. */
-#define SPOIL(kind, opcode, good, member, change)                        \
+#define CORRUPT(kind, opcode, good, member, change)                      \
 	do {                                                             \
 		typeof(good) context = (good);                           \
 		context.member ^= (change);                              \
 		refused(kind, opcode, SPARE, &context, sizeof(context)); \
 	} while (0)
 
-#define SPOIL_EQ(kind, member, bits) \
-	SPOIL(kind, CDMA_CREATE_CEQ, side_eq(&near, CDMA_EQ_COMPLETION), member, htole32(bits))
-#define SPOIL_JFC(kind, member, bits) \
-	SPOIL(kind, CDMA_CREATE_JFC, side_jfc(false), member, htole32(bits))
-#define SPOIL_JFS(kind, member, bits) \
-	SPOIL(kind, CDMA_CREATE_JFS, side_jfs(false), member, htole32(bits))
-#define SPOIL_REGION(kind, member, change) \
-	SPOIL(kind, CDMA_CREATE_REGION, side_region(&near, 4095, 2, TOY_ALL_RIGHTS), member, change)
+#define CORRUPT_EQ(kind, member, bits) \
+	CORRUPT(kind, CDMA_CREATE_CEQ, side_eq(&near, CDMA_EQ_COMPLETION), member, htole32(bits))
+#define CORRUPT_JFC(kind, member, bits) \
+	CORRUPT(kind, CDMA_CREATE_JFC, side_jfc(false), member, htole32(bits))
+#define CORRUPT_JFS(kind, member, bits) \
+	CORRUPT(kind, CDMA_CREATE_JFS, side_jfs(false), member, htole32(bits))
+#define CORRUPT_REGION(kind, member, change)                                                   \
+	CORRUPT(kind, CDMA_CREATE_REGION, side_region(&near, 4095, 2, TOY_ALL_RIGHTS), member, \
+		change)
 
 static void cdma_bad_contexts(void)
 {
 	sides_start_queues(false);
-	SPOIL_EQ("parameter", setup, CDMA_EQ_WIDE);
-	SPOIL_EQ("parameter", vector, 8);
-	SPOIL_EQ("parameter", size, CDMA_EQ_SHIFT);
-	SPOIL_EQ("reserved-bits", tid, 1);
+	CORRUPT_EQ("parameter", setup, CDMA_EQ_WIDE);
+	CORRUPT_EQ("parameter", vector, 8);
+	CORRUPT_EQ("parameter", size, CDMA_EQ_SHIFT);
+	CORRUPT_EQ("reserved-bits", tid, 1);
 
-	SPOIL_JFC("parameter", setup, CDMA_JFC_SOFTWARE_DB);
-	SPOIL_JFC("parameter", arm_page, ENGINE_ARM_PAGES);
-	SPOIL_JFC("reserved-bits", consumer, 1);
-	SPOIL_JFC("no-such-object", ring, FIELD_PREP(CDMA_JFC_CEQ, 1));
-	SPOIL_JFC("ring-unmapped", setup, FIELD_PREP(CDMA_JFC_SHIFT, 2));
-	SPOIL_JFC("ring-unmapped", doorbell, BIT(20));
+	CORRUPT_JFC("parameter", setup, CDMA_JFC_SOFTWARE_DB);
+	CORRUPT_JFC("parameter", arm_page, ENGINE_ARM_PAGES);
+	CORRUPT_JFC("reserved-bits", consumer, 1);
+	CORRUPT_JFC("no-such-object", ring, FIELD_PREP(CDMA_JFC_CEQ, 1));
+	CORRUPT_JFC("ring-unmapped", setup, FIELD_PREP(CDMA_JFC_SHIFT, 2));
+	CORRUPT_JFC("ring-unmapped", doorbell, BIT(20));
 
-	SPOIL_JFS("parameter", setup, FIELD_PREP(CDMA_JFS_STATE, CDMA_JFS_READY));
-	SPOIL_JFS("parameter", remote_eid, 4);
-	SPOIL_JFS("reserved-bits", producer, 1);
-	SPOIL_JFS("no-such-object", jfc, 1);
-	SPOIL_JFS("no-such-object", tpn, near.tpn);
-	SPOIL_JFS("no-such-object", source, 1);
-	SPOIL_JFS("ring-unmapped", ring, 1);
+	CORRUPT_JFS("parameter", setup, FIELD_PREP(CDMA_JFS_STATE, CDMA_JFS_READY));
+	CORRUPT_JFS("parameter", remote_eid, 4);
+	CORRUPT_JFS("reserved-bits", producer, 1);
+	CORRUPT_JFS("no-such-object", jfc, 1);
+	CORRUPT_JFS("no-such-object", tpn, near.tpn);
+	CORRUPT_JFS("no-such-object", source, 1);
+	CORRUPT_JFS("ring-unmapped", ring, 1);
 
-	SPOIL_REGION("parameter", page_count, htole64(3));
-	SPOIL_REGION("parameter", tid, htole32(TOY_TID));
-	SPOIL_REGION("parameter", rights, htole32(CDMA_REGION_RING));
-	SPOIL_REGION("parameter", page_shift, htole32(64));
-	SPOIL_REGION("parameter", pages[1], htole64(2048));
-	SPOIL_REGION("reserved-bits", reserved, 1);
+	CORRUPT_REGION("parameter", page_count, htole64(3));
+	CORRUPT_REGION("parameter", tid, htole32(TOY_TID));
+	CORRUPT_REGION("parameter", rights, htole32(CDMA_REGION_RING));
+	CORRUPT_REGION("parameter", page_shift, htole32(64));
+	CORRUPT_REGION("parameter", pages[1], htole64(2048));
+	CORRUPT_REGION("reserved-bits", reserved, 1);
 }
 
 static void cdma_bad_objects(void)
@@ -166,10 +167,7 @@ static void cdma_slow_hung_and_dead(void)
 }
 
 const struct test cdma_command_tests[] = {
-	TEST(cdma_bad_contexts, 1),
-	TEST(cdma_bad_objects, 1),
-	TEST(cdma_bad_commands, 1),
-	TEST(cdma_failure_excuses_no_bad_register, 1),
-	TEST(cdma_slow_hung_and_dead, 1),
-	{},
+	TEST(cdma_bad_contexts, 1),	  TEST(cdma_bad_objects, 1),
+	TEST(cdma_bad_commands, 1),	  TEST(cdma_failure_excuses_no_bad_register, 1),
+	TEST(cdma_slow_hung_and_dead, 1), {},
 };

@@ -221,7 +221,7 @@ void sides_start(void)
 	}
 	machine_start("cdma");
 	near.engine = container_of(machine.pci, struct engine, pci);
-	fault_set(WIRE_LOSS, 0);
+	wire_fault_set(WIRE_LOSS, 0);
 	side_start(&near);
 	side_start(&far);
 

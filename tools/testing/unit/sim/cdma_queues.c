@@ -272,7 +272,7 @@ static void cdma_direct_sqe(void)
 }
 
 /* Nearly right requests and doorbells get further than noise would. */
-static void cdma_rubbish(void)
+static void cdma_random_descriptors(void)
 {
 	sides_start_queues(one_in(2));
 	for_each_step(i, 300) {
@@ -305,6 +305,6 @@ const struct test cdma_queue_tests[] = {
 	TEST(cdma_suspend_on_error, 1),
 	TEST(cdma_unparsable_rings, 1),
 	TEST(cdma_direct_sqe, 2),
-	TEST(cdma_rubbish, 20),
+	TEST(cdma_random_descriptors, 20),
 	{},
 };

@@ -92,7 +92,7 @@ static u32 random_atomic(struct cdma_sqe *sqe, enum cdma_opcode opcode)
 static void cdma_random_requests(void)
 {
 	start(one_in(2));
-	fault_set(WIRE_LOSS, one_in(2) ? 0.1 : 0);
+	wire_fault_set(WIRE_LOSS, one_in(2) ? 0.1 : 0);
 	for (int i = 0; i < 400; i++) {
 		const struct cdma_cqe *cqe;
 		struct cdma_sqe sqe;
@@ -131,15 +131,15 @@ static void expect_status(struct cdma_sqe sqe, enum cdma_status status)
 }
 
 /* Posts @sqe with @bits flipped in its word at @offset, unsignalled: failing is signal enough. */
-static void spoil(struct cdma_sqe sqe, size_t offset, u32 bits, enum cdma_status status)
+static void corrupt(struct cdma_sqe sqe, size_t offset, u32 bits, enum cdma_status status)
 {
 	set_field(&sqe.header.control, CDMA_SQE_SIGNALED, 0);
 	((__le32 *)&sqe)[offset / sizeof(__le32)] ^= htole32(bits);
 	expect_status(sqe, status);
 }
 
-#define SPOIL(opcode, length, member, change, status) \
-	spoil(simple(opcode, 0, 64, length), offsetof(struct cdma_sqe, member), change, status)
+#define CORRUPT(opcode, length, member, change, status) \
+	corrupt(simple(opcode, 0, 64, length), offsetof(struct cdma_sqe, member), change, status)
 
 static void cdma_local_errors(void)
 {
@@ -150,7 +150,7 @@ static void cdma_local_errors(void)
 	for (u8 opcode = 0; opcode <= 0x12; opcode++)
 		if (!(BIT(opcode) & (BIT(3) | BIT(5) | BIT(6) | BIT(7) | BIT(0xb) | BIT(0x11))))
 			expect_status(simple(opcode, 0, 0, 8), CDMA_UNSUPPORTED_OPCODE);
-	SPOIL(CDMA_OP_WRITE, 8, header.control, CDMA_SQE_INLINE, CDMA_UNSUPPORTED_OPCODE);
+	CORRUPT(CDMA_OP_WRITE, 8, header.control, CDMA_SQE_INLINE, CDMA_UNSUPPORTED_OPCODE);
 
 	for (int i = 0; i <= CDMA_MAX_READ_SGES; i++)
 		side_add_sge(&list, i, 1);
@@ -160,9 +160,9 @@ static void cdma_local_errors(void)
 	expect_status(simple(CDMA_OP_CAS, 0, 0, 12), CDMA_LOCAL_LENGTH);
 	expect_status(simple(CDMA_OP_FAA, 0, 0, 16), CDMA_LOCAL_LENGTH);
 
-	SPOIL(CDMA_OP_WRITE, 8, header.path, 1, CDMA_LOCAL_ACCESS);
-	SPOIL(CDMA_OP_WRITE, 8, header.remote_eid[0], 3, CDMA_LOCAL_ACCESS);
-	SPOIL(CDMA_OP_FAA, 8, sges[0].tid, 1, CDMA_LOCAL_ACCESS);
+	CORRUPT(CDMA_OP_WRITE, 8, header.path, 1, CDMA_LOCAL_ACCESS);
+	CORRUPT(CDMA_OP_WRITE, 8, header.remote_eid[0], 3, CDMA_LOCAL_ACCESS);
+	CORRUPT(CDMA_OP_FAA, 8, sges[0].tid, 1, CDMA_LOCAL_ACCESS);
 	expect_status(simple(CDMA_OP_WRITE, TOY_DATA_SIZE - 99999, 0, 100000), CDMA_LOCAL_ACCESS);
 	expect_status(simple(CDMA_OP_READ, -1, 0, 8), CDMA_LOCAL_ACCESS);
 	expect_status(side_request(CDMA_OP_NOP, 0), CDMA_SUCCESS);
@@ -176,17 +176,17 @@ static void cdma_remote_errors(void)
 
 	start(false);
 	for (const u8 *op = opcodes; op < opcodes + ARRAY_SIZE(opcodes); op++) {
-		SPOIL(*op, 8, header.token, BIT(31), CDMA_REMOTE_ACCESS);
-		SPOIL(*op, 8, header.control, CDMA_SQE_TOKEN_VALID, CDMA_REMOTE_ACCESS);
-		SPOIL(*op, 8, header.remote_tid, 1, CDMA_REMOTE_ACCESS);
+		CORRUPT(*op, 8, header.token, BIT(31), CDMA_REMOTE_ACCESS);
+		CORRUPT(*op, 8, header.control, CDMA_SQE_TOKEN_VALID, CDMA_REMOTE_ACCESS);
+		CORRUPT(*op, 8, header.remote_tid, 1, CDMA_REMOTE_ACCESS);
 		expect_status(simple(*op, 0, TOY_DATA_SIZE, 8), CDMA_REMOTE_ACCESS);
 		expect_status(simple(*op, 0, -8, 8), CDMA_REMOTE_ACCESS);
 		expect_status(simple(*op, 0, -TOY_DATA - 8, 8), CDMA_REMOTE_ACCESS);
 	}
 	expect_status(simple(CDMA_OP_WRITE, 0, TOY_DATA_SIZE - 99999, 100000), CDMA_REMOTE_ACCESS);
-	SPOIL(CDMA_OP_WRITE_NOTIFY, 99999, notify.token, 1, CDMA_REMOTE_ACCESS);
-	SPOIL(CDMA_OP_WRITE_NOTIFY, 8, notify.tid, 1, CDMA_REMOTE_ACCESS);
-	SPOIL(CDMA_OP_WRITE_NOTIFY, 8, notify.address, 4, CDMA_REMOTE_UNSUPPORTED);
+	CORRUPT(CDMA_OP_WRITE_NOTIFY, 99999, notify.token, 1, CDMA_REMOTE_ACCESS);
+	CORRUPT(CDMA_OP_WRITE_NOTIFY, 8, notify.tid, 1, CDMA_REMOTE_ACCESS);
+	CORRUPT(CDMA_OP_WRITE_NOTIFY, 8, notify.address, 4, CDMA_REMOTE_UNSUPPORTED);
 	expect_status(simple(CDMA_OP_CAS, 0, 8, 16), CDMA_REMOTE_UNSUPPORTED);
 	expect_status(simple(CDMA_OP_FAA, 0, 2, 4), CDMA_REMOTE_UNSUPPORTED);
 	expect_status(simple(CDMA_OP_WRITE, 0, -1, 0), CDMA_SUCCESS);

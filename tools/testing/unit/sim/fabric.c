@@ -9,7 +9,7 @@
 
 #define NUM_HOSTS 3
 #define SWITCH_LID 9
-#define SETTLE (10 * NSEC_PER_MSEC)
+#define IDLE_NS (10 * NSEC_PER_MSEC)
 
 /* An adapter that keeps the last packet that it got. Host N has LID N + 1, on switch port N + 1. */
 struct host {
@@ -57,7 +57,7 @@ static bool exchange(struct mad *mad, u16 dlid)
 	unsigned int before = hosts[0].received;
 
 	ib_port_send(port_of(0), agent_packet(mad, &route, 1, IB_PKEY_DEFAULT));
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	if (hosts[0].received != before)
 		*mad = last_mad(0);
 	return hosts[0].received != before;
@@ -109,7 +109,7 @@ static void cable_hosts(void)
 		ib_port_connect(port_of(i), &sw->ports[i + 1]);
 		ib_port_set_power(port_of(i), true);
 	}
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static void route_subnet(void)
@@ -273,7 +273,7 @@ static void pulled_cable_traps_until_repressed(void)
 	EXPECT_EQ(hosts[0].received, 2);
 
 	ib_port_set_cable(port_of(1), true);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(port_of(1)->state, IB_PORT_INIT);
 }
 
@@ -296,7 +296,7 @@ static void mkey_protects_until_its_lease_ends(void)
 static void loss_spares_management(void)
 {
 	route_subnet();
-	fault_set(WIRE_LOSS, 0.25);
+	wire_fault_set(WIRE_LOSS, 0.25);
 	for (int i = 0; i < 1000; i++) {
 		struct mad mad = smp(MAD_GET, SMP_NODE_INFO, 0);
 
@@ -369,14 +369,14 @@ static void build_ring(void)
 	for (int i = 0; i < RING; i++)
 		ib_fabric_add_cable(i, (i + 1) % RING);
 	ib_fabric_build();
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
-static bool obeyed(const char *command)
+static bool control_and_wait(const char *command)
 {
 	bool ok = control_ok("%s", command);
 
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	return ok;
 }
 
@@ -400,10 +400,10 @@ static void directed_routes_go_round_a_loop(void)
 	EXPECT_EQ(switch_at("123322"), IB_SWITCH_GUID(0));
 	EXPECT(port_of(2)->peer == &ib_fabric_find("switch2")->ports[1]);
 
-	EXPECT(obeyed("link switch1 3 down"));
+	EXPECT(control_and_wait("link switch1 3 down"));
 	EXPECT_EQ(switch_at("123"), 0);
 	EXPECT_EQ(switch_at("1311"), IB_SWITCH_GUID(2));
-	EXPECT(obeyed("link switch1 3 up"));
+	EXPECT(control_and_wait("link switch1 3 up"));
 	EXPECT_EQ(switch_at("123"), IB_SWITCH_GUID(2));
 }
 
@@ -417,18 +417,18 @@ static void expect_rate(const struct ib_port *port, u8 width, u8 speed)
 static void cables_degrade_and_move(void)
 {
 	build_ring();
-	EXPECT(obeyed("degrade a 1 1x"));
+	EXPECT(control_and_wait("degrade a 1 1x"));
 	expect_rate(port_of(0)->peer, IB_WIDTH_1X, IB_SPEED_DDR);
-	EXPECT(obeyed("degrade switch0 1 SDR"));
+	EXPECT(control_and_wait("degrade switch0 1 SDR"));
 	expect_rate(port_of(0), IB_WIDTH_1X, IB_SPEED_SDR);
-	EXPECT(obeyed("degrade a 1 none"));
+	EXPECT(control_and_wait("degrade a 1 none"));
 	expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_SDR);
 
-	EXPECT(obeyed("move a 1 switch3 8"));
+	EXPECT(control_and_wait("move a 1 switch3 8"));
 	expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_DDR);
 	EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(3));
 	EXPECT_EQ(ib_fabric_find("switch0")->ports[1].state, IB_PORT_DOWN);
-	EXPECT(obeyed("move a 1 switch0 1"));
+	EXPECT(control_and_wait("move a 1 switch0 1"));
 	EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
 }
 
@@ -454,7 +454,7 @@ static void wrong_fabric_commands_change_nothing(void)
 
 	build_ring();
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		EXPECT(!obeyed(commands[i]));
+		EXPECT(!control_and_wait(commands[i]));
 		expect_rate(port_of(0), IB_WIDTH_4X, IB_SPEED_DDR);
 		EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
 	}
@@ -468,7 +468,7 @@ static void replies_are_lost_late_duplicated_and_malformed(void)
 	build_ring();
 	EXPECT(exchange(&sound, IB_LID_PERMISSIVE));
 
-	EXPECT(obeyed("replies a 1 malformed=100"));
+	EXPECT(control_and_wait("replies a 1 malformed=100"));
 	for (int i = 0; i < 200; i++) {
 		mad = request;
 		EXPECT(exchange(&mad, IB_LID_PERMISSIVE));
@@ -476,7 +476,7 @@ static void replies_are_lost_late_duplicated_and_malformed(void)
 	}
 
 	hosts[0].received = 0;
-	EXPECT(obeyed("replies a 1 late=100 duplicated=100 delay=500"));
+	EXPECT(control_and_wait("replies a 1 late=100 duplicated=100 delay=500"));
 	EXPECT_EQ(switch_at("12"), 0);
 	run_for(480 * NSEC_PER_MSEC);
 	EXPECT_EQ(hosts[0].received, 0);
@@ -484,33 +484,33 @@ static void replies_are_lost_late_duplicated_and_malformed(void)
 	EXPECT_EQ(hosts[0].received, 2);
 
 	/* Requests pass, and so do the replies to other ports. */
-	EXPECT(obeyed("replies b 1 lost=100") && obeyed("replies a 1 lost=25"));
+	EXPECT(control_and_wait("replies b 1 lost=100") && control_and_wait("replies a 1 lost=25"));
 	EXPECT(!switch_at("121") && hosts[1].received);
 	hosts[0].received = 0;
 	for (int i = 0; i < 1000; i++)
 		switch_at("12");
 	EXPECT(hosts[0].received > 700 && hosts[0].received < 800);
 
-	EXPECT(obeyed("replies a 1"));
+	EXPECT(control_and_wait("replies a 1"));
 	for (int i = 0; i < 100; i++)
 		EXPECT_EQ(switch_at("1"), IB_SWITCH_GUID(0));
 }
 
 static struct bridge_port stations[3];
-static unsigned int heard; /* a bit for each station */
+static unsigned int received; /* a bit for each station */
 
 static void station_output(struct bridge_port *port, const u8 *frame, u32 len)
 {
-	heard |= BIT(port - stations);
+	received |= BIT(port - stations);
 }
 
-static unsigned int heard_by(u8 from, u8 to)
+static unsigned int receivers_of(u8 from, u8 to)
 {
 	const u8 frame[60] = { [5] = to + 1, [11] = from + 1 };
 
-	heard = 0;
+	received = 0;
 	bridge_input(&stations[from], frame, sizeof(frame));
-	return heard;
+	return received;
 }
 
 static void bridge_floods_until_it_learns(void)
@@ -519,10 +519,10 @@ static void bridge_floods_until_it_learns(void)
 		stations[i].output = station_output;
 		bridge_join("test", &stations[i]);
 	}
-	EXPECT_EQ(heard_by(0, 1), BIT(1) | BIT(2));
-	EXPECT_EQ(heard_by(1, 0), BIT(0));
-	EXPECT_EQ(heard_by(0, 1), BIT(1));
-	EXPECT_EQ(heard_by(0, 0), 0);
+	EXPECT_EQ(receivers_of(0, 1), BIT(1) | BIT(2));
+	EXPECT_EQ(receivers_of(1, 0), BIT(0));
+	EXPECT_EQ(receivers_of(0, 1), BIT(1));
+	EXPECT_EQ(receivers_of(0, 0), 0);
 }
 
 const struct test fabric_tests[] = {

@@ -42,21 +42,21 @@ static bool about_a_tenth(unsigned int count)
 	return count > PACKETS / 13 && count < PACKETS / 8;
 }
 
-static void each_wire_fault_does_its_own_harm(void)
+static void each_wire_fault_has_only_its_own_effect(void)
 {
 	for (int fault = WIRE_LOSS; fault <= WIRE_CORRUPTION; fault++) {
 		unsigned int harm[WIRE_CORRUPTION + 1] = {};
 		struct tally tally = {};
 
-		fault_set(fault, 0.1);
+		wire_fault_set(fault, 0.1);
 		for (u32 number = 0; number < PACKETS; number++) {
 			struct packet *packet = packet_alloc(sizeof(struct numbered));
 
 			*(struct numbered *)packet->data = (struct numbered){ number, 0 };
-			fault_carry(packet, count, &tally);
+			wire_deliver(packet, count, &tally);
 		}
 		run_for(NSEC_PER_MSEC);
-		fault_set(fault, 0);
+		wire_fault_set(fault, 0);
 
 		for (u32 number = 0; number < PACKETS; number++) {
 			harm[WIRE_LOSS] += !tally.copies[number];
@@ -67,7 +67,8 @@ static void each_wire_fault_does_its_own_harm(void)
 		for (int kind = WIRE_LOSS; kind <= WIRE_CORRUPTION; kind++)
 			EXPECT(kind == fault ? about_a_tenth(harm[kind]) : !harm[kind]);
 	}
-	EXPECT(!control_ok("reorder 101") && !control_ok("duplicate") && !control_ok("corrupt 1 2"));
+	EXPECT(!control_ok("reorder 101") && !control_ok("duplicate") &&
+	       !control_ok("corrupt 1 2"));
 }
 
 static u32 vendor(void)
@@ -87,7 +88,8 @@ static void removed_card_reads_as_all_ones(void)
 	EXPECT(control_ok("insert test"));
 	EXPECT_EQ(vendor(), ARBEL_PCI_VENDOR_MELLANOX);
 	EXPECT_EQ(pci_command(machine.pci), 0);
-	EXPECT(!control_ok("remove other") && !control_ok("remove") && !control_ok("remove test 1"));
+	EXPECT(!control_ok("remove other") && !control_ok("remove") &&
+	       !control_ok("remove test 1"));
 }
 
 static u32 query_firmware(void)
@@ -96,7 +98,7 @@ static u32 query_firmware(void)
 	return mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & (ARBEL_HCR_GO | ARBEL_HCR_STATUS);
 }
 
-static void commands_fail_dawdle_and_hang(void)
+static void commands_fail_are_delayed_and_hang(void)
 {
 	machine_start("arbel");
 	EXPECT(control_ok("refuse test 2"));
@@ -184,10 +186,11 @@ static void wrong_fault_commands_say_why(void)
 static void help_lists_each_command_once(void)
 {
 	static const char *const names[] = {
-		"link", "degrade", "move", "replies", "loss", "duplicate", "reorder", "corrupt",
-		"garble", "fatal", "remove", "insert", "mute", "spurious", "wild", "refuse", "room",
-		"delay", "hang", "restart", "miss", "stall", "vectors", "status", "board", "revision",
-		"census", "effort", "faults", "clock", "mark", "tolerate",
+		"link",	   "degrade", "move",	"replies",  "loss",	"duplicate", "reorder",
+		"corrupt", "garble",  "fatal",	"remove",   "insert",	"mute",	     "spurious",
+		"wild",	   "refuse",  "room",	"delay",    "hang",	"restart",   "miss",
+		"stall",   "vectors", "status", "board",    "revision", "census",    "effort",
+		"faults",  "clock",   "mark",	"tolerate",
 	};
 	const char *help = answer("help");
 
@@ -202,9 +205,9 @@ static void help_lists_each_command_once(void)
 }
 
 const struct test fault_tests[] = {
-	TEST(each_wire_fault_does_its_own_harm, 1),
+	TEST(each_wire_fault_has_only_its_own_effect, 1),
 	TEST(removed_card_reads_as_all_ones, 1),
-	TEST(commands_fail_dawdle_and_hang, 1),
+	TEST(commands_fail_are_delayed_and_hang, 1),
 	TEST(each_model_lists_its_faults, 1),
 	TEST(wrong_fault_commands_say_why, 1),
 	TEST(help_lists_each_command_once, 1),

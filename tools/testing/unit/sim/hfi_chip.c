@@ -144,7 +144,7 @@ static void hfi_link_follows_its_commands(void)
 	expect_link(up(HFI_STATE_ACTIVE), true);
 
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_DISABLED);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(HFI_TRAIN_DISABLED, true);
 	EXPECT_EQ(neighbour.node.ports[1].state, IB_PORT_DOWN);
 
@@ -153,7 +153,7 @@ static void hfi_link_follows_its_commands(void)
 	update(PORT(HFI_PORT_REG_LINK_A), 0, HFI_LINK_A_QUIET);
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_SLEEP);
 	expect_link(HFI_TRAIN_SLEEP_QUIET, false);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(HFI_TRAIN_UP | FIELD_PREP(HFI_LINK_STATE, HFI_STATE_INIT) | HFI_LINK_DDR, true);
 	expect_violation(NULL);
 }
@@ -163,10 +163,10 @@ static void hfi_pcs_reset_revives_a_disabled_link(void)
 	driver_start();
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_DISABLED);
 	put(PORT(HFI_PORT_REG_PCS), HFI_PCS_RESET);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(neighbour.node.ports[1].state, IB_PORT_DOWN);
 	put(PORT(HFI_PORT_REG_PCS), 0);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(up(HFI_STATE_INIT), true);
 }
 
@@ -213,7 +213,7 @@ static void hfi_freeze_holds_packets_until_the_thaw(void)
 
 	EXPECT(!pio_send(KERNEL_BUFFER, verbs_packet(OUR_LID, TP_SEND_ONLY, 8), 0));
 	put(HFI_REG_CONTROL, 0);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(neighbour.received, 1);
 
 	put(HFI_REG_CONTROL, HFI_CONTROL_RESET);
@@ -310,7 +310,7 @@ static void no_such_buffer_disarmed(void)
 	disarm(HFI_PIO_BUFFERS);
 }
 
-static void hfi_convicts_a_driver(void)
+static void hfi_reports_a_drivers_mistakes(void)
 {
 	static const struct {
 		void (*commit)(void);
@@ -363,7 +363,7 @@ const struct test hfi_chip_tests[] = {
 	TEST(hfi_pcs_reset_revives_a_disabled_link, 1),
 	TEST(hfi_interrupts_go_where_they_are_sent, 1),
 	TEST(hfi_freeze_holds_packets_until_the_thaw, 1),
-	TEST(hfi_convicts_a_driver, 1),
+	TEST(hfi_reports_a_drivers_mistakes, 1),
 	TEST(hfi_cut_off_excuses_only_failed_dma, 1),
 	{},
 };

@@ -99,7 +99,7 @@ void enable_link(void)
 	put(PORT(HFI_PORT_REG_PCS), 0);
 	put(PORT(HFI_PORT_REG_LINK_A),
 	    HFI_LINK_A_ENABLE | FIELD_PREP(HFI_LINK_A_MAX_DWORDS, HFI_PIO_LARGE_SIZE / 4 - 1));
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 void open_context(unsigned int context)
@@ -161,7 +161,7 @@ void driver_start(void)
 	take(HFI_REG_ERR_STATUS);
 	take(PORT(HFI_PORT_REG_ERR_STATUS));
 	put(HFI_REG_ERR_MASK, UINT64_MAX);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static struct packet *routed(struct packet *packet, u16 slid)
@@ -234,7 +234,7 @@ bool pio_send(unsigned int buffer, struct packet *packet, u64 pbc_flags)
 
 	for (u32 i = 0; i < count; i++)
 		pio_store(buffer, i, dwords[i]);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	if (neighbour.received != before)
 		expect_arrival(packet);
 	free(packet);

@@ -7,7 +7,7 @@
 #include "models/hfi/layout.h"
 #include "machine.h"
 
-#define SETTLE (10 * NSEC_PER_MSEC)
+#define IDLE_NS (10 * NSEC_PER_MSEC)
 #define PORT(offset) (HFI_PORT_BASE(0) + (offset))
 #define OUR_LID 5
 #define FAR_LID 9

@@ -14,7 +14,7 @@ static void arrive(struct packet *packet)
 {
 	ib_seal(packet);
 	ib_port_send(&neighbour.node.ports[1], packet);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static struct packet *verbs(u32 len)
@@ -89,13 +89,13 @@ static void hfi_receive_interrupt_must_be_armed(void)
 	arrive(verbs(0));
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), 0);
 	put(HEAD(0), arm);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), HFI_INT_RECEIVE(0));
 	arrive(verbs(0));
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), 0);
 
 	put(HEAD(0), get(TAIL(0)) | arm);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), 0);
 	arrive(verbs(0));
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), HFI_INT_RECEIVE(0));
@@ -130,7 +130,7 @@ static void flood(unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
 		ib_port_send(&neighbour.node.ports[1], verbs(4096));
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static void hfi_full_kernel_context_holds_senders_back(void)
@@ -242,7 +242,7 @@ static void hfi_counts_what_it_cannot_deliver(void)
 		u32 byte;
 		u8 value;
 		enum hfi_port_counter counter;
-	} spoils[] = {
+	} corruptions[] = {
 		{ 0, 0x10, HFI_PCNT_RX_BAD_VL },       { 3, OUR_LID + 1, HFI_PCNT_RX_BAD_DLID },
 		{ 9, 0x01, HFI_PCNT_RX_MALFORMED },    { 11, 0x01, HFI_PCNT_RX_BAD_PKEY },
 		{ 15, 0x79, HFI_PCNT_RX_BAD_CONTEXT },
@@ -250,14 +250,14 @@ static void hfi_counts_what_it_cannot_deliver(void)
 	struct packet *packet;
 
 	driver_start();
-	for (size_t i = 0; i < ARRAY_SIZE(spoils); i++) {
+	for (size_t i = 0; i < ARRAY_SIZE(corruptions); i++) {
 		packet = eager(0);
-		packet->data[spoils[i].byte] = spoils[i].value;
+		packet->data[corruptions[i].byte] = corruptions[i].value;
 		arrive(packet);
-		EXPECT_EQ(get(PORT(HFI_PORT_REG_COUNTER(spoils[i].counter))), 1);
+		EXPECT_EQ(get(PORT(HFI_PORT_REG_COUNTER(corruptions[i].counter))), 1);
 		EXPECT(!consume(USER));
 	}
-	EXPECT_EQ(get(PORT(HFI_PORT_REG_COUNTER(HFI_PCNT_RX_PACKETS))), ARRAY_SIZE(spoils));
+	EXPECT_EQ(get(PORT(HFI_PORT_REG_COUNTER(HFI_PCNT_RX_PACKETS))), ARRAY_SIZE(corruptions));
 
 	packet = eager(4);
 	packet->data[24]++;
@@ -294,7 +294,7 @@ static void hfi_takes_any_packet(void)
 		if (ib_is_complete(packet))
 			ib_seal(packet);
 		ib_port_inject(neighbour.node.ports[1].peer, packet);
-		run_for(SETTLE);
+		run_for(IDLE_NS);
 		consume(one_in(2) ? USER : 0);
 	}
 	expect_violation(NULL);

@@ -48,7 +48,7 @@ static void hfi_pio_takes_stores_in_any_order(void)
 				pio_store(buffer, large ? HFI_TRIGGER_LARGE : HFI_TRIGGER_SMALL,
 					  htole32(HFI_TRIGGER_MAGIC));
 		}
-		run_for(SETTLE);
+		run_for(IDLE_NS);
 		EXPECT_EQ(neighbour.received, before + 1);
 		expect_arrival(packet);
 		EXPECT_EQ(avail_bits(buffer), use % 2 ? HFI_AVAIL_GENERATION(buffer) : 0);
@@ -69,7 +69,7 @@ static void expect_stuck_until_disarmed(void)
 	expect_violation(NULL);
 }
 
-/* The same mistake fails a process's buffer, and convicts a driver. */
+/* The same mistake fails a process's buffer, and is a violation in the kernel's. */
 static void hfi_pio_refuses_disorder(void)
 {
 	static const struct {
@@ -166,7 +166,7 @@ static void hfi_management_has_its_own_buffer(void)
 
 	driver_start();
 	ib_port_retrain(&neighbour.node.ports[1]);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	take(PORT_ERRORS);
 	ib_lrh(smp)->vl_version = IB_LRH_VL;
 	EXPECT(pio_send(HFI_PIO_VL15(0), smp, HFI_PBC_VL15));
@@ -181,7 +181,7 @@ static void hfi_management_has_its_own_buffer(void)
 	expect_violation("pio-buffer");
 }
 
-/* Nothing that a process stores to its pages convicts the driver, or upsets the model. */
+/* Nothing that a process stores to its pages is a violation, or crashes the model. */
 static void hfi_process_may_store_anything(void)
 {
 	driver_start();
@@ -221,7 +221,7 @@ static void describe(u64 address, u32 offset, u32 dwords, u64 flags)
 static void kick(void)
 {
 	put(PORT(HFI_PORT_REG_SDMA_TAIL), queued % RING_SIZE);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static void sdma_start(void)

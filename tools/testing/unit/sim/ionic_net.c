@@ -32,7 +32,7 @@ static void wire_output(struct bridge_port *port, const u8 *frame, u32 len)
 	wire.len = len;
 }
 
-static void settle(void)
+static void wait_idle(void)
 {
 	run_for(100 * NSEC_PER_MSEC);
 }
@@ -84,7 +84,7 @@ static void ring(enum ionic_qtype qtype, u32 index)
 {
 	host_doorbell(IONIC_DB_KERNEL_PAGE, NIC_HW_QTYPE(qtype),
 		      FIELD_PREP(IONIC_DB_QID, NIC_HW_QID) | index);
-	settle();
+	wait_idle();
 }
 
 static void post(enum ionic_qtype qtype, const void *desc, size_t size)
@@ -167,7 +167,7 @@ static const struct ionic_eth_rx_done *arrive(u8 *frame, u32 len, const u8 *to, 
 {
 	make_frame(frame, len, to, other_mac, vlan);
 	bridge_input(&wire.port, frame, len);
-	settle();
+	wait_idle();
 	return poll_queue(IONIC_QTYPE_RX);
 }
 
@@ -323,7 +323,7 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT(control_ok("delay test 150"));
 	post_nop();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
-	settle();
+	wait_idle();
 	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
 
 	post_receive(1, 2000);
@@ -386,7 +386,7 @@ static void use_withheld_vector(void)
 	BAD_QUEUE(vector, htole16(VECTOR));
 }
 
-static void ionic_objects_to_bad_commands(void)
+static void ionic_reports_bad_commands(void)
 {
 	const union ionic_cmd reset = HOST_CMD(RESET, header);
 	const union ionic_cmd lif_reset = HOST_CMD(LIF_RESET, header);
@@ -420,7 +420,7 @@ static void overrun(void)
 		post_receive(1, 2000);
 }
 
-static void ionic_objects_to_bad_accesses(void)
+static void ionic_reports_bad_accesses(void)
 {
 	const u64 zero = 0;
 
@@ -439,7 +439,7 @@ static void ionic_objects_to_bad_accesses(void)
 	/* A program can do neither harm nor wrong with its own page. */
 	start();
 	host_doorbell(1, NIC_HW_QTYPE(IONIC_QTYPE_ADMIN), FIELD_PREP(IONIC_DB_QID, NIC_HW_QID) | 1);
-	settle();
+	wait_idle();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
 	expect_violation(NULL);
 }
@@ -470,7 +470,7 @@ static void ionic_takes_any_ethernet_descriptor(void)
 		post(qtype, desc, sizeof(tx));
 		make_frame(frame, sizeof(frame), host_mac, other_mac, random_below(2));
 		bridge_input(&wire.port, frame, random_below(sizeof(frame)));
-		settle();
+		wait_idle();
 	}
 	DO(HOST_CMD(NOP, header));
 }
@@ -482,8 +482,8 @@ const struct test ionic_net_tests[] = {
 	TEST(ionic_vectors_latch_and_coalesce, 1),
 	TEST(ionic_announces_the_link, 1),
 	TEST(ionic_firmware_misbehaves_on_request, 1),
-	TEST(ionic_objects_to_bad_commands, 1),
-	TEST(ionic_objects_to_bad_accesses, 1),
+	TEST(ionic_reports_bad_commands, 1),
+	TEST(ionic_reports_bad_accesses, 1),
 	TEST(ionic_takes_any_ethernet_descriptor, 20),
 	{},
 };

@@ -312,7 +312,7 @@ static void ionic_windows_of_type_2(void)
 	/* It belongs to the QP that bound it, and not to a later one with that number. */
 	EXPECT(bob_binds(key, WINDOW_2, there_key, 0, 8));
 	EXPECT(!toy_destroy(IONIC_ADMIN_DESTROY_QP, bob.sq.number));
-	EXPECT(!TOY_ADMIN(CREATE_QP, bob.made_by));
+	EXPECT(!TOY_ADMIN(CREATE_QP, bob.create));
 	reconnect();
 	EXPECT(!reaches(bus(there), key, there));
 	alice_invalidates(key);
@@ -370,7 +370,7 @@ static u16 index_in(const struct ionic_cqe *cqe)
 	return le64toh(cqe->send.index_time);
 }
 
-static void ionic_counts_messages_and_names_local_requests(void)
+static void ionic_counts_messages_and_indexes_local_requests(void)
 {
 	u32 window;
 
@@ -580,7 +580,7 @@ static void copy_to_cmb(const struct toy_ring *queue, enum ionic_cmb_view view, 
 	for (u32 at = 0; at < size; at += sizeof(__be32))
 		mmio_write(IONIC_BAR_CMB, view * RDMA_CMB_SIZE + bus(queue->memory) + at,
 			   *(__be32 *)(queue->memory + at));
-	toy_settle();
+	toy_wait_idle();
 }
 
 static void ionic_express_slot_rings_only_for_itself(void)
@@ -690,7 +690,7 @@ static void ionic_takes_any_packet(void)
 		bridge_input(&wire, packet->data,
 			     one_in(8) ? random_below(packet->len) : packet->len);
 		free(packet);
-		toy_settle();
+		toy_wait_idle();
 	}
 	EXPECT(all_zero(outside, PAGE));
 	expect_violation(NULL);
@@ -704,7 +704,7 @@ const struct test ionic_rdma_tests[] = {
 	TEST(ionic_windows_of_type_1, 1),
 	TEST(ionic_windows_of_type_2, 1),
 	TEST(ionic_fast_registration, 1),
-	TEST(ionic_counts_messages_and_names_local_requests, 1),
+	TEST(ionic_counts_messages_and_indexes_local_requests, 1),
 	TEST(ionic_lengths_must_agree, 1),
 	TEST(ionic_cq_goes_by_its_doorbells, 1),
 	TEST(ionic_reports_established_and_drained, 1),

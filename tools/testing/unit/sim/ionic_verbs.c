@@ -28,7 +28,7 @@ static const struct {
 };
 static_assert(sizeof(template) == TOY_TEMPLATE_LEN);
 
-void toy_settle(void)
+void toy_wait_idle(void)
 {
 	run_for(100 * NSEC_PER_MSEC);
 }
@@ -108,7 +108,7 @@ void toy_doorbell(const struct toy_ring *ring, u32 which, u16 index)
 void toy_post(struct toy_ring *queue)
 {
 	toy_doorbell(queue, IONIC_DB_RING_INDEX, index_of(queue));
-	toy_settle();
+	toy_wait_idle();
 }
 
 static const void *next_entry(struct toy_ring *ring)
@@ -275,7 +275,7 @@ void toy_qp_plan(struct toy_qp *qp, u32 qpn, enum ionic_qp_type type, u32 page, 
 	cq = toy_cq_command(&qp->cq);
 	EXPECT(!TOY_ADMIN(CREATE_CQ, cq));
 
-	qp->made_by = (struct ionic_admin_create_qp){
+	qp->create = (struct ionic_admin_create_qp){
 		.pd = htole32(TOY_PD),
 		.flags = htobe32(flags),
 		.sq = queue_of(qp, &qp->sq),
@@ -289,7 +289,7 @@ void toy_qp_plan(struct toy_qp *qp, u32 qpn, enum ionic_qp_type type, u32 page, 
 void toy_qp_create(struct toy_qp *qp, u32 qpn, enum ionic_qp_type type, u32 page, u32 flags)
 {
 	toy_qp_plan(qp, qpn, type, page, flags);
-	EXPECT(!TOY_ADMIN(CREATE_QP, qp->made_by));
+	EXPECT(!TOY_ADMIN(CREATE_QP, qp->create));
 }
 
 /* An RC QP's address handle has the QP's number. */

@@ -38,7 +38,7 @@ struct toy_ring {
 /* Each has a CQ to itself, for both its queues. */
 struct toy_qp {
 	struct toy_ring sq, rq, cq;
-	struct ionic_admin_create_qp made_by;
+	struct ionic_admin_create_qp create;
 };
 
 extern struct toy {
@@ -55,7 +55,7 @@ static inline u64 bus(const void *memory)
 
 void toy_start(const char *model);
 void *toy_alloc(size_t size);
-void toy_settle(void);
+void toy_wait_idle(void);
 enum ionic_status toy_bootstrap(u8 opcode, const struct toy_ring *ring, u32 parent);
 struct toy_ring toy_ring(enum rdma_qtype qtype, u32 number, u32 page, u8 depth_shift,
 			 u8 stride_shift);
@@ -81,7 +81,7 @@ struct ionic_admin_create_mr toy_mr_command(void *memory, u64 len, u16 flags);
 struct ionic_admin_modify_qp toy_modify_command(const struct toy_qp *qp, enum ionic_qp_state to,
 						u32 mask, u32 peer);
 
-/* Creates the CQ, and fills in @qp->made_by. */
+/* Creates the CQ, and fills in @qp->create. */
 void toy_qp_plan(struct toy_qp *qp, u32 qpn, enum ionic_qp_type type, u32 page, u32 flags);
 void toy_qp_create(struct toy_qp *qp, u32 qpn, enum ionic_qp_type type, u32 page, u32 flags);
 enum ionic_admin_status toy_modify(const struct toy_qp *qp, enum ionic_qp_state to, u32 mask,

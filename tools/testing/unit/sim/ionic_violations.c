@@ -36,8 +36,8 @@ static void eq_of_wide_entries(void)
 static void no_such_doorbell_page(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.doorbell_page = htole16(IONIC_SIM_DOORBELL_PAGES);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.doorbell_page = htole16(IONIC_SIM_DOORBELL_PAGES);
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void window_with_pages(void)
@@ -76,7 +76,7 @@ static void destroy_by_another_tag(void)
 static void create_twice(void)
 {
 	create_qp();
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void connect_over_a_handle(void)
@@ -129,15 +129,15 @@ static void cq_on_the_other_pipes_eq(void)
 static void qp_on_the_other_pipes_cq(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.qpn = htole32(BIT(toy.identity.udma_shift));
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.qpn = htole32(BIT(toy.identity.udma_shift));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void privileged_program(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM,
 		    one_in(2) ? IONIC_QP_PRIVILEGED : IONIC_QP_REMOTE_DMA_KEY);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void register_pages(u64 second, u64 len, u8 shift)
@@ -202,16 +202,16 @@ static void template_of_another_kind(void)
 static void queue_beyond_controller_memory(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, IONIC_QP_SQ_CMB);
-	qp.made_by.sq.pages.address = htole64(RDMA_CMB_SIZE);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.sq.pages.address = htole64(RDMA_CMB_SIZE);
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void queues_share_controller_memory(void)
 {
 	toy_qp_create(&qp, 2, IONIC_QP_RC, PROGRAM, IONIC_QP_SQ_CMB);
 	toy_qp_plan(&other, 3, IONIC_QP_RC, PROGRAM, IONIC_QP_RQ_CMB);
-	other.made_by.rq.pages = qp.made_by.sq.pages;
-	EXPECT(TOY_ADMIN(CREATE_QP, other.made_by));
+	other.create.rq.pages = qp.create.sq.pages;
+	EXPECT(TOY_ADMIN(CREATE_QP, other.create));
 }
 
 static void write_beyond_the_views(void)
@@ -228,7 +228,7 @@ static void kernel_rings_for_a_program(void)
 
 static void ring_for_half_a_command(void)
 {
-	toy_admin_post(IONIC_ADMIN_CREATE_QP, &qp.made_by, sizeof(qp.made_by));
+	toy_admin_post(IONIC_ADMIN_CREATE_QP, &qp.create, sizeof(qp.create));
 	toy.admin.position--;
 	toy_post(&toy.admin);
 }
@@ -261,8 +261,8 @@ static void reset_with_a_region(void)
 static void ring_in_unmapped_memory(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.sq.pages.address = htole64(RAM_SIZE);
-	EXPECT(!TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.sq.pages.address = htole64(RAM_SIZE);
+	EXPECT(!TOY_ADMIN(CREATE_QP, qp.create));
 	toy_connect(&qp, &qp);
 	toy_wqe(&qp.sq, IONIC_V1_SEND, 0);
 	toy_post(&qp.sq);
@@ -414,7 +414,7 @@ static void ionic_survives_random_commands(void)
 		u16 len = sizeof(body.destroy);
 
 		if (opcode == IONIC_ADMIN_CREATE_QP) {
-			body.create_qp = qp.made_by;
+			body.create_qp = qp.create;
 			body.create_qp.qpn = htole32(random_below(8));
 			len = sizeof(body.create_qp);
 		} else if (opcode == IONIC_ADMIN_CREATE_MR) {

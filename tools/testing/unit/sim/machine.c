@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Stands in for the part of pci/ that needs libvfio-user. */
+/* Replaces the part of pci/ that needs libvfio-user. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/mman.h>

@@ -4,7 +4,7 @@
 #define LATENCY_NS 1000
 #define LONGEST_DELAY_NS (20 * NSEC_PER_MSEC)
 
-struct flight {
+struct in_flight {
 	struct timer timer;
 	struct end *to;
 	struct packet *packet;
@@ -78,20 +78,20 @@ static bool copy(struct tp_qp *qp, u32 key, u64 address, void *buf, u32 len, enu
 	return true;
 }
 
-static void land(struct timer *timer)
+static void deliver(struct timer *timer)
 {
-	struct flight *flight = container_of(timer, struct flight, timer);
+	struct in_flight *in_flight = container_of(timer, struct in_flight, timer);
 	struct tp_arrival arrival = {};
 
-	EXPECT(tp_parse(flight->packet->data, flight->packet->len, &arrival.header));
-	tp_receive(&flight->to->qp, &arrival);
-	free(flight->packet);
-	free(flight);
+	EXPECT(tp_parse(in_flight->packet->data, in_flight->packet->len, &arrival.header));
+	tp_receive(&in_flight->to->qp, &arrival);
+	free(in_flight->packet);
+	free(in_flight);
 }
 
-static void launch(struct end *to, const struct packet *packet)
+static void send_delayed(struct end *to, const struct packet *packet)
 {
-	struct flight *flight = xzalloc(sizeof(*flight));
+	struct in_flight *in_flight = xzalloc(sizeof(*in_flight));
 	u64 delay;
 
 	/* No two arrive at once, so the order is kept unless a packet is held back. */
@@ -100,8 +100,8 @@ static void launch(struct end *to, const struct packet *packet)
 	if (one_in(wire.delay))
 		delay += random_below(one_in(8) ? LONGEST_DELAY_NS : 4 * LATENCY_NS);
 
-	*flight = (struct flight){ { .expire = land }, to, packet_clone(packet) };
-	timer_start(&flight->timer, delay);
+	*in_flight = (struct in_flight){ { .expire = deliver }, to, packet_clone(packet) };
+	timer_start(&in_flight->timer, delay);
 }
 
 static void transmit(struct tp_qp *qp, struct packet *packet, const struct tp_send *wr)
@@ -110,9 +110,9 @@ static void transmit(struct tp_qp *qp, struct packet *packet, const struct tp_se
 
 	end->packets_sent++;
 	if (!end->cut && !one_in(wire.loss)) {
-		launch(end->peer, packet);
+		send_delayed(end->peer, packet);
 		if (one_in(wire.duplication))
-			launch(end->peer, packet);
+			send_delayed(end->peer, packet);
 	}
 	free(packet);
 }

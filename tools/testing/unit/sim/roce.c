@@ -135,7 +135,7 @@ static void roce_survives_a_router_and_padding(void)
 	u8 *ip = frame->data + samples[0].layout.ip;
 	struct roce_parsed parsed;
 
-	/* One hop less and congestion experienced, with the checksum mended. */
+	/* One hop less and congestion experienced, with the checksum updated. */
 	ip[8]--;
 	ip[1] |= 3;
 	ip[10] = 0x25;
@@ -164,28 +164,29 @@ static void roce_knows_an_answer_by_its_addresses(void)
 		memcpy(back.headers + source, path.headers + source + size, size);
 		memcpy(back.headers + source + size, path.headers + source, size);
 		EXPECT_EQ(roce_parse(frame, &parsed), ROCE_GOOD);
-		EXPECT(roce_comes_back(&parsed, &back));
+		EXPECT(roce_is_reply(&parsed, &back));
 		back.headers[source + random_below(2 * size)] ^= 1;
-		EXPECT(!roce_comes_back(&parsed, &back));
+		EXPECT(!roce_is_reply(&parsed, &back));
 		free(frame);
 	}
 }
 
-static unsigned int heard;
+static unsigned int received;
 
-static void hear(struct bridge_port *port, const u8 *frame, u32 len)
+static void count_frame(struct bridge_port *port, const u8 *frame, u32 len)
 {
-	heard++;
+	received++;
 }
 
 static void roce_loss_spares_qp1(void)
 {
-	static struct bridge_port ports[2] = { { .output = hear }, { .output = hear } };
+	static struct bridge_port ports[2] = { { .output = count_frame },
+					       { .output = count_frame } };
 	struct roce_path path = path_of(&samples[0]);
 
 	bridge_join("rdma", &ports[0]);
 	bridge_join("rdma", &ports[1]);
-	fault_set(WIRE_LOSS, 1);
+	wire_fault_set(WIRE_LOSS, 1);
 	for (u32 qpn = 2; qpn; qpn--) {
 		struct tp_header header = { .service = TP_UD,
 					    .operation = TP_SEND_ONLY,
@@ -194,14 +195,14 @@ static void roce_loss_spares_qp1(void)
 
 		roce_encapsulate(packet, &path);
 		bridge_input(&ports[0], packet->data, packet->len);
-		EXPECT_EQ(heard, qpn == 1);
+		EXPECT_EQ(received, qpn == 1);
 		free(packet);
 	}
 }
 
 static void resume(struct pause_sender *sender)
 {
-	heard++;
+	received++;
 }
 
 static void pause_lasts_while_a_port_catches_up(void)
@@ -216,10 +217,10 @@ static void pause_lasts_while_a_port_catches_up(void)
 	for (size_t backlog = 3; backlog--;) {
 		EXPECT(pause_holds(&sender));
 		run_for(PAUSE_LIMIT_NS - 1);
-		EXPECT_EQ(heard, 0);
+		EXPECT_EQ(received, 0);
 		pause_report(&slow, backlog);
 	}
-	EXPECT_EQ(heard, 1);
+	EXPECT_EQ(received, 1);
 
 	/* The port that never moved has no say until it has emptied. */
 	pause_report(&stuck, 2 * PAUSE_BACKLOG);
@@ -228,7 +229,7 @@ static void pause_lasts_while_a_port_catches_up(void)
 	pause_report(&stuck, PAUSE_BACKLOG);
 	EXPECT(pause_holds(&sender));
 	run_for(PAUSE_LIMIT_NS);
-	EXPECT_EQ(heard, 2);
+	EXPECT_EQ(received, 2);
 }
 
 const struct test roce_tests[] = {

@@ -144,7 +144,7 @@ static void cq_set_buffer(struct cq *cq, const struct arbel_cq_context *from)
 enum arbel_status cmd_sw2hw_cq(struct hca *hca, struct command *cmd)
 {
 	const struct arbel_cq_context *context = &cmd->in.cq;
-	struct object *eq = object_named(hca, OBJECT_EQ, be32toh(context->eqn), cmd);
+	struct object *eq = object_lookup(hca, OBJECT_EQ, be32toh(context->eqn), cmd);
 	u32 uar = be32_get(context->size_uar, ARBEL_RING_UAR);
 	struct cq *cq;
 
@@ -177,7 +177,7 @@ enum arbel_status cmd_sw2hw_cq(struct hca *hca, struct command *cmd)
 /* The producer's counter runs on, and simply takes the new mask. */
 enum arbel_status cmd_resize_cq(struct hca *hca, struct command *cmd)
 {
-	struct cq *cq = object_named(hca, OBJECT_CQ, cmd->in_modifier, cmd);
+	struct cq *cq = object_lookup(hca, OBJECT_CQ, cmd->in_modifier, cmd);
 	u32 log_size = be32_get(cmd->in.cq.size_uar, ARBEL_RING_LOG_SIZE);
 
 	if (!cq)
@@ -198,7 +198,7 @@ enum arbel_status cmd_resize_cq(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_query_cq(struct hca *hca, struct command *cmd)
 {
-	struct cq *cq = object_named(hca, OBJECT_CQ, cmd->in_modifier, cmd);
+	struct cq *cq = object_lookup(hca, OBJECT_CQ, cmd->in_modifier, cmd);
 	struct arbel_cq_context *context = &cmd->out.cq;
 
 	if (!cq)

@@ -56,7 +56,8 @@ static void eq_write(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 
 	if (!ring_access(hca, &eq->ring, &old, false) || !ring_access(hca, &eq->ring, eqe, true)) {
 		be32_set(&eq->context.flags, ARBEL_RING_STATUS, ARBEL_RING_WRITE_FAILED);
-		dma_violation(&hca->device, "eq-access", "EQ %u cannot be written", eq->object.number);
+		dma_violation(&hca->device, "eq-access", "EQ %u cannot be written",
+			      eq->object.number);
 		return;
 	}
 	if (!(old.owner & ARBEL_OWNER_HARDWARE))
@@ -89,7 +90,7 @@ static void eq_write_wild(struct hca *hca, struct eq *eq, struct arbel_eqe eqe)
 static void eq_push(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 {
 	struct arbel_eqe overrun = { .type = ARBEL_EVENT_EQ_OVERRUN };
-	struct eq *witness;
+	struct eq *overrun_eq;
 
 	eq_write_wild(hca, eq, *eqe);
 	if (!eq_is_full(eq)) {
@@ -107,9 +108,9 @@ static void eq_push(struct hca *hca, struct eq *eq, struct arbel_eqe *eqe)
 	be32_set(&eq->context.flags, ARBEL_RING_STATUS, ARBEL_RING_OVERRUN);
 
 	overrun.queue.number = htobe32(eq->object.number);
-	witness = eq_for(hca, ARBEL_EVENT_EQ_OVERRUN);
-	if (witness && !eq_is_full(witness))
-		eq_write(hca, witness, &overrun);
+	overrun_eq = eq_for(hca, ARBEL_EVENT_EQ_OVERRUN);
+	if (overrun_eq && !eq_is_full(overrun_eq))
+		eq_write(hca, overrun_eq, &overrun);
 }
 
 /* Returns whether MAP_EQ has given the event's type a queue. */
@@ -196,7 +197,7 @@ enum arbel_status cmd_sw2hw_eq(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_query_eq(struct hca *hca, struct command *cmd)
 {
-	struct eq *eq = object_named(hca, OBJECT_EQ, cmd->in_modifier, cmd);
+	struct eq *eq = object_lookup(hca, OBJECT_EQ, cmd->in_modifier, cmd);
 	struct arbel_eq_context *context = &cmd->out.eq;
 
 	if (!eq)
@@ -232,7 +233,7 @@ enum arbel_status cmd_map_eq(struct hca *hca, struct command *cmd)
 	bool unmap = cmd->in_modifier & ARBEL_INMOD_MAP_EQ_UNMAP;
 	u32 eqn = cmd->in_modifier & ~ARBEL_INMOD_MAP_EQ_UNMAP;
 
-	if (!object_named(hca, OBJECT_EQ, eqn, cmd))
+	if (!object_lookup(hca, OBJECT_EQ, eqn, cmd))
 		return ARBEL_STATUS_BAD_RESOURCE_STATE;
 
 	for (int type = 0; type < NUM_EVENT_TYPES; type++) {

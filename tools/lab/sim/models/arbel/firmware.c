@@ -39,7 +39,7 @@ static u8 log_reserved(enum object_kind kind)
 	return __builtin_ctz(object_limits[kind].reserved);
 }
 
-static u8 log_offered(const struct hca *hca, enum object_kind kind)
+static u8 log_supported(const struct hca *hca, enum object_kind kind)
 {
 	u32 count = BIT(object_limits[kind].log_max);
 
@@ -60,13 +60,13 @@ enum arbel_status cmd_query_dev_lim(struct hca *hca, struct command *cmd)
 		.log_max_srq_wqes = LOG_MAX_WQES,
 		.log_max_qp_wqes = LOG_MAX_WQES,
 		.log_reserved_qps = log_reserved(OBJECT_QP),
-		.log_max_qps = log_offered(hca, OBJECT_QP),
+		.log_max_qps = log_supported(hca, OBJECT_QP),
 		.log_reserved_srqs = FIELD_PREP(ARBEL_LIM_HI4, log_reserved(OBJECT_SRQ)),
-		.log_max_srqs = log_offered(hca, OBJECT_SRQ),
+		.log_max_srqs = log_supported(hca, OBJECT_SRQ),
 		.log_max_cqes = LOG_MAX_CQES,
 		.log_reserved_cqs = log_reserved(OBJECT_CQ),
-		.log_max_cqs = log_offered(hca, OBJECT_CQ),
-		.log_max_mpts = log_offered(hca, OBJECT_MPT),
+		.log_max_cqs = log_supported(hca, OBJECT_CQ),
+		.log_max_mpts = log_supported(hca, OBJECT_MPT),
 		.log_max_eqs = LOG_MAX_EQS,
 		.log_reserved_mtts = FIELD_PREP(ARBEL_LIM_HI4, LOG_RESERVED_MTTS),
 		.log_max_mr_size = 64,

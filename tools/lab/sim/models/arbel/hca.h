@@ -121,7 +121,7 @@ struct object_limits {
 
 extern const struct object_limits object_limits[NUM_OBJECT_KINDS];
 
-/* The first member of everything that software hands over by number. */
+/* The first member of everything that software creates by number. */
 struct object {
 	enum object_kind kind;
 	u32 number; /* its low bits index the table, and the rest change with each reuse */
@@ -258,7 +258,7 @@ void icm_release(struct hca *hca, struct icm_holds *holds);
 /* object.c */
 void *object_at(struct hca *hca, enum object_kind kind, u32 index);
 void *object_find(struct hca *hca, enum object_kind kind, u32 number);
-void *object_named(struct hca *hca, enum object_kind kind, u32 number, const struct command *cmd);
+void *object_lookup(struct hca *hca, enum object_kind kind, u32 number, const struct command *cmd);
 void *object_create(struct hca *hca, enum object_kind kind, u32 number, size_t size,
 		    const void *context);
 bool object_idle(struct hca *hca, const struct object *object);

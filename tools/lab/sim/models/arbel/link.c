@@ -129,8 +129,8 @@ static void receive_special(struct hca *hca, struct ib_port *port, struct ib_par
 		port->counters[IB_VL15_DROPS]++;
 }
 
-static bool came_by(struct qp *qp, const struct arbel_path *path, const struct ib_port *port,
-		    const struct ib_parsed *packet)
+static bool arrived_on_path(struct qp *qp, const struct arbel_path *path,
+			    const struct ib_port *port, const struct ib_parsed *packet)
 {
 	return path_port(qp->hca, path->port_pkey) == port &&
 	       (qp->tp.service == TP_UD || packet->lrh->slid == path->dlid);
@@ -149,7 +149,7 @@ static void receive_ordinary(struct hca *hca, struct ib_port *port, const struct
 	migrating = qp->tp.service != TP_UD && qp->tp.attr.migration == TP_ARMED &&
 		    packet->header.migrated;
 	path = migrating ? &qp->context.alt_path : &qp->context.path;
-	if (!came_by(qp, path, port, packet)) {
+	if (!arrived_on_path(qp, path, port, packet)) {
 		if (migrating)
 			event_for_queue(hca, ARBEL_EVENT_MIGRATION_FAILED, qpn);
 	} else if (!ib_pkeys_match(path_pkey(port, path), packet->header.pkey)) {

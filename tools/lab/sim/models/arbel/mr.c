@@ -143,7 +143,7 @@ bool mr_copy(struct hca *hca, u32 pd, u32 key, u64 address, void *buf, u32 len,
 }
 
 /* Returns what is wrong with an entry, or NULL. */
-static const char *mpt_fault(const struct hca *hca, const struct arbel_mpt *mpt, u32 index)
+static const char *mpt_error(const struct hca *hca, const struct arbel_mpt *mpt, u32 index)
 {
 	bool fast =
 		hca->profile->fast_keys && be32toh(hca->setup.key_flags) & ARBEL_INIT_HCA_FAST_KEYS;
@@ -168,13 +168,13 @@ static const char *mpt_fault(const struct hca *hca, const struct arbel_mpt *mpt,
 enum arbel_status cmd_sw2hw_mpt(struct hca *hca, struct command *cmd)
 {
 	struct arbel_mpt mpt = cmd->in.mpt;
-	const char *fault = mpt_fault(hca, &mpt, cmd->in_modifier);
+	const char *error = mpt_error(hca, &mpt, cmd->in_modifier);
 	u64 last = be64toh(mpt.start) + be64toh(mpt.length) - 1;
 	struct mr *mr;
 
-	if (fault)
+	if (error)
 		return refuse(hca, ARBEL_STATUS_BAD_PARAMETER, "parameter", "SW2HW_MPT of %#x: %s",
-			      cmd->in_modifier, fault);
+			      cmd->in_modifier, error);
 
 	/* Programs choose a region's addresses. */
 	if (mpt.length && last < be64toh(mpt.start))
@@ -197,7 +197,7 @@ enum arbel_status cmd_sw2hw_mpt(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_query_mpt(struct hca *hca, struct command *cmd)
 {
-	struct mr *mr = object_named(hca, OBJECT_MPT, cmd->in_modifier, cmd);
+	struct mr *mr = object_lookup(hca, OBJECT_MPT, cmd->in_modifier, cmd);
 
 	if (!mr)
 		return ARBEL_STATUS_BAD_RESOURCE_STATE;
@@ -208,7 +208,7 @@ enum arbel_status cmd_query_mpt(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_hw2sw_mpt(struct hca *hca, struct command *cmd)
 {
-	struct mr *mr = object_named(hca, OBJECT_MPT, cmd->in_modifier, cmd);
+	struct mr *mr = object_lookup(hca, OBJECT_MPT, cmd->in_modifier, cmd);
 
 	if (!mr)
 		return ARBEL_STATUS_BAD_RESOURCE_STATE;

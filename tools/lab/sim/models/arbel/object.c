@@ -32,7 +32,7 @@ void *object_find(struct hca *hca, enum object_kind kind, u32 number)
 }
 
 /* The same for a number in a command, where only a driver can have got it wrong. */
-void *object_named(struct hca *hca, enum object_kind kind, u32 number, const struct command *cmd)
+void *object_lookup(struct hca *hca, enum object_kind kind, u32 number, const struct command *cmd)
 {
 	struct object *object = object_find(hca, kind, number);
 
@@ -78,11 +78,11 @@ void *object_create(struct hca *hca, enum object_kind kind, u32 number, size_t s
 	return NULL;
 }
 
-/* Whether software may take the object back. */
+/* Whether software may destroy the object. */
 bool object_idle(struct hca *hca, const struct object *object)
 {
 	if (object->users)
-		violation(&hca->device, "object-in-use", "%s %#x is taken back with %u users",
+		violation(&hca->device, "object-in-use", "%s %#x is destroyed with %u users",
 			  object_limits[object->kind].name, object->number, object->users);
 	return !object->users;
 }

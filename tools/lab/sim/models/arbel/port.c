@@ -24,7 +24,7 @@ const struct ib_port_limits port_limits = {
 			PORT_CAP_SYSTEM_GUID | PORT_CAP_CHANGE_NOTICE | PORT_CAP_REREGISTER,
 };
 
-static struct ib_port *port_named(struct hca *hca, const struct command *cmd, u32 number)
+static struct ib_port *lookup_port(struct hca *hca, const struct command *cmd, u32 number)
 {
 	if (!number || number > hca->node.num_ports)
 		return refuse(hca, NULL, "no-such-port", "%s on port %u", cmd->name, number);
@@ -38,7 +38,7 @@ static bool from_one_to(u32 value, u32 limit)
 
 enum arbel_status cmd_init_ib(struct hca *hca, struct command *cmd)
 {
-	struct ib_port *port = port_named(hca, cmd, cmd->in_modifier);
+	struct ib_port *port = lookup_port(hca, cmd, cmd->in_modifier);
 	const struct arbel_init_ib *init = &cmd->in.init_ib;
 	struct ib_port_limits limits = port_limits;
 	u32 flags = be32toh(init->flags);
@@ -74,7 +74,7 @@ enum arbel_status cmd_init_ib(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_close_ib(struct hca *hca, struct command *cmd)
 {
-	struct ib_port *port = port_named(hca, cmd, cmd->in_modifier);
+	struct ib_port *port = lookup_port(hca, cmd, cmd->in_modifier);
 
 	if (!port)
 		return ARBEL_STATUS_BAD_PARAMETER;
@@ -84,7 +84,7 @@ enum arbel_status cmd_close_ib(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_set_ib(struct hca *hca, struct command *cmd)
 {
-	struct ib_port *port = port_named(hca, cmd, cmd->in_modifier);
+	struct ib_port *port = lookup_port(hca, cmd, cmd->in_modifier);
 	const struct arbel_set_ib *set = &cmd->in.set_ib;
 
 	if (!port)
@@ -102,7 +102,7 @@ enum arbel_status cmd_set_ib(struct hca *hca, struct command *cmd)
 enum arbel_status cmd_mad_ifc(struct hca *hca, struct command *cmd)
 {
 	struct mad_origin origin = {
-		.port = port_named(hca, cmd, FIELD_GET(ARBEL_INMOD_MAD_PORT, cmd->in_modifier)),
+		.port = lookup_port(hca, cmd, FIELD_GET(ARBEL_INMOD_MAD_PORT, cmd->in_modifier)),
 		.slid = FIELD_GET(ARBEL_INMOD_MAD_SLID, cmd->in_modifier),
 		.trusted = cmd->op_modifier & ARBEL_OPMOD_MAD_IGNORE_MKEY,
 	};

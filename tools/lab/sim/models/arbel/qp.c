@@ -250,10 +250,11 @@ static bool qp_attach(struct qp *qp, const struct command *cmd)
 	struct hca *hca = qp->hca;
 	u64 index = qp->object.number & (hca->tables[OBJECT_QP].size - 1);
 
-	qp->sq.cq = object_named(hca, OBJECT_CQ, be32_get(context->send_cqn, ARBEL_NUMBER), cmd);
-	qp->rq.cq = object_named(hca, OBJECT_CQ, be32_get(context->recv_cqn, ARBEL_NUMBER), cmd);
+	qp->sq.cq = object_lookup(hca, OBJECT_CQ, be32_get(context->send_cqn, ARBEL_NUMBER), cmd);
+	qp->rq.cq = object_lookup(hca, OBJECT_CQ, be32_get(context->recv_cqn, ARBEL_NUMBER), cmd);
 	if (shared)
-		qp->srq = object_named(hca, OBJECT_SRQ, be32_get(context->srqn, ARBEL_NUMBER), cmd);
+		qp->srq =
+			object_lookup(hca, OBJECT_SRQ, be32_get(context->srqn, ARBEL_NUMBER), cmd);
 	count_uses(qp, 1);
 	if (!qp->sq.cq || !qp->rq.cq || (shared && !qp->srq))
 		return false;

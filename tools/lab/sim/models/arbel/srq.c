@@ -107,7 +107,7 @@ enum arbel_status cmd_sw2hw_srq(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_arm_srq(struct hca *hca, struct command *cmd)
 {
-	struct srq *srq = object_named(hca, OBJECT_SRQ, cmd->in_modifier, cmd);
+	struct srq *srq = object_lookup(hca, OBJECT_SRQ, cmd->in_modifier, cmd);
 
 	if (!srq)
 		return ARBEL_STATUS_BAD_RESOURCE_STATE;
@@ -119,7 +119,7 @@ enum arbel_status cmd_arm_srq(struct hca *hca, struct command *cmd)
 
 enum arbel_status cmd_query_srq(struct hca *hca, struct command *cmd)
 {
-	struct srq *srq = object_named(hca, OBJECT_SRQ, cmd->in_modifier, cmd);
+	struct srq *srq = object_lookup(hca, OBJECT_SRQ, cmd->in_modifier, cmd);
 	struct arbel_srq_context *context = &cmd->out.srq;
 	u16 available;
 

@@ -24,7 +24,7 @@ struct engine *cdma_reach(const struct engine *from, u32 eid)
 			break;
 	if (!to || from->unplugged || to->unplugged || !engine_running(to))
 		return NULL;
-	return fault_strikes(WIRE_LOSS) || fault_strikes(WIRE_CORRUPTION) ? NULL : to;
+	return wire_fault_occurs(WIRE_LOSS) || wire_fault_occurs(WIRE_CORRUPTION) ? NULL : to;
 }
 
 /* Writes a CQE or an EQE. Its first word has the owner bit, and so goes last and in one piece. */
@@ -83,7 +83,8 @@ static bool holds_addresses(struct pci_function *pci)
 {
 	struct engine *engine = pci_to_engine(pci);
 
-	return engine->commands.depth || engine->aeq.exists || engine_count_objects(&engine->device);
+	return engine->commands.depth || engine->aeq.exists ||
+	       engine_count_objects(&engine->device);
 }
 
 static bool register_value(const struct engine *engine, u64 offset, u32 *value)

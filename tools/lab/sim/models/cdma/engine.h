@@ -209,8 +209,7 @@ static inline u64 ring_address(__le32 low, __le32 high)
 /* Whether it may touch memory. */
 static inline bool engine_running(const struct engine *engine)
 {
-	return engine->status == CDMA_STATUS_READY &&
-	       pci_is_master(&engine->pci);
+	return engine->status == CDMA_STATUS_READY && pci_is_master(&engine->pci);
 }
 
 #define bad_parameter(engine, ...) refuse(engine, CDMA_RESULT_INVALID, "parameter", __VA_ARGS__)
@@ -257,7 +256,7 @@ void cdma_queue_error(struct engine *engine, enum cdma_queue_error kind, u32 num
 /* region.c */
 
 /* Who asks for memory. @domain counts for local rights, and @token for remote ones. */
-struct claim {
+struct access_request {
 	u32 right;
 	u32 tid;
 	u32 token;
@@ -269,7 +268,7 @@ struct claim {
 mailbox_handler cdma_create_region, cdma_extend_region, cdma_destroy_region;
 void cdma_regions_init(struct engine *engine);
 void cdma_regions_reset(struct engine *engine);
-struct mapped_region *cdma_find_region(struct engine *engine, const struct claim *claim);
+struct mapped_region *cdma_find_region(struct engine *engine, const struct access_request *access);
 struct mapped_region *cdma_find_ring(struct engine *engine, u32 tid, u64 address, u64 length);
 u64 cdma_translate(const struct mapped_region *region, u64 address);
 bool cdma_region_copy(struct engine *engine, const struct mapped_region *region, u64 address,

@@ -28,7 +28,7 @@ static enum cdma_result load_pages(struct engine *engine, struct mapped_region *
 }
 
 /* Returns what is wrong with the region, or NULL. */
-static const char *objection(const struct mapped_region *region)
+static const char *region_error(const struct mapped_region *region)
 {
 	u64 last = region->address + region->length - 1;
 
@@ -61,7 +61,7 @@ enum cdma_result cdma_create_region(struct engine *engine, u32 number, union mai
 		.page_shift = le32toh(context->page_shift),
 		.page_count = le64toh(context->page_count),
 	};
-	const char *reason = objection(&draft);
+	const char *reason = region_error(&draft);
 	struct mapped_region *region;
 	struct region_list *list;
 
@@ -126,39 +126,42 @@ void cdma_regions_reset(struct engine *engine)
 			region_free(engine, number);
 }
 
-static bool admits(const struct mapped_region *region, const struct claim *claim)
+static bool allows(const struct mapped_region *region, const struct access_request *access)
 {
-	if (region->pages_loaded < region->page_count || !(region->rights & claim->right) ||
-	    claim->address < region->address ||
-	    !range_fits(claim->address - region->address, claim->length, region->length))
+	if (region->pages_loaded < region->page_count || !(region->rights & access->right) ||
+	    access->address < region->address ||
+	    !range_fits(access->address - region->address, access->length, region->length))
 		return false;
-	if (claim->right & LOCAL_RIGHTS)
-		return region->domain == claim->domain &&
-		       (!(region->rights & CDMA_REGION_KEYED) || region->token == claim->tid);
-	return claim->right == CDMA_REGION_RING || region->token == claim->token;
+	if (access->right & LOCAL_RIGHTS)
+		return region->domain == access->domain &&
+		       (!(region->rights & CDMA_REGION_KEYED) || region->token == access->tid);
+	return access->right == CDMA_REGION_RING || region->token == access->token;
 }
 
-struct mapped_region *cdma_find_region(struct engine *engine, const struct claim *claim)
+struct mapped_region *cdma_find_region(struct engine *engine, const struct access_request *access)
 {
-	struct region_list *list = sparse_peek(&engine->regions_by_tid, claim->tid & CDMA_TID);
+	struct region_list *list = sparse_peek(&engine->regions_by_tid, access->tid & CDMA_TID);
 	struct mapped_region *region;
 
 	if (!list)
 		return NULL;
 	LIST_FOREACH(region, list, link)
-		if (admits(region, claim))
+		if (allows(region, access))
 			return region;
 	return NULL;
 }
 
 struct mapped_region *cdma_find_ring(struct engine *engine, u32 tid, u64 address, u64 length)
 {
-	struct claim claim = { CDMA_REGION_RING, tid, .address = address, .length = length };
+	struct access_request access = { CDMA_REGION_RING, tid, .address = address,
+					 .length = length };
+	struct mapped_region *region = cdma_find_region(engine, &access);
 
-	return cdma_find_region(engine, &claim) ?:
-						  refuse(engine, NULL, "ring-unmapped",
-							 "no ring region of TID %#x has %" PRIu64 " bytes at %#" PRIx64, tid,
-							 length, address);
+	if (!region)
+		violation(&engine->device, "ring-unmapped",
+			  "no ring region of TID %#x has %" PRIu64 " bytes at %#" PRIx64, tid,
+			  length, address);
+	return region;
 }
 
 /* The region must hold @address. */

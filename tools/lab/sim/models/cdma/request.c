@@ -85,7 +85,7 @@ static enum cdma_status check_local(const struct jfs *jfs, struct plan *plan)
 		return CDMA_LOCAL_ACCESS;
 
 	for (u32 i = 0; i < plan->sge_count; i++) {
-		struct claim claim = {
+		struct access_request access = {
 			.right = is_write(plan) ? CDMA_REGION_LOCAL_READ : CDMA_REGION_LOCAL_WRITE,
 			.tid = le32toh(plan->sges[i].tid),
 			.domain = le32toh(jfs->context.domain),
@@ -93,8 +93,8 @@ static enum cdma_status check_local(const struct jfs *jfs, struct plan *plan)
 			.length = le32toh(plan->sges[i].length),
 		};
 
-		plan->sge_regions[i] = cdma_find_region(plan->local, &claim);
-		if (claim.length && !plan->sge_regions[i])
+		plan->sge_regions[i] = cdma_find_region(plan->local, &access);
+		if (access.length && !plan->sge_regions[i])
 			return CDMA_LOCAL_ACCESS;
 	}
 	return CDMA_SUCCESS;
@@ -112,14 +112,14 @@ static enum cdma_status check_remote(struct plan *plan)
 	const struct cdma_sqe *sqe = plan->sqe;
 	bool notifies = plan->opcode == CDMA_OP_WRITE_NOTIFY;
 	bool has_token = field_of(sqe->header.control, CDMA_SQE_TOKEN_VALID);
-	struct claim payload = {
+	struct access_request payload = {
 		.right = remote_right(plan),
 		.tid = le32toh(sqe->header.remote_tid),
 		.token = has_token ? le32toh(sqe->header.token) : 0,
 		.address = plan->address,
 		.length = plan->length,
 	};
-	struct claim word = {
+	struct access_request word = {
 		.right = CDMA_REGION_REMOTE_WRITE,
 		.tid = le32toh(sqe->notify.tid),
 		.token = le32toh(sqe->notify.token),
@@ -204,7 +204,9 @@ static enum cdma_status run_atomic(const struct plan *plan)
 	} else if (!memcmp(old, operands + width, width)) {
 		status = store_whole(plan, plan->target, plan->address, operands, width);
 	}
-	return status ?: copy_local(plan, 0, old, width);
+	if (status)
+		return status;
+	return copy_local(plan, 0, old, width);
 }
 
 static enum cdma_status move(const struct plan *plan, struct job *job)
@@ -217,11 +219,17 @@ static enum cdma_status move(const struct plan *plan, struct job *job)
 	job->moved += len;
 	if (is_atomic(plan))
 		return run_atomic(plan);
-	if (!is_write(plan))
-		return copy_remote(plan, offset, buf, len, false) ?:
-			       copy_local(plan, offset, buf, len);
+	if (!is_write(plan)) {
+		status = copy_remote(plan, offset, buf, len, false);
+		if (status)
+			return status;
+		return copy_local(plan, offset, buf, len);
+	}
 
-	status = copy_local(plan, offset, buf, len) ?: copy_remote(plan, offset, buf, len, true);
+	status = copy_local(plan, offset, buf, len);
+	if (status)
+		return status;
+	status = copy_remote(plan, offset, buf, len, true);
 	if (status || !plan->notify || job->moved < plan->length)
 		return status;
 	return store_whole(plan, plan->notify, le64toh(notify->address), &notify->value,
@@ -235,7 +243,7 @@ static bool end(struct job *job, u16 status)
 	return true;
 }
 
-static bool out_of_patience(struct jfs *jfs)
+static bool ack_timed_out(struct jfs *jfs)
 {
 	u64 timeout_ms = CDMA_TIMEOUT_MS(field_of(jfs->context.setup, CDMA_JFS_TIMEOUT));
 
@@ -248,9 +256,11 @@ bool cdma_request_step(struct jfs *jfs)
 {
 	struct job *job = &jfs->job;
 	struct plan plan = { .local = jfs->engine, .sqe = &job->sqe };
-	u16 status = jfs->engine->forced_status ?: parse(&plan);
+	u16 status = jfs->engine->forced_status;
 
 	jfs->engine->forced_status = 0;
+	if (!status)
+		status = parse(&plan);
 	if (status || plan.opcode == CDMA_OP_NOP)
 		return end(job, status);
 	status = check_local(jfs, &plan);
@@ -259,10 +269,12 @@ bool cdma_request_step(struct jfs *jfs)
 
 	plan.remote = cdma_reach(jfs->engine, le32toh(jfs->context.remote_eid));
 	if (!plan.remote)
-		return out_of_patience(jfs) && end(job, CDMA_ACK_TIMEOUT);
+		return ack_timed_out(jfs) && end(job, CDMA_ACK_TIMEOUT);
 	job->deadline = 0;
 
-	status = check_remote(&plan) ?: move(&plan, job);
+	status = check_remote(&plan);
+	if (!status)
+		status = move(&plan, job);
 	if (status || job->moved == plan.length)
 		end(job, status);
 	return true;

@@ -61,8 +61,8 @@ struct port {
 	STAILQ_HEAD(, packet) backlog;
 	size_t backlog_len;
 	struct pause_port pause;
-	struct timer patience;
-	bool impatient; /* they are dropped until software makes room */
+	struct timer backlog_timer;
+	bool backlog_timed_out; /* they are dropped until software makes room */
 };
 
 struct context {
@@ -126,7 +126,7 @@ struct chip {
 
 	struct context contexts[HFI_MAX_CONTEXTS];
 	struct work receive_interrupts;
-	struct timer interrupts_withheld;
+	struct timer interrupt_delay;
 
 	struct port ports[HFI_MAX_PORTS];
 };

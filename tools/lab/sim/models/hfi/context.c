@@ -105,7 +105,7 @@ static void signal_receives(struct work *work)
 	struct chip *chip = container_of(work, struct chip, receive_interrupts);
 	u64 sources = 0;
 
-	if (timer_running(&chip->interrupts_withheld))
+	if (timer_running(&chip->interrupt_delay))
 		return;
 
 	for (int number = 0; number < HFI_MAX_CONTEXTS; number++) {
@@ -120,9 +120,9 @@ static void signal_receives(struct work *work)
 	irq_raise(chip, sources);
 }
 
-static void withholding_over(struct timer *timer)
+static void interrupt_delay_expired(struct timer *timer)
 {
-	work_queue(&container_of(timer, struct chip, interrupts_withheld)->receive_interrupts);
+	work_queue(&container_of(timer, struct chip, interrupt_delay)->receive_interrupts);
 }
 
 static struct context *context_at(struct chip *chip, u64 offset)
@@ -194,11 +194,11 @@ void context_write(struct chip *chip, u64 offset, u64 value, size_t len)
 void contexts_reset(struct chip *chip)
 {
 	memset(chip->contexts, 0, sizeof(chip->contexts));
-	timer_stop(&chip->interrupts_withheld);
+	timer_stop(&chip->interrupt_delay);
 }
 
 void contexts_init(struct chip *chip)
 {
 	chip->receive_interrupts.run = signal_receives;
-	chip->interrupts_withheld.expire = withholding_over;
+	chip->interrupt_delay.expire = interrupt_delay_expired;
 }

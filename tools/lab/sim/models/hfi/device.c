@@ -182,7 +182,7 @@ static void hfi_fail(struct device *device)
 
 static void delay_interrupts(struct device *device, const unsigned int *numbers)
 {
-	timer_start(&to_chip(device)->interrupts_withheld, numbers[0] * NSEC_PER_MSEC);
+	timer_start(&to_chip(device)->interrupt_delay, numbers[0] * NSEC_PER_MSEC);
 }
 
 static void inject_stall(struct device *device, const unsigned int *numbers)

@@ -5,7 +5,7 @@
 #define SMALLEST_BUFFER 1024
 
 /* Silicon would not wait at all; see wait_for_room(). */
-#define PATIENCE_NS NSEC_PER_SEC
+#define BACKLOG_TIMEOUT_NS NSEC_PER_SEC
 
 struct arrival {
 	struct port *port;
@@ -248,13 +248,13 @@ static void deliver(struct arrival *in)
 static bool wait_for_room(const struct arrival *in)
 {
 	return (headers_full(in->context) || (in->payload_len && eagers_full(in->context))) &&
-	       !in->port->impatient && !timer_running(&in->port->chip->interrupts_withheld);
+	       !in->port->backlog_timed_out && !timer_running(&in->port->chip->interrupt_delay);
 }
 
 static void hold(struct port *port, struct packet *packet)
 {
 	if (STAILQ_EMPTY(&port->backlog))
-		timer_start(&port->patience, PATIENCE_NS);
+		timer_start(&port->backlog_timer, BACKLOG_TIMEOUT_NS);
 	STAILQ_INSERT_TAIL(&port->backlog, packet, entry);
 	port->backlog_len += packet->len;
 	pause_report(&port->pause, port->backlog_len);
@@ -268,9 +268,9 @@ static void remove_first(struct port *port)
 	port->backlog_len -= packet->len;
 	pause_report(&port->pause, port->backlog_len);
 	if (port->backlog_len)
-		timer_start(&port->patience, PATIENCE_NS);
+		timer_start(&port->backlog_timer, BACKLOG_TIMEOUT_NS);
 	else
-		timer_stop(&port->patience);
+		timer_stop(&port->backlog_timer);
 	free(packet);
 }
 
@@ -288,23 +288,23 @@ static void drain(struct port *port)
 	}
 }
 
-static void patience_over(struct timer *timer)
+static void backlog_timer_expired(struct timer *timer)
 {
-	struct port *port = container_of(timer, struct port, patience);
+	struct port *port = container_of(timer, struct port, backlog_timer);
 
-	port->impatient = true;
+	port->backlog_timed_out = true;
 	drain(port);
 }
 
 void receive_resume(struct port *port)
 {
-	port->impatient = false;
+	port->backlog_timed_out = false;
 	drain(port);
 }
 
 void receive_flush(struct port *port)
 {
-	port->impatient = false;
+	port->backlog_timed_out = false;
 	while (!STAILQ_EMPTY(&port->backlog))
 		remove_first(port);
 }
@@ -327,5 +327,5 @@ void receive_packet(struct port *port, struct packet *packet)
 void receive_init(struct port *port)
 {
 	STAILQ_INIT(&port->backlog);
-	port->patience.expire = patience_over;
+	port->backlog_timer.expire = backlog_timer_expired;
 }

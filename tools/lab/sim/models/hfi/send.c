@@ -33,7 +33,7 @@ void send_mistake(struct chip *chip, unsigned int buffer, const char *kind, cons
 		log_error(chip, buffer, why);
 }
 
-/* A driver may pass a program's own headers to SDMA, so only PIO can convict it. */
+/* A driver may pass a program's own headers to SDMA, so only PIO can be a violation. */
 static bool malformed(const struct outgoing *out, u64 chip_errors, u64 port_errors, const char *why)
 {
 	if (out->origin == SEND_PIO)

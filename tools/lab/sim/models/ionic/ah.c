@@ -4,7 +4,7 @@
 
 #include "models/ionic/rdma.h"
 
-static const char *path_fault(const struct roce_path *path, u8 kind)
+static const char *path_error(const struct roce_path *path, u8 kind)
 {
 	static const u8 kinds[2][2] = {
 		{ IONIC_TEMPLATE_IPV4, IONIC_TEMPLATE_VLAN_IPV4 },
@@ -21,21 +21,21 @@ static const char *path_fault(const struct roce_path *path, u8 kind)
 
 bool rdma_path_load(struct ionic_rdma *rdma, struct roce_path *path, u64 address, u32 len, u8 kind)
 {
-	const char *fault = "is not Ethernet, IP and UDP to RoCE's port";
+	const char *error = "is not Ethernet, IP and UDP to RoCE's port";
 	u8 headers[ROCE_MAX_HEADERS];
 
 	if (len <= sizeof(headers)) {
 		if (!pci_dma_read(&rdma->ionic->pci, address, headers, len, "a header template"))
 			return false;
 		if (roce_path_init(path, headers, len))
-			fault = path_fault(path, kind);
+			error = path_error(path, kind);
 	}
-	if (!fault)
+	if (!error)
 		rdma->template = *path;
 	else
 		violation(&rdma->ionic->device, "header-template", "one of %u bytes %s", len,
-			  fault);
-	return !fault;
+			  error);
+	return !error;
 }
 
 enum ionic_admin_status rdma_cmd_create_ah(struct ionic_rdma *rdma,
@@ -60,7 +60,7 @@ enum ionic_admin_status rdma_cmd_create_ah(struct ionic_rdma *rdma,
 enum ionic_admin_status rdma_cmd_destroy_ah(struct ionic_rdma *rdma,
 					    const union rdma_command *command)
 {
-	struct rdma_object *ah = rdma_named(rdma, RDMA_AH, le32toh(command->destroy.number));
+	struct rdma_object *ah = rdma_lookup(rdma, RDMA_AH, le32toh(command->destroy.number));
 
 	if (!ah)
 		return IONIC_ADMIN_BAD_INDEX;

@@ -99,7 +99,7 @@ void rdma_cq_doorbell(struct rdma_cq *cq, u32 ring, u16 index)
 /* The pipes take the EQs in turn. */
 static struct rdma_cq *create(struct ionic_rdma *rdma, u32 cqn, u32 eqn)
 {
-	struct rdma_eq *eq = rdma_named(rdma, RDMA_EQ, eqn);
+	struct rdma_eq *eq = rdma_lookup(rdma, RDMA_EQ, eqn);
 	struct rdma_cq *cq;
 
 	if (!eq)
@@ -152,7 +152,7 @@ enum ionic_admin_status rdma_cmd_create_cq(struct ionic_rdma *rdma,
 enum ionic_admin_status rdma_cmd_destroy_cq(struct ionic_rdma *rdma,
 					    const union rdma_command *command)
 {
-	struct rdma_object *cq = rdma_named(rdma, RDMA_CQ, le32toh(command->destroy.number));
+	struct rdma_object *cq = rdma_lookup(rdma, RDMA_CQ, le32toh(command->destroy.number));
 
 	if (!cq)
 		return IONIC_ADMIN_BAD_INDEX;

@@ -134,7 +134,7 @@ static void platform_reset(struct pci_function *pci)
 
 	timer_stop(&nic->stop);
 	timer_stop(&nic->boot);
-	nic->waking = false;
+	nic->just_restarted = false;
 	nic_firmware_reset(nic);
 	memset(nic->command_regs, 0, sizeof(nic->command_regs));
 }
@@ -162,7 +162,7 @@ static void boot_firmware(struct timer *timer)
 
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->generation++;
-	nic->waking = true;
+	nic->just_restarted = true;
 }
 
 static void ionic_create(const struct device *settings)
@@ -250,7 +250,7 @@ static const struct fault_command vectors_command = {
 
 static void inject_vectors(struct device *device, const unsigned int *numbers)
 {
-	to_nic(device, ionic.device)->vectors_to_offer = numbers[0];
+	to_nic(device, ionic.device)->max_vectors = numbers[0];
 }
 
 static const struct fault_command miss_command = {

@@ -39,7 +39,7 @@ void rdma_eq_push(struct rdma_eq *eq, enum ionic_eqe_type type, u8 code, u32 que
 void rdma_event(const struct rdma_object *queue, u8 code)
 {
 	struct rdma_eq *eq =
-		rdma_named(queue->rdma, RDMA_EQ, rdma_pipe(queue->rdma, queue->number));
+		rdma_lookup(queue->rdma, RDMA_EQ, rdma_pipe(queue->rdma, queue->number));
 
 	if (eq)
 		rdma_eq_push(eq, queue->kind == RDMA_QP ? IONIC_EQE_QP : IONIC_EQE_CQ, code,

@@ -72,7 +72,7 @@ static struct nic_queue *find(struct nic *nic, u8 qtype, __le32 index)
 }
 
 /* What is wrong with the command, or NULL. */
-static const char *init_fault(const struct nic *nic, const struct ionic_cmd_queue_init *cmd)
+static const char *init_error(const struct nic *nic, const struct ionic_cmd_queue_init *cmd)
 {
 	bool ethernet = cmd->qtype == IONIC_QTYPE_RX || cmd->qtype == IONIC_QTYPE_TX;
 	u16 flags = le16toh(cmd->flags);
@@ -98,13 +98,13 @@ enum ionic_status nic_queue_init(struct nic *nic, const struct nic_request *requ
 	struct nic_queue *queue = find(nic, cmd->qtype, cmd->index);
 	u16 flags = le16toh(cmd->flags);
 	struct ionic_queue_identity identity;
-	const char *fault;
+	const char *error;
 
 	if (!queue)
 		return IONIC_STATUS_BAD_QID;
-	fault = init_fault(nic, cmd);
-	if (fault) {
-		nic_violation(nic, "parameter", "%s has a bad %s", name_of(nic, queue), fault);
+	error = init_error(nic, cmd);
+	if (error) {
+		nic_violation(nic, "parameter", "%s has a bad %s", name_of(nic, queue), error);
 		return IONIC_STATUS_INVALID;
 	}
 	if (queue->enabled) {

@@ -78,7 +78,7 @@ static const struct record_field *fields_of(const union ionic_cmd *cmd)
 		return attribute_fields[cmd->lif_attr.attribute];
 	if (opcode == IONIC_CMD_RX_FILTER_ADD && le16toh(cmd->filter_add.kind) == IONIC_FILTER_VLAN)
 		return vlan_filter_fields;
-	return command_fields[opcode] ?: plain_fields;
+	return command_fields[opcode] ? command_fields[opcode] : plain_fields;
 }
 
 void nic_record(struct nic *nic, const union ionic_cmd *cmd, bool queued, u8 status)

@@ -54,7 +54,7 @@ static enum ionic_status identify(struct nic *nic, const struct nic_request *req
 	identity->format = format;
 	identity->ports = 1;
 	identity->lifs = htole32(1);
-	nic->ionic.vectors = nic->vectors_to_offer;
+	nic->ionic.vectors = nic->max_vectors;
 	identity->vectors = htole32(nic->ionic.vectors);
 	identity->doorbell_pages = htole32(IONIC_SIM_DOORBELL_PAGES);
 	identity->coalesce_mult = htole32(1);
@@ -131,8 +131,8 @@ static enum ionic_status dispatch(struct nic *nic, const struct nic_request *req
 	const struct command *command = &commands[opcode];
 	const char *first = missing(nic, command->needs);
 
-	if (nic->waking) {
-		nic->waking = false;
+	if (nic->just_restarted) {
+		nic->just_restarted = false;
 		return IONIC_STATUS_RETRY;
 	}
 	if (device_refuses_command(&nic->ionic.device))
@@ -241,7 +241,7 @@ static void admin_command_due(struct timer *timer)
 
 void nic_firmware_init(struct nic *nic)
 {
-	nic->vectors_to_offer = IONIC_SIM_VECTORS;
+	nic->max_vectors = IONIC_SIM_VECTORS;
 	nic->register_delay.expire = register_command_due;
 	nic->admin_delay.expire = admin_command_due;
 }

@@ -32,18 +32,18 @@ bool rdma_key_register(struct rdma_qp *qp, const struct ionic_wqe *wqe)
 	u16 rights = be16toh(reg->rights) & IONIC_MR_RIGHTS;
 	u32 count = be32toh(reg->page_count);
 	struct ionic_rdma *rdma = qp->object.rdma;
-	const char *fault;
+	const char *error;
 
 	if (!(qp->flags & IONIC_QP_PRIVILEGED) || !mr || mr->valid ||
 	    (mr->flags & MR_KIND) != IONIC_MR_INVALIDATES || !rights_agree(rights, rights) ||
 	    !reg->length || !rdma_pages_fit(rdma, count))
 		return false;
 
-	fault = rdma_pages_load(rdma, &mr->pages, be64toh(reg->pages), count, reg->page_shift,
+	error = rdma_pages_load(rdma, &mr->pages, be64toh(reg->pages), count, reg->page_shift,
 				be64toh(reg->offset), be64toh(reg->length));
-	if (fault)
+	if (error)
 		return refuse(rdma->ionic, false, "page-table", "that of MR %#x %s",
-			      mr->object.number, fault);
+			      mr->object.number, error);
 	grant(mr, wqe->new_tag, rights, be64toh(reg->iova), be64toh(reg->length));
 	return true;
 }

@@ -102,7 +102,7 @@ void nic_link_update(struct nic *nic)
 	}
 }
 
-static bool names_port(struct nic *nic, const struct nic_request *request)
+static bool check_port(struct nic *nic, const struct nic_request *request)
 {
 	u8 port = request->cmd->header.port;
 
@@ -115,7 +115,7 @@ enum ionic_status nic_port_identify(struct nic *nic, const struct nic_request *r
 {
 	struct ionic_port_identity *identity = request->data;
 
-	if (!names_port(nic, request))
+	if (!check_port(nic, request))
 		return IONIC_STATUS_NOT_FOUND;
 
 	memset(identity, 0, IONIC_CMD_DATA_SIZE);
@@ -134,7 +134,7 @@ enum ionic_status nic_port_init(struct nic *nic, const struct nic_request *reque
 {
 	const struct ionic_port_settings *settings = request->data;
 
-	if (!names_port(nic, request))
+	if (!check_port(nic, request))
 		return IONIC_STATUS_NOT_FOUND;
 	if (le32toh(settings->speed) != NIC_SPEED) {
 		nic_violation(nic, "parameter", "PORT_INIT at %u Mb/s", le32toh(settings->speed));
@@ -155,7 +155,7 @@ void nic_port_forget(struct nic *nic)
 
 enum ionic_status nic_port_reset(struct nic *nic, const struct nic_request *request)
 {
-	if (!names_port(nic, request))
+	if (!check_port(nic, request))
 		return IONIC_STATUS_NOT_FOUND;
 	nic_port_forget(nic);
 	return IONIC_STATUS_OK;
@@ -166,7 +166,7 @@ enum ionic_status nic_port_setattr(struct nic *nic, const struct nic_request *re
 	const struct ionic_cmd_port_attr *cmd = &request->cmd->port_attr;
 	u32 state = le32toh(cmd->value);
 
-	if (!names_port(nic, request))
+	if (!check_port(nic, request))
 		return IONIC_STATUS_NOT_FOUND;
 	if (cmd->attribute != IONIC_PORT_SET_STATE)
 		return IONIC_STATUS_UNSUPPORTED;
@@ -193,7 +193,7 @@ static struct ionic_lif_settings default_settings(const struct nic *nic)
 	return settings;
 }
 
-static bool names_lif(struct nic *nic, u8 type, __le16 index)
+static bool check_lif(struct nic *nic, u8 type, __le16 index)
 {
 	if (type || index)
 		nic_violation(nic, "no-such-object", "LIF %u of type %u", le16toh(index), type);
@@ -204,7 +204,7 @@ enum ionic_status nic_lif_identify(struct nic *nic, const struct nic_request *re
 {
 	struct ionic_lif_identity *identity = request->data;
 
-	if (!names_lif(nic, request->cmd->identify_part.which, 0))
+	if (!check_lif(nic, request->cmd->identify_part.which, 0))
 		return IONIC_STATUS_NOT_FOUND;
 
 	memset(identity, 0, IONIC_CMD_DATA_SIZE);
@@ -229,7 +229,7 @@ enum ionic_status nic_lif_init(struct nic *nic, const struct nic_request *reques
 {
 	const struct ionic_cmd_init_part *cmd = &request->cmd->init_part;
 
-	if (!names_lif(nic, cmd->which, cmd->lif))
+	if (!check_lif(nic, cmd->which, cmd->lif))
 		return IONIC_STATUS_NOT_FOUND;
 	if (nic->lif.exists) {
 		nic_violation(nic, "object-exists", "the LIF");
@@ -253,7 +253,7 @@ void nic_lif_forget(struct nic *nic)
 
 enum ionic_status nic_lif_reset(struct nic *nic, const struct nic_request *request)
 {
-	if (!names_lif(nic, 0, request->cmd->header.lif))
+	if (!check_lif(nic, 0, request->cmd->header.lif))
 		return IONIC_STATUS_NOT_FOUND;
 	nic_lif_forget(nic);
 	return IONIC_STATUS_OK;

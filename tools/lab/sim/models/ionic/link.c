@@ -36,7 +36,7 @@ static bool accepts(const struct rdma_qp *qp, const struct roce_parsed *frame)
 	return qp->tp.state >= TP_RTR && qp->tp.state != TP_ERROR &&
 	       frame->header.service == qp->service &&
 	       (frame->header.pkey | PKEY_MEMBERSHIP) == ROCE_PKEY &&
-	       (qp->service == TP_UD || roce_comes_back(frame, &qp->ah->path));
+	       (qp->service == TP_UD || roce_is_reply(frame, &qp->ah->path));
 }
 
 static void deliver(struct ionic_rdma *rdma, const struct roce_parsed *frame, u32 len)
@@ -65,7 +65,7 @@ bool ionic_rdma_receive(struct ionic *ionic, struct packet *frame)
 	struct ionic_rdma *rdma = ionic->rdma;
 	struct roce_parsed parsed;
 
-	switch (rdma->serving ? roce_parse(frame, &parsed) : ROCE_OTHER_TRAFFIC) {
+	switch (rdma->has_adminq ? roce_parse(frame, &parsed) : ROCE_OTHER_TRAFFIC) {
 	case ROCE_OTHER_TRAFFIC:
 		return false;
 	case ROCE_MALFORMED:

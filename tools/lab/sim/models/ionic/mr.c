@@ -103,7 +103,7 @@ static enum ionic_admin_status fill(struct rdma_mr *mr, const struct ionic_admin
 	struct ionic_rdma *rdma = mr->object.rdma;
 	u32 count = le32toh(given->pages.count);
 	u64 skip = le64toh(given->iova) & (BIT_ULL(given->page_shift % 64) - 1);
-	const char *fault;
+	const char *error;
 
 	/* Programs choose a region's addresses. */
 	mr->iova = le64toh(given->iova);
@@ -113,11 +113,11 @@ static enum ionic_admin_status fill(struct rdma_mr *mr, const struct ionic_admin
 	if (!rdma_pages_fit(rdma, count))
 		return IONIC_ADMIN_TOO_BIG;
 
-	fault = rdma_pages_load(rdma, &mr->pages, le64toh(given->pages.address), count,
+	error = rdma_pages_load(rdma, &mr->pages, le64toh(given->pages.address), count,
 				given->page_shift, skip, mr->length);
-	if (fault)
+	if (error)
 		return refuse(rdma->ionic, IONIC_ADMIN_BAD_ATTRIBUTE, "page-table",
-			      "that of MR %#x %s", mr->object.number, fault);
+			      "that of MR %#x %s", mr->object.number, error);
 	mr->valid = true;
 	return IONIC_ADMIN_OK;
 }
@@ -155,7 +155,7 @@ enum ionic_admin_status rdma_cmd_destroy_mr(struct ionic_rdma *rdma,
 					    const union rdma_command *command)
 {
 	u32 key = le32toh(command->destroy.number);
-	struct rdma_mr *mr = rdma_named(rdma, RDMA_MR, FIELD_GET(IONIC_KEY_INDEX, key));
+	struct rdma_mr *mr = rdma_lookup(rdma, RDMA_MR, FIELD_GET(IONIC_KEY_INDEX, key));
 
 	if (!mr)
 		return IONIC_ADMIN_BAD_INDEX;

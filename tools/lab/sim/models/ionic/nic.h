@@ -86,9 +86,9 @@ struct nic {
 	u8 generation;
 	u32 last_heartbeat;
 	struct timer stop, boot;
-	bool waking; /* it has restarted, and turns the first command away */
+	bool just_restarted; /* the first command gets RETRY */
 	bool identified;
-	unsigned int vectors_to_offer;
+	unsigned int max_vectors;
 
 	u8 command_regs[IONIC_REG_CMD_DATA + IONIC_CMD_DATA_SIZE - IONIC_REG_CMD_GO];
 	struct timer register_delay, admin_delay;

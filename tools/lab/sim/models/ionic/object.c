@@ -13,7 +13,7 @@ const struct rdma_range rdma_ranges[RDMA_NUM_KINDS] = {
 };
 
 /* Finds the object that a command names. */
-void *rdma_named(struct ionic_rdma *rdma, enum rdma_kind kind, u32 number)
+void *rdma_lookup(struct ionic_rdma *rdma, enum rdma_kind kind, u32 number)
 {
 	void *object = rdma_find(rdma, kind, number);
 

@@ -35,7 +35,7 @@ static const char *read_list(struct ionic_rdma *rdma, struct rdma_pages *pages, 
 const char *rdma_pages_load(struct ionic_rdma *rdma, struct rdma_pages *pages, u64 address,
 			    u32 count, u8 shift, u64 skip, u64 len)
 {
-	const char *fault;
+	const char *error;
 
 	*pages = (struct rdma_pages){ .start = address };
 	if (count <= 1)
@@ -47,10 +47,10 @@ const char *rdma_pages_load(struct ionic_rdma *rdma, struct rdma_pages *pages, u
 
 	*pages = (struct rdma_pages){ xmalloc(count * sizeof(*pages->list)), count, shift, skip };
 	rdma->page_table_entries += count;
-	fault = read_list(rdma, pages, address);
-	if (fault)
+	error = read_list(rdma, pages, address);
+	if (error)
 		rdma_pages_free(rdma, pages);
-	return fault;
+	return error;
 }
 
 void rdma_pages_free(struct ionic_rdma *rdma, struct rdma_pages *pages)

@@ -139,7 +139,7 @@ static bool wq_attach(struct rdma_wq *wq, const struct ionic_admin_queue *given,
 	struct ionic_rdma *rdma = qp->rdma;
 	u32 cqn = le32toh(given->cqn);
 
-	wq->cq = rdma_named(rdma, RDMA_CQ, cqn);
+	wq->cq = rdma_lookup(rdma, RDMA_CQ, cqn);
 	if (!wq->cq)
 		return false;
 	wq->cq->object.users++;
@@ -194,7 +194,7 @@ enum ionic_admin_status rdma_cmd_create_qp(struct ionic_rdma *rdma,
 enum ionic_admin_status rdma_cmd_destroy_qp(struct ionic_rdma *rdma,
 					    const union rdma_command *command)
 {
-	struct rdma_object *qp = rdma_named(rdma, RDMA_QP, le32toh(command->destroy.number));
+	struct rdma_object *qp = rdma_lookup(rdma, RDMA_QP, le32toh(command->destroy.number));
 
 	if (!qp)
 		return IONIC_ADMIN_BAD_INDEX;

@@ -49,7 +49,7 @@ static const u32 origins[FIELD_MAX(IONIC_MODIFY_TO_STATE) + 1] = {
 	[IONIC_QP_ERROR] = UINT32_MAX & ~BIT(TP_RESET),
 };
 
-static u32 blend(u32 old, u32 given, u32 bits)
+static u32 merge_bits(u32 old, u32 given, u32 bits)
 {
 	return (old & ~bits) | (given & bits);
 }
@@ -71,9 +71,9 @@ static void merge(struct ionic_admin_modify_qp *settings, const struct ionic_adm
 		settings->responder_shift = given->responder_shift;
 	if (mask & SET_RATE)
 		settings->rate_kbps = given->rate_kbps;
-	settings->retries = blend(settings->retries, given->retries,
-				  (mask & SET_RETRIES ? IONIC_RETRIES_TIMEOUT : 0) |
-					  (mask & SET_RNR_RETRIES ? IONIC_RETRIES_RNR : 0));
+	settings->retries = merge_bits(settings->retries, given->retries,
+				       (mask & SET_RETRIES ? IONIC_RETRIES_TIMEOUT : 0) |
+					       (mask & SET_RNR_RETRIES ? IONIC_RETRIES_RNR : 0));
 }
 
 static bool are_valid(const struct ionic_admin_modify_qp *settings)
@@ -167,7 +167,7 @@ enum ionic_admin_status rdma_cmd_modify_qp(struct ionic_rdma *rdma,
 					   const union rdma_command *command)
 {
 	const struct ionic_admin_modify_qp *given = &command->modify_qp;
-	struct rdma_qp *qp = rdma_named(rdma, RDMA_QP, le32toh(given->qpn));
+	struct rdma_qp *qp = rdma_lookup(rdma, RDMA_QP, le32toh(given->qpn));
 	struct ionic_admin_modify_qp settings;
 	u32 mask = be32toh(given->mask);
 	enum ionic_qp_state to;
@@ -198,9 +198,9 @@ enum ionic_admin_status rdma_cmd_modify_qp(struct ionic_rdma *rdma,
 	if (qp->tp.state == TP_RESET)
 		tp_init(&qp->tp, qp->service, &rdma_transport_ops);
 	qp->settings = settings;
-	qp->flags = blend(qp->flags & ~IONIC_QP_NOTIFY_DRAINED, be16toh(given->flags),
-			  (mask & SET_RIGHTS ? IONIC_QP_RIGHTS : 0) |
-				  (mask & SET_NOTIFY_DRAINED ? IONIC_QP_NOTIFY_DRAINED : 0));
+	qp->flags = merge_bits(qp->flags & ~IONIC_QP_NOTIFY_DRAINED, be16toh(given->flags),
+			       (mask & SET_RIGHTS ? IONIC_QP_RIGHTS : 0) |
+				       (mask & SET_NOTIFY_DRAINED ? IONIC_QP_NOTIFY_DRAINED : 0));
 	apply(qp);
 	change_state(qp, to, given);
 	return IONIC_ADMIN_OK;
@@ -216,7 +216,7 @@ enum ionic_admin_status rdma_cmd_query_qp(struct ionic_rdma *rdma,
 					  const union rdma_command *command)
 {
 	const struct ionic_admin_query_qp *given = &command->query_qp;
-	struct rdma_qp *qp = rdma_named(rdma, RDMA_QP, le32toh(given->qpn));
+	struct rdma_qp *qp = rdma_lookup(rdma, RDMA_QP, le32toh(given->qpn));
 	struct ionic_sq_answer sq;
 	struct ionic_rq_answer rq;
 

@@ -57,12 +57,12 @@ void ionic_rdma_identify(const struct ionic *ionic, struct ionic_rdma_identity *
 }
 
 static void for_each(struct ionic_rdma *rdma, enum rdma_kind kind,
-		     void (*visit)(struct rdma_object *object))
+		     void (*fn)(struct rdma_object *object))
 {
 	struct rdma_object **slot;
 
 	for (u64 number = 0; (slot = sparse_next(&rdma->objects[kind], &number)); number++)
-		visit(*slot);
+		fn(*slot);
 }
 
 u64 ionic_rdma_count_objects(const struct ionic *ionic)
@@ -95,7 +95,7 @@ void ionic_rdma_reset(struct ionic *ionic)
 		sparse_clear(&rdma->objects[kind]);
 	}
 	memset(rdma->counters, 0, sizeof(rdma->counters));
-	rdma->serving = false;
+	rdma->has_adminq = false;
 }
 
 /* A driver that has given up on the firmware resets the whole device, and does not come here. */
@@ -132,7 +132,7 @@ enum ionic_status ionic_rdma_command(struct ionic *ionic, const union ionic_cmd 
 }
 
 /* The ring that a doorbell names, or NULL. */
-static struct rdma_ring *ring_named(struct ionic_rdma *rdma, u32 qtype, u32 qid)
+static struct rdma_ring *find_ring(struct ionic_rdma *rdma, u32 qtype, u32 qid)
 {
 	struct rdma_aq *aq;
 	struct rdma_cq *cq;
@@ -161,7 +161,7 @@ void ionic_rdma_doorbell(struct ionic *ionic, u32 page, u32 qtype, u64 value)
 {
 	u32 qid = FIELD_GET(IONIC_DB_QID, value), which = FIELD_GET(IONIC_DB_RING, value);
 	u32 last = qtype == RDMA_QTYPE_CQ ? IONIC_DB_RING_ARM_SOLICITED : IONIC_DB_RING_INDEX;
-	struct rdma_ring *ring = ring_named(ionic->rdma, qtype, qid);
+	struct rdma_ring *ring = find_ring(ionic->rdma, qtype, qid);
 	u16 index = FIELD_GET(IONIC_DB_INDEX, value);
 
 	if (!ring || ring->doorbell_page != page || which > last) {

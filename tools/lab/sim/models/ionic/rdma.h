@@ -82,7 +82,7 @@ struct ionic_rdma {
 	struct sparse objects[RDMA_NUM_KINDS];
 	u64 page_table_entries; /* in use */
 	u64 qps_created;
-	bool serving; /* it has an admin queue, and so takes RoCE frames from Ethernet */
+	bool has_adminq; /* it has an admin queue, and so takes RoCE frames from Ethernet */
 	u64 counters[RDMA_NUM_COUNTERS];
 	struct roce_path template; /* the one that the running command gave, for the record */
 
@@ -227,7 +227,7 @@ static inline void *rdma_find(const struct ionic_rdma *rdma, enum rdma_kind kind
 }
 
 /* object.c */
-void *rdma_named(struct ionic_rdma *rdma, enum rdma_kind kind, u32 number);
+void *rdma_lookup(struct ionic_rdma *rdma, enum rdma_kind kind, u32 number);
 void *rdma_create(struct ionic_rdma *rdma, enum rdma_kind kind, u32 number, size_t size);
 void rdma_free(struct rdma_object *object);
 

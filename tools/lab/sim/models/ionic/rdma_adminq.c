@@ -164,7 +164,7 @@ void rdma_aq_doorbell(struct rdma_aq *aq, u16 index)
 
 enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd_rdma_queue *cmd)
 {
-	struct rdma_cq *cq = rdma_named(rdma, RDMA_CQ, le32toh(cmd->parent));
+	struct rdma_cq *cq = rdma_lookup(rdma, RDMA_CQ, le32toh(cmd->parent));
 	struct rdma_aq *aq;
 
 	if (!cq)
@@ -182,7 +182,7 @@ enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd
 	cq->object.users++;
 	aq->work.run = run_next;
 	aq->delay.expire = delay_expired;
-	rdma->serving = true;
+	rdma->has_adminq = true;
 	return IONIC_STATUS_OK;
 }
 

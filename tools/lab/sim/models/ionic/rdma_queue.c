@@ -19,7 +19,7 @@ bool rdma_ring_shape(struct rdma_ring *ring, u8 depth_shift, u8 stride_shift, u8
 bool rdma_ring_place(struct rdma_object *owner, struct rdma_ring *ring,
 		     const struct ionic_admin_pages *pages, u8 page_shift, u32 doorbell_page)
 {
-	const char *name = rdma_ranges[owner->kind].name, *fault;
+	const char *name = rdma_ranges[owner->kind].name, *error;
 	u64 address = le64toh(pages->address);
 	u32 count = le32toh(pages->count);
 	struct ionic_rdma *rdma = owner->rdma;
@@ -32,14 +32,14 @@ bool rdma_ring_place(struct rdma_object *owner, struct rdma_ring *ring,
 
 	ring->doorbell_page = doorbell_page;
 	if (count == 1 && address % IONIC_SIM_PAGE_SIZE)
-		fault = "does not start a page";
+		error = "does not start a page";
 	else
-		fault = rdma_pages_load(rdma, &ring->pages, address, count, page_shift, 0,
+		error = rdma_pages_load(rdma, &ring->pages, address, count, page_shift, 0,
 					rdma_ring_bytes(ring));
-	if (fault)
+	if (error)
 		violation(&rdma->ionic->device, "page-table", "that of %s %#x %s", name,
-			  owner->number, fault);
-	return !fault;
+			  owner->number, error);
+	return !error;
 }
 
 /* Sets up one of the queues that the Ethernet half's commands create. */
@@ -76,7 +76,7 @@ bool rdma_ring_write(struct ionic_rdma *rdma, struct rdma_ring *ring, void *entr
 			       entry, len, true, what);
 }
 
-/* Takes a producer's doorbell. False if it is outside the ring, or takes back unread entries. */
+/* Takes a producer's doorbell. False if it is outside the ring, or moves the index backwards. */
 bool rdma_ring_produce(struct rdma_ring *ring, u16 index)
 {
 	u64 producer = ring->consumer + ((index - ring->consumer) & ring->mask);

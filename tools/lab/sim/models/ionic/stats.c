@@ -56,8 +56,8 @@ answer(struct ionic_rdma *rdma, const struct ionic_admin_stats *given, const voi
 	return IONIC_ADMIN_OK;
 }
 
-static enum ionic_admin_status give_names(struct ionic_rdma *rdma,
-					  const struct ionic_admin_stats *given, u32 count)
+static enum ionic_admin_status write_names(struct ionic_rdma *rdma,
+					   const struct ionic_admin_stats *given, u32 count)
 {
 	struct ionic_stat_name names[RDMA_NUM_COUNTERS + 1] = {};
 
@@ -69,9 +69,9 @@ static enum ionic_admin_status give_names(struct ionic_rdma *rdma,
 	return answer(rdma, given, names, (count + 1) * sizeof(*names));
 }
 
-static enum ionic_admin_status give_values(struct ionic_rdma *rdma,
-					   const struct ionic_admin_stats *given,
-					   const u64 *counters, u32 count)
+static enum ionic_admin_status write_values(struct ionic_rdma *rdma,
+					    const struct ionic_admin_stats *given,
+					    const u64 *counters, u32 count)
 {
 	u8 values[RDMA_NUM_COUNTERS][ROOM] = {};
 
@@ -83,27 +83,27 @@ static enum ionic_admin_status give_values(struct ionic_rdma *rdma,
 enum ionic_admin_status rdma_cmd_stat_names(struct ionic_rdma *rdma,
 					    const union rdma_command *command)
 {
-	return give_names(rdma, &command->stats, RDMA_NUM_COUNTERS);
+	return write_names(rdma, &command->stats, RDMA_NUM_COUNTERS);
 }
 
 enum ionic_admin_status rdma_cmd_stat_values(struct ionic_rdma *rdma,
 					     const union rdma_command *command)
 {
-	return give_values(rdma, &command->stats, rdma->counters, RDMA_NUM_COUNTERS);
+	return write_values(rdma, &command->stats, rdma->counters, RDMA_NUM_COUNTERS);
 }
 
 enum ionic_admin_status rdma_cmd_qp_stat_names(struct ionic_rdma *rdma,
 					       const union rdma_command *command)
 {
-	return give_names(rdma, &command->stats, RDMA_QP_COUNTERS);
+	return write_names(rdma, &command->stats, RDMA_QP_COUNTERS);
 }
 
 enum ionic_admin_status rdma_cmd_qp_stat_values(struct ionic_rdma *rdma,
 						const union rdma_command *command)
 {
-	struct rdma_qp *qp = rdma_named(rdma, RDMA_QP, le32toh(command->stats.qpn));
+	struct rdma_qp *qp = rdma_lookup(rdma, RDMA_QP, le32toh(command->stats.qpn));
 
 	if (!qp)
 		return IONIC_ADMIN_BAD_INDEX;
-	return give_values(rdma, &command->stats, qp->counters, RDMA_QP_COUNTERS);
+	return write_values(rdma, &command->stats, qp->counters, RDMA_QP_COUNTERS);
 }
