@@ -538,7 +538,7 @@ static void leak_an_mpt(void)
 	EXPECT(!command(ARBEL_CMD_CLOSE_HCA, 0, 0));
 }
 
-static void known_bugs_are_logged_once_for_each_driver(void)
+static void known_bugs_are_logged_once_per_driver(void)
 {
 	machine_start("arbel");
 	EXPECT(!control_ok("tolerate test register"));
@@ -685,7 +685,7 @@ const struct test arbel_tests[] = {
 	TEST(arbel_cut_off_excuses_failed_dma, 1),
 	TEST(arbel_cut_off_excuses_nothing_else, 1),
 	TEST(arbel_needs_a_reset_once_its_memory_is_freed, 1),
-	TEST(known_bugs_are_logged_once_for_each_driver, 1),
+	TEST(known_bugs_are_logged_once_per_driver, 1),
 	TEST(tolerating_none_spares_the_previous_driver, 1),
 	TEST(tolerating_none_reports_the_present_driver, 1),
 	TEST(arbel_ignores_another_uar, 1),

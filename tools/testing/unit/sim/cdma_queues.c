@@ -71,7 +71,7 @@ static void arm(u64 flags)
 	arm_at(TOY_ARM_PAGE, flags);
 }
 
-static void stall(void)
+static void stall_queues(void)
 {
 	EXPECT(control_ok("stall test"));
 }
@@ -190,7 +190,7 @@ static void cdma_flush(void)
 {
 	sides_start_queues(false);
 	nops(TOY_RING - 2, 0);
-	stall();
+	stall_queues();
 	nops(3, 0);
 	side_flush();
 	nops(1, 0);
