@@ -5,53 +5,11 @@
 
 #include <sys/queue.h>
 
+#include "model.h"
 #include "util.h"
+#include "violation.h"
 
-struct device;
 struct pci_function;
-
-/* A kind of violation that a public driver is known to commit. */
-struct lapse {
-	const char *kind;
-	const char *driver;
-};
-
-/* Ways for firmware or a chip to misbehave short of dying, each with an amount. */
-enum device_fault {
-	FAULT_DELAY, /* each command takes that many milliseconds */
-	FAULT_HANG, /* the heartbeat stops, and commands go unanswered */
-	FAULT_RESTART, /* the firmware announces a restart, and then restarts */
-	FAULT_MISS, /* that many doorbells are overlooked */
-	FAULT_STALL, /* the transmit queue stops until it is set up again */
-	FAULT_VECTORS, /* the next driver is offered only that many vectors */
-	FAULT_STATUS, /* the next request ends with status amount >> 8 and substatus amount & 255 */
-	FAULT_BOARD, /* the chip says that it is on that kind of board */
-	FAULT_REVISION, /* the chip says that it is of that revision */
-};
-
-/**
- * struct model - one kind of adapter that --device can name
- * @name: as on the command line
- * @profile: for @create, where several models share it
- * @lapses: at most 32, ended by an empty entry
- * @create: allocates a device, and calls device_init() on it before anything else
- * @set_link: plugs or pulls a port's cable; false if there is no such port
- * @fail: has the firmware die
- * @inject: NULL, or gives the device a fault; false if it cannot have that one
- * @count_objects: how many queues, regions and the like the driver has given it
- * @without_firmware: it takes no commands
- */
-struct model {
-	const char *name;
-	const void *profile;
-	const struct lapse *lapses;
-	void (*create)(const struct device *settings);
-	bool (*set_link)(struct device *device, unsigned int port, bool up);
-	void (*fail)(struct device *device);
-	bool (*inject)(struct device *device, enum device_fault fault, unsigned int amount);
-	u64 (*count_objects)(struct device *device);
-	bool without_firmware;
-};
 
 /* What a driver has cost the device so far. Each access of a BAR counts once, whatever its size. */
 struct effort {
@@ -66,17 +24,19 @@ struct device {
 	const char *name;
 	const char *socket;
 	unsigned int index; /* position on the command line, from which addresses derive */
-	u32 tolerated; /* this and the next have a bit for each of the model's lapses */
-	u32 lapses_seen;
-	unsigned int violations;
+	struct violations violations;
 	struct pci_function *pci;
 	struct effort effort;
 
-	unsigned int refusal_in; /* which command from now will be refused, or 0 */
-	unsigned int refusals;
 	unsigned int wild_entries_due;
 	unsigned int wild_entries;
-	unsigned int room; /* for so many queues of each kind, or 0 for all that the model has */
+
+	/* The faults of firmware, for a model that registers them. */
+	u64 command_delay_ns;
+	bool hung;
+	unsigned int refusal_in; /* which command from now will be refused, or 0 */
+	unsigned int refusals;
+	unsigned int queue_limit; /* for each kind, or 0 for all that the model has */
 
 	SLIST_ENTRY(device) entry;
 };
@@ -86,9 +46,6 @@ struct device *device_find(const char *name);
 
 /* The device that is being created, or else the last that was. */
 struct device *device_newest(void);
-
-/* Tolerates the lapse of this name, or all those of the driver of this name. */
-bool device_tolerate(struct device *device, const char *name);
 
 /* Called for each firmware command: whether it is to fail, and have no effect. */
 bool device_refuses_command(struct device *device);
@@ -100,15 +57,6 @@ u32 device_regions(const struct device *device, u32 count);
 /* Called for a queue that has room: 0, or the number of a wild entry to write to it, from 1. */
 unsigned int device_next_wild_entry(struct device *device);
 
-/*
- * Reports something that only a driver can have done wrong, which fails the
- * run. The caller goes on to do what the hardware would.
- */
-__printf(3, 4) void violation(struct device *device, const char *kind, const char *format, ...);
-bool violation_seen(void);
-
-/* Reports a violation of an @adapter that has a member "device", and has the value @status. */
-#define refuse(adapter, status, kind, ...) \
-	(violation(&(adapter)->device, kind, __VA_ARGS__), (status))
+bool device_any_violation(void);
 
 #endif

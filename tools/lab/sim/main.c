@@ -4,27 +4,19 @@
 #include <malloc.h>
 #include <stdio.h>
 
-#include "control.h"
+#include "control/control.h"
 #include "device.h"
 #include "fabric/capture.h"
 #include "fabric/ib_switch.h"
 #include "fabric/nic.h"
 #include "log.h"
 #include "loop.h"
-#include "models/arbel/arbel.h"
-#include "models/cdma/cdma.h"
-#include "models/hfi/hfi.h"
-#include "models/ionic/ionic.h"
+#include "model.h"
 #include "record.h"
-
-static const struct model *const models[] = {
-	&arbel_model, &sinai_model,    &ionic_model, &ionic_v1_model,
-	&hfi_model,   &hfi_dual_model, &cdma_model,  NULL,
-};
 
 static const char usage[] =
 	"usage: weft-sim [OPTION]...\n"
-	"  --device MODEL,name=NAME,socket=PATH[,tolerate=LAPSE+LAPSE]\n"
+	"  --device MODEL,name=NAME,socket=PATH[,tolerate=BUG+BUG]\n"
 	"                            serve an adapter to QEMU's vfio-user-pci\n"
 	"  --nic BRIDGE,socket=PATH  join QEMU's -netdev stream to an Ethernet bridge\n"
 	"  --cable A-B               join InfiniBand switches A and B, numbered from 0\n"
@@ -42,14 +34,20 @@ static char *setting_value(char *setting, const char *key)
 
 static const struct model *find_model(const char *name)
 {
-	char known[128] = "";
-	size_t len = 0;
+	const struct model *model = model_find(name);
+	char *known;
+	size_t len;
+	FILE *list;
 
-	for (const struct model *const *model = models; *model; model++) {
-		if (!strcmp((*model)->name, name))
-			return *model;
-		len += snprintf(known + len, sizeof(known) - len, " %s", (*model)->name);
-	}
+	if (model)
+		return model;
+
+	list = open_memstream(&known, &len);
+	if (!list)
+		die("out of memory");
+	SLIST_FOREACH(model, &models, entry)
+		fprintf(list, " %s", model->name);
+	fclose(list);
 	die_usage("unknown model '%s'; the models are:%s", name, known);
 }
 
@@ -58,8 +56,8 @@ static void tolerate(struct device *device, char *names)
 	while (names) {
 		const char *name = strsep(&names, "+");
 
-		if (!device_tolerate(device, name))
-			die_usage("%s has no lapse or driver named '%s'", device->model->name,
+		if (!violations_tolerate(device, name))
+			die_usage("%s has no known bug or driver named '%s'", device->model->name,
 				  name);
 	}
 }
@@ -73,14 +71,14 @@ static void add_device(char *spec)
 		char *setting = strsep(&spec, ",");
 		char *name = setting_value(setting, "name=");
 		char *socket = setting_value(setting, "socket=");
-		char *lapses = setting_value(setting, "tolerate=");
+		char *bugs = setting_value(setting, "tolerate=");
 
 		if (name)
 			settings.name = name;
 		else if (socket)
 			settings.socket = socket;
-		else if (lapses)
-			tolerate(&settings, lapses);
+		else if (bugs)
+			tolerate(&settings, bugs);
 		else
 			die_usage("--device takes name=, socket= and tolerate=, not '%s'", setting);
 	}
@@ -173,5 +171,5 @@ int main(int argc, char **argv)
 	loop_run();
 
 	capture_close();
-	return violation_seen() ? EXIT_VIOLATION : EXIT_SUCCESS;
+	return device_any_violation() ? EXIT_VIOLATION : EXIT_SUCCESS;
 }

@@ -71,9 +71,9 @@ class Verdict:
         """The models say which known bugs they let pass, and each must be on our list."""
         violations = []
         for line in log:
-            if line.startswith("lapse:") and (issue := known.find("violation", line)):
+            if line.startswith("known bug:") and (issue := known.find("violation", line)):
                 self._excuse(issue)
-            elif line.startswith(("violation:", "lapse:")):
+            elif line.startswith(("violation:", "known bug:")):
                 violations.append(line)
         self.problems += violations[:SHOWN_VIOLATIONS]
         if more := violations[SHOWN_VIOLATIONS:]:

@@ -3,7 +3,6 @@
  * The Arbel model under a toy driver, for what no real driver does on purpose:
  * each mistake must be reported, and nothing that a program can do may be.
  */
-#include "models/arbel/arbel.h"
 #include "models/arbel/hca.h"
 #include "machine.h"
 
@@ -87,8 +86,8 @@ static enum arbel_status command(enum arbel_opcode opcode, u32 in_modifier, u64 
 	return FIELD_GET(ARBEL_HCR_STATUS, hcr_control());
 }
 
-static enum arbel_status boxed(enum arbel_opcode opcode, u32 in_modifier, const void *in,
-			       size_t len)
+static enum arbel_status mailbox_command(enum arbel_opcode opcode, u32 in_modifier, const void *in,
+					 size_t len)
 {
 	memcpy(ram(MAILBOX), in, len);
 	return command(opcode, in_modifier, MAILBOX);
@@ -98,7 +97,7 @@ static enum arbel_status map(enum arbel_opcode opcode, u64 icm, u64 bus, u8 log_
 {
 	const struct arbel_map_entry entry = { htobe64(icm), htobe64(bus | log_pages) };
 
-	return boxed(opcode, 1, &entry, sizeof(entry));
+	return mailbox_command(opcode, 1, &entry, sizeof(entry));
 }
 
 static struct arbel_dbrec *record_of(enum arbel_dbrec_type type)
@@ -119,10 +118,10 @@ static enum arbel_status create_mpt(u32 stored, u64 start, u64 len, u8 log_pages
 		.mtt_lo = htobe32(mtts),
 	};
 
-	return boxed(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
+	return mailbox_command(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
 }
 
-static void open_hca(void)
+static void start_firmware(void)
 {
 	const struct arbel_init_hca setup = {
 		.qpc_table = htobe64(11),
@@ -141,14 +140,19 @@ static void open_hca(void)
 		.uarc_base = htobe64(UAR_CONTEXTS),
 	};
 
-	machine_start(&arbel_model);
 	EXPECT(!map(ARBEL_CMD_MAP_FA, 0, FIRMWARE_AREA, 11));
 	EXPECT(!command(ARBEL_CMD_RUN_FW, 0, 0));
 	EXPECT(!command(ARBEL_CMD_SET_ICM_SIZE, 0, 2 * MIB));
 	EXPECT(!map(ARBEL_CMD_MAP_ICM_AUX, 0, AUX_AREA, 1));
 	EXPECT(!map(ARBEL_CMD_MAP_ICM, 0, ICM, 8));
-	EXPECT(!boxed(ARBEL_CMD_INIT_HCA, 0, &setup, sizeof(setup)));
+	EXPECT(!mailbox_command(ARBEL_CMD_INIT_HCA, 0, &setup, sizeof(setup)));
 	EXPECT(!create_mpt(ALL_MEMORY, 0, UINT64_MAX, 0, 0));
+}
+
+static void open_hca(void)
+{
+	machine_start("arbel");
+	start_firmware();
 }
 
 static void create_eq(u8 interrupt)
@@ -161,7 +165,7 @@ static void create_eq(u8 interrupt)
 	};
 
 	memset(ram(EQ_BUFFER), ARBEL_OWNER_HARDWARE, sizeof(struct arbel_eqe) << LOG_RING);
-	EXPECT(!boxed(ARBEL_CMD_SW2HW_EQ, EQN, &eq, sizeof(eq)));
+	EXPECT(!mailbox_command(ARBEL_CMD_SW2HW_EQ, EQN, &eq, sizeof(eq)));
 	EXPECT(!command(ARBEL_CMD_MAP_EQ, EQN, UINT32_MAX));
 }
 
@@ -176,7 +180,7 @@ static void create_cq(void)
 	};
 
 	memset(ram(CQ_BUFFER), ARBEL_OWNER_HARDWARE, sizeof(struct arbel_cqe) << LOG_RING);
-	EXPECT(!boxed(ARBEL_CMD_SW2HW_CQ, CQN, &cq, sizeof(cq)));
+	EXPECT(!mailbox_command(ARBEL_CMD_SW2HW_CQ, CQN, &cq, sizeof(cq)));
 }
 
 static void create_qp(u32 qpn, u32 remote_qpn)
@@ -207,9 +211,9 @@ static void create_qp(u32 qpn, u32 remote_qpn)
 		},
 	};
 
-	EXPECT(!boxed(ARBEL_CMD_RST2INIT_QP, qpn, &qp, sizeof(qp)));
-	EXPECT(!boxed(ARBEL_CMD_INIT2RTR_QP, qpn, &qp, sizeof(qp)));
-	EXPECT(!boxed(ARBEL_CMD_RTR2RTS_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_RST2INIT_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_INIT2RTR_QP, qpn, &qp, sizeof(qp)));
+	EXPECT(!mailbox_command(ARBEL_CMD_RTR2RTS_QP, qpn, &qp, sizeof(qp)));
 }
 
 /* Two RC QPs in loopback. One only sends and the other only receives, so they share buffers. */
@@ -227,7 +231,7 @@ static void bring_up(void)
 
 	open_hca();
 	((struct smp_port_info *)mad.data)->lid = htobe16(LID);
-	EXPECT(!boxed(ARBEL_CMD_MAD_IFC, 1, &mad, sizeof(mad)));
+	EXPECT(!mailbox_command(ARBEL_CMD_MAD_IFC, 1, &mad, sizeof(mad)));
 	for (enum arbel_dbrec_type type = ARBEL_DBREC_CQ_CI; type <= ARBEL_DBREC_RQ; type++)
 		record_of(type)->queue = be32_field(ARBEL_DBREC_TYPE, type) |
 					 be32_field(ARBEL_DBREC_NUMBER, owners[type]);
@@ -455,7 +459,7 @@ static void arbel_stays_dead_until_reset(void)
 {
 	bring_up();
 	EXPECT_EQ(mmio_read(ARBEL_BAR_REGS, REG_ERROR_BUFFER), 0);
-	arbel_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT(mmio_read(ARBEL_BAR_REGS, REG_ERROR_BUFFER));
 	command(ARBEL_CMD_QUERY_FW, 0, 0);
 	EXPECT(hcr_control() & ARBEL_HCR_GO);
@@ -464,6 +468,116 @@ static void arbel_stays_dead_until_reset(void)
 	EXPECT_EQ(mmio_read(ARBEL_BAR_REGS, REG_ERROR_BUFFER), 0);
 	EXPECT(!command(ARBEL_CMD_QUERY_FW, 0, 0) && !(hcr_control() & ARBEL_HCR_GO));
 	expect_violation(NULL);
+}
+
+static void arbel_cut_off_excuses_failed_dma(void)
+{
+	bring_up();
+	machine_set_master(false);
+	ring(UAR, ARBEL_WQE_NOP, 1);
+	post_nops(2);
+	expect_violation(NULL);
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: "), 1);
+	EXPECT_EQ(times_logged("cut off: test: eq-access: "), 1);
+
+	/* What follows a reset is a new start, which needs bus mastering. */
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	EXPECT(map(ARBEL_CMD_MAP_FA, 0, FIRMWARE_AREA, 11));
+	expect_violation("dma-without-bus-master");
+}
+
+static void bring_up_and_cut_off(void)
+{
+	bring_up();
+	machine_set_master(false);
+}
+
+static void arbel_cut_off_excuses_nothing_else(void)
+{
+	bring_up_and_cut_off();
+	mmio_write(ARBEL_BAR_REGS, 0, 0);
+	expect_violation("register");
+
+	bring_up_and_cut_off();
+	EXPECT(command(ARBEL_CMD_UNMAP_FA, 0, 0));
+	expect_violation("command-order");
+
+	for (u32 modifier = 0; modifier < 2; modifier++) {
+		bring_up_and_cut_off();
+		post(ARBEL_CMD_CLOSE_HCA, FIELD_PREP(ARBEL_HCR_OP_MODIFIER, modifier), 0, 0, 0);
+		expect_violation("qp-left-at-close");
+	}
+}
+
+static void arbel_needs_a_reset_once_its_memory_is_freed(void)
+{
+	bring_up();
+	pci_note_unmap(machine.pci);
+	machine_set_master(false);
+	machine_set_master(true);
+	expect_violation(NULL);
+
+	machine_set_master(false);
+	pci_note_unmap(machine.pci);
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	machine_set_master(true);
+	expect_violation(NULL);
+
+	bring_up();
+	expect_reset_needed();
+}
+
+/* A driver's whole life, from turning bus mastering on, in which it leaves one MPT behind. */
+static void leak_an_mpt(void)
+{
+	machine_set_master(false);
+	mmio_write(ARBEL_BAR_REGS, ARBEL_REG_RESET, htobe32(ARBEL_RESET_VALUE));
+	memset(ram(ICM), 0, MIB);
+	machine_set_master(true);
+	start_firmware();
+	EXPECT(!command(ARBEL_CMD_CLOSE_HCA, 0, 0));
+}
+
+static void known_bugs_are_logged_once_per_driver(void)
+{
+	machine_start("arbel");
+	EXPECT(!control_ok("tolerate test register"));
+	EXPECT(control_ok("tolerate test ipxe") && control_ok("tolerate test in-tree"));
+	for (int drivers = 1; drivers <= 2; drivers++) {
+		leak_an_mpt();
+		EXPECT(!command(ARBEL_CMD_UNMAP_ICM, 2, MIB));
+		EXPECT_EQ(times_logged("known bug: test: mpt-left-at-close: "), drivers);
+		EXPECT_EQ(times_logged("known bug: test: icm-unmapped-at-exit: "), drivers);
+	}
+	expect_violation(NULL);
+	mmio_write(ARBEL_BAR_REGS, 0, 0);
+	expect_violation("register");
+}
+
+static void tolerating_none_spares_the_previous_driver(void)
+{
+	machine_start("arbel");
+	EXPECT(control_ok("tolerate test mpt-left-at-close"));
+	leak_an_mpt();
+	machine_set_master(false);
+	machine_set_master(true);
+	EXPECT(control_ok("tolerate test none"));
+	expect_violation(NULL);
+
+	leak_an_mpt();
+	expect_violation("mpt-left-at-close");
+}
+
+static void tolerating_none_reports_the_present_driver(void)
+{
+	machine_start("arbel");
+	EXPECT(control_ok("tolerate test ipxe"));
+	leak_an_mpt();
+	expect_violation(NULL);
+
+	EXPECT(control_ok("tolerate test none") && control_ok("tolerate test none"));
+	expect_violation("mpt-left-at-close");
+	EXPECT_EQ(times_logged("violation: test: mpt-left-at-close: CLOSE_HCA while MPT 0x10"), 1);
 }
 
 static void arbel_ignores_another_uar(void)
@@ -550,7 +664,7 @@ static void arbel_takes_any_packet(void)
 
 		ib_port_gid(&hca->node.ports[1], 0, route.dgid);
 		ib_encapsulate(packet, &route, IB_PKEY_DEFAULT);
-		random_spoil(packet->data, packet->len);
+		random_corrupt(packet->data, packet->len);
 		if (ib_is_complete(packet))
 			ib_seal(packet);
 		ib_port_inject(&hca->node.ports[1], packet);
@@ -568,6 +682,12 @@ static const struct unit_test tests[] = {
 	TEST(arbel_keeps_stale_keys_until_sync, 1),
 	TEST(arbel_completes_commands_by_event, 1),
 	TEST(arbel_stays_dead_until_reset, 1),
+	TEST(arbel_cut_off_excuses_failed_dma, 1),
+	TEST(arbel_cut_off_excuses_nothing_else, 1),
+	TEST(arbel_needs_a_reset_once_its_memory_is_freed, 1),
+	TEST(known_bugs_are_logged_once_per_driver, 1),
+	TEST(tolerating_none_spares_the_previous_driver, 1),
+	TEST(tolerating_none_reports_the_present_driver, 1),
 	TEST(arbel_ignores_another_uar, 1),
 	FUZZ_TEST(arbel_blames_no_driver_for_bad_descriptors, 1),
 	FUZZ_TEST(arbel_takes_any_packet, 100),

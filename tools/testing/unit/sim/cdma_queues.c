@@ -71,9 +71,9 @@ static void arm(u64 flags)
 	arm_at(TOY_ARM_PAGE, flags);
 }
 
-static void stall(void)
+static void stall_queues(void)
 {
-	EXPECT(near.engine->device.model->inject(&near.engine->device, FAULT_STALL, 0));
+	EXPECT(control_ok("stall test"));
 }
 
 static void cdma_full_jfc_makes_requests_wait(void)
@@ -190,7 +190,7 @@ static void cdma_flush(void)
 {
 	sides_start_queues(false);
 	nops(TOY_RING - 2, 0);
-	stall();
+	stall_queues();
 	nops(3, 0);
 	side_flush();
 	nops(1, 0);
@@ -272,7 +272,7 @@ static void cdma_direct_sqe(void)
 }
 
 /* Nearly right requests and doorbells get further than noise would. */
-static void cdma_rubbish(void)
+static void cdma_random_descriptors(void)
 {
 	sides_start_queues(one_in(2));
 	for_each_step(i, 300) {
@@ -292,7 +292,7 @@ static void cdma_rubbish(void)
 	}
 	side_flush();
 	EXPECT(side_mailbox(&near, CDMA_DESTROY_JFS, TOY_JFS, NULL, 0));
-	EXPECT(!violation_seen());
+	EXPECT(!device_any_violation());
 }
 
 static const struct unit_test tests[] = {
@@ -305,7 +305,7 @@ static const struct unit_test tests[] = {
 	TEST(cdma_suspend_on_error, 1),
 	TEST(cdma_unparsable_rings, 1),
 	TEST(cdma_direct_sqe, 2),
-	FUZZ_TEST(cdma_rubbish, 20),
+	FUZZ_TEST(cdma_random_descriptors, 20),
 	{},
 };
 TEST_SUITE(tests);

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The faults that every model shares: those of the wire, of the slot and of commands. */
+#include <stdio.h>
+#include <unistd.h>
+
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_regs.h>
 
-#include "control.h"
-#include "fabric/fault.h"
-#include "models/arbel/arbel.h"
+#include "control/control.h"
+#include "fabric/wire_faults.h"
 #include "machine.h"
 
 #define PACKETS 2000
@@ -22,15 +24,6 @@ struct tally {
 	unsigned int corrupt;
 	u32 highest;
 };
-
-static bool obeyed(const char *command)
-{
-	char *line = strdup(command);
-	const char *error = control_run(-1, line);
-
-	free(line);
-	return !error;
-}
 
 static void count(void *place, struct packet *packet)
 {
@@ -49,21 +42,21 @@ static bool about_a_tenth(unsigned int count)
 	return count > PACKETS / 13 && count < PACKETS / 8;
 }
 
-static void each_wire_fault_does_its_own_harm(void)
+static void each_wire_fault_has_only_its_own_effect(void)
 {
 	for (int fault = WIRE_LOSS; fault <= WIRE_CORRUPTION; fault++) {
 		unsigned int harm[WIRE_CORRUPTION + 1] = {};
 		struct tally tally = {};
 
-		fault_set(fault, 0.1);
+		wire_fault_set(fault, 0.1);
 		for (u32 number = 0; number < PACKETS; number++) {
 			struct packet *packet = packet_alloc(sizeof(struct numbered));
 
 			*(struct numbered *)packet->data = (struct numbered){ number, 0 };
-			fault_carry(packet, count, &tally);
+			wire_deliver(packet, count, &tally);
 		}
 		run_for(NSEC_PER_MSEC);
-		fault_set(fault, 0);
+		wire_fault_set(fault, 0);
 
 		for (u32 number = 0; number < PACKETS; number++) {
 			harm[WIRE_LOSS] += !tally.copies[number];
@@ -74,7 +67,8 @@ static void each_wire_fault_does_its_own_harm(void)
 		for (int kind = WIRE_LOSS; kind <= WIRE_CORRUPTION; kind++)
 			EXPECT(kind == fault ? about_a_tenth(harm[kind]) : !harm[kind]);
 	}
-	EXPECT(!obeyed("reorder 101") && !obeyed("duplicate") && !obeyed("corrupt 1 2"));
+	EXPECT(!control_ok("reorder 101") && !control_ok("duplicate") &&
+	       !control_ok("corrupt 1 2"));
 }
 
 static u32 vendor(void)
@@ -85,24 +79,17 @@ static u32 vendor(void)
 	return le16toh(id);
 }
 
-static void set_master(bool on)
-{
-	u8 command = on ? PCI_COMMAND_MASTER : 0;
-
-	pci_config_write(machine.pci, PCI_COMMAND, &command, sizeof(command));
-}
-
 static void removed_card_reads_as_all_ones(void)
 {
-	machine_start(&arbel_model);
-	set_master(true);
-	EXPECT(obeyed("remove test"));
+	machine_start("arbel");
+	EXPECT(control_ok("remove test"));
 	EXPECT_EQ(vendor(), UINT16_MAX);
-	set_master(true);
-	EXPECT(obeyed("insert test"));
+	machine_set_master(true);
+	EXPECT(control_ok("insert test"));
 	EXPECT_EQ(vendor(), ARBEL_PCI_VENDOR_MELLANOX);
 	EXPECT_EQ(pci_command(machine.pci), 0);
-	EXPECT(!obeyed("remove other") && !obeyed("remove") && !obeyed("remove test 1"));
+	EXPECT(!control_ok("remove other") && !control_ok("remove") &&
+	       !control_ok("remove test 1"));
 }
 
 static u32 query_firmware(void)
@@ -111,20 +98,20 @@ static u32 query_firmware(void)
 	return mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & (ARBEL_HCR_GO | ARBEL_HCR_STATUS);
 }
 
-static void commands_fail_dawdle_and_hang(void)
+static void commands_fail_are_delayed_and_hang(void)
 {
-	machine_start(&arbel_model);
-	EXPECT(obeyed("refuse test 2"));
+	machine_start("arbel");
+	EXPECT(control_ok("refuse test 2"));
 	EXPECT_EQ(query_firmware(), 0);
 	EXPECT_EQ(query_firmware(), FIELD_PREP(ARBEL_HCR_STATUS, ARBEL_STATUS_INTERNAL_ERROR));
 	EXPECT_EQ(query_firmware(), 0);
 
-	EXPECT(obeyed("delay test 5"));
+	EXPECT(control_ok("delay test 5"));
 	EXPECT_EQ(query_firmware(), ARBEL_HCR_GO);
 	run_for(5 * NSEC_PER_MSEC);
 	EXPECT(!(mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & ARBEL_HCR_GO));
 
-	EXPECT(obeyed("hang test"));
+	EXPECT(control_ok("hang test"));
 	query_firmware();
 	run_for(NSEC_PER_SEC);
 	EXPECT(mmio_read(ARBEL_BAR_REGS, HCR_CONTROL) & ARBEL_HCR_GO);
@@ -133,23 +120,97 @@ static void commands_fail_dawdle_and_hang(void)
 	expect_violation(NULL);
 }
 
-static void only_a_card_that_is_cut_off_is_excused(void)
+/* Runs a line, and returns its answer or its error, which last until the next call. */
+static const char *answer(const char *command)
 {
-	machine_start(&arbel_model);
-	set_master(true);
-	set_master(false);
-	mmio_write(ARBEL_BAR_REGS, 0, 0);
-	expect_violation(NULL);
-	set_master(true);
-	mmio_write(ARBEL_BAR_REGS, 0, 0);
-	expect_violation("register");
+	static char text[8192];
+	const char *error;
+	char line[256];
+	int ends[2];
+	ssize_t len;
+
+	snprintf(line, sizeof(line), "%s", command);
+	EXPECT(!pipe(ends));
+	error = control_run(ends[1], line);
+	close(ends[1]);
+	len = read(ends[0], text, sizeof(text) - 1);
+	close(ends[0]);
+	EXPECT(len >= 0);
+	text[len] = '\0';
+	return error ? error : text;
+}
+
+#define EXPECT_ANSWER(command, text) EXPECT(!strcmp(answer(command), text))
+
+/* Each device has its model's name. */
+static void create_every_model(void)
+{
+	struct device settings = {};
+
+	SLIST_FOREACH(settings.model, &models, entry) {
+		settings.name = settings.model->name;
+		settings.model->create(&settings);
+		settings.index++;
+	}
+}
+
+static void each_model_lists_its_faults(void)
+{
+	create_every_model();
+	EXPECT_ANSWER("faults arbel", "delay hang refuse room\n");
+	EXPECT_ANSWER("faults sinai", "delay hang refuse room\n");
+	EXPECT_ANSWER("faults cdma", "delay hang refuse room stall status\n");
+	EXPECT_ANSWER("faults hfi", "board delay revision stall\n");
+	EXPECT_ANSWER("faults hfi-dual", "board delay revision stall\n");
+	EXPECT_ANSWER("faults ionic", "delay hang refuse restart room stall vectors\n");
+	EXPECT_ANSWER("faults ionic-v1", "miss delay hang refuse restart room stall vectors\n");
+	EXPECT_ANSWER("faults other", "no such device");
+}
+
+static void wrong_fault_commands_say_why(void)
+{
+	create_every_model();
+	EXPECT_ANSWER("miss ionic 1", "the model ionic has no fault 'miss'");
+	EXPECT_ANSWER("refuse hfi 1", "the model hfi has no fault 'refuse'");
+	EXPECT_ANSWER("hang other", "no such device");
+	EXPECT_ANSWER("status", "usage: status NAME STATUS SUBSTATUS");
+	EXPECT_ANSWER("hang arbel 1", "usage: hang NAME");
+	EXPECT_ANSWER("delay arbel", "usage: delay NAME MS, with MS from 0 to 1000000");
+	EXPECT_ANSWER("vectors ionic 33", "usage: vectors NAME COUNT, with COUNT from 0 to 32");
+	EXPECT_ANSWER("status cdma 0 0", "the status and substatus cannot both be 0");
+	EXPECT_ANSWER("explode arbel", "unknown command; try help");
+	EXPECT(!control_ok("room cdma 128") && !control_ok("room cdma 300"));
+	EXPECT(!device_find("arbel")->hung && !device_find("cdma")->queue_limit);
+}
+
+static void help_lists_each_command_once(void)
+{
+	static const char *const names[] = {
+		"link",	   "degrade", "move",	"replies",  "loss",	"duplicate", "reorder",
+		"corrupt", "garble",  "fatal",	"remove",   "insert",	"mute",	     "spurious",
+		"wild",	   "refuse",  "room",	"delay",    "hang",	"restart",   "miss",
+		"stall",   "vectors", "status", "board",    "revision", "census",    "effort",
+		"faults",  "clock",   "mark",	"tolerate",
+	};
+	const char *help = answer("help");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		size_t len = strlen(names[i]);
+		unsigned int count = 0;
+
+		for (const char *line = help; *line; line = strchr(line, '\n') + 1)
+			count += !strncmp(line, names[i], len) && line[len] == ' ';
+		EXPECT_EQ(count, 1);
+	}
 }
 
 static const struct unit_test tests[] = {
-	TEST(each_wire_fault_does_its_own_harm, 1),
+	TEST(each_wire_fault_has_only_its_own_effect, 1),
 	TEST(removed_card_reads_as_all_ones, 1),
-	TEST(commands_fail_dawdle_and_hang, 1),
-	TEST(only_a_card_that_is_cut_off_is_excused, 1),
+	TEST(commands_fail_are_delayed_and_hang, 1),
+	TEST(each_model_lists_its_faults, 1),
+	TEST(wrong_fault_commands_say_why, 1),
+	TEST(help_lists_each_command_once, 1),
 	{},
 };
 TEST_SUITE(tests);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The TrueScale model's registers, board, link and interrupts. */
 #include "fabric/ib_switch.h"
-#include "models/hfi/hfi.h"
 #include "hfi_host.h"
 
 static void line(u16 pin, bool high)
@@ -95,11 +94,11 @@ static void hfi_cable_answers_when_present_and_selected(void)
 	EXPECT(take(HFI_REG_GPIO_STATUS) & present);
 	EXPECT_EQ(take(HFI_REG_INT_STATUS), HFI_INT_GPIO);
 
-	hfi_dual_model.set_link(machine.pci->device, 1, false);
+	EXPECT(control_ok("link test 1 down"));
 	EXPECT(pins() & present);
 	EXPECT(!i2c_read(HFI_I2C_QSFP, 148, vendor, sizeof(vendor)));
 	EXPECT_EQ(get(HFI_REG_INT_STATUS), 0);
-	hfi_dual_model.set_link(machine.pci->device, 1, true);
+	EXPECT(control_ok("link test 1 up"));
 	EXPECT_EQ(get(HFI_REG_INT_STATUS), HFI_INT_GPIO);
 	expect_violation(NULL);
 }
@@ -108,8 +107,8 @@ static void hfi_reports_another_board(void)
 {
 	chip_start();
 	EXPECT_EQ(get(HFI_REG_REVISION), 0x202010602);
-	EXPECT(fault(FAULT_BOARD, HFI_BOARD_QMH7342) && fault(FAULT_REVISION, 1));
-	EXPECT(!fault(FAULT_BOARD, 256));
+	EXPECT(control_ok("board test %u", HFI_BOARD_QMH7342) && control_ok("revision test 1"));
+	EXPECT(!control_ok("board test 256"));
 	put(HFI_REG_CONTROL, HFI_CONTROL_RESET);
 	EXPECT_EQ(get(HFI_REG_REVISION), 0x602010601);
 }
@@ -145,7 +144,7 @@ static void hfi_link_follows_its_commands(void)
 	expect_link(up(HFI_STATE_ACTIVE), true);
 
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_DISABLED);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(HFI_TRAIN_DISABLED, true);
 	EXPECT_EQ(neighbour.node.ports[1].state, IB_PORT_DOWN);
 
@@ -154,7 +153,7 @@ static void hfi_link_follows_its_commands(void)
 	update(PORT(HFI_PORT_REG_LINK_A), 0, HFI_LINK_A_QUIET);
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_SLEEP);
 	expect_link(HFI_TRAIN_SLEEP_QUIET, false);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(HFI_TRAIN_UP | FIELD_PREP(HFI_LINK_STATE, HFI_STATE_INIT) | HFI_LINK_DDR, true);
 	expect_violation(NULL);
 }
@@ -164,10 +163,10 @@ static void hfi_pcs_reset_revives_a_disabled_link(void)
 	driver_start();
 	command(HFI_LINK_A_TRAIN_COMMAND, HFI_GO_DISABLED);
 	put(PORT(HFI_PORT_REG_PCS), HFI_PCS_RESET);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(neighbour.node.ports[1].state, IB_PORT_DOWN);
 	put(PORT(HFI_PORT_REG_PCS), 0);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	expect_link(up(HFI_STATE_INIT), true);
 }
 
@@ -206,7 +205,7 @@ static void hfi_freeze_holds_packets_until_the_thaw(void)
 {
 	driver_start();
 	put(HFI_REG_HWERR_MASK, UINT64_MAX);
-	hfi_dual_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT(get(HFI_REG_CONTROL) & HFI_CONTROL_FREEZE);
 	EXPECT_EQ(take(HFI_REG_HWERR_STATUS), HFI_HWERR_MEMORY);
 	EXPECT_EQ(take(HFI_REG_ERR_STATUS), HFI_ERR_HARDWARE);
@@ -214,7 +213,7 @@ static void hfi_freeze_holds_packets_until_the_thaw(void)
 
 	EXPECT(!pio_send(KERNEL_BUFFER, verbs_packet(OUR_LID, TP_SEND_ONLY, 8), 0));
 	put(HFI_REG_CONTROL, 0);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	EXPECT_EQ(neighbour.received, 1);
 
 	put(HFI_REG_CONTROL, HFI_CONTROL_RESET);
@@ -311,7 +310,7 @@ static void no_such_buffer_disarmed(void)
 	disarm(HFI_PIO_BUFFERS);
 }
 
-static void hfi_convicts_a_driver(void)
+static void hfi_reports_a_drivers_mistakes(void)
 {
 	static const struct {
 		void (*commit)(void);
@@ -342,6 +341,20 @@ static void hfi_convicts_a_driver(void)
 	}
 }
 
+static void hfi_cut_off_excuses_only_failed_dma(void)
+{
+	driver_start();
+	machine_set_master(false);
+	pio_send(KERNEL_BUFFER, verbs_packet(OUR_LID, TP_SEND_ONLY, 8), 0);
+	expect_violation(NULL);
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: "), 1);
+	read_only_register();
+	expect_violation("register");
+
+	driver_start();
+	expect_reset_needed();
+}
+
 static const struct unit_test tests[] = {
 	TEST(hfi_eeprom_holds_the_guid, 1),
 	TEST(hfi_cable_answers_when_present_and_selected, 1),
@@ -350,7 +363,8 @@ static const struct unit_test tests[] = {
 	TEST(hfi_pcs_reset_revives_a_disabled_link, 1),
 	TEST(hfi_interrupts_go_where_they_are_sent, 1),
 	TEST(hfi_freeze_holds_packets_until_the_thaw, 1),
-	TEST(hfi_convicts_a_driver, 1),
+	TEST(hfi_reports_a_drivers_mistakes, 1),
+	TEST(hfi_cut_off_excuses_only_failed_dma, 1),
 	{},
 };
 TEST_SUITE(tests);

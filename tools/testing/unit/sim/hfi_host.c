@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/ib_switch.h"
-#include "models/hfi/hfi.h"
 #include "hfi_host.h"
 
 #define PSM_OPCODE 0xc0
@@ -48,11 +47,6 @@ u64 take(u64 status)
 	return value;
 }
 
-bool fault(enum device_fault fault, unsigned int amount)
-{
-	return hfi_dual_model.inject(machine.pci->device, fault, amount);
-}
-
 static void far_receive(struct ib_port *port, struct packet *packet)
 {
 	free(neighbour.last);
@@ -72,7 +66,7 @@ void chip_start(void)
 		.speeds = IB_SPEED_SDR | IB_SPEED_DDR | IB_SPEED_QDR,
 	};
 
-	machine_start(&hfi_dual_model);
+	machine_start("hfi-dual");
 	if (neighbour.node.ports)
 		return;
 	neighbour.node = (struct ib_node){ .ops = &ops, .type = IB_NODE_ADAPTER, .num_ports = 1 };
@@ -105,7 +99,7 @@ void enable_link(void)
 	put(PORT(HFI_PORT_REG_PCS), 0);
 	put(PORT(HFI_PORT_REG_LINK_A),
 	    HFI_LINK_A_ENABLE | FIELD_PREP(HFI_LINK_A_MAX_DWORDS, HFI_PIO_LARGE_SIZE / 4 - 1));
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 void open_context(unsigned int context)
@@ -167,7 +161,7 @@ void driver_start(void)
 	take(HFI_REG_ERR_STATUS);
 	take(PORT(HFI_PORT_REG_ERR_STATUS));
 	put(HFI_REG_ERR_MASK, UINT64_MAX);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static struct packet *routed(struct packet *packet, u16 slid)
@@ -240,7 +234,7 @@ bool pio_send(unsigned int buffer, struct packet *packet, u64 pbc_flags)
 
 	for (u32 i = 0; i < count; i++)
 		pio_store(buffer, i, dwords[i]);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	if (neighbour.received != before)
 		expect_arrival(packet);
 	free(packet);

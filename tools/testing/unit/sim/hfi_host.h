@@ -7,7 +7,7 @@
 #include "models/hfi/layout.h"
 #include "machine.h"
 
-#define SETTLE (10 * NSEC_PER_MSEC)
+#define IDLE_NS (10 * NSEC_PER_MSEC)
 #define PORT(offset) (HFI_PORT_BASE(0) + (offset))
 #define OUR_LID 5
 #define FAR_LID 9
@@ -47,7 +47,6 @@ u64 ram64(u64 address);
 
 /* Reads a status register, and clears what it held. */
 u64 take(u64 status);
-bool fault(enum device_fault fault, unsigned int amount);
 
 /* A chip fresh from reset. */
 void chip_start(void);

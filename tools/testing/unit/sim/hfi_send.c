@@ -48,7 +48,7 @@ static void hfi_pio_takes_stores_in_any_order(void)
 				pio_store(buffer, large ? HFI_TRIGGER_LARGE : HFI_TRIGGER_SMALL,
 					  htole32(HFI_TRIGGER_MAGIC));
 		}
-		run_for(SETTLE);
+		run_for(IDLE_NS);
 		EXPECT_EQ(neighbour.received, before + 1);
 		expect_arrival(packet);
 		EXPECT_EQ(avail_bits(buffer), use % 2 ? HFI_AVAIL_GENERATION(buffer) : 0);
@@ -69,7 +69,7 @@ static void expect_stuck_until_disarmed(void)
 	expect_violation(NULL);
 }
 
-/* The same mistake fails a process's buffer, and convicts a driver. */
+/* The same mistake fails a process's buffer, and is a violation in the kernel's. */
 static void hfi_pio_refuses_disorder(void)
 {
 	static const struct {
@@ -166,7 +166,7 @@ static void hfi_management_has_its_own_buffer(void)
 
 	driver_start();
 	ib_port_retrain(&neighbour.node.ports[1]);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 	take(PORT_ERRORS);
 	ib_lrh(smp)->vl_version = IB_LRH_VL;
 	EXPECT(pio_send(HFI_PIO_VL15(0), smp, HFI_PBC_VL15));
@@ -181,7 +181,7 @@ static void hfi_management_has_its_own_buffer(void)
 	expect_violation("pio-buffer");
 }
 
-/* Nothing that a process stores to its pages convicts the driver, or upsets the model. */
+/* Nothing that a process stores to its pages is a violation, or crashes the model. */
 static void hfi_process_may_store_anything(void)
 {
 	driver_start();
@@ -221,7 +221,7 @@ static void describe(u64 address, u32 offset, u32 dwords, u64 flags)
 static void kick(void)
 {
 	put(PORT(HFI_PORT_REG_SDMA_TAIL), queued % RING_SIZE);
-	run_for(SETTLE);
+	run_for(IDLE_NS);
 }
 
 static void sdma_start(void)
@@ -322,7 +322,7 @@ static void hfi_sdma_restarts_after_a_stall(void)
 
 	sdma_start();
 	sdma_send(kernel_packet(0), 0, 0);
-	EXPECT(fault(FAULT_STALL, 0));
+	EXPECT(control_ok("stall test"));
 	sdma_send(kernel_packet(0), 0, 0);
 	EXPECT_EQ(neighbour.received, 1);
 
@@ -352,10 +352,10 @@ static void hfi_sdma_sends_or_halts(void)
 		describe(SCRATCH, 0, first, HFI_SDMA_FIRST);
 		describe(SCRATCH + 4 * first, first, count - first, HFI_SDMA_LAST);
 		if (one_in(4))
-			random_spoil((struct hfi_sdma_desc *)(machine.ram + RING) + slot,
+			random_corrupt((struct hfi_sdma_desc *)(machine.ram + RING) + slot,
 				     2 * sizeof(struct hfi_sdma_desc));
 		if (one_in(4))
-			random_spoil(machine.ram + SCRATCH, PSM_HEADER_LEN);
+			random_corrupt(machine.ram + SCRATCH, PSM_HEADER_LEN);
 		kick();
 		if (get(PORT(HFI_PORT_REG_SDMA_STATUS)) & HFI_SDMA_STATUS_HALTED)
 			return;
@@ -363,9 +363,23 @@ static void hfi_sdma_sends_or_halts(void)
 	}
 }
 
+static void hfi_masking_excuses_only_the_bandwidth_test(void)
+{
+	for (u32 pbc = 0; pbc <= 16; pbc += 16) {
+		driver_start();
+		put(HFI_REG_ERR_MASK, ~HFI_ERR_ARMLAUNCH);
+		pio_store(KERNEL_BUFFER, 0, pbc);
+		pio_store(KERNEL_BUFFER, 1, 0);
+		pio_store(KERNEL_BUFFER, 1, 0);
+		EXPECT(take(HFI_REG_ERR_STATUS) & HFI_ERR_ARMLAUNCH);
+		expect_violation(pbc ? "pio-order" : NULL);
+	}
+}
+
 static const struct unit_test tests[] = {
 	TEST(hfi_pio_takes_stores_in_any_order, 12),
 	TEST(hfi_pio_refuses_disorder, 1),
+	TEST(hfi_masking_excuses_only_the_bandwidth_test, 1),
 	TEST(hfi_disarming_counts_only_a_used_buffer, 1),
 	TEST(hfi_process_cannot_forge_a_header, 1),
 	TEST(hfi_checks_are_only_those_asked_for, 1),

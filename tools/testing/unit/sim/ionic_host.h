@@ -3,7 +3,6 @@
 #ifndef WEFT_SIM_TESTS_IONIC_HOST_H
 #define WEFT_SIM_TESTS_IONIC_HOST_H
 
-#include "models/ionic/ionic.h"
 #include "models/ionic/nic.h"
 #include "machine.h"
 
@@ -20,7 +19,6 @@ extern const u8 host_mac[ETH_ALEN];
 void host_write(int bar, u64 offset, const void *data, size_t len);
 void host_write32(u64 offset, u32 value);
 u32 host_read32(u64 offset);
-void host_set_master(bool on);
 void host_doorbell(u32 page, u32 qtype, u64 value);
 
 /* Runs a command through the registers, and gives whatever it starts time to end. */
@@ -28,7 +26,7 @@ struct ionic_result host_command(union ionic_cmd cmd);
 struct ionic_result host_add_filter(const u8 *mac);
 
 /* Plugs the model in, and starts a LIF with a filter for its own address. */
-void host_start(const struct model *model);
+void host_start(const char *model);
 void host_enable_port(void);
 
 #endif

@@ -32,16 +32,9 @@ static void wire_output(struct bridge_port *port, const u8 *frame, u32 len)
 	wire.len = len;
 }
 
-static void settle(void)
+static void wait_idle(void)
 {
 	run_for(100 * NSEC_PER_MSEC);
-}
-
-static void inject(enum device_fault fault, unsigned int amount)
-{
-	struct device *device = machine.pci->device;
-
-	EXPECT(device->model->inject(device, fault, amount));
 }
 
 static void set_vector(u32 reg, u32 value)
@@ -80,7 +73,7 @@ static void start(void)
 	memset(posted, 0, sizeof(posted));
 	memset(completed, 0, sizeof(completed));
 
-	host_start(&ionic_v1_model);
+	host_start("ionic-v1");
 	host_enable_port();
 	for (int qtype = 0; qtype < IONIC_NUM_QTYPES; qtype++)
 		DO(queue_init(qtype));
@@ -91,7 +84,7 @@ static void ring(enum ionic_qtype qtype, u32 index)
 {
 	host_doorbell(IONIC_DB_KERNEL_PAGE, NIC_HW_QTYPE(qtype),
 		      FIELD_PREP(IONIC_DB_QID, NIC_HW_QID) | index);
-	settle();
+	wait_idle();
 }
 
 static void post(enum ionic_qtype qtype, const void *desc, size_t size)
@@ -174,7 +167,7 @@ static const struct ionic_eth_rx_done *arrive(u8 *frame, u32 len, const u8 *to, 
 {
 	make_frame(frame, len, to, other_mac, vlan);
 	bridge_input(&wire.port, frame, len);
-	settle();
+	wait_idle();
 	return poll_queue(IONIC_QTYPE_RX);
 }
 
@@ -300,7 +293,7 @@ static void ionic_announces_the_link(void)
 	for (unsigned int i = 0; i < 2 * SIZE; i++) {
 		u16 link = i % 2 ? IONIC_LINK_UP : IONIC_LINK_DOWN;
 
-		ionic_v1_model.set_link(machine.pci->device, 1, i % 2);
+		EXPECT(control_ok("link test 1 %s", i % 2 ? "up" : "down"));
 		EXPECT_EQ(le64toh(notices[i % SIZE].id), i + 1);
 		EXPECT_EQ(le16toh(notices[i % SIZE].link), link);
 		EXPECT_EQ(le16toh(info->status.link), link);
@@ -321,24 +314,24 @@ static void ionic_firmware_misbehaves_on_request(void)
 	u32 heartbeat;
 
 	start();
-	inject(FAULT_MISS, 1);
+	EXPECT(control_ok("miss test 1"));
 	post_nop();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
 	ring(IONIC_QTYPE_ADMIN, 1);
 	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
 
-	inject(FAULT_DELAY, 150);
+	EXPECT(control_ok("delay test 150"));
 	post_nop();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
-	settle();
+	wait_idle();
 	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
 
 	post_receive(1, 2000);
-	host_set_master(false);
+	machine_set_master(false);
 	EXPECT(!arrive(frame, sizeof(frame), host_mac, 0));
-	host_set_master(true);
+	machine_set_master(true);
 
-	inject(FAULT_HANG, 0);
+	EXPECT(control_ok("hang test"));
 	heartbeat = host_read32(IONIC_REG_HEARTBEAT);
 	post_nop();
 	run_for(2 * NSEC_PER_SEC);
@@ -348,7 +341,7 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT_OP(host_read32(IONIC_REG_HEARTBEAT), >, heartbeat);
 
 	status = firmware_status();
-	ionic_v1_model.fail(machine.pci->device);
+	EXPECT(control_ok("fatal test"));
 	EXPECT_EQ(firmware_status(), 0);
 	run_for(NSEC_PER_SEC);
 	EXPECT(firmware_status() & IONIC_FW_RUNNING && firmware_status() != status);
@@ -387,13 +380,13 @@ static void refused_after(union ionic_cmd first, union ionic_cmd cmd)
 
 static void use_withheld_vector(void)
 {
-	inject(FAULT_VECTORS, VECTOR);
+	EXPECT(control_ok("vectors test %u", VECTOR));
 	DO(HOST_CMD(IDENTIFY, identify, .format = 1));
-	inject(FAULT_VECTORS, IONIC_SIM_VECTORS);
+	EXPECT(control_ok("vectors test %u", IONIC_SIM_VECTORS));
 	BAD_QUEUE(vector, htole16(VECTOR));
 }
 
-static void ionic_objects_to_bad_commands(void)
+static void ionic_reports_bad_commands(void)
 {
 	const union ionic_cmd reset = HOST_CMD(RESET, header);
 	const union ionic_cmd lif_reset = HOST_CMD(LIF_RESET, header);
@@ -427,7 +420,7 @@ static void overrun(void)
 		post_receive(1, 2000);
 }
 
-static void ionic_objects_to_bad_accesses(void)
+static void ionic_reports_bad_accesses(void)
 {
 	const u64 zero = 0;
 
@@ -446,7 +439,7 @@ static void ionic_objects_to_bad_accesses(void)
 	/* A program can do neither harm nor wrong with its own page. */
 	start();
 	host_doorbell(1, NIC_HW_QTYPE(IONIC_QTYPE_ADMIN), FIELD_PREP(IONIC_DB_QID, NIC_HW_QID) | 1);
-	settle();
+	wait_idle();
 	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
 	expect_violation(NULL);
 }
@@ -471,13 +464,13 @@ static void ionic_takes_any_ethernet_descriptor(void)
 
 		static_assert(sizeof(tx) == sizeof(rx));
 		fill_list(qtype, random_below(IONIC_ETH_SG_STRIDE), random_below(BUFFER_STRIDE));
-		random_spoil(AT(LISTS(qtype)),
+		random_corrupt(AT(LISTS(qtype)),
 			     SIZE * IONIC_ETH_SG_STRIDE * sizeof(struct ionic_eth_sge));
-		random_spoil(desc, sizeof(tx));
+		random_corrupt(desc, sizeof(tx));
 		post(qtype, desc, sizeof(tx));
 		make_frame(frame, sizeof(frame), host_mac, other_mac, random_below(2));
 		bridge_input(&wire.port, frame, random_below(sizeof(frame)));
-		settle();
+		wait_idle();
 	}
 	DO(HOST_CMD(NOP, header));
 }
@@ -489,8 +482,8 @@ static const struct unit_test tests[] = {
 	TEST(ionic_vectors_latch_and_coalesce, 1),
 	TEST(ionic_announces_the_link, 1),
 	TEST(ionic_firmware_misbehaves_on_request, 1),
-	TEST(ionic_objects_to_bad_commands, 1),
-	TEST(ionic_objects_to_bad_accesses, 1),
+	TEST(ionic_reports_bad_commands, 1),
+	TEST(ionic_reports_bad_accesses, 1),
 	FUZZ_TEST(ionic_takes_any_ethernet_descriptor, 20),
 	{},
 };

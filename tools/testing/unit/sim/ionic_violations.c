@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Each mistake that a driver can make with the ionic's RDMA half gets its violation. */
+#include "ionic_host.h"
 #include "ionic_verbs.h"
 
 static struct toy_qp qp, other;
@@ -35,8 +36,8 @@ static void eq_of_wide_entries(void)
 static void no_such_doorbell_page(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.doorbell_page = htole16(IONIC_SIM_DOORBELL_PAGES);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.doorbell_page = htole16(IONIC_SIM_DOORBELL_PAGES);
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void window_with_pages(void)
@@ -75,7 +76,7 @@ static void destroy_by_another_tag(void)
 static void create_twice(void)
 {
 	create_qp();
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void connect_over_a_handle(void)
@@ -128,15 +129,15 @@ static void cq_on_the_other_pipes_eq(void)
 static void qp_on_the_other_pipes_cq(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.qpn = htole32(BIT(toy.identity.udma_shift));
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.qpn = htole32(BIT(toy.identity.udma_shift));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void privileged_program(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM,
 		    one_in(2) ? IONIC_QP_PRIVILEGED : IONIC_QP_REMOTE_DMA_KEY);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void register_pages(u64 second, u64 len, u8 shift)
@@ -201,16 +202,16 @@ static void template_of_another_kind(void)
 static void queue_beyond_controller_memory(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, IONIC_QP_SQ_CMB);
-	qp.made_by.sq.pages.address = htole64(RDMA_CMB_SIZE);
-	EXPECT(TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.sq.pages.address = htole64(RDMA_CMB_SIZE);
+	EXPECT(TOY_ADMIN(CREATE_QP, qp.create));
 }
 
 static void queues_share_controller_memory(void)
 {
 	toy_qp_create(&qp, 2, IONIC_QP_RC, PROGRAM, IONIC_QP_SQ_CMB);
 	toy_qp_plan(&other, 3, IONIC_QP_RC, PROGRAM, IONIC_QP_RQ_CMB);
-	other.made_by.rq.pages = qp.made_by.sq.pages;
-	EXPECT(TOY_ADMIN(CREATE_QP, other.made_by));
+	other.create.rq.pages = qp.create.sq.pages;
+	EXPECT(TOY_ADMIN(CREATE_QP, other.create));
 }
 
 static void write_beyond_the_views(void)
@@ -227,7 +228,7 @@ static void kernel_rings_for_a_program(void)
 
 static void ring_for_half_a_command(void)
 {
-	toy_admin_post(IONIC_ADMIN_CREATE_QP, &qp.made_by, sizeof(qp.made_by));
+	toy_admin_post(IONIC_ADMIN_CREATE_QP, &qp.create, sizeof(qp.create));
 	toy.admin.position--;
 	toy_post(&toy.admin);
 }
@@ -260,8 +261,8 @@ static void reset_with_a_region(void)
 static void ring_in_unmapped_memory(void)
 {
 	toy_qp_plan(&qp, 2, IONIC_QP_RC, PROGRAM, 0);
-	qp.made_by.sq.pages.address = htole64(RAM_SIZE);
-	EXPECT(!TOY_ADMIN(CREATE_QP, qp.made_by));
+	qp.create.sq.pages.address = htole64(RAM_SIZE);
+	EXPECT(!TOY_ADMIN(CREATE_QP, qp.create));
 	toy_connect(&qp, &qp);
 	toy_wqe(&qp.sq, IONIC_V1_SEND, 0);
 	toy_post(&qp.sq);
@@ -313,7 +314,7 @@ static void ionic_rdma_mistakes_are_reported(void)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(mistakes); i++) {
-		toy_start(&ionic_model);
+		toy_start("ionic");
 		expect_violation(NULL);
 		mistakes[i].make();
 		expect_violation(mistakes[i].kind);
@@ -322,7 +323,7 @@ static void ionic_rdma_mistakes_are_reported(void)
 
 static void ionic_rdma_reset_takes_what_no_command_can(void)
 {
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	create_qp();
 	toy_connect(&qp, &qp);
 	EXPECT(!toy_destroy(IONIC_ADMIN_DESTROY_QP, 2));
@@ -332,27 +333,70 @@ static void ionic_rdma_reset_takes_what_no_command_can(void)
 	expect_violation(NULL);
 }
 
-static void ionic_slow_command_excuses_a_reset(void)
+static void run_a_slow_command(void)
 {
-	toy_start(&ionic_model);
-	create_qp();
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_DELAY, 3000));
+	EXPECT(control_ok("delay test 3000"));
 	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
 	toy_post(&toy.admin);
 	run_for(2 * NSEC_PER_SEC);
 	EXPECT(!toy_poll(&toy.admin_cq));
 	run_for(NSEC_PER_SEC);
 	EXPECT(toy_poll(&toy.admin_cq));
+}
 
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_DELAY, 0));
-	EXPECT(!toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+static void ionic_delay_excuses_no_leak(void)
+{
+	/* The delay has ended, or still lasts. */
+	for (int delay_ms = 0; delay_ms < 2; delay_ms++) {
+		toy_start("ionic");
+		run_a_slow_command();
+		EXPECT(control_ok("delay test %d", delay_ms));
+		expect_violation(NULL);
+		reset_with_a_region();
+		expect_violation("left-at-rdma-reset");
+	}
+}
+
+static void start_and_cut_off(void)
+{
+	toy_start("ionic");
+	create_qp();
+	machine_set_master(false);
+}
+
+static void ionic_cut_off_excuses_only_failed_dma(void)
+{
+	start_and_cut_off();
+	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
+	toy_post(&toy.admin);
+	EXPECT(!toy_poll(&toy.admin_cq));
+	EXPECT_EQ(times_logged("cut off: test: dma-without-bus-master: an RDMA command"), 1);
+	pci_note_unmap(machine.pci);
+	EXPECT(!host_command(HOST_CMD(RESET, header)).status);
+	machine_set_master(true);
 	expect_violation(NULL);
+
+	start_and_cut_off();
+	ring_beyond_the_admin_queue();
+	expect_violation("rdma-doorbell");
+
+	start_and_cut_off();
+	EXPECT(!toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+	expect_violation("left-at-rdma-reset");
+
+	start_and_cut_off();
+	EXPECT(!host_command(HOST_CMD(LIF_RESET, header)).status);
+	EXPECT(toy_bootstrap(IONIC_CMD_RDMA_RESET_LIF, &toy.admin, 0));
+	expect_violation("command-order");
+
+	toy_start("ionic");
+	expect_reset_needed();
 }
 
 static void ionic_hung_firmware_runs_no_command(void)
 {
-	toy_start(&ionic_model);
-	EXPECT(ionic_model.inject(machine.pci->device, FAULT_HANG, 0));
+	toy_start("ionic");
+	EXPECT(control_ok("hang test"));
 	toy_admin_post(IONIC_ADMIN_NOP, "", 0);
 	toy_post(&toy.admin);
 	EXPECT(!toy_poll(&toy.admin_cq));
@@ -361,7 +405,7 @@ static void ionic_hung_firmware_runs_no_command(void)
 /* Commands that would work, with a few bytes changed. The sanitizers watch what happens. */
 static void ionic_survives_random_commands(void)
 {
-	toy_start(&ionic_model);
+	toy_start("ionic");
 	create_qp();
 	toy_connect(&qp, &qp);
 	for_each_step(i, 300) {
@@ -370,7 +414,7 @@ static void ionic_survives_random_commands(void)
 		u16 len = sizeof(body.destroy);
 
 		if (opcode == IONIC_ADMIN_CREATE_QP) {
-			body.create_qp = qp.made_by;
+			body.create_qp = qp.create;
 			body.create_qp.qpn = htole32(random_below(8));
 			len = sizeof(body.create_qp);
 		} else if (opcode == IONIC_ADMIN_CREATE_MR) {
@@ -386,7 +430,7 @@ static void ionic_survives_random_commands(void)
 							    masks[random_below(4)], 2);
 			len = sizeof(body.modify_qp);
 		}
-		random_spoil(&body, len);
+		random_corrupt(&body, len);
 		EXPECT_OP(toy_admin(opcode, &body, len), <=, IONIC_ADMIN_TOO_BIG);
 	}
 }
@@ -394,7 +438,8 @@ static void ionic_survives_random_commands(void)
 static const struct unit_test tests[] = {
 	TEST(ionic_rdma_mistakes_are_reported, 1),
 	TEST(ionic_rdma_reset_takes_what_no_command_can, 1),
-	TEST(ionic_slow_command_excuses_a_reset, 1),
+	TEST(ionic_delay_excuses_no_leak, 1),
+	TEST(ionic_cut_off_excuses_only_failed_dma, 1),
 	TEST(ionic_hung_firmware_runs_no_command, 1),
 	FUZZ_TEST(ionic_survives_random_commands, 10),
 	{},

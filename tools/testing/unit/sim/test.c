@@ -59,7 +59,7 @@ void random_fill(void *buf, size_t len)
 	}
 }
 
-void random_spoil(void *buf, size_t len)
+void random_corrupt(void *buf, size_t len)
 {
 	while (one_in(2))
 		((u8 *)buf)[random_below(len)] = random_below(BIT(8));

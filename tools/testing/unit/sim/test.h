@@ -26,7 +26,7 @@ u32 random_below(u64 limit);
 void random_fill(void *buf, size_t len);
 
 /* Changes a few bytes, or none. */
-void random_spoil(void *buf, size_t len);
+void random_corrupt(void *buf, size_t len);
 
 /* The loop of a case that suits the fuzzer, which gets only as many steps as it has scripted. */
 #define for_each_step(i, count) for (int i = 0; i < (count) && !random_script_ended(); i++)

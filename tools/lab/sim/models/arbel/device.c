@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The PCI function: identity, registers, doorbells and reset. */
 #include "log.h"
-#include "models/arbel/arbel.h"
 #include "models/arbel/hca.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c0600
 #define PCI_REVISION 0xa0
@@ -35,6 +35,12 @@ static void hca_reset(struct hca *hca)
 static void platform_reset(struct pci_function *pci)
 {
 	hca_reset(pci_to_hca(pci));
+}
+
+/* The firmware area is the first memory that it gets, and the last that it returns. */
+static bool holds_addresses(struct pci_function *pci)
+{
+	return pci_to_hca(pci)->firmware_area.num_pages;
 }
 
 static bool within(u64 offset, u64 base, u64 size)
@@ -77,6 +83,7 @@ static void register_write(struct hca *hca, u64 offset, __be32 value)
 			pci_intx_set(&hca->pci, false);
 	} else if (offset == ARBEL_REG_RESET && be32toh(value) == ARBEL_RESET_VALUE) {
 		hca_reset(hca);
+		pci_end_cut_off(&hca->pci);
 	} else {
 		violation(&hca->device, "register", "write of %#x to %#" PRIx64 " in BAR 0",
 			  be32toh(value), offset);
@@ -158,6 +165,7 @@ static void arbel_create(const struct device *settings)
 		.msix_table = REG_MSIX_TABLE,
 		.msix_pending = REG_MSIX_PENDING,
 		.reset = platform_reset,
+		.holds_addresses = holds_addresses,
 	};
 	pci_create(&hca->pci, &hca->device, &arbel->description);
 	ports_init(hca);
@@ -182,16 +190,6 @@ static void arbel_fail(struct device *device)
 	hca->phase = PHASE_DEAD;
 }
 
-static bool arbel_inject(struct device *device, enum device_fault fault, unsigned int amount)
-{
-	struct hca *hca = container_of(device, struct hca, device);
-
-	if (fault == FAULT_DELAY)
-		hca->command_delay_ns = amount * NSEC_PER_MSEC;
-	hca->hung |= fault == FAULT_HANG;
-	return fault == FAULT_DELAY || fault == FAULT_HANG;
-}
-
 static u64 arbel_count_objects(struct device *device)
 {
 	struct hca *hca = container_of(device, struct hca, device);
@@ -202,8 +200,16 @@ static u64 arbel_count_objects(struct device *device)
 	return count;
 }
 
-/* Documentation/families/arbel-model.rst says what each driver does to earn its entries. */
-static const struct lapse lapses[] = {
+static const struct fault faults[] = {
+	{ &delay_command, inject_delay },
+	{ &hang_command, inject_hang },
+	{ &refuse_command, inject_refuse },
+	{ &room_command, inject_room },
+	{},
+};
+
+/* tools/testing/known-issues.toml has the evidence for each. */
+static const struct known_bug known_bugs[] = {
 	{ "icm-unmapped-at-exit", "in-tree" },
 	{ "icm-beyond-size", "ipxe" },
 	{ "icm-not-zeroed", "ipxe" },
@@ -228,24 +234,28 @@ static const struct profile sinai_profile = {
 	.board_id = "WEFT_SIM_SINAI",
 };
 
-const struct model arbel_model = {
+static struct model arbel_model = {
 	.name = "arbel",
 	.profile = &arbel_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
+	.faults = faults,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
-	.inject = arbel_inject,
 	.count_objects = arbel_count_objects,
 };
 
-const struct model sinai_model = {
+REGISTER_MODEL(arbel_model)
+
+static struct model sinai_model = {
 	.name = "sinai",
 	.profile = &sinai_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
+	.faults = faults,
 	.create = arbel_create,
 	.set_link = arbel_set_link,
 	.fail = arbel_fail,
-	.inject = arbel_inject,
 	.count_objects = arbel_count_objects,
 };
+
+REGISTER_MODEL(sinai_model)

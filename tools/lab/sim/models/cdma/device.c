@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The PCI function: identity, registers, doorbell pages, reset and faults. */
-#include "fabric/fault.h"
+#include "fabric/wire_faults.h"
 #include "log.h"
-#include "models/cdma/cdma.h"
 #include "models/cdma/engine.h"
+#include "models/shared_faults.h"
 
 #define ENTRY_SIZE 64
 
@@ -24,7 +24,7 @@ struct engine *cdma_reach(const struct engine *from, u32 eid)
 			break;
 	if (!to || from->unplugged || to->unplugged || !engine_running(to))
 		return NULL;
-	return fault_strikes(WIRE_LOSS) || fault_strikes(WIRE_CORRUPTION) ? NULL : to;
+	return wire_fault_occurs(WIRE_LOSS) || wire_fault_occurs(WIRE_CORRUPTION) ? NULL : to;
 }
 
 /* Writes a CQE or an EQE. Its first word has the owner bit, and so goes last and in one piece. */
@@ -57,10 +57,34 @@ static void engine_reset(struct pci_function *pci)
 
 	destroy_everything(engine);
 	pci_irq_reset(pci);
-	engine->hung = false;
-	engine->command_delay_ns = 0;
+	engine->device.hung = false;
+	engine->device.command_delay_ns = 0;
 	engine->forced_status = 0;
 	engine->status = CDMA_STATUS_READY;
+}
+
+static u64 engine_count_objects(struct device *device)
+{
+	const struct engine *engine = container_of(device, struct engine, device);
+	u64 count = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfcs); i++)
+		count += !!engine->jfcs[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->jfss); i++)
+		count += !!engine->jfss[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->ctps); i++)
+		count += !!engine->ctps[i];
+	for (size_t i = 0; i < ARRAY_SIZE(engine->regions); i++)
+		count += !!engine->regions[i];
+	return count;
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	struct engine *engine = pci_to_engine(pci);
+
+	return engine->commands.depth || engine->aeq.exists ||
+	       engine_count_objects(&engine->device);
 }
 
 static bool register_value(const struct engine *engine, u64 offset, u32 *value)
@@ -113,21 +137,30 @@ static u64 little_endian(const void *buf, size_t len)
 	return le64toh(value);
 }
 
+static bool is_writable(u64 offset)
+{
+	return offset == CDMA_REG_EQ_DOORBELL || offset == CDMA_REG_CMD_BASE_LOW ||
+	       offset == CDMA_REG_CMD_BASE_HIGH || offset == CDMA_REG_CMD_DEPTH ||
+	       offset == CDMA_REG_CMD_TAIL;
+}
+
 static void registers_write(struct pci_function *pci, u64 offset, const void *buf, size_t len)
 {
 	struct engine *engine = pci_to_engine(pci);
 	u64 value = little_endian(buf, len);
 
-	if (len != (offset == CDMA_REG_EQ_DOORBELL ? sizeof(u64) : sizeof(u32)))
+	if (len != (offset == CDMA_REG_EQ_DOORBELL ? sizeof(u64) : sizeof(u32))) {
 		violation(&engine->device, "register", "%zu-byte write to %#" PRIx64, len, offset);
-	else if (offset == CDMA_REG_RESET && value == CDMA_RESET_GO)
+	} else if (offset == CDMA_REG_RESET && value == CDMA_RESET_GO) {
 		engine_reset(pci);
-	else if (engine->status != CDMA_STATUS_READY)
-		return; /* The driver may not know yet. */
-	else if (offset == CDMA_REG_EQ_DOORBELL)
+		pci_end_cut_off(pci);
+	} else if (engine->status != CDMA_STATUS_READY && is_writable(offset)) {
+		/* The driver may not know yet that the queues are gone. */
+	} else if (offset == CDMA_REG_EQ_DOORBELL) {
 		cdma_eq_doorbell(engine, value);
-	else
+	} else {
 		cdma_commands_write(engine, offset, value);
+	}
 }
 
 /* Programs write the pages of these two BARs, so nothing here is a violation. */
@@ -159,6 +192,7 @@ static const struct pci_description description = {
 	.msix_table = CDMA_REG_MSIX_TABLE,
 	.msix_pending = CDMA_REG_MSIX_PENDING,
 	.reset = engine_reset,
+	.holds_addresses = holds_addresses,
 };
 
 static void engine_create(const struct device *settings)
@@ -193,54 +227,49 @@ static void engine_fail(struct device *device)
 	pci_msix_raise(&engine->pci, CDMA_VECTOR_STATUS);
 }
 
-static bool engine_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void inject_stall(struct device *device, const unsigned int *numbers)
 {
 	struct engine *engine = container_of(device, struct engine, device);
 
-	switch (fault) {
-	case FAULT_DELAY:
-		engine->command_delay_ns = amount * NSEC_PER_MSEC;
-		return true;
-	case FAULT_HANG:
-		engine->hung = true;
-		return true;
-	case FAULT_STALL:
-		for (u32 number = 0; number < ENGINE_JFSS; number++)
-			if (engine->jfss[number])
-				engine->jfss[number]->stalled = true;
-		return true;
-	case FAULT_STATUS:
-		engine->forced_status = amount;
-		return true;
-	default:
-		return false;
-	}
+	for (u32 number = 0; number < ENGINE_JFSS; number++)
+		if (engine->jfss[number])
+			engine->jfss[number]->stalled = true;
 }
 
-static u64 engine_count_objects(struct device *device)
+static const char *check_status(const unsigned int *numbers)
 {
-	const struct engine *engine = container_of(device, struct engine, device);
-	u64 count = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(engine->jfcs); i++)
-		count += !!engine->jfcs[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->jfss); i++)
-		count += !!engine->jfss[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->ctps); i++)
-		count += !!engine->ctps[i];
-	for (size_t i = 0; i < ARRAY_SIZE(engine->regions); i++)
-		count += !!engine->regions[i];
-	return count;
+	return numbers[0] || numbers[1] ? NULL : "the status and substatus cannot both be 0";
 }
 
-static const struct lapse no_lapses[] = { {} };
+static const struct fault_command status_command = {
+	.name = "status",
+	.numbers = { { "STATUS", UINT8_MAX }, { "SUBSTATUS", UINT8_MAX } },
+	.help = "fail the next CDMA request with that status",
+	.check = check_status,
+};
 
-const struct model cdma_model = {
+static void inject_status(struct device *device, const unsigned int *numbers)
+{
+	container_of(device, struct engine, device)->forced_status = numbers[0] << 8 | numbers[1];
+}
+
+static const struct fault faults[] = {
+	{ &delay_command, inject_delay },
+	{ &hang_command, inject_hang },
+	{ &refuse_command, inject_refuse },
+	{ &room_command, inject_room },
+	{ &stall_command, inject_stall },
+	{ &status_command, inject_status },
+	{},
+};
+
+static struct model cdma_model = {
 	.name = "cdma",
-	.lapses = no_lapses,
+	.faults = faults,
 	.create = engine_create,
 	.set_link = engine_set_link,
 	.fail = engine_fail,
-	.inject = engine_inject,
 	.count_objects = engine_count_objects,
 };
+
+REGISTER_MODEL(cdma_model)

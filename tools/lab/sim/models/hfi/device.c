@@ -2,7 +2,7 @@
 /* The PCI function: identity, the BAR's layout, reset and faults. */
 #include "log.h"
 #include "models/hfi/chip.h"
-#include "models/hfi/hfi.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_INFINIBAND 0x0c0600
 #define MINOR_REVISION 2
@@ -55,6 +55,26 @@ void chip_reset(struct chip *chip)
 static void platform_reset(struct pci_function *pci)
 {
 	chip_reset(pci_to_chip(pci));
+}
+
+static u64 hfi_count_objects(struct device *device)
+{
+	u64 count = 0;
+
+	for (int number = 0; number < HFI_MAX_CONTEXTS; number++)
+		count += !!to_chip(device)->contexts[number].port;
+	return count;
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	struct chip *chip = pci_to_chip(pci);
+
+	for (int i = 0; i < HFI_MAX_PORTS; i++)
+		if (PORT_REG(&chip->ports[i], HFI_PORT_REG_SEND_CONTROL) & HFI_PSEND_SDMA_ENABLE)
+			return true;
+	return REG(chip, HFI_REG_SEND_CONTROL) & HFI_SEND_AVAIL_UPDATE ||
+	       hfi_count_objects(&chip->device);
 }
 
 static bool is_word(u64 offset, size_t len)
@@ -113,6 +133,7 @@ static const struct pci_description description = {
 	.msix_table = HFI_MSIX_TABLE,
 	.msix_pending = HFI_MSIX_PBA,
 	.reset = platform_reset,
+	.holds_addresses = holds_addresses,
 };
 
 static void hfi_create(const struct device *settings)
@@ -159,62 +180,70 @@ static void hfi_fail(struct device *device)
 	irq_update(chip);
 }
 
-static bool hfi_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void delay_interrupts(struct device *device, const unsigned int *numbers)
 {
-	struct chip *chip = to_chip(device);
-
-	switch (fault) {
-	case FAULT_DELAY:
-		timer_start(&chip->interrupts_withheld, amount * NSEC_PER_MSEC);
-		return true;
-	case FAULT_STALL:
-		for (int i = 0; i < HFI_MAX_PORTS; i++)
-			chip->ports[i].sdma.stalled = true;
-		return true;
-	case FAULT_BOARD:
-	case FAULT_REVISION:
-		if (amount > UINT8_MAX)
-			return false;
-		*(fault == FAULT_BOARD ? &chip->board : &chip->minor_revision) = amount;
-		return true;
-	default:
-		return false;
-	}
+	timer_start(&to_chip(device)->interrupt_delay, numbers[0] * NSEC_PER_MSEC);
 }
 
-static u64 hfi_count_objects(struct device *device)
+static void inject_stall(struct device *device, const unsigned int *numbers)
 {
-	u64 count = 0;
-
-	for (int number = 0; number < HFI_MAX_CONTEXTS; number++)
-		count += !!to_chip(device)->contexts[number].port;
-	return count;
+	for (int i = 0; i < HFI_MAX_PORTS; i++)
+		to_chip(device)->ports[i].sdma.stalled = true;
 }
 
-static const struct lapse lapses[] = { {} };
+static const struct fault_command board_command = {
+	.name = "board",
+	.numbers = { { "NUMBER", UINT8_MAX } },
+	.help = "have the chip report another board",
+};
+
+static void inject_board(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->board = numbers[0];
+}
+
+static const struct fault_command revision_command = {
+	.name = "revision",
+	.numbers = { { "NUMBER", UINT8_MAX } },
+	.help = "have the chip report another revision",
+};
+
+static void inject_revision(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->minor_revision = numbers[0];
+}
+
+static const struct fault faults[] = {
+	{ &board_command, inject_board },
+	{ &delay_command, delay_interrupts },
+	{ &revision_command, inject_revision },
+	{ &stall_command, inject_stall },
+	{},
+};
+
 static const struct profile qle7340 = { HFI_BOARD_QLE7340, 1 };
 static const struct profile qle7342 = { HFI_BOARD_QLE7342, 2 };
 
-const struct model hfi_model = {
+static struct model hfi_model = {
 	.name = "hfi",
 	.profile = &qle7340,
-	.lapses = lapses,
+	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
-	.inject = hfi_inject,
 	.count_objects = hfi_count_objects,
-	.without_firmware = true,
 };
 
-const struct model hfi_dual_model = {
+REGISTER_MODEL(hfi_model)
+
+static struct model hfi_dual_model = {
 	.name = "hfi-dual",
 	.profile = &qle7342,
-	.lapses = lapses,
+	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
 	.fail = hfi_fail,
-	.inject = hfi_inject,
 	.count_objects = hfi_count_objects,
-	.without_firmware = true,
 };
+
+REGISTER_MODEL(hfi_dual_model)

@@ -43,7 +43,6 @@ struct ionic {
 	struct bridge_port port;
 	const struct ionic_profile *profile;
 	unsigned int vectors; /* as IDENTIFY last told the driver */
-	u64 command_delay_ns; /* how long each command takes, on any queue; usually 0 */
 	struct ionic_rdma *rdma;
 };
 
@@ -86,9 +85,6 @@ void ionic_interrupt(struct ionic *ionic, unsigned int vector);
  * address turns round inside the adapter. No receiver runs before this returns.
  */
 void ionic_transmit(struct ionic *ionic, struct packet *frame);
-
-/* A driver that gives up on the device turns bus mastering off, and then all work stalls. */
-bool ionic_may_dma(const struct ionic *ionic);
 
 bool ionic_firmware_runs(const struct ionic *ionic);
 u32 ionic_mtu(const struct ionic *ionic);

@@ -3,8 +3,8 @@
 #include <stdio.h>
 
 #include "log.h"
-#include "models/ionic/ionic.h"
 #include "models/ionic/nic.h"
+#include "models/shared_faults.h"
 
 #define PCI_CLASS_ETHERNET 0x020000
 #define REGS_SIZE 0x10000
@@ -16,11 +16,6 @@
 /* From announcing a restart to stopping, and from there to running again. */
 #define RESTART_NOTICE_TIME NSEC_PER_SEC
 #define BOOT_TIME NSEC_PER_SEC
-
-bool ionic_may_dma(const struct ionic *ionic)
-{
-	return pci_command(&ionic->pci) & PCI_COMMAND_MASTER;
-}
 
 bool ionic_firmware_runs(const struct ionic *ionic)
 {
@@ -113,7 +108,7 @@ static void doorbells_write(struct pci_function *pci, u64 offset, const void *bu
 		nic_violation(nic, "doorbell", "%#" PRIx64 " is in another LIF's pages", offset);
 		return;
 	}
-	if (len != sizeof(value) || offset % len || !nic->lif.exists || !ionic_may_dma(&nic->ionic))
+	if (len != sizeof(value) || offset % len || !nic->lif.exists)
 		return;
 
 	memcpy(&value, buf, sizeof(value));
@@ -139,9 +134,16 @@ static void platform_reset(struct pci_function *pci)
 
 	timer_stop(&nic->stop);
 	timer_stop(&nic->boot);
-	nic->waking = false;
+	nic->just_restarted = false;
 	nic_firmware_reset(nic);
 	memset(nic->command_regs, 0, sizeof(nic->command_regs));
+}
+
+static bool holds_addresses(struct pci_function *pci)
+{
+	const struct nic *nic = to_nic(pci, ionic.pci);
+
+	return nic->lif.exists || nic->port_exists;
 }
 
 static void stop_firmware(struct timer *timer)
@@ -160,7 +162,7 @@ static void boot_firmware(struct timer *timer)
 
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->generation++;
-	nic->waking = true;
+	nic->just_restarted = true;
 }
 
 static void ionic_create(const struct device *settings)
@@ -191,6 +193,7 @@ static void ionic_create(const struct device *settings)
 		.msix_table = REG_MSIX_TABLE,
 		.msix_pending = REG_MSIX_PENDING,
 		.reset = platform_reset,
+		.holds_addresses = holds_addresses,
 	};
 	pci_create(&nic->ionic.pci, &nic->ionic.device, &nic->description);
 	ionic_rdma_create(&nic->ionic);
@@ -212,48 +215,75 @@ static void ionic_fail(struct device *device)
 	stop_firmware(&to_nic(device, ionic.device)->stop);
 }
 
-static bool ionic_inject(struct device *device, enum device_fault fault, unsigned int amount)
+static void hang_firmware(struct device *device, const unsigned int *numbers)
 {
 	struct nic *nic = to_nic(device, ionic.device);
 
-	switch (fault) {
-	case FAULT_DELAY:
-		nic->ionic.command_delay_ns = amount * NSEC_PER_MSEC;
-		return true;
-	case FAULT_HANG:
-		heartbeat(nic);
-		if (nic->firmware == FIRMWARE_RUNNING)
-			nic->firmware = FIRMWARE_HUNG;
-		return true;
-	case FAULT_RESTART:
-		nic_notify(nic, IONIC_NOTICE_RESET);
-		timer_start(&nic->stop, RESTART_NOTICE_TIME);
-		return true;
-	case FAULT_VECTORS:
-		if (amount > IONIC_SIM_VECTORS)
-			return false;
-		nic->vectors_to_offer = amount;
-		return true;
-	case FAULT_STALL:
-		nic->lif.queues[IONIC_QTYPE_TX].stalled = true;
-		return true;
-	case FAULT_MISS:
-		if (nic->ionic.profile->asic != IONIC_ASIC_ELBA)
-			return false;
-		nic->doorbells_to_miss = amount;
-		return true;
-	default:
-		return false;
-	}
+	heartbeat(nic);
+	if (nic->firmware == FIRMWARE_RUNNING)
+		nic->firmware = FIRMWARE_HUNG;
 }
+
+static const struct fault_command restart_command = {
+	.name = "restart",
+	.help = "have the firmware announce a restart, and restart",
+};
+
+static void inject_restart(struct device *device, const unsigned int *numbers)
+{
+	struct nic *nic = to_nic(device, ionic.device);
+
+	nic_notify(nic, IONIC_NOTICE_RESET);
+	timer_start(&nic->stop, RESTART_NOTICE_TIME);
+}
+
+static void inject_stall(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->lif.queues[IONIC_QTYPE_TX].stalled = true;
+}
+
+static const struct fault_command vectors_command = {
+	.name = "vectors",
+	.numbers = { { "COUNT", IONIC_SIM_VECTORS } },
+	.help = "report only so many MSI-X vectors to the next driver",
+};
+
+static void inject_vectors(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->max_vectors = numbers[0];
+}
+
+static const struct fault_command miss_command = {
+	.name = "miss",
+	.numbers = { { "COUNT", FAULT_LIMIT } },
+	.help = "ignore that many Ethernet doorbells",
+};
+
+static void inject_miss(struct device *device, const unsigned int *numbers)
+{
+	to_nic(device, ionic.device)->doorbells_to_miss = numbers[0];
+}
+
+/* Only Elba misses doorbells, so Salina's list starts at the second entry. */
+static const struct fault elba_faults[] = {
+	{ &miss_command, inject_miss },
+	{ &delay_command, inject_delay },
+	{ &hang_command, hang_firmware },
+	{ &refuse_command, inject_refuse },
+	{ &restart_command, inject_restart },
+	{ &room_command, inject_room },
+	{ &stall_command, inject_stall },
+	{ &vectors_command, inject_vectors },
+	{},
+};
 
 static u64 ionic_count_objects(struct device *device)
 {
 	return ionic_rdma_count_objects(container_of(device, struct ionic, device));
 }
 
-/* Documentation/families/ionic-model.rst says what each driver does to earn its entries. */
-static const struct lapse lapses[] = {
+/* tools/testing/known-issues.toml has the evidence for each. */
+static const struct known_bug known_bugs[] = {
 	{ "left-at-rdma-reset", "in-tree" },
 	{},
 };
@@ -274,24 +304,28 @@ static const struct ionic_profile elba_profile = {
 	.rdma_version = 1,
 };
 
-const struct model ionic_model = {
+static struct model ionic_model = {
 	.name = "ionic",
 	.profile = &salina_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
+	.faults = elba_faults + 1,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
-	.inject = ionic_inject,
 	.count_objects = ionic_count_objects,
 };
 
-const struct model ionic_v1_model = {
+REGISTER_MODEL(ionic_model)
+
+static struct model ionic_v1_model = {
 	.name = "ionic-v1",
 	.profile = &elba_profile,
-	.lapses = lapses,
+	.known_bugs = known_bugs,
+	.faults = elba_faults,
 	.create = ionic_create,
 	.set_link = ionic_set_link,
 	.fail = ionic_fail,
-	.inject = ionic_inject,
 	.count_objects = ionic_count_objects,
 };
+
+REGISTER_MODEL(ionic_v1_model)

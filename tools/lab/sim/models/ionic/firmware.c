@@ -25,7 +25,7 @@ void nic_firmware_reset(struct nic *nic)
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->identified = false;
 	nic->doorbells_to_miss = 0;
-	nic->ionic.command_delay_ns = 0;
+	nic->ionic.device.command_delay_ns = 0;
 }
 
 static enum ionic_status nothing(struct nic *nic, const struct nic_request *request)
@@ -36,6 +36,7 @@ static enum ionic_status nothing(struct nic *nic, const struct nic_request *requ
 static enum ionic_status reset(struct nic *nic, const struct nic_request *request)
 {
 	nic_firmware_reset(nic);
+	pci_end_cut_off(&nic->ionic.pci);
 	return IONIC_STATUS_OK;
 }
 
@@ -53,7 +54,7 @@ static enum ionic_status identify(struct nic *nic, const struct nic_request *req
 	identity->format = format;
 	identity->ports = 1;
 	identity->lifs = htole32(1);
-	nic->ionic.vectors = nic->vectors_to_offer;
+	nic->ionic.vectors = nic->max_vectors;
 	identity->vectors = htole32(nic->ionic.vectors);
 	identity->doorbell_pages = htole32(IONIC_SIM_DOORBELL_PAGES);
 	identity->coalesce_mult = htole32(1);
@@ -78,9 +79,6 @@ static enum ionic_status discover_cmb(struct nic *nic, const struct nic_request 
 
 static enum ionic_status rdma(struct nic *nic, const struct nic_request *request)
 {
-	/* A driver cleans up after a restart of the firmware, when there is nothing left. */
-	if (!nic->lif.exists)
-		return IONIC_STATUS_OK;
 	return ionic_rdma_command(&nic->ionic, request->cmd);
 }
 
@@ -108,7 +106,7 @@ static const struct command {
 	[IONIC_CMD_Q_IDENTIFY] = { nic_queue_identify, BY_REGISTERS, NEEDS_IDENTITY },
 	[IONIC_CMD_Q_INIT] = { nic_queue_init, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_Q_CONTROL] = { nic_queue_control, BY_EITHER, NEEDS_LIF },
-	[IONIC_CMD_RDMA_RESET_LIF] = { rdma, BY_EITHER, NEEDS_NOTHING },
+	[IONIC_CMD_RDMA_RESET_LIF] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_EQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_CQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = { rdma, BY_EITHER, NEEDS_LIF },
@@ -133,8 +131,8 @@ static enum ionic_status dispatch(struct nic *nic, const struct nic_request *req
 	const struct command *command = &commands[opcode];
 	const char *first = missing(nic, command->needs);
 
-	if (nic->waking) {
-		nic->waking = false;
+	if (nic->just_restarted) {
+		nic->just_restarted = false;
 		return IONIC_STATUS_RETRY;
 	}
 	if (device_refuses_command(&nic->ionic.device))
@@ -194,8 +192,8 @@ void nic_register_command(struct nic *nic)
 	if (*done & IONIC_CMD_DONE)
 		nic_violation(nic, "register", "a command was started with DONE still set");
 
-	if (nic->ionic.command_delay_ns && *opcode != IONIC_CMD_RESET) {
-		timer_start(&nic->register_delay, nic->ionic.command_delay_ns);
+	if (nic->ionic.device.command_delay_ns && *opcode != IONIC_CMD_RESET) {
+		timer_start(&nic->register_delay, nic->ionic.device.command_delay_ns);
 	} else {
 		timer_stop(&nic->register_delay);
 		register_command_due(&nic->register_delay);
@@ -225,8 +223,8 @@ static void run_admin_command(struct nic *nic)
 void nic_admin_doorbell(struct nic *nic)
 {
 	while (admin_command_waits(nic) && !timer_running(&nic->admin_delay)) {
-		if (nic->ionic.command_delay_ns)
-			timer_start(&nic->admin_delay, nic->ionic.command_delay_ns);
+		if (nic->ionic.device.command_delay_ns)
+			timer_start(&nic->admin_delay, nic->ionic.device.command_delay_ns);
 		else
 			run_admin_command(nic);
 	}
@@ -243,7 +241,7 @@ static void admin_command_due(struct timer *timer)
 
 void nic_firmware_init(struct nic *nic)
 {
-	nic->vectors_to_offer = IONIC_SIM_VECTORS;
+	nic->max_vectors = IONIC_SIM_VECTORS;
 	nic->register_delay.expire = register_command_due;
 	nic->admin_delay.expire = admin_command_due;
 }

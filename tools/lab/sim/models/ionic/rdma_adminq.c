@@ -96,12 +96,11 @@ static void complete(struct rdma_aq *aq, u16 index, u8 opcode, enum ionic_admin_
 static void schedule(struct rdma_aq *aq)
 {
 	struct ionic_rdma *rdma = aq->object.rdma;
-	u64 delay = rdma->ionic->command_delay_ns;
+	u64 delay = rdma->ionic->device.command_delay_ns;
 
 	if (aq->ring.consumer == aq->ring.producer || aq->work.queued || timer_running(&aq->delay))
 		return;
 
-	rdma->was_slow |= delay > 0;
 	if (delay)
 		timer_start(&aq->delay, delay);
 	else
@@ -165,7 +164,7 @@ void rdma_aq_doorbell(struct rdma_aq *aq, u16 index)
 
 enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd_rdma_queue *cmd)
 {
-	struct rdma_cq *cq = rdma_named(rdma, RDMA_CQ, le32toh(cmd->parent));
+	struct rdma_cq *cq = rdma_lookup(rdma, RDMA_CQ, le32toh(cmd->parent));
 	struct rdma_aq *aq;
 
 	if (!cq)
@@ -183,7 +182,7 @@ enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd
 	cq->object.users++;
 	aq->work.run = run_next;
 	aq->delay.expire = delay_expired;
-	rdma->serving = true;
+	rdma->has_adminq = true;
 	return IONIC_STATUS_OK;
 }
 
