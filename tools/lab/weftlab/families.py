@@ -81,7 +81,7 @@ class Family:
     # Its programs need a provider or a library that Debian does not have.
     libraries: bool = False
     capabilities: Sequence[str] = ()
-    # Beside those that every model takes.
+    # Those that each of its models adds to the common ones.
     faults: Sequence[str] = ()
     fixed_name: FixedName | None = None
     in_tree: InTree | None = None

@@ -13,6 +13,7 @@ from .ui import say
 
 FILE = "verdict.json"
 SHOWN_VIOLATIONS = 10
+LET_PASS = ("known bug:", "cut off:")
 TAINT_WARNING = 1 << 9
 
 HEADLINE = re.compile(
@@ -68,12 +69,12 @@ class Verdict:
             self.problems.append(f"the kernel of {guest} warned: {complaint}")
 
     def judge_models(self, log: Sequence[str]) -> None:
-        """The models say which known bugs they let pass, and each must be on our list."""
+        """The models say what they let pass, and each such line must be on our list."""
         violations = []
         for line in log:
-            if line.startswith("known bug:") and (issue := known.find("violation", line)):
+            if line.startswith(LET_PASS) and (issue := known.find("violation", line)):
                 self._excuse(issue)
-            elif line.startswith(("violation:", "known bug:")):
+            elif line.startswith(("violation:", *LET_PASS)):
                 violations.append(line)
         self.problems += violations[:SHOWN_VIOLATIONS]
         if more := violations[SHOWN_VIOLATIONS:]:

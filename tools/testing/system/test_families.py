@@ -31,7 +31,7 @@ def test_description_is_true(family):
     assert device["id"] in family.pci_ids
     assert device["driver"] == family.driver
     assert sorted(device["faults"].split()) == sorted(family.faults)
-    assert (device["firmware"] == "yes") == ("firmware" in family.capabilities)
+    assert ("refuse" in family.faults) == ("firmware" in family.capabilities)
 
 
 def test_readme_lists_the_features(family):

@@ -66,8 +66,8 @@ def test_issue_is_narrow(issue):
     assert issue.kind == "omission" or issue.match
     assert not issue.matches("")
     assert issue.kind != "failure" or issue.cases
-    # Only what depends on the host has no suite that would notice its end.
-    assert issue.suites or issue.whose == "The host"
+    # No suite can notice the end of what depends on the host, or on chance.
+    assert issue.suites or issue.name in ("no-micromamba", "cut-off-device-tries-dma")
 
 
 def test_every_suite_that_an_issue_names_exists():

@@ -87,6 +87,8 @@ def test_only_a_known_warning_excuses_its_taint():
         ("known bug: node0.0: icm-unmapped-at-exit: text", True),
         ("violation: node0.0: icm-unmapped-at-exit: text", False),
         ("known bug: node0.0: icm-not-zeroed: text", False),
+        ("cut off: node0.0: dma-without-bus-master: text", True),
+        ("cut off: node0.0: dma-unmapped: text", False),
         ("known bug: node0.0: only-the-model-knows: text", False),
     ],
 )

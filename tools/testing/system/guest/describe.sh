@@ -12,7 +12,6 @@ for function in /sys/bus/pci/devices/0000:00:1[0-7].0/0000:??:00.0; do
 		echo "id: $(cut -c3- "$function/vendor"):$(cut -c3- "$function/device")"
 		echo "driver: $(basename "$(readlink "$function/driver")")"
 		echo "faults: $(weft-fault faults "node0.$number")"
-		echo "firmware: $(weft-fault refuse "node0.$number" 0 2>/dev/null && echo yes || echo no)"
 		/tmp/features "$device"
 	} >"$WEFT_OUTPUT/$number"
 	number=$((number + 1))

@@ -363,7 +363,7 @@ static void hfi_sdma_sends_or_halts(void)
 	}
 }
 
-static void hfi_masking_excuses_only_the_bandwidth_test(void)
+static void hfi_bandwidth_test_is_told_apart(void)
 {
 	for (u32 pbc = 0; pbc <= 16; pbc += 16) {
 		driver_start();
@@ -372,14 +372,14 @@ static void hfi_masking_excuses_only_the_bandwidth_test(void)
 		pio_store(KERNEL_BUFFER, 1, 0);
 		pio_store(KERNEL_BUFFER, 1, 0);
 		EXPECT(take(HFI_REG_ERR_STATUS) & HFI_ERR_ARMLAUNCH);
-		expect_violation(pbc ? "pio-order" : NULL);
+		expect_violation(pbc ? "pio-order" : "pio-no-length");
 	}
 }
 
 static const struct unit_test tests[] = {
 	TEST(hfi_pio_takes_stores_in_any_order, 12),
 	TEST(hfi_pio_refuses_disorder, 1),
-	TEST(hfi_masking_excuses_only_the_bandwidth_test, 1),
+	TEST(hfi_bandwidth_test_is_told_apart, 1),
 	TEST(hfi_disarming_counts_only_a_used_buffer, 1),
 	TEST(hfi_process_cannot_forge_a_header, 1),
 	TEST(hfi_checks_are_only_those_asked_for, 1),

@@ -221,12 +221,19 @@ static const struct fault faults[] = {
 	{},
 };
 
+/* tools/testing/known-issues.toml has the evidence for each. */
+static const struct known_bug known_bugs[] = {
+	{ "pio-no-length", "in-tree" },
+	{},
+};
+
 static const struct profile qle7340 = { HFI_BOARD_QLE7340, 1 };
 static const struct profile qle7342 = { HFI_BOARD_QLE7342, 2 };
 
 static struct model hfi_model = {
 	.name = "hfi",
 	.profile = &qle7340,
+	.known_bugs = known_bugs,
 	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,
@@ -239,6 +246,7 @@ REGISTER_MODEL(hfi_model)
 static struct model hfi_dual_model = {
 	.name = "hfi-dual",
 	.profile = &qle7342,
+	.known_bugs = known_bugs,
 	.faults = faults,
 	.create = hfi_create,
 	.set_link = hfi_set_link,

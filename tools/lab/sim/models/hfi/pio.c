@@ -79,8 +79,9 @@ static bool is_bandwidth_test(const struct chip *chip, const struct pio_buffer *
 
 static void misused(struct chip *chip, struct pio_buffer *buffer, u64 error, const char *why)
 {
-	if (!is_bandwidth_test(chip, buffer, error))
-		send_mistake(chip, number_of(chip, buffer), "pio-order", why);
+	const char *kind = is_bandwidth_test(chip, buffer, error) ? "pio-no-length" : "pio-order";
+
+	send_mistake(chip, number_of(chip, buffer), kind, why);
 	fail(chip, buffer);
 	chip_error(chip, error);
 }
