@@ -62,6 +62,9 @@ SCENARIOS = {
     ),
 }
 
+# The known issue uverbs-lock-order turns lockdep off, so on the debug kernel this has its own boot.
+FORK = {"unbinding_after_fork_and_mremap": ONCE}
+
 QUICK = "--kernel-arg slub_debug=FZP --kernel-arg kfence.sample_interval=10"
 # For tens of thousands of objects, of which each region waits for a grace period when it goes.
 CROWD = "--memory 4G --cpus 1 --timeout 2400 --kernel-arg rcupdate.rcu_expedited=1"
@@ -99,7 +102,7 @@ def survival(family, name, options, settings, scenarios, *, kind=Suite, **flags)
 
 def quick(family):
     """It shares its host with other tests, and so only looks for hangs."""
-    scenarios = amounts(family, reversed(SCENARIOS), full=False)
+    scenarios = amounts(family, reversed(SCENARIOS), full=False) | FORK
     return survival(family, "quick", f"--iommu {QUICK}", {"slack": 4}, scenarios, full=False)
 
 
@@ -111,6 +114,7 @@ def thorough(family):
             options = f"--iommu {DEBUG} --cpus {2 if timed else 1}"
             scenarios["leaks"] = ONCE
             yield survival(family, f"debug-{group}", options, {}, scenarios, alone=timed)
+    yield survival(family, "debug-fork", f"--iommu {DEBUG}", {"slack": 4}, FORK)
     if suits(family, "!firmware"):
         yield survival(family, "exhaustion", f"{QUICK} {CROWD}", {}, {"objects_run_out": ONCE})
 
@@ -130,7 +134,8 @@ class InTree(Suite):
             return
         # The case may never end, so all that the run says stands for its output.
         survived = [case.ok for case in self.results()] == [True]
-        case = ktap.Case(name, survived, None, self.run.stdout + self.run.stderr)
+        consoles = "".join(path.read_text() for path in self.output.glob("*.console.log"))
+        case = ktap.Case(name, survived, None, self.run.stdout + self.run.stderr + consoles)
         assert not excuses.gone(self.name, self.verdict, [case]), self.run.ending
 
 
@@ -144,7 +149,10 @@ def in_tree(family):
     for name in COMPARED:
         if name in amounts(family, SCENARIOS, full=True):
             scenario = {name: amounts(family, SCENARIOS, full=False).get(name, ONCE)}
-            options, settings = "--in-tree --iommu --timeout 240", {"slack": 4, "timeout": 150}
+            # The stack of a task that hangs shows what it waits for.
+            options = "--in-tree --iommu --timeout 180"
+            options += " --kernel-arg sysctl.kernel.hung_task_timeout_secs=40"
+            settings = {"slack": 4, "timeout": 150}
             suite = survival(family, f"in-tree-{name}", options, settings, scenario, kind=InTree)
             yield pytest.param(suite, id=f"{family.name}-{name}", marks=suite.marks)
 

@@ -262,7 +262,8 @@ static void surprise_removal(struct rig *rig)
 	lab_inject(rig, "remove", "");
 	await_worker(worker, WAIT_TIMEOUT_MS);
 	while (is_bound(binding))
-		check(keep_waiting(&waiter));
+		if (!keep_waiting(&waiter))
+			fail("the driver is still bound to a card that is gone");
 	check_eq(pinned_kib(), 0);
 
 	/* What a hot-plug controller would bring about. */

@@ -49,10 +49,10 @@ SELFTESTS = {
         "unregister_with_requests_in_flight.target",
     ),
     "doorbells": (
-        "only_what_was_offered",
+        "only_valid_offsets_map",
         "not_inherited",
         "pages_go_with_their_objects",
-        "stand_in_page_is_not_shared",
+        "dummy_page_is_not_shared",
         "arm_page_serves_its_own_jfcs",
         "noise_disturbs_nobody_else",
     ),

@@ -340,6 +340,7 @@ for scenario; do
 	spurious_interrupts | command_* | surprise_removal | *_reset)
 		check "$name" selftest rdma/disruption "$name"
 		;;
+	unbinding_after_*) check "$name" selftest rdma/disruption "$name" --slack "$slack" ;;
 	locked_memory_runs_out) check "$name" selftest rdma/shortage "$name" ;;
 	*) check "$name" "$name" "${scenario#*=}" ;;
 	esac
