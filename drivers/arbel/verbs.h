@@ -7,7 +7,7 @@
 
 #include <rdma/uverbs_ioctl.h>
 #include <weft/event.h>
-#include <weft/ring.h>
+#include <weft/wr_fifo.h>
 #include <weft/verbs.h>
 
 #include "arbel.h"

@@ -8,7 +8,7 @@
 #include <linux/if_vlan.h>
 #include <rdma/uverbs_ioctl.h>
 #include <weft/event.h>
-#include <weft/ring.h>
+#include <weft/wr_fifo.h>
 #include <weft/verbs.h>
 
 #include "rdma.h"

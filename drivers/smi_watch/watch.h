@@ -168,7 +168,7 @@ static inline bool watch_adapter_is_gone(int status)
 	return status == -ENODEV || status == -ECANCELED;
 }
 
-/* ask.c */
+/* mad.c */
 void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *context);
 void watch_inbox_init(struct watch_inbox *inbox);
 void watch_ask(const struct watch_port *port, struct watch_query *query, struct watch_inbox *inbox);
@@ -186,7 +186,7 @@ const char *watch_escape(const char *description, char text[WATCH_ESCAPED_SIZE])
 /* fabric.c */
 extern const struct file_operations watch_fabric_fops;
 
-/* look.c */
+/* poll.c */
 void watch_look(struct work_struct *work);
 
 /* main.c */

@@ -24,7 +24,7 @@ def in_root(script):
 def test_the_exported_symbols_are_those_promised():
     """Add a new symbol to exports.txt. None may leave it, since other modules may use it."""
     sources = "".join(path.read_text() for path in (CHECKOUT / "drivers").rglob("*.c"))
-    promised = (CHECKOUT / "tools/testing/system/exports.txt").read_text().split()
+    promised = (CHECKOUT / "tools/testing/unit/exports.txt").read_text().split()
     assert sorted(re.findall(r"EXPORT_SYMBOL_GPL\((\w+)", sources)) == promised
 
 

@@ -3,7 +3,7 @@
  * Request rings.
  */
 #include <linux/prandom.h>
-#include <weft/ring.h>
+#include <weft/wr_fifo.h>
 
 #include "test.h"
 

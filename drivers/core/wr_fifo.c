@@ -3,7 +3,7 @@
  * The slow paths of request rings.
  */
 #include <linux/slab.h>
-#include <weft/ring.h>
+#include <weft/wr_fifo.h>
 
 /**
  * weft_ring_init() - set up an empty ring
