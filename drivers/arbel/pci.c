@@ -166,5 +166,6 @@ static struct pci_driver arbel_driver = {
 module_pci_driver(arbel_driver);
 
 MODULE_DESCRIPTION("Mellanox InfiniHost III (Arbel and Sinai) InfiniBand driver");
+MODULE_IMPORT_NS(WEFT_CORE_NS);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(WEFT_VERSION);

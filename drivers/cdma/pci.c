@@ -133,5 +133,6 @@ static void __exit cdma_exit(void)
 module_exit(cdma_exit);
 
 MODULE_DESCRIPTION("CDMA queues on Weft's PCI binding");
+MODULE_IMPORT_NS(WEFT_CORE_NS);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(WEFT_VERSION);

@@ -126,11 +126,8 @@ static bool weft_health_unwatch(struct weft_health *health)
 	return was_watching;
 }
 
-/**
- * weft_health_stop() - stop checking and recovering, as the first step of a removal
- * @health: the state; weft_health_fail() still works afterwards
- */
-void weft_health_stop(struct weft_health *health)
+/* The first step of a removal. weft_health_fail() still works afterwards. */
+static void weft_health_stop(struct weft_health *health)
 {
 	weft_health_unwatch(health);
 
@@ -138,7 +135,6 @@ void weft_health_stop(struct weft_health *health)
 	if (!weft_health_failed(health))
 		health->ops->check(health);
 }
-EXPORT_SYMBOL_GPL(weft_health_stop);
 
 /**
  * weft_health_fail() - give up on a device

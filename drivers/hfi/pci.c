@@ -309,5 +309,6 @@ static struct pci_driver hfi_driver = {
 module_pci_driver(hfi_driver);
 
 MODULE_DESCRIPTION("QLogic and Intel TrueScale (IBA7322) InfiniBand driver");
+MODULE_IMPORT_NS(WEFT_CORE_NS);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(WEFT_VERSION);

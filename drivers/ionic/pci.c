@@ -125,5 +125,6 @@ static struct pci_driver ionic_driver = {
 module_pci_driver(ionic_driver);
 
 MODULE_DESCRIPTION("AMD Pensando Ethernet and RoCEv2 driver");
+MODULE_IMPORT_NS(WEFT_CORE_NS);
 MODULE_LICENSE("Dual BSD/GPL");
 MODULE_VERSION(WEFT_VERSION);

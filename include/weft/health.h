@@ -55,7 +55,6 @@ struct weft_health {
 void weft_health_init(struct weft_health *health, struct pci_dev *pdev,
 		      const struct weft_health_ops *ops);
 void weft_health_start(struct weft_health *health);
-void weft_health_stop(struct weft_health *health);
 void weft_health_fail(struct weft_health *health, const char *reason);
 
 /* For a &struct pci_driver whose devices have their &struct weft_health as driver data. */

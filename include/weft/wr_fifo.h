@@ -46,11 +46,6 @@ static inline u32 weft_ring_oldest(const struct weft_ring *ring)
 	return smp_load_acquire(&ring->tail);
 }
 
-static inline bool weft_ring_full(const struct weft_ring *ring)
-{
-	return ring->head - weft_ring_oldest(ring) == ring->size;
-}
-
 /* For the poller: how many requests it may look at. */
 static inline u32 weft_ring_outstanding(const struct weft_ring *ring)
 {

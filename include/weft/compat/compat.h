@@ -14,6 +14,7 @@
 #include <weft/compat/device.h>
 #include <weft/compat/kernel.h>
 #include <weft/compat/mm.h>
+#include <weft/compat/module.h>
 #include <weft/compat/net.h>
 #include <weft/compat/port.h>
 #include <weft/compat/udata.h>

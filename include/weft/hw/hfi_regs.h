@@ -340,10 +340,6 @@ enum hfi_train_command {
 #define HFI_PORT_REG_ADAPT_OFF(speed)	(0x640 + 16 * (speed))
 #define HFI_PORT_REG_TX_TABLE(speed, n)	(0xcf000 + 128 * (speed) + 8 * (n))
 #define HFI_TX_TABLE_ENTRIES		16
-#define HFI_TX_AMPLITUDE		GENMASK_ULL(17, 14)
-#define HFI_TX_MAIN			GENMASK_ULL(13, 9)
-#define HFI_TX_POST			GENMASK_ULL(8, 5)
-#define HFI_TX_PRE			GENMASK_ULL(2, 0)
 
 #define HFI_PORT_REG_VL_HIGH_LIMIT	0xbc0
 #define HFI_PORT_REG_VL_LOW(n)		(0xc00 + 8 * (n))

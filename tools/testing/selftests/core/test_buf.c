@@ -69,4 +69,5 @@ static struct kunit_suite buf_suite = { .name = "weft_buf", .test_cases = buf_ca
 kunit_test_suite(buf_suite);
 
 MODULE_DESCRIPTION("KUnit tests of weft_core");
+MODULE_IMPORT_NS(WEFT_CORE_NS);
 MODULE_LICENSE("Dual BSD/GPL");
