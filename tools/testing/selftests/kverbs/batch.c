@@ -98,14 +98,14 @@ static void kv_request_init(struct kv_batch *batch, u32 index)
 struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length)
 {
 	struct kv_test *t = pair->t;
-	struct kv_batch *batch = kv_alloc(t, struct_size(batch, req, count));
+	struct kv_batch *batch = kt_alloc(struct_size(batch, req, count));
 
 	batch->pair = pair;
 	batch->count = count;
 	batch->length = kv_clamp(t, length);
 	/* With a gap, in which a byte too many shows. */
 	batch->slot = ALIGN(kv_headroom(t) + batch->length + 1, KV_ATOMIC_SIZE);
-	kv_check(t, count * batch->slot <= KV_BUFFER_SIZE);
+	kt_check(count * batch->slot <= KV_BUFFER_SIZE);
 
 	for (u32 i = 0; i < count; i++)
 		kv_request_init(batch, i);
@@ -113,12 +113,12 @@ struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length)
 }
 
 /* @whole as @count segments, of which those with a bit in @empty have a length of zero. */
-struct ib_sge *kv_segments(struct kv_test *t, struct ib_sge whole, u32 count, u64 empty)
+struct ib_sge *kv_segments(struct ib_sge whole, u32 count, u64 empty)
 {
-	struct ib_sge *sge = kv_alloc(t, array_size(count, sizeof(*sge)));
+	struct ib_sge *sge = kt_alloc(array_size(count, sizeof(*sge)));
 	u32 left = count - hweight64(empty);
 
-	kv_check(t, whole.length >= left);
+	kt_check(whole.length >= left);
 	for (u32 i = 0; i < count; i++, empty >>= 1) {
 		sge[i] = whole;
 		sge[i].length = empty & 1 ? 0 : whole.length / left--;
@@ -133,7 +133,7 @@ void kv_batch_split(struct kv_batch *batch, u32 index, u32 segments)
 {
 	struct kv_request *req = &batch->req[index];
 
-	req->wr.sg_list = kv_segments(batch->pair->t, req->local, segments, 0);
+	req->wr.sg_list = kv_segments(req->local, segments, 0);
 	req->wr.num_sge = segments;
 }
 
@@ -185,7 +185,7 @@ u32 kv_batch_try_recv(struct kv_batch *batch, u32 first, u32 count)
 
 	for (i = 0; i < count && bad != &req[i].recv; i++)
 		continue;
-	kv_check_msg(batch->pair->t, i < count, "a post failed without naming the receive");
+	kt_check_msg(i < count, "a post failed without naming the receive");
 	return i;
 }
 
@@ -203,7 +203,7 @@ u32 kv_batch_try_send(struct kv_batch *batch, u32 first, u32 count)
 
 	for (i = 0; i < count && bad != &req[i].wr; i++)
 		continue;
-	kv_check_msg(batch->pair->t, i < count, "a post failed without naming the request");
+	kt_check_msg(i < count, "a post failed without naming the request");
 	return i;
 }
 
@@ -211,12 +211,12 @@ u32 kv_batch_try_send(struct kv_batch *batch, u32 first, u32 count)
 void kv_batch_recv(struct kv_batch *batch, u32 first, u32 count)
 {
 	if (kv_consumes_receive(batch->pair->t))
-		kv_check_eq(batch->pair->t, kv_batch_try_recv(batch, first, count), count);
+		kt_check_eq(kv_batch_try_recv(batch, first, count), count);
 }
 
 void kv_batch_send(struct kv_batch *batch, u32 first, u32 count)
 {
-	kv_check_eq(batch->pair->t, kv_batch_try_send(batch, first, count), count);
+	kt_check_eq(kv_batch_try_send(batch, first, count), count);
 }
 
 void kv_batch_post(struct kv_batch *batch)
@@ -242,11 +242,11 @@ static void kv_expect_sent(struct kv_batch *batch, struct kv_request *req)
 	struct kv_test *t = pair->t;
 	struct ib_wc wc;
 
-	kv_cq_expect(t, pair->from.send_cq, &req->sent, IB_WC_SUCCESS, &wc);
-	kv_check(t, wc.qp == pair->from.qp);
-	kv_check_eq(t, wc.opcode, completions[t->opcode]);
+	kv_cq_expect(pair->from.send_cq, &req->sent, IB_WC_SUCCESS, &wc);
+	kt_check(wc.qp == pair->from.qp);
+	kt_check_eq(wc.opcode, completions[t->opcode]);
 	if (t->opcode == IB_WR_RDMA_READ || kv_is_atomic(t))
-		kv_check_eq(t, wc.byte_len, batch->length);
+		kt_check_eq(wc.byte_len, batch->length);
 }
 
 static void kv_expect_received(struct kv_batch *batch, struct kv_request *req)
@@ -255,18 +255,18 @@ static void kv_expect_received(struct kv_batch *batch, struct kv_request *req)
 	struct kv_test *t = pair->t;
 	struct ib_wc wc;
 
-	kv_cq_expect(t, pair->to.recv_cq, &req->received, IB_WC_SUCCESS, &wc);
-	kv_check(t, wc.qp == pair->to.qp);
-	kv_check_eq(t, wc.opcode, kv_is_send(t) ? IB_WC_RECV : IB_WC_RECV_RDMA_WITH_IMM);
-	kv_check_eq(t, wc.byte_len, kv_headroom(t) + batch->length);
-	kv_check_eq(t, !!(wc.wc_flags & IB_WC_WITH_IMM), kv_has_immediate(t));
+	kv_cq_expect(pair->to.recv_cq, &req->received, IB_WC_SUCCESS, &wc);
+	kt_check(wc.qp == pair->to.qp);
+	kt_check_eq(wc.opcode, kv_is_send(t) ? IB_WC_RECV : IB_WC_RECV_RDMA_WITH_IMM);
+	kt_check_eq(wc.byte_len, kv_headroom(t) + batch->length);
+	kt_check_eq(!!(wc.wc_flags & IB_WC_WITH_IMM), kv_has_immediate(t));
 	if (kv_has_immediate(t))
-		kv_check(t, wc.ex.imm_data == req->wr.ex.imm_data);
-	kv_check_eq(t, !!(wc.wc_flags & IB_WC_WITH_INVALIDATE), t->opcode == IB_WR_SEND_WITH_INV);
+		kt_check(wc.ex.imm_data == req->wr.ex.imm_data);
+	kt_check_eq(!!(wc.wc_flags & IB_WC_WITH_INVALIDATE), t->opcode == IB_WR_SEND_WITH_INV);
 	if (t->opcode == IB_WR_SEND_WITH_INV)
-		kv_check_eq(t, wc.ex.invalidate_rkey, req->wr.ex.invalidate_rkey);
+		kt_check_eq(wc.ex.invalidate_rkey, req->wr.ex.invalidate_rkey);
 	if (t->type == IB_QPT_UD)
-		kv_check_eq(t, wc.src_qp, pair->from.qp->qp_num);
+		kt_check_eq(wc.src_qp, pair->from.qp->qp_num);
 	req->arrival = wc;
 }
 

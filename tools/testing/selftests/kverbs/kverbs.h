@@ -3,11 +3,12 @@
 #ifndef KVERBS_H
 #define KVERBS_H
 
-#include <linux/completion.h>
 #include <linux/kfifo.h>
 #include <linux/sizes.h>
 #include <linux/wait.h>
 #include <rdma/ib_verbs.h>
+
+#include "runner.h"
 
 /* How long something that must happen may take, and how long to watch for what must not. */
 #define KV_PATIENCE	(15 * HZ)
@@ -36,13 +37,6 @@ enum kv_variant {
 	KV_ATOMICS	= KV_RC_CMP_SWAP | KV_RC_FETCH_ADD,
 };
 
-enum kv_verdict {
-	KV_PASS,
-	KV_FAIL,
-	KV_SKIP,
-	KV_VERDICTS,
-};
-
 struct kv_test;
 
 struct kv_case {
@@ -66,14 +60,7 @@ struct kv_test {
 	enum ib_qp_type type;
 	enum ib_wr_opcode opcode;
 	u64 random;
-
 	const struct kv_case *test_case;
-	enum kv_verdict verdict;
-	const char *skip_reason;
-	char step[80];
-	struct completion ended;
-	struct list_head actions;
-	struct list_head allocations;
 };
 
 extern const struct kv_case kv_post_cases[];
@@ -82,24 +69,6 @@ extern const struct kv_case kv_mr_cases[];
 extern const struct kv_case kv_rw_cases[];
 extern const struct kv_case kv_ah_cases[];
 extern const struct kv_case kv_cost_cases[];
-
-/* main.c.  A case has a thread of its own, which a failed check or a skip ends. */
-__printf(5, 6)
-void kv_check_at(struct kv_test *t, bool ok, const char *file, int line, const char *format, ...);
-void kv_check_eq_at(struct kv_test *t, const char *file, int line, const char *text, s64 got,
-		    s64 want);
-void *kv_check_ptr_at(struct kv_test *t, const char *file, int line, const char *text, void *ptr);
-void kv_require(struct kv_test *t, bool ok, const char *reason);
-__printf(2, 3) void kv_doing(struct kv_test *t, const char *format, ...);
-void *kv_alloc(struct kv_test *t, size_t size);
-void kv_defer(struct kv_test *t, int (*destroy)(void *object), void *object);
-void kv_release(struct kv_test *t, void *object);
-
-#define kv_check_msg(t, ok, ...) kv_check_at(t, ok, __FILE__, __LINE__, __VA_ARGS__)
-#define kv_check(t, ok) kv_check_msg(t, ok, "not true: %s", #ok)
-#define kv_check_eq(t, got, want) kv_check_eq_at(t, __FILE__, __LINE__, #got, got, want)
-#define kv_check_ok(t, call) kv_check_eq_at(t, __FILE__, __LINE__, #call, call, 0)
-#define kv_check_ptr(t, call) kv_check_ptr_at(t, __FILE__, __LINE__, #call, call)
 
 /* port.c */
 
@@ -183,18 +152,18 @@ struct kv_cq *kv_cq_create(struct kv_test *t, int entries, int vector,
 struct kv_cq *kv_raw_cq_create(struct kv_test *t, int entries);
 void kv_cq_collect(struct ib_cq *ibcq, struct ib_wc *wc);
 bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc);
-void kv_cq_wait(struct kv_test *t, struct kv_cq *cq, struct ib_wc *wc);
-void kv_cq_expect(struct kv_test *t, struct kv_cq *cq, struct ib_cqe *cqe,
+void kv_cq_wait(struct kv_cq *cq, struct ib_wc *wc);
+void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe,
 		  enum ib_wc_status status, struct ib_wc *wc);
-void kv_cq_expect_empty(struct kv_test *t, struct kv_cq *cq);
-void kv_expect_event(struct kv_test *t, struct kv_events *events, enum ib_event_type type);
+void kv_cq_expect_empty(struct kv_cq *cq);
+void kv_expect_event(struct kv_events *events, enum ib_event_type type);
 struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth);
 void kv_buffer_publish(struct kv_test *t, struct kv_buffer *buffer, u32 size);
 void kv_buffer_fill(struct kv_test *t, struct kv_buffer *buffer, u32 size);
 void kv_buffer_verify(struct kv_test *t, struct kv_buffer *buffer, u32 size);
 int kv_remote_access(const struct kv_test *t);
-void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state);
-void kv_start(struct kv_test *t, struct kv_endpoint *ep);
+void kv_move(struct kv_endpoint *ep, enum ib_qp_state state);
+void kv_start(struct kv_endpoint *ep);
 void kv_move_responder(struct kv_pair *pair);
 struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config);
 struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config);
@@ -238,7 +207,7 @@ struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length);
 void kv_request_aim(struct kv_batch *batch, u32 index, u32 rkey);
 void kv_request_replay(struct kv_test *t, const struct kv_request *req, void *local, void *remote,
 		       u32 length);
-struct ib_sge *kv_segments(struct kv_test *t, struct ib_sge whole, u32 count, u64 empty);
+struct ib_sge *kv_segments(struct ib_sge whole, u32 count, u64 empty);
 void kv_batch_split(struct kv_batch *batch, u32 index, u32 segments);
 void kv_batch_inline(struct kv_batch *batch, u32 index);
 void kv_batch_fill(struct kv_batch *batch);

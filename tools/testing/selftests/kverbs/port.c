@@ -72,7 +72,7 @@ static bool kv_gid_is_wanted(struct kv_test *t, int index)
 	if (in4_pton(address, -1, (u8 *)&ipv4, '\0', NULL))
 		ipv6_addr_set_v4mapped(ipv4, &wanted);
 	else
-		kv_check_msg(t, in6_pton(address, -1, wanted.s6_addr, '\0', NULL),
+		kt_check_msg(in6_pton(address, -1, wanted.s6_addr, '\0', NULL),
 			     "'%s' is no IPv4 or IPv6 address", address);
 	return !kv_read_gid(t, index, &gid) && !memcmp(&gid.value, &wanted, sizeof(wanted));
 }
@@ -93,7 +93,7 @@ static int kv_choose_gid(struct kv_test *t)
 			chosen = i;
 		}
 	}
-	kv_check_msg(t, chosen >= 0, "port %u has no such GID", t->port);
+	kt_check_msg(chosen >= 0, "port %u has no such GID", t->port);
 	return chosen;
 }
 
@@ -102,7 +102,7 @@ void kv_use_gid(struct kv_test *t, int index)
 {
 	struct kv_gid gid;
 
-	kv_check_ok(t, kv_read_gid(t, index, &gid));
+	kt_check_ok(kv_read_gid(t, index, &gid));
 	memcpy(t->loopback.roce.dmac, gid.mac, ETH_ALEN);
 	rdma_ah_set_grh(&t->loopback, &gid.value, 0, index, IPV6_DEFAULT_HOPLIMIT, 0);
 }
@@ -119,18 +119,18 @@ static void kv_find_loopback(struct kv_test *t)
 
 void kv_choose_port(struct kv_test *t)
 {
-	kv_check_msg(t, !port || rdma_is_port_valid(t->device, port), "no port %u", port);
+	kt_check_msg(!port || rdma_is_port_valid(t->device, port), "no port %u", port);
 
 	rdma_for_each_port(t->device, t->port) {
 		if (port && port != t->port)
 			continue;
-		kv_check_ok(t, ib_query_port(t->device, t->port, &t->port_attr));
+		kt_check_ok(ib_query_port(t->device, t->port, &t->port_attr));
 		if (t->port_attr.state == IB_PORT_ACTIVE) {
 			kv_find_loopback(t);
 			return;
 		}
 	}
-	kv_require(t, false, "no active port");
+	kt_require(false, "no active port");
 }
 
 /* Datagrams stay on one port, since their cases answer by the way that they came. */
@@ -141,10 +141,10 @@ void kv_move_responder(struct kv_pair *pair)
 
 	if (!far_port || t->type == IB_QPT_UD)
 		return;
-	kv_check_msg(t, rdma_is_port_valid(t->device, far_port) &&
+	kt_check_msg(rdma_is_port_valid(t->device, far_port) &&
 		     rdma_protocol_ib(t->device, far_port), "no InfiniBand port %u", far_port);
-	kv_check_ok(t, ib_query_port(t->device, far_port, &far));
-	kv_require(t, far.state == IB_PORT_ACTIVE, "the far port is not active");
+	kt_check_ok(ib_query_port(t->device, far_port, &far));
+	kt_require(far.state == IB_PORT_ACTIVE, "the far port is not active");
 
 	rdma_ah_set_dlid(&pair->from.attr.ah_attr, far.lid);
 	rdma_ah_set_port_num(&pair->to.attr.ah_attr, far_port);
@@ -159,6 +159,6 @@ static int kv_destroy_pd(void *pd)
 /* Whatever is created from now on belongs to the new PD. */
 void kv_use_new_pd(struct kv_test *t, unsigned int flags)
 {
-	t->pd = kv_check_ptr(t, ib_alloc_pd(t->device, flags));
-	kv_defer(t, kv_destroy_pd, t->pd);
+	t->pd = kt_check_ptr(ib_alloc_pd(t->device, flags));
+	kt_defer(kv_destroy_pd, t->pd);
 }

@@ -22,9 +22,9 @@ static int kv_destroy_cq(void *object)
 	return 0;
 }
 
-static struct kv_cq *kv_cq_alloc(struct kv_test *t)
+static struct kv_cq *kv_cq_alloc(void)
 {
-	struct kv_cq *cq = kv_alloc(t, sizeof(*cq));
+	struct kv_cq *cq = kt_alloc(sizeof(*cq));
 
 	init_waitqueue_head(&cq->wait);
 	return cq;
@@ -32,12 +32,12 @@ static struct kv_cq *kv_cq_alloc(struct kv_test *t)
 
 struct kv_cq *kv_cq_create(struct kv_test *t, int entries, int vector, enum ib_poll_context context)
 {
-	struct kv_cq *cq = kv_cq_alloc(t);
+	struct kv_cq *cq = kv_cq_alloc();
 	size_t size = roundup_pow_of_two(2 * entries) * sizeof(struct ib_wc);
 
-	kv_check_ok(t, kfifo_init(&cq->done, kv_alloc(t, size), size));
-	cq->cq = kv_check_ptr(t, ib_alloc_cq(t->device, cq, entries, vector, context));
-	kv_defer(t, kv_destroy_cq, cq);
+	kt_check_ok(kfifo_init(&cq->done, kt_alloc(size), size));
+	cq->cq = kt_check_ptr(ib_alloc_cq(t->device, cq, entries, vector, context));
+	kt_defer(kv_destroy_cq, cq);
 	return cq;
 }
 
@@ -52,11 +52,11 @@ static void kv_count_event(struct ib_cq *ibcq, void *context)
 struct kv_cq *kv_raw_cq_create(struct kv_test *t, int entries)
 {
 	struct ib_cq_init_attr attr = { .cqe = entries };
-	struct kv_cq *cq = kv_cq_alloc(t);
+	struct kv_cq *cq = kv_cq_alloc();
 
 	cq->raw = true;
-	cq->cq = kv_check_ptr(t, ib_create_cq(t->device, kv_count_event, NULL, cq, &attr));
-	kv_defer(t, kv_destroy_cq, cq);
+	cq->cq = kt_check_ptr(ib_create_cq(t->device, kv_count_event, NULL, cq, &attr));
+	kt_defer(kv_destroy_cq, cq);
 	return cq;
 }
 
@@ -83,12 +83,12 @@ bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc)
 	return kfifo_out(&cq->done, wc, 1);
 }
 
-void kv_cq_wait(struct kv_test *t, struct kv_cq *cq, struct ib_wc *wc)
+void kv_cq_wait(struct kv_cq *cq, struct ib_wc *wc)
 {
 	unsigned long deadline = jiffies + KV_PATIENCE;
 
 	while (!kv_cq_take(cq, wc)) {
-		kv_check_msg(t, time_before(jiffies, deadline), "no completion");
+		kt_check_msg(time_before(jiffies, deadline), "no completion");
 		if (kv_cq_has_interrupts(cq))
 			wait_event_timeout(cq->wait, !kfifo_is_empty(&cq->done), KV_PATIENCE);
 		else
@@ -96,21 +96,21 @@ void kv_cq_wait(struct kv_test *t, struct kv_cq *cq, struct ib_wc *wc)
 	}
 }
 
-void kv_cq_expect(struct kv_test *t, struct kv_cq *cq, struct ib_cqe *cqe,
+void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe,
 		  enum ib_wc_status status, struct ib_wc *wc)
 {
-	kv_cq_wait(t, cq, wc);
-	kv_check_msg(t, wc->status == status, "got '%s', expected '%s'",
+	kv_cq_wait(cq, wc);
+	kt_check_msg(wc->status == status, "got '%s', expected '%s'",
 		     ib_wc_status_msg(wc->status), ib_wc_status_msg(status));
-	kv_check_msg(t, wc->wr_cqe == cqe, "the completion is for another request");
+	kt_check_msg(wc->wr_cqe == cqe, "the completion is for another request");
 }
 
-void kv_cq_expect_empty(struct kv_test *t, struct kv_cq *cq)
+void kv_cq_expect_empty(struct kv_cq *cq)
 {
 	struct ib_wc wc;
 
 	msleep(KV_QUIET_MS);
-	kv_check_eq(t, cq->raw ? ib_poll_cq(cq->cq, 1, &wc) : kv_cq_take(cq, &wc), 0);
+	kt_check_eq(cq->raw ? ib_poll_cq(cq->cq, 1, &wc) : kv_cq_take(cq, &wc), 0);
 }
 
 static void kv_note_event(struct ib_event *event, void *context)
@@ -122,10 +122,10 @@ static void kv_note_event(struct ib_event *event, void *context)
 	wake_up(&events->wait);
 }
 
-void kv_expect_event(struct kv_test *t, struct kv_events *events, enum ib_event_type type)
+void kv_expect_event(struct kv_events *events, enum ib_event_type type)
 {
 	wait_event_timeout(events->wait, test_bit(type, &events->seen), KV_PATIENCE);
-	kv_check_msg(t, test_and_clear_bit(type, &events->seen), "no '%s' event",
+	kt_check_msg(test_and_clear_bit(type, &events->seen), "no '%s' event",
 		     ib_event_msg(type));
 }
 
@@ -136,7 +136,7 @@ static int kv_destroy_srq(void *srq)
 
 struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth)
 {
-	struct kv_srq *srq = kv_alloc(t, sizeof(*srq));
+	struct kv_srq *srq = kt_alloc(sizeof(*srq));
 	struct ib_srq_init_attr init = {
 		.event_handler = kv_note_event,
 		.srq_context = &srq->events,
@@ -144,12 +144,12 @@ struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth)
 		.srq_type = IB_SRQT_BASIC,
 	};
 
-	kv_require(t, t->device->attrs.max_srq, "the device has no shared receive queues");
+	kt_require(t->device->attrs.max_srq, "the device has no shared receive queues");
 	init_waitqueue_head(&srq->events.wait);
-	srq->srq = kv_check_ptr(t, ib_create_srq(t->pd, &init));
-	kv_defer(t, kv_destroy_srq, srq->srq);
+	srq->srq = kt_check_ptr(ib_create_srq(t->pd, &init));
+	kt_defer(kv_destroy_srq, srq->srq);
 	srq->depth = init.attr.max_wr;
-	kv_check(t, srq->depth >= depth);
+	kt_check(srq->depth >= depth);
 	return srq;
 }
 
@@ -171,13 +171,13 @@ static void kv_buffer_init(struct kv_test *t, struct kv_buffer *buffer, const ch
 {
 	buffer->device = t->device;
 	buffer->side = side;
-	buffer->expected = kv_alloc(t, KV_BUFFER_SIZE);
-	buffer->mem = kv_check_ptr(t, kzalloc(KV_BUFFER_SIZE, GFP_KERNEL));
-	kv_defer(t, kv_free, buffer->mem);
+	buffer->expected = kt_alloc(KV_BUFFER_SIZE);
+	buffer->mem = kt_check_ptr(kzalloc(KV_BUFFER_SIZE, GFP_KERNEL));
+	kt_defer(kv_free, buffer->mem);
 
 	buffer->dma = ib_dma_map_single(t->device, buffer->mem, KV_BUFFER_SIZE, DMA_BIDIRECTIONAL);
-	kv_check_ok(t, ib_dma_mapping_error(t->device, buffer->dma));
-	kv_defer(t, kv_unmap, buffer);
+	kt_check_ok(ib_dma_mapping_error(t->device, buffer->dma));
+	kt_defer(kv_unmap, buffer);
 }
 
 /* Give the first @size bytes their expected values, and hand them to the device. */
@@ -208,7 +208,7 @@ void kv_buffer_verify(struct kv_test *t, struct kv_buffer *buffer, u32 size)
 
 	for (i = 0; i + 1 < size && buffer->mem[i] == buffer->expected[i]; i++)
 		continue;
-	kv_check_msg(t, false, "the %s byte at %#x is %#x instead of %#x", buffer->side, i,
+	kt_check_msg(false, "the %s byte at %#x is %#x instead of %#x", buffer->side, i,
 		     buffer->mem[i], buffer->expected[i]);
 }
 
@@ -241,7 +241,7 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 		.port_num = t->port,
 	};
 
-	kv_require(t, depth <= limits->max_qp_wr, "the device's queues are too short");
+	kt_require(depth <= limits->max_qp_wr, "the device's queues are too short");
 	if (!config->srq && limits->max_recv_sge) {
 		init.cap.max_recv_wr = depth;
 		init.cap.max_recv_sge = config->recv_sge ?: 1;
@@ -255,11 +255,11 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 	init_waitqueue_head(&ep->events.wait);
 
 	ep->qp = ib_create_qp(t->pd, &init);
-	kv_require(t, PTR_ERR(ep->qp) != -EOPNOTSUPP, "the device has no queue pairs of this type");
-	kv_require(t, PTR_ERR(ep->qp) != -EINVAL || !config->inline_data,
+	kt_require(PTR_ERR(ep->qp) != -EOPNOTSUPP, "the device has no queue pairs of this type");
+	kt_require(PTR_ERR(ep->qp) != -EINVAL || !config->inline_data,
 		   "the driver has no inline data for kernel QPs");
-	kv_check_ptr(t, ep->qp);
-	kv_defer(t, kv_destroy_qp, ep->qp);
+	kt_check_ptr(ep->qp);
+	kt_defer(kv_destroy_qp, ep->qp);
 
 	ep->cap = init.cap;
 	ep->attr = (struct ib_qp_attr){
@@ -279,7 +279,7 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 	};
 }
 
-void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state)
+void kv_move(struct kv_endpoint *ep, enum ib_qp_state state)
 {
 	static const int required[][IB_QPS_ERR + 1] = {
 		[IB_QPT_RC] = {
@@ -302,26 +302,26 @@ void kv_move(struct kv_test *t, struct kv_endpoint *ep, enum ib_qp_state state)
 	int mask = IB_QP_STATE | required[ep->qp->qp_type][state];
 
 	ep->attr.qp_state = state;
-	kv_check_ok(t, ib_modify_qp(ep->qp, &ep->attr, mask));
+	kt_check_ok(ib_modify_qp(ep->qp, &ep->attr, mask));
 }
 
-void kv_start(struct kv_test *t, struct kv_endpoint *ep)
+void kv_start(struct kv_endpoint *ep)
 {
-	kv_move(t, ep, IB_QPS_INIT);
-	kv_move(t, ep, IB_QPS_RTR);
-	kv_move(t, ep, IB_QPS_RTS);
+	kv_move(ep, IB_QPS_INIT);
+	kv_move(ep, IB_QPS_RTR);
+	kv_move(ep, IB_QPS_RTS);
 }
 
 /* Through a QP of its own, so that the queues under test see only the case's requests. */
 static u32 kv_register_fast(struct kv_test *t, struct kv_buffer *buffer)
 {
-	struct kv_endpoint *ep = kv_alloc(t, sizeof(*ep));
+	struct kv_endpoint *ep = kt_alloc(sizeof(*ep));
 	struct kv_region *region = kv_region_create(t, ep, KV_BUFFER_PAGES + 1);
 
 	ep->buffer = *buffer;
 	kv_endpoint_init(t, ep, IB_QPT_RC, &(struct kv_config){});
 	ep->attr.dest_qp_num = ep->qp->qp_num;
-	kv_start(t, ep);
+	kv_start(ep);
 	kv_region_map_range(region, 0, KV_BUFFER_SIZE);
 	kv_region_register(region);
 	return region->mr->rkey;
@@ -340,12 +340,12 @@ static int kv_destroy_dma_mr(void *object)
  */
 static u32 kv_register_global(struct kv_test *t, int access)
 {
-	struct ib_mr *mr = kv_check_ptr(t, t->device->ops.get_dma_mr(t->pd, access));
+	struct ib_mr *mr = kt_check_ptr(t->device->ops.get_dma_mr(t->pd, access));
 
 	mr->device = t->device;
 	mr->pd = t->pd;
 	mr->type = IB_MR_TYPE_DMA;
-	kv_defer(t, kv_destroy_dma_mr, mr);
+	kt_defer(kv_destroy_dma_mr, mr);
 	return mr->rkey;
 }
 
@@ -366,7 +366,7 @@ static int kv_destroy_ah(void *ah)
 /* Two QPs in RESET that are aimed at each other.  @config may be NULL. */
 struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config)
 {
-	struct kv_pair *pair = kv_alloc(t, sizeof(*pair));
+	struct kv_pair *pair = kt_alloc(sizeof(*pair));
 	struct kv_config from = config ? *config : (struct kv_config){};
 	struct kv_config to = {
 		.depth = from.depth,
@@ -386,8 +386,8 @@ struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config
 		kv_expose(t, &pair->to.buffer);
 	if (t->type == IB_QPT_UD) {
 		pair->ah = rdma_create_ah(t->pd, &t->loopback, RDMA_CREATE_AH_SLEEPABLE);
-		kv_require(t, PTR_ERR(pair->ah) != -EOPNOTSUPP, "the device has no datagrams");
-		kv_defer(t, kv_destroy_ah, kv_check_ptr(t, pair->ah));
+		kt_require(PTR_ERR(pair->ah) != -EOPNOTSUPP, "the device has no datagrams");
+		kt_defer(kv_destroy_ah, kt_check_ptr(pair->ah));
 	}
 
 	kv_endpoint_init(t, &pair->from, t->type, &from);
@@ -402,17 +402,17 @@ struct kv_pair *kv_pair_open(struct kv_test *t, const struct kv_config *config)
 {
 	struct kv_pair *pair = kv_pair_create(t, config);
 
-	kv_start(t, &pair->from);
-	kv_start(t, &pair->to);
+	kv_start(&pair->from);
+	kv_start(&pair->to);
 	return pair;
 }
 
 void kv_pair_restart(struct kv_pair *pair)
 {
-	kv_move(pair->t, &pair->from, IB_QPS_RESET);
-	kv_move(pair->t, &pair->to, IB_QPS_RESET);
-	kv_start(pair->t, &pair->from);
-	kv_start(pair->t, &pair->to);
+	kv_move(&pair->from, IB_QPS_RESET);
+	kv_move(&pair->to, IB_QPS_RESET);
+	kv_start(&pair->from);
+	kv_start(&pair->to);
 }
 
 void kv_pair_fill(struct kv_pair *pair)

@@ -20,15 +20,15 @@ static int kv_destroy_mr(void *mr)
 /* A region for up to @pages pages of the buffer of @ep, whose QP is to register it. */
 struct kv_region *kv_region_create(struct kv_test *t, struct kv_endpoint *ep, u32 pages)
 {
-	struct kv_region *region = kv_alloc(t, sizeof(*region));
+	struct kv_region *region = kt_alloc(sizeof(*region));
 
-	kv_require(t, kv_has_fast_registration(t), "the device has no fast registration");
-	kv_require(t, pages <= t->device->attrs.max_fast_reg_page_list_len,
+	kt_require(kv_has_fast_registration(t), "the device has no fast registration");
+	kt_require(pages <= t->device->attrs.max_fast_reg_page_list_len,
 		   "the device's page lists are too short");
 	region->t = t;
 	region->ep = ep;
-	region->mr = kv_check_ptr(t, ib_alloc_mr(t->pd, IB_MR_TYPE_MEM_REG, pages));
-	kv_defer(t, kv_destroy_mr, region->mr);
+	region->mr = kt_check_ptr(ib_alloc_mr(t->pd, IB_MR_TYPE_MEM_REG, pages));
+	kt_defer(kv_destroy_mr, region->mr);
 
 	region->registered.done = kv_cq_collect;
 	region->reg.wr.wr_cqe = &region->registered;
@@ -71,7 +71,7 @@ void kv_region_map_range(struct kv_region *region, u32 offset, u32 length)
 
 	sg_init_table(&sg, 1);
 	kv_set_piece(&sg, &region->ep->buffer, offset, length);
-	kv_check_eq(region->t, kv_region_load(region, &sg, 1, 0), 1);
+	kt_check_eq(kv_region_load(region, &sg, 1, 0), 1);
 }
 
 /* Where page @index of a shuffled region lies in the buffer.  Long regions repeat the pages. */
@@ -91,7 +91,7 @@ static u32 kv_page_offset(const struct kv_region *region, u32 index)
 int kv_region_try_map(struct kv_region *region, u32 pages, u32 head, u32 tail)
 {
 	struct kv_test *t = region->t;
-	struct scatterlist *sg = kv_alloc(t, array_size(pages, sizeof(*sg)));
+	struct scatterlist *sg = kt_alloc(array_size(pages, sizeof(*sg)));
 
 	region->shuffle = (u32)kv_random(t) % KV_WHOLE_PAGES;
 	region->head = head;
@@ -107,33 +107,30 @@ int kv_region_try_map(struct kv_region *region, u32 pages, u32 head, u32 tail)
 
 void kv_region_map(struct kv_region *region, u32 pages, u32 head, u32 tail)
 {
-	struct kv_test *t = region->t;
-
-	kv_check_eq(t, kv_region_try_map(region, pages, head, tail), pages);
-	kv_check_eq(t, region->mr->length, pages * PAGE_SIZE - head - tail);
+	kt_check_eq(kv_region_try_map(region, pages, head, tail), pages);
+	kt_check_eq(region->mr->length, pages * PAGE_SIZE - head - tail);
 }
 
 /* Check the completion of @wr, which is one of the region's two requests. */
 void kv_region_expect_done(struct kv_region *region, const struct ib_send_wr *wr)
 {
-	struct kv_test *t = region->t;
 	struct ib_wc wc;
 
-	kv_cq_expect(t, region->ep->send_cq, wr->wr_cqe, IB_WC_SUCCESS, &wc);
-	kv_check(t, wc.qp == region->ep->qp);
-	kv_check_eq(t, wc.opcode, wr->opcode == IB_WR_REG_MR ? IB_WC_REG_MR : IB_WC_LOCAL_INV);
+	kv_cq_expect(region->ep->send_cq, wr->wr_cqe, IB_WC_SUCCESS, &wc);
+	kt_check(wc.qp == region->ep->qp);
+	kt_check_eq(wc.opcode, wr->opcode == IB_WR_REG_MR ? IB_WC_REG_MR : IB_WC_LOCAL_INV);
 }
 
 void kv_region_register(struct kv_region *region)
 {
-	kv_check_ok(region->t, ib_post_send(region->ep->qp, &region->reg.wr, NULL));
+	kt_check_ok(ib_post_send(region->ep->qp, &region->reg.wr, NULL));
 	kv_region_expect_done(region, &region->reg.wr);
 }
 
 void kv_region_invalidate(struct kv_region *region)
 {
 	region->inv.ex.invalidate_rkey = region->mr->rkey;
-	kv_check_ok(region->t, ib_post_send(region->ep->qp, &region->inv, NULL));
+	kt_check_ok(ib_post_send(region->ep->qp, &region->inv, NULL));
 	kv_region_expect_done(region, &region->inv);
 }
 

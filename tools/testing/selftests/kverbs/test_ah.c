@@ -39,28 +39,28 @@ static void handle_in_atomic_context(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
 	for (int round = 0; round < 40; round++) {
-		kv_doing(t, "round %d", round);
-		pair->ah = kv_check_ptr(t, kv_ah_create_atomic(t, &t->loopback));
-		kv_defer(t, kv_ah_destroy_atomic, pair->ah);
+		kt_step("round %d", round);
+		pair->ah = kt_check_ptr(kv_ah_create_atomic(t, &t->loopback));
+		kt_defer(kv_ah_destroy_atomic, pair->ah);
 		kv_stream(pair, 2, 2);
-		kv_release(t, pair->ah);
+		kt_release(pair->ah);
 	}
 }
 
-static void kv_check_link_layer(struct kv_test *t, const struct ib_wc *wc,
+static void kv_check_link_layer(const struct ib_wc *wc,
 				const struct ib_gid_attr *gid)
 {
 	u8 mac[ETH_ALEN];
 	u16 vlan;
 
-	kv_check_ok(t, rdma_read_gid_l2_fields(gid, &vlan, mac));
-	kv_check(t, wc->wc_flags & IB_WC_GRH);
+	kt_check_ok(rdma_read_gid_l2_fields(gid, &vlan, mac));
+	kt_check(wc->wc_flags & IB_WC_GRH);
 	if (wc->wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE)
-		kv_check_eq(t, wc->network_hdr_type, rdma_gid_attr_network_type(gid));
+		kt_check_eq(wc->network_hdr_type, rdma_gid_attr_network_type(gid));
 	if (wc->wc_flags & IB_WC_WITH_SMAC)
-		kv_check(t, ether_addr_equal_unaligned(wc->smac, mac));
+		kt_check(ether_addr_equal_unaligned(wc->smac, mac));
 	if (wc->wc_flags & IB_WC_WITH_VLAN)
-		kv_check_eq(t, min_t(u16, wc->vlan_id, VLAN_VID_MASK), vlan & VLAN_VID_MASK);
+		kt_check_eq(min_t(u16, wc->vlan_id, VLAN_VID_MASK), vlan & VLAN_VID_MASK);
 }
 
 /* Send a datagram to ourselves, and another by the way back that its completion gives. */
@@ -72,17 +72,17 @@ static void kv_answer(struct kv_test *t)
 	struct rdma_ah_attr back;
 
 	kv_batch_run(batch);
-	kv_check_ok(t, ib_init_ah_attr_from_wc(t->device, t->port, wc,
-					       (struct ib_grh *)pair->to.buffer.mem, &back));
+	kt_check_ok(ib_init_ah_attr_from_wc(t->device, t->port, wc,
+					    (struct ib_grh *)pair->to.buffer.mem, &back));
 	pair->ah = kv_ah_create_atomic(t, &back);
 	rdma_destroy_ah_attr(&back);
-	kv_defer(t, kv_ah_destroy_atomic, kv_check_ptr(t, pair->ah));
+	kt_defer(kv_ah_destroy_atomic, kt_check_ptr(pair->ah));
 
 	if (rdma_protocol_roce(t->device, t->port)) {
 		const struct ib_gid_attr *gid = pair->ah->sgid_attr;
 
-		kv_check(t, !memcmp(&gid->gid, &t->loopback.grh.dgid, sizeof(gid->gid)));
-		kv_check_link_layer(t, wc, gid);
+		kt_check(!memcmp(&gid->gid, &t->loopback.grh.dgid, sizeof(gid->gid)));
+		kv_check_link_layer(wc, gid);
 	}
 	kv_stream(pair, 1, 1);
 }
@@ -104,7 +104,7 @@ static void kv_with_each_address(struct kv_test *t, void (*run)(struct kv_test *
 	for (int i = 0; i < min(t->port_attr.gid_tbl_len, U8_MAX); i++) {
 		if (kv_gid_kind(t, i) < KV_GID_ON_VLAN || i == first)
 			continue;
-		kv_doing(t, "GID %d", i);
+		kt_step("GID %d", i);
 		kv_use_gid(t, i);
 		run(t);
 	}

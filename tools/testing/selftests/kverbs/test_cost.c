@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* What posting and polling cost. The cases check the traffic, and leave the figures to others. */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/delay.h>
 #include <linux/module.h>
 #include <linux/umh.h>
@@ -27,7 +25,7 @@ MODULE_PARM_DESC(observer, "A program that count_accesses runs, with the name of
 	s64 __time = ktime_get_ns() - __start - (__start - __before);			\
 											\
 	if (__result == (expected))							\
-		pr_info("# figure kernel.%s.%u %lld\n", name, count, __time);		\
+		kt_log("# figure kernel.%s.%u %lld", name, count, __time);		\
 	__result;									\
 })
 
@@ -46,20 +44,19 @@ static struct kv_batch *quiet_batch(struct kv_test *t, u32 count)
 /* A poll that came too early gives no figure. */
 static void time_poll(struct kv_batch *batch, const char *name, struct kv_cq *cq, struct ib_wc *wc)
 {
-	struct kv_test *t = batch->pair->t;
 	int polled = timed(name, batch->count, ib_poll_cq(cq->cq, batch->count, wc), batch->count);
 
-	kv_check(t, polled >= 0);
+	kt_check(polled >= 0);
 	for (u32 i = 0; i < batch->count; i++) {
 		if (i >= polled)
-			kv_cq_wait(t, cq, &wc[i]);
-		kv_check_eq(t, wc[i].status, IB_WC_SUCCESS);
+			kv_cq_wait(cq, &wc[i]);
+		kt_check_eq(wc[i].status, IB_WC_SUCCESS);
 	}
 }
 
 static void time_lists_of(struct kv_test *t, u32 count)
 {
-	struct ib_wc *wc = kv_alloc(t, count * sizeof(*wc));
+	struct ib_wc *wc = kt_alloc(count * sizeof(*wc));
 	struct kv_batch *batch = quiet_batch(t, count);
 	struct kv_endpoint *from = &batch->pair->from, *to = &batch->pair->to;
 	struct kv_request *req = batch->req;
@@ -68,10 +65,10 @@ static void time_lists_of(struct kv_test *t, u32 count)
 	kv_batch_run(batch);
 	for (int i = 0; i < SAMPLES; i++) {
 		kv_batch_fill(batch);
-		kv_check_ok(t, timed("post_recv", count,
-				     ib_post_recv(to->qp, &req->recv, NULL), 0));
-		kv_check_ok(t, timed("post_send", count,
-				     ib_post_send(from->qp, &req->wr, NULL), 0));
+		kt_check_ok(timed("post_recv", count,
+				  ib_post_recv(to->qp, &req->recv, NULL), 0));
+		kt_check_ok(timed("post_send", count,
+				  ib_post_send(from->qp, &req->wr, NULL), 0));
 		msleep(KV_QUIET_MS);
 		time_poll(batch, "poll_send", from->send_cq, wc);
 		time_poll(batch, "poll_recv", to->recv_cq, wc);
@@ -85,31 +82,31 @@ static void time_data_path(struct kv_test *t)
 	time_lists_of(t, TIMED_LIST);
 }
 
-static void observe(struct kv_test *t, char *step)
+static void observe(char *step)
 {
 	char *argv[3] = { observer, step }, *envp[1] = {};
 
-	kv_check_ok(t, call_usermodehelper(observer, argv, envp, UMH_WAIT_PROC));
+	kt_check_ok(call_usermodehelper(observer, argv, envp, UMH_WAIT_PROC));
 }
 
 static void count_accesses(struct kv_test *t)
 {
 	struct kv_batch *batch;
 
-	kv_require(t, *observer, "no observer was given");
+	kt_require(*observer, "no observer was given");
 	batch = quiet_batch(t, ALL_LISTS);
 
 	for (int window = 0; window < WINDOWS; window++) {
 		kv_batch_fill(batch);
-		observe(t, NULL);
+		observe(NULL);
 		for (u32 first = 0, count = 1; count <= LONGEST_LIST; first += count++)
 			kv_batch_recv(batch, first, count);
-		observe(t, "kernel.post_recv");
+		observe("kernel.post_recv");
 		for (u32 first = 0, count = 1; count <= LONGEST_LIST; first += count++)
 			kv_batch_send(batch, first, count);
-		observe(t, "kernel.post_send");
+		observe("kernel.post_send");
 		kv_batch_finish(batch);
-		observe(t, "kernel.poll");
+		observe("kernel.poll");
 	}
 }
 

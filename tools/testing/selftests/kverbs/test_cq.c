@@ -6,7 +6,7 @@
 
 static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context)
 {
-	kv_check(t, t->device->num_comp_vectors >= 1);
+	kt_check(t->device->num_comp_vectors >= 1);
 	for (int vector = 0; vector < t->device->num_comp_vectors; vector++) {
 		struct kv_config config = {
 			.depth = 300,
@@ -14,7 +14,7 @@ static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context
 		};
 		struct kv_pair *pair = kv_pair_open(t, &config);
 
-		kv_doing(t, "vector %d", vector);
+		kt_step("vector %d", vector);
 		/* Many wake-ups, then more completions than the core polls in one go. */
 		kv_stream(pair, 20, 1);
 		kv_stream(pair, 300, 300);
@@ -25,8 +25,7 @@ static void kv_poll_every_vector(struct kv_test *t, enum ib_poll_context context
 static void kv_run_together(struct kv_batch **batches, int count)
 {
 	struct kv_pair *pair = batches[0]->pair;
-	struct kv_test *t = pair->t;
-	u32 *done = kv_alloc(t, array_size(count, sizeof(*done)));
+	u32 *done = kt_alloc(array_size(count, sizeof(*done)));
 	int qp;
 
 	for (qp = 0; qp < count; qp++)
@@ -34,12 +33,12 @@ static void kv_run_together(struct kv_batch **batches, int count)
 	for (u32 left = count * batches[0]->count; left; left--) {
 		struct ib_wc wc;
 
-		kv_cq_wait(t, pair->from.send_cq, &wc);
+		kv_cq_wait(pair->from.send_cq, &wc);
 		for (qp = 0; qp < count && batches[qp]->pair->from.qp != wc.qp; qp++)
 			continue;
-		kv_check(t, qp < count && done[qp] < batches[qp]->count);
-		kv_check_eq(t, wc.status, IB_WC_SUCCESS);
-		kv_check(t, wc.wr_cqe == &batches[qp]->req[done[qp]++].sent);
+		kt_check(qp < count && done[qp] < batches[qp]->count);
+		kt_check_eq(wc.status, IB_WC_SUCCESS);
+		kt_check(wc.wr_cqe == &batches[qp]->req[done[qp]++].sent);
 	}
 	for (qp = 0; qp < count; qp++)
 		kv_batch_verify(batches[qp], done[qp]);
@@ -57,7 +56,7 @@ static void shared_by_many_qps(struct kv_test *t)
 		struct kv_config config = { .send_cq = kv_cq_create(t, 300, vector, contexts[i]) };
 		struct kv_batch *batches[3];
 
-		kv_doing(t, "polling context %d", contexts[i]);
+		kt_step("polling context %d", contexts[i]);
 		config.depth = 100;
 		for (int qp = 0; qp < ARRAY_SIZE(batches); qp++) {
 			batches[qp] = kv_batch_create(kv_pair_open(t, &config), config.depth, 19);
@@ -97,7 +96,7 @@ static void kv_deliver(struct kv_batch *batch, u32 first, u32 count)
 
 	kv_batch_send(batch, first, count);
 	do {
-		kv_check_msg(t, time_before(jiffies, deadline), "a write did not arrive");
+		kt_check_msg(time_before(jiffies, deadline), "a write did not arrive");
 		usleep_range(500, 1000);
 		ib_dma_sync_single_for_cpu(t->device, pair->to.buffer.dma, last + batch->slot,
 					   DMA_BIDIRECTIONAL);
@@ -128,14 +127,14 @@ static void one_event_per_arming(struct kv_test *t)
 
 	/* Often enough for a short sequence number in the arming doorbell to wrap. */
 	for (int round = 1; round <= 6; round++) {
-		kv_doing(t, "round %d", round);
-		kv_check_ok(t, ib_req_notify_cq(cq->cq, IB_CQ_NEXT_COMP));
+		kt_step("round %d", round);
+		kt_check_ok(ib_req_notify_cq(cq->cq, IB_CQ_NEXT_COMP));
 		kv_stream(pair, 1, 1);
-		kv_check(t, kv_wait_events(cq, round));
+		kt_check(kv_wait_events(cq, round));
 
 		kv_stream(pair, 1, 1);
 		msleep(KV_QUIET_MS);
-		kv_check_eq(t, atomic_read(&cq->events), round);
+		kt_check_eq(atomic_read(&cq->events), round);
 	}
 }
 
@@ -145,14 +144,14 @@ static void solicited_only(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .recv_cq = cq });
 	struct kv_batch *batch = kv_batch_create(pair, 1, 19);
 
-	kv_check_ok(t, ib_req_notify_cq(cq->cq, IB_CQ_SOLICITED));
+	kt_check_ok(ib_req_notify_cq(cq->cq, IB_CQ_SOLICITED));
 	kv_batch_run(batch);
 	msleep(KV_QUIET_MS);
-	kv_check_eq(t, atomic_read(&cq->events), 0);
+	kt_check_eq(atomic_read(&cq->events), 0);
 
 	batch->req[0].wr.send_flags |= IB_SEND_SOLICITED;
 	kv_batch_run(batch);
-	kv_check(t, kv_wait_events(cq, 1));
+	kt_check(kv_wait_events(cq, 1));
 }
 
 /* A completion that came before the arming is either reported at once or raises an event. */
@@ -165,32 +164,32 @@ static void missed_events(struct kv_test *t)
 	int missed = ib_req_notify_cq(cq->cq, flags);
 	int events;
 
-	kv_check(t, missed >= 0);
+	kt_check(missed >= 0);
 	if (!missed)
-		kv_check(t, kv_wait_events(cq, 1));
+		kt_check(kv_wait_events(cq, 1));
 	kv_batch_finish(batch);
 
 	/* With the CQ empty there is nothing to report, and the next completion must wake us. */
 	msleep(KV_QUIET_MS);
 	events = atomic_read(&cq->events);
-	kv_check_eq(t, ib_req_notify_cq(cq->cq, flags), 0);
+	kt_check_eq(ib_req_notify_cq(cq->cq, flags), 0);
 	kv_stream(pair, 1, 1);
-	kv_check(t, kv_wait_events(cq, events + 1));
+	kt_check(kv_wait_events(cq, events + 1));
 }
 
 #ifdef HAVE_IB_RESIZE_CQ
-static void kv_resize(struct kv_test *t, struct kv_cq *cq, int entries)
+static void kv_resize(struct kv_cq *cq, int entries)
 {
 	int err = ib_resize_cq(cq->cq, entries);
 
-	kv_require(t, err != -EOPNOTSUPP, "the driver cannot resize a kernel CQ");
-	kv_check_ok(t, err);
-	kv_check(t, cq->cq->cqe >= entries);
+	kt_require(err != -EOPNOTSUPP, "the driver cannot resize a kernel CQ");
+	kt_check_ok(err);
+	kt_check(cq->cq->cqe >= entries);
 }
 #else
-static void kv_resize(struct kv_test *t, struct kv_cq *cq, int entries)
+static void kv_resize(struct kv_cq *cq, int entries)
 {
-	kv_require(t, false, "this kernel has no ib_resize_cq()");
+	kt_require(false, "this kernel has no ib_resize_cq()");
 }
 #endif
 
@@ -205,10 +204,10 @@ static void kv_resize_with_entries_pending(struct kv_test *t, int before, int af
 		struct kv_pair *pair = kv_pair_open(t, &config);
 		struct kv_batch *batch;
 
-		kv_doing(t, "from %d to %d entries on lap %d", before, after, lap);
+		kt_step("from %d to %d entries on lap %d", before, after, lap);
 		kv_stream(pair, lap ? lap * (cq->cq->cqe + 1) - pending / 2 : 0, 1);
 		batch = kv_leave_pending(pair, pending);
-		kv_resize(t, cq, after);
+		kv_resize(cq, after);
 		kv_batch_finish(batch);
 
 		/* The new size is real, and the ring still wraps properly. */
@@ -245,18 +244,18 @@ static void destroy_with_completions_pending(struct kv_test *t)
 		kv_deliver(keep, i, 1);
 	}
 	msleep(KV_QUIET_MS);
-	kv_release(t, drop->pair->from.qp);
+	kt_release(drop->pair->from.qp);
 
 	while (seen < each) {
 		struct kv_request *req;
 		struct ib_wc wc;
 
-		kv_cq_wait(t, config.send_cq, &wc);
+		kv_cq_wait(config.send_cq, &wc);
 		req = container_of(wc.wr_cqe, struct kv_request, sent);
 		if (req < drop->req || req >= drop->req + each)
-			kv_check(t, req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
+			kt_check(req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
 	}
-	kv_cq_expect_empty(t, config.send_cq);
+	kv_cq_expect_empty(config.send_cq);
 	kv_batch_verify(keep, each);
 	kv_stream(keep->pair, 4 * each, each);
 }
@@ -269,7 +268,7 @@ static void kv_send_unpolled(struct kv_batch *batch, u32 index)
 
 	kv_batch_recv(batch, index, 1);
 	kv_batch_send(batch, index, 1);
-	kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[index].sent, IB_WC_SUCCESS, &wc);
+	kv_cq_expect(pair->from.send_cq, &batch->req[index].sent, IB_WC_SUCCESS, &wc);
 }
 
 /* Mix the receives of @kept with those of a new QP on the same queues, and destroy that QP. */
@@ -291,15 +290,15 @@ static void kv_destroy_among_others(struct kv_pair *kept, const struct kv_config
 			kv_send_unpolled(drop, drops++);
 	}
 	msleep(KV_QUIET_MS);
-	kv_release(t, drop->pair->to.qp);
+	kt_release(drop->pair->to.qp);
 
 	while (kv_cq_take(config->recv_cq, &wc)) {
 		struct kv_request *req = container_of(wc.wr_cqe, struct kv_request, received);
 
 		if (req < drop->req || req >= drop->req + drops)
-			kv_check(t, req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
+			kt_check(req == &keep->req[seen++] && wc.status == IB_WC_SUCCESS);
 	}
-	kv_check_eq(t, seen, keeps);
+	kt_check_eq(seen, keeps);
 	kv_batch_verify(keep, keeps);
 }
 
@@ -314,7 +313,7 @@ static void destroy_on_shared_queues(struct kv_test *t)
 	kept = kv_pair_open(t, &config);
 
 	for (int round = 0; round < 10; round++) {
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_stream(kept, (u32)kv_random(t) % config.depth, 1);
 		kv_destroy_among_others(kept, &config);
 		kv_stream(kept, config.depth, config.depth);
@@ -327,9 +326,9 @@ static void kv_expect_flushed_sends(struct kv_batch *batch, u32 first)
 	struct ib_wc wc;
 
 	for (u32 i = first; i < batch->count; i++) {
-		kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[i].sent, IB_WC_WR_FLUSH_ERR,
+		kv_cq_expect(pair->from.send_cq, &batch->req[i].sent, IB_WC_WR_FLUSH_ERR,
 			     &wc);
-		kv_check(pair->t, wc.qp == pair->from.qp);
+		kt_check(wc.qp == pair->from.qp);
 	}
 }
 
@@ -339,7 +338,7 @@ static void kv_expect_flushed_receives(struct kv_batch *batch)
 	struct ib_wc wc;
 
 	for (u32 i = 0; i < batch->count && kv_consumes_receive(pair->t); i++)
-		kv_cq_expect(pair->t, pair->to.recv_cq, &batch->req[i].received,
+		kv_cq_expect(pair->to.recv_cq, &batch->req[i].received,
 			     IB_WC_WR_FLUSH_ERR, &wc);
 }
 
@@ -348,8 +347,8 @@ static void posts_in_error_state_are_flushed(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 19);
 
-	kv_move(t, &pair->from, IB_QPS_ERR);
-	kv_move(t, &pair->to, IB_QPS_ERR);
+	kv_move(&pair->from, IB_QPS_ERR);
+	kv_move(&pair->to, IB_QPS_ERR);
 	batch->req[1].wr.send_flags = 0;
 
 	for (int lap = 0; lap < 3; lap++) {
@@ -370,17 +369,17 @@ static void kv_drain(struct kv_test *t, enum ib_poll_context context)
 	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 19);
 
 	/* A responder that is not ready keeps the requests in the queue. */
-	kv_move(t, &pair->to, IB_QPS_INIT);
-	kv_start(t, &pair->from);
+	kv_move(&pair->to, IB_QPS_INIT);
+	kv_start(&pair->from);
 	kv_batch_post(batch);
 
 	ib_drain_sq(pair->from.qp);
-	kv_check_eq(t, kfifo_len(&config.send_cq->done), batch->count);
+	kt_check_eq(kfifo_len(&config.send_cq->done), batch->count);
 	kv_expect_flushed_sends(batch, 0);
 
 	if (kv_consumes_receive(t)) {
 		ib_drain_qp(pair->to.qp);
-		kv_check_eq(t, kfifo_len(&config.recv_cq->done), batch->count);
+		kt_check_eq(kfifo_len(&config.recv_cq->done), batch->count);
 		kv_expect_flushed_receives(batch);
 	}
 	kv_batch_verify(batch, 0);
@@ -396,18 +395,17 @@ static void drain(struct kv_test *t)
 /* Each request of the queue has completed once and in order: some with success, the rest not. */
 static void kv_expect_drained(struct kv_batch *batch, struct kv_cq *cq, bool receives)
 {
-	struct kv_test *t = batch->pair->t;
 	bool failed = false;
 
-	kv_check_eq(t, kfifo_len(&cq->done), batch->count);
+	kt_check_eq(kfifo_len(&cq->done), batch->count);
 	for (struct kv_request *req = batch->req; req < batch->req + batch->count; req++) {
 		struct ib_wc wc;
 
-		kv_cq_wait(t, cq, &wc);
-		kv_check(t, wc.wr_cqe == (receives ? &req->received : &req->sent));
+		kv_cq_wait(cq, &wc);
+		kt_check(wc.wr_cqe == (receives ? &req->received : &req->sent));
 		failed |= wc.status != IB_WC_SUCCESS;
 		if (failed)
-			kv_check_eq(t, wc.status, IB_WC_WR_FLUSH_ERR);
+			kt_check_eq(wc.status, IB_WC_WR_FLUSH_ERR);
 	}
 }
 
@@ -418,7 +416,7 @@ static void drain_under_traffic(struct kv_test *t)
 	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH - 1, 3000);
 
 	for (int round = 0; round < 8; round++) {
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_batch_post(batch);
 		udelay(round * round * 20);
 		ib_drain_qp(pair->from.qp);
@@ -426,7 +424,7 @@ static void drain_under_traffic(struct kv_test *t)
 		kv_expect_drained(batch, pair->from.send_cq, false);
 		if (kv_consumes_receive(t))
 			kv_expect_drained(batch, pair->to.recv_cq, true);
-		kv_cq_expect_empty(t, pair->from.send_cq);
+		kv_cq_expect_empty(pair->from.send_cq);
 
 		kv_pair_restart(pair);
 		kv_batch_run(batch);
@@ -446,7 +444,7 @@ static void access_error_flushes(struct kv_test *t)
 	kv_batch_reap(batch, 0, 2);
 
 	kv_batch_send(batch, 2, 3);
-	kv_cq_expect(t, pair->from.send_cq, &batch->req[2].sent, IB_WC_REM_ACCESS_ERR, &wc);
+	kv_cq_expect(pair->from.send_cq, &batch->req[2].sent, IB_WC_REM_ACCESS_ERR, &wc);
 	kv_expect_flushed_sends(batch, 3);
 	kv_batch_verify(batch, 2);
 }
@@ -467,18 +465,18 @@ static void device_death(struct kv_test *t)
 	/* Nobody sends to these receives, and no receive is posted for these sends. */
 	kv_batch_recv(batch, 0, batch->count);
 	kv_batch_send(sends, 0, sends->count);
-	pr_info(KBUILD_MODNAME ": # waiting for the device to die\n");
+	kt_log("# waiting for the device to die");
 
 	kv_expect_flushed_receives(batch);
 	msleep(KV_QUIET_MS);
-	kv_check_eq(t, atomic_read(&unarmed->events), 0);
+	kt_check_eq(atomic_read(&unarmed->events), 0);
 	kv_expect_flushed_sends(sends, 0);
 
 	kv_batch_post(batch);
 	kv_expect_flushed_sends(batch, 0);
 	kv_expect_flushed_receives(batch);
 	ib_drain_qp(pair->to.qp);
-	kv_cq_expect_empty(t, config.recv_cq);
+	kv_cq_expect_empty(config.recv_cq);
 }
 
 const struct kv_case kv_cq_cases[] = {

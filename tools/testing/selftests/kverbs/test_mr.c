@@ -38,7 +38,7 @@ static void kv_try_shapes(struct kv_pair *pair, struct kv_endpoint *ep)
 		struct kv_region *regions[] = { kv_region_create(t, ep, shapes[i].pages), reused };
 
 		for (int j = 0; j < ARRAY_SIZE(regions); j++) {
-			kv_doing(t, "shape %d, region %d", i, j);
+			kt_step("shape %d, region %d", i, j);
 			kv_region_map(regions[j], shapes[i].pages, round_down(shapes[i].head, unit),
 				      round_down(shapes[i].tail, unit));
 			kv_region_register(regions[j]);
@@ -98,8 +98,8 @@ static void mapping_stops_when_full(struct kv_test *t)
 	struct kv_region *region = kv_region_create(t, &pair->to, 3);
 	int mapped = kv_region_try_map(region, KV_MANY_PAGES, 0, 0);
 
-	kv_check(t, mapped >= 3 && mapped < KV_MANY_PAGES);
-	kv_check_eq(t, region->mr->length, mapped * PAGE_SIZE);
+	kt_check(mapped >= 3 && mapped < KV_MANY_PAGES);
+	kt_check_eq(region->mr->length, mapped * PAGE_SIZE);
 	kv_region_register(region);
 	kv_survey(pair, region);
 }
@@ -112,7 +112,7 @@ static void iova_chosen_by_the_consumer(struct kv_test *t)
 	for (u32 pages = 1; pages <= 3; pages += 2) {
 		struct kv_region *region = kv_region_create(t, &pair->to, pages);
 
-		kv_doing(t, "%u pages", pages);
+		kt_step("%u pages", pages);
 		kv_region_map(region, pages, 123, 45);
 		region->mr->iova = 0x7654321000000000ULL | lower_32_bits(region->mr->iova);
 		kv_region_register(region);
@@ -127,7 +127,7 @@ static void kv_expect_failure(struct kv_batch *batch, enum ib_wc_status status)
 	struct ib_wc wc;
 
 	kv_batch_send(batch, 0, 1);
-	kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[0].sent, status, &wc);
+	kv_cq_expect(pair->from.send_cq, &batch->req[0].sent, status, &wc);
 	kv_pair_verify(pair);
 }
 
@@ -186,9 +186,9 @@ static void key_rotation(struct kv_test *t)
 	region->inv.send_flags = 0;
 	region->inv.next = &region->reg.wr;
 	for (u32 round = 0; round < 260; round++) {
-		kv_doing(t, "round %u", round);
+		kt_step("round %u", round);
 		kv_region_map(region, 1 + round % 3, round, 0);
-		kv_check_ok(t, ib_post_send(pair->to.qp, &region->inv, NULL));
+		kt_check_ok(ib_post_send(pair->to.qp, &region->inv, NULL));
 		kv_region_expect_done(region, &region->reg.wr);
 		if (round % 8 == 0 || (u8)(region->mr->rkey + 1) <= 2)
 			kv_region_transfer(pair, region, region->mr->length - 100, 100);
@@ -241,7 +241,7 @@ static void remote_invalidation(struct kv_test *t)
 	struct kv_region *region = kv_region_create(t, &pair->to, 3);
 
 	for (int i = 0; i < ARRAY_SIZE(lengths); i++) {
-		kv_doing(t, "by a send of %u bytes", lengths[i]);
+		kt_step("by a send of %u bytes", lengths[i]);
 		kv_region_map(region, 3, 0, 0);
 		kv_region_register(region);
 		kv_survey(pair, region);
@@ -258,10 +258,10 @@ static void registering_a_valid_region_fails(struct kv_test *t)
 	struct ib_wc wc;
 
 	kv_region_map(region, 3, 0, 0);
-	kv_check_ok(t, ib_post_send(pair->to.qp, &region->reg.wr, NULL));
-	kv_cq_wait(t, pair->to.send_cq, &wc);
-	kv_check(t, wc.wr_cqe == &region->registered);
-	kv_check(t, wc.status != IB_WC_SUCCESS && wc.status != IB_WC_WR_FLUSH_ERR);
+	kt_check_ok(ib_post_send(pair->to.qp, &region->reg.wr, NULL));
+	kv_cq_wait(pair->to.send_cq, &wc);
+	kt_check(wc.wr_cqe == &region->registered);
+	kt_check(wc.status != IB_WC_SUCCESS && wc.status != IB_WC_WR_FLUSH_ERR);
 }
 
 static void key_dies_with_the_region(struct kv_test *t)
@@ -270,7 +270,7 @@ static void key_dies_with_the_region(struct kv_test *t)
 	struct kv_region *region = kv_region_in_use(pair);
 	struct kv_batch *batch = kv_region_request(pair, region, 0, KV_ATOMIC_SIZE);
 
-	kv_release(t, region->mr);
+	kt_release(region->mr);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -321,10 +321,10 @@ static void local_requests_among_others(struct kv_test *t)
 	for (int round = 0; round < 30; round++) {
 		struct ib_send_wr *first = kv_interleave(batch, regions);
 
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_batch_fill(batch);
 		kv_batch_recv(batch, 0, batch->count);
-		kv_check_ok(t, ib_post_send(pair->from.qp, first, NULL));
+		kt_check_ok(ib_post_send(pair->from.qp, first, NULL));
 		for (u32 i = 0; i <= batch->count; i++) {
 			if (regions[i]->inv.send_flags)
 				kv_region_expect_done(regions[i], &regions[i]->inv);
@@ -335,7 +335,7 @@ static void local_requests_among_others(struct kv_test *t)
 		}
 		kv_batch_verify(batch, batch->count);
 	}
-	kv_cq_expect_empty(t, pair->from.send_cq);
+	kv_cq_expect_empty(pair->from.send_cq);
 }
 
 /* Without the fence, the key could be gone before the response that needs it has come. */
@@ -356,7 +356,7 @@ static void fenced_invalidation(struct kv_test *t)
 	region->inv.ex.invalidate_rkey = region->mr->rkey;
 
 	kv_batch_fill(batch);
-	kv_check_ok(t, ib_post_send(pair->from.qp, &region->reg.wr, NULL));
+	kt_check_ok(ib_post_send(pair->from.qp, &region->reg.wr, NULL));
 	kv_region_expect_done(region, &region->inv);
 	kv_batch_verify(batch, 1);
 }
@@ -367,12 +367,12 @@ static void local_requests_are_flushed(struct kv_test *t)
 	struct kv_region *region = kv_region_mapped(pair);
 	struct ib_wc wc;
 
-	kv_move(t, &pair->to, IB_QPS_ERR);
+	kv_move(&pair->to, IB_QPS_ERR);
 	region->reg.wr.send_flags = 0;
 	region->reg.wr.next = &region->inv;
-	kv_check_ok(t, ib_post_send(pair->to.qp, &region->reg.wr, NULL));
-	kv_cq_expect(t, pair->to.send_cq, &region->registered, IB_WC_WR_FLUSH_ERR, &wc);
-	kv_cq_expect(t, pair->to.send_cq, &region->invalidated, IB_WC_WR_FLUSH_ERR, &wc);
+	kt_check_ok(ib_post_send(pair->to.qp, &region->reg.wr, NULL));
+	kv_cq_expect(pair->to.send_cq, &region->registered, IB_WC_WR_FLUSH_ERR, &wc);
+	kv_cq_expect(pair->to.send_cq, &region->invalidated, IB_WC_WR_FLUSH_ERR, &wc);
 
 	/* The registration did not happen, so it can still be made. */
 	kv_pair_restart(pair);
@@ -406,7 +406,7 @@ static void dma_region_reaches_all_memory(struct kv_test *t)
 		kv_request_aim(batch, i, key);
 	kv_batch_run(batch);
 
-	kv_doing(t, "on a QP of another PD");
+	kt_step("on a QP of another PD");
 	t->pd = ordinary;
 	batch = kv_batch_create(kv_pair_open(t, NULL), 1, 100);
 	kv_pair_fill(batch->pair);

@@ -15,7 +15,7 @@ static void sizes(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
 	for (int i = 0; i < ARRAY_SIZE(lengths); i++) {
-		kv_doing(t, "%u bytes", lengths[i]);
+		kt_step("%u bytes", lengths[i]);
 		kv_batch_run(kv_batch_create(pair, 3, lengths[i]));
 	}
 }
@@ -29,7 +29,7 @@ static void lists(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .depth = KV_LONGEST_LIST });
 
 	for (int i = 0; i < ARRAY_SIZE(counts); i++) {
-		kv_doing(t, "a list of %u", counts[i]);
+		kt_step("a list of %u", counts[i]);
 		kv_batch_run(kv_batch_create(pair, counts[i], 19));
 	}
 }
@@ -42,11 +42,11 @@ static void gather(struct kv_test *t)
 	});
 	u32 most = t->opcode == IB_WR_RDMA_READ ? limits->max_sge_rd : pair->from.cap.max_send_sge;
 
-	kv_check(t, most && pair->from.cap.max_send_sge >= limits->max_send_sge);
+	kt_check(most && pair->from.cap.max_send_sge >= limits->max_send_sge);
 	for (u32 segments = 1; segments <= min(most, pair->from.cap.max_send_sge); segments++) {
 		struct kv_batch *batch = kv_batch_create(pair, 2, 2999);
 
-		kv_doing(t, "%u segments", segments);
+		kt_step("%u segments", segments);
 		kv_batch_split(batch, 0, segments);
 		kv_batch_split(batch, 1, segments);
 		kv_batch_run(batch);
@@ -58,13 +58,13 @@ static void scatter(struct kv_test *t)
 	u32 most = t->device->attrs.max_recv_sge;
 	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .recv_sge = most });
 
-	kv_check(t, pair->to.cap.max_recv_sge >= most);
+	kt_check(pair->to.cap.max_recv_sge >= most);
 	for (u32 segments = 1; segments <= most; segments++) {
 		struct kv_batch *batch = kv_batch_create(pair, 2, 2999);
 
-		kv_doing(t, "%u segments", segments);
+		kt_step("%u segments", segments);
 		for (struct kv_request *req = batch->req; req < batch->req + 2; req++) {
-			req->recv.sg_list = kv_segments(t, req->remote, segments, 0);
+			req->recv.sg_list = kv_segments(req->remote, segments, 0);
 			req->recv.num_sge = segments;
 		}
 		kv_batch_run(batch);
@@ -89,13 +89,13 @@ static void kv_require_empty_segments(struct kv_test *t)
 		kv_region_register(region);
 		req->local.lkey = region->mr->lkey;
 	}
-	req->wr.sg_list = kv_segments(t, req->local, 2, BIT(1));
+	req->wr.sg_list = kv_segments(req->local, 2, BIT(1));
 	req->wr.num_sge = 2;
 	kv_batch_post(batch);
-	kv_cq_wait(t, pair->from.send_cq, &wc);
-	kv_require(t, wc.status != IB_WC_LOC_LEN_ERR && wc.status != IB_WC_LOC_PROT_ERR,
+	kv_cq_wait(pair->from.send_cq, &wc);
+	kt_require(wc.status != IB_WC_LOC_LEN_ERR && wc.status != IB_WC_LOC_PROT_ERR,
 		   "the driver takes a length of zero for 2 GiB");
-	kv_check_eq(t, wc.status, IB_WC_SUCCESS);
+	kt_check_eq(wc.status, IB_WC_SUCCESS);
 }
 
 static void empty_segments(struct kv_test *t)
@@ -105,7 +105,7 @@ static void empty_segments(struct kv_test *t)
 	struct kv_pair *pair;
 
 	most = min(most, 16U);
-	kv_require(t, most >= 2, "the device takes one segment per request");
+	kt_require(most >= 2, "the device takes one segment per request");
 	kv_require_empty_segments(t);
 	pair = kv_pair_open(t, &(struct kv_config){ .send_sge = most, .recv_sge = most });
 
@@ -114,19 +114,19 @@ static void empty_segments(struct kv_test *t)
 		const u32 empty[] = { first, last, all ^ first, all ^ last };
 		struct kv_batch *batch = kv_batch_create(pair, ARRAY_SIZE(empty), 200);
 
-		kv_doing(t, "%u segments", count);
+		kt_step("%u segments", count);
 		for (u32 i = 0; i < batch->count; i++) {
 			struct kv_request *req = &batch->req[i];
 
-			req->wr.sg_list = kv_segments(t, req->local, count, empty[i]);
+			req->wr.sg_list = kv_segments(req->local, count, empty[i]);
 			req->wr.num_sge = count;
-			req->recv.sg_list = kv_segments(t, req->remote, count, empty[i ^ 1]);
+			req->recv.sg_list = kv_segments(req->remote, count, empty[i ^ 1]);
 			req->recv.num_sge = count;
 		}
 		kv_batch_run(batch);
 
 		batch = kv_batch_create(pair, 1, 0);
-		batch->req[0].wr.sg_list = kv_segments(t, batch->req[0].local, count, all);
+		batch->req[0].wr.sg_list = kv_segments(batch->req[0].local, count, all);
 		batch->req[0].wr.num_sge = count;
 		kv_batch_run(batch);
 	}
@@ -141,7 +141,7 @@ static void atomic_values(struct kv_test *t)
 	struct kv_buffer *target = &pair->to.buffer;
 
 	for (int before = 0; before < ARRAY_SIZE(values); before++) {
-		kv_doing(t, "on %#llx", values[before]);
+		kt_step("on %#llx", values[before]);
 		kv_batch_fill(batch);
 		for (u32 i = 0; i < batch->count; i++) {
 			*(u64 *)(target->expected + i * batch->slot) = values[before];
@@ -160,7 +160,7 @@ static struct kv_pair *kv_pair_with_inline(struct kv_test *t)
 		.inline_data = 60,
 	});
 
-	kv_require(t, pair->from.cap.max_inline_data, "the device has no inline data");
+	kt_require(pair->from.cap.max_inline_data, "the device has no inline data");
 	return pair;
 }
 
@@ -172,7 +172,7 @@ static void inline_data(struct kv_test *t)
 	for (u32 length = 1; length <= kv_clamp(t, pair->from.cap.max_inline_data); length++) {
 		struct kv_batch *batch = kv_batch_create(pair, 2, length);
 
-		kv_doing(t, "%u bytes", length);
+		kt_step("%u bytes", length);
 		kv_batch_split(batch, 1, min(length, pair->from.cap.max_send_sge));
 		kv_batch_inline(batch, 0);
 		kv_batch_inline(batch, 1);
@@ -192,7 +192,7 @@ static void inline_too_long(struct kv_test *t)
 	struct kv_batch *batch = kv_batch_create(pair, 1, pair->from.cap.max_inline_data + 1);
 
 	kv_batch_inline(batch, 0);
-	kv_check_eq(t, kv_batch_try_send(batch, 0, 1), 0);
+	kt_check_eq(kv_batch_try_send(batch, 0, 1), 0);
 	kv_stream(pair, KV_DEPTH, KV_DEPTH);
 }
 
@@ -205,24 +205,22 @@ static void unsignalled(struct kv_test *t)
 		u32 count = round % 2 ? KV_DEPTH : round / 2 + 1;
 		struct kv_batch *batch = kv_batch_create(pair, count, 19);
 
-		kv_doing(t, "round %u, of %u requests", round, count);
+		kt_step("round %u, of %u requests", round, count);
 		for (u32 i = 0; i + 1 < count; i++)
 			batch->req[i].wr.send_flags = 0;
 		kv_batch_run(batch);
 	}
-	kv_cq_expect_empty(t, pair->from.send_cq);
+	kv_cq_expect_empty(pair->from.send_cq);
 }
 
 /* Request @bad of @batch is refused; those before it are sent, and the rest can follow. */
 static void kv_expect_refusal(struct kv_batch *batch, u32 bad, const struct ib_send_wr *repaired)
 {
-	struct kv_test *t = batch->pair->t;
-
 	kv_batch_fill(batch);
 	kv_batch_recv(batch, 0, batch->count);
-	kv_check_eq(t, kv_batch_try_send(batch, 0, batch->count), bad);
+	kt_check_eq(kv_batch_try_send(batch, 0, batch->count), bad);
 	kv_batch_reap(batch, 0, bad);
-	kv_cq_expect_empty(t, batch->pair->from.send_cq);
+	kv_cq_expect_empty(batch->pair->from.send_cq);
 
 	batch->req[bad].wr = *repaired;
 	kv_batch_send(batch, bad, batch->count - bad);
@@ -239,7 +237,7 @@ static void bad_send_in_list(struct kv_test *t)
 		struct kv_batch *batch = kv_batch_create(pair, places[i] + 3, 100);
 		struct ib_send_wr good = batch->req[places[i]].wr;
 
-		kv_doing(t, "too many segments in request %u", places[i]);
+		kt_step("too many segments in request %u", places[i]);
 		kv_batch_split(batch, places[i], pair->from.cap.max_send_sge + 1);
 		kv_expect_refusal(batch, places[i], &good);
 	}
@@ -250,14 +248,14 @@ static void opcode_not_advertised(struct kv_test *t)
 	static const enum ib_wr_opcode opcodes[] = { IB_WR_SEND_WITH_INV, IB_WR_LOCAL_INV };
 	struct kv_pair *pair;
 
-	kv_require(t, !kv_has_fast_registration(t), "the device advertises invalidation");
+	kt_require(!kv_has_fast_registration(t), "the device advertises invalidation");
 	pair = kv_pair_open(t, NULL);
 
 	for (int i = 0; i < ARRAY_SIZE(opcodes); i++) {
 		struct kv_batch *batch = kv_batch_create(pair, 4, 100);
 		struct ib_send_wr good = batch->req[2].wr;
 
-		kv_doing(t, "opcode %d", opcodes[i]);
+		kt_step("opcode %d", opcodes[i]);
 		batch->req[2].wr.opcode = opcodes[i];
 		kv_expect_refusal(batch, 2, &good);
 	}
@@ -267,12 +265,11 @@ static void kv_refuse_receive(struct kv_pair *pair, u32 segments)
 {
 	struct kv_batch *batch = kv_batch_create(pair, 5, 100);
 	struct ib_recv_wr good = batch->req[2].recv;
-	struct kv_test *t = pair->t;
 
-	batch->req[2].recv.sg_list = kv_alloc(t, array_size(segments, sizeof(struct ib_sge)));
+	batch->req[2].recv.sg_list = kt_alloc(array_size(segments, sizeof(struct ib_sge)));
 	batch->req[2].recv.num_sge = segments;
 	kv_batch_fill(batch);
-	kv_check_eq(t, kv_batch_try_recv(batch, 0, 5), 2);
+	kt_check_eq(kv_batch_try_recv(batch, 0, 5), 2);
 	kv_batch_send(batch, 0, 2);
 	kv_batch_reap(batch, 0, 2);
 
@@ -305,14 +302,14 @@ static void send_queue_full(struct kv_test *t)
 	u32 granted = pair->from.cap.max_send_wr;
 	struct kv_batch *batch = kv_batch_create(pair, granted + 1, 19);
 
-	kv_check(t, granted >= 21);
-	kv_move(t, &pair->to, IB_QPS_INIT);
-	kv_start(t, &pair->from);
+	kt_check(granted >= 21);
+	kv_move(&pair->to, IB_QPS_INIT);
+	kv_start(&pair->from);
 	kv_batch_fill(batch);
-	kv_check_eq(t, kv_batch_try_send(batch, 0, granted + 1), granted);
-	kv_check_eq(t, kv_batch_try_send(batch, granted, 1), 0);
+	kt_check_eq(kv_batch_try_send(batch, 0, granted + 1), granted);
+	kt_check_eq(kv_batch_try_send(batch, granted, 1), 0);
 
-	kv_move(t, &pair->to, IB_QPS_RTR);
+	kv_move(&pair->to, IB_QPS_RTR);
 	kv_batch_reap(batch, 0, granted);
 	kv_batch_verify(batch, granted);
 	kv_stream(pair, 2 * granted, granted);
@@ -324,7 +321,7 @@ static void kv_fill_receives(struct kv_pair *pair, u32 granted)
 
 	for (int lap = 0; lap < 2; lap++) {
 		kv_batch_fill(batch);
-		kv_check_eq(pair->t, kv_batch_try_recv(batch, 0, granted + 1), granted);
+		kt_check_eq(kv_batch_try_recv(batch, 0, granted + 1), granted);
 		for (u32 i = 0; i < granted; i++) {
 			kv_batch_send(batch, i, 1);
 			kv_batch_reap(batch, i, 1);
@@ -337,7 +334,7 @@ static void receive_queue_full(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, &(struct kv_config){ .depth = 21 });
 
-	kv_check(t, pair->to.cap.max_recv_wr >= 21);
+	kt_check(pair->to.cap.max_recv_wr >= 21);
 	kv_fill_receives(pair, pair->to.cap.max_recv_wr);
 }
 
@@ -346,7 +343,7 @@ static void srq_full(struct kv_test *t)
 	for (u32 depth = 15; depth <= 16; depth++) {
 		struct kv_config config = { .srq = kv_srq_create(t, depth) };
 
-		kv_doing(t, "asked for %u, granted %u", depth, config.srq->depth);
+		kt_step("asked for %u, granted %u", depth, config.srq->depth);
 		kv_fill_receives(kv_pair_open(t, &config), config.srq->depth);
 	}
 }
@@ -384,10 +381,10 @@ static void srq_shared(struct kv_test *t)
 		struct kv_batch *early = batches[round % 2], *late = batches[!(round % 2)];
 		struct kv_cq *sends = early->pair->from.send_cq;
 
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_batch_post(early);
-		kv_check(t, wait_event_timeout(sends->wait, kfifo_len(&sends->done) == early->count,
-					       KV_PATIENCE));
+		kt_check(wait_event_timeout(sends->wait, kfifo_len(&sends->done) == early->count,
+					    KV_PATIENCE));
 		kv_batch_run(late);
 		kv_batch_finish(early);
 	}
@@ -402,13 +399,13 @@ static void srq_events(struct kv_test *t)
 
 	kv_batch_fill(batch);
 	kv_batch_recv(batch, 0, 8);
-	kv_check_ok(t, ib_modify_srq(config.srq->srq, &attr, IB_SRQ_LIMIT));
+	kt_check_ok(ib_modify_srq(config.srq->srq, &attr, IB_SRQ_LIMIT));
 	kv_batch_send(batch, 0, 8);
 	kv_batch_finish(batch);
-	kv_expect_event(t, &config.srq->events, IB_EVENT_SRQ_LIMIT_REACHED);
+	kv_expect_event(&config.srq->events, IB_EVENT_SRQ_LIMIT_REACHED);
 
-	kv_move(t, &pair->to, IB_QPS_ERR);
-	kv_expect_event(t, &pair->to.events, IB_EVENT_QP_LAST_WQE_REACHED);
+	kv_move(&pair->to, IB_QPS_ERR);
+	kv_expect_event(&pair->to.events, IB_EVENT_QP_LAST_WQE_REACHED);
 }
 
 /* Each life ends at another place in the rings, and with receives still posted. */
@@ -417,7 +414,7 @@ static void reuse_after_reset(struct kv_test *t)
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
 	for (u32 count = 1; count <= KV_DEPTH; count += 3) {
-		kv_doing(t, "%u requests", count);
+		kt_step("%u requests", count);
 		kv_stream(pair, count, count);
 		kv_batch_recv(kv_batch_create(pair, 2, 19), 0, 2);
 		kv_pair_restart(pair);
@@ -433,7 +430,7 @@ static void reuse_with_the_same_indexes(struct kv_test *t)
 	for (u32 life = 0; life < 6; life++) {
 		u32 count = life < 3 ? 1 : 3;
 
-		kv_doing(t, "life %u", life);
+		kt_step("life %u", life);
 		kv_stream(pair, count, count);
 		kv_pair_restart(pair);
 	}

@@ -31,7 +31,7 @@ static int kv_free_page(void *page)
 static struct kv_io *kv_io_create(struct kv_pair *pair, u32 pages, u32 offset)
 {
 	struct kv_test *t = pair->t;
-	struct kv_io *io = kv_alloc(t, sizeof(*io));
+	struct kv_io *io = kt_alloc(sizeof(*io));
 
 	io->pair = pair;
 	io->direction = t->opcode == IB_WR_RDMA_READ ? DMA_FROM_DEVICE : DMA_TO_DEVICE;
@@ -40,9 +40,9 @@ static struct kv_io *kv_io_create(struct kv_pair *pair, u32 pages, u32 offset)
 	io->done.done = kv_cq_collect;
 	sg_init_table(io->sg, pages);
 	for (u32 i = 0; i < pages; i++) {
-		struct page *page = kv_check_ptr(t, alloc_page(GFP_KERNEL));
+		struct page *page = kt_check_ptr(alloc_page(GFP_KERNEL));
 
-		kv_defer(t, kv_free_page, page);
+		kt_defer(kv_free_page, page);
 		sg_set_page(&io->sg[i], page, PAGE_SIZE - (i + 1 == pages ? KV_RW_TAIL : 0), 0);
 	}
 	return io;
@@ -55,7 +55,7 @@ static int kv_io_end(void *object)
 	struct ib_qp *qp = io->pair->from.qp;
 
 	/* A failed check may have left the device at work on the pages. */
-	if (t->verdict == KV_FAIL)
+	if (kt_failed())
 		ib_drain_sq(qp);
 	rdma_rw_ctx_destroy(&io->context, qp, t->port, io->sg, io->pages, io->direction);
 	return 0;
@@ -73,9 +73,9 @@ static void kv_io_start(struct kv_io *io, struct ib_send_wr *chained)
 	requests = rdma_rw_ctx_init(&io->context, pair->from.qp, t->port, io->sg, io->pages,
 				    io->offset, remote->dma + PAGE_SIZE, remote->rkey,
 				    io->direction);
-	kv_check_msg(t, requests > 0, "rdma_rw_ctx_init() returned %d", requests);
-	kv_defer(t, kv_io_end, io);
-	kv_check_ok(t, rdma_rw_ctx_post(&io->context, pair->from.qp, t->port, &io->done, chained));
+	kt_check_msg(requests > 0, "rdma_rw_ctx_init() returned %d", requests);
+	kt_defer(kv_io_end, io);
+	kt_check_ok(rdma_rw_ctx_post(&io->context, pair->from.qp, t->port, &io->done, chained));
 }
 
 static void kv_io_verify(struct kv_io *io)
@@ -84,12 +84,12 @@ static void kv_io_verify(struct kv_io *io)
 	struct kv_test *t = pair->t;
 	u32 size = io->pages * PAGE_SIZE - KV_RW_TAIL;
 	u8 *local = pair->from.buffer.expected, *remote = pair->to.buffer.expected + PAGE_SIZE;
-	u8 *found = kv_alloc(t, size);
+	u8 *found = kt_alloc(size);
 
-	kv_release(t, io);
+	kt_release(io);
 	kv_request_replay(t, NULL, local + io->offset, remote, size - io->offset);
 	sg_copy_to_buffer(io->sg, io->pages, found, size);
-	kv_check_msg(t, !memcmp(found, local, size), "wrong local data");
+	kt_check_msg(!memcmp(found, local, size), "wrong local data");
 	kv_buffer_verify(t, &pair->to.buffer, KV_BUFFER_SIZE);
 }
 
@@ -116,13 +116,13 @@ static void rw_lists(struct kv_test *t)
 		struct kv_io *io = kv_io_create(pair, shapes[i][0], shapes[i][1]);
 		struct ib_wc wc;
 
-		kv_doing(t, "%u pages from offset %u", io->pages, io->offset);
+		kt_step("%u pages from offset %u", io->pages, io->offset);
 		kv_pair_fill(pair);
 		kv_io_start(io, NULL);
-		kv_cq_expect(t, pair->from.send_cq, &io->done, IB_WC_SUCCESS, &wc);
+		kv_cq_expect(pair->from.send_cq, &io->done, IB_WC_SUCCESS, &wc);
 		kv_io_verify(io);
 	}
-	kv_cq_expect_empty(t, pair->from.send_cq);
+	kv_cq_expect_empty(pair->from.send_cq);
 }
 
 /* A target's reply follows its data in the same list, and alone is signalled. */
@@ -133,7 +133,7 @@ static void rw_with_a_reply(struct kv_test *t)
 	struct kv_batch *reply = kv_batch_create(pair, 1, 0);
 
 	for (int round = 0; round < KV_DEPTH; round++) {
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_pair_fill(pair);
 		kv_batch_recv(reply, 0, 1);
 		kv_io_start(io, &reply->req[0].wr);

@@ -94,14 +94,14 @@ struct st_client *st_open(unsigned int blocks, enum st_reception reception)
 	};
 	struct weft_smi *smi;
 
-	st_check(client);
+	kt_check(client);
 	mutex_init(&client->lock);
 	list_add(&client->node, &st_clients);
 	smi = weft_smi_open(&config);
-	st_check_eq(PTR_ERR_OR_ZERO(smi), 0);
+	kt_check_eq(PTR_ERR_OR_ZERO(smi), 0);
 	client->smi = smi;
 	client->blocks = blocks;
-	st_check(st_find_port(client, st_device, st_port, &client->port));
+	kt_check(st_find_port(client, st_device, st_port, &client->port));
 	return client;
 }
 
@@ -119,7 +119,7 @@ struct weft_smi_stats st_stats(struct st_client *client)
 	struct weft_smi_stats stats;
 
 	weft_smi_stats(client->smi, &stats);
-	st_check_eq(stats.free + stats.owned + stats.posted + stats.waiting, client->blocks);
+	kt_check_eq(stats.free + stats.owned + stats.posted + stats.waiting, client->blocks);
 	return stats;
 }
 
@@ -133,7 +133,7 @@ void st_check_pools(void)
 			continue;
 		st_await(!st_stats(client).posted);
 		st_put(client, st_get(client, client->blocks));
-		st_check_eq(st_close(client), 0);
+		kt_check_eq(st_close(client), 0);
 	}
 }
 
@@ -164,7 +164,7 @@ struct weft_smi_block *st_get(struct st_client *client, unsigned int count)
 	unsigned int got = count;
 	struct weft_smi_block *list = weft_smi_get(client->smi, &got);
 
-	st_check_eq(got, count);
+	kt_check_eq(got, count);
 	return list;
 }
 
@@ -181,7 +181,7 @@ struct weft_smi_block *st_take(struct st_client *client)
 
 void st_put(struct st_client *client, struct weft_smi_block *list)
 {
-	st_check_eq(weft_smi_put(client->smi, list), 0);
+	kt_check_eq(weft_smi_put(client->smi, list), 0);
 }
 
 /* A Get for the port itself, for its neighbour, or with 2 hops for a port that no node has. */
@@ -190,7 +190,7 @@ void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsi
 {
 	const u8 path[] = { from->number, U8_MAX };
 
-	st_check_eq(weft_smi_prepare_directed(block, from, path, hops), 0);
+	kt_check_eq(weft_smi_prepare_directed(block, from, path, hops), 0);
 	block->smp->attr_id = attribute;
 	/* A crowded host must not turn into a timeout. */
 	block->retries = 30;
@@ -198,7 +198,7 @@ void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsi
 
 void st_post(struct st_client *client, struct weft_smi_block *list)
 {
-	st_check_eq(weft_smi_post(client->smi, list, st_done, &client->record), 0);
+	kt_check_eq(weft_smi_post(client->smi, list, st_done, &client->record), 0);
 }
 
 /* Posts the only list in flight, and returns its first status once its blocks are free. */
@@ -208,7 +208,7 @@ int st_send(struct st_client *client, struct weft_smi_block *list)
 
 	st_post(client, list);
 	st_await(!st_stats(client).posted);
-	st_check_eq(st_seen(client)->completions, before + 1);
+	kt_check_eq(st_seen(client)->completions, before + 1);
 	return st_seen(client)->statuses[0];
 }
 
@@ -217,9 +217,9 @@ struct weft_smi_block *st_call(struct st_client *client, struct weft_smi_block *
 {
 	struct weft_smi_block *reply;
 
-	st_check_eq(st_send(client, request), 0);
+	kt_check_eq(st_send(client, request), 0);
 	reply = st_take(client);
-	st_check(reply && !reply->next);
-	st_check_eq(be16_to_cpu(reply->smp->status & ~IB_SMP_DIRECTION), 0);
+	kt_check(reply && !reply->next);
+	kt_check_eq(be16_to_cpu(reply->smp->status & ~IB_SMP_DIRECTION), 0);
 	return reply;
 }

@@ -45,7 +45,7 @@ static void st_serve_request(struct st_manager *sm, struct weft_smi_block *block
 	struct st_sm_info *info = weft_smi_data(block);
 	u16 status = 0;
 
-	st_check(!block->context);
+	kt_check(!block->context);
 	if (block->smp->method == IB_MGMT_METHOD_TRAP) {
 		sm->link_traps += be16_to_cpu(notice->trap_num) == ST_TRAP_LINK_STATE &&
 				  block->slid == ST_SWITCH_LID;
@@ -59,7 +59,7 @@ static void st_serve_request(struct st_manager *sm, struct weft_smi_block *block
 		status = IB_MGMT_MAD_STATUS_UNSUPPORTED_METHOD_ATTRIB;
 	}
 	weft_smi_prepare_reply(block, status);
-	st_check_eq(weft_smi_post(sm->client->smi, block, NULL, NULL), 0);
+	kt_check_eq(weft_smi_post(sm->client->smi, block, NULL, NULL), 0);
 }
 
 /* Answers the requests that have come. Returns whether a reply has, whose data it keeps. */
@@ -75,7 +75,7 @@ static bool st_serve(struct st_manager *sm)
 			st_serve_request(sm, block);
 			continue;
 		}
-		st_check_eq(be16_to_cpu(block->smp->status & ~IB_SMP_DIRECTION), 0);
+		kt_check_eq(be16_to_cpu(block->smp->status & ~IB_SMP_DIRECTION), 0);
 		memcpy(sm->data, weft_smi_data(block), sizeof(sm->data));
 		st_put(sm->client, block);
 		replied = true;
@@ -90,7 +90,7 @@ static void *st_exchange(struct st_manager *sm, u8 method, u8 beyond, __be16 att
 	struct weft_smi_block *block = st_get(sm->client, 1);
 	const u8 path[] = { st_port, beyond };
 
-	st_check_eq(weft_smi_prepare_directed(block, &sm->client->port, path, beyond ? 2 : 1), 0);
+	kt_check_eq(weft_smi_prepare_directed(block, &sm->client->port, path, beyond ? 2 : 1), 0);
 	block->smp->method = method;
 	block->smp->attr_id = attribute;
 	block->smp->attr_mod = cpu_to_be32(modifier);
@@ -122,7 +122,7 @@ static void st_set_port(struct st_manager *sm, u8 beyond, u8 number, u16 lid,
 	info->linkspeed_portstate = state;
 	info->portphysstate_linkdown = 0;
 	st_exchange(sm, IB_MGMT_METHOD_SET, beyond, IB_SMP_ATTR_PORT_INFO, number);
-	st_check(!state || FIELD_GET(ST_LOW_NIBBLE, info->linkspeed_portstate) == state);
+	kt_check(!state || FIELD_GET(ST_LOW_NIBBLE, info->linkspeed_portstate) == state);
 }
 
 static bool st_leads_to_an_adapter(struct st_manager *sm, u8 number)
@@ -160,7 +160,7 @@ static unsigned int st_sweep(struct st_manager *sm)
 	u8 num_ports = min_t(u8, node->num_ports, ST_MAX_PORTS);
 	unsigned int active = 0;
 
-	st_check_eq(node->node_type, RDMA_NODE_IB_SWITCH);
+	kt_check_eq(node->node_type, RDMA_NODE_IB_SWITCH);
 	sm->lid = ST_SWITCH_LID + node->local_port_num;
 	st_route(sm, num_ports);
 
@@ -183,20 +183,20 @@ static void manages_a_subnet(void)
 	const u32 changes = WEFT_SMI_PORT_LID | WEFT_SMI_PORT_ACTIVE;
 	struct st_client *client = sm.client;
 
-	st_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, st_port), 0);
-	st_check_eq(st_sweep(&sm), 2);
+	kt_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, st_port), 0);
+	kt_check_eq(st_sweep(&sm), 2);
 	st_await((st_seen(client)->port_changes & changes) == changes);
 
-	st_log("# waiting for a trap");
+	kt_log("# waiting for a trap");
 	st_await(!st_serve(&sm) && sm.link_traps);
-	st_check(sm.sm_infos);
+	kt_check(sm.sm_infos);
 
 	for (int i = 0; i < 10 * ST_TRAP_TRIES; i++) {
 		msleep(100);
 		st_serve(&sm);
 	}
-	st_check(sm.link_traps < ST_TRAP_TRIES);
-	st_check_eq(weft_smi_release_sm(client->smi, client->port.adapter, st_port), 0);
+	kt_check(sm.link_traps < ST_TRAP_TRIES);
+	kt_check_eq(weft_smi_release_sm(client->smi, client->port.adapter, st_port), 0);
 	st_await(!st_serve(&sm) && st_stats(client).free == client->blocks);
 }
 
@@ -219,30 +219,30 @@ static void one_client_has_the_role(void)
 	u64 adapter = first->port.adapter;
 	struct weft_smi_block *block;
 
-	st_check_eq(weft_smi_claim_sm(first->smi, adapter, 0), -ENODEV);
-	st_check(!st_advertises_sm(first));
-	st_check_eq(weft_smi_claim_sm(first->smi, adapter, st_port), 0);
-	st_check_eq(weft_smi_claim_sm(first->smi, adapter, st_port), -EALREADY);
-	st_check_eq(weft_smi_claim_sm(second->smi, adapter, st_port), -EBUSY);
-	st_check_eq(weft_smi_release_sm(second->smi, adapter, st_port), -EPERM);
-	st_check(st_advertises_sm(first));
+	kt_check_eq(weft_smi_claim_sm(first->smi, adapter, 0), -ENODEV);
+	kt_check(!st_advertises_sm(first));
+	kt_check_eq(weft_smi_claim_sm(first->smi, adapter, st_port), 0);
+	kt_check_eq(weft_smi_claim_sm(first->smi, adapter, st_port), -EALREADY);
+	kt_check_eq(weft_smi_claim_sm(second->smi, adapter, st_port), -EBUSY);
+	kt_check_eq(weft_smi_release_sm(second->smi, adapter, st_port), -EPERM);
+	kt_check(st_advertises_sm(first));
 
 	/* The core ends a route of no hops at once, and hands the request over. */
 	block = st_get(second, 1);
 	st_ask(block, &second->port, 0, IB_SMP_ATTR_SM_INFO);
 	block->context = second;
-	st_check_eq(st_send(second, block), -ENOMSG);
+	kt_check_eq(st_send(second, block), -ENOMSG);
 	st_await(block = st_take(first));
-	st_check(block->smp->attr_id == IB_SMP_ATTR_SM_INFO && !block->context);
+	kt_check(block->smp->attr_id == IB_SMP_ATTR_SM_INFO && !block->context);
 	weft_smi_prepare_reply(block, 0);
-	st_check_eq(st_send(first, block), 0);
-	st_check_eq(st_stats(second).free, 2);
+	kt_check_eq(st_send(first, block), 0);
+	kt_check_eq(st_stats(second).free, 2);
 
-	st_check_eq(weft_smi_release_sm(first->smi, adapter, st_port), 0);
-	st_check(!st_advertises_sm(first));
-	st_check_eq(weft_smi_claim_sm(second->smi, adapter, st_port), 0);
+	kt_check_eq(weft_smi_release_sm(first->smi, adapter, st_port), 0);
+	kt_check(!st_advertises_sm(first));
+	kt_check_eq(weft_smi_claim_sm(second->smi, adapter, st_port), 0);
 	st_close(second);
-	st_check(!st_advertises_sm(first));
+	kt_check(!st_advertises_sm(first));
 }
 
 /* A program has the role on this port. */
@@ -250,9 +250,9 @@ static void role_is_not_taken_from_a_program(void)
 {
 	struct st_client *client = st_open(2, ST_CALLBACK), *witness = st_open(2, ST_CALLBACK);
 
-	st_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, st_port), -EBUSY);
+	kt_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, st_port), -EBUSY);
 	st_close(client);
-	st_check(st_advertises_sm(witness));
+	kt_check(st_advertises_sm(witness));
 }
 
 const struct st_case st_manager_cases[] = {

@@ -268,7 +268,7 @@ void st_mock_add(void)
 	int err;
 
 	mock = ib_alloc_device(st_mock, ibdev);
-	st_check(mock);
+	kt_check(mock);
 	spin_lock_init(&mock->lock);
 	INIT_KFIFO(mock->completions);
 	INIT_KFIFO(mock->receives);
@@ -281,7 +281,7 @@ void st_mock_add(void)
 	err = ib_register_device(&mock->ibdev, ST_MOCK_NAME, NULL);
 	if (err)
 		st_mock_free();
-	st_check_eq(err, 0);
+	kt_check_eq(err, 0);
 }
 
 void st_mock_remove(void)
@@ -336,12 +336,12 @@ void st_mock_deliver(const void *packet, unsigned int length, u32 slid, const st
 	};
 	struct st_mock_receive receive;
 
-	st_check(kfifo_out_spinlocked(&mock->receives, &receive, 1, &mock->lock));
+	kt_check(kfifo_out_spinlocked(&mock->receives, &receive, 1, &mock->lock));
 	if (grh)
 		memcpy(receive.buffer, grh, sizeof(*grh));
 	memset(receive.buffer + sizeof(*grh), 0xee, OPA_MGMT_MAD_SIZE);
 	memcpy(receive.buffer + sizeof(*grh), packet, length);
 	wc.wr_cqe = receive.cqe;
-	st_check_eq(mock_complete(&wc), 0);
+	kt_check_eq(mock_complete(&wc), 0);
 	st_await(kfifo_is_full(&mock->receives));
 }

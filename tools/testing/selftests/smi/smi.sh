@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# smi.sh [device=NAME] [port=NUMBER] [only=CASE]
+# smi.sh [device=NAME] [port=NUMBER] [only=PREFIX]
 #
 # Load weft_smi's test module and print the KTAP that it logs.
 
@@ -16,4 +16,4 @@ status=$?
 
 results=$(dmesg --notime | sed -n "/taint/d; /^$mark\$/,\$ s/^$MODULE: //p")
 echo "$results"
-((status == 0)) && [[ $results == *1..* && $results != *"not ok "* ]]
+((status == 0)) && [[ $results == *"# Totals: "*" fail:0 "* ]]

@@ -6,7 +6,7 @@
 #include <linux/delay.h>
 #include <weft/smi.h>
 
-#define st_log(format, ...)	pr_info(KBUILD_MODNAME ": " format "\n", ##__VA_ARGS__)
+#include "runner.h"
 
 /* How long something that must happen may take. */
 #define ST_PATIENCE	(90 * HZ)
@@ -31,19 +31,14 @@ extern const struct st_case st_fault_cases[];
 extern const struct st_case st_manager_cases[];
 extern const struct st_case st_mock_cases[];
 
-/* main.c. A case has a thread of its own, which a failed check ends. */
+/* main.c */
 extern char *st_device;
 extern unsigned int st_port;
 
-void st_check_at(const char *file, int line, const char *text, s64 got, s64 want);
-bool st_patient_at(const char *file, int line, const char *text, unsigned long since);
-
-#define st_check_eq(got, want)	st_check_at(__FILE__, __LINE__, #got, got, want)
-#define st_check(condition)	st_check_at(__FILE__, __LINE__, #condition, !!(condition), true)
 #define st_await(condition)							\
-	for (unsigned long since = jiffies;					\
-	     !(condition) && st_patient_at(__FILE__, __LINE__, #condition, since);)	\
-		usleep_range(1000, 2000)
+	for (unsigned long deadline = jiffies + ST_PATIENCE; !(condition);	\
+	     usleep_range(1000, 2000))						\
+		kt_check_msg(time_before(jiffies, deadline), "timed out: %s", #condition)
 
 /* What a client's callbacks have been told. */
 struct st_record {

@@ -29,10 +29,10 @@ static void open_checks_the_pool_size(void)
 {
 	struct weft_smi_config config = {};
 
-	st_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
+	kt_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
 	config.blocks = WEFT_SMI_MAX_BLOCKS + 1;
-	st_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
-	st_check_eq(st_stats(st_open(WEFT_SMI_MAX_BLOCKS, ST_POLLING)).free, WEFT_SMI_MAX_BLOCKS);
+	kt_check_eq(PTR_ERR(weft_smi_open(&config)), -EINVAL);
+	kt_check_eq(st_stats(st_open(WEFT_SMI_MAX_BLOCKS, ST_POLLING)).free, WEFT_SMI_MAX_BLOCKS);
 }
 
 static int st_hook_result;
@@ -55,11 +55,11 @@ static void close_ends_what_is_in_flight(void)
 	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
 	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
 
-	st_check_eq(st_close(client), 3);
-	st_check_eq(st_seen(client)->completions, 2);
-	st_check_eq(st_seen(client)->statuses[0], -ECANCELED);
-	st_check_eq(st_seen(client)->adapter_changes, 0);
-	st_check_eq(st_hook_result, -ESHUTDOWN);
+	kt_check_eq(st_close(client), 3);
+	kt_check_eq(st_seen(client)->completions, 2);
+	kt_check_eq(st_seen(client)->statuses[0], -ECANCELED);
+	kt_check_eq(st_seen(client)->adapter_changes, 0);
+	kt_check_eq(st_hook_result, -ESHUTDOWN);
 }
 
 static void snapshot_agrees_with_the_agent(void)
@@ -80,20 +80,20 @@ static void snapshot_agrees_with_the_agent(void)
 
 	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_NODE_INFO));
 	node = weft_smi_data(reply);
-	st_check_eq(adapter.guid, be64_to_cpu(node->node_guid));
-	st_check_eq(adapter.num_ports, node->num_ports);
-	st_check(adapter.capabilities & IB_DEVICE_SYS_IMAGE_GUID);
-	st_check_eq(port->guid, be64_to_cpu(node->port_guid));
-	st_check_eq(port->attr.pkey_tbl_len, be16_to_cpu(node->partition_cap));
+	kt_check_eq(adapter.guid, be64_to_cpu(node->node_guid));
+	kt_check_eq(adapter.num_ports, node->num_ports);
+	kt_check(adapter.capabilities & IB_DEVICE_SYS_IMAGE_GUID);
+	kt_check_eq(port->guid, be64_to_cpu(node->port_guid));
+	kt_check_eq(port->attr.pkey_tbl_len, be16_to_cpu(node->partition_cap));
 	st_put(client, reply);
 
 	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_PORT_INFO));
 	link = weft_smi_data(reply);
-	st_check(!port->status && !port->opa);
-	st_check_eq(port->number, link->local_port_num);
-	st_check_eq(port->attr.state, link->linkspeed_portstate & ST_PORT_STATE);
-	st_check_eq(port->attr.lid, be16_to_cpu(link->lid));
-	st_check_eq(port->attr.gid_tbl_len, link->guid_cap);
+	kt_check(!port->status && !port->opa);
+	kt_check_eq(port->number, link->local_port_num);
+	kt_check_eq(port->attr.state, link->linkspeed_portstate & ST_PORT_STATE);
+	kt_check_eq(port->attr.lid, be16_to_cpu(link->lid));
+	kt_check_eq(port->attr.gid_tbl_len, link->guid_cap);
 	st_put(client, reply);
 }
 
@@ -104,19 +104,19 @@ static void pool_gives_what_it_has(void)
 	unsigned int count = 3;
 
 	rest = weft_smi_get(client->smi, &count);
-	st_check_eq(count, 2);
-	st_check(rest->next && !rest->next->next);
-	st_check(!weft_smi_get(client->smi, &count));
-	st_check_eq(count, 0);
-	st_check_eq(st_stats(client).owned, 5);
+	kt_check_eq(count, 2);
+	kt_check(rest->next && !rest->next->next);
+	kt_check(!weft_smi_get(client->smi, &count));
+	kt_check_eq(count, 0);
+	kt_check_eq(st_stats(client).owned, 5);
 
 	rest->next->dlid = 7;
 	memset(rest->next->opa_smp, 0xff, sizeof(struct opa_smp));
 	st_put(client, rest);
 	rest = st_get(client, 2);
 	for (struct weft_smi_block *block = rest; block; block = block->next) {
-		st_check(!block->dlid && !memchr_inv(block->opa_smp, 0, sizeof(struct opa_smp)));
-		st_check_eq(block->timeout_ms, WEFT_SMI_TIMEOUT_MS);
+		kt_check(!block->dlid && !memchr_inv(block->opa_smp, 0, sizeof(struct opa_smp)));
+		kt_check_eq(block->timeout_ms, WEFT_SMI_TIMEOUT_MS);
 	}
 	st_put(client, rest);
 	st_put(client, first);
@@ -127,10 +127,10 @@ static void st_check_refused(struct st_client *client, struct weft_smi_block *li
 {
 	struct weft_smi_stats before = st_stats(client);
 
-	st_check_eq(weft_smi_put(client->smi, list), -EPERM);
-	st_check_eq(weft_smi_post(client->smi, list, NULL, NULL), -EPERM);
-	st_check_eq(st_stats(client).owned, before.owned);
-	st_check_eq(st_stats(client).free, before.free);
+	kt_check_eq(weft_smi_put(client->smi, list), -EPERM);
+	kt_check_eq(weft_smi_post(client->smi, list, NULL, NULL), -EPERM);
+	kt_check_eq(st_stats(client).owned, before.owned);
+	kt_check_eq(st_stats(client).free, before.free);
 }
 
 static void st_put_the_loan(struct st_client *client, const struct weft_smi_block *list)
@@ -156,14 +156,14 @@ static void misuse_is_refused(void)
 	st_check_refused(client, owned);
 	owned->next = owned;
 	st_check_refused(client, owned);
-	st_check_eq(weft_smi_post(client->smi, NULL, NULL, NULL), -EINVAL);
+	kt_check_eq(weft_smi_post(client->smi, NULL, NULL, NULL), -EINVAL);
 
 	owned->next = NULL;
 	st_put(client, owned);
 	st_put(other, foreign);
 	client->hook = st_put_the_loan;
-	st_check_eq(st_close(client), 0);
-	st_check_eq(st_hook_result, -EPERM);
+	kt_check_eq(st_close(client), 0);
+	kt_check_eq(st_hook_result, -EPERM);
 }
 
 static void list_completes_once_after_its_replies(void)
@@ -182,22 +182,22 @@ static void list_completes_once_after_its_replies(void)
 	st_send(client, list);
 
 	seen = st_seen(client);
-	st_check_eq(seen->length, ST_LONG_LIST);
-	st_check_eq(seen->received_before, ST_LONG_LIST);
-	st_check_eq(seen->send_errors, 0);
+	kt_check_eq(seen->length, ST_LONG_LIST);
+	kt_check_eq(seen->received_before, ST_LONG_LIST);
+	kt_check_eq(seen->send_errors, 0);
 	for (i = 0; i < ST_LONG_LIST; i++)
-		st_check(!seen->statuses[i] && seen->contexts[i] == (void *)i);
+		kt_check(!seen->statuses[i] && seen->contexts[i] == (void *)i);
 
 	list = st_take(client);
 	for (block = list; block; block = block->next) {
 		const struct ib_node_info *node = weft_smi_data(block);
 
 		i = (unsigned long)block->context;
-		st_check(i < ST_LONG_LIST && !__test_and_set_bit(i, answered));
-		st_check_eq(be64_to_cpu(node->port_guid) == client->port.guid, i % 10 == 0);
-		st_check_eq(block->received, sizeof(struct ib_smp));
-		st_check(block->adapter == client->port.adapter && block->port == st_port);
-		st_check(block->slid == WEFT_SMI_LID_PERMISSIVE && !block->grh);
+		kt_check(i < ST_LONG_LIST && !__test_and_set_bit(i, answered));
+		kt_check_eq(be64_to_cpu(node->port_guid) == client->port.guid, i % 10 == 0);
+		kt_check_eq(block->received, sizeof(struct ib_smp));
+		kt_check(block->adapter == client->port.adapter && block->port == st_port);
+		kt_check(block->slid == WEFT_SMI_LID_PERMISSIVE && !block->grh);
 	}
 	st_put(client, list);
 }
@@ -208,16 +208,16 @@ static void replies_wait_to_be_polled(void)
 	struct weft_smi_block *list;
 	unsigned int count;
 
-	st_check(!weft_smi_receive(client->smi, &count) && !count);
-	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), 0);
-	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_DESC)), 0);
-	st_check_eq(st_stats(client).waiting, 2);
-	st_check_eq(st_stats(bystander).waiting, 0);
+	kt_check(!weft_smi_receive(client->smi, &count) && !count);
+	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), 0);
+	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_DESC)), 0);
+	kt_check_eq(st_stats(client).waiting, 2);
+	kt_check_eq(st_stats(bystander).waiting, 0);
 
 	list = weft_smi_receive(client->smi, &count);
-	st_check_eq(count, 2);
-	st_check(list->smp->attr_id == IB_SMP_ATTR_NODE_INFO);
-	st_check(list->next->smp->attr_id == IB_SMP_ATTR_NODE_DESC && !list->next->next);
+	kt_check_eq(count, 2);
+	kt_check(list->smp->attr_id == IB_SMP_ATTR_NODE_INFO);
+	kt_check(list->next->smp->attr_id == IB_SMP_ATTR_NODE_DESC && !list->next->next);
 	st_put(client, list);
 }
 
@@ -225,9 +225,9 @@ static void empty_pool_fails_the_request(void)
 {
 	struct st_client *client = st_open(1, ST_CALLBACK);
 
-	st_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), -ENOBUFS);
-	st_check_eq(st_stats(client).dropped, 1);
-	st_check_eq(st_seen(client)->received, 0);
+	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), -ENOBUFS);
+	kt_check_eq(st_stats(client).dropped, 1);
+	kt_check_eq(st_seen(client)->received, 0);
 }
 
 static void hint_keeps_blocks_for_replies(void)
@@ -237,17 +237,17 @@ static void hint_keeps_blocks_for_replies(void)
 	struct weft_smi_block *list;
 	unsigned int count = 4;
 
-	st_check_eq(weft_smi_expect(client->smi, port->adapter, 0, 1), -ENODEV);
-	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, UINT_MAX), 4);
-	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 2), 2);
+	kt_check_eq(weft_smi_expect(client->smi, port->adapter, 0, 1), -ENODEV);
+	kt_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, UINT_MAX), 4);
+	kt_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 2), 2);
 
 	list = weft_smi_get(client->smi, &count);
-	st_check_eq(count, 2);
+	kt_check_eq(count, 2);
 	st_ask(list, port, 1, IB_SMP_ATTR_NODE_INFO);
 	st_ask(list->next, port, 1, IB_SMP_ATTR_NODE_DESC);
 	st_send(client, list);
-	st_check_eq(st_seen(client)->received, 2);
-	st_check_eq(st_stats(client).reserved, 0);
+	kt_check_eq(st_seen(client)->received, 2);
+	kt_check_eq(st_stats(client).reserved, 0);
 	st_put(client, st_take(client));
 }
 
@@ -257,11 +257,11 @@ static void st_check_fails(struct st_client *client, struct weft_smi_block *bloc
 	const struct st_record *seen;
 
 	block->context = &before;
-	st_check_eq(st_send(client, block), status);
+	kt_check_eq(st_send(client, block), status);
 	seen = st_seen(client);
-	st_check_eq(seen->send_errors, before + 1);
-	st_check_eq(seen->error_status, status);
-	st_check(seen->error_context == &before && seen->error_post_context == &client->record);
+	kt_check_eq(seen->send_errors, before + 1);
+	kt_check_eq(seen->error_status, status);
+	kt_check(seen->error_context == &before && seen->error_post_context == &client->record);
 }
 
 static void bad_blocks_get_send_errors(void)
@@ -278,8 +278,8 @@ static void bad_blocks_get_send_errors(void)
 	}
 
 	block = st_get(client, 1);
-	st_check_eq(weft_smi_prepare_directed(block, &client->port, path, sizeof(path)), -E2BIG);
-	st_check_eq(weft_smi_prepare_directed(block, &client->port, path, 1), 0);
+	kt_check_eq(weft_smi_prepare_directed(block, &client->port, path, sizeof(path)), -E2BIG);
+	kt_check_eq(weft_smi_prepare_directed(block, &client->port, path, 1), 0);
 	st_check_fails(client, block, -EINVAL);
 
 	block = st_unanswerable(client, 1);
@@ -299,7 +299,7 @@ static void bad_blocks_get_send_errors(void)
 	st_check_fails(client, block, -ENODEV);
 
 	st_check_fails(client, st_unanswerable(client, 20), -ETIMEDOUT);
-	st_check_eq(st_send(client, st_unanswerable(client, 0)), 0);
+	kt_check_eq(st_send(client, st_unanswerable(client, 0)), 0);
 }
 
 static void one_failure_spares_the_list(void)
@@ -309,10 +309,10 @@ static void one_failure_spares_the_list(void)
 
 	list->port = 0;
 	list->next = st_question(client, 1, IB_SMP_ATTR_NODE_INFO);
-	st_check_eq(st_send(client, list), -ENODEV);
-	st_check_eq(st_seen(client)->statuses[1], 0);
-	st_check_eq(st_seen(client)->send_errors, 1);
-	st_check_eq(st_seen(client)->received, 1);
+	kt_check_eq(st_send(client, list), -ENODEV);
+	kt_check_eq(st_seen(client)->statuses[1], 0);
+	kt_check_eq(st_seen(client)->send_errors, 1);
+	kt_check_eq(st_seen(client)->received, 1);
 	st_put(client, st_take(client));
 }
 
@@ -327,9 +327,9 @@ static void lid_route_reaches_the_manager(void)
 	block->smp->attr_id = IB_SMP_ATTR_PORT_INFO;
 	block = st_call(client, block);
 	info = weft_smi_data(block);
-	st_check_eq(block->slid, client->port.attr.sm_lid);
-	st_check_eq(be16_to_cpu(info->lid), client->port.attr.sm_lid);
-	st_check(be32_to_cpu(info->cap_mask) & IB_PORT_SM);
+	kt_check_eq(block->slid, client->port.attr.sm_lid);
+	kt_check_eq(be16_to_cpu(info->lid), client->port.attr.sm_lid);
+	kt_check(be32_to_cpu(info->cap_mask) & IB_PORT_SM);
 	st_put(client, block);
 }
 

@@ -13,7 +13,7 @@ static enum ib_port_state st_state_in_snapshot(struct st_client *client)
 {
 	struct weft_smi_port port;
 
-	st_check(st_find_port(client, st_device, st_port, &port));
+	kt_check(st_find_port(client, st_device, st_port, &port));
 	return port.attr.state;
 }
 
@@ -22,18 +22,18 @@ static void pulled_cable_is_an_event(void)
 {
 	struct st_client *client = st_open(1, ST_CALLBACK);
 
-	st_log("# waiting for the cable to be pulled");
+	kt_log("# waiting for the cable to be pulled");
 	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_DOWN);
-	st_check_eq(st_seen(client)->event_adapter, client->port.adapter);
-	st_check_eq(st_seen(client)->event_port, st_port);
-	st_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
-	st_check_eq(weft_smi_update(client->smi), 0);
-	st_check_eq(st_state_in_snapshot(client), IB_PORT_DOWN);
+	kt_check_eq(st_seen(client)->event_adapter, client->port.adapter);
+	kt_check_eq(st_seen(client)->event_port, st_port);
+	kt_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
+	kt_check_eq(weft_smi_update(client->smi), 0);
+	kt_check_eq(st_state_in_snapshot(client), IB_PORT_DOWN);
 
-	st_log("# waiting for it to be plugged in");
+	kt_log("# waiting for it to be plugged in");
 	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_ACTIVE);
-	st_check_eq(weft_smi_update(client->smi), 0);
-	st_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
+	kt_check_eq(weft_smi_update(client->smi), 0);
+	kt_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
 }
 
 struct st_tally {
@@ -62,15 +62,15 @@ static void st_storm_round(struct st_client *client, struct st_tally *tally)
 	list = st_take(client);
 	for (block = list; block; block = block->next) {
 		i = (unsigned long)block->context;
-		st_check(i < ST_STORM_LIST && block->smp->method == IB_MGMT_METHOD_GET_RESP);
-		st_check_eq(block->smp->attr_id == IB_SMP_ATTR_NODE_INFO, i % 2);
+		kt_check(i < ST_STORM_LIST && block->smp->method == IB_MGMT_METHOD_GET_RESP);
+		kt_check_eq(block->smp->attr_id == IB_SMP_ATTR_NODE_INFO, i % 2);
 		replies[i]++;
 	}
 	st_put(client, list);
 
 	seen = st_seen(client);
 	for (i = 0; i < ST_STORM_LIST; i++) {
-		st_check_eq(replies[i], !seen->statuses[i]);
+		kt_check_eq(replies[i], !seen->statuses[i]);
 		tally->answered += !seen->statuses[i];
 		tally->timed_out += seen->statuses[i] == -ETIMEDOUT;
 		tally->malformed += seen->statuses[i] == -EBADMSG;
@@ -85,17 +85,17 @@ static void spoilt_replies_lose_no_block(void)
 
 	for (int round = 0; round < ST_STORM_ROUNDS; round++)
 		st_storm_round(client, &tally);
-	st_log("# %u answered, %u timed out, %u malformed", tally.answered, tally.timed_out,
+	kt_log("# %u answered, %u timed out, %u malformed", tally.answered, tally.timed_out,
 	       tally.malformed);
-	st_check(tally.answered && tally.timed_out && tally.malformed);
-	st_check_eq(tally.answered + tally.timed_out + tally.malformed,
+	kt_check(tally.answered && tally.timed_out && tally.malformed);
+	kt_check_eq(tally.answered + tally.timed_out + tally.malformed,
 		    ST_STORM_ROUNDS * ST_STORM_LIST);
 
 	/* The last stragglers have no request left. */
 	msleep(3 * ST_STORM_TIMEOUT_MS);
-	st_check_eq(st_seen(client)->received, tally.answered);
-	st_check_eq(st_seen(client)->send_errors, tally.timed_out + tally.malformed);
-	st_check_eq(st_stats(client).malformed, tally.malformed);
+	kt_check_eq(st_seen(client)->received, tally.answered);
+	kt_check_eq(st_seen(client)->send_errors, tally.timed_out + tally.malformed);
+	kt_check_eq(st_stats(client).malformed, tally.malformed);
 }
 
 /* Posts go on throughout, so that some meet the removal half way. */
@@ -124,18 +124,18 @@ static void unbinding_returns_every_block(void)
 		block->timeout_ms = ST_FOREVER_MS;
 	}
 	st_post(client, list);
-	st_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 50), 50);
+	kt_check_eq(weft_smi_expect(client->smi, port->adapter, port->number, 50), 50);
 
-	st_log("# waiting for the adapter to be unbound");
+	kt_log("# waiting for the adapter to be unbound");
 	st_await(st_post_until_removed(client, &lists));
 
 	st_await(!st_stats(client).posted);
 	st_put(client, st_take(client));
-	st_check_eq(st_seen(client)->completions, lists);
-	st_check(st_seen(client)->send_errors >= ST_STUCK);
-	st_check_eq(st_stats(client).reserved, 0);
+	kt_check_eq(st_seen(client)->completions, lists);
+	kt_check(st_seen(client)->send_errors >= ST_STUCK);
+	kt_check_eq(st_stats(client).reserved, 0);
 	st_ask(kept, port, 0, IB_SMP_ATTR_NODE_INFO);
-	st_check_eq(st_send(client, kept), -ENODEV);
+	kt_check_eq(st_send(client, kept), -ENODEV);
 }
 
 const struct st_case st_fault_cases[] = {

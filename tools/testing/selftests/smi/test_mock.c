@@ -12,7 +12,7 @@ static struct st_client *st_open_on_mock(unsigned int blocks)
 
 	st_mock_add();
 	client = st_open(blocks, ST_CALLBACK);
-	st_check(st_find_port(client, ST_MOCK_NAME, 1, &client->port));
+	kt_check(st_find_port(client, ST_MOCK_NAME, 1, &client->port));
 	return client;
 }
 
@@ -50,36 +50,36 @@ static void opa_packets_vary_in_length(void)
 	struct st_mock_packet *sent;
 	struct opa_smp *reply;
 
-	st_check(client->port.opa && client->port.attr.lid == ST_MOCK_LID);
+	kt_check(client->port.opa && client->port.attr.lid == ST_MOCK_LID);
 	memset(weft_smi_data(block), 0xa5, OPA_SMP_LID_DATA_SIZE);
 	block->length = 1001;
 	st_post(client, block);
 	sent = st_mock_last();
-	st_check_eq(sent->length, 1008);
-	st_check_eq(sent->pkey_index, ST_MOCK_PKEY_INDEX);
-	st_check_eq(sent->smp.base_version, OPA_MGMT_BASE_VERSION);
-	st_check_eq(sent->smp.class_version, OPA_SM_CLASS_VERSION);
-	st_check(!memchr_inv(sent->smp.route.lid.data, 0xa5, 1001 - ST_LID_HEADER));
-	st_check(!memchr_inv((u8 *)&sent->smp + 1001, 0, 7));
+	kt_check_eq(sent->length, 1008);
+	kt_check_eq(sent->pkey_index, ST_MOCK_PKEY_INDEX);
+	kt_check_eq(sent->smp.base_version, OPA_MGMT_BASE_VERSION);
+	kt_check_eq(sent->smp.class_version, OPA_SM_CLASS_VERSION);
+	kt_check(!memchr_inv(sent->smp.route.lid.data, 0xa5, 1001 - ST_LID_HEADER));
+	kt_check(!memchr_inv((u8 *)&sent->smp + 1001, 0, 7));
 
 	reply = st_fitting_reply();
 	memset(reply->route.lid.data, 0x5a, OPA_SMP_LID_DATA_SIZE);
 	st_mock_deliver(reply, 1504, ST_FAR_LID, NULL);
-	st_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_outcome(client), 0);
 	block = st_take(client);
-	st_check(block && block->received == 1504 && block->slid == ST_FAR_LID);
-	st_check(!memchr_inv(weft_smi_data(block), 0x5a, 1504 - ST_LID_HEADER));
-	st_check(!memchr_inv((u8 *)block->smp + 1504, 0, sizeof(struct opa_smp) - 1504));
+	kt_check(block && block->received == 1504 && block->slid == ST_FAR_LID);
+	kt_check(!memchr_inv(weft_smi_data(block), 0x5a, 1504 - ST_LID_HEADER));
+	kt_check(!memchr_inv((u8 *)block->smp + 1504, 0, sizeof(struct opa_smp) - 1504));
 	st_put(client, block);
 
-	st_check_eq(st_send(client, st_routed(client, 1, 0)), 0);
-	st_check_eq(st_mock_last()->length, sizeof(struct opa_smp));
+	kt_check_eq(st_send(client, st_routed(client, 1, 0)), 0);
+	kt_check_eq(st_mock_last()->length, sizeof(struct opa_smp));
 	block = st_routed(client, 1, 0);
 	block->length = sizeof(struct opa_smp) + 1;
-	st_check_eq(st_send(client, block), -EMSGSIZE);
+	kt_check_eq(st_send(client, block), -EMSGSIZE);
 	block = st_routed(client, 1, 0);
 	block->length = ST_LID_HEADER - 1;
-	st_check_eq(st_send(client, block), -EMSGSIZE);
+	kt_check_eq(st_send(client, block), -EMSGSIZE);
 }
 
 static void opa_addresses_have_32_bits(void)
@@ -95,17 +95,17 @@ static void opa_addresses_have_32_bits(void)
 		block->sl = 31;
 		block->path_bits = 3;
 		block->static_rate = IB_RATE_25_GBPS;
-		st_check_eq(st_send(client, block), 0);
+		kt_check_eq(st_send(client, block), 0);
 
 		sent = &st_mock_last()->address;
-		st_check_eq(sent->type, RDMA_AH_ATTR_TYPE_OPA);
-		st_check_eq(rdma_ah_get_dlid(sent), lids[i]);
-		st_check_eq(rdma_ah_get_make_grd(sent), lids[i] >= 0xc000);
-		st_check(rdma_ah_get_sl(sent) == 31 && rdma_ah_get_path_bits(sent) == 3);
-		st_check_eq(rdma_ah_get_static_rate(sent), IB_RATE_25_GBPS);
+		kt_check_eq(sent->type, RDMA_AH_ATTR_TYPE_OPA);
+		kt_check_eq(rdma_ah_get_dlid(sent), lids[i]);
+		kt_check_eq(rdma_ah_get_make_grd(sent), lids[i] >= 0xc000);
+		kt_check(rdma_ah_get_sl(sent) == 31 && rdma_ah_get_path_bits(sent) == 3);
+		kt_check_eq(rdma_ah_get_static_rate(sent), IB_RATE_25_GBPS);
 	}
-	st_check_eq(st_send(client, st_routed(client, 0xf0000000, 0)), -EINVAL);
-	st_check_eq(st_mock_addresses(), addresses);
+	kt_check_eq(st_send(client, st_routed(client, 0xf0000000, 0)), -EINVAL);
+	kt_check_eq(st_mock_addresses(), addresses);
 }
 
 static void opa_directed_route_returns(void)
@@ -117,19 +117,19 @@ static void opa_directed_route_returns(void)
 	st_ask(block, &client->port, 2, IB_SMP_ATTR_NODE_INFO);
 	block->length = ST_DR_HEADER;
 	st_post(client, block);
-	st_check_eq(st_mock_last()->length, ST_DR_HEADER);
+	kt_check_eq(st_mock_last()->length, ST_DR_HEADER);
 	smp = st_fitting_reply();
-	st_check(smp->hop_ptr == 1 && smp->hop_cnt == 2);
-	st_check(!memcmp(smp->route.dr.initial_path, "\0\1\xff", 4));
-	st_check(smp->route.dr.dr_slid == OPA_LID_PERMISSIVE);
-	st_check(smp->route.dr.dr_dlid == OPA_LID_PERMISSIVE);
+	kt_check(smp->hop_ptr == 1 && smp->hop_cnt == 2);
+	kt_check(!memcmp(smp->route.dr.initial_path, "\0\1\xff", 4));
+	kt_check(smp->route.dr.dr_slid == OPA_LID_PERMISSIVE);
+	kt_check(smp->route.dr.dr_dlid == OPA_LID_PERMISSIVE);
 
 	memcpy(smp->route.dr.data, "answered", 8);
 	st_mock_deliver(smp, ST_DR_HEADER + 8, U32_MAX, NULL);
-	st_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_outcome(client), 0);
 	block = st_take(client);
-	st_check(block && !strcmp(weft_smi_data(block), "answered"));
-	st_check_eq(block->slid, WEFT_SMI_LID_PERMISSIVE);
+	kt_check(block && !strcmp(weft_smi_data(block), "answered"));
+	kt_check_eq(block->slid, WEFT_SMI_LID_PERMISSIVE);
 	st_put(client, block);
 }
 
@@ -148,24 +148,24 @@ static void opa_manager_answers_requests(void)
 	struct st_mock_packet *sent;
 
 	st_mock_deliver(&request, sizeof(request), ST_FAR_LID, NULL);
-	st_check_eq(st_stats(client).free, 2);
-	st_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, 1), 0);
+	kt_check_eq(st_stats(client).free, 2);
+	kt_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, 1), 0);
 	st_mock_deliver(&request, sizeof(request), ST_FAR_LID, &grh);
 	st_await(block = st_take(client));
-	st_check(block->grh && block->grh->hop_limit == 9);
-	st_check(block->sl == ST_MOCK_SL && block->path_bits == ST_MOCK_PATH_BITS);
+	kt_check(block->grh && block->grh->hop_limit == 9);
+	kt_check(block->sl == ST_MOCK_SL && block->path_bits == ST_MOCK_PATH_BITS);
 
 	weft_smi_prepare_reply(block, 0);
-	st_check_eq(st_send(client, block), 0);
+	kt_check_eq(st_send(client, block), 0);
 	sent = st_mock_last();
-	st_check(sent->smp.method == IB_MGMT_METHOD_TRAP_REPRESS && sent->smp.tid == request.tid);
-	st_check_eq(rdma_ah_get_dlid(&sent->address), ST_FAR_LID);
-	st_check_eq(sent->pkey_index, ST_MOCK_PKEY_INDEX);
+	kt_check(sent->smp.method == IB_MGMT_METHOD_TRAP_REPRESS && sent->smp.tid == request.tid);
+	kt_check_eq(rdma_ah_get_dlid(&sent->address), ST_FAR_LID);
+	kt_check_eq(sent->pkey_index, ST_MOCK_PKEY_INDEX);
 
 	/* A flood costs only what the pool holds. */
 	for (int i = 0; i < 5; i++)
 		st_mock_deliver(&request, sizeof(request), ST_FAR_LID, NULL);
-	st_check_eq(st_stats(client).dropped, 3);
+	kt_check_eq(st_stats(client).dropped, 3);
 	st_await(st_seen(client)->received == 3);
 	st_put(client, st_take(client));
 }
@@ -177,21 +177,21 @@ static void request_is_retried_and_answered_once(void)
 	struct opa_smp *reply;
 
 	block->retries = 2;
-	st_check_eq(st_send(client, block), -ETIMEDOUT);
-	st_check_eq(st_mock_sent(), 3);
+	kt_check_eq(st_send(client, block), -ETIMEDOUT);
+	kt_check_eq(st_mock_sent(), 3);
 
 	/* Too late for its own request, and not to be taken for the next one's. */
 	reply = st_fitting_reply();
 	st_post(client, st_routed(client, ST_FAR_LID, ST_FOREVER_MS));
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
-	st_check_eq(st_stats(client).free, 3);
+	kt_check_eq(st_stats(client).free, 3);
 
 	reply = st_fitting_reply();
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
-	st_check_eq(st_outcome(client), 0);
-	st_check_eq(st_stats(client).free, 3);
-	st_check_eq(st_seen(client)->received, 1);
+	kt_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_stats(client).free, 3);
+	kt_check_eq(st_seen(client)->received, 1);
 	st_put(client, st_take(client));
 }
 
@@ -213,10 +213,10 @@ static void wrong_reply_fails_its_request(void)
 		if (!cut)
 			reply[fields[i]] ^= 2;
 		st_mock_deliver(reply, cut ? IB_MGMT_MAD_HDR : ST_LID_HEADER, ST_FAR_LID, NULL);
-		st_check_eq(st_outcome(client), -EBADMSG);
-		st_check_eq(st_stats(client).malformed, i + 1);
+		kt_check_eq(st_outcome(client), -EBADMSG);
+		kt_check_eq(st_stats(client).malformed, i + 1);
 	}
-	st_check_eq(st_seen(client)->received, 0);
+	kt_check_eq(st_seen(client)->received, 0);
 }
 
 static void each_port_change_is_an_event(void)
@@ -239,9 +239,9 @@ static void each_port_change_is_an_event(void)
 
 		st_mock_event(kinds[i].event);
 		st_await(st_seen(client)->port_changes);
-		st_check_eq(st_seen(client)->port_changes, kinds[i].change);
-		st_check_eq(st_seen(client)->event_adapter, adapter);
-		st_check_eq(st_seen(client)->event_port, 1);
+		kt_check_eq(st_seen(client)->port_changes, kinds[i].change);
+		kt_check_eq(st_seen(client)->event_adapter, adapter);
+		kt_check_eq(st_seen(client)->event_port, 1);
 		/* This waits for the core to end the event, so the next client cannot hear it. */
 		st_close(client);
 	}
@@ -258,11 +258,11 @@ static void adapters_come_and_go(void)
 
 	st_mock_add();
 	st_await(st_seen(client)->adapter_changes == WEFT_SMI_ADAPTER_ADDED);
-	st_check(!st_find_port(client, ST_MOCK_NAME, 1, &port));
-	st_check_eq(weft_smi_update(client->smi), 0);
-	st_check(st_find_port(client, ST_MOCK_NAME, 1, &port));
-	st_check(port.adapter == st_seen(client)->event_adapter && port.guid == ST_MOCK_GUID + 1);
-	st_check_eq(weft_smi_claim_sm(client->smi, port.adapter, 1), 0);
+	kt_check(!st_find_port(client, ST_MOCK_NAME, 1, &port));
+	kt_check_eq(weft_smi_update(client->smi), 0);
+	kt_check(st_find_port(client, ST_MOCK_NAME, 1, &port));
+	kt_check(port.adapter == st_seen(client)->event_adapter && port.guid == ST_MOCK_GUID + 1);
+	kt_check_eq(weft_smi_claim_sm(client->smi, port.adapter, 1), 0);
 
 	/* One list for two adapters, of which only the real one answers. */
 	list = st_get(client, 2);
@@ -274,22 +274,22 @@ static void adapters_come_and_go(void)
 	st_put(client, list);
 	st_mock_event(IB_EVENT_DEVICE_FATAL);
 	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_FAILED);
-	st_check_eq(st_seen(client)->completions, 0);
+	kt_check_eq(st_seen(client)->completions, 0);
 
 	st_mock_remove();
 	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
-	st_check_eq(st_outcome(client), -ECANCELED);
-	st_check_eq(st_seen(client)->statuses[1], 0);
-	st_check_eq(weft_smi_release_sm(client->smi, port.adapter, 1), -ENODEV);
-	st_check_eq(weft_smi_uevent(client->smi, port.adapter, no_variables), -ENODEV);
+	kt_check_eq(st_outcome(client), -ECANCELED);
+	kt_check_eq(st_seen(client)->statuses[1], 0);
+	kt_check_eq(weft_smi_release_sm(client->smi, port.adapter, 1), -ENODEV);
+	kt_check_eq(weft_smi_uevent(client->smi, port.adapter, no_variables), -ENODEV);
 
 	st_mock_add();
 	old = weft_smi_info(client->smi);
 	weft_smi_update(client->smi);
 	unchanged = old->adapters[old->num_adapters - 1].id == port.adapter;
 	weft_smi_info_put(old);
-	st_check(unchanged);
-	st_check(st_find_port(client, ST_MOCK_NAME, 1, &again) && again.adapter != port.adapter);
+	kt_check(unchanged);
+	kt_check(st_find_port(client, ST_MOCK_NAME, 1, &again) && again.adapter != port.adapter);
 }
 
 static void sends_end_before_the_removal_is_told(void)
@@ -300,7 +300,7 @@ static void sends_end_before_the_removal_is_told(void)
 		st_post(client, st_routed(client, ST_FAR_LID, ST_FOREVER_MS));
 	st_mock_remove();
 	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
-	st_check_eq(st_seen(client)->completions_at_removal, 4);
+	kt_check_eq(st_seen(client)->completions_at_removal, 4);
 }
 
 const struct st_case st_mock_cases[] = {

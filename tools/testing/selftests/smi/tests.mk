@@ -3,4 +3,4 @@
 # It suits only InfiniBand ports, and registers a device of its own, so it is not listed.
 SCRIPTS += smi/smi.sh
 MODULES += smi
-module: smi-interface
+module: smi-interface smi-runner
