@@ -50,9 +50,14 @@ int arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	u32 port_num = rdma_ah_get_port_num(attr);
 
-	if (!rdma_is_port_valid(&dev->ibdev, port_num) ||
-	    rdma_ah_get_sl(attr) > FIELD_MAX(ARBEL_PATH_SL))
+	if (!rdma_is_port_valid(&dev->ibdev, port_num)) {
+		ibdev_dbg(&dev->ibdev, "the address has invalid port %u\n", port_num);
 		return -EINVAL;
+	}
+	if (rdma_ah_get_sl(attr) > FIELD_MAX(ARBEL_PATH_SL)) {
+		ibdev_dbg(&dev->ibdev, "the address has invalid SL %u\n", rdma_ah_get_sl(attr));
+		return -EINVAL;
+	}
 
 	path->dlid = cpu_to_be16(rdma_ah_get_dlid(attr));
 	path->grh_path_bits = rdma_ah_get_path_bits(attr) & ARBEL_PATH_BITS;
@@ -61,8 +66,10 @@ int arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
 		return 0;
 
-	if (grh->sgid_index >= dev->limits.gids)
+	if (grh->sgid_index >= dev->limits.gids) {
+		ibdev_dbg(&dev->ibdev, "GID index %u is beyond the table\n", grh->sgid_index);
 		return -EINVAL;
+	}
 	path->grh_path_bits |= ARBEL_PATH_GRH;
 	path->gid_index = grh->sgid_index;
 	path->hop_limit = grh->hop_limit;

@@ -94,7 +94,9 @@ static int arbel_hcr_wait(struct arbel_dev *dev)
 				dev);
 	if (weft_health_failed(&dev->health))
 		return -EIO;
-	return err ?: FIELD_GET(ARBEL_HCR_STATUS, control);
+	if (err)
+		return err;
+	return FIELD_GET(ARBEL_HCR_STATUS, control);
 }
 
 static void arbel_hcr_post(struct arbel_dev *dev, const struct arbel_cmd *cmd,
@@ -140,7 +142,9 @@ static int arbel_cmd_exchange(struct arbel_dev *dev, const struct arbel_cmd *cmd
 	}
 	mutex_unlock(&dev->hcr_lock);
 
-	return err ?: weft_cmd_wait(slot, timeout_ms);
+	if (err)
+		return err;
+	return weft_cmd_wait(slot, timeout_ms);
 }
 
 static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned int timeout_ms)

@@ -14,12 +14,18 @@ int arbel_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 		.qp_tab_size = dev->icm[ARBEL_ICM_QPC].entries,
 		.uarc_size = ARBEL_UARC_SIZE,
 	};
+	int err;
 
-	if (weft_health_failed(&dev->health))
+	if (weft_health_failed(&dev->health)) {
+		ibdev_dbg(&dev->ibdev, "no new context: the device has failed\n");
 		return -EIO;
+	}
 
 	xa_init(&context->queue_mrs);
-	return ib_respond_udata(udata, response) ?: arbel_uar_create(dev, &context->uar);
+	err = ib_respond_udata(udata, response);
+	if (err)
+		return err;
+	return arbel_uar_create(dev, &context->uar);
 }
 
 void arbel_dealloc_ucontext(struct ib_ucontext *ibcontext)
@@ -37,8 +43,10 @@ int arbel_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 	unsigned long pfn = PHYS_PFN(pci_resource_start(dev->pdev, ARBEL_BAR_UAR)) +
 			    to_arbel_context(ibcontext)->uar.number;
 
-	if (vma->vm_pgoff)
+	if (vma->vm_pgoff) {
+		ibdev_dbg(&dev->ibdev, "nothing to map at page offset %#lx\n", vma->vm_pgoff);
 		return -EINVAL;
+	}
 	return rdma_user_mmap_io(ibcontext, vma, pfn, PAGE_SIZE,
 				 pgprot_noncached(vma->vm_page_prot), NULL);
 }

@@ -26,8 +26,10 @@ static int arbel_cq_setup_user(struct arbel_dev *dev, struct arbel_cq *cq, u32 s
 	struct mthca_create_cq request;
 	int err;
 
-	err = ib_copy_validate_udata_in(udata, request, set_db_index) ?:
-	      ib_respond_udata(udata, response);
+	err = ib_copy_validate_udata_in(udata, request, set_db_index);
+	if (err)
+		return err;
+	err = ib_respond_udata(udata, response);
 	if (err)
 		return err;
 
@@ -114,11 +116,18 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	u32 size;
 	int err;
 
-	if (attr->flags)
+	if (attr->flags) {
+		ibdev_dbg(&dev->ibdev, "unsupported CQ flags %#x\n", attr->flags);
 		return -EOPNOTSUPP;
-	if (!attr->cqe || attr->cqe > dev->limits.cqes ||
-	    attr->comp_vector >= ibcq->device->num_comp_vectors)
+	}
+	if (!attr->cqe || attr->cqe > dev->limits.cqes) {
+		ibdev_dbg(&dev->ibdev, "CQ size %u is not 1 to %u\n", attr->cqe, dev->limits.cqes);
 		return -EINVAL;
+	}
+	if (attr->comp_vector >= ibcq->device->num_comp_vectors) {
+		ibdev_dbg(&dev->ibdev, "no completion vector %u\n", attr->comp_vector);
+		return -EINVAL;
+	}
 
 	size = arbel_cq_size(attr->cqe);
 	ibcq->cqe = size - 1;
@@ -138,6 +147,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		goto err_put_number;
 	cq->eq = arbel_eq_attach(dev, attr->comp_vector, cq->object.number, cq);
 	if (!cq->eq) {
+		ibdev_dbg(&dev->ibdev, "no event queue has room for another CQ\n");
 		err = -ENOMEM;
 		goto err_teardown;
 	}
@@ -168,13 +178,17 @@ int arbel_resize_user_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_uda
 	u32 size;
 	int err;
 
-	if (!entries || entries > dev->limits.cqes)
+	if (!entries || entries > dev->limits.cqes) {
+		ibdev_dbg(&dev->ibdev, "CQ size %u is not 1 to %u\n", entries, dev->limits.cqes);
 		return -EINVAL;
+	}
 	size = arbel_cq_size(entries);
 
 	/* The stock provider leaves the reserved word uninitialised, so it is not checked. */
-	err = ib_copy_validate_udata_in(udata, request, reserved) ?:
-	      arbel_cq_borrow(cq, &memory, request.lkey, size, udata);
+	err = ib_copy_validate_udata_in(udata, request, reserved);
+	if (err)
+		return err;
+	err = arbel_cq_borrow(cq, &memory, request.lkey, size, udata);
 	if (err)
 		return err;
 	context.size_uar = be32_encode_bits(ilog2(size), ARBEL_RING_LOG_SIZE);

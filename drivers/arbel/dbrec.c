@@ -123,8 +123,11 @@ int arbel_db_claim(struct arbel_dev *dev, struct arbel_uar *uar, struct arbel_db
 	u32 position;
 	int err = 0;
 
-	if (index >= ARBEL_DBRECS || !IS_ALIGNED(address, ARBEL_PAGE_SIZE))
+	if (index >= ARBEL_DBRECS || !IS_ALIGNED(address, ARBEL_PAGE_SIZE)) {
+		ibdev_dbg(&dev->ibdev,
+			  "doorbell record %u is out of range, or its page is unaligned\n", index);
 		return -EINVAL;
+	}
 	position = array_index_nospec(index / ARBEL_DBRECS_PER_PAGE, ARBEL_DBREC_PAGES);
 
 	mutex_lock(&uar->lock);
@@ -135,6 +138,8 @@ int arbel_db_claim(struct arbel_dev *dev, struct arbel_uar *uar, struct arbel_db
 	}
 	page = uar->pages[position];
 	if ((page->umem && page->umem->address != address) || test_bit(slot, page->claimed)) {
+		ibdev_dbg(&dev->ibdev, "doorbell record %u is in use, or is in another page\n",
+			  index);
 		err = -EINVAL;
 		goto out;
 	}
@@ -161,8 +166,10 @@ int arbel_db_alloc(struct arbel_dev *dev, struct arbel_db *db, enum arbel_dbrec_
 	int id, err;
 
 	id = ida_alloc_max(&dev->dbrec_ids[top], ARBEL_DBRECS / 2 - 1, GFP_KERNEL);
-	if (id < 0)
+	if (id < 0) {
+		ibdev_dbg(&dev->ibdev, "no free doorbell record\n");
 		return -ENOMEM;
+	}
 	err = arbel_db_claim(dev, &dev->uar, db, arbel_db_mirror(id, top), 0);
 	if (err) {
 		ida_free(&dev->dbrec_ids[top], id);

@@ -74,8 +74,10 @@ static int arbel_modify_device(struct ib_device *ibdev, int mask, struct ib_devi
 {
 	struct arbel_dev *dev = to_arbel_dev(ibdev);
 
-	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
+	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC) {
+		ibdev_dbg(ibdev, "unsupported device attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
+	}
 	if (mask) {
 		mutex_lock(&dev->mad_lock);
 		memcpy(ibdev->node_desc, modify->node_desc, sizeof(ibdev->node_desc));
@@ -233,8 +235,10 @@ static int arbel_describe(struct arbel_dev *dev)
 	int err;
 
 	err = arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
-			    sizeof(ibdev->node_desc)) ?:
-	      arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node));
+			    sizeof(ibdev->node_desc));
+	if (err)
+		return err;
+	err = arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node));
 	if (err)
 		return err;
 
@@ -289,7 +293,10 @@ int arbel_register(struct arbel_dev *dev)
 	err = arbel_special_qps_claim(dev, IB_QPT_GSI);
 	if (err)
 		goto err_release_smi;
-	err = arbel_describe(dev) ?: ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
+	err = arbel_describe(dev);
+	if (err)
+		goto err_release_gsi;
+	err = ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
 	if (err)
 		goto err_release_gsi;
 	err = arbel_trap_agents_start(dev);

@@ -145,9 +145,10 @@ int arbel_icm_get(struct arbel_dev *dev, enum arbel_icm_kind kind, u32 first, u3
 
 	mutex_lock(&table->lock);
 	for (index = arbel_chunk_of(table, first); index <= last; index++) {
-		struct arbel_icm_chunk *chunk = xa_load(&table->chunks, index) ?:
-						arbel_chunk_create(dev, table, index);
+		struct arbel_icm_chunk *chunk = xa_load(&table->chunks, index);
 
+		if (!chunk)
+			chunk = arbel_chunk_create(dev, table, index);
 		if (IS_ERR(chunk)) {
 			err = PTR_ERR(chunk);
 			arbel_chunks_put(dev, table, arbel_chunk_of(table, first), index);

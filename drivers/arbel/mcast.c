@@ -97,7 +97,9 @@ static int arbel_group_extend_chain(struct arbel_dev *dev, struct arbel_group *g
 		return err;
 	/* Packets keep arriving, so the entry is written before the link to it. */
 	last->next = group;
-	err = arbel_group_write(dev, group) ?: arbel_group_write(dev, last);
+	err = arbel_group_write(dev, group);
+	if (!err)
+		err = arbel_group_write(dev, last);
 	if (err) {
 		last->next = NULL;
 		arbel_number_put(dev, &dev->mgms, ARBEL_ICM_MGM, group->index);
@@ -162,8 +164,10 @@ static int arbel_group_join(struct arbel_dev *dev, struct arbel_group *group, u3
 
 	if (arbel_group_member(group, qpn))
 		return 0;
-	if (group->count == dev->limits.group_members)
+	if (group->count == dev->limits.group_members) {
+		ibdev_dbg(&dev->ibdev, "multicast group %pI6 is full\n", group->gid.raw);
 		return -ENOMEM;
+	}
 
 	group->qpns[group->count++] = qpn;
 	err = arbel_group_write(dev, group);
@@ -219,5 +223,10 @@ int arbel_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 			arbel_group_destroy(dev, &place);
 	}
 	mutex_unlock(&dev->group_lock);
-	return member ? 0 : -EINVAL;
+	if (!member) {
+		ibdev_dbg(&dev->ibdev, "QP %#x is not in multicast group %pI6\n", ibqp->qp_num,
+			  gid->raw);
+		return -EINVAL;
+	}
+	return 0;
 }

@@ -54,7 +54,7 @@ struct ib_mr *arbel_get_dma_mr(struct ib_pd *ibpd, int access)
 }
 
 /* Old providers send nothing. The one attribute served a platform that Linux has dropped. */
-static int arbel_check_reg_request(struct ib_udata *udata)
+static int arbel_check_reg_request(struct arbel_dev *dev, struct ib_udata *udata)
 {
 	struct mthca_reg_mr request;
 	int err;
@@ -64,7 +64,11 @@ static int arbel_check_reg_request(struct ib_udata *udata)
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
 		return err;
-	return request.reserved || (request.mr_attrs & ~MTHCA_MR_DMASYNC) ? -EOPNOTSUPP : 0;
+	if (request.reserved || (request.mr_attrs & ~MTHCA_MR_DMASYNC)) {
+		ibdev_dbg(&dev->ibdev, "the MR request has reserved bits set\n");
+		return -EOPNOTSUPP;
+	}
+	return 0;
 }
 
 struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
@@ -75,11 +79,16 @@ struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 	struct arbel_mr *mr;
 	int err;
 
-	if (dmah || (access & IB_ZERO_BASED && iova))
+	if (dmah || (access & IB_ZERO_BASED && iova)) {
+		ibdev_dbg(&dev->ibdev, "an MR can have no DMA handle, nor an IOVA if zero-based\n");
 		return ERR_PTR(-EOPNOTSUPP);
-	if (!length || length > dev->limits.mr_size || iova + length - 1 < iova)
+	}
+	if (!length || length > dev->limits.mr_size || iova + length - 1 < iova) {
+		ibdev_dbg(&dev->ibdev, "MR length %#llx is zero, too large, or wraps the IOVA\n",
+			  length);
 		return ERR_PTR(-EINVAL);
-	err = udata ? arbel_check_reg_request(udata) : 0;
+	}
+	err = udata ? arbel_check_reg_request(dev, udata) : 0;
 	if (err)
 		return ERR_PTR(err);
 
@@ -131,8 +140,10 @@ int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct arbel_mr *mr = to_arbel_mr(ibmr);
 
-	if (mr->context && !arbel_mr_stop_lending(mr))
+	if (mr->context && !arbel_mr_stop_lending(mr)) {
+		ibdev_dbg(ibmr->device, "MR %#x still holds a queue\n", ibmr->lkey);
 		return -EBUSY;
+	}
 
 	arbel_region_destroy(to_arbel_dev(ibmr->device), &mr->region);
 	ib_umem_release(mr->umem);
@@ -180,6 +191,10 @@ int arbel_queue_memory_borrow(struct arbel_context *context, struct arbel_queue_
 		err = 0;
 	}
 	xa_unlock(&context->queue_mrs);
+	if (err)
+		ibdev_dbg(context->ibcontext.device,
+			  "key %#x is no MR of this context that can hold %zu queue bytes in PD %u\n",
+			  lkey, size, pdn);
 	return err;
 }
 

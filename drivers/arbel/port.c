@@ -105,8 +105,10 @@ int arbel_modify_port(struct ib_device *ibdev, u32 port_num, int mask,
 	struct ib_port_info info;
 	int err;
 
-	if (mask & ~IB_PORT_RESET_QKEY_CNTR)
+	if (mask & ~IB_PORT_RESET_QKEY_CNTR) {
+		ibdev_dbg(ibdev, "unsupported port attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
+	}
 	if (mask)
 		in.flags = cpu_to_be32(ARBEL_SET_IB_RESET_QKEY_COUNTER);
 
@@ -139,8 +141,10 @@ int arbel_query_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey
 	__be16 block[ARBEL_PKEYS_PER_BLOCK];
 	int err;
 
-	if (index >= dev->limits.pkeys)
+	if (index >= dev->limits.pkeys) {
+		ibdev_dbg(ibdev, "P_Key index %u is beyond the table\n", index);
 		return -EINVAL;
+	}
 	err = arbel_sma_get(dev, port_num, IB_SMP_ATTR_PKEY_TABLE, index / ARBEL_PKEYS_PER_BLOCK,
 			    block, sizeof(block));
 	if (!err)
@@ -155,10 +159,14 @@ int arbel_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_g
 	struct ib_port_info info;
 	int err;
 
-	if ((u32)index >= dev->limits.gids)
+	if ((u32)index >= dev->limits.gids) {
+		ibdev_dbg(ibdev, "GID index %d is beyond the table\n", index);
 		return -EINVAL;
-	err = arbel_port_info(dev, port_num, &info) ?:
-	      arbel_sma_get(dev, port_num, IB_SMP_ATTR_GUID_INFO, index / ARBEL_GUIDS_PER_BLOCK,
+	}
+	err = arbel_port_info(dev, port_num, &info);
+	if (err)
+		return err;
+	err = arbel_sma_get(dev, port_num, IB_SMP_ATTR_GUID_INFO, index / ARBEL_GUIDS_PER_BLOCK,
 			    block, sizeof(block));
 	if (err)
 		return err;

@@ -179,8 +179,10 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 		return -EINVAL;
 
 	err = ib_get_cached_pkey(qp->ibqp.device, qp->mlx.port,
-				 smi ? qp->mlx.pkey_index : wr->pkey_index, &pkey) ?:
-	      ib_ud_header_init(length, 1, 0, 0, global, 0, 0, immediate, &header);
+				 smi ? qp->mlx.pkey_index : wr->pkey_index, &pkey);
+	if (err)
+		return err;
+	err = ib_ud_header_init(length, 1, 0, 0, global, 0, 0, immediate, &header);
 	if (err)
 		return err;
 
@@ -304,6 +306,24 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 		arbel_flush_soon(dev);
 }
 
+/* Out of line, and called only for a refused request, so that posting pays nothing for it. */
+static noinline void arbel_debug_send(struct arbel_qp *qp, const struct ib_send_wr *wr, int err)
+{
+	struct ib_device *ibdev = qp->ibqp.device;
+	u32 qpn = qp->ibqp.qp_num, opcode = wr->opcode;
+
+	if (err == -ENOMEM)
+		ibdev_dbg(ibdev, "QP %#x: the send queue is full\n", qpn);
+	else if (READ_ONCE(qp->state) < IB_QPS_RTS)
+		ibdev_dbg(ibdev, "QP %#x: cannot send before RTS\n", qpn);
+	else if (opcode >= ARRAY_SIZE(arbel_wqe_opcodes) || !(qp->opcodes >> opcode & 1))
+		ibdev_dbg(ibdev, "QP %#x: its transport has no opcode %u\n", qpn, opcode);
+	else
+		ibdev_dbg(ibdev,
+			  "QP %#x: bad payload or P_Key: opcode %u, flags %#x, %d SGEs of at most %u\n",
+			  qpn, opcode, wr->send_flags, wr->num_sge, qp->sq.max_sge);
+}
+
 /* Posts what one doorbell can announce, and returns the rest of the list. */
 static __always_inline const struct ib_send_wr *
 arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
@@ -340,8 +360,11 @@ int arbel_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		wr = arbel_post_batch(qp, wr, &err);
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
 
-	if (unlikely(err))
+	if (unlikely(err)) {
 		*bad_wr = wr;
+		if (wr)
+			arbel_debug_send(qp, wr, err);
+	}
 	arbel_flush_if_dead(ibqp);
 	return err;
 }
@@ -386,6 +409,22 @@ static __always_inline bool arbel_queue_recv(struct arbel_wq *rq, const struct i
 	return true;
 }
 
+static noinline void arbel_debug_recv(struct arbel_qp *qp, const struct ib_recv_wr *wr, int err)
+{
+	struct ib_device *ibdev = qp->ibqp.device;
+	u32 qpn = qp->ibqp.qp_num;
+
+	if (err == -ENOMEM)
+		ibdev_dbg(ibdev, "QP %#x: the receive queue is full\n", qpn);
+	else if (qp->ibqp.srq)
+		ibdev_dbg(ibdev, "QP %#x: its receives go to its SRQ\n", qpn);
+	else if (READ_ONCE(qp->state) == IB_QPS_RESET)
+		ibdev_dbg(ibdev, "QP %#x: cannot receive in RESET\n", qpn);
+	else
+		ibdev_dbg(ibdev, "QP %#x: bad scatter list: %d SGEs of at most %u\n", qpn,
+			  wr->num_sge, qp->rq.max_sge);
+}
+
 int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		    const struct ib_recv_wr **bad_wr)
 {
@@ -407,6 +446,7 @@ int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		*bad_wr = wr;
 		/* Beside an SRQ the queue has no slots, but it is not full. */
 		err = head == end && !ibqp->srq && qp->state != IB_QPS_RESET ? -ENOMEM : -EINVAL;
+		arbel_debug_recv(qp, wr, err);
 	}
 	spin_unlock_irqrestore(&rq->lock, flags);
 	arbel_flush_if_dead(ibqp);
@@ -442,6 +482,8 @@ int arbel_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		err = arbel_queue_srq_recv(srq, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
+			ibdev_dbg(ibsrq->device, "SRQ %#x: %s\n", srq->object.number,
+				  err == -ENOMEM ? "it is full" : "bad scatter list");
 			break;
 		}
 	}

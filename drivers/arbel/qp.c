@@ -38,8 +38,13 @@ static int arbel_qp_choose_service(struct arbel_dev *dev, struct arbel_qp *qp,
 		/* Whoever writes an MLX QP's headers can forge any packet. */
 		qp->service = ARBEL_SERVICE_MLX;
 		qp->opcodes = ARBEL_SENDS;
-		return user ? -EOPNOTSUPP : 0;
+		if (user) {
+			ibdev_dbg(&dev->ibdev, "QP0 and QP1 are for the kernel alone\n");
+			return -EOPNOTSUPP;
+		}
+		return 0;
 	default:
+		ibdev_dbg(&dev->ibdev, "unsupported QP type %d\n", type);
 		return -EOPNOTSUPP;
 	}
 }
@@ -75,13 +80,24 @@ static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const stru
 {
 	const struct arbel_limits *limits = &dev->limits;
 	u32 overhead = arbel_send_overhead(qp->service);
-	u32 most_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
+	u32 max_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
 	u32 payload;
 
-	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes ||
-	    cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges ||
-	    cap->max_inline_data > most_inline)
+	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes) {
+		ibdev_dbg(&dev->ibdev, "max_send_wr %u or max_recv_wr %u is over %u\n",
+			  cap->max_send_wr, cap->max_recv_wr, limits->wqes);
 		return -EINVAL;
+	}
+	if (cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges) {
+		ibdev_dbg(&dev->ibdev, "max_send_sge %u or max_recv_sge %u is over %u\n",
+			  cap->max_send_sge, cap->max_recv_sge, limits->sges);
+		return -EINVAL;
+	}
+	if (cap->max_inline_data > max_inline) {
+		ibdev_dbg(&dev->ibdev, "max_inline_data %u is over %u\n", cap->max_inline_data,
+			  max_inline);
+		return -EINVAL;
+	}
 
 	payload = max(cap->max_send_sge * sizeof(struct arbel_data_segment),
 		      cap->max_inline_data + sizeof(struct arbel_inline_segment));
@@ -124,8 +140,10 @@ static int arbel_qp_get_number(struct arbel_dev *dev, struct arbel_qp *qp,
 	int err;
 
 	if (qp->service == ARBEL_SERVICE_MLX) {
-		if (!rdma_is_port_valid(&dev->ibdev, init->port_num))
+		if (!rdma_is_port_valid(&dev->ibdev, init->port_num)) {
+			ibdev_dbg(&dev->ibdev, "the QP has invalid port %u\n", init->port_num);
 			return -EINVAL;
+		}
 		qp->mlx.port = init->port_num;
 		qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
 		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
@@ -156,8 +174,10 @@ static int arbel_qp_setup_user(struct arbel_dev *dev, struct arbel_qp *qp, struc
 	err = ib_copy_validate_udata_in(udata, request, rq_db_index);
 	if (err)
 		return err;
-	if (request.reserved)
+	if (request.reserved) {
+		ibdev_dbg(&dev->ibdev, "the QP request has reserved bits set\n");
 		return -EOPNOTSUPP;
+	}
 
 	qp->uar = &context->uar;
 	err = arbel_queue_memory_borrow(context, &qp->memory, request.lkey,
@@ -278,14 +298,19 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	struct ib_qp_cap cap = init->cap;
 	int err;
 
-	if (init->create_flags || init->rwq_ind_tbl)
+	if (init->create_flags || init->rwq_ind_tbl) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP flags %#x, or an indirection table\n",
+			  init->create_flags);
 		return -EOPNOTSUPP;
+	}
 	err = arbel_qp_choose_service(dev, qp, init->qp_type, udata);
 	if (err)
 		return err;
 	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (!init->send_cq || !init->recv_cq)
+	if (!init->send_cq || !init->recv_cq) {
+		ibdev_dbg(&dev->ibdev, "a QP needs both a send and a receive CQ\n");
 		return -EINVAL;
+	}
 
 	if (init->srq && !udata) {
 		cap.max_recv_wr = 0;
@@ -294,7 +319,10 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mutex_init(&qp->state_lock);
 
-	err = arbel_qp_shape(dev, qp, &cap) ?: arbel_qp_get_number(dev, qp, init);
+	err = arbel_qp_shape(dev, qp, &cap);
+	if (err)
+		return err;
+	err = arbel_qp_get_number(dev, qp, init);
 	if (err)
 		return err;
 	err = udata ? arbel_qp_setup_user(dev, qp, udata) : arbel_qp_setup_kernel(dev, qp, init);

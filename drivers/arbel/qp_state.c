@@ -69,29 +69,37 @@ static enum arbel_opcode arbel_transition_opcode(enum ib_qp_state from, enum ib_
 	}
 }
 
-static bool arbel_attributes_fit(struct arbel_dev *dev, const struct ib_qp_attr *attr, int mask)
+/* Returns the name of the first attribute that is out of range, or NULL. */
+static const char *arbel_qp_invalid_attr(struct arbel_dev *dev, const struct ib_qp_attr *attr,
+					 int mask)
 {
 	const struct arbel_limits *limits = &dev->limits;
 
 	if ((mask & IB_QP_PORT) && !rdma_is_port_valid(&dev->ibdev, attr->port_num))
-		return false;
+		return "port_num";
 	if ((mask & IB_QP_ALT_PATH) && !rdma_is_port_valid(&dev->ibdev, attr->alt_port_num))
-		return false;
+		return "alt_port_num";
 	if ((mask & IB_QP_PATH_MTU) &&
 	    (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
-		return false;
-
-	return GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) < limits->pkeys &&
-	       GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index) < limits->pkeys &&
-	       GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) <= limits->requester_reads &&
-	       GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) <=
-			limits->responder_reads &&
-	       GIVEN(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) <
-			ARRAY_SIZE(arbel_migration_states) &&
-	       GIVEN(IB_QP_TIMEOUT, attr->timeout) <= FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT) &&
-	       GIVEN(IB_QP_ALT_PATH, attr->alt_timeout) <= FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT) &&
-	       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) <=
-			FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER);
+		return "path_mtu";
+	if (GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) >= limits->pkeys)
+		return "pkey_index";
+	if (GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index) >= limits->pkeys)
+		return "alt_pkey_index";
+	if (GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > limits->requester_reads)
+		return "max_rd_atomic";
+	if (GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > limits->responder_reads)
+		return "max_dest_rd_atomic";
+	if (GIVEN(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) >=
+	    ARRAY_SIZE(arbel_migration_states))
+		return "path_mig_state";
+	if (GIVEN(IB_QP_TIMEOUT, attr->timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+		return "timeout";
+	if (GIVEN(IB_QP_ALT_PATH, attr->alt_timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+		return "alt_timeout";
+	if (GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER))
+		return "min_rnr_timer";
+	return NULL;
 }
 
 static u8 arbel_wq_geometry(const struct arbel_wq *wq)
@@ -184,6 +192,7 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      int mask)
 {
 	u8 rnr_retry = GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry);
+	int err;
 
 	arbel_encode_path_use(&context->path, qp->mlx.port ?: GIVEN(IB_QP_PORT, attr->port_num),
 			      GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index),
@@ -192,9 +201,14 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index),
 			      GIVEN(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
 
-	return GIVEN(IB_QP_AV, arbel_path_encode(dev, &context->path, &attr->ah_attr)) ?:
-	       GIVEN(IB_QP_ALT_PATH,
-		     arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr));
+	if (mask & IB_QP_AV) {
+		err = arbel_path_encode(dev, &context->path, &attr->ah_attr);
+		if (err)
+			return err;
+	}
+	if (mask & IB_QP_ALT_PATH)
+		return arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr);
+	return 0;
 }
 
 static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
@@ -217,6 +231,7 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 		ARBEL_IN(&mailbox),
 	};
 	size_t i;
+	int err;
 
 	for (i = 0; i < ARRAY_SIZE(arbel_optional_fields); i++)
 		if (mask & arbel_optional_fields[i].attribute)
@@ -245,7 +260,10 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	if (GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
 		cmd.in_modifier |= ARBEL_INMOD_SQD_EVENT;
 
-	return arbel_encode_paths(dev, qp, context, attr, mask) ?: arbel_cmd(dev, &cmd);
+	err = arbel_encode_paths(dev, qp, context, attr, mask);
+	if (err)
+		return err;
+	return arbel_cmd(dev, &cmd);
 }
 
 /* Puts the QP in reset, after which the device touches nothing of it. Cannot fail. */
@@ -319,12 +337,18 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 	enum ib_qp_state from, to;
+	const char *invalid;
 	int err = 0;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
-	if (!arbel_attributes_fit(dev, attr, mask))
+	}
+	invalid = arbel_qp_invalid_attr(dev, attr, mask);
+	if (invalid) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: %s is out of range\n", ibqp->qp_num, invalid);
 		return -EINVAL;
+	}
 
 	mutex_lock(&qp->state_lock);
 	/* A failed send leads to SQE behind our back. Firmware refuses a state that is untrue. */
@@ -332,12 +356,15 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 
 	if ((u32)from > IB_QPS_ERR || (u32)to > IB_QPS_ERR ||
-	    !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
+	    !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask)) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: no transition from state %d to %d with mask %#x\n",
+			  ibqp->qp_num, from, to, mask);
 		err = -EINVAL;
-	else if (to == IB_QPS_RESET)
+	} else if (to == IB_QPS_RESET) {
 		arbel_qp_reset(qp);
-	else
+	} else {
 		err = arbel_qp_advance(dev, qp, from, to, attr, mask);
+	}
 	mutex_unlock(&qp->state_lock);
 	return err;
 }
@@ -400,8 +427,11 @@ static int arbel_qp_refresh(struct arbel_dev *dev, struct arbel_qp *qp, struct i
 	arbel_decode_context(dev, qp, &mailbox.context, attr);
 
 	/* Believing in a reset that we never asked for would skip the one before freeing. */
-	if (attr->qp_state == IB_QPS_RESET)
+	if (attr->qp_state == IB_QPS_RESET) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: firmware reports a reset that nobody asked for\n",
+			  qp->ibqp.qp_num);
 		return -EIO;
+	}
 	WRITE_ONCE(qp->state, attr->qp_state);
 	return 0;
 }

@@ -30,11 +30,15 @@ static int arbel_mtts_alloc(struct arbel_dev *dev, struct arbel_region *region, 
 	size_t bytes = ALIGN(pages * sizeof(__be64), ARBEL_MTT_SEGMENT);
 	int err;
 
-	if (bytes > gen_pool_size(dev->mtts))
+	if (bytes > gen_pool_size(dev->mtts)) {
+		ibdev_dbg(&dev->ibdev, "%zu pages are more than the MTT table holds\n", pages);
 		return -ENOMEM;
+	}
 	region->mtt = gen_pool_alloc(dev->mtts, bytes);
-	if (!region->mtt)
+	if (!region->mtt) {
+		ibdev_dbg(&dev->ibdev, "the MTT table has no free run of %zu entries\n", pages);
 		return -ENOMEM;
+	}
 
 	err = arbel_icm_get(dev, ARBEL_ICM_MTT, region->mtt / ARBEL_MTT_SEGMENT,
 			    bytes / ARBEL_MTT_SEGMENT);
@@ -145,8 +149,10 @@ int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pd
 	struct ib_block_iter block;
 	int err;
 
-	if (!page_size)
+	if (!page_size) {
+		ibdev_dbg(&dev->ibdev, "no page size suits the memory at IOVA %#llx\n", iova);
 		return -EINVAL;
+	}
 	extent.page_shift = ilog2(page_size);
 
 	err = arbel_mtts_alloc(dev, region, ib_umem_num_dma_blocks(umem, page_size), &writer);

@@ -47,9 +47,13 @@ static int arbel_srq_setup_user(struct arbel_dev *dev, struct arbel_srq *srq, u3
 	struct mthca_create_srq request;
 	int err;
 
-	err = ib_copy_validate_udata_in(udata, request, db_page) ?:
-	      ib_respond_udata(udata, response) ?:
-	      arbel_queue_memory_borrow(context, &srq->memory, request.lkey, pdn, 0,
+	err = ib_copy_validate_udata_in(udata, request, db_page);
+	if (err)
+		return err;
+	err = ib_respond_udata(udata, response);
+	if (err)
+		return err;
+	err = arbel_queue_memory_borrow(context, &srq->memory, request.lkey, pdn, 0,
 					srq->size << srq->stride_shift);
 	if (err)
 		return err;
@@ -122,11 +126,20 @@ int arbel_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 	u32 pdn;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC)
+	if (init->srq_type != IB_SRQT_BASIC) {
+		ibdev_dbg(&dev->ibdev, "unsupported SRQ type %d\n", init->srq_type);
 		return -EOPNOTSUPP;
-	if (!attr->max_wr || attr->max_wr > dev->limits.srq_wqes ||
-	    attr->max_sge > dev->limits.sges)
+	}
+	if (!attr->max_wr || attr->max_wr > dev->limits.srq_wqes) {
+		ibdev_dbg(&dev->ibdev, "SRQ max_wr %u is not 1 to %u\n", attr->max_wr,
+			  dev->limits.srq_wqes);
 		return -EINVAL;
+	}
+	if (attr->max_sge > dev->limits.sges) {
+		ibdev_dbg(&dev->ibdev, "SRQ max_sge %u is over %u\n", attr->max_sge,
+			  dev->limits.sges);
+		return -EINVAL;
+	}
 
 	/* The ABI does not pass the geometry: the provider works out the same. */
 	srq->size = roundup_pow_of_two(attr->max_wr + 1);
@@ -162,12 +175,17 @@ int arbel_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 {
 	struct arbel_srq *srq = to_arbel_srq(ibsrq);
 
-	if (mask & ~IB_SRQ_LIMIT)
+	if (mask & ~IB_SRQ_LIMIT) {
+		ibdev_dbg(ibsrq->device, "only the limit of an SRQ can be changed\n");
 		return -EINVAL;
+	}
 	if (!mask)
 		return 0;
-	if (attr->srq_limit >= srq->size)
+	if (attr->srq_limit >= srq->size) {
+		ibdev_dbg(ibsrq->device, "SRQ limit %u is over %u\n", attr->srq_limit,
+			  srq->size - 1);
 		return -EINVAL;
+	}
 	return arbel_cmd(to_arbel_dev(ibsrq->device),
 			 ARBEL_CMD(ARM_SRQ, .in_modifier = srq->object.number,
 				   .in_param = attr->srq_limit));

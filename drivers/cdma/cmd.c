@@ -178,18 +178,25 @@ int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size
 static int cdma_mailbox_state(struct cdma_dev *dev)
 {
 	struct cdma_mailbox_post reply = {};
+	int err;
 
-	return cdma_ring_cmd(dev, CDMA_CMD_MAILBOX_STATUS, &reply, sizeof(reply)) ?:
-	       le32_to_cpu(reply.state) & (CDMA_MAILBOX_RUNNING | CDMA_MAILBOX_SUCCEEDED);
+	err = cdma_ring_cmd(dev, CDMA_CMD_MAILBOX_STATUS, &reply, sizeof(reply));
+	if (err)
+		return err;
+	return le32_to_cpu(reply.state) & (CDMA_MAILBOX_RUNNING | CDMA_MAILBOX_SUCCEEDED);
 }
 
 /* Returns the device's result, or a negative errno if it gave none. */
 static int cdma_mailbox_wait(struct cdma_dev *dev, struct weft_cmd_slot *slot)
 {
-	int state;
+	int state, err;
 
-	if (dev->by_event)
-		return weft_cmd_wait(slot, CDMA_CMD_TIMEOUT_MS) ?: slot->status;
+	if (dev->by_event) {
+		err = weft_cmd_wait(slot, CDMA_CMD_TIMEOUT_MS);
+		if (err)
+			return err;
+		return slot->status;
+	}
 
 	if (readx_poll_timeout(cdma_mailbox_state, dev, state,
 			       state < 0 || !(state & CDMA_MAILBOX_RUNNING), CDMA_POLL_US,

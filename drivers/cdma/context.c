@@ -19,12 +19,19 @@ int cdma_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 		.max_sges = caps->sges,
 		.max_read_sges = ibcontext->device->attrs.max_sge_rd,
 	};
+	int err;
 
-	if (cdma_failed(dev))
+	if (cdma_failed(dev)) {
+		ibdev_dbg(&dev->ibdev, "no new context: the device has failed\n");
 		return -EIO;
-	return ib_is_udata_in_empty(udata) ?:
-	       ib_respond_udata(udata, response) ?:
-	       weft_table_reserve(&dev->arm_pages, &to_cdma_context(ibcontext)->arm_page);
+	}
+	err = ib_is_udata_in_empty(udata);
+	if (err)
+		return err;
+	err = ib_respond_udata(udata, response);
+	if (err)
+		return err;
+	return weft_table_reserve(&dev->arm_pages, &to_cdma_context(ibcontext)->arm_page);
 }
 
 /* The core has revoked or outlived every mapping of the page by now. */
@@ -85,8 +92,10 @@ int cdma_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 				     to_cdma_context(ibcontext)->arm_page, NULL);
 
 	entry = rdma_user_mmap_entry_get(ibcontext, vma);
-	if (!entry)
+	if (!entry) {
+		ibdev_dbg(ibcontext->device, "nothing to map at page offset %#lx\n", vma->vm_pgoff);
 		return -EINVAL;
+	}
 	err = cdma_map_page(ibcontext, vma, CDMA_BAR_JFS,
 			    container_of(entry, struct cdma_doorbell, entry)->page, entry);
 	rdma_user_mmap_entry_put(entry);
@@ -96,8 +105,12 @@ int cdma_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 /* The device has no record of a domain: it only compares the numbers in other objects. */
 int cdma_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	return ib_no_udata_io(udata) ?:
-	       weft_table_reserve(&to_cdma_dev(ibpd->device)->domains, &to_cdma_pd(ibpd)->domain);
+	int err;
+
+	err = ib_no_udata_io(udata);
+	if (err)
+		return err;
+	return weft_table_reserve(&to_cdma_dev(ibpd->device)->domains, &to_cdma_pd(ibpd)->domain);
 }
 
 int cdma_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)

@@ -28,14 +28,27 @@ int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	struct ib_udata *udata;
 	int err;
 
-	if (!attrs || attr->flags)
+	if (!attrs) {
+		ibdev_dbg(&dev->ibdev, "the driver has no kernel CQs\n");
 		return -EOPNOTSUPP;
+	}
+	if (attr->flags) {
+		ibdev_dbg(&dev->ibdev, "unsupported CQ flags %#x\n", attr->flags);
+		return -EOPNOTSUPP;
+	}
 	udata = &attrs->driver_udata;
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
 		return err;
-	if (request.reserved || !attr->cqe || attr->cqe > request.entries)
+	if (request.reserved) {
+		ibdev_dbg(&dev->ibdev, "the CQ request has reserved bits set\n");
 		return -EINVAL;
+	}
+	if (!attr->cqe || attr->cqe > request.entries) {
+		ibdev_dbg(&dev->ibdev, "CQ size %u is not 1 to its ring's %u\n", attr->cqe,
+			  request.entries);
+		return -EINVAL;
+	}
 
 	config = (struct cdma_jfc_config){
 		.ring = request.ring,

@@ -15,8 +15,10 @@ static int cdma_jfc_get_doorbell(struct cdma_dev *dev, struct cdma_jfc *jfc, u64
 		.rights = CDMA_REGION_RING,
 	};
 
-	if (!address || !IS_ALIGNED(address, CDMA_SOFTWARE_DB_ALIGN))
+	if (!address || !IS_ALIGNED(address, CDMA_SOFTWARE_DB_ALIGN)) {
+		ibdev_dbg(&dev->ibdev, "the JFC's doorbell address is zero or unaligned\n");
 		return -EINVAL;
+	}
 	/* An index left by the slot's last JFC would pass unread entries off as consumed. */
 	if (clear_user(u64_to_user_ptr(address), sizeof(__le32)))
 		return -EFAULT;
@@ -49,8 +51,10 @@ int cdma_jfc_create(struct cdma_dev *dev, struct cdma_jfc *jfc,
 {
 	int err;
 
-	if (config->ceq >= dev->caps.ceqs)
+	if (config->ceq >= dev->caps.ceqs) {
+		ibdev_dbg(&dev->ibdev, "no completion vector %u\n", config->ceq);
 		return -EINVAL;
+	}
 	err = cdma_ring_create(dev, &jfc->ring, config->ring, config->entries, dev->caps.max_cqes,
 			       dev->caps.cqe_size);
 	if (err)

@@ -38,13 +38,23 @@ int cdma_ctp_create(struct cdma_dev *dev, struct cdma_ctp *ctp)
 	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
 	int err;
 
-	if (!cdma_has_eid(dev, ctp->source) || ctp->destination > FIELD_MAX(CDMA_EID))
+	if (!cdma_has_eid(dev, ctp->source)) {
+		ibdev_dbg(&dev->ibdev, "source EID %#x is not the device's\n", ctp->source);
 		return -EINVAL;
+	}
+	if (ctp->destination > FIELD_MAX(CDMA_EID)) {
+		ibdev_dbg(&dev->ibdev, "destination EID %#x is out of range\n", ctp->destination);
+		return -EINVAL;
+	}
 	err = cdma_cmd(dev, CDMA_CMD_CREATE_CTP, &command, sizeof(command));
 	if (err)
 		return err;
 	ctp->tpn = le32_get_bits(command.short_source, CDMA_TPN);
-	return ctp->tpn ? 0 : -EIO;
+	if (!ctp->tpn) {
+		ibdev_dbg(&dev->ibdev, "the device gave the CTP no number\n");
+		return -EIO;
+	}
+	return 0;
 }
 
 /* No started JFS uses it. It need not have been created. */

@@ -30,8 +30,11 @@ struct ib_mr *cdma_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 io
 
 	if (err)
 		return ERR_PTR(err);
-	if (dmah || (access & ~CDMA_ACCESS_FLAGS))
+	if (dmah || (access & ~CDMA_ACCESS_FLAGS)) {
+		ibdev_dbg(ibpd->device, "unsupported MR access flags %#x, or a DMA handle\n",
+			  access);
 		return ERR_PTR(-EOPNOTSUPP);
+	}
 
 	mr = kzalloc_obj(*mr);
 	if (!mr)

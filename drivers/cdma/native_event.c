@@ -220,7 +220,9 @@ static long cdma_jfce_ioctl(struct file *filp, unsigned int request, unsigned lo
 	/* The ABI has a timeout succeed, and write nothing. */
 	if (err == -ETIME)
 		return args.in.timeout_ms > 0 ? 0 : -EAGAIN;
-	return err ?: -ENODEV;
+	if (err)
+		return err;
+	return -ENODEV;
 }
 
 static long cdma_async_ioctl(struct file *filp, unsigned int request, unsigned long argument)

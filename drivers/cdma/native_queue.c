@@ -363,8 +363,9 @@ int cdma_create_jfs(struct cdma_call *call)
 		return err;
 	}
 	cdma_source_attach(&queue->jfs_errors, file->async, queue->id, CDMA_ABI_EVENT_JFS_ERROR);
-	err = cdma_queue_start(file, queue, args, ring.user_data) ?:
-	      cdma_page_offer(file, cdma_jfs_offset(jfs), CDMA_BAR_JFS, jfs->object.number);
+	err = cdma_queue_start(file, queue, args, ring.user_data);
+	if (!err)
+		err = cdma_page_offer(file, cdma_jfs_offset(jfs), CDMA_BAR_JFS, jfs->object.number);
 	if (err) {
 		cdma_queue_drop_jfs(file, &queue->jfs_handle);
 		return err;

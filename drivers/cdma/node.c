@@ -130,8 +130,10 @@ int cdma_node_add(struct cdma_dev *dev)
 		goto err_put;
 	}
 	node->device.devt = cdma_first_node + minor;
-	err = dev_set_name(&node->device, "cdma/dev.%d", minor) ?:
-	      cdev_device_add(&node->cdev, &node->device);
+	err = dev_set_name(&node->device, "cdma/dev.%d", minor);
+	if (err)
+		goto err_disconnect;
+	err = cdev_device_add(&node->cdev, &node->device);
 	if (err)
 		goto err_disconnect;
 	dev->node = node;

@@ -58,5 +58,9 @@ int cdma_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gi
 {
 	gid->global.subnet_prefix = cpu_to_be64(CDMA_LINK_LOCAL_PREFIX);
 	gid->global.interface_id = ibdev->node_guid;
-	return index ? -EINVAL : 0;
+	if (index) {
+		ibdev_dbg(ibdev, "GID index %d is beyond the table\n", index);
+		return -EINVAL;
+	}
+	return 0;
 }

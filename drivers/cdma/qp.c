@@ -15,15 +15,31 @@ static int cdma_qp_grant(struct cdma_qp *qp, const struct ib_qp_cap *wanted, u32
 	const struct ib_device_attr *limits = &qp->ibqp.device->attrs;
 	u32 each;
 
-	if (wanted->max_send_wr > limits->max_qp_wr || wanted->max_recv_wr > limits->max_qp_wr ||
-	    wanted->max_send_sge > limits->max_send_sge ||
-	    wanted->max_recv_sge > limits->max_recv_sge || wanted->max_inline_data)
+	if (wanted->max_send_wr > limits->max_qp_wr || wanted->max_recv_wr > limits->max_qp_wr) {
+		ibdev_dbg(qp->ibqp.device, "max_send_wr %u or max_recv_wr %u is too large\n",
+			  wanted->max_send_wr, wanted->max_recv_wr);
 		return -EINVAL;
+	}
+	if (wanted->max_send_sge > limits->max_send_sge ||
+	    wanted->max_recv_sge > limits->max_recv_sge) {
+		ibdev_dbg(qp->ibqp.device, "max_send_sge %u or max_recv_sge %u is too large\n",
+			  wanted->max_send_sge, wanted->max_recv_sge);
+		return -EINVAL;
+	}
+	if (wanted->max_inline_data) {
+		ibdev_dbg(qp->ibqp.device, "the device has no inline data\n");
+		return -EINVAL;
+	}
 
 	qp->cap.max_send_sge = max(wanted->max_send_sge, 1U);
 	each = max_t(u32, cdma_sqe_blocks(CDMA_OP_WRITE, qp->cap.max_send_sge), CDMA_ATOMIC_BLOCKS);
 	qp->cap.max_send_wr = min_t(u32, blocks / each, limits->max_qp_wr);
-	return qp->cap.max_send_wr < wanted->max_send_wr ? -EINVAL : 0;
+	if (qp->cap.max_send_wr < wanted->max_send_wr) {
+		ibdev_dbg(qp->ibqp.device, "a ring of %u blocks cannot hold %u requests\n", blocks,
+			  wanted->max_send_wr);
+		return -EINVAL;
+	}
+	return 0;
 }
 
 int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
@@ -35,17 +51,35 @@ int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	struct cdma_context *context;
 	int err;
 
-	if (!udata || init->qp_type != IB_QPT_RC || init->create_flags || init->rwq_ind_tbl ||
-	    init->srq)
+	if (!udata) {
+		ibdev_dbg(&dev->ibdev, "the driver has no kernel QPs\n");
 		return -EOPNOTSUPP;
+	}
+	if (init->qp_type != IB_QPT_RC) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP type %d\n", init->qp_type);
+		return -EOPNOTSUPP;
+	}
+	if (init->create_flags || init->rwq_ind_tbl || init->srq) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP flags %#x, indirection table or SRQ\n",
+			  init->create_flags);
+		return -EOPNOTSUPP;
+	}
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
 		return err;
-	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (request.reserved || !init->send_cq)
+	if (request.reserved) {
+		ibdev_dbg(&dev->ibdev, "the QP request has reserved bits set\n");
 		return -EINVAL;
-	err = cdma_qp_grant(qp, &init->cap, request.blocks) ?:
-	      cdma_jfs_create(dev, &qp->jfs, request.ring, request.blocks);
+	}
+	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
+	if (!init->send_cq) {
+		ibdev_dbg(&dev->ibdev, "a QP needs a send CQ\n");
+		return -EINVAL;
+	}
+	err = cdma_qp_grant(qp, &init->cap, request.blocks);
+	if (err)
+		return err;
+	err = cdma_jfs_create(dev, &qp->jfs, request.ring, request.blocks);
 	if (err)
 		return err;
 

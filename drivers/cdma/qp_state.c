@@ -10,16 +10,31 @@
 #define CDMA_24_BITS		GENMASK(23, 0)
 #define CDMA_TIMER_UNIT_NS	4096ULL
 
-static int cdma_check_attributes(const struct ib_qp_attr *attr, int mask)
+static int cdma_check_attributes(struct ib_qp *ibqp, const struct ib_qp_attr *attr, int mask)
 {
-	if ((mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)) ||
-	    GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED) ||
-	    GIVEN(IB_QP_STATE, attr->qp_state == IB_QPS_SQD))
-		return -EOPNOTSUPP;
+	const char *invalid;
 
-	if (GIVEN(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR) ||
-	    !weft_qp_attr_fits(attr, mask, CDMA_MAX_READS))
+	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)) {
+		ibdev_dbg(ibqp->device, "unsupported QP attributes in mask %#x\n", mask);
+		return -EOPNOTSUPP;
+	}
+	if (GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED)) {
+		ibdev_dbg(ibqp->device, "the device has no path migration\n");
+		return -EOPNOTSUPP;
+	}
+	if (GIVEN(IB_QP_STATE, attr->qp_state == IB_QPS_SQD)) {
+		ibdev_dbg(ibqp->device, "the device has no SQD state\n");
+		return -EOPNOTSUPP;
+	}
+
+	if (GIVEN(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR))
+		invalid = "qp_state";
+	else
+		invalid = weft_qp_invalid_attr(attr, mask, CDMA_MAX_READS);
+	if (invalid) {
+		ibdev_dbg(ibqp->device, "QP %#x: %s is out of range\n", ibqp->qp_num, invalid);
 		return -EINVAL;
+	}
 	return 0;
 }
 
@@ -152,9 +167,16 @@ static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct
 
 	next = qp->attr;
 	cdma_merge_attributes(&next, attr, mask);
-	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state != qp->attr.qp_state) ||
-	    !ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, IB_QPT_RC, mask))
+	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state != qp->attr.qp_state)) {
+		ibdev_dbg(&dev->ibdev, "QP %#x is in state %d, not %d\n", qp->ibqp.qp_num,
+			  qp->attr.qp_state, attr->cur_qp_state);
 		return -EINVAL;
+	}
+	if (!ib_modify_qp_is_ok(qp->attr.qp_state, next.qp_state, IB_QPT_RC, mask)) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: no transition from state %d to %d with mask %#x\n",
+			  qp->ibqp.qp_num, qp->attr.qp_state, next.qp_state, mask);
+		return -EINVAL;
+	}
 
 	err = cdma_qp_enter(dev, qp, &next);
 	if (!err)
@@ -167,7 +189,10 @@ int cdma_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	struct cdma_qp *qp = to_cdma_qp(ibqp);
 	int err;
 
-	err = ib_no_udata_io(udata) ?: cdma_check_attributes(attr, mask);
+	err = ib_no_udata_io(udata);
+	if (err)
+		return err;
+	err = cdma_check_attributes(ibqp, attr, mask);
 	if (err)
 		return err;
 	mutex_lock(&qp->state_lock);

@@ -53,8 +53,11 @@ static int cdma_region_load(struct cdma_dev *dev, struct cdma_region *region,
 	int err;
 
 	page_size = ib_umem_find_best_pgsz(region->umem, dev->caps.page_sizes, protection->iova);
-	if (!page_size)
+	if (!page_size) {
+		ibdev_dbg(&dev->ibdev, "no page size suits the memory at IOVA %#llx\n",
+			  protection->iova);
 		return -EINVAL;
+	}
 	mailbox = kzalloc_obj(*mailbox);
 	if (!mailbox)
 		return -ENOMEM;
@@ -82,8 +85,10 @@ int cdma_region_create(struct cdma_dev *dev, struct cdma_region *region, u64 add
 	bool writable = protection->rights & (CDMA_REGION_WRITES | CDMA_REGION_RING);
 	int err;
 
-	if (!length || protection->iova + length < protection->iova)
+	if (!length || protection->iova + length < protection->iova) {
+		ibdev_dbg(&dev->ibdev, "region length %#llx is zero, or wraps the IOVA\n", length);
 		return -EINVAL;
+	}
 	region->umem = ib_umem_get_va(&dev->ibdev, address, length,
 				      writable ? IB_ACCESS_LOCAL_WRITE : 0);
 	if (IS_ERR(region->umem))
@@ -123,8 +128,14 @@ int cdma_ring_create(struct cdma_dev *dev, struct cdma_region *region, u64 addre
 {
 	const struct cdma_protection protection = { .iova = address, .rights = CDMA_REGION_RING };
 
-	if (!address || !IS_ALIGNED(address, CDMA_PAGE_SIZE) || !is_power_of_2(entries) ||
-	    entries < CDMA_MIN_RING_ENTRIES || entries > most)
+	if (!address || !IS_ALIGNED(address, CDMA_PAGE_SIZE)) {
+		ibdev_dbg(&dev->ibdev, "the ring's address is zero or unaligned\n");
 		return -EINVAL;
+	}
+	if (!is_power_of_2(entries) || entries < CDMA_MIN_RING_ENTRIES || entries > most) {
+		ibdev_dbg(&dev->ibdev, "ring size %u is no power of two from %u to %u\n", entries,
+			  (u32)CDMA_MIN_RING_ENTRIES, most);
+		return -EINVAL;
+	}
 	return cdma_region_create(dev, region, address, (u64)entries * stride, &protection);
 }

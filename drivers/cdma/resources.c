@@ -46,9 +46,13 @@ static int cdma_query_caps(struct cdma_dev *dev, struct cdma_limits *limits)
 	__le32 firmware = 0;
 	int err;
 
-	err = cdma_cmd(dev, CDMA_CMD_FIRMWARE_VERSION, &firmware, sizeof(firmware)) ?:
-	      cdma_cmd(dev, CDMA_CMD_RESOURCES, &resources, sizeof(resources)) ?:
-	      cdma_cmd(dev, CDMA_CMD_LIMITS, limits, sizeof(*limits));
+	err = cdma_cmd(dev, CDMA_CMD_FIRMWARE_VERSION, &firmware, sizeof(firmware));
+	if (err)
+		return err;
+	err = cdma_cmd(dev, CDMA_CMD_RESOURCES, &resources, sizeof(resources));
+	if (err)
+		return err;
+	err = cdma_cmd(dev, CDMA_CMD_LIMITS, limits, sizeof(*limits));
 	if (err)
 		return err;
 
@@ -84,7 +88,10 @@ int cdma_resources_create(struct cdma_dev *dev)
 	struct cdma_limits limits = {};
 	int err;
 
-	err = cdma_query_caps(dev, &limits) ?: cdma_query_endpoints(dev);
+	err = cdma_query_caps(dev, &limits);
+	if (err)
+		return err;
+	err = cdma_query_endpoints(dev);
 	if (err)
 		return err;
 

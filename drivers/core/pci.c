@@ -44,7 +44,10 @@ void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar
 		return IOMEM_ERR_PTR(err);
 	pci_clear_master(pdev);
 	/* For recovering from an error on the bus, after which it is too late to ask. */
-	err = pci_save_state(pdev) ?: pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
+	err = pci_save_state(pdev);
+	if (err)
+		goto err_disable;
+	err = pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
 	if (err)
 		goto err_disable;
 	regs = pci_iomap(pdev, bar, length);
@@ -103,7 +106,10 @@ int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
 	else
 		pci_restore_state(pdev);
 	pci_cfg_access_unlock(pdev);
+	if (err)
+		return err;
+
 	/* Older kernels restore a saved state only once. */
-	return err ?: pci_save_state(pdev);
+	return pci_save_state(pdev);
 }
 EXPORT_SYMBOL_GPL(weft_pci_reset);

@@ -38,31 +38,47 @@ EXPORT_SYMBOL_GPL(weft_disassociate_ucontext);
 int weft_query_default_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey)
 {
 	*pkey = IB_DEFAULT_PKEY_FULL;
-	return index ? -EINVAL : 0;
+	if (index) {
+		ibdev_dbg(ibdev, "P_Key index %u is beyond the table\n", index);
+		return -EINVAL;
+	}
+	return 0;
 }
 EXPORT_SYMBOL_GPL(weft_query_default_pkey);
 
 /**
- * weft_qp_attr_fits() - check modify_qp's numbers, for a device with one port and one P_Key
- * @attr: the attributes
- * @mask: those of them that are given
+ * weft_qp_invalid_attr() - range-check modify_qp's attributes, for one port and one P_Key
+ * @attr: the consumer's attributes, which may be straight from userspace
+ * @mask: the IB_QP_* bits of those that are set; the others are not read
  * @max_reads: how many reads and atomics a QP may have outstanding, in either role
  *
- * Return: whether each is within its range.
+ * States and address vectors are left to the caller.
+ *
+ * Return: the name of the first attribute that is out of range, for ibdev_dbg(); or NULL.
  */
-bool weft_qp_attr_fits(const struct ib_qp_attr *attr, int mask, u8 max_reads)
+const char *weft_qp_invalid_attr(const struct ib_qp_attr *attr, int mask, u8 max_reads)
 {
-	return !GIVEN(IB_QP_PORT, attr->port_num != 1) &&
-	       !GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) &&
-	       !GIVEN(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0) &&
-	       GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) <= max_reads &&
-	       GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) <= max_reads &&
-	       GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) <= WEFT_MAX_RETRIES &&
-	       GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) <= WEFT_MAX_RETRIES &&
-	       GIVEN(IB_QP_TIMEOUT, attr->timeout) <= WEFT_MAX_TIMER &&
-	       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) <= WEFT_MAX_TIMER;
+	if (GIVEN(IB_QP_PORT, attr->port_num != 1))
+		return "port_num";
+	if (GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index))
+		return "pkey_index";
+	if (GIVEN(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0))
+		return "path_mtu";
+	if (GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > max_reads)
+		return "max_rd_atomic";
+	if (GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > max_reads)
+		return "max_dest_rd_atomic";
+	if (GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) > WEFT_MAX_RETRIES)
+		return "retry_cnt";
+	if (GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) > WEFT_MAX_RETRIES)
+		return "rnr_retry";
+	if (GIVEN(IB_QP_TIMEOUT, attr->timeout) > WEFT_MAX_TIMER)
+		return "timeout";
+	if (GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > WEFT_MAX_TIMER)
+		return "min_rnr_timer";
+	return NULL;
 }
-EXPORT_SYMBOL_GPL(weft_qp_attr_fits);
+EXPORT_SYMBOL_GPL(weft_qp_invalid_attr);
 
 /**
  * weft_qp_await_mad_handler() - the first step of destroy_qp

@@ -21,7 +21,7 @@ static int ionic_check_attributes(const struct ib_qp_attr *attr, int mask)
 		return -EOPNOTSUPP;
 	if (GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED))
 		return -EOPNOTSUPP;
-	return weft_qp_attr_fits(attr, mask, IONIC_MAX_READS) ? 0 : -EINVAL;
+	return weft_qp_invalid_attr(attr, mask, IONIC_MAX_READS) ? -EINVAL : 0;
 }
 
 static bool ionic_transition_ok(const struct ionic_qp *qp, enum ib_qp_state from,

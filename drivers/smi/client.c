@@ -141,9 +141,13 @@ struct weft_smi *weft_smi_open(const struct weft_smi_config *config)
 
 	mutex_lock(&smi_registry_lock);
 	list_add_tail(&smi->node, &smi_clients);
-	list_for_each_entry(device, &smi_devices, node)
-		err = err ?: smi_attach(smi, device->ibdev, device->id, false);
-	err = err ?: weft_smi_update(smi);
+	list_for_each_entry(device, &smi_devices, node) {
+		err = smi_attach(smi, device->ibdev, device->id, false);
+		if (err)
+			break;
+	}
+	if (!err)
+		err = weft_smi_update(smi);
 	mutex_unlock(&smi_registry_lock);
 
 	if (err) {

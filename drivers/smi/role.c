@@ -52,11 +52,19 @@ static int smi_claim(struct smi_port *port)
 	if (attr.port_cap_flags & IB_PORT_SM)
 		return -EBUSY;
 
-	err = smi_register_sm_agent(port, SMI_ROUTED) ?:
-	      smi_register_sm_agent(port, SMI_DIRECTED) ?:
-	      ib_modify_port(ibdev, port->number, 0, &modify);
+	err = smi_register_sm_agent(port, SMI_ROUTED);
 	if (err)
-		smi_unregister_sm_agents(port);
+		return err;
+	err = smi_register_sm_agent(port, SMI_DIRECTED);
+	if (err)
+		goto err_unregister;
+	err = ib_modify_port(ibdev, port->number, 0, &modify);
+	if (err)
+		goto err_unregister;
+	return 0;
+
+err_unregister:
+	smi_unregister_sm_agents(port);
 	return err;
 }
 

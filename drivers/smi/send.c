@@ -161,8 +161,10 @@ int weft_smi_post(struct weft_smi *smi, struct weft_smi_block *list, weft_smi_do
 	spin_lock_irq(&smi->lock);
 	count = smi->closing ? -ESHUTDOWN : smi_take_list(smi, list, SMI_POSTED, &slots, _RET_IP_);
 	spin_unlock_irq(&smi->lock);
-	if (count <= 0)
-		return count ?: -EINVAL;
+	if (count < 0)
+		return count;
+	if (!count)
+		return -EINVAL;
 
 	post = &list_first_entry(&slots, struct smi_slot, node)->own_post;
 	list_replace(&slots, &post->slots);

@@ -65,7 +65,9 @@ static int watch_fabric_open(struct inode *inode, struct file *file)
 
 	if (!map)
 		return -ENOMEM;
-	err = watch_walk(inode->i_private, map) ?: single_open(file, watch_fabric_show, map);
+	err = watch_walk(inode->i_private, map);
+	if (!err)
+		err = single_open(file, watch_fabric_show, map);
 	if (err) {
 		watch_map_free(map);
 		kfree(map);

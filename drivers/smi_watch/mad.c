@@ -56,7 +56,8 @@ static int watch_post(const struct watch_port *port, struct watch_query *query)
 	block->smp->mkey = cpu_to_be64(READ_ONCE(watch_mkey));
 	block->context = query;
 
-	err = err ?: weft_smi_post(watch_smi, block, watch_done, query);
+	if (!err)
+		err = weft_smi_post(watch_smi, block, watch_done, query);
 	if (err)
 		weft_smi_put(watch_smi, block);
 	return err;

@@ -154,8 +154,10 @@ static void walk_give_up(struct walk *walk, struct walk_port *port)
 static int walk_collect(struct walk *walk, struct walk_question *question)
 {
 	struct walk_port *port = question->port;
-	int err = question->query.status ?: walk_answered(walk, port, &question->query);
+	int err = question->query.status;
 
+	if (!err)
+		err = walk_answered(walk, port, &question->query);
 	if (watch_adapter_is_gone(err))
 		return -ENODEV;
 	if (err == -ENOMEM || err == -E2BIG)
@@ -238,7 +240,8 @@ static int walk_run(struct walk *walk, unsigned int window)
 			return err;
 
 		question = container_of(watch_collect(&walk->inbox), struct walk_question, query);
-		err = err ?: walk_collect(walk, question);
+		if (!err)
+			err = walk_collect(walk, question);
 		idle[num_idle++] = question;
 	}
 }
@@ -282,7 +285,9 @@ int watch_walk(const struct watch_port *from, struct walk_map *map)
 
 	err = mutex_lock_killable(&one_at_a_time);
 	if (!err) {
-		err = walk_begin(walk) ?: walk_run(walk, READ_ONCE(watch_window));
+		err = walk_begin(walk);
+		if (!err)
+			err = walk_run(walk, READ_ONCE(watch_window));
 		mutex_unlock(&one_at_a_time);
 	}
 	kfree(walk);

@@ -9,7 +9,7 @@
 
 void weft_disassociate_ucontext(struct ib_ucontext *context);
 int weft_query_default_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u16 *pkey);
-bool weft_qp_attr_fits(const struct ib_qp_attr *attr, int mask, u8 max_reads);
+const char *weft_qp_invalid_attr(const struct ib_qp_attr *attr, int mask, u8 max_reads);
 void weft_qp_await_mad_handler(struct ib_qp *qp);
 void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
 		      struct ib_qp_init_attr *init);

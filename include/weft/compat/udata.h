@@ -44,10 +44,14 @@ static inline int ib_is_udata_in_empty(struct ib_udata *udata)
 #ifndef HAVE_NO_UDATA_IO
 static inline int ib_no_udata_io(struct ib_udata *udata)
 {
+	int err;
+
 	if (!udata)
 		return 0;
-	return ib_is_udata_in_empty(udata) ?:
-	       clear_user(udata->outbuf, udata->outlen) ? -EFAULT : 0;
+	err = ib_is_udata_in_empty(udata);
+	if (err)
+		return err;
+	return clear_user(udata->outbuf, udata->outlen) ? -EFAULT : 0;
 }
 #endif
 
