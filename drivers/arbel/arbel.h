@@ -40,13 +40,13 @@
 #define ARBEL_MGM_MEMBERS	((ARBEL_MGM_SIZE - sizeof(struct arbel_mgm)) / sizeof(__be32))
 #define ARBEL_MGM_BUCKETS	1024
 
-/* MTTs are handed out in runs of this many bytes. */
+/* MTTs are allocated in runs of this many bytes. */
 #define ARBEL_MTT_SEGMENT	64
 
 /**
  * struct arbel_cmd - a firmware command
- * @op: the opcode
- * @op_modifier: its modifier
+ * @op: one of ARBEL_CMD_*
+ * @op_modifier: ARBEL_OPMOD_* bits of that command
  * @in_modifier: usually the object's number
  * @in_param: the immediate input, for a command without an input mailbox
  * @in: the input mailbox's contents, or NULL
@@ -194,8 +194,8 @@ struct arbel_db {
 
 /**
  * struct arbel_eq - an event queue
- * @dev: the adapter
- * @number: the hardware's name for it
+ * @dev: its adapter, for the interrupt handler
+ * @number: the EQN
  * @vector: its interrupt, whose handler is the only consumer
  * @size: the number of entries, a power of two
  * @consumer: entries ever consumed
@@ -297,7 +297,8 @@ static inline struct arbel_dev *to_arbel_dev(struct ib_device *ibdev)
 }
 
 /* One store, so no lock is needed; writeq() keeps it behind earlier stores to memory. */
-static inline void arbel_ring(struct arbel_dev *dev, unsigned int doorbell, u32 word0, u32 word1)
+static inline void arbel_write_doorbell(struct arbel_dev *dev, unsigned int doorbell, u32 word0,
+					u32 word1)
 {
 	writeq(swab64((u64)word0 << 32 | word1), dev->doorbells + doorbell);
 }
@@ -326,11 +327,11 @@ void arbel_remove(struct weft_health *health);
 
 /* health.c */
 void arbel_health_init(struct arbel_dev *dev);
-void arbel_flush_soon(struct arbel_dev *dev);
+void arbel_schedule_flush(struct arbel_dev *dev);
 
 /* icm.c */
-int arbel_give_memory(struct arbel_dev *dev, enum arbel_opcode op, struct weft_buf *buf,
-		      size_t size, u64 icm);
+int arbel_map_memory(struct arbel_dev *dev, enum arbel_opcode op, struct weft_buf *buf,
+		     size_t size, u64 icm);
 int arbel_icm_start(struct arbel_dev *dev);
 void arbel_icm_stop(struct arbel_dev *dev);
 int arbel_icm_get(struct arbel_dev *dev, enum arbel_icm_kind kind, u32 first, u32 count);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Runs firmware commands through the host command register: one at a time and
- * polled at first, several at once when events can report their ends.
+ * polled at first, several at once when events can report their completions.
  */
 #include <linux/iopoll.h>
 
@@ -25,7 +25,7 @@ static const struct {
 	ARBEL_COMMANDS(ARBEL_CMD_NAME)
 };
 
-static const struct arbel_status_meaning {
+static const struct arbel_status_info {
 	int err;
 	const char *text;
 	bool routine;	/* peers, users or healthy boards cause it, so it is not logged */
@@ -61,16 +61,16 @@ static const char *arbel_cmd_name(enum arbel_opcode op)
 
 static int arbel_cmd_errno(struct arbel_dev *dev, const struct arbel_cmd *cmd, u8 status)
 {
-	struct arbel_status_meaning meaning = { -EIO, "unknown status" };
+	struct arbel_status_info info = { -EIO, "unknown status" };
 
 	if (status == ARBEL_STATUS_OK)
 		return 0;
 	if (status < ARRAY_SIZE(arbel_statuses) && arbel_statuses[status].err)
-		meaning = arbel_statuses[status];
-	if (!meaning.routine)
+		info = arbel_statuses[status];
+	if (!info.routine)
 		arbel_err(dev, "%s %#x failed: %s (%#x)\n", arbel_cmd_name(cmd->op),
-			  cmd->in_modifier, meaning.text, status);
-	return meaning.err;
+			  cmd->in_modifier, info.text, status);
+	return info.err;
 }
 
 static u32 arbel_hcr_control(struct arbel_dev *dev)
@@ -115,7 +115,7 @@ static void arbel_hcr_post(struct arbel_dev *dev, const struct arbel_cmd *cmd,
 		    FIELD_PREP(ARBEL_HCR_OPCODE, cmd->op), ARBEL_HCR(dev, control));
 }
 
-static int arbel_hcr_collect(struct arbel_dev *dev, struct weft_cmd_slot *slot)
+static int arbel_hcr_poll(struct arbel_dev *dev, struct weft_cmd_slot *slot)
 {
 	int status = arbel_hcr_wait(dev);
 	u64 result;
@@ -129,8 +129,8 @@ static int arbel_hcr_collect(struct arbel_dev *dev, struct weft_cmd_slot *slot)
 }
 
 /* Returns 0 once firmware has answered, whatever its answer. */
-static int arbel_cmd_exchange(struct arbel_dev *dev, const struct arbel_cmd *cmd,
-			      struct weft_cmd_slot *slot, unsigned int timeout_ms)
+static int arbel_cmd_execute(struct arbel_dev *dev, const struct arbel_cmd *cmd,
+			     struct weft_cmd_slot *slot, unsigned int timeout_ms)
 {
 	int err;
 
@@ -138,7 +138,7 @@ static int arbel_cmd_exchange(struct arbel_dev *dev, const struct arbel_cmd *cmd
 	err = arbel_hcr_wait(dev);
 	if (err >= 0) {
 		arbel_hcr_post(dev, cmd, slot, dev->command_events ? ARBEL_HCR_EVENT : 0);
-		err = dev->command_events ? 0 : arbel_hcr_collect(dev, slot);
+		err = dev->command_events ? 0 : arbel_hcr_poll(dev, slot);
 	}
 	mutex_unlock(&dev->hcr_lock);
 
@@ -159,7 +159,7 @@ static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned 
 	/* What firmware leaves unwritten must not be another caller's answer. */
 	memset(slot->out.cpu, 0, cmd->out_size);
 
-	err = arbel_cmd_exchange(dev, cmd, slot, timeout_ms);
+	err = arbel_cmd_execute(dev, cmd, slot, timeout_ms);
 	if (!err) {
 		err = arbel_cmd_errno(dev, cmd, slot->status);
 		cmd->result = slot->result;
@@ -176,25 +176,18 @@ static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned 
 	return err;
 }
 
-/**
- * arbel_cmd() - run a command and wait for it
- * @dev: the adapter
- * @cmd: the command; @cmd->out may be NULL for an output that nobody wants
- *
- * Return: 0, -EIO if the device is dead, or an errno for firmware's status.
+/*
+ * Runs a command and waits for it. @cmd->out may be NULL for an output that nobody wants.
+ * Returns 0, -EIO if the device is dead, or an errno for firmware's status.
  */
 int arbel_cmd(struct arbel_dev *dev, struct arbel_cmd *cmd)
 {
 	return arbel_cmd_run(dev, cmd, ARBEL_CMD_TIMEOUT_MS);
 }
 
-/**
- * arbel_cmd_release() - run a command that takes something back from the device
- * @dev: the adapter
- * @cmd: the command
- *
- * The caller is about to free or unpin the memory. If firmware will not let go
- * of it, the device is stopped instead, so this cannot fail.
+/*
+ * Runs a command that destroys or unmaps something, whose memory the caller is about to free or
+ * unpin. If firmware refuses, the device is stopped instead, so this cannot fail.
  */
 void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd)
 {

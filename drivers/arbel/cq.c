@@ -12,10 +12,10 @@ static u32 arbel_cq_size(u32 entries)
 	return roundup_pow_of_two(entries + 1);
 }
 
-static int arbel_cq_borrow(struct arbel_cq *cq, struct arbel_queue_memory *memory, u32 lkey,
+static int arbel_cq_get_mr(struct arbel_cq *cq, struct arbel_queue_memory *memory, u32 lkey,
 			   u32 size, struct ib_udata *udata)
 {
-	return arbel_queue_memory_borrow(arbel_udata_context(udata), memory, lkey, cq->pdn,
+	return arbel_queue_memory_get_mr(arbel_udata_context(udata), memory, lkey, cq->pdn,
 					 ARBEL_MPT_LOCAL_WRITE, size * sizeof(struct arbel_cqe));
 }
 
@@ -35,7 +35,7 @@ static int arbel_cq_setup_user(struct arbel_dev *dev, struct arbel_cq *cq, u32 s
 
 	cq->uar = &arbel_udata_context(udata)->uar;
 	cq->pdn = request.pdn;
-	err = arbel_cq_borrow(cq, &cq->memory, request.lkey, size, udata);
+	err = arbel_cq_get_mr(cq, &cq->memory, request.lkey, size, udata);
 	if (err)
 		return err;
 	err = arbel_db_claim(dev, cq->uar, &cq->ci, request.set_db_index, request.set_db_page);
@@ -89,7 +89,7 @@ static void arbel_cq_teardown(struct arbel_dev *dev, struct arbel_cq *cq)
 	arbel_queue_memory_release(dev, &cq->memory);
 }
 
-static int arbel_cq_hand_over(struct arbel_dev *dev, struct arbel_cq *cq, u32 size)
+static int arbel_sw2hw_cq(struct arbel_dev *dev, struct arbel_cq *cq, u32 size)
 {
 	const struct arbel_cq_context context = {
 		.flags = cpu_to_be32(ARBEL_RING_TRANSLATE),
@@ -151,7 +151,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		err = -ENOMEM;
 		goto err_teardown;
 	}
-	err = arbel_cq_hand_over(dev, cq, size);
+	err = arbel_sw2hw_cq(dev, cq, size);
 	if (err)
 		goto err_detach;
 
@@ -188,7 +188,7 @@ int arbel_resize_user_cq(struct ib_cq *ibcq, unsigned int entries, struct ib_uda
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
 		return err;
-	err = arbel_cq_borrow(cq, &memory, request.lkey, size, udata);
+	err = arbel_cq_get_mr(cq, &memory, request.lkey, size, udata);
 	if (err)
 		return err;
 	context.size_uar = be32_encode_bits(ilog2(size), ARBEL_RING_LOG_SIZE);
@@ -214,7 +214,7 @@ int arbel_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	arbel_cmd_release(dev, ARBEL_CMD(HW2SW_CQ, .in_modifier = cq->object.number,
 					 .out_size = sizeof(struct arbel_cq_context)));
-	weft_table_withdraw(&dev->cqs, &cq->object);
+	weft_table_unpublish(&dev->cqs, &cq->object);
 	arbel_eq_detach(cq->eq, cq->object.number);
 	weft_notifier_stop(&cq->notifier);
 	arbel_cq_teardown(dev, cq);
@@ -228,13 +228,13 @@ int arbel_cq_add_queue(struct arbel_wq *wq)
 	return xa_insert_irq(&wq->cq->queues, wq->key, wq, GFP_KERNEL);
 }
 
-/* On return no poller has the queue in hand. */
+/* On return no poller is using the queue. */
 void arbel_cq_remove_queue(struct arbel_wq *wq)
 {
 	struct arbel_cq *cq = wq->cq;
 
 	spin_lock_irq(&cq->lock);
 	xa_erase(&cq->queues, wq->key);
-	cq->recent = NULL;
+	cq->last_wq = NULL;
 	spin_unlock_irq(&cq->lock);
 }

@@ -62,7 +62,7 @@ static int arbel_page_create(struct arbel_dev *dev, struct arbel_uar *uar, u32 p
 	if (!page)
 		return -ENOMEM;
 	if (uar == &dev->uar)
-		err = arbel_give_memory(dev, ARBEL_CMD_MAP_ICM, &page->buf, ARBEL_PAGE_SIZE, icm);
+		err = arbel_map_memory(dev, ARBEL_CMD_MAP_ICM, &page->buf, ARBEL_PAGE_SIZE, icm);
 	else
 		err = arbel_page_pin(dev, page, address, icm);
 	if (err) {
@@ -107,7 +107,7 @@ static void arbel_pages_trim(struct arbel_dev *dev, struct arbel_uar *uar, bool 
 
 /**
  * arbel_db_claim() - claim a record, and let the device see its page
- * @dev: the adapter
+ * @dev: maps the page, if this is its first record
  * @uar: the records' owner
  * @db: receives the record
  * @index: its place in the UAR's table, straight from userspace

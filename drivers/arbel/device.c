@@ -229,7 +229,7 @@ static void arbel_special_qps_release(struct arbel_dev *dev, enum ib_qp_type typ
 	arbel_cmd_release(dev, &cmd);
 }
 
-static int arbel_describe(struct arbel_dev *dev)
+static int arbel_init_ibdev(struct arbel_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 	int err;
@@ -257,7 +257,7 @@ static int arbel_describe(struct arbel_dev *dev)
 	return 0;
 }
 
-static void arbel_announce(struct arbel_dev *dev)
+static void arbel_print_info(struct arbel_dev *dev)
 {
 	char version[IB_FW_VERSION_NAME_MAX];
 
@@ -272,7 +272,7 @@ static void arbel_announce(struct arbel_dev *dev)
 	}
 }
 
-static void arbel_leave_core(struct arbel_dev *dev)
+static void arbel_unregister_ibdev(struct arbel_dev *dev)
 {
 	ib_unregister_device(&dev->ibdev);
 	cancel_work_sync(&dev->flush_work);
@@ -293,7 +293,7 @@ int arbel_register(struct arbel_dev *dev)
 	err = arbel_special_qps_claim(dev, IB_QPT_GSI);
 	if (err)
 		goto err_release_smi;
-	err = arbel_describe(dev);
+	err = arbel_init_ibdev(dev);
 	if (err)
 		goto err_release_gsi;
 	err = ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
@@ -301,13 +301,13 @@ int arbel_register(struct arbel_dev *dev)
 		goto err_release_gsi;
 	err = arbel_trap_agents_start(dev);
 	if (err)
-		goto err_leave_core;
+		goto err_unregister;
 
-	arbel_announce(dev);
+	arbel_print_info(dev);
 	return 0;
 
-err_leave_core:
-	arbel_leave_core(dev);
+err_unregister:
+	arbel_unregister_ibdev(dev);
 err_release_gsi:
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 err_release_smi:
@@ -318,7 +318,7 @@ err_release_smi:
 void arbel_unregister(struct arbel_dev *dev)
 {
 	arbel_trap_agents_stop(dev);
-	arbel_leave_core(dev);
+	arbel_unregister_ibdev(dev);
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 	arbel_special_qps_release(dev, IB_QPT_SMI);
 }

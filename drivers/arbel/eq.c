@@ -48,14 +48,14 @@ static struct arbel_eq *arbel_overflow_eq(struct arbel_dev *dev)
 	return smp_load_acquire(&dev->overflowed) ? &dev->eqs[dev->eq_count] : NULL;
 }
 
-static u32 arbel_eqs_made(struct arbel_dev *dev)
+static u32 arbel_num_eqs(struct arbel_dev *dev)
 {
 	return dev->eq_count + !!arbel_overflow_eq(dev);
 }
 
 static u32 arbel_eqs_mask(struct arbel_dev *dev)
 {
-	return GENMASK(arbel_eqs_made(dev) - 1, 0) << dev->limits.first_eq;
+	return GENMASK(arbel_num_eqs(dev) - 1, 0) << dev->limits.first_eq;
 }
 
 static bool arbel_eq_poll(struct arbel_eq *eq)
@@ -108,7 +108,7 @@ static irqreturn_t arbel_intx_interrupt(int irq, void *data)
 
 	iowrite32be(BIT(pin % 32),
 		    dev->fw.clear_int + (pin < 32 ? ARBEL_MASK_REG_LO : ARBEL_MASK_REG_HI));
-	for (i = 0; i < arbel_eqs_made(dev); i++)
+	for (i = 0; i < arbel_num_eqs(dev); i++)
 		handled |= arbel_eq_poll(&dev->eqs[i]);
 	arbel_eqs_arm(dev, arbel_eqs_mask(dev));
 	return IRQ_RETVAL(handled);
@@ -119,11 +119,11 @@ void arbel_eqs_check(struct arbel_dev *dev)
 {
 	struct arbel_eq *eq;
 
-	for (eq = dev->eqs; eq < dev->eqs + arbel_eqs_made(dev); eq++) {
+	for (eq = dev->eqs; eq < dev->eqs + arbel_num_eqs(dev); eq++) {
 		u32 consumer = READ_ONCE(eq->consumer);
 		u8 owner = READ_ONCE(arbel_eqe(eq, consumer)->owner);
 
-		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+		if (weft_irq_is_lost(&dev->health, &eq->watch, consumer,
 				     !(owner & ARBEL_OWNER_HARDWARE)))
 			arbel_eqs_arm(dev, BIT(eq->number));
 	}
@@ -267,18 +267,18 @@ static int arbel_events_map(struct arbel_dev *dev)
 
 static int arbel_vectors_alloc(struct arbel_dev *dev, unsigned int type)
 {
-	u32 least = ARBEL_EQ_FIRST_COMPLETION + 1;
-	u32 most = min(ARBEL_EQ_FIRST_COMPLETION + num_online_cpus(),
-		       dev->icm[ARBEL_ICM_EQC].entries - dev->limits.first_eq - 1);
+	u32 min_vectors = ARBEL_EQ_FIRST_COMPLETION + 1;
+	u32 max_vectors = min(ARBEL_EQ_FIRST_COMPLETION + num_online_cpus(),
+			      dev->icm[ARBEL_ICM_EQC].entries - dev->limits.first_eq - 1);
 	int vectors;
 
 	if (type == PCI_IRQ_MSIX)
-		vectors = pci_alloc_irq_vectors(dev->pdev, least, most, type);
+		vectors = pci_alloc_irq_vectors(dev->pdev, min_vectors, max_vectors, type);
 	else
 		vectors = pci_alloc_irq_vectors(dev->pdev, 1, 1, type);
 	if (vectors < 0)
 		return vectors;
-	dev->eq_count = max_t(u32, vectors, least);
+	dev->eq_count = max_t(u32, vectors, min_vectors);
 	return 0;
 }
 
@@ -337,7 +337,7 @@ void arbel_eqs_stop(struct arbel_dev *dev)
 	arbel_cmd_use_polling(dev);
 	arbel_events_unmap(dev, ARBEL_EQ_FIRST_COMPLETION);
 	arbel_irqs_free(dev, dev->eq_count);
-	arbel_eqs_destroy(dev, arbel_eqs_made(dev));
+	arbel_eqs_destroy(dev, arbel_num_eqs(dev));
 	pci_free_irq_vectors(dev->pdev);
 }
 
@@ -375,16 +375,16 @@ static struct arbel_eq *arbel_eq_choose(struct arbel_dev *dev, u32 comp_vector)
 }
 
 /**
- * arbel_eq_attach() - give a CQ a place on a completion EQ
- * @dev: the adapter
+ * arbel_eq_attach() - assign a CQ to a completion EQ
+ * @dev: gains its overflow EQ if the others are full
  * @comp_vector: the one that the consumer asked for
- * @cqn: the CQ's number
- * @cq: the CQ
+ * @cqn: the number that completion events will carry
+ * @cq: what those events find, until arbel_eq_detach()
  *
  * Most programs ask for vector 0 whatever they do, so when an EQ is full the
  * next one serves. Only the CPU that takes the interrupt differs.
  *
- * Return: the EQ, or NULL if places or memory have run out.
+ * Return: the EQ, or NULL if EQ entries or memory have run out.
  */
 struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn, void *cq)
 {

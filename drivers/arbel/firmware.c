@@ -8,7 +8,7 @@
 #define ARBEL_MAX_ERROR_WORDS	64
 
 /* Firmware gives addresses on its own side of the bus; only the offset is ours to use. */
-static void __iomem *arbel_locate(struct arbel_dev *dev, __be64 address, size_t size)
+static void __iomem *arbel_fw_reg(struct arbel_dev *dev, __be64 address, size_t size)
 {
 	u32 offset = be64_to_cpu(address) % ARBEL_BAR_REGS_SIZE;
 
@@ -37,10 +37,10 @@ static int arbel_query_firmware(struct arbel_dev *dev)
 	fw->max_commands = BIT(min_t(u8, out.log_max_commands, ilog2(WEFT_CMD_MAX_SLOTS)));
 	fw->pages = be16_to_cpu(out.pages);
 	fw->error_words = min_t(u32, be32_to_cpu(out.error_words), ARBEL_MAX_ERROR_WORDS);
-	fw->error_buffer = arbel_locate(dev, out.error_buffer, fw->error_words * sizeof(u32));
-	fw->clear_int = arbel_locate(dev, out.clear_int, ARBEL_MASK_REG_SIZE);
-	fw->eq_arm = arbel_locate(dev, out.eq_arm, ARBEL_MASK_REG_SIZE);
-	fw->eq_ci = arbel_locate(dev, out.eq_set_ci, ARBEL_EQS * ARBEL_EQ_CI_STRIDE);
+	fw->error_buffer = arbel_fw_reg(dev, out.error_buffer, fw->error_words * sizeof(u32));
+	fw->clear_int = arbel_fw_reg(dev, out.clear_int, ARBEL_MASK_REG_SIZE);
+	fw->eq_arm = arbel_fw_reg(dev, out.eq_arm, ARBEL_MASK_REG_SIZE);
+	fw->eq_ci = arbel_fw_reg(dev, out.eq_set_ci, ARBEL_EQS * ARBEL_EQ_CI_STRIDE);
 	if (!fw->error_buffer || !fw->clear_int || !fw->eq_arm || !fw->eq_ci)
 		return dev_err_probe(&dev->pdev->dev, -EIO,
 				     "firmware places a register outside BAR 0\n");
@@ -135,7 +135,7 @@ static int arbel_firmware_load(struct arbel_dev *dev)
 		return err;
 	fw->local_memory = !err;
 
-	err = arbel_give_memory(dev, ARBEL_CMD_MAP_FA, &fw->area, fw->pages * ARBEL_PAGE_SIZE, 0);
+	err = arbel_map_memory(dev, ARBEL_CMD_MAP_FA, &fw->area, fw->pages * ARBEL_PAGE_SIZE, 0);
 	if (!err)
 		err = arbel_cmd(dev, ARBEL_CMD(RUN_FW));
 	if (err)

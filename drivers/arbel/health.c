@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Detects catastrophic errors, and sees the consumers off a dead adapter.
+ * Detects catastrophic errors, and flushes the consumers' requests on a dead adapter.
  */
 #include "verbs.h"
 
@@ -53,10 +53,10 @@ static void arbel_health_announce(struct weft_health *health)
 	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 
 	weft_device_event(&dev->ibdev, 0, IB_EVENT_DEVICE_FATAL);
-	arbel_flush_soon(dev);
+	arbel_schedule_flush(dev);
 }
 
-/* Stands in for the completion events that a dead device no longer sends. */
+/* Generates the completion events that a dead device no longer sends. */
 static void arbel_flush_work(struct work_struct *work)
 {
 	struct arbel_dev *dev = container_of(work, struct arbel_dev, flush_work);
@@ -66,14 +66,14 @@ static void arbel_flush_work(struct work_struct *work)
 	while ((object = weft_table_get_next(&dev->cqs, &cursor))) {
 		struct arbel_cq *cq = container_of(object, struct arbel_cq, object);
 
-		if (!cq->ibcq.uobject && arbel_cq_owes_flush(cq))
-			weft_notifier_fire_soon(&cq->notifier);
+		if (!cq->ibcq.uobject && arbel_cq_needs_flush(cq))
+			weft_notifier_schedule(&cq->notifier);
 		weft_object_put(object);
 	}
 }
 
 /* Wakes the kernel consumers that have requests outstanding on a dead device. Any context. */
-void arbel_flush_soon(struct arbel_dev *dev)
+void arbel_schedule_flush(struct arbel_dev *dev)
 {
 	schedule_work(&dev->flush_work);
 }

@@ -18,8 +18,8 @@ struct arbel_icm_chunk {
 };
 
 /**
- * arbel_give_memory() - allocate zeroed memory and hand it to firmware
- * @dev: the adapter
+ * arbel_map_memory() - allocate zeroed memory and map it for firmware
+ * @dev: is stopped if firmware takes only a part
  * @op: MAP_FA, MAP_ICM_AUX or MAP_ICM
  * @buf: receives the memory, which the caller frees after the matching unmap
  * @size: a multiple of ARBEL_PAGE_SIZE
@@ -27,8 +27,8 @@ struct arbel_icm_chunk {
  *
  * Return: 0, or a negative errno with @buf empty.
  */
-int arbel_give_memory(struct arbel_dev *dev, enum arbel_opcode op, struct weft_buf *buf,
-		      size_t size, u64 icm)
+int arbel_map_memory(struct arbel_dev *dev, enum arbel_opcode op, struct weft_buf *buf,
+		     size_t size, u64 icm)
 {
 	struct arbel_map_entry entries[ARBEL_MAP_BATCH];
 	struct arbel_cmd cmd = { .op = op, .in = entries };
@@ -93,8 +93,8 @@ static struct arbel_icm_chunk *arbel_chunk_create(struct arbel_dev *dev,
 	err = xa_insert(&table->chunks, index, chunk, GFP_KERNEL);
 	if (err)
 		goto err_free;
-	err = arbel_give_memory(dev, ARBEL_CMD_MAP_ICM, &chunk->buf, BIT(table->chunk_shift),
-				arbel_chunk_address(table, index));
+	err = arbel_map_memory(dev, ARBEL_CMD_MAP_ICM, &chunk->buf, BIT(table->chunk_shift),
+			       arbel_chunk_address(table, index));
 	if (err)
 		goto err_erase;
 	return chunk;
@@ -217,7 +217,7 @@ static u64 arbel_icm_lay_out(struct arbel_dev *dev)
 	return end;
 }
 
-static int arbel_icm_announce(struct arbel_dev *dev, u64 size)
+static int arbel_set_icm_size(struct arbel_dev *dev, u64 size)
 {
 	struct arbel_cmd cmd = { .op = ARBEL_CMD_SET_ICM_SIZE, .in_param = size };
 	int err;
@@ -234,8 +234,8 @@ static int arbel_icm_announce(struct arbel_dev *dev, u64 size)
 	if (cmd.result > size / ARBEL_PAGE_SIZE)
 		return dev_err_probe(&dev->pdev->dev, -EIO,
 				     "firmware asks for %llu auxiliary pages\n", cmd.result);
-	return arbel_give_memory(dev, ARBEL_CMD_MAP_ICM_AUX, &dev->fw.aux,
-				 cmd.result * ARBEL_PAGE_SIZE, 0);
+	return arbel_map_memory(dev, ARBEL_CMD_MAP_ICM_AUX, &dev->fw.aux,
+				cmd.result * ARBEL_PAGE_SIZE, 0);
 }
 
 int arbel_icm_start(struct arbel_dev *dev)
@@ -252,7 +252,7 @@ int arbel_icm_start(struct arbel_dev *dev)
 		xa_init(&table->chunks);
 	}
 
-	err = arbel_icm_announce(dev, arbel_icm_lay_out(dev));
+	err = arbel_set_icm_size(dev, arbel_icm_lay_out(dev));
 	if (err)
 		return err;
 

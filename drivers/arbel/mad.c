@@ -89,7 +89,7 @@ static bool arbel_firmware_handles(const struct ib_mad_hdr *header)
 static void arbel_port_info_set(struct arbel_dev *dev, u32 port_num, const struct ib_smp *request,
 				const struct ib_smp *reply)
 {
-	const struct ib_port_info *asked = (const void *)request->data;
+	const struct ib_port_info *requested = (const void *)request->data;
 	const struct ib_port_info *now = (const void *)reply->data;
 	struct arbel_port *port;
 
@@ -98,9 +98,9 @@ static void arbel_port_info_set(struct arbel_dev *dev, u32 port_num, const struc
 	if (!rdma_is_port_valid(&dev->ibdev, port_num))
 		return;
 	port = &dev->ports[port_num - 1];
-	arbel_port_note_rate(dev, port_num, now);
+	arbel_port_cache_rate(dev, port_num, now);
 
-	if (asked->clientrereg_resv_subnetto & ARBEL_CLIENT_REREGISTER)
+	if (requested->clientrereg_resv_subnetto & ARBEL_CLIENT_REREGISTER)
 		arbel_port_event(dev, port_num, IB_EVENT_CLIENT_REREGISTER);
 	if (port->lid != now->lid)
 		arbel_port_event(dev, port_num, IB_EVENT_LID_CHANGE);
@@ -111,8 +111,8 @@ static void arbel_port_info_set(struct arbel_dev *dev, u32 port_num, const struc
 }
 
 /* Firmware raises no event for what the subnet manager changes, so we watch it happen. */
-static void arbel_smp_succeeded(struct arbel_dev *dev, u32 port_num, const struct ib_smp *request,
-				struct ib_smp *reply)
+static void arbel_snoop_smp(struct arbel_dev *dev, u32 port_num, const struct ib_smp *request,
+			    struct ib_smp *reply)
 {
 	bool set = request->method == IB_MGMT_METHOD_SET;
 
@@ -208,7 +208,7 @@ int arbel_process_mad(struct ib_device *ibdev, int flags, u32 port_num, const st
 		return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_CONSUMED;
 
 	if (arbel_is_smp(header) && !(out->mad_hdr.status & ~IB_SMP_DIRECTION))
-		arbel_smp_succeeded(dev, port_num, (const struct ib_smp *)in, (struct ib_smp *)out);
+		arbel_snoop_smp(dev, port_num, (const struct ib_smp *)in, (struct ib_smp *)out);
 	if (header->mgmt_class == IB_MGMT_CLASS_SUBN_DIRECTED_ROUTE)
 		out->mad_hdr.status |= IB_SMP_DIRECTION;
 	return IB_MAD_RESULT_SUCCESS | IB_MAD_RESULT_REPLY;

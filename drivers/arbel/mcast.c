@@ -16,7 +16,7 @@ struct arbel_group {
 };
 
 /* Where a GID is, or would go. */
-struct arbel_group_place {
+struct arbel_group_pos {
 	u32 bucket;
 	struct arbel_group *previous;
 	struct arbel_group *group;
@@ -40,38 +40,38 @@ static int arbel_group_write(struct arbel_dev *dev, const struct arbel_group *gr
 }
 
 /* A QP that stayed in a group would hand its traffic to the next owner of its number. */
-static void arbel_group_shrink(struct arbel_dev *dev, const struct arbel_group *group)
+static void arbel_group_update(struct arbel_dev *dev, const struct arbel_group *group)
 {
 	if (arbel_group_write(dev, group))
 		weft_health_fail(&dev->health, "firmware would not update a multicast group");
 }
 
 static bool arbel_chain_search(struct arbel_group *chain, const union ib_gid *gid,
-			       struct arbel_group_place *place)
+			       struct arbel_group_pos *pos)
 {
-	place->previous = NULL;
-	for (place->group = chain; place->group; place->group = place->group->next) {
-		if (!memcmp(&place->group->gid, gid, sizeof(*gid)))
+	pos->previous = NULL;
+	for (pos->group = chain; pos->group; pos->group = pos->group->next) {
+		if (!memcmp(&pos->group->gid, gid, sizeof(*gid)))
 			return true;
-		place->previous = place->group;
+		pos->previous = pos->group;
 	}
 	return false;
 }
 
 static int arbel_group_locate(struct arbel_dev *dev, const union ib_gid *gid,
-			      struct arbel_group_place *place)
+			      struct arbel_group_pos *pos)
 {
 	struct arbel_cmd cmd = { .op = ARBEL_CMD_MGID_HASH, ARBEL_IN(gid) };
 	int err = arbel_cmd(dev, &cmd);
 
 	if (err)
 		return err;
-	place->bucket = (u16)cmd.result;
-	if (place->bucket >= ARBEL_MGM_BUCKETS) {
-		arbel_err(dev, "firmware hashes a GID to bucket %u\n", place->bucket);
+	pos->bucket = (u16)cmd.result;
+	if (pos->bucket >= ARBEL_MGM_BUCKETS) {
+		arbel_err(dev, "firmware hashes a GID to bucket %u\n", pos->bucket);
 		return -EIO;
 	}
-	arbel_chain_search(xa_load(&dev->groups, place->bucket), gid, place);
+	arbel_chain_search(xa_load(&dev->groups, pos->bucket), gid, pos);
 	return 0;
 }
 
@@ -107,7 +107,7 @@ static int arbel_group_extend_chain(struct arbel_dev *dev, struct arbel_group *g
 	return err;
 }
 
-static int arbel_group_create(struct arbel_dev *dev, const struct arbel_group_place *place,
+static int arbel_group_create(struct arbel_dev *dev, const struct arbel_group_pos *pos,
 			      const union ib_gid *gid, u32 qpn)
 {
 	struct arbel_group *group = kzalloc_obj(*group);
@@ -118,29 +118,29 @@ static int arbel_group_create(struct arbel_dev *dev, const struct arbel_group_pl
 	group->gid = *gid;
 	group->qpns[group->count++] = qpn;
 
-	err = place->previous ? arbel_group_extend_chain(dev, group, place->previous) :
-				arbel_group_start_chain(dev, group, place->bucket);
+	err = pos->previous ? arbel_group_extend_chain(dev, group, pos->previous) :
+				arbel_group_start_chain(dev, group, pos->bucket);
 	if (err)
 		kfree(group);
 	return err;
 }
 
-static void arbel_group_destroy(struct arbel_dev *dev, const struct arbel_group_place *place)
+static void arbel_group_destroy(struct arbel_dev *dev, const struct arbel_group_pos *pos)
 {
-	struct arbel_group *gone = place->group;
+	struct arbel_group *gone = pos->group;
 
-	if (place->previous) {
-		place->previous->next = gone->next;
-		arbel_group_shrink(dev, place->previous);
+	if (pos->previous) {
+		pos->previous->next = gone->next;
+		arbel_group_update(dev, pos->previous);
 	} else if (gone->next) {
 		/* A chain cannot start with a hole, so the second group moves up. */
 		gone = gone->next;
-		*place->group = *gone;
-		place->group->index = place->bucket;
-		arbel_group_shrink(dev, place->group);
+		*pos->group = *gone;
+		pos->group->index = pos->bucket;
+		arbel_group_update(dev, pos->group);
 	} else {
-		arbel_group_shrink(dev, gone);
-		xa_erase(&dev->groups, place->bucket);
+		arbel_group_update(dev, gone);
+		xa_erase(&dev->groups, pos->bucket);
 	}
 
 	if (gone->index >= ARBEL_MGM_BUCKETS)
@@ -179,29 +179,29 @@ static int arbel_group_join(struct arbel_dev *dev, struct arbel_group *group, u3
 int arbel_attach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
-	struct arbel_group_place place;
+	struct arbel_group_pos pos;
 	int err;
 
 	mutex_lock(&dev->group_lock);
-	err = arbel_group_locate(dev, gid, &place);
+	err = arbel_group_locate(dev, gid, &pos);
 	if (!err)
-		err = place.group ? arbel_group_join(dev, place.group, ibqp->qp_num) :
-				    arbel_group_create(dev, &place, gid, ibqp->qp_num);
+		err = pos.group ? arbel_group_join(dev, pos.group, ibqp->qp_num) :
+				    arbel_group_create(dev, &pos, gid, ibqp->qp_num);
 	mutex_unlock(&dev->group_lock);
 	return err;
 }
 
 /* Detaching must work on a dead device too, so it does not ask firmware for the hash. */
 static u32 *arbel_membership_find(struct arbel_dev *dev, const union ib_gid *gid, u32 qpn,
-				  struct arbel_group_place *place)
+				  struct arbel_group_pos *pos)
 {
 	struct arbel_group *chain;
 	unsigned long bucket;
 
 	xa_for_each(&dev->groups, bucket, chain)
-		if (arbel_chain_search(chain, gid, place)) {
-			place->bucket = bucket;
-			return arbel_group_member(place->group, qpn);
+		if (arbel_chain_search(chain, gid, pos)) {
+			pos->bucket = bucket;
+			return arbel_group_member(pos->group, qpn);
 		}
 	return NULL;
 }
@@ -209,18 +209,18 @@ static u32 *arbel_membership_find(struct arbel_dev *dev, const union ib_gid *gid
 int arbel_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid)
 {
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
-	struct arbel_group_place place;
+	struct arbel_group_pos pos;
 	u32 *member;
 
 	mutex_lock(&dev->group_lock);
-	member = arbel_membership_find(dev, gid, ibqp->qp_num, &place);
+	member = arbel_membership_find(dev, gid, ibqp->qp_num, &pos);
 	if (member) {
 		/* The device stops at the first invalid member, so the list stays packed. */
-		*member = place.group->qpns[--place.group->count];
-		if (place.group->count)
-			arbel_group_shrink(dev, place.group);
+		*member = pos.group->qpns[--pos.group->count];
+		if (pos.group->count)
+			arbel_group_update(dev, pos.group);
 		else
-			arbel_group_destroy(dev, &place);
+			arbel_group_destroy(dev, &pos);
 	}
 	mutex_unlock(&dev->group_lock);
 	if (!member) {

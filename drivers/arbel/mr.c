@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Memory regions, and lending them to a process's queues.
+ * Memory regions, and their use as the memory of a process's queues.
  */
 #include <rdma/ib_umem.h>
 #include <rdma/mthca-abi.h>
@@ -123,7 +123,7 @@ err_free:
 	return ERR_PTR(err);
 }
 
-static bool arbel_mr_stop_lending(struct arbel_mr *mr)
+static bool arbel_mr_remove_if_idle(struct arbel_mr *mr)
 {
 	struct xarray *mrs = &mr->context->queue_mrs;
 	bool idle;
@@ -140,7 +140,7 @@ int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct arbel_mr *mr = to_arbel_mr(ibmr);
 
-	if (mr->context && !arbel_mr_stop_lending(mr)) {
+	if (mr->context && !arbel_mr_remove_if_idle(mr)) {
 		ibdev_dbg(ibmr->device, "MR %#x still holds a queue\n", ibmr->lkey);
 		return -EBUSY;
 	}
@@ -163,9 +163,9 @@ static bool arbel_mr_committed(struct arbel_mr *mr)
 }
 
 /**
- * arbel_queue_memory_borrow() - hold the MR that a process names for a queue
- * @context: the process
- * @memory: receives the MR
+ * arbel_queue_memory_get_mr() - take a reference to the MR that a process names for a queue
+ * @context: only its own MRs are searched
+ * @memory: receives the MR, for arbel_queue_memory_release()
  * @lkey: its key, straight from userspace
  * @pdn: the protection domain that the queue will be accessed in, likewise
  * @access: the ARBEL_MPT_* rights that the device needs
@@ -176,7 +176,7 @@ static bool arbel_mr_committed(struct arbel_mr *mr)
  *
  * Return: 0 or -EINVAL.
  */
-int arbel_queue_memory_borrow(struct arbel_context *context, struct arbel_queue_memory *memory,
+int arbel_queue_memory_get_mr(struct arbel_context *context, struct arbel_queue_memory *memory,
 			      u32 lkey, u32 pdn, u32 access, size_t size)
 {
 	struct arbel_mr *mr;
@@ -198,7 +198,7 @@ int arbel_queue_memory_borrow(struct arbel_context *context, struct arbel_queue_
 	return err;
 }
 
-/* Lets go of a queue's memory, borrowed or allocated, once the device is done with it. */
+/* Releases a queue's memory, an MR or a kernel buffer, once the device is done with it. */
 void arbel_queue_memory_release(struct arbel_dev *dev, struct arbel_queue_memory *memory)
 {
 	struct arbel_mr *mr = memory->user;

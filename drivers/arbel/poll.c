@@ -119,21 +119,21 @@ static bool arbel_wq_retire(struct arbel_wq *wq, u32 wqe, u64 *wr_id)
 	s32 slot = (s32)(wqe - wq->offset) >> wq->stride_shift;
 
 	return likely((u32)(slot + 1) <= wq->requests.size) &&
-	       weft_ring_retire(&wq->requests, slot, wr_id);
+	       weft_wr_fifo_retire(&wq->requests, slot, wr_id);
 }
 
 /* Returns false if the entry names no request that is outstanding on this CQ. */
-static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, struct ib_wc *wc)
+static bool arbel_poll_one(struct arbel_cq *cq, const struct arbel_cqe *cqe, struct ib_wc *wc)
 {
 	unsigned long key = arbel_cqe_key(cqe);
 	u32 wqe = be32_to_cpu(cqe->wqe);
-	struct arbel_wq *wq = cq->recent;
+	struct arbel_wq *wq = cq->last_wq;
 
 	if (unlikely(!wq || wq->key != key)) {
 		wq = xa_load(&cq->queues, key);
 		if (!wq)
 			return false;
-		cq->recent = wq;
+		cq->last_wq = wq;
 	}
 
 	if (unlikely(wq->srq) ? !arbel_srq_retire(wq->srq, wqe, &wc->wr_id) :
@@ -154,7 +154,7 @@ static bool arbel_complete(struct arbel_cq *cq, const struct arbel_cqe *cqe, str
 	return true;
 }
 
-static noinline void arbel_drop(struct arbel_dev *dev, const struct arbel_cqe *cqe)
+static noinline void arbel_drop_cqe(struct arbel_dev *dev, const struct arbel_cqe *cqe)
 {
 	weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
 	arbel_err(dev, "dropped a completion for WQE %#x of QP %#x: not posted\n",
@@ -168,7 +168,7 @@ static noinline int arbel_cq_flush(struct arbel_cq *cq, int count, struct ib_wc 
 	int done = 0;
 
 	xa_for_each(&cq->queues, key, wq)
-		done += weft_ring_flush(&wq->requests, &wq->qp->ibqp, wc + done, count - done);
+		done += weft_wr_fifo_flush(&wq->requests, &wq->qp->ibqp, wc + done, count - done);
 	return done;
 }
 
@@ -190,10 +190,10 @@ int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 		/* The rest of the entry is valid only once the owner bit says so. */
 		dma_rmb();
 
-		if (likely(arbel_complete(cq, cqe, next)))
+		if (likely(arbel_poll_one(cq, cqe, next)))
 			next++;
 		else
-			arbel_drop(dev, cqe);
+			arbel_drop_cqe(dev, cqe);
 		WRITE_ONCE(cqe->owner, ARBEL_OWNER_HARDWARE);
 
 		/* Entries are adjacent up to the end of a page, or of the ring. */
@@ -211,18 +211,18 @@ int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 }
 
 /* Whether polling would return something, on a device that is dead. */
-bool arbel_cq_owes_flush(struct arbel_cq *cq)
+bool arbel_cq_needs_flush(struct arbel_cq *cq)
 {
 	unsigned long flags, key;
 	struct arbel_wq *wq;
-	bool owes;
+	bool pending;
 
 	spin_lock_irqsave(&cq->lock, flags);
-	owes = arbel_cqe_ready(arbel_cqe(cq, cq->consumer));
+	pending = arbel_cqe_ready(arbel_cqe(cq, cq->consumer));
 	xa_for_each(&cq->queues, key, wq)
-		owes |= !weft_ring_empty(&wq->requests);
+		pending |= !weft_wr_fifo_empty(&wq->requests);
 	spin_unlock_irqrestore(&cq->lock, flags);
-	return owes;
+	return pending;
 }
 
 int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
@@ -241,23 +241,23 @@ int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	weft_notifier_arm(&cq->notifier);
 	/* One store: the device may read the record at any time, and needs both words to agree. */
 	WRITE_ONCE(*(__be64 *)cq->arm.record, cpu_to_be64((u64)consumer << 32 | queue));
-	arbel_ring(dev, ARBEL_UAR_CQ_ARM,
-		   FIELD_PREP(ARBEL_CQ_DB_SEQUENCE, sequence) |
-		   FIELD_PREP(ARBEL_CQ_DB_COMMAND, command) |
-		   FIELD_PREP(ARBEL_CQ_DB_CQN, cq->object.number), consumer);
+	arbel_write_doorbell(dev, ARBEL_UAR_CQ_ARM,
+			     FIELD_PREP(ARBEL_CQ_DB_SEQUENCE, sequence) |
+			     FIELD_PREP(ARBEL_CQ_DB_COMMAND, command) |
+			     FIELD_PREP(ARBEL_CQ_DB_CQN, cq->object.number), consumer);
 
 	if (weft_health_failed(&dev->health))
-		arbel_flush_soon(dev);
+		arbel_schedule_flush(dev);
 	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && arbel_cqe_ready(arbel_cqe(cq, consumer));
 }
 
 /**
- * arbel_cq_purge() - forget a work queue's requests, and its unread completions
+ * arbel_cq_clean() - forget a work queue's requests, and its unread completions
  * @wq: the queue; its QP is in reset, so the device adds nothing for it
  *
  * The other queues' completions keep their order.
  */
-void arbel_cq_purge(struct arbel_wq *wq)
+void arbel_cq_clean(struct arbel_wq *wq)
 {
 	struct arbel_cq *cq = wq->cq;
 	u32 end, from, to;
@@ -284,7 +284,7 @@ void arbel_cq_purge(struct arbel_wq *wq)
 	arbel_cq_publish_consumer(cq, to);
 
 	spin_lock(&wq->lock);
-	weft_ring_reset(&wq->requests);
+	weft_wr_fifo_reset(&wq->requests);
 	WRITE_ONCE(wq->db.record->counter, 0);
 	spin_unlock(&wq->lock);
 	spin_unlock_irq(&cq->lock);

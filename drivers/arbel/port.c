@@ -47,7 +47,7 @@ void arbel_port_event(struct arbel_dev *dev, u32 port_num, enum ib_event_type ty
 }
 
 /* Address handles are made in atomic context, where firmware cannot be asked for this. */
-void arbel_port_note_rate(struct arbel_dev *dev, u32 port_num, const struct ib_port_info *info)
+void arbel_port_cache_rate(struct arbel_dev *dev, u32 port_num, const struct ib_port_info *info)
 {
 	int lanes = ib_width_enum_to_int(info->link_width_active);
 
@@ -70,7 +70,7 @@ int arbel_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr 
 	err = arbel_port_info(dev, port_num, &info);
 	if (err)
 		return err;
-	arbel_port_note_rate(dev, port_num, &info);
+	arbel_port_cache_rate(dev, port_num, &info);
 
 	/* Each member of ib_port_info is named for its fields, high bits first. */
 	attr->state = info.linkspeed_portstate & 0xf;

@@ -214,7 +214,7 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wqe_header *wqe,
 					    const struct ib_ud_wr *wr)
 {
-	u32 slot = weft_ring_slot(&qp->sq.requests, qp->sq.requests.head);
+	u32 slot = weft_wr_fifo_slot(&qp->sq.requests, qp->sq.requests.head);
 	u32 offset = arbel_mlx_header_offset(qp, slot);
 	const struct arbel_av *av = &to_arbel_ah(wr->ah)->av;
 	struct ib_sge headers = { .addr = offset, .lkey = arbel_queue_lkey(&qp->memory) };
@@ -246,11 +246,11 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 
 static __always_inline struct arbel_wqe_header *arbel_wqe(const struct arbel_wq *wq, u32 counter)
 {
-	return wq->wqes[weft_ring_slot(&wq->requests, counter)];
+	return wq->wqes[weft_wr_fifo_slot(&wq->requests, counter)];
 }
 
-/* Announces the requests from @first on. The doorbell describes that one, and links do the rest. */
-static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
+/* Submits the requests from @first on. The doorbell describes that one, and links do the rest. */
+static __always_inline void arbel_ring_sq_doorbell(struct arbel_qp *qp, u32 first)
 {
 	const struct arbel_wqe_header *link = arbel_wqe(&qp->sq, first - 1);
 	u32 opcode = be32_get_bits(link->next, ARBEL_NEXT_OPCODE);
@@ -259,11 +259,12 @@ static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
 	/* The device may act on the record alone, so the WQEs must be there first. */
 	dma_wmb();
 	WRITE_ONCE(qp->sq.db.record->counter, cpu_to_be32(head & ARBEL_DBREC_WQE_COUNTER));
-	arbel_ring(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
-		   FIELD_PREP(ARBEL_SEND_DB_COUNT, head - first) |
-		   FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)first) |
-		   (size & ARBEL_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) | opcode,
-		   FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) | (size & ARBEL_NEXT_SIZE));
+	arbel_write_doorbell(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
+			     FIELD_PREP(ARBEL_SEND_DB_COUNT, head - first) |
+			     FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)first) |
+			     (size & ARBEL_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) | opcode,
+			     FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) |
+			     (size & ARBEL_NEXT_SIZE));
 }
 
 static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct ib_send_wr *wr,
@@ -287,7 +288,7 @@ static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct i
 		size |= ARBEL_NEXT_FENCE;
 	/* Even the first of a list is linked to: retransmission walks the chain. */
 	previous = arbel_wqe(&qp->sq, head - 1);
-	weft_ring_push(&qp->sq.requests, head, wr->wr_id);
+	weft_wr_fifo_push(&qp->sq.requests, head, wr->wr_id);
 
 	WRITE_ONCE(previous->next,
 		   (previous->next & cpu_to_be32(ARBEL_NEXT_ADDRESS)) | arbel_wqe_opcodes[opcode]);
@@ -303,7 +304,7 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 
 	if (weft_health_failed(&dev->health))
-		arbel_flush_soon(dev);
+		arbel_schedule_flush(dev);
 }
 
 /* Out of line, and called only for a refused request, so that posting pays nothing for it. */
@@ -324,13 +325,13 @@ static noinline void arbel_debug_send(struct arbel_qp *qp, const struct ib_send_
 			  qpn, opcode, wr->send_flags, wr->num_sge, qp->sq.max_sge);
 }
 
-/* Posts what one doorbell can announce, and returns the rest of the list. */
+/* Posts what one doorbell can submit, and returns the rest of the list. */
 static __always_inline const struct ib_send_wr *
 arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
 {
-	struct weft_ring *ring = &qp->sq.requests;
-	u32 first = ring->head, head = first;
-	u32 room = weft_ring_oldest(ring) + ring->size - first;
+	struct weft_wr_fifo *fifo = &qp->sq.requests;
+	u32 first = fifo->head, head = first;
+	u32 room = weft_wr_fifo_tail(fifo) + fifo->size - first;
 	u32 end = first + min_t(u32, room, ARBEL_SEND_DB_MAX_COUNT);
 
 	for (; wr && likely(head != end); wr = wr->next, head++) {
@@ -340,7 +341,7 @@ arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
 		}
 	}
 	if (likely(head != first))
-		arbel_ring_send(qp, first);
+		arbel_ring_sq_doorbell(qp, first);
 	else if (wr && !*err)
 		*err = -ENOMEM;
 	return wr;
@@ -405,7 +406,7 @@ static __always_inline bool arbel_queue_recv(struct arbel_wq *rq, const struct i
 		arbel_end_scatter(arbel_put_sge((void *)(wqe + 1), sge, sge->length));
 	else if (!arbel_put_scatter(wqe, rq->stride_shift, rq->max_sge, wr))
 		return false;
-	weft_ring_push(&rq->requests, head, wr->wr_id);
+	weft_wr_fifo_push(&rq->requests, head, wr->wr_id);
 	return true;
 }
 
@@ -436,7 +437,7 @@ int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	spin_lock_irqsave(&rq->lock, flags);
 	head = rq->requests.head;
-	end = weft_ring_oldest(&rq->requests) + rq->requests.size;
+	end = weft_wr_fifo_tail(&rq->requests) + rq->requests.size;
 	if (likely(READ_ONCE(qp->state) != IB_QPS_RESET))
 		for (; wr && likely(head != end && arbel_queue_recv(rq, wr, head)); head++)
 			wr = wr->next;

@@ -61,8 +61,8 @@ static u32 arbel_send_overhead(enum arbel_service service)
 	return header + sizeof(struct arbel_remote_segment);
 }
 
-static void arbel_wq_shape(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes, u32 overhead,
-			   u32 payload)
+static void arbel_wq_set_size(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes, u32 overhead,
+			      u32 payload)
 {
 	wq->size = wqes ? roundup_pow_of_two(wqes) : 0;
 	wq->stride_shift = arbel_stride_shift(overhead + payload);
@@ -76,7 +76,8 @@ static void arbel_wq_shape(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes,
  * provider's does: the receive queue first, even beside an SRQ, then the send
  * queue, aligned to its stride. An atomic fits the smallest stride.
  */
-static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const struct ib_qp_cap *cap)
+static int arbel_qp_set_size(struct arbel_dev *dev, struct arbel_qp *qp,
+			     const struct ib_qp_cap *cap)
 {
 	const struct arbel_limits *limits = &dev->limits;
 	u32 overhead = arbel_send_overhead(qp->service);
@@ -101,9 +102,9 @@ static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const stru
 
 	payload = max(cap->max_send_sge * sizeof(struct arbel_data_segment),
 		      cap->max_inline_data + sizeof(struct arbel_inline_segment));
-	arbel_wq_shape(dev, &qp->sq, cap->max_send_wr, overhead, payload);
-	arbel_wq_shape(dev, &qp->rq, cap->max_recv_wr, sizeof(struct arbel_wqe_header),
-		       cap->max_recv_sge * sizeof(struct arbel_data_segment));
+	arbel_wq_set_size(dev, &qp->sq, cap->max_send_wr, overhead, payload);
+	arbel_wq_set_size(dev, &qp->rq, cap->max_recv_wr, sizeof(struct arbel_wqe_header),
+			  cap->max_recv_sge * sizeof(struct arbel_data_segment));
 
 	qp->sq.offset = ALIGN(qp->rq.size << qp->rq.stride_shift, BIT(qp->sq.stride_shift));
 	qp->max_inline = qp->sq.room - sizeof(struct arbel_inline_segment);
@@ -180,7 +181,7 @@ static int arbel_qp_setup_user(struct arbel_dev *dev, struct arbel_qp *qp, struc
 	}
 
 	qp->uar = &context->uar;
-	err = arbel_queue_memory_borrow(context, &qp->memory, request.lkey,
+	err = arbel_queue_memory_get_mr(context, &qp->memory, request.lkey,
 					to_arbel_pd(qp->ibqp.pd)->number, 0,
 					arbel_qp_memory_size(qp));
 	if (err)
@@ -230,7 +231,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	wq->wqes = kvzalloc_objs(*wq->wqes, wq->size);
 	if (!wq->wqes)
 		return -ENOMEM;
-	err = weft_ring_init(&wq->requests, wq->size);
+	err = weft_wr_fifo_init(&wq->requests, wq->size);
 	if (err)
 		goto err_free_wqes;
 	/* A send WQE's size is known only when it is posted. */
@@ -239,7 +240,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	err = arbel_db_alloc(dev, &wq->db, send ? ARBEL_DBREC_SQ : ARBEL_DBREC_RQ,
 			     qp->object.number);
 	if (err)
-		goto err_destroy_ring;
+		goto err_destroy_fifo;
 	err = arbel_cq_add_queue(wq);
 	if (err)
 		goto err_release_db;
@@ -247,8 +248,8 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 
 err_release_db:
 	arbel_db_release(dev, qp->uar, &wq->db);
-err_destroy_ring:
-	weft_ring_destroy(&wq->requests);
+err_destroy_fifo:
+	weft_wr_fifo_destroy(&wq->requests);
 err_free_wqes:
 	kvfree(wq->wqes);
 	return err;
@@ -258,9 +259,9 @@ static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct 
 {
 	if (wq->cq) {
 		/* In this order: a completion for an unknown queue would cost an SRQ its WQE. */
-		arbel_cq_purge(wq);
+		arbel_cq_clean(wq);
 		arbel_cq_remove_queue(wq);
-		weft_ring_destroy(&wq->requests);
+		weft_wr_fifo_destroy(&wq->requests);
 		kvfree(wq->wqes);
 	}
 	arbel_db_release(dev, qp->uar, &wq->db);
@@ -319,7 +320,7 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mutex_init(&qp->state_lock);
 
-	err = arbel_qp_shape(dev, qp, &cap);
+	err = arbel_qp_set_size(dev, qp, &cap);
 	if (err)
 		return err;
 	err = arbel_qp_get_number(dev, qp, init);
@@ -341,9 +342,9 @@ int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 
-	weft_qp_await_mad_handler(ibqp);
-	arbel_qp_take_back(qp);
-	weft_table_withdraw(&dev->qps, &qp->object);
+	weft_qp_flush_mad_work(ibqp);
+	arbel_qp_to_reset(qp);
+	weft_table_unpublish(&dev->qps, &qp->object);
 	arbel_wq_destroy(dev, qp, &qp->rq);
 	arbel_wq_destroy(dev, qp, &qp->sq);
 	arbel_queue_memory_release(dev, &qp->memory);

@@ -82,22 +82,22 @@ static const char *arbel_qp_invalid_attr(struct arbel_dev *dev, const struct ib_
 	if ((mask & IB_QP_PATH_MTU) &&
 	    (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
 		return "path_mtu";
-	if (GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) >= limits->pkeys)
+	if (IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index) >= limits->pkeys)
 		return "pkey_index";
-	if (GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index) >= limits->pkeys)
+	if (IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index) >= limits->pkeys)
 		return "alt_pkey_index";
-	if (GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > limits->requester_reads)
+	if (IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > limits->requester_reads)
 		return "max_rd_atomic";
-	if (GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > limits->responder_reads)
+	if (IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > limits->responder_reads)
 		return "max_dest_rd_atomic";
-	if (GIVEN(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) >=
+	if (IF_SET(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) >=
 	    ARRAY_SIZE(arbel_migration_states))
 		return "path_mig_state";
-	if (GIVEN(IB_QP_TIMEOUT, attr->timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+	if (IF_SET(IB_QP_TIMEOUT, attr->timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
 		return "timeout";
-	if (GIVEN(IB_QP_ALT_PATH, attr->alt_timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+	if (IF_SET(IB_QP_ALT_PATH, attr->alt_timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
 		return "alt_timeout";
-	if (GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER))
+	if (IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER))
 		return "min_rnr_timer";
 	return NULL;
 }
@@ -109,8 +109,8 @@ static u8 arbel_wq_geometry(const struct arbel_wq *wq)
 }
 
 /* What never changes in a QP's life, but goes with every transition. */
-static void arbel_encode_identity(struct arbel_dev *dev, struct arbel_qp *qp,
-				  struct arbel_qp_context *context)
+static void arbel_encode_fixed(struct arbel_dev *dev, struct arbel_qp *qp,
+			       struct arbel_qp_context *context)
 {
 	const struct arbel_icm_table *rdb = &dev->icm[ARBEL_ICM_RDB];
 	struct ib_qp *ibqp = &qp->ibqp;
@@ -142,14 +142,14 @@ static u8 arbel_retries(u8 count)
 
 static __be32 arbel_encode_requester(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
-	u8 reads = GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
+	u8 reads = IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
 
 	/* The reads are rounded down, since the peer may hold no more than it agreed to. */
 	return cpu_to_be32(FIELD_PREP(ARBEL_QPC_ACK_FREQUENCY, ARBEL_ACK_FREQUENCY) |
 			   FIELD_PREP(ARBEL_QPC_FLIGHT_LIMIT, ARBEL_FLIGHT_LIMIT) |
 			   FIELD_PREP(ARBEL_QPC_LOG_READS, ilog2(reads ?: 1)) |
 			   FIELD_PREP(ARBEL_QPC_RETRY_COUNT,
-				      arbel_retries(GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt))) |
+				      arbel_retries(IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt))) |
 			   ARBEL_QPC_WRITE | (reads ? ARBEL_QPC_READ | ARBEL_QPC_ATOMIC : 0) |
 			   (qp->signal_all ? ARBEL_QPC_SIGNAL_ALL : 0));
 }
@@ -191,15 +191,15 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      struct arbel_qp_context *context, const struct ib_qp_attr *attr,
 			      int mask)
 {
-	u8 rnr_retry = GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry);
+	u8 rnr_retry = IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry);
 	int err;
 
-	arbel_encode_path_use(&context->path, qp->mlx.port ?: GIVEN(IB_QP_PORT, attr->port_num),
-			      GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index),
-			      GIVEN(IB_QP_TIMEOUT, attr->timeout), rnr_retry);
-	arbel_encode_path_use(&context->alt_path, GIVEN(IB_QP_ALT_PATH, attr->alt_port_num),
-			      GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index),
-			      GIVEN(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
+	arbel_encode_path_use(&context->path, qp->mlx.port ?: IF_SET(IB_QP_PORT, attr->port_num),
+			      IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index),
+			      IF_SET(IB_QP_TIMEOUT, attr->timeout), rnr_retry);
+	arbel_encode_path_use(&context->alt_path, IF_SET(IB_QP_ALT_PATH, attr->alt_port_num),
+			      IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index),
+			      IF_SET(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
 
 	if (mask & IB_QP_AV) {
 		err = arbel_path_encode(dev, &context->path, &attr->ah_attr);
@@ -215,14 +215,14 @@ static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, i
 {
 	if (qp->service == ARBEL_SERVICE_UD || qp->service == ARBEL_SERVICE_MLX)
 		return FIELD_PREP(ARBEL_QPC_MTU, IB_MTU_2048) | ARBEL_LOG_MAX_DATAGRAM;
-	return GIVEN(IB_QP_PATH_MTU,
-		     FIELD_PREP(ARBEL_QPC_MTU, attr->path_mtu) | ARBEL_LOG_MAX_MESSAGE);
+	return IF_SET(IB_QP_PATH_MTU,
+		      FIELD_PREP(ARBEL_QPC_MTU, attr->path_mtu) | ARBEL_LOG_MAX_MESSAGE);
 }
 
 static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
 			    enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
 {
-	u8 migration = arbel_migration_states[GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state)];
+	u8 migration = arbel_migration_states[IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state)];
 	struct arbel_qp_mailbox mailbox = {};
 	struct arbel_qp_context *context = &mailbox.context;
 	struct arbel_cmd cmd = {
@@ -237,7 +237,7 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 		if (mask & arbel_optional_fields[i].attribute)
 			mailbox.optional |= cpu_to_be32(arbel_optional_fields[i].optional);
 
-	arbel_encode_identity(dev, qp, context);
+	arbel_encode_fixed(dev, qp, context);
 	context->flags = cpu_to_be32(FIELD_PREP(ARBEL_QPC_STATE, arbel_qp_states[to]) |
 				     FIELD_PREP(ARBEL_QPC_SERVICE, qp->service) |
 				     FIELD_PREP(ARBEL_QPC_MIGRATION, migration) |
@@ -245,19 +245,19 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	context->mtu_max_message = arbel_encode_mtu(qp, attr, mask);
 	context->requester = arbel_encode_requester(qp, attr, mask);
 	context->responder = arbel_encode_responder(qp, attr, mask);
-	context->remote_qpn = cpu_to_be32(GIVEN(IB_QP_DEST_QPN, attr->dest_qp_num & ARBEL_NUMBER));
-	context->qkey = cpu_to_be32(GIVEN(IB_QP_QKEY, attr->qkey));
-	context->send_psn = cpu_to_be32(GIVEN(IB_QP_SQ_PSN, attr->sq_psn & ARBEL_QPC_PSN));
+	context->remote_qpn = cpu_to_be32(IF_SET(IB_QP_DEST_QPN, attr->dest_qp_num & ARBEL_NUMBER));
+	context->qkey = cpu_to_be32(IF_SET(IB_QP_QKEY, attr->qkey));
+	context->send_psn = cpu_to_be32(IF_SET(IB_QP_SQ_PSN, attr->sq_psn & ARBEL_QPC_PSN));
 	context->rnr_recv_psn =
-		cpu_to_be32(GIVEN(IB_QP_RQ_PSN, attr->rq_psn & ARBEL_QPC_PSN) |
+		cpu_to_be32(IF_SET(IB_QP_RQ_PSN, attr->rq_psn & ARBEL_QPC_PSN) |
 			    FIELD_PREP(ARBEL_QPC_MIN_RNR_TIMER,
-				       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer)));
+				       IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer)));
 
 	if (cmd.op == ARBEL_CMD_INIT2RTR_QP && qp->service == ARBEL_SERVICE_RC) {
 		context->sched_queue = qp->memory.user ? ARBEL_SCHED_USER : ARBEL_SCHED_KERNEL;
 		mailbox.optional |= cpu_to_be32(ARBEL_QP_OPT_SCHED_QUEUE);
 	}
-	if (GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
+	if (IF_SET(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
 		cmd.in_modifier |= ARBEL_INMOD_SQD_EVENT;
 
 	err = arbel_encode_paths(dev, qp, context, attr, mask);
@@ -267,7 +267,7 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 }
 
 /* Puts the QP in reset, after which the device touches nothing of it. Cannot fail. */
-void arbel_qp_take_back(struct arbel_qp *qp)
+void arbel_qp_to_reset(struct arbel_qp *qp)
 {
 	struct arbel_dev *dev = to_arbel_dev(qp->ibqp.device);
 
@@ -282,18 +282,18 @@ void arbel_qp_take_back(struct arbel_qp *qp)
 
 static void arbel_qp_reset(struct arbel_qp *qp)
 {
-	arbel_qp_take_back(qp);
+	arbel_qp_to_reset(qp);
 	qp->access = 0;
 	qp->responder_reads = 0;
 
 	/* A process's queues are its provider's to clean. */
 	if (!qp->memory.user) {
-		arbel_cq_purge(&qp->sq);
-		arbel_cq_purge(&qp->rq);
+		arbel_cq_clean(&qp->sq);
+		arbel_cq_clean(&qp->rq);
 	}
 }
 
-static void arbel_qp_remember(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
+static void arbel_qp_save_attr(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
@@ -307,8 +307,8 @@ static void arbel_qp_remember(struct arbel_qp *qp, const struct ib_qp_attr *attr
 		qp->mlx.psn = attr->sq_psn;
 }
 
-static int arbel_qp_advance(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
-			    enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
+static int arbel_qp_modify(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
+			   enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
 {
 	int err = arbel_transition(dev, qp, from, to, attr, mask);
 
@@ -321,7 +321,7 @@ static int arbel_qp_advance(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	if (err)
 		return err;
 
-	arbel_qp_remember(qp, attr, mask);
+	arbel_qp_save_attr(qp, attr, mask);
 	WRITE_ONCE(qp->state, to);
 
 	/* A port without QP0 could not answer the subnet manager, so its link follows QP0. */
@@ -363,18 +363,18 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	} else if (to == IB_QPS_RESET) {
 		arbel_qp_reset(qp);
 	} else {
-		err = arbel_qp_advance(dev, qp, from, to, attr, mask);
+		err = arbel_qp_modify(dev, qp, from, to, attr, mask);
 	}
 	mutex_unlock(&qp->state_lock);
 	return err;
 }
 
-/* Returns the index of @value in @table, or @otherwise. */
-static int arbel_reverse(const u8 *table, size_t size, u8 value, int otherwise)
+/* Returns the index of @value in @table, or @fallback. */
+static int arbel_index_of(const u8 *table, size_t size, u8 value, int fallback)
 {
 	const u8 *found = memchr(table, value, size);
 
-	return found ? found - table : otherwise;
+	return found ? found - table : fallback;
 }
 
 static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
@@ -384,11 +384,12 @@ static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
 	u32 requester = be32_to_cpu(context->requester);
 
 	attr->sq_draining = state == ARBEL_QP_DRAINING;
-	attr->qp_state = arbel_reverse(arbel_qp_states, sizeof(arbel_qp_states),
-				       attr->sq_draining ? ARBEL_QP_SQD : state, IB_QPS_ERR);
-	attr->path_mig_state = arbel_reverse(arbel_migration_states, sizeof(arbel_migration_states),
-					     be32_get_bits(context->flags, ARBEL_QPC_MIGRATION),
-					     IB_MIG_MIGRATED);
+	attr->qp_state = arbel_index_of(arbel_qp_states, sizeof(arbel_qp_states),
+					attr->sq_draining ? ARBEL_QP_SQD : state, IB_QPS_ERR);
+	attr->path_mig_state = arbel_index_of(arbel_migration_states,
+					      sizeof(arbel_migration_states),
+					      be32_get_bits(context->flags, ARBEL_QPC_MIGRATION),
+					      IB_MIG_MIGRATED);
 	attr->path_mtu = FIELD_GET(ARBEL_QPC_MTU, context->mtu_max_message);
 	attr->qkey = be32_to_cpu(context->qkey);
 	attr->dest_qp_num = be32_get_bits(context->remote_qpn, ARBEL_NUMBER);
@@ -415,7 +416,7 @@ static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
 	attr->alt_timeout = FIELD_GET(ARBEL_PATH_ACK_TIMEOUT, context->alt_path.ack_timeout);
 }
 
-static int arbel_qp_refresh(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_qp_attr *attr)
+static int arbel_qp_query(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_qp_attr *attr)
 {
 	struct arbel_qp_mailbox mailbox;
 	int err;
@@ -445,11 +446,11 @@ int arbel_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	memset(attr, 0, sizeof(*attr));
 	mutex_lock(&qp->state_lock);
 	if (qp->state != IB_QPS_RESET)
-		err = arbel_qp_refresh(to_arbel_dev(ibqp->device), qp, attr);
+		err = arbel_qp_query(to_arbel_dev(ibqp->device), qp, attr);
 	mutex_unlock(&qp->state_lock);
 
 	attr->cur_qp_state = attr->qp_state;
 	arbel_qp_caps(qp, &attr->cap);
-	weft_qp_describe(ibqp, &attr->cap, qp->signal_all, init);
+	weft_qp_get_init_attr(ibqp, &attr->cap, qp->signal_all, init);
 	return err;
 }

@@ -7,13 +7,13 @@
 static int arbel_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
 			      int index)
 {
-	return weft_report_counters(&to_arbel_dev(ibdev)->health, stats);
+	return weft_get_hw_stats(&to_arbel_dev(ibdev)->health, stats);
 }
 
 static int arbel_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	const struct arbel_qp *qp = to_arbel_qp(ibqp);
-	const struct weft_detail details[] = {
+	const struct weft_res_attr attrs[] = {
 		{ "doorbell_page", qp->uar->number },
 		{ "sq_size", qp->sq.size },
 		{ "sq_posted", READ_ONCE(qp->sq.requests.head) },
@@ -23,19 +23,19 @@ static int arbel_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 		{ "rq_completed", READ_ONCE(qp->rq.requests.tail) },
 	};
 
-	return weft_report_details(msg, details, ARRAY_SIZE(details));
+	return weft_fill_res_attrs(msg, attrs, ARRAY_SIZE(attrs));
 }
 
 static int arbel_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct arbel_cq *cq = to_arbel_cq(ibcq);
-	const struct weft_detail details[] = {
+	const struct weft_res_attr attrs[] = {
 		{ "number", cq->object.number },
 		{ "vector", cq->eq->vector },
 		{ "polled", READ_ONCE(cq->consumer) },
 	};
 
-	return weft_report_details(msg, details, ARRAY_SIZE(details));
+	return weft_fill_res_attrs(msg, attrs, ARRAY_SIZE(attrs));
 }
 
 const struct ib_device_ops arbel_report_ops = {

@@ -32,20 +32,20 @@
 
 #define ARBEL_REQUIRED_CAPS	(ARBEL_CAP_RC | ARBEL_CAP_UC | ARBEL_CAP_UD)
 
-static u32 arbel_pow2(u32 offered_log, u32 wanted_log)
+static u32 arbel_pow2(u32 max_log, u32 wanted_log)
 {
-	return BIT(min(offered_log, wanted_log));
+	return BIT(min(max_log, wanted_log));
 }
 
-static void arbel_shape(struct arbel_dev *dev, enum arbel_icm_kind kind, u32 entries,
-			u32 entry_size, u32 resident)
+static void arbel_size_icm(struct arbel_dev *dev, enum arbel_icm_kind kind, u32 entries,
+			   u32 entry_size, u32 resident)
 {
 	dev->icm[kind].entries = entries;
 	dev->icm[kind].entry_size = entry_size;
 	dev->icm[kind].resident = resident;
 }
 
-static void arbel_shape_tables(struct arbel_dev *dev, const struct arbel_dev_lim *lim)
+static void arbel_size_icm_tables(struct arbel_dev *dev, const struct arbel_dev_lim *lim)
 {
 	u32 qps = arbel_pow2(lim->log_max_qps & ARBEL_LIM_LO5, ARBEL_LOG_QPS);
 	u32 reserved_qps = BIT(lim->log_reserved_qps & ARBEL_LIM_LO4);
@@ -55,35 +55,35 @@ static void arbel_shape_tables(struct arbel_dev *dev, const struct arbel_dev_lim
 			      ARBEL_LOG_MAX_UARS);
 	bool srqs = dev->limits.caps & ARBEL_CAP_SRQ;
 
-	arbel_shape(dev, ARBEL_ICM_QPC, qps, be16_to_cpu(lim->qpc_size), reserved_qps);
-	arbel_shape(dev, ARBEL_ICM_EQPC, qps, be16_to_cpu(lim->eqpc_size), reserved_qps);
-	arbel_shape(dev, ARBEL_ICM_RDB, qps, dev->limits.responder_reads * ARBEL_RDB_SIZE, 0);
-	arbel_shape(dev, ARBEL_ICM_CQC,
-		    arbel_pow2(lim->log_max_cqs & ARBEL_LIM_LO5, ARBEL_LOG_CQS),
-		    be16_to_cpu(lim->cqc_size), BIT(lim->log_reserved_cqs & ARBEL_LIM_LO4));
-	arbel_shape(dev, ARBEL_ICM_SRQC,
-		    srqs ? arbel_pow2(lim->log_max_srqs & ARBEL_LIM_LO5, ARBEL_LOG_SRQS) : 1,
-		    srqs ? be16_to_cpu(lim->srqc_size) : 1,
-		    srqs ? BIT(FIELD_GET(ARBEL_LIM_HI4, lim->log_reserved_srqs)) : 0);
+	arbel_size_icm(dev, ARBEL_ICM_QPC, qps, be16_to_cpu(lim->qpc_size), reserved_qps);
+	arbel_size_icm(dev, ARBEL_ICM_EQPC, qps, be16_to_cpu(lim->eqpc_size), reserved_qps);
+	arbel_size_icm(dev, ARBEL_ICM_RDB, qps, dev->limits.responder_reads * ARBEL_RDB_SIZE, 0);
+	arbel_size_icm(dev, ARBEL_ICM_CQC,
+		       arbel_pow2(lim->log_max_cqs & ARBEL_LIM_LO5, ARBEL_LOG_CQS),
+		       be16_to_cpu(lim->cqc_size), BIT(lim->log_reserved_cqs & ARBEL_LIM_LO4));
+	arbel_size_icm(dev, ARBEL_ICM_SRQC,
+		       srqs ? arbel_pow2(lim->log_max_srqs & ARBEL_LIM_LO5, ARBEL_LOG_SRQS) : 1,
+		       srqs ? be16_to_cpu(lim->srqc_size) : 1,
+		       srqs ? BIT(FIELD_GET(ARBEL_LIM_HI4, lim->log_reserved_srqs)) : 0);
 	/* Firmware keeps its own EQs at the start, so the table is always backed. */
-	arbel_shape(dev, ARBEL_ICM_EQC,
-		    arbel_pow2(lim->log_max_eqs & ARBEL_LIM_LO3, ilog2(ARBEL_EQS)),
-		    be16_to_cpu(lim->eqc_size), dev->limits.first_eq);
+	arbel_size_icm(dev, ARBEL_ICM_EQC,
+		       arbel_pow2(lim->log_max_eqs & ARBEL_LIM_LO3, ilog2(ARBEL_EQS)),
+		       be16_to_cpu(lim->eqc_size), dev->limits.first_eq);
 	/* The key that ends a scatter list has index 1, so that MPT must stay unused. */
-	arbel_shape(dev, ARBEL_ICM_MPT,
-		    arbel_pow2(lim->log_max_mpts & ARBEL_LIM_LO6, ARBEL_LOG_MPTS),
-		    be16_to_cpu(lim->mpt_size),
-		    max_t(u32, BIT(lim->log_reserved_mpts & ARBEL_LIM_LO4), 2));
-	arbel_shape(dev, ARBEL_ICM_MTT, mtts * sizeof(__be64) / ARBEL_MTT_SEGMENT,
-		    ARBEL_MTT_SEGMENT,
-		    DIV_ROUND_UP(reserved_mtts * sizeof(__be64), ARBEL_MTT_SEGMENT));
+	arbel_size_icm(dev, ARBEL_ICM_MPT,
+		       arbel_pow2(lim->log_max_mpts & ARBEL_LIM_LO6, ARBEL_LOG_MPTS),
+		       be16_to_cpu(lim->mpt_size),
+		       max_t(u32, BIT(lim->log_reserved_mpts & ARBEL_LIM_LO4), 2));
+	arbel_size_icm(dev, ARBEL_ICM_MTT, mtts * sizeof(__be64) / ARBEL_MTT_SEGMENT,
+		       ARBEL_MTT_SEGMENT,
+		       DIV_ROUND_UP(reserved_mtts * sizeof(__be64), ARBEL_MTT_SEGMENT));
 	/* Any packet can make the device read any bucket. */
-	arbel_shape(dev, ARBEL_ICM_MGM, arbel_pow2(lim->log_max_groups, ARBEL_LOG_MGMS),
-		    ARBEL_MGM_SIZE, ARBEL_MGM_BUCKETS);
-	arbel_shape(dev, ARBEL_ICM_EEC, 1, ARBEL_PAGE_SIZE, 0);
-	arbel_shape(dev, ARBEL_ICM_EEEC, 1, ARBEL_PAGE_SIZE, 0);
-	arbel_shape(dev, ARBEL_ICM_UAR_SCRATCH, uars, be16_to_cpu(lim->uar_scratch_size), 0);
-	arbel_shape(dev, ARBEL_ICM_UARC, uars, ARBEL_UARC_SIZE, 0);
+	arbel_size_icm(dev, ARBEL_ICM_MGM, arbel_pow2(lim->log_max_groups, ARBEL_LOG_MGMS),
+		       ARBEL_MGM_SIZE, ARBEL_MGM_BUCKETS);
+	arbel_size_icm(dev, ARBEL_ICM_EEC, 1, ARBEL_PAGE_SIZE, 0);
+	arbel_size_icm(dev, ARBEL_ICM_EEEC, 1, ARBEL_PAGE_SIZE, 0);
+	arbel_size_icm(dev, ARBEL_ICM_UAR_SCRATCH, uars, be16_to_cpu(lim->uar_scratch_size), 0);
+	arbel_size_icm(dev, ARBEL_ICM_UARC, uars, ARBEL_UARC_SIZE, 0);
 }
 
 static void arbel_decode_limits(struct arbel_dev *dev, const struct arbel_dev_lim *lim)
@@ -176,7 +176,7 @@ static const char *arbel_check_limits(struct arbel_dev *dev)
 int arbel_query_limits(struct arbel_dev *dev)
 {
 	struct arbel_dev_lim lim;
-	const char *wrong;
+	const char *invalid;
 	int err;
 
 	err = arbel_cmd(dev, ARBEL_CMD(QUERY_DEV_LIM, ARBEL_OUT(&lim)));
@@ -184,11 +184,11 @@ int arbel_query_limits(struct arbel_dev *dev)
 		return err;
 
 	arbel_decode_limits(dev, &lim);
-	arbel_shape_tables(dev, &lim);
-	wrong = arbel_check_limits(dev);
-	if (wrong)
+	arbel_size_icm_tables(dev, &lim);
+	invalid = arbel_check_limits(dev);
+	if (invalid)
 		return dev_err_probe(&dev->pdev->dev, -EINVAL,
-				     "firmware offers an unusable %s\n", wrong);
+				     "firmware offers an unusable %s\n", invalid);
 	return 0;
 }
 

@@ -15,10 +15,10 @@ static void arbel_srq_append(struct arbel_srq *srq, u32 index)
 }
 
 /**
- * arbel_srq_retire() - take a completed WQE back
+ * arbel_srq_retire() - return a completed WQE to the free list
  * @srq: a kernel SRQ
  * @wqe: the WQE's address, as the device reports it
- * @wr_id: receives the request's name
+ * @wr_id: receives the request's wr_id
  *
  * Context: Interrupts are off, for the caller holds a CQ's lock.
  * Return: false if no request is posted there.
@@ -53,7 +53,7 @@ static int arbel_srq_setup_user(struct arbel_dev *dev, struct arbel_srq *srq, u3
 	err = ib_respond_udata(udata, response);
 	if (err)
 		return err;
-	err = arbel_queue_memory_borrow(context, &srq->memory, request.lkey, pdn, 0,
+	err = arbel_queue_memory_get_mr(context, &srq->memory, request.lkey, pdn, 0,
 					srq->size << srq->stride_shift);
 	if (err)
 		return err;
@@ -100,7 +100,7 @@ static void arbel_srq_teardown(struct arbel_dev *dev, struct arbel_srq *srq)
 	kvfree(srq->slots);
 }
 
-static int arbel_srq_hand_over(struct arbel_dev *dev, struct arbel_srq *srq, u32 pdn)
+static int arbel_sw2hw_srq(struct arbel_dev *dev, struct arbel_srq *srq, u32 pdn)
 {
 	const struct arbel_srq_context context = {
 		.size_srqn = cpu_to_be32(FIELD_PREP(ARBEL_SRQC_LOG_SIZE, ilog2(srq->size)) |
@@ -155,7 +155,7 @@ int arbel_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 		      arbel_srq_setup_kernel(dev, srq, pdn);
 	if (err)
 		goto err_put_number;
-	err = arbel_srq_hand_over(dev, srq, pdn);
+	err = arbel_sw2hw_srq(dev, srq, pdn);
 	if (err)
 		goto err_teardown;
 
@@ -216,7 +216,7 @@ int arbel_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 
 	arbel_cmd_release(dev, ARBEL_CMD(HW2SW_SRQ, .in_modifier = srq->object.number,
 					 .out_size = sizeof(struct arbel_srq_context)));
-	weft_table_withdraw(&dev->srqs, &srq->object);
+	weft_table_unpublish(&dev->srqs, &srq->object);
 	arbel_srq_teardown(dev, srq);
 	arbel_number_put(dev, &dev->srqs, ARBEL_ICM_SRQC, srq->object.number);
 	return 0;

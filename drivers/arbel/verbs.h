@@ -54,17 +54,17 @@ struct arbel_queue_memory {
 /**
  * struct arbel_cq - a completion queue
  * @ibcq: the core's part; its cqe member is the ring's mask
- * @lock: protects @consumer, @recent, the entries, and the tails of @queues
+ * @lock: protects @consumer, @last_wq, the entries, and the tails of @queues
  * @consumer: entries ever consumed
  * @arm_sequence: counts completion events, so the device can tell a stale arm
- * @recent: the work queue of the last completion, which saves most lookups
+ * @last_wq: the work queue of the last completion, which saves most lookups
  * @queues: the kernel work queues that complete here, by weft_wq_key()
  * @memory: the ring
  * @ci: the record from which the device reads @consumer
  * @arm: the record from which it recovers a lost arm doorbell
  * @object: its entry in the device's table
  * @eq: where its completion events go
- * @notifier: hands them to the consumer
+ * @notifier: delivers them to the consumer
  * @uar: whose doorbells arm it
  * @pdn: the protection domain of @memory
  * @resize_lock: serialises resizing, which replaces @memory
@@ -74,7 +74,7 @@ struct arbel_cq {
 	spinlock_t lock; /* taken before an SRQ's */
 	u32 consumer;
 	u32 arm_sequence;
-	struct arbel_wq *recent;
+	struct arbel_wq *last_wq;
 	struct xarray queues;
 	struct arbel_queue_memory memory;
 	struct arbel_db ci;
@@ -100,8 +100,8 @@ struct arbel_cq {
  * @wqes: the WQE of each of its slots, which saves finding it among the memory's pieces
  * @qp: its queue pair
  * @cq: where it completes
- * @srq: the queue that stands in for it, or NULL
- * @key: its name in @cq
+ * @srq: the SRQ that replaces it, or NULL
+ * @key: its weft_wq_key() in @cq
  *
  * The members from @lock on serve only kernel queues.
  */
@@ -113,7 +113,7 @@ struct arbel_wq {
 	u32 room;
 	struct arbel_db db;
 	spinlock_t lock; /* taken inside a CQ's, by a reset only */
-	struct weft_ring requests;
+	struct weft_wr_fifo requests;
 	struct arbel_wqe_header **wqes;
 	struct arbel_qp *qp;
 	struct arbel_cq *cq;
@@ -168,7 +168,7 @@ struct arbel_qp {
 
 /**
  * struct arbel_srq_slot - software's side of one SRQ WQE
- * @wr_id: the consumer's name for the request in it
+ * @wr_id: that of the request in it
  * @next: the next free slot
  * @posted: it holds a request
  */
@@ -248,7 +248,7 @@ static inline struct arbel_wqe_header *arbel_srq_wqe(const struct arbel_srq *srq
 
 static inline u32 arbel_wqe_offset(const struct arbel_wq *wq, u32 counter)
 {
-	return wq->offset + (weft_ring_slot(&wq->requests, counter) << wq->stride_shift);
+	return wq->offset + (weft_wr_fifo_slot(&wq->requests, counter) << wq->stride_shift);
 }
 
 static inline u32 arbel_stride_shift(size_t wqe_size)
@@ -287,7 +287,7 @@ struct ib_mr *arbel_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				struct ib_dmah *dmah, struct ib_udata *udata);
 int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
-int arbel_queue_memory_borrow(struct arbel_context *context, struct arbel_queue_memory *memory,
+int arbel_queue_memory_get_mr(struct arbel_context *context, struct arbel_queue_memory *memory,
 			      u32 lkey, u32 pdn, u32 access, size_t size);
 void arbel_queue_memory_release(struct arbel_dev *dev, struct arbel_queue_memory *memory);
 
@@ -302,8 +302,8 @@ void arbel_cq_remove_queue(struct arbel_wq *wq);
 /* poll.c */
 int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc);
 int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags);
-bool arbel_cq_owes_flush(struct arbel_cq *cq);
-void arbel_cq_purge(struct arbel_wq *wq);
+bool arbel_cq_needs_flush(struct arbel_cq *cq);
+void arbel_cq_clean(struct arbel_wq *wq);
 
 /* qp.c */
 int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
@@ -311,7 +311,7 @@ int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
 void arbel_qp_caps(const struct arbel_qp *qp, struct ib_qp_cap *cap);
 
 /* qp_state.c */
-void arbel_qp_take_back(struct arbel_qp *qp);
+void arbel_qp_to_reset(struct arbel_qp *qp);
 int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int arbel_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 		   struct ib_qp_init_attr *init);
@@ -349,7 +349,7 @@ int arbel_detach_mcast(struct ib_qp *ibqp, union ib_gid *gid, u16 lid);
 int arbel_port_open(struct arbel_dev *dev, u32 port_num);
 void arbel_port_close(struct arbel_dev *dev, u32 port_num);
 void arbel_port_event(struct arbel_dev *dev, u32 port_num, enum ib_event_type type);
-void arbel_port_note_rate(struct arbel_dev *dev, u32 port_num, const struct ib_port_info *info);
+void arbel_port_cache_rate(struct arbel_dev *dev, u32 port_num, const struct ib_port_info *info);
 int arbel_port_info(struct arbel_dev *dev, u32 port_num, struct ib_port_info *info);
 int arbel_query_port(struct ib_device *ibdev, u32 port_num, struct ib_port_attr *attr);
 int arbel_modify_port(struct ib_device *ibdev, u32 port_num, int mask,

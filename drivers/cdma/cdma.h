@@ -78,7 +78,7 @@ struct cdma_eq {
  * struct cdma_dev - one PCI function
  * @ibdev: the verbs front end; its allocation is also ours
  * @node: the native front end
- * @pdev: the function
+ * @pdev: the PCI function, for DMA and messages
  * @regs: BAR 0
  * @health: whether it is still alive
  * @caps: what it can do
@@ -147,7 +147,7 @@ struct cdma_jfc {
 	void (*failed)(struct cdma_jfc *jfc);
 };
 
-/* The addresses, @entries and @ceq may be a program's own words: creation checks them. */
+/* The addresses, @entries and @ceq may be straight from userspace: creation checks them. */
 struct cdma_jfc_config {
 	u64 ring;
 	u64 doorbell;
@@ -276,8 +276,8 @@ void cdma_remove(struct weft_health *health);
 int cdma_region_create(struct cdma_dev *dev, struct cdma_region *region, u64 address, u64 length,
 		       const struct cdma_protection *protection);
 void cdma_region_destroy(struct cdma_dev *dev, struct cdma_region *region);
-int cdma_ring_create(struct cdma_dev *dev, struct cdma_region *region, u64 address, u32 entries,
-		     u32 most, u32 stride);
+int cdma_ring_pin(struct cdma_dev *dev, struct cdma_region *region, u64 address, u32 entries,
+		  u32 max_entries, u32 stride);
 
 /* resources.c */
 int cdma_resources_create(struct cdma_dev *dev);

@@ -2,8 +2,8 @@
 /*
  * The command ring, and the mailbox commands that are posted through it.
  *
- * A command that gets no answer may still run later, so the device is then given up:
- * whatever a failed command would have handed over may be freed at once.
+ * A command that gets no answer may still run later, so the device is then stopped:
+ * any memory that a failed command referred to may be freed at once.
  */
 #include <linux/dma-mapping.h>
 #include <linux/iopoll.h>
@@ -39,7 +39,7 @@ int cdma_cmd_start(struct cdma_dev *dev)
 	return 0;
 }
 
-/* The device has been reset or given up. */
+/* The device has been reset or stopped. */
 void cdma_cmd_free(struct cdma_dev *dev)
 {
 	dma_free_coherent(&dev->pdev->dev, CDMA_PAGE_SIZE, dev->ring.descriptors, dev->ring.dma);
@@ -123,7 +123,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 	struct cdma_cmd_ring *ring = &dev->ring;
 	struct cdma_descriptor *first = &ring->descriptors[ring->tail];
 	size_t room = (CDMA_RING_DEPTH - ring->tail) * sizeof(*first) - CDMA_DATA_OFFSET;
-	bool gives = opcode != CDMA_CMD_POST_MAILBOX && opcode != CDMA_CMD_DESTROY_CTP;
+	bool has_reply = opcode != CDMA_CMD_POST_MAILBOX && opcode != CDMA_CMD_DESTROY_CTP;
 	void *start = (void *)ring->descriptors + ring->tail * sizeof(*first) + CDMA_DATA_OFFSET;
 	size_t count = CDMA_CMD_DESCRIPTORS(size), before_wrap = min(size, room);
 	u32 head;
@@ -131,7 +131,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 	*first = (struct cdma_descriptor){
 		.opcode = cpu_to_le16(opcode),
 		.flags = CDMA_CMD_IN | CDMA_CMD_NO_INTERRUPT | (count > 1 ? CDMA_CMD_NEXT : 0) |
-			 (gives ? CDMA_CMD_READ : 0),
+			 (has_reply ? CDMA_CMD_READ : 0),
 		.count = count,
 	};
 	memcpy(start, data, before_wrap);
@@ -149,7 +149,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 		return -EIO;
 	}
 
-	if (gives) {
+	if (has_reply) {
 		memcpy(data, start, before_wrap);
 		memcpy(data + before_wrap, ring->descriptors, size - before_wrap);
 	}
@@ -263,9 +263,9 @@ int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32
 	return err;
 }
 
-/* On return the device cannot use the object, with its consent or without. */
+/* On return the device cannot use the object, even if the command failed. */
 void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
 {
 	if (cdma_mailbox_write(dev, opcode, number, NULL, 0))
-		weft_health_fail(&dev->health, "it would not give an object back");
+		weft_health_fail(&dev->health, "it would not destroy an object");
 }

@@ -51,9 +51,9 @@ void cdma_eqs_check(struct cdma_dev *dev)
 	for (eq = dev->eqs; eq < dev->eqs + dev->eq_count; eq++) {
 		u32 consumer = READ_ONCE(eq->consumer);
 
-		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+		if (weft_irq_is_lost(&dev->health, &eq->watch, consumer,
 				     cdma_eqe_ready(eq, consumer)))
-			weft_irq_stand_in(dev->pdev, eq->vector, cdma_eq_interrupt, eq);
+			weft_irq_poll_handler(dev->pdev, eq->vector, cdma_eq_interrupt, eq);
 	}
 }
 
@@ -63,7 +63,7 @@ static irqreturn_t cdma_status_interrupt(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
-static int cdma_eq_hand_over(struct cdma_eq *eq)
+static int cdma_cmd_create_eq(struct cdma_eq *eq)
 {
 	const struct cdma_eq_context context = {
 		.setup = cpu_to_le32(FIELD_PREP(CDMA_EQ_STATE, CDMA_EQ_VALID) |
@@ -102,7 +102,7 @@ static int cdma_eq_create(struct cdma_dev *dev, struct cdma_eq *eq, u32 vector)
 	}
 	if (err)
 		goto err_free_entries;
-	err = cdma_eq_hand_over(eq);
+	err = cdma_cmd_create_eq(eq);
 	if (err)
 		goto err_free_irq;
 	return 0;

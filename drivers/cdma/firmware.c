@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Recognising the device, resetting it, and letting it at memory.
+ * Recognising the device, resetting it, and enabling its DMA.
  */
 #include <linux/iopoll.h>
 

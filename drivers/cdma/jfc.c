@@ -25,8 +25,8 @@ static int cdma_jfc_get_doorbell(struct cdma_dev *dev, struct cdma_jfc *jfc, u64
 	return cdma_region_create(dev, &jfc->doorbell, address, sizeof(__le32), &protection);
 }
 
-static int cdma_jfc_hand_over(struct cdma_dev *dev, struct cdma_jfc *jfc,
-			      const struct cdma_jfc_config *config)
+static int cdma_cmd_create_jfc(struct cdma_dev *dev, struct cdma_jfc *jfc,
+			       const struct cdma_jfc_config *config)
 {
 	u32 setup = FIELD_PREP(CDMA_JFC_STATE, CDMA_JFC_VALID) | CDMA_JFC_SOFTWARE_DB |
 		    FIELD_PREP(CDMA_JFC_ARM, config->verbs ? CDMA_ARM_NONE : CDMA_ARM_ALWAYS) |
@@ -55,8 +55,8 @@ int cdma_jfc_create(struct cdma_dev *dev, struct cdma_jfc *jfc,
 		ibdev_dbg(&dev->ibdev, "no completion vector %u\n", config->ceq);
 		return -EINVAL;
 	}
-	err = cdma_ring_create(dev, &jfc->ring, config->ring, config->entries, dev->caps.max_cqes,
-			       dev->caps.cqe_size);
+	err = cdma_ring_pin(dev, &jfc->ring, config->ring, config->entries, dev->caps.max_cqes,
+			    dev->caps.cqe_size);
 	if (err)
 		return err;
 	err = cdma_jfc_get_doorbell(dev, jfc, config->doorbell);
@@ -65,7 +65,7 @@ int cdma_jfc_create(struct cdma_dev *dev, struct cdma_jfc *jfc,
 	err = weft_table_reserve(&dev->jfcs, &jfc->object.number);
 	if (err)
 		goto err_destroy_doorbell;
-	err = cdma_jfc_hand_over(dev, jfc, config);
+	err = cdma_cmd_create_jfc(dev, jfc, config);
 	if (err)
 		goto err_release_number;
 
@@ -86,7 +86,7 @@ err_destroy_ring:
 void cdma_jfc_destroy(struct cdma_dev *dev, struct cdma_jfc *jfc)
 {
 	cdma_mailbox_release(dev, CDMA_DESTROY_JFC, jfc->object.number);
-	weft_table_withdraw(&dev->jfcs, &jfc->object);
+	weft_table_unpublish(&dev->jfcs, &jfc->object);
 	weft_table_release(&dev->jfcs, jfc->object.number);
 	/* Before the ring, whose TID it borrows. */
 	cdma_region_destroy(dev, &jfc->doorbell);

@@ -7,7 +7,7 @@
 
 #include "cdma.h"
 
-static struct cdma_ctp_command cdma_ctp_describe(const struct cdma_ctp *ctp)
+static struct cdma_ctp_command cdma_ctp_encode(const struct cdma_ctp *ctp)
 {
 	return (struct cdma_ctp_command){
 		.short_source = cpu_to_le32(1),
@@ -35,7 +35,7 @@ static bool cdma_has_eid(const struct cdma_dev *dev, u32 eid)
 /* The caller fills in all but the TPN, and need not have checked it. */
 int cdma_ctp_create(struct cdma_dev *dev, struct cdma_ctp *ctp)
 {
-	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
+	struct cdma_ctp_command command = cdma_ctp_encode(ctp);
 	int err;
 
 	if (!cdma_has_eid(dev, ctp->source)) {
@@ -60,10 +60,10 @@ int cdma_ctp_create(struct cdma_dev *dev, struct cdma_ctp *ctp)
 /* No started JFS uses it. It need not have been created. */
 void cdma_ctp_destroy(struct cdma_dev *dev, struct cdma_ctp *ctp)
 {
-	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
+	struct cdma_ctp_command command = cdma_ctp_encode(ctp);
 
 	if (ctp->tpn && cdma_cmd(dev, CDMA_CMD_DESTROY_CTP, &command, sizeof(command)))
-		weft_health_fail(&dev->health, "it would not give a path back");
+		weft_health_fail(&dev->health, "it would not destroy a CTP");
 	*ctp = (struct cdma_ctp){};
 }
 
@@ -72,8 +72,8 @@ int cdma_jfs_create(struct cdma_dev *dev, struct cdma_jfs *jfs, u64 address, u32
 {
 	jfs->address = address;
 	jfs->blocks = blocks;
-	return cdma_ring_create(dev, &jfs->ring, address, blocks, dev->caps.max_blocks,
-				CDMA_BLOCK_SIZE);
+	return cdma_ring_pin(dev, &jfs->ring, address, blocks, dev->caps.max_blocks,
+			     CDMA_BLOCK_SIZE);
 }
 
 void cdma_jfs_destroy(struct cdma_dev *dev, struct cdma_jfs *jfs)
@@ -123,7 +123,7 @@ int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs, const struct cdma
 	weft_table_publish(&dev->jfs_pages, &jfs->object);
 	err = cdma_mailbox_write(dev, CDMA_CREATE_JFS, cdma_jfs_id(jfs), &context, sizeof(context));
 	if (err)
-		weft_table_withdraw(&dev->jfs_pages, &jfs->object);
+		weft_table_unpublish(&dev->jfs_pages, &jfs->object);
 	jfs->started = !err;
 	return err;
 }
@@ -134,7 +134,7 @@ void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs)
 	if (!jfs->started)
 		return;
 	cdma_mailbox_release(dev, CDMA_DESTROY_JFS, cdma_jfs_id(jfs));
-	weft_table_withdraw(&dev->jfs_pages, &jfs->object);
+	weft_table_unpublish(&dev->jfs_pages, &jfs->object);
 	jfs->started = false;
 }
 

@@ -46,7 +46,7 @@ void cdma_handle_destroy(struct cdma_file *file, struct cdma_handle *handle)
 	handle->destroy(file, handle);
 }
 
-static int cdma_describe_device(struct cdma_call *call)
+static int cdma_native_query(struct cdma_call *call)
 {
 	struct cdma_abi_query_device *args = call->args;
 	struct cdma_abi_device *device = &args->out.device;
@@ -99,13 +99,13 @@ static int cdma_create_context(struct cdma_call *call)
 	err = weft_table_reserve(&dev->arm_pages, &file->arm_page);
 	if (err)
 		goto err_release_domain;
-	err = cdma_page_offer(file, CDMA_ARM_OFFSET, CDMA_BAR_ARM, file->arm_page);
+	err = cdma_mmap_insert(file, CDMA_ARM_OFFSET, CDMA_BAR_ARM, file->arm_page);
 	if (err)
 		goto err_release_page;
 	file->async = cdma_channel_open_async(call, events);
 	if (IS_ERR(file->async)) {
 		err = PTR_ERR(file->async);
-		goto err_revoke_page;
+		goto err_remove_mmap;
 	}
 
 	file->events = events;
@@ -114,8 +114,8 @@ static int cdma_create_context(struct cdma_call *call)
 	args->out.async_fd = call->fd;
 	return 0;
 
-err_revoke_page:
-	cdma_page_revoke(file, CDMA_ARM_OFFSET);
+err_remove_mmap:
+	cdma_mmap_remove(file, CDMA_ARM_OFFSET);
 err_release_page:
 	weft_table_release(&dev->arm_pages, file->arm_page);
 err_release_domain:
@@ -137,7 +137,7 @@ void cdma_native_close_context(struct cdma_file *file, bool device_gone)
 			if (handle->kind == kind)
 				cdma_handle_destroy(file, handle);
 
-	cdma_page_revoke(file, CDMA_ARM_OFFSET);
+	cdma_mmap_remove(file, CDMA_ARM_OFFSET);
 	weft_table_release(&file->dev->arm_pages, file->arm_page);
 	weft_table_release(&file->dev->domains, file->domain);
 	cdma_channel_put(file->async);
@@ -210,43 +210,43 @@ static int cdma_unregister_segment(struct cdma_call *call)
  * @run: carries it out
  * @size: of its arguments
  * @out: where their output starts
- * @out_size: and its size; 0 if it says nothing, and is not written
- * @roomy: the caller's buffer may be longer
- * @anytime: it needs no context
+ * @out_size: and its size; 0 if there is none
+ * @extensible: the caller's buffer may be longer
+ * @no_context: it may run before a context is created
  */
 struct cdma_command {
 	int (*run)(struct cdma_call *call);
 	u16 size;
 	u16 out;
 	u16 out_size;
-	bool roomy;
-	bool anytime;
+	bool extensible;
+	bool no_context;
 };
 
-#define CDMA_TAKES(type)	.size = sizeof(struct type)
-#define CDMA_ANSWERS(type)	CDMA_TAKES(type), .out = offsetof(struct type, out), \
+#define CDMA_IN(type)	.size = sizeof(struct type)
+#define CDMA_INOUT(type)	CDMA_IN(type), .out = offsetof(struct type, out), \
 				.out_size = sizeof_field(struct type, out)
 
 static const struct cdma_command cdma_commands[] = {
-	[CDMA_ABI_QUERY_DEVICE] = { cdma_describe_device, CDMA_ANSWERS(cdma_abi_query_device),
-				    .roomy = true, .anytime = true },
-	[CDMA_ABI_CREATE_CONTEXT] = { cdma_create_context, CDMA_ANSWERS(cdma_abi_create_context),
-				      .roomy = true, .anytime = true },
-	[CDMA_ABI_DELETE_CONTEXT] = { cdma_delete_context, .roomy = true, .anytime = true },
-	[CDMA_ABI_CREATE_CTP] = { cdma_create_ctp, CDMA_ANSWERS(cdma_abi_create_ctp),
-				  .roomy = true },
-	[CDMA_ABI_DELETE_CTP] = { cdma_delete_ctp, CDMA_TAKES(cdma_abi_delete), .roomy = true },
-	[CDMA_ABI_CREATE_JFS] = { cdma_create_jfs, CDMA_ANSWERS(cdma_abi_create_jfs) },
-	[CDMA_ABI_DELETE_JFS] = { cdma_delete_jfs, CDMA_TAKES(cdma_abi_delete) },
+	[CDMA_ABI_QUERY_DEVICE] = { cdma_native_query, CDMA_INOUT(cdma_abi_query_device),
+				    .extensible = true, .no_context = true },
+	[CDMA_ABI_CREATE_CONTEXT] = { cdma_create_context, CDMA_INOUT(cdma_abi_create_context),
+				      .extensible = true, .no_context = true },
+	[CDMA_ABI_DELETE_CONTEXT] = { cdma_delete_context, .extensible = true, .no_context = true },
+	[CDMA_ABI_CREATE_CTP] = { cdma_create_ctp, CDMA_INOUT(cdma_abi_create_ctp),
+				  .extensible = true },
+	[CDMA_ABI_DELETE_CTP] = { cdma_delete_ctp, CDMA_IN(cdma_abi_delete), .extensible = true },
+	[CDMA_ABI_CREATE_JFS] = { cdma_create_jfs, CDMA_INOUT(cdma_abi_create_jfs) },
+	[CDMA_ABI_DELETE_JFS] = { cdma_delete_jfs, CDMA_IN(cdma_abi_delete) },
 	[CDMA_ABI_REGISTER_SEGMENT] = { cdma_register_segment,
-					CDMA_ANSWERS(cdma_abi_register_segment) },
+					CDMA_INOUT(cdma_abi_register_segment) },
 	[CDMA_ABI_UNREGISTER_SEGMENT] = { cdma_unregister_segment,
-					  CDMA_TAKES(cdma_abi_unregister_segment) },
-	[CDMA_ABI_CREATE_QUEUE] = { cdma_create_queue, CDMA_ANSWERS(cdma_abi_create_queue) },
-	[CDMA_ABI_DELETE_QUEUE] = { cdma_delete_queue, CDMA_TAKES(cdma_abi_delete_queue) },
-	[CDMA_ABI_CREATE_JFC] = { cdma_create_jfc, CDMA_ANSWERS(cdma_abi_create_jfc) },
-	[CDMA_ABI_DELETE_JFC] = { cdma_delete_jfc, CDMA_ANSWERS(cdma_abi_delete_jfc) },
-	[CDMA_ABI_CREATE_JFCE] = { cdma_create_jfce, CDMA_ANSWERS(cdma_abi_create_jfce) },
+					  CDMA_IN(cdma_abi_unregister_segment) },
+	[CDMA_ABI_CREATE_QUEUE] = { cdma_create_queue, CDMA_INOUT(cdma_abi_create_queue) },
+	[CDMA_ABI_DELETE_QUEUE] = { cdma_delete_queue, CDMA_IN(cdma_abi_delete_queue) },
+	[CDMA_ABI_CREATE_JFC] = { cdma_create_jfc, CDMA_INOUT(cdma_abi_create_jfc) },
+	[CDMA_ABI_DELETE_JFC] = { cdma_delete_jfc, CDMA_INOUT(cdma_abi_delete_jfc) },
+	[CDMA_ABI_CREATE_JFCE] = { cdma_create_jfce, CDMA_INOUT(cdma_abi_create_jfce) },
 };
 
 static int cdma_run_locked(const struct cdma_command *command, struct cdma_call *call)
@@ -256,7 +256,7 @@ static int cdma_run_locked(const struct cdma_command *command, struct cdma_call 
 
 	if (!file->dev || cdma_failed(file->dev))
 		return -ENODEV;
-	if (!command->anytime && !file->events)
+	if (!command->no_context && !file->events)
 		return -EINVAL;
 	err = command->run(call);
 	return err && cdma_failed(file->dev) ? -ENODEV : err;
@@ -303,7 +303,8 @@ long cdma_native_ioctl(struct file *filp, unsigned int request, unsigned long ar
 	if (header.command >= ARRAY_SIZE(cdma_commands))
 		return -ENOTTY;
 	command = &cdma_commands[array_index_nospec(header.command, ARRAY_SIZE(cdma_commands))];
-	if (header.length < command->size || (header.length > command->size && !command->roomy))
+	if (header.length < command->size ||
+	    (header.length > command->size && !command->extensible))
 		return -EINVAL;
 
 	call.args = kmalloc(command->size, GFP_KERNEL);

@@ -21,7 +21,7 @@ struct cdma_grant;
 /**
  * struct cdma_node - the character device, which open files keep beyond its removal
  * @device: counts the references
- * @cdev: the node
+ * @cdev: /dev/cdma/dev.N
  * @queue_ids: what events call queues by, unique on the device
  * @lock: protects the next two
  * @dev: NULL once the device is dead or gone
@@ -40,18 +40,18 @@ struct cdma_node {
  * struct cdma_file - an open of the node, and the one context that it may have
  * @node: what was opened
  * @link: in the node's files
- * @mapping: through which its doorbells are taken back
+ * @mapping: through which its doorbells are unmapped
  * @lock: serialises commands, and protects all but the last three
  * @dev: NULL once the device is dead or gone
  * @handles: every object of the context; an object is found nowhere else
- * @next_handle: so that a freed handle rests as long as it can
+ * @next_handle: so that a freed handle is reused as late as possible
  * @events: not NULL exactly while there is a context
  * @async: the context's asynchronous events
  * @domain: keeps its JFSs to its own segments
  * @arm_page: its JFCs' doorbell
  * @map_lock: protects the next two; apart from @lock, which is held around page faults
- * @pages: the PFN of each offset that may be mapped
- * @dummy: stands in for a page that is no longer in @pages
+ * @pages: the mmap entries: the PFN of each offset that may be mapped
+ * @dummy: is mapped in place of a page that is no longer in @pages
  */
 struct cdma_file {
 	struct cdma_node *node;
@@ -145,8 +145,8 @@ void cdma_source_raise(struct cdma_source *source);
 
 /* native_mmap.c */
 int cdma_native_mmap(struct file *filp, struct vm_area_struct *vma);
-int cdma_page_offer(struct cdma_file *file, pgoff_t offset, int bar, u32 page);
-void cdma_page_revoke(struct cdma_file *file, pgoff_t offset);
+int cdma_mmap_insert(struct cdma_file *file, pgoff_t offset, int bar, u32 page);
+void cdma_mmap_remove(struct cdma_file *file, pgoff_t offset);
 
 /* native_queue.c */
 int cdma_create_queue(struct cdma_call *call);

@@ -184,7 +184,7 @@ static int cdma_channel_wait(struct cdma_channel *channel, long ticks)
 	return ticks == MAX_SCHEDULE_TIMEOUT ? left : -EINTR;
 }
 
-static long cdma_patience(const struct file *filp, int timeout_ms)
+static long cdma_wait_timeout(const struct file *filp, int timeout_ms)
 {
 	if (timeout_ms >= 0)
 		return msecs_to_jiffies(timeout_ms);
@@ -196,7 +196,7 @@ static long cdma_jfce_ioctl(struct file *filp, unsigned int request, unsigned lo
 	struct cdma_abi_wait __user *user = (void __user *)argument;
 	struct cdma_channel *channel = filp->private_data;
 	struct cdma_abi_wait args = {};
-	u32 most;
+	u32 max_events;
 	int err;
 
 	if (request != CDMA_ABI_WAIT_JFC)
@@ -205,13 +205,13 @@ static long cdma_jfce_ioctl(struct file *filp, unsigned int request, unsigned lo
 	if (copy_from_user(&args.in, &user->in, sizeof(args.in)) ||
 	    fault_in_safe_writeable((char __user *)&user->out, sizeof(args.out)))
 		return -EFAULT;
-	most = min_t(u32, args.in.max_events, CDMA_ABI_MAX_WAIT_EVENTS);
-	if (!most)
+	max_events = min_t(u32, args.in.max_events, CDMA_ABI_MAX_WAIT_EVENTS);
+	if (!max_events)
 		return -EINVAL;
 
 	spin_lock_irq(&channel->events->lock);
-	err = cdma_channel_wait(channel, cdma_patience(filp, args.in.timeout_ms));
-	while (channel->pending && args.out.count < most)
+	err = cdma_channel_wait(channel, cdma_wait_timeout(filp, args.in.timeout_ms));
+	while (channel->pending && args.out.count < max_events)
 		args.out.queue_ids[args.out.count++] = cdma_channel_take(channel).queue_id;
 	spin_unlock_irq(&channel->events->lock);
 
@@ -238,7 +238,7 @@ static long cdma_async_ioctl(struct file *filp, unsigned int request, unsigned l
 		return -EFAULT;
 
 	spin_lock_irq(&channel->events->lock);
-	err = cdma_channel_wait(channel, cdma_patience(filp, -1));
+	err = cdma_channel_wait(channel, cdma_wait_timeout(filp, -1));
 	if (!err && channel->pending)
 		event = cdma_channel_take(channel);
 	else if (!err && !channel->events->device_gone)

@@ -3,14 +3,14 @@
  * Native doorbell mappings.
  *
  * A mapping is filled when it is first touched, with whatever the file has at its offset
- * then. Taking a page back is therefore only a zap. A program that rings a doorbell which
+ * then. Removing an mmap entry is therefore only a zap. A program that rings a doorbell which
  * it no longer has is given a page of memory, where a signal would kill it without cause.
  */
 #include <linux/mm.h>
 
 #include "native.h"
 
-int cdma_page_offer(struct cdma_file *file, pgoff_t offset, int bar, u32 page)
+int cdma_mmap_insert(struct cdma_file *file, pgoff_t offset, int bar, u32 page)
 {
 	void *pfn = xa_mk_value(cdma_doorbell_pfn(file->dev, bar, page));
 	int err;
@@ -22,7 +22,7 @@ int cdma_page_offer(struct cdma_file *file, pgoff_t offset, int bar, u32 page)
 }
 
 /* On return no process reaches the page through this file. */
-void cdma_page_revoke(struct cdma_file *file, pgoff_t offset)
+void cdma_mmap_remove(struct cdma_file *file, pgoff_t offset)
 {
 	/* The lock waits out a fault that has seen the entry and not yet mapped it. */
 	mutex_lock(&file->map_lock);

@@ -48,8 +48,8 @@ static struct cdma_queue *cdma_queue_find(struct cdma_file *file, u64 number)
 }
 
 /* Returns the queue that @in names, if the handle there is that queue's member of this kind. */
-static struct cdma_queue *cdma_queue_holding(struct cdma_file *file,
-					     const struct cdma_abi_member *in, enum cdma_kind kind)
+static struct cdma_queue *cdma_queue_of(struct cdma_file *file,
+					const struct cdma_abi_member *in, enum cdma_kind kind)
 {
 	struct cdma_handle *member = cdma_handle_find(file, in->handle, kind);
 	struct cdma_queue *queue = cdma_queue_find(file, in->queue);
@@ -115,7 +115,7 @@ int cdma_delete_queue(struct cdma_call *call)
 	return 0;
 }
 
-static void cdma_queue_drop_ctp(struct cdma_file *file, struct cdma_handle *handle)
+static void cdma_queue_free_ctp(struct cdma_file *file, struct cdma_handle *handle)
 {
 	cdma_ctp_destroy(file->dev, &container_of(handle, struct cdma_queue, ctp_handle)->ctp);
 	handle->destroy = NULL;
@@ -143,7 +143,7 @@ int cdma_create_ctp(struct cdma_call *call)
 		return err;
 
 	queue->ctp_handle.kind = CDMA_KIND_CTP;
-	queue->ctp_handle.destroy = cdma_queue_drop_ctp;
+	queue->ctp_handle.destroy = cdma_queue_free_ctp;
 	err = cdma_handle_add(call->file, &queue->ctp_handle);
 	args->out.tpn = queue->ctp.tpn;
 	args->out.handle = queue->ctp_handle.number;
@@ -153,7 +153,7 @@ int cdma_create_ctp(struct cdma_call *call)
 int cdma_delete_ctp(struct cdma_call *call)
 {
 	struct cdma_abi_delete *args = call->args;
-	struct cdma_queue *queue = cdma_queue_holding(call->file, &args->in, CDMA_KIND_CTP);
+	struct cdma_queue *queue = cdma_queue_of(call->file, &args->in, CDMA_KIND_CTP);
 
 	if (!queue)
 		return -EINVAL;
@@ -179,7 +179,7 @@ static void cdma_queue_detach_jfc(struct cdma_queue *queue)
 	cdma_source_detach(&queue->completions);
 }
 
-static void cdma_queue_drop_jfc(struct cdma_file *file, struct cdma_handle *handle)
+static void cdma_queue_free_jfc(struct cdma_file *file, struct cdma_handle *handle)
 {
 	struct cdma_queue *queue = container_of(handle, struct cdma_queue, jfc_handle);
 
@@ -244,7 +244,7 @@ int cdma_create_jfc(struct cdma_call *call)
 	}
 
 	queue->jfc_handle.kind = CDMA_KIND_JFC;
-	queue->jfc_handle.destroy = cdma_queue_drop_jfc;
+	queue->jfc_handle.destroy = cdma_queue_free_jfc;
 	err = cdma_handle_add(file, &queue->jfc_handle);
 	args->out.id = queue->jfc.object.number;
 	args->out.depth = args->in.depth;
@@ -255,7 +255,7 @@ int cdma_create_jfc(struct cdma_call *call)
 int cdma_delete_jfc(struct cdma_call *call)
 {
 	struct cdma_abi_delete_jfc *args = call->args;
-	struct cdma_queue *queue = cdma_queue_holding(call->file, &args->in, CDMA_KIND_JFC);
+	struct cdma_queue *queue = cdma_queue_of(call->file, &args->in, CDMA_KIND_JFC);
 
 	if (!queue)
 		return -EINVAL;
@@ -277,12 +277,12 @@ static pgoff_t cdma_jfs_offset(const struct cdma_jfs *jfs)
 	return CDMA_ABI_MAP(CDMA_ABI_MAP_JFS, cdma_jfs_id(jfs));
 }
 
-/* The JFS need not have been started, nor its page offered. */
-static void cdma_queue_drop_jfs(struct cdma_file *file, struct cdma_handle *handle)
+/* The JFS need not have been started, nor have an mmap entry. */
+static void cdma_queue_free_jfs(struct cdma_file *file, struct cdma_handle *handle)
 {
 	struct cdma_queue *queue = container_of(handle, struct cdma_queue, jfs_handle);
 
-	cdma_page_revoke(file, cdma_jfs_offset(&queue->jfs));
+	cdma_mmap_remove(file, cdma_jfs_offset(&queue->jfs));
 	cdma_jfs_destroy(file->dev, &queue->jfs);
 	cdma_source_detach(&queue->jfs_errors);
 	/* Only now may another process have the id, and with it the page. */
@@ -365,14 +365,15 @@ int cdma_create_jfs(struct cdma_call *call)
 	cdma_source_attach(&queue->jfs_errors, file->async, queue->id, CDMA_ABI_EVENT_JFS_ERROR);
 	err = cdma_queue_start(file, queue, args, ring.user_data);
 	if (!err)
-		err = cdma_page_offer(file, cdma_jfs_offset(jfs), CDMA_BAR_JFS, jfs->object.number);
+		err = cdma_mmap_insert(file, cdma_jfs_offset(jfs), CDMA_BAR_JFS,
+				       jfs->object.number);
 	if (err) {
-		cdma_queue_drop_jfs(file, &queue->jfs_handle);
+		cdma_queue_free_jfs(file, &queue->jfs_handle);
 		return err;
 	}
 
 	queue->jfs_handle.kind = CDMA_KIND_JFS;
-	queue->jfs_handle.destroy = cdma_queue_drop_jfs;
+	queue->jfs_handle.destroy = cdma_queue_free_jfs;
 	err = cdma_handle_add(file, &queue->jfs_handle);
 	args->out.id = cdma_jfs_id(jfs);
 	args->out.depth = args->in.depth;
@@ -396,7 +397,7 @@ static void cdma_jfs_drain(struct cdma_dev *dev, struct cdma_jfs *jfs)
 int cdma_delete_jfs(struct cdma_call *call)
 {
 	struct cdma_abi_delete *args = call->args;
-	struct cdma_queue *queue = cdma_queue_holding(call->file, &args->in, CDMA_KIND_JFS);
+	struct cdma_queue *queue = cdma_queue_of(call->file, &args->in, CDMA_KIND_JFS);
 
 	if (!queue)
 		return -EINVAL;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The one port, which dresses an EID up as InfiniBand's addresses. It has no link to
+ * The one port, which presents an EID as InfiniBand addresses. It has no link to
  * train and no manager, so it is active for as long as the device lives.
  */
 #include "verbs.h"

@@ -10,7 +10,7 @@ static void cdma_qp_failed(struct cdma_jfs *jfs)
 }
 
 /* Programs ask for receives even when they post none, so those are granted as 0, not refused. */
-static int cdma_qp_grant(struct cdma_qp *qp, const struct ib_qp_cap *wanted, u32 blocks)
+static int cdma_qp_set_cap(struct cdma_qp *qp, const struct ib_qp_cap *wanted, u32 blocks)
 {
 	const struct ib_device_attr *limits = &qp->ibqp.device->attrs;
 	u32 each;
@@ -76,7 +76,7 @@ int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 		ibdev_dbg(&dev->ibdev, "a QP needs a send CQ\n");
 		return -EINVAL;
 	}
-	err = cdma_qp_grant(qp, &init->cap, request.blocks);
+	err = cdma_qp_set_cap(qp, &init->cap, request.blocks);
 	if (err)
 		return err;
 	err = cdma_jfs_create(dev, &qp->jfs, request.ring, request.blocks);

@@ -18,16 +18,16 @@ static int cdma_check_attributes(struct ib_qp *ibqp, const struct ib_qp_attr *at
 		ibdev_dbg(ibqp->device, "unsupported QP attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
 	}
-	if (GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED)) {
+	if (IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED)) {
 		ibdev_dbg(ibqp->device, "the device has no path migration\n");
 		return -EOPNOTSUPP;
 	}
-	if (GIVEN(IB_QP_STATE, attr->qp_state == IB_QPS_SQD)) {
+	if (IF_SET(IB_QP_STATE, attr->qp_state == IB_QPS_SQD)) {
 		ibdev_dbg(ibqp->device, "the device has no SQD state\n");
 		return -EOPNOTSUPP;
 	}
 
-	if (GIVEN(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR))
+	if (IF_SET(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR))
 		invalid = "qp_state";
 	else
 		invalid = weft_qp_invalid_attr(attr, mask, CDMA_MAX_READS);
@@ -105,7 +105,7 @@ static int cdma_qp_start(struct cdma_dev *dev, struct cdma_qp *qp, const struct 
 }
 
 /* The transition is a legal one, and @next has all the attributes that follow from it. */
-static int cdma_qp_enter(struct cdma_dev *dev, struct cdma_qp *qp, struct ib_qp_attr *next)
+static int cdma_qp_transition(struct cdma_dev *dev, struct cdma_qp *qp, struct ib_qp_attr *next)
 {
 	int err;
 
@@ -136,7 +136,7 @@ static int cdma_qp_enter(struct cdma_dev *dev, struct cdma_qp *qp, struct ib_qp_
 }
 
 /* A failed request takes a QP from RTS to ERR, and the device does not tell us. */
-static int cdma_qp_refresh(struct cdma_dev *dev, struct cdma_qp *qp)
+static int cdma_qp_update_state(struct cdma_dev *dev, struct cdma_qp *qp)
 {
 	struct cdma_jfs_status status;
 	int err;
@@ -160,14 +160,14 @@ static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct
 	/* RESET and ERR follow from any state, so the way down need not ask which it is. */
 	if (mask != IB_QP_STATE ||
 	    (attr->qp_state != IB_QPS_RESET && attr->qp_state != IB_QPS_ERR)) {
-		err = cdma_qp_refresh(dev, qp);
+		err = cdma_qp_update_state(dev, qp);
 		if (err)
 			return err;
 	}
 
 	next = qp->attr;
 	cdma_merge_attributes(&next, attr, mask);
-	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state != qp->attr.qp_state)) {
+	if (IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state != qp->attr.qp_state)) {
 		ibdev_dbg(&dev->ibdev, "QP %#x is in state %d, not %d\n", qp->ibqp.qp_num,
 			  qp->attr.qp_state, attr->cur_qp_state);
 		return -EINVAL;
@@ -178,7 +178,7 @@ static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct
 		return -EINVAL;
 	}
 
-	err = cdma_qp_enter(dev, qp, &next);
+	err = cdma_qp_transition(dev, qp, &next);
 	if (!err)
 		qp->attr = next;
 	return err;
@@ -208,12 +208,12 @@ int cdma_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	int err;
 
 	mutex_lock(&qp->state_lock);
-	err = cdma_qp_refresh(to_cdma_dev(ibqp->device), qp);
+	err = cdma_qp_update_state(to_cdma_dev(ibqp->device), qp);
 	*attr = qp->attr;
 	mutex_unlock(&qp->state_lock);
 
 	attr->cur_qp_state = attr->qp_state;
 	attr->cap = qp->cap;
-	weft_qp_describe(ibqp, &qp->cap, qp->signal_all, init);
+	weft_qp_get_init_attr(ibqp, &qp->cap, qp->signal_all, init);
 	return err;
 }

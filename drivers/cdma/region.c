@@ -123,8 +123,8 @@ void cdma_region_destroy(struct cdma_dev *dev, struct cdma_region *region)
 }
 
 /* Takes a ring only as a context can describe it, since rounding would reach past its pins. */
-int cdma_ring_create(struct cdma_dev *dev, struct cdma_region *region, u64 address, u32 entries,
-		     u32 most, u32 stride)
+int cdma_ring_pin(struct cdma_dev *dev, struct cdma_region *region, u64 address, u32 entries,
+		  u32 max_entries, u32 stride)
 {
 	const struct cdma_protection protection = { .iova = address, .rights = CDMA_REGION_RING };
 
@@ -132,9 +132,9 @@ int cdma_ring_create(struct cdma_dev *dev, struct cdma_region *region, u64 addre
 		ibdev_dbg(&dev->ibdev, "the ring's address is zero or unaligned\n");
 		return -EINVAL;
 	}
-	if (!is_power_of_2(entries) || entries < CDMA_MIN_RING_ENTRIES || entries > most) {
+	if (!is_power_of_2(entries) || entries < CDMA_MIN_RING_ENTRIES || entries > max_entries) {
 		ibdev_dbg(&dev->ibdev, "ring size %u is no power of two from %u to %u\n", entries,
-			  (u32)CDMA_MIN_RING_ENTRIES, most);
+			  (u32)CDMA_MIN_RING_ENTRIES, max_entries);
 		return -EINVAL;
 	}
 	return cdma_region_create(dev, region, address, (u64)entries * stride, &protection);

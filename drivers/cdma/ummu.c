@@ -27,7 +27,7 @@ struct cdma_ummu_file {
 
 /**
  * struct cdma_space - an allocated TID
- * @tid: the TID
+ * @tid: its index in cdma_spaces
  * @mm: whose addresses it stands for
  * @file: its owner; NULL once that has closed, when it lasts only as long as @grants
  * @link: in the owner's list
@@ -47,7 +47,7 @@ struct cdma_grant {
 	struct cdma_space *space;
 	struct list_head link;
 	struct hlist_node hashed;
-	struct cdma_ummu_grant terms;
+	struct cdma_ummu_grant args;
 	pid_t thread;			/* that made it */
 	bool claimed;
 };
@@ -62,10 +62,10 @@ static unsigned long cdma_grant_key(u64 address)
 	return address ^ (unsigned long)current->mm;
 }
 
-static bool cdma_grant_is(const struct cdma_grant *grant, u64 address, u64 length)
+static bool cdma_grant_matches(const struct cdma_grant *grant, u64 address, u64 length)
 {
-	return grant->space->mm == current->mm && grant->terms.address == address &&
-	       grant->terms.length == length;
+	return grant->space->mm == current->mm && grant->args.address == address &&
+	       grant->args.length == length;
 }
 
 static void cdma_grant_free(struct cdma_grant *grant)
@@ -87,7 +87,7 @@ static void cdma_space_free_if_unused(struct cdma_space *space)
 	kfree(space);
 }
 
-static void cdma_space_disown(struct cdma_space *space)
+static void cdma_space_detach(struct cdma_space *space)
 {
 	struct cdma_grant *grant, *next;
 
@@ -126,7 +126,7 @@ struct cdma_grant *cdma_grant_claim(u64 address, u64 length, struct cdma_protect
 
 	mutex_lock(&cdma_ummu_lock);
 	hash_for_each_possible(cdma_grants, grant, hashed, cdma_grant_key(address)) {
-		if (grant->claimed || !cdma_grant_is(grant, address, length))
+		if (grant->claimed || !cdma_grant_matches(grant, address, length))
 			continue;
 		if (!best || grant->thread == current->pid)
 			best = grant;
@@ -136,9 +136,9 @@ struct cdma_grant *cdma_grant_claim(u64 address, u64 length, struct cdma_protect
 	if (best) {
 		best->claimed = true;
 		best->space->claims++;
-		protection->tid = best->terms.tid;
-		protection->token = best->terms.token;
-		protection->rights = cdma_grant_rights(best->terms.rights);
+		protection->tid = best->args.tid;
+		protection->token = best->args.token;
+		protection->rights = cdma_grant_rights(best->args.rights);
 	}
 	mutex_unlock(&cdma_ummu_lock);
 	return best;
@@ -201,16 +201,16 @@ static int cdma_free_tid(struct cdma_space *space)
 {
 	if (space->claims)
 		return -EBUSY;
-	cdma_space_disown(space);
+	cdma_space_detach(space);
 	return 0;
 }
 
-static int cdma_add_grant(struct cdma_space *space, const struct cdma_ummu_grant *terms)
+static int cdma_add_grant(struct cdma_space *space, const struct cdma_ummu_grant *args)
 {
 	struct cdma_grant *grant;
 
-	if (!terms->length || terms->address + terms->length < terms->address || !terms->rights ||
-	    (terms->rights & ~CDMA_GRANT_RIGHTS))
+	if (!args->length || args->address + args->length < args->address || !args->rights ||
+	    (args->rights & ~CDMA_GRANT_RIGHTS))
 		return -EINVAL;
 	if (space->file->grant_count == CDMA_UMMU_MAX_GRANTS)
 		return -ENOSPC;
@@ -219,22 +219,23 @@ static int cdma_add_grant(struct cdma_space *space, const struct cdma_ummu_grant
 		return -ENOMEM;
 
 	grant->space = space;
-	grant->terms = *terms;
+	grant->args = *args;
 	grant->thread = current->pid;
 	list_add(&grant->link, &space->grants);
-	hash_add(cdma_grants, &grant->hashed, cdma_grant_key(terms->address));
+	hash_add(cdma_grants, &grant->hashed, cdma_grant_key(args->address));
 	space->file->grant_count++;
 	return 0;
 }
 
 /* Refuses a grant in use, because success would let the caller think its memory was safe. */
-static int cdma_remove_grant(struct cdma_space *space, const struct cdma_ummu_grant *terms)
+static int cdma_remove_grant(struct cdma_space *space, const struct cdma_ummu_grant *args)
 {
 	struct cdma_grant *grant, *best = NULL;
 	int err = -ENOENT;
 
-	hash_for_each_possible(cdma_grants, grant, hashed, cdma_grant_key(terms->address)) {
-		if (grant->space != space || !cdma_grant_is(grant, terms->address, terms->length))
+	hash_for_each_possible(cdma_grants, grant, hashed, cdma_grant_key(args->address)) {
+		if (grant->space != space ||
+		    !cdma_grant_matches(grant, args->address, args->length))
 			continue;
 		err = -EBUSY;
 		/* The oldest, since a newer one may be another thread's, about to be claimed. */
@@ -248,27 +249,27 @@ static int cdma_remove_grant(struct cdma_space *space, const struct cdma_ummu_gr
 }
 
 static int cdma_ummu_run(struct cdma_ummu_file *file, unsigned int request,
-			 const struct cdma_ummu_grant *terms)
+			 const struct cdma_ummu_grant *args)
 {
 	struct cdma_space *space;
 
 	if (request == CDMA_UMMU_ALLOCATE_TID)
 		return cdma_allocate_tid(file);
-	space = cdma_space_find(file, terms->tid);
+	space = cdma_space_find(file, args->tid);
 	if (!space)
 		return -ENOENT;
 	if (request == CDMA_UMMU_FREE_TID)
 		return cdma_free_tid(space);
-	if (terms->reserved)
+	if (args->reserved)
 		return -EINVAL;
-	return request == CDMA_UMMU_GRANT ? cdma_add_grant(space, terms) :
-					    cdma_remove_grant(space, terms);
+	return request == CDMA_UMMU_GRANT ? cdma_add_grant(space, args) :
+					    cdma_remove_grant(space, args);
 }
 
 static long cdma_ummu_ioctl(struct file *filp, unsigned int request, unsigned long argument)
 {
 	u32 __user *tid = (void __user *)argument;
-	struct cdma_ummu_grant terms = {};
+	struct cdma_ummu_grant args = {};
 	int ret;
 
 	switch (request) {
@@ -277,11 +278,11 @@ static long cdma_ummu_ioctl(struct file *filp, unsigned int request, unsigned lo
 		ret = put_user(0, tid);
 		break;
 	case CDMA_UMMU_FREE_TID:
-		ret = get_user(terms.tid, tid);
+		ret = get_user(args.tid, tid);
 		break;
 	case CDMA_UMMU_GRANT:
 	case CDMA_UMMU_UNGRANT:
-		ret = copy_from_user(&terms, (void __user *)argument, sizeof(terms)) ? -EFAULT : 0;
+		ret = copy_from_user(&args, (void __user *)argument, sizeof(args)) ? -EFAULT : 0;
 		break;
 	default:
 		ret = -ENOTTY;
@@ -290,7 +291,7 @@ static long cdma_ummu_ioctl(struct file *filp, unsigned int request, unsigned lo
 		return ret;
 
 	mutex_lock(&cdma_ummu_lock);
-	ret = cdma_ummu_run(filp->private_data, request, &terms);
+	ret = cdma_ummu_run(filp->private_data, request, &args);
 	mutex_unlock(&cdma_ummu_lock);
 	return ret > 0 ? put_user(ret, tid) : ret;
 }
@@ -313,7 +314,7 @@ static int cdma_ummu_release(struct inode *inode, struct file *filp)
 
 	mutex_lock(&cdma_ummu_lock);
 	list_for_each_entry_safe(space, next, &file->spaces, link)
-		cdma_space_disown(space);
+		cdma_space_detach(space);
 	mutex_unlock(&cdma_ummu_lock);
 	kfree(file);
 	return 0;

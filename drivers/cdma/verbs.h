@@ -45,7 +45,7 @@ struct cdma_doorbell {
  * struct cdma_qp - an RC queue pair, which is only a requester
  * @ibqp: the core's
  * @doorbell: what the process maps
- * @user_data: the provider's name for it in CQEs
+ * @user_data: identifies it to the provider in CQEs
  * @cap: what it was granted
  * @signal_all: only for query_qp, as the provider marks each request
  * @state_lock: protects the rest

@@ -37,12 +37,15 @@ static int weft_buf_fill(struct weft_buf *buf, struct device *dev, size_t size, 
 }
 
 /**
- * weft_buf_alloc() - allocate a buffer in the largest pieces that come cheaply
- * @buf: the buffer
+ * weft_buf_alloc() - allocate zeroed, coherent DMA memory in equal fragments
+ * @buf: is filled in; address it with weft_buf_at() and weft_buf_dma()
  * @dev: the device that will access it
- * @size: the least number of bytes
+ * @size: in bytes; is rounded up to whole fragments, and to at least a page
  *
- * Return: 0 or -ENOMEM.
+ * The fragments are the largest, up to 256 KiB, that can be had without heavy reclaim.
+ *
+ * Context: May sleep.
+ * Return: 0, or -ENOMEM with nothing to free.
  */
 int weft_buf_alloc(struct weft_buf *buf, struct device *dev, size_t size)
 {

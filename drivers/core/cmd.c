@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Matches firmware's answers to the commands that wait for them.
+ * Matches firmware's completions to the commands that wait for them.
  */
 #include <linux/bitops.h>
 #include <linux/jiffies.h>
@@ -16,11 +16,12 @@ static struct weft_fragment weft_cmdq_page(struct weft_cmdq *cmdq, unsigned int 
 }
 
 /**
- * weft_cmdq_init() - set up command slots
- * @cmdq: the queue
+ * weft_cmdq_init() - set up command slots, and allocate their mailboxes
+ * @cmdq: need not be zeroed; weft_cmdq_destroy() undoes this
  * @dev: the device that reads and writes the mailboxes
- * @depth: how many commands the device takes at once; capped at WEFT_CMD_MAX_SLOTS
+ * @depth: how many commands the device takes at once; capped at %WEFT_CMD_MAX_SLOTS
  *
+ * Context: May sleep.
  * Return: 0 or -ENOMEM.
  */
 int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth)
@@ -30,7 +31,7 @@ int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int dept
 
 	depth = min_t(unsigned int, depth, WEFT_CMD_MAX_SLOTS);
 	*cmdq = (struct weft_cmdq){};
-	sema_init(&cmdq->vacancies, depth);
+	sema_init(&cmdq->free_slots, depth);
 	spin_lock_init(&cmdq->lock);
 
 	err = weft_buf_alloc(&cmdq->mailboxes, dev, 2 * depth * PAGE_SIZE);
@@ -51,7 +52,7 @@ EXPORT_SYMBOL_GPL(weft_cmdq_init);
 
 /**
  * weft_cmdq_destroy() - free the mailboxes
- * @cmdq: the queue; its device has answered every command or has been stopped
+ * @cmdq: a queue whose device has completed every command, or has been stopped
  * @dev: the device given to weft_cmdq_init()
  */
 void weft_cmdq_destroy(struct weft_cmdq *cmdq, struct device *dev)
@@ -62,7 +63,7 @@ EXPORT_SYMBOL_GPL(weft_cmdq_destroy);
 
 /**
  * weft_cmdq_abort() - fail every waiting and future command at once
- * @cmdq: the queue
+ * @cmdq: stays aborted until it is destroyed; aborting it again is harmless
  *
  * Context: Any.
  */
@@ -80,94 +81,100 @@ void weft_cmdq_abort(struct weft_cmdq *cmdq)
 EXPORT_SYMBOL_GPL(weft_cmdq_abort);
 
 /**
- * weft_cmd_get() - wait for a slot
- * @cmdq: the queue
+ * weft_cmd_get() - take a command slot, waiting until one is free
+ * @cmdq: the queue of the device that will run the command
  *
- * Return: a slot with a fresh token, or NULL if the queue has been aborted.
+ * The mailboxes still hold the slot's last command.
+ *
+ * Context: Sleeps uninterruptibly.
+ * Return: a slot with a fresh token, for weft_cmd_put(); or NULL if the queue has been aborted.
  */
 struct weft_cmd_slot *weft_cmd_get(struct weft_cmdq *cmdq)
 {
 	struct weft_cmd_slot *slot = NULL;
 
-	down(&cmdq->vacancies);
+	down(&cmdq->free_slots);
 	spin_lock_irq(&cmdq->lock);
 	if (!cmdq->aborted) {
 		unsigned long index = ffz(cmdq->busy);
 
 		__set_bit(index, &cmdq->busy);
 		slot = &cmdq->slots[index];
-		/* The low bits keep the index; the rest tell a late answer from ours. */
+		/* The low bits keep the index; the rest tell a late completion from ours. */
 		slot->token += WEFT_CMD_MAX_SLOTS;
-		slot->answered = false;
+		slot->completed = false;
 		reinit_completion(&slot->done);
 	}
 	spin_unlock_irq(&cmdq->lock);
 
 	if (!slot)
-		up(&cmdq->vacancies);
+		up(&cmdq->free_slots);
 	return slot;
 }
 EXPORT_SYMBOL_GPL(weft_cmd_get);
 
 /**
- * weft_cmd_put() - give a slot back
- * @cmdq: the queue
- * @slot: the slot
+ * weft_cmd_put() - free a command slot
+ * @cmdq: the queue that it came from
+ * @slot: from weft_cmd_get(); copy the output out of it first
  *
  * If a command that uses the mailboxes timed out, abort the queue first: the
  * device may yet write them.
+ *
+ * Context: Interrupts must be on.
  */
 void weft_cmd_put(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot)
 {
 	spin_lock_irq(&cmdq->lock);
 	__clear_bit(slot - cmdq->slots, &cmdq->busy);
 	spin_unlock_irq(&cmdq->lock);
-	up(&cmdq->vacancies);
+	up(&cmdq->free_slots);
 }
 EXPORT_SYMBOL_GPL(weft_cmd_put);
 
 /**
- * weft_cmd_wait() - wait for the device's answer
+ * weft_cmd_wait() - wait for the device to complete a command
  * @slot: the slot whose token was posted
- * @timeout_ms: how long to wait
+ * @timeout_ms: the longest wait
  *
- * Return: 0 if the device answered, -ETIMEDOUT, or -EIO after an abort.
+ * Context: Sleeps uninterruptibly.
+ * Return: 0 if it completed, whatever the status in @slot; -ETIMEDOUT; or -EIO after an abort.
  */
 int weft_cmd_wait(struct weft_cmd_slot *slot, unsigned int timeout_ms)
 {
 	if (!wait_for_completion_timeout(&slot->done, msecs_to_jiffies(timeout_ms)))
 		return -ETIMEDOUT;
-	return slot->answered ? 0 : -EIO;
+	return slot->completed ? 0 : -EIO;
 }
 EXPORT_SYMBOL_GPL(weft_cmd_wait);
 
 /**
- * weft_cmd_complete() - deliver the device's answer
- * @cmdq: the queue
- * @token: the token as the device reports it, which need not be valid
- * @status: the device's status
- * @result: its immediate result
+ * weft_cmd_complete() - record a command's completion, and wake its waiter
+ * @cmdq: the queue of the device that reports it
+ * @token: as the device reports it, so it need not be valid
+ * @status: is stored in the slot, and not interpreted
+ * @result: the immediate result, stored likewise
  *
  * Context: Any.
- * Return: false if no command is waiting for @token.
+ * Return: false if no command is waiting for @token, as after a timeout or an abort.
  */
 bool weft_cmd_complete(struct weft_cmdq *cmdq, u16 token, u8 status, u64 result)
 {
 	unsigned int index = token % WEFT_CMD_MAX_SLOTS;
 	struct weft_cmd_slot *slot = &cmdq->slots[index];
 	unsigned long flags;
-	bool awaited;
+	bool pending;
 
 	spin_lock_irqsave(&cmdq->lock, flags);
-	awaited = !cmdq->aborted && test_bit(index, &cmdq->busy) && slot->token == token &&
-		  !slot->answered;
-	if (awaited) {
+	pending = !cmdq->aborted && test_bit(index, &cmdq->busy) && slot->token == token &&
+		  !slot->completed;
+	if (pending) {
 		slot->status = status;
 		slot->result = result;
-		slot->answered = true;
+		slot->completed = true;
 		complete(&slot->done);
 	}
 	spin_unlock_irqrestore(&cmdq->lock, flags);
-	return awaited;
+	return pending;
 }
 EXPORT_SYMBOL_GPL(weft_cmd_complete);

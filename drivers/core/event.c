@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Hands completion events and asynchronous events to their consumers.
+ * Delivers completion events and asynchronous events to their consumers.
  */
 #include <linux/export.h>
 #include <weft/event.h>
 
 /**
- * weft_notifier_fire() - pass on a completion event from the device
- * @notifier: the CQ's
+ * weft_notifier_fire() - call a CQ's completion handler, for an event from the device
+ * @notifier: is disarmed; the handler is called whether or not it was armed
  *
- * Context: An interrupt handler.
+ * Context: An interrupt handler that does not hold the CQ's lock.
  */
 void weft_notifier_fire(struct weft_notifier *notifier)
 {
@@ -34,24 +34,24 @@ static void weft_notifier_work(struct irq_work *work)
 }
 
 /**
- * weft_notifier_fire_soon() - announce completions that software made up
- * @notifier: the CQ's
+ * weft_notifier_schedule() - have the handler called for completions that software generates
+ * @notifier: nothing is called unless it is armed by then
  *
- * The handler runs, if the CQ is armed, as it does for the device: from an
- * interrupt, and so never inside the consumer's own call to a verb.
+ * The handler runs as it does for the device: from an interrupt, and so never
+ * inside the consumer's own call to a verb.
  *
  * Context: Any.
  */
-void weft_notifier_fire_soon(struct weft_notifier *notifier)
+void weft_notifier_schedule(struct weft_notifier *notifier)
 {
 	irq_work_queue(&notifier->work);
 }
-EXPORT_SYMBOL_GPL(weft_notifier_fire_soon);
+EXPORT_SYMBOL_GPL(weft_notifier_schedule);
 
 /**
  * weft_notifier_init() - set up an unarmed notifier
- * @notifier: the notifier
- * @cq: whose handler it calls
+ * @notifier: needs weft_notifier_stop() before it is freed
+ * @cq: the CQ whose completion handler it calls
  */
 void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq)
 {
@@ -63,8 +63,10 @@ void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq)
 EXPORT_SYMBOL_GPL(weft_notifier_init);
 
 /**
- * weft_notifier_stop() - wait for the last weft_notifier_fire_soon() to be over
- * @notifier: one that nothing but its own handler fires any more
+ * weft_notifier_stop() - wait for the last weft_notifier_schedule() to run
+ * @notifier: one that nothing but its own handler schedules any more
+ *
+ * Context: May sleep.
  */
 void weft_notifier_stop(struct weft_notifier *notifier)
 {
@@ -73,10 +75,12 @@ void weft_notifier_stop(struct weft_notifier *notifier)
 EXPORT_SYMBOL_GPL(weft_notifier_stop);
 
 /**
- * weft_device_event() - tell every consumer of an event of a port, or of the whole device
- * @ibdev: the device
- * @port_num: the port, or 0
- * @type: what happened
+ * weft_device_event() - dispatch an event of a port, or of the whole device, to every client
+ * @ibdev: a device that is still registered
+ * @port_num: the port, or 0 for the device
+ * @type: an IB_EVENT_* of a port or a device
+ *
+ * Context: Any.
  */
 void weft_device_event(struct ib_device *ibdev, u32 port_num, enum ib_event_type type)
 {
@@ -89,7 +93,9 @@ EXPORT_SYMBOL_GPL(weft_device_event);
 /**
  * weft_qp_event() - tell a QP's consumer of an asynchronous event
  * @qp: the QP, which the caller keeps from being destroyed
- * @type: what happened
+ * @type: an IB_EVENT_* of a QP
+ *
+ * Context: Any. The consumer's handler, if it has one, is called directly.
  */
 void weft_qp_event(struct ib_qp *qp, enum ib_event_type type)
 {
@@ -103,7 +109,9 @@ EXPORT_SYMBOL_GPL(weft_qp_event);
 /**
  * weft_srq_event() - tell an SRQ's consumer of an asynchronous event
  * @srq: the SRQ, which the caller keeps from being destroyed
- * @type: what happened
+ * @type: an IB_EVENT_* of an SRQ
+ *
+ * Context: Any. The consumer's handler, if it has one, is called directly.
  */
 void weft_srq_event(struct ib_srq *srq, enum ib_event_type type)
 {
@@ -117,6 +125,8 @@ EXPORT_SYMBOL_GPL(weft_srq_event);
 /**
  * weft_cq_error_event() - tell a CQ's consumer that it has overrun or failed
  * @cq: the CQ, which the caller keeps from being destroyed
+ *
+ * Context: Any. The consumer's handler, if it has one, is called directly.
  */
 void weft_cq_error_event(struct ib_cq *cq)
 {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Taking, resetting and giving back a PCI function.
+ * Enabling, resetting and disabling a PCI function.
  */
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -67,7 +67,7 @@ EXPORT_SYMBOL_GPL(weft_pci_open);
 
 /**
  * weft_pci_close() - undo weft_pci_open(), and end bus mastering
- * @pdev: the function
+ * @pdev: the function, whose interrupts have been freed
  * @regs: what weft_pci_open() returned
  */
 void weft_pci_close(struct pci_dev *pdev, void __iomem *regs)

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * What an administrator can see of a driver: tracepoints, counters and details of objects.
+ * What an administrator can see of a driver: tracepoints, counters and resource attributes.
  */
 #include <linux/export.h>
 #include <net/netlink.h>
@@ -22,10 +22,10 @@ EXPORT_SYMBOL_GPL(weft_counter_descs);
 
 /**
  * weft_report_command() - count and trace a firmware command that has ended
- * @health: the device's
- * @name: the command's
- * @object: the number of what it was about, or 0
- * @err: what its caller gets
+ * @health: holds the device's counters
+ * @name: the command's name, for the weft_command tracepoint
+ * @object: the number of the QP, CQ or other object that it was for, or 0
+ * @err: what its caller gets; anything but 0 counts as a failure
  *
  * Context: Any.
  */
@@ -39,11 +39,11 @@ void weft_report_command(struct weft_health *health, const char *name, u32 objec
 EXPORT_SYMBOL_GPL(weft_report_command);
 
 /**
- * weft_alloc_port_stats() - the verb for a driver with no counters but the common ones
- * @ibdev: the device
- * @port_num: any of its ports, which all show the same counts
+ * weft_alloc_port_stats() - alloc_hw_port_stats for a driver with only the common counters
+ * @ibdev: unused
+ * @port_num: unused, as every port shows the device's counts
  *
- * Return: room for the counters, or NULL.
+ * Return: room for the counters, which the RDMA core frees; or NULL.
  */
 struct rdma_hw_stats *weft_alloc_port_stats(struct ib_device *ibdev, u32 port_num)
 {
@@ -53,13 +53,13 @@ struct rdma_hw_stats *weft_alloc_port_stats(struct ib_device *ibdev, u32 port_nu
 EXPORT_SYMBOL_GPL(weft_alloc_port_stats);
 
 /**
- * weft_report_counters() - answer get_hw_stats for the common counters
- * @health: the device's
- * @stats: receives them as its first values
+ * weft_get_hw_stats() - fill in the common counters, for get_hw_stats
+ * @health: holds the device's counters
+ * @stats: its first descriptors must be those of weft_counter_descs
  *
- * Return: how many they are.
+ * Return: how many values were filled in, which is where a driver's own begin.
  */
-int weft_report_counters(const struct weft_health *health, struct rdma_hw_stats *stats)
+int weft_get_hw_stats(const struct weft_health *health, struct rdma_hw_stats *stats)
 {
 	int i;
 
@@ -67,24 +67,24 @@ int weft_report_counters(const struct weft_health *health, struct rdma_hw_stats 
 		stats->value[i] = atomic64_read(&health->counts[i]);
 	return WEFT_COUNTERS;
 }
-EXPORT_SYMBOL_GPL(weft_report_counters);
+EXPORT_SYMBOL_GPL(weft_get_hw_stats);
 
 /**
- * weft_report_details() - answer one of the fill_res_*_entry verbs
- * @msg: the reply
- * @details: what the driver knows of the object
- * @count: how many they are
+ * weft_fill_res_attrs() - add a driver's attributes of an object, for fill_res_*_entry
+ * @msg: the netlink reply; is left unchanged on failure
+ * @attrs: names and values, in the order in which ``rdma -dd resource`` shows them
+ * @count: the length of @attrs
  *
  * Return: 0 or -EMSGSIZE.
  */
-int weft_report_details(struct sk_buff *msg, const struct weft_detail *details, size_t count)
+int weft_fill_res_attrs(struct sk_buff *msg, const struct weft_res_attr *attrs, size_t count)
 {
 	struct nlattr *table = nla_nest_start(msg, RDMA_NLDEV_ATTR_DRIVER);
 
 	if (!table)
 		return -EMSGSIZE;
-	for (; count; count--, details++) {
-		if (rdma_nl_put_driver_u32(msg, details->name, details->value)) {
+	for (; count; count--, attrs++) {
+		if (rdma_nl_put_driver_u32(msg, attrs->name, attrs->value)) {
 			nla_nest_cancel(msg, table);
 			return -EMSGSIZE;
 		}
@@ -92,4 +92,4 @@ int weft_report_details(struct sk_buff *msg, const struct weft_detail *details, 
 	nla_nest_end(msg, table);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(weft_report_details);
+EXPORT_SYMBOL_GPL(weft_fill_res_attrs);

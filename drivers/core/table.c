@@ -7,9 +7,12 @@
 
 /**
  * weft_table_init() - set up an empty table
- * @table: the table
- * @first: the lowest number to hand out
+ * @table: need not be zeroed; weft_table_destroy() undoes this
+ * @first: the lowest number that weft_table_reserve() gives
  * @end: one more than the highest
+ *
+ * An object's life is weft_table_reserve(), weft_table_publish(),
+ * weft_table_unpublish() and weft_table_release(), in that order.
  */
 void weft_table_init(struct weft_table *table, u32 first, u32 end)
 {
@@ -20,8 +23,8 @@ void weft_table_init(struct weft_table *table, u32 first, u32 end)
 EXPORT_SYMBOL_GPL(weft_table_init);
 
 /**
- * weft_table_destroy() - check that every number has been released
- * @table: the table
+ * weft_table_destroy() - free a table
+ * @table: every number must have been released, or this warns
  */
 void weft_table_destroy(struct weft_table *table)
 {
@@ -31,10 +34,11 @@ void weft_table_destroy(struct weft_table *table)
 EXPORT_SYMBOL_GPL(weft_table_destroy);
 
 /**
- * weft_table_reserve() - take the next free number
- * @table: the table
- * @number: receives it
+ * weft_table_reserve() - allocate an object number
+ * @table: is searched cyclically, so that a freed number is reused as late as possible
+ * @number: receives it; lookups find nothing there until weft_table_publish()
  *
+ * Context: May sleep.
  * Return: 0, or -ENOMEM if numbers or memory have run out.
  */
 int weft_table_reserve(struct weft_table *table, u32 *number)
@@ -47,10 +51,11 @@ int weft_table_reserve(struct weft_table *table, u32 *number)
 EXPORT_SYMBOL_GPL(weft_table_reserve);
 
 /**
- * weft_table_reserve_at() - take a number that the hardware dictates
- * @table: the table
- * @number: the number, which may lie outside the table's range
+ * weft_table_reserve_at() - allocate an object number that the hardware dictates
+ * @table: the table in which events will look it up
+ * @number: may lie outside the range of weft_table_reserve()
  *
+ * Context: May sleep.
  * Return: 0, -EBUSY if it is taken, or -ENOMEM.
  */
 int weft_table_reserve_at(struct weft_table *table, u32 number)
@@ -60,9 +65,11 @@ int weft_table_reserve_at(struct weft_table *table, u32 number)
 EXPORT_SYMBOL_GPL(weft_table_reserve_at);
 
 /**
- * weft_table_release() - free a number
- * @table: the table
- * @number: a reserved number with no published object
+ * weft_table_release() - free an object number
+ * @table: the table that it was reserved in
+ * @number: must have no published object, or this warns
+ *
+ * Context: Interrupts must be on.
  */
 void weft_table_release(struct weft_table *table, u32 number)
 {
@@ -72,8 +79,10 @@ EXPORT_SYMBOL_GPL(weft_table_release);
 
 /**
  * weft_table_publish() - let lookups find an object
- * @table: the table
- * @object: the object; its number is reserved, so this allocates nothing
+ * @table: the table in which its number is reserved, so this cannot fail
+ * @object: has its number set, and is ready for events from now on
+ *
+ * Context: May sleep.
  */
 void weft_table_publish(struct weft_table *table, struct weft_object *object)
 {
@@ -84,18 +93,20 @@ void weft_table_publish(struct weft_table *table, struct weft_object *object)
 EXPORT_SYMBOL_GPL(weft_table_publish);
 
 /**
- * weft_table_withdraw() - hide an object, and wait until nobody holds it
- * @table: the table
- * @object: a published object; its number stays reserved
+ * weft_table_unpublish() - hide an object from lookups, and wait for its references to go
+ * @table: the table that it was published in
+ * @object: may be freed on return; its number stays reserved
+ *
+ * Context: May sleep. The caller must hold no reference from weft_table_get().
  */
-void weft_table_withdraw(struct weft_table *table, struct weft_object *object)
+void weft_table_unpublish(struct weft_table *table, struct weft_object *object)
 {
 	/* An allocating array keeps an index reserved when NULL is stored in it. */
 	xa_store_irq(&table->objects, object->number, NULL, GFP_KERNEL);
 	weft_object_put(object);
 	wait_for_completion(&object->idle);
 }
-EXPORT_SYMBOL_GPL(weft_table_withdraw);
+EXPORT_SYMBOL_GPL(weft_table_unpublish);
 
 static struct weft_object *weft_table_find(struct weft_table *table, unsigned long *number,
 					   unsigned long last)
@@ -103,7 +114,7 @@ static struct weft_object *weft_table_find(struct weft_table *table, unsigned lo
 	struct weft_object *object;
 	unsigned long flags;
 
-	/* The lock holds off weft_table_withdraw() until the reference is taken. */
+	/* The lock holds off weft_table_unpublish() until the reference is taken. */
 	xa_lock_irqsave(&table->objects, flags);
 	object = xa_find(&table->objects, number, last, XA_PRESENT);
 	if (object)
@@ -113,8 +124,8 @@ static struct weft_object *weft_table_find(struct weft_table *table, unsigned lo
 }
 
 /**
- * weft_table_get() - find an object and hold it
- * @table: the table
+ * weft_table_get() - look an object up, and take a reference
+ * @table: where to look
  * @number: any number, such as one from the device
  *
  * Context: Any.
@@ -129,10 +140,11 @@ struct weft_object *weft_table_get(struct weft_table *table, u32 number)
 EXPORT_SYMBOL_GPL(weft_table_get);
 
 /**
- * weft_table_get_next() - walk a table, holding each object in turn
- * @table: the table
- * @cursor: the walk's position, zero at first
+ * weft_table_get_next() - walk a table, taking a reference to each object in turn
+ * @table: may change during the walk
+ * @cursor: the walk's position; zero at first
  *
+ * Context: Any.
  * Return: the object, to be given to weft_object_put(), or NULL at the end.
  */
 struct weft_object *weft_table_get_next(struct weft_table *table, unsigned long *cursor)
@@ -145,8 +157,8 @@ struct weft_object *weft_table_get_next(struct weft_table *table, unsigned long 
 EXPORT_SYMBOL_GPL(weft_table_get_next);
 
 /**
- * weft_object_put() - let go of an object
- * @object: the object
+ * weft_object_put() - drop a reference
+ * @object: from weft_table_get() or weft_table_get_next(); may be freed at once
  *
  * Context: Any.
  */

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Verbs, and parts of verbs, that no hardware has a say in.
+ * Verbs, and parts of verbs, that do not depend on the hardware.
  */
 #include <linux/export.h>
 #include <rdma/ib_mad.h>
@@ -27,11 +27,11 @@ void weft_disassociate_ucontext(struct ib_ucontext *context)
 EXPORT_SYMBOL_GPL(weft_disassociate_ucontext);
 
 /**
- * weft_query_default_pkey() - the verb for a port that has only the default P_Key
- * @ibdev: the device
- * @port_num: the port
+ * weft_query_default_pkey() - query_pkey for a port that has only the default P_Key
+ * @ibdev: is named in the debug message
+ * @port_num: unused, as every port has the same table
  * @index: must be 0
- * @pkey: receives the key
+ * @pkey: receives the full member's default key
  *
  * Return: 0, or -EINVAL.
  */
@@ -58,52 +58,54 @@ EXPORT_SYMBOL_GPL(weft_query_default_pkey);
  */
 const char *weft_qp_invalid_attr(const struct ib_qp_attr *attr, int mask, u8 max_reads)
 {
-	if (GIVEN(IB_QP_PORT, attr->port_num != 1))
+	if (IF_SET(IB_QP_PORT, attr->port_num != 1))
 		return "port_num";
-	if (GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index))
+	if (IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index))
 		return "pkey_index";
-	if (GIVEN(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0))
+	if (IF_SET(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0))
 		return "path_mtu";
-	if (GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > max_reads)
+	if (IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > max_reads)
 		return "max_rd_atomic";
-	if (GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > max_reads)
+	if (IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > max_reads)
 		return "max_dest_rd_atomic";
-	if (GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt) > WEFT_MAX_RETRIES)
+	if (IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt) > WEFT_MAX_RETRIES)
 		return "retry_cnt";
-	if (GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry) > WEFT_MAX_RETRIES)
+	if (IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry) > WEFT_MAX_RETRIES)
 		return "rnr_retry";
-	if (GIVEN(IB_QP_TIMEOUT, attr->timeout) > WEFT_MAX_TIMER)
+	if (IF_SET(IB_QP_TIMEOUT, attr->timeout) > WEFT_MAX_TIMER)
 		return "timeout";
-	if (GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > WEFT_MAX_TIMER)
+	if (IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > WEFT_MAX_TIMER)
 		return "min_rnr_timer";
 	return NULL;
 }
 EXPORT_SYMBOL_GPL(weft_qp_invalid_attr);
 
 /**
- * weft_qp_await_mad_handler() - the first step of destroy_qp
+ * weft_qp_flush_mad_work() - wait for the MAD layer's work, as the first step of destroy_qp
  * @qp: any QP; only QP0 and QP1 have anything to wait for
  *
  * As the MAD layer closes a port it stops taking datagrams, but the one that it
  * is handling ends with a post to @qp. That can be long after, since an agent
  * may be waiting for firmware.
+ *
+ * Context: May sleep.
  */
-void weft_qp_await_mad_handler(struct ib_qp *qp)
+void weft_qp_flush_mad_work(struct ib_qp *qp)
 {
 	if (weft_qp_is_special(qp) && qp->recv_cq->poll_ctx == IB_POLL_UNBOUND_WORKQUEUE)
 		flush_work(&qp->recv_cq->work);
 }
-EXPORT_SYMBOL_GPL(weft_qp_await_mad_handler);
+EXPORT_SYMBOL_GPL(weft_qp_flush_mad_work);
 
 /**
- * weft_qp_describe() - answer query_qp's question of how a QP was created
- * @qp: the QP
- * @cap: the capacities that it was granted
- * @signal_all: whether every send completes
- * @init: receives the answer
+ * weft_qp_get_init_attr() - fill in the creation attributes, for query_qp
+ * @qp: supplies the CQs, the SRQ, the type and the event handler
+ * @cap: the capacities that it was granted, which may exceed those requested
+ * @signal_all: it was created with IB_SIGNAL_ALL_WR
+ * @init: is overwritten whole
  */
-void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
-		      struct ib_qp_init_attr *init)
+void weft_qp_get_init_attr(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal_all,
+			   struct ib_qp_init_attr *init)
 {
 	*init = (struct ib_qp_init_attr){
 		.event_handler = qp->event_handler,
@@ -117,4 +119,4 @@ void weft_qp_describe(struct ib_qp *qp, const struct ib_qp_cap *cap, bool signal
 		.port_num = weft_qp_is_special(qp) ? qp->port : 0,
 	};
 }
-EXPORT_SYMBOL_GPL(weft_qp_describe);
+EXPORT_SYMBOL_GPL(weft_qp_get_init_attr);

@@ -1,53 +1,54 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The slow paths of request rings.
+ * The slow paths of work-request FIFOs.
  */
 #include <linux/slab.h>
 #include <weft/wr_fifo.h>
 
 /**
- * weft_ring_init() - set up an empty ring
- * @ring: the ring
- * @size: a power of two, or zero
+ * weft_wr_fifo_init() - set up an empty FIFO
+ * @fifo: need not be zeroed; weft_wr_fifo_destroy() undoes this
+ * @size: the number of slots: a power of two, or zero for a queue that takes nothing
  *
+ * Context: May sleep.
  * Return: 0 or -ENOMEM.
  */
-int weft_ring_init(struct weft_ring *ring, u32 size)
+int weft_wr_fifo_init(struct weft_wr_fifo *fifo, u32 size)
 {
-	*ring = (struct weft_ring){
+	*fifo = (struct weft_wr_fifo){
 		.size = size,
 		.mask = size - 1,
-		.wr_ids = kvzalloc_objs(*ring->wr_ids, size),
+		.wr_ids = kvzalloc_objs(*fifo->wr_ids, size),
 	};
-	return ring->wr_ids ? 0 : -ENOMEM;
+	return fifo->wr_ids ? 0 : -ENOMEM;
 }
-EXPORT_SYMBOL_GPL(weft_ring_init);
+EXPORT_SYMBOL_GPL(weft_wr_fifo_init);
 
 /**
- * weft_ring_destroy() - free a ring
- * @ring: the ring, which may be all zeroes
+ * weft_wr_fifo_destroy() - free a FIFO, and drop its outstanding requests without completions
+ * @fifo: may be all zeroes
  */
-void weft_ring_destroy(struct weft_ring *ring)
+void weft_wr_fifo_destroy(struct weft_wr_fifo *fifo)
 {
-	kvfree(ring->wr_ids);
+	kvfree(fifo->wr_ids);
 }
-EXPORT_SYMBOL_GPL(weft_ring_destroy);
+EXPORT_SYMBOL_GPL(weft_wr_fifo_destroy);
 
 /**
- * weft_ring_flush() - complete, in software, what the device never will
- * @ring: the ring; the caller is its poller
- * @qp: the queue pair to name in the completions
+ * weft_wr_fifo_flush() - complete the oldest requests with IB_WC_WR_FLUSH_ERR
+ * @fifo: one whose requests the device will never complete; the caller is its poller
+ * @qp: the queue pair to put in the completions
  * @wc: receives them
- * @count: the room in @wc
+ * @count: the room in @wc; requests beyond it stay outstanding
  *
  * Return: the number of completions written.
  */
-int weft_ring_flush(struct weft_ring *ring, struct ib_qp *qp, struct ib_wc *wc, int count)
+int weft_wr_fifo_flush(struct weft_wr_fifo *fifo, struct ib_qp *qp, struct ib_wc *wc, int count)
 {
 	u64 wr_id;
 	int done;
 
-	for (done = 0; done < count && weft_ring_retire(ring, ring->tail, &wr_id); done++)
+	for (done = 0; done < count && weft_wr_fifo_retire(fifo, fifo->tail, &wr_id); done++)
 		wc[done] = (struct ib_wc){
 			.wr_id = wr_id,
 			.status = IB_WC_WR_FLUSH_ERR,
@@ -55,4 +56,4 @@ int weft_ring_flush(struct weft_ring *ring, struct ib_qp *qp, struct ib_wc *wc, 
 		};
 	return done;
 }
-EXPORT_SYMBOL_GPL(weft_ring_flush);
+EXPORT_SYMBOL_GPL(weft_wr_fifo_flush);

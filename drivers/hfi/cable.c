@@ -46,7 +46,7 @@ struct qsfp_identity {
 
 enum { SDR, DDR, QDR };
 
-/* The post-cursor, main and pre-cursor taps, and the amplitude, in an entry of the transmit table. */
+/* The post-cursor, main and pre-cursor taps, and the amplitude, in a transmit table entry. */
 #define POST(n)		((n) << 5)
 #define MAIN(n)		((n) << 9)
 #define PRE(n)		(n)

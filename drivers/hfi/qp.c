@@ -292,7 +292,7 @@ int hfi_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 int hfi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 {
-	weft_qp_await_mad_handler(ibqp);
+	weft_qp_flush_mad_work(ibqp);
 	return to_hfi_ibdev(ibqp->device)->rvt_ops->destroy_qp(ibqp, udata);
 }
 

@@ -29,7 +29,7 @@ static int hfi_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats
 static int hfi_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	const struct hfi_sq *sq = &to_hfi_qp(ibqp_to_rvtqp(ibqp))->sq;
-	const struct weft_detail details[] = {
+	const struct weft_res_attr details[] = {
 		{ "sq_size", sq->depth },
 		{ "sq_posted", READ_ONCE(sq->posted) },
 		{ "sq_completed", READ_ONCE(sq->completed) },
@@ -37,7 +37,7 @@ static int hfi_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 		{ "window", READ_ONCE(sq->window) },
 	};
 
-	return weft_report_details(msg, details, ARRAY_SIZE(details));
+	return weft_fill_res_attrs(msg, details, ARRAY_SIZE(details));
 }
 
 const struct ib_device_ops hfi_report_ops = {

@@ -78,7 +78,7 @@ static irqreturn_t ionic_adminq_interrupt(int irq, void *data)
 /* Once a second, in case an interrupt was lost, which leaves the vector masked. */
 void ionic_adminq_check(struct ionic_dev *dev)
 {
-	weft_irq_stand_in(dev->pdev, IONIC_ADMIN_VECTOR, ionic_adminq_interrupt, dev);
+	weft_irq_poll_handler(dev->pdev, IONIC_ADMIN_VECTOR, ionic_adminq_interrupt, dev);
 }
 
 static int ionic_adminq_run(struct ionic_dev *dev, const union ionic_cmd *cmd)

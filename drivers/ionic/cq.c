@@ -77,7 +77,7 @@ int ionic_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 
 	for_each_set_bit(i, &cq->pipe_mask, IONIC_MAX_PIPES) {
 		ionic_admin_release(rdma, IONIC_ADMIN_DESTROY_CQ, cq->pipes[i].number, false);
-		weft_table_withdraw(&rdma->cqs.pipes[i], &cq->pipes[i].object);
+		weft_table_unpublish(&rdma->cqs.pipes[i], &cq->pipes[i].object);
 		ionic_eq_detach(&cq->pipes[i]);
 	}
 	weft_notifier_stop(&cq->notifier);

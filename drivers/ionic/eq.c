@@ -50,9 +50,9 @@ void ionic_eqs_check(struct ionic_rdma *rdma)
 	for (eq = rdma->eqs; eq < rdma->eqs + rdma->eq_count; eq++) {
 		u32 consumer = READ_ONCE(eq->consumer), event;
 
-		if (weft_irq_overdue(&dev->health, &eq->watch, consumer,
+		if (weft_irq_is_lost(&dev->health, &eq->watch, consumer,
 				     ionic_eq_read(eq, consumer, &event)))
-			weft_irq_stand_in(dev->pdev, eq->vector, ionic_eq_interrupt, eq);
+			weft_irq_poll_handler(dev->pdev, eq->vector, ionic_eq_interrupt, eq);
 	}
 }
 

@@ -69,7 +69,7 @@ static noinline void ionic_skip_early(struct ionic_wq *rq)
 {
 	while (rq->early_count &&
 	       __test_and_clear_bit(rq->requests.tail & rq->ring.mask, rq->early)) {
-		weft_ring_pop(&rq->requests, rq->requests.tail);
+		weft_wr_fifo_pop(&rq->requests, rq->requests.tail);
 		rq->early_count--;
 	}
 }
@@ -77,14 +77,14 @@ static noinline void ionic_skip_early(struct ionic_wq *rq)
 /* This and the next two return false if they ran out of room before the queue did of work. */
 static noinline bool ionic_flush(struct ionic_wq *wq, struct ionic_harvest *harvest)
 {
-	struct weft_ring *requests = &wq->requests;
+	struct weft_wr_fifo *requests = &wq->requests;
 
-	while (weft_ring_outstanding(requests)) {
+	while (weft_wr_fifo_outstanding(requests)) {
 		/* One that failed while earlier ones were under way keeps its own reason. */
 		u8 status = wq->sends ? wq->sends[requests->tail & wq->ring.mask].status : 0;
 
-		if (!weft_ring_flush(requests, &wq->qp->ibqp, harvest->next,
-				     harvest->next != harvest->end))
+		if (!weft_wr_fifo_flush(requests, &wq->qp->ibqp, harvest->next,
+					harvest->next != harvest->end))
 			return false;
 		if (status)
 			ionic_wc_fail(harvest->next, status);
@@ -99,7 +99,7 @@ static __always_inline bool ionic_retire_sends(struct ionic_wq *sq, struct ionic
 	struct ionic_messages *messages = &sq->messages;
 	u32 left;
 
-	for (left = weft_ring_outstanding(&sq->requests); left; left--) {
+	for (left = weft_wr_fifo_outstanding(&sq->requests); left; left--) {
 		struct ionic_send send = sq->sends[sq->requests.tail & sq->ring.mask];
 		bool counted = send.stage == IONIC_AWAITS_COUNT;
 		struct ib_wc *wc = harvest->next;
@@ -113,7 +113,7 @@ static __always_inline bool ionic_retire_sends(struct ionic_wq *sq, struct ionic
 			return false;
 
 		messages->retired += counted;
-		wr_id = weft_ring_pop(&sq->requests, sq->requests.tail);
+		wr_id = weft_wr_fifo_pop(&sq->requests, sq->requests.tail);
 		if (!send.signaled && likely(!send.status))
 			continue;
 
@@ -147,7 +147,8 @@ static noinline bool ionic_catch_up(struct ionic_wq *wq, struct ionic_harvest *h
 static bool ionic_is_outstanding(const struct ionic_wq *wq, u32 slot)
 {
 	return slot <= wq->ring.mask &&
-	       ((slot - wq->requests.tail) & wq->ring.mask) < weft_ring_outstanding(&wq->requests);
+	       ((slot - wq->requests.tail) & wq->ring.mask) <
+	       weft_wr_fifo_outstanding(&wq->requests);
 }
 
 /* From here down to ionic_consume(), false means an entry for no outstanding request. */
@@ -196,7 +197,7 @@ static __always_inline bool ionic_retire_recv(struct ionic_wq *rq, u32 slot, u64
 		*wr_id = rq->requests.wr_ids[slot];
 		return true;
 	}
-	*wr_id = weft_ring_pop(&rq->requests, rq->requests.tail);
+	*wr_id = weft_wr_fifo_pop(&rq->requests, rq->requests.tail);
 	if (unlikely(rq->early_count))
 		ionic_skip_early(rq);
 	return true;
@@ -379,7 +380,7 @@ int ionic_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	}
 	/* The device sends an event for its own unread entries, and software must do the same. */
 	if (unlikely(owes || (missed && ionic_rdma_failed(rdma))))
-		weft_notifier_fire_soon(&cq->notifier);
+		weft_notifier_schedule(&cq->notifier);
 	spin_unlock_irqrestore(&cq->lock, irq_flags);
 	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && missed;
 }

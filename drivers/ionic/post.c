@@ -233,7 +233,7 @@ static __always_inline u64 ionic_put_body(struct ionic_qp *qp, struct ionic_wqe 
 /* The device takes a ring whose every slot is in use for an empty one. */
 static __always_inline bool ionic_wq_full(const struct ionic_wq *wq)
 {
-	return wq->requests.head - weft_ring_oldest(&wq->requests) == wq->ring.mask;
+	return wq->requests.head - weft_wr_fifo_tail(&wq->requests) == wq->ring.mask;
 }
 
 static __always_inline int ionic_queue_send(struct ionic_qp *qp, const struct ib_send_wr *wr)
@@ -271,7 +271,7 @@ static __always_inline int ionic_queue_send(struct ionic_qp *qp, const struct ib
 	};
 	WRITE_ONCE(sq->messages.posted,
 		   sq->messages.posted + (operation->stage == IONIC_AWAITS_COUNT));
-	weft_ring_push(&sq->requests, sq->requests.head, wr->wr_id);
+	weft_wr_fifo_push(&sq->requests, sq->requests.head, wr->wr_id);
 	return 0;
 }
 
@@ -294,7 +294,7 @@ static __always_inline int ionic_queue_recv(struct ionic_wq *rq, const struct ib
 		return -EINVAL;
 	wqe->capacity = cpu_to_be32(length);
 
-	weft_ring_push(&rq->requests, rq->requests.head, wr->wr_id);
+	weft_wr_fifo_push(&rq->requests, rq->requests.head, wr->wr_id);
 	return 0;
 }
 

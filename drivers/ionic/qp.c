@@ -278,9 +278,9 @@ int ionic_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct ionic_rdma *rdma = to_ionic_rdma(ibqp->device);
 	struct ionic_qp *qp = to_ionic_qp(ibqp);
 
-	weft_qp_await_mad_handler(ibqp);
+	weft_qp_flush_mad_work(ibqp);
 	ionic_admin_release(rdma, IONIC_ADMIN_DESTROY_QP, ibqp->qp_num, false);
-	weft_table_withdraw(&rdma->qps.pipes[qp->pipe], &qp->object);
+	weft_table_unpublish(&rdma->qps.pipes[qp->pipe], &qp->object);
 	ionic_qp_teardown(rdma, qp);
 	return 0;
 }

@@ -19,7 +19,7 @@ static int ionic_check_attributes(const struct ib_qp_attr *attr, int mask)
 {
 	if (mask & (~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH))
 		return -EOPNOTSUPP;
-	if (GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED))
+	if (IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED))
 		return -EOPNOTSUPP;
 	return weft_qp_invalid_attr(attr, mask, IONIC_MAX_READS) ? -EINVAL : 0;
 }
@@ -84,33 +84,33 @@ static int ionic_transition(struct ionic_qp *qp, enum ib_qp_state to, const stru
 			    int mask)
 {
 	u32 peer = mask & IB_QP_DEST_QPN ? attr->dest_qp_num & IONIC_24_BITS : qp->peer;
-	u16 rights = ionic_qp_rights(GIVEN(IB_QP_ACCESS_FLAGS, attr->qp_access_flags));
-	bool notify = GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify);
-	u8 retries = GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt);
+	u16 rights = ionic_qp_rights(IF_SET(IB_QP_ACCESS_FLAGS, attr->qp_access_flags));
+	bool notify = IF_SET(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify);
+	u8 retries = IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt);
 	struct ionic_admin_modify_qp body = {
 		.mask = cpu_to_be32(mask),
 		.flags = cpu_to_be16(qp->flags | rights | (notify ? IONIC_QP_NOTIFY_DRAINED : 0)),
-		.rq_psn = cpu_to_le32(GIVEN(IB_QP_RQ_PSN, attr->rq_psn & IONIC_24_BITS)),
-		.sq_psn = cpu_to_le32(GIVEN(IB_QP_SQ_PSN, attr->sq_psn & IONIC_24_BITS)),
-		.qkey_or_peer = cpu_to_le32(GIVEN(IB_QP_QKEY, attr->qkey) |
-					    GIVEN(IB_QP_DEST_QPN, peer)),
-		.rate_kbps = cpu_to_le32(GIVEN(IB_QP_RATE_LIMIT, attr->rate_limit)),
-		.mtu_shift = GIVEN(IB_QP_PATH_MTU, ilog2(ib_mtu_enum_to_int(attr->path_mtu))),
+		.rq_psn = cpu_to_le32(IF_SET(IB_QP_RQ_PSN, attr->rq_psn & IONIC_24_BITS)),
+		.sq_psn = cpu_to_le32(IF_SET(IB_QP_SQ_PSN, attr->sq_psn & IONIC_24_BITS)),
+		.qkey_or_peer = cpu_to_le32(IF_SET(IB_QP_QKEY, attr->qkey) |
+					    IF_SET(IB_QP_DEST_QPN, peer)),
+		.rate_kbps = cpu_to_le32(IF_SET(IB_QP_RATE_LIMIT, attr->rate_limit)),
+		.mtu_shift = IF_SET(IB_QP_PATH_MTU, ilog2(ib_mtu_enum_to_int(attr->path_mtu))),
 		.retries = FIELD_PREP(IONIC_RETRIES_TIMEOUT, retries) |
-			   FIELD_PREP(IONIC_RETRIES_RNR, GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry)),
-		.rnr_timer = GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer),
-		.timeout = GIVEN(IB_QP_TIMEOUT, attr->timeout),
+			   FIELD_PREP(IONIC_RETRIES_RNR, IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry)),
+		.rnr_timer = IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer),
+		.timeout = IF_SET(IB_QP_TIMEOUT, attr->timeout),
 		.states = FIELD_PREP(IONIC_MODIFY_TO_STATE, to) |
 			  FIELD_PREP(IONIC_MODIFY_FROM_STATE,
-				     GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state)),
+				     IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state)),
 		.qpn = cpu_to_le32(qp->ibqp.qp_num),
 	};
 	struct ionic_command *command = IONIC_COMMAND(MODIFY_QP, body);
 	struct ionic_template template;
 	int err;
 
-	ionic_encode_reads(&body, GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic),
-			   GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic));
+	ionic_encode_reads(&body, IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic),
+			   IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic));
 	if (mask & IB_QP_AV) {
 		err = ionic_encode_path(qp, &body, &template, &attr->ah_attr, peer);
 		if (err)
@@ -192,12 +192,12 @@ int ionic_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	mutex_lock(&qp->state_lock);
 	/* A failed send leads to SQE behind our back, so the caller may know better. */
 	from = qp->state;
-	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state == IB_QPS_SQE) &&
+	if (IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state == IB_QPS_SQE) &&
 	    (from == IB_QPS_RTS || from == IB_QPS_SQD))
 		from = IB_QPS_SQE;
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 
-	if (GIVEN(IB_QP_CUR_STATE, attr->cur_qp_state != from) ||
+	if (IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state != from) ||
 	    !ionic_transition_ok(qp, from, to, mask))
 		err = -EINVAL;
 	else
@@ -301,6 +301,6 @@ int ionic_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 
 	attr->cur_qp_state = attr->qp_state;
 	ionic_qp_caps(qp, &attr->cap);
-	weft_qp_describe(ibqp, &attr->cap, qp->forced_flags, init);
+	weft_qp_get_init_attr(ibqp, &attr->cap, qp->forced_flags, init);
 	return err;
 }

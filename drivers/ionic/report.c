@@ -7,7 +7,7 @@
 static int ionic_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
 	const struct ionic_qp *qp = to_ionic_qp(ibqp);
-	const struct weft_detail details[] = {
+	const struct weft_res_attr details[] = {
 		{ "pipe", qp->pipe },
 		{ "sq_size", qp->sq.ring.mask },
 		{ "sq_posted", READ_ONCE(qp->sq.requests.head) },
@@ -17,20 +17,20 @@ static int ionic_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 		{ "rq_completed", READ_ONCE(qp->rq.requests.tail) },
 	};
 
-	return weft_report_details(msg, details, ARRAY_SIZE(details));
+	return weft_fill_res_attrs(msg, details, ARRAY_SIZE(details));
 }
 
 static int ionic_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 {
 	const struct ionic_cq *cq = to_ionic_cq(ibcq);
 	const struct ionic_pipe_cq *first = &cq->pipes[__ffs(cq->pipe_mask)];
-	const struct weft_detail details[] = {
+	const struct weft_res_attr details[] = {
 		{ "number", first->number },
 		{ "vector", first->eq->vector },
 		{ "pipe_mask", cq->pipe_mask },
 	};
 
-	return weft_report_details(msg, details, ARRAY_SIZE(details));
+	return weft_fill_res_attrs(msg, details, ARRAY_SIZE(details));
 }
 
 const struct ib_device_ops ionic_report_ops = {

@@ -130,7 +130,7 @@ struct ionic_wq {
 	bool spec;
 	struct ionic_cmb_piece *cmb;
 	spinlock_t lock; /* taken inside a CQ's */
-	struct weft_ring requests;
+	struct weft_wr_fifo requests;
 	struct ionic_send *sends;
 	struct ionic_messages messages;
 	unsigned long *early;

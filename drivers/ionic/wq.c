@@ -19,7 +19,7 @@ int ionic_wq_create(struct ionic_wq *wq, struct ionic_qp *qp, struct ib_cq *ibcq
 	wq->qp = qp;
 	wq->key = weft_wq_key(qp->ibqp.qp_num, send);
 
-	err = weft_ring_init(&wq->requests, slots);
+	err = weft_wr_fifo_init(&wq->requests, slots);
 	if (err)
 		return err;
 	if (send)
@@ -58,17 +58,17 @@ void ionic_wq_destroy(struct ionic_wq *wq)
 	}
 	bitmap_free(wq->early);
 	kvfree(wq->sends);
-	weft_ring_destroy(&wq->requests);
+	weft_wr_fifo_destroy(&wq->requests);
 }
 
 static void ionic_wq_owe(struct ionic_wq *wq)
 {
 	lockdep_assert_held(&wq->cq->lock);
-	if (weft_ring_empty(&wq->requests))
+	if (weft_wr_fifo_empty(&wq->requests))
 		return;
 	if (list_empty(&wq->owed))
 		list_add_tail(&wq->owed, &wq->cq->owed);
-	weft_notifier_fire_soon(&wq->cq->notifier);
+	weft_notifier_schedule(&wq->cq->notifier);
 }
 
 /* Under the CQ's lock. A poster either has its requests seen afterwards, or sees the flag. */
@@ -136,7 +136,7 @@ void ionic_wq_reset(struct ionic_wq *wq)
 	spin_lock(&wq->lock);
 	if (!wq->sends)
 		ionic_rq_clear(wq);
-	weft_ring_reset(&wq->requests);
+	weft_wr_fifo_reset(&wq->requests);
 	wq->messages = (struct ionic_messages){};
 	wq->stopped = false;
 	wq->flushing = false;

@@ -55,9 +55,9 @@ static void smi_device_event(struct ib_event_handler *handler, struct ib_event *
 	struct smi_port *port = change ? smi_adapter_port(adapter, event->element.port_num) : NULL;
 
 	if (port)
-		smi_note_change(adapter, port, change);
+		smi_queue_event(adapter, port, change);
 	else if (event->event == IB_EVENT_DEVICE_FATAL)
-		smi_note_change(adapter, NULL, WEFT_SMI_ADAPTER_FAILED);
+		smi_queue_event(adapter, NULL, WEFT_SMI_ADAPTER_FAILED);
 }
 
 static int smi_port_open(struct smi_port *port, struct smi_adapter *adapter, u32 number)
@@ -68,7 +68,7 @@ static int smi_port_open(struct smi_port *port, struct smi_adapter *adapter, u32
 	port->number = number;
 	port->opa = rdma_cap_opa_mad(adapter->ibdev, number);
 	port->agent = ib_register_mad_agent(adapter->ibdev, number, IB_QPT_SMI, NULL, 0,
-					    smi_send_ended, smi_reply_arrived, port, 0);
+					    smi_send_handler, smi_reply_handler, port, 0);
 	if (IS_ERR(port->agent))
 		return PTR_ERR(port->agent);
 
@@ -88,14 +88,14 @@ static void smi_ports_close(struct smi_adapter *adapter)
 	for (u32 i = 0; i < adapter->num_ports; i++) {
 		struct smi_port *port = &adapter->ports[i];
 
-		smi_resign(port);
+		smi_drop_sm_role(port);
 		ib_unregister_mad_agent(port->agent);
 		rdma_destroy_ah(port->permissive, RDMA_DESTROY_AH_SLEEPABLE);
 		smi_reserve(port, 0);
 	}
 }
 
-int smi_attach(struct weft_smi *smi, struct ib_device *ibdev, u64 id, bool announce)
+int smi_attach(struct weft_smi *smi, struct ib_device *ibdev, u64 id, bool notify)
 {
 	struct smi_adapter *adapter;
 	u32 number;
@@ -121,8 +121,8 @@ int smi_attach(struct weft_smi *smi, struct ib_device *ibdev, u64 id, bool annou
 	/* A client that hears of the adapter waits here until it can both use and follow it. */
 	down_write(&smi->adapters_lock);
 	list_add_tail(&adapter->node, &smi->adapters);
-	if (announce)
-		smi_note_change(adapter, NULL, WEFT_SMI_ADAPTER_ADDED);
+	if (notify)
+		smi_queue_event(adapter, NULL, WEFT_SMI_ADAPTER_ADDED);
 	INIT_IB_EVENT_HANDLER(&adapter->event_handler, ibdev, smi_device_event);
 	ib_register_event_handler(&adapter->event_handler);
 	up_write(&smi->adapters_lock);
@@ -150,23 +150,23 @@ void smi_detach(struct weft_smi *smi, u64 id)
 	ib_unregister_event_handler(&adapter->event_handler);
 	smi_ports_close(adapter);
 	/* The dispatcher frees it. */
-	smi_note_change(adapter, NULL, WEFT_SMI_ADAPTER_REMOVED);
+	smi_queue_event(adapter, NULL, WEFT_SMI_ADAPTER_REMOVED);
 }
 
-void smi_announce_rename(struct weft_smi *smi, u64 id)
+void smi_queue_rename_event(struct weft_smi *smi, u64 id)
 {
 	struct smi_adapter *adapter;
 
 	down_read(&smi->adapters_lock);
 	adapter = smi_find_adapter(smi, id);
 	if (adapter)
-		smi_note_change(adapter, NULL, WEFT_SMI_ADAPTER_RENAMED);
+		smi_queue_event(adapter, NULL, WEFT_SMI_ADAPTER_RENAMED);
 	up_read(&smi->adapters_lock);
 }
 
 /**
  * weft_smi_uevent() - send a "change" uevent from an adapter's RDMA device
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @adapter: a &weft_smi_adapter.id
  * @envp: its variables, ended by NULL
  *

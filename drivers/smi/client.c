@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The registry, which gives every client a hold on every device. */
+/* The registry, which attaches every client to every device. */
 #include <linux/module.h>
 
 #include "smi.h"
@@ -50,7 +50,7 @@ static int smi_add_device(struct ib_device *ibdev)
 	list_for_each_entry(smi, &smi_clients, node) {
 		err = smi_attach(smi, ibdev, device->id, true);
 		if (err)
-			ibdev_warn(ibdev, "a client of weft_smi must do without it: %pe\n",
+			ibdev_warn(ibdev, "cannot attach a client of weft_smi: %pe\n",
 				   ERR_PTR(err));
 	}
 	mutex_unlock(&smi_registry_lock);
@@ -77,7 +77,7 @@ static void smi_rename_device(struct ib_device *ibdev, void *data)
 
 	mutex_lock(&smi_registry_lock);
 	list_for_each_entry(smi, &smi_clients, node)
-		smi_announce_rename(smi, device->id);
+		smi_queue_rename_event(smi, device->id);
 	mutex_unlock(&smi_registry_lock);
 }
 

@@ -6,7 +6,7 @@
 #include "smi.h"
 
 /* Changes pile up in a mask, so none is lost for want of memory. @port may be NULL. */
-void smi_note_change(struct smi_adapter *adapter, struct smi_port *port, u32 changes)
+void smi_queue_event(struct smi_adapter *adapter, struct smi_port *port, u32 changes)
 {
 	struct weft_smi *smi = adapter->smi;
 	unsigned long flags;
@@ -53,7 +53,7 @@ static bool smi_take_event(struct weft_smi *smi, struct weft_smi_event *event)
 	return false;
 }
 
-static void smi_tell(struct weft_smi *smi, const struct weft_smi_event *event)
+static void smi_deliver_event(struct weft_smi *smi, const struct weft_smi_event *event)
 {
 	if (smi->config.event)
 		smi->config.event(smi, event, smi->config.context);
@@ -73,7 +73,7 @@ static void smi_complete(struct weft_smi *smi, struct smi_post *post)
 		};
 
 		if (block->status)
-			smi_tell(smi, &event);
+			smi_deliver_event(smi, &event);
 	}
 	if (post->done)
 		post->done(smi, list, post->context);
@@ -85,7 +85,7 @@ static void smi_complete(struct weft_smi *smi, struct smi_post *post)
 
 /*
  * All three queues are read at one moment. So a reply precedes its request's
- * completion, and that precedes the news of its adapter's removal.
+ * completion, and that precedes the event of its adapter's removal.
  */
 static bool smi_dispatch_once(struct weft_smi *smi)
 {
@@ -98,7 +98,7 @@ static bool smi_dispatch_once(struct weft_smi *smi)
 
 	spin_lock_irq(&smi->lock);
 	if (smi->config.receive)
-		received = smi_hand_over(smi, &count);
+		received = smi_take_received(smi, &count);
 	list_splice_init(&smi->finished, &finished);
 	changed = smi_take_event(smi, &event);
 	closing = smi->closing;
@@ -110,7 +110,7 @@ static bool smi_dispatch_once(struct weft_smi *smi)
 	list_for_each_entry_safe(post, next, &finished, node)
 		smi_complete(smi, post);
 	if (changed && !closing)
-		smi_tell(smi, &event);
+		smi_deliver_event(smi, &event);
 	return busy;
 }
 

@@ -25,7 +25,7 @@ static void smi_snapshot_free(struct kref *kref)
 	kfree(snapshot);
 }
 
-static void smi_describe_port(const struct smi_port *port, struct weft_smi_port *info)
+static void smi_fill_port_info(const struct smi_port *port, struct weft_smi_port *info)
 {
 	struct ib_device *ibdev = port->adapter->ibdev;
 	union ib_gid gid;
@@ -36,7 +36,7 @@ static void smi_describe_port(const struct smi_port *port, struct weft_smi_port 
 	if (!rdma_query_gid(ibdev, port->number, 0, &gid))
 		info->guid = be64_to_cpu(gid.global.interface_id);
 
-	/* This settles for the limited member's key, which is all that most nodes have. */
+	/* This falls back to the limited member's key, which is all that most nodes have. */
 	if (port->opa && ib_find_cached_pkey(ibdev, port->number, IB_DEFAULT_PKEY_FULL,
 					     &info->pkey_index))
 		info->pkey_index = 0;
@@ -47,8 +47,8 @@ static void smi_describe_port(const struct smi_port *port, struct weft_smi_port 
 		memset(&info->attr, 0, sizeof(info->attr));
 }
 
-static void smi_describe(const struct smi_adapter *adapter, struct weft_smi_adapter *info,
-			 struct weft_smi_port *ports)
+static void smi_fill_adapter_info(const struct smi_adapter *adapter, struct weft_smi_adapter *info,
+				  struct weft_smi_port *ports)
 {
 	info->id = adapter->id;
 	strscpy(info->name, adapter->ibdev->name, sizeof(info->name));
@@ -57,7 +57,7 @@ static void smi_describe(const struct smi_adapter *adapter, struct weft_smi_adap
 	info->num_ports = adapter->num_ports;
 	info->ports = ports;
 	for (u32 i = 0; i < adapter->num_ports; i++)
-		smi_describe_port(&adapter->ports[i], &ports[i]);
+		smi_fill_port_info(&adapter->ports[i], &ports[i]);
 }
 
 static const struct weft_smi_info *smi_take_snapshot(struct weft_smi *smi)
@@ -83,7 +83,8 @@ static const struct weft_smi_info *smi_take_snapshot(struct weft_smi *smi)
 	snapshot->ports = ports;
 	snapshot->info.adapters = snapshot->adapters;
 	list_for_each_entry(adapter, &smi->adapters, node) {
-		smi_describe(adapter, &snapshot->adapters[snapshot->info.num_adapters++], ports);
+		smi_fill_adapter_info(adapter, &snapshot->adapters[snapshot->info.num_adapters++],
+				      ports);
 		ports += adapter->num_ports;
 	}
 	return &snapshot->info;
@@ -91,7 +92,7 @@ static const struct weft_smi_info *smi_take_snapshot(struct weft_smi *smi)
 
 /**
  * weft_smi_update() - take a new snapshot, as after an event
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  *
  * Whoever holds an earlier one may go on reading it.
  *
@@ -121,8 +122,8 @@ int weft_smi_update(struct weft_smi *smi)
 EXPORT_SYMBOL_GPL(weft_smi_update);
 
 /**
- * weft_smi_info() - hold the latest snapshot
- * @smi: the client
+ * weft_smi_info() - take a reference to the latest snapshot
+ * @smi: a client from weft_smi_open()
  *
  * Context: Any.
  * Return: The snapshot, which lasts until weft_smi_info_put(), even if its
@@ -142,7 +143,7 @@ const struct weft_smi_info *weft_smi_info(struct weft_smi *smi)
 EXPORT_SYMBOL_GPL(weft_smi_info);
 
 /**
- * weft_smi_info_put() - let go of a snapshot
+ * weft_smi_info_put() - drop a reference to a snapshot
  * @info: from weft_smi_info(), or NULL
  *
  * Context: Any.

@@ -84,7 +84,7 @@ void weft_smi_prepare_routed(struct weft_smi_block *block, const struct weft_smi
 EXPORT_SYMBOL_GPL(weft_smi_prepare_routed);
 
 /**
- * weft_smi_prepare_reply() - turn a received request round
+ * weft_smi_prepare_reply() - turn a received request into its response
  * @block: a Get or Set, which becomes a GetResp, or a Trap, which becomes a
  *	TrapRepress
  * @status: IB_MGMT_MAD_STATUS_*
@@ -122,21 +122,21 @@ EXPORT_SYMBOL_GPL(weft_smi_data);
 /* Returns how many bytes of the block to send, or why it cannot be sent. */
 int smi_send_length(const struct weft_smi_block *block, bool opa_port)
 {
-	size_t least = IB_MGMT_MAD_HDR, most = sizeof(struct ib_smp);
+	size_t min_len = IB_MGMT_MAD_HDR, max_len = sizeof(struct ib_smp);
 	const struct ib_smp *smp = block->smp;
 
 	if (!smi_is_directed(smp) && smp->mgmt_class != IB_MGMT_CLASS_SUBN_LID_ROUTED)
 		return -EINVAL;
 	if (opa_port && smi_is_opa(smp)) {
-		least = smi_opa_header_size(smp);
-		most = sizeof(struct opa_smp);
+		min_len = smi_opa_header_size(smp);
+		max_len = sizeof(struct opa_smp);
 	} else if (smp->base_version != IB_MGMT_BASE_VERSION) {
 		return -EPROTONOSUPPORT;
 	}
 
-	if (block->length && (block->length < least || block->length > most))
+	if (block->length && (block->length < min_len || block->length > max_len))
 		return -EMSGSIZE;
-	return block->length ?: most;
+	return block->length ?: max_len;
 }
 
 int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
@@ -167,16 +167,16 @@ int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
 }
 
 /* An Omni-Path MAD is as long as its sender made it. */
-bool smi_is_whole(const struct ib_mad_recv_wc *wc)
+bool smi_length_ok(const struct ib_mad_recv_wc *wc)
 {
 	const struct ib_smp *smp = (const struct ib_smp *)wc->recv_buf.mad;
-	size_t least = smi_is_opa(smp) ? smi_opa_header_size(smp) : sizeof(*smp);
+	size_t min_len = smi_is_opa(smp) ? smi_opa_header_size(smp) : sizeof(*smp);
 
-	return wc->mad_len >= (int)least && wc->mad_len <= (int)sizeof(struct opa_smp);
+	return wc->mad_len >= (int)min_len && wc->mad_len <= (int)sizeof(struct opa_smp);
 }
 
 /* The core matches a reply by little more than its transaction and class. */
-bool smi_answers(const struct ib_mad_hdr *reply, const struct ib_mad_hdr *request)
+bool smi_reply_matches(const struct ib_mad_hdr *reply, const struct ib_mad_hdr *request)
 {
 	u8 method = request->method == IB_MGMT_METHOD_TRAP ? IB_MGMT_METHOD_TRAP_REPRESS :
 							     IB_MGMT_METHOD_GET_RESP;

@@ -118,7 +118,7 @@ static struct smi_slot *smi_take_free(struct weft_smi *smi, enum smi_slot_state 
 	return slot;
 }
 
-struct smi_slot *smi_take_for_arrival(struct smi_port *port)
+struct smi_slot *smi_take_for_recv(struct smi_port *port)
 {
 	struct weft_smi *smi = port->adapter->smi;
 
@@ -144,7 +144,7 @@ unsigned int smi_reserve(struct smi_port *port, unsigned int count)
 
 /**
  * weft_smi_get() - take blocks from the pool
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @count: how many are wanted; is set to how many there were
  *
  * The blocks serve any adapter. They are zeroed, but for %WEFT_SMI_TIMEOUT_MS
@@ -173,7 +173,7 @@ EXPORT_SYMBOL_GPL(weft_smi_get);
 
 /**
  * weft_smi_put() - give blocks back to the pool
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @list: blocks that it took or received, or NULL
  *
  * Context: Any.
@@ -193,7 +193,7 @@ EXPORT_SYMBOL_GPL(weft_smi_put);
 
 /**
  * weft_smi_stats() - count a client's blocks, all at one moment
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @stats: is filled in
  *
  * Context: Any.

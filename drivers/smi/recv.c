@@ -25,8 +25,8 @@ static void smi_fill(struct smi_slot *slot, const struct smi_port *port,
 }
 
 /* Queues a copy for the client, or returns why not. @request is NULL unless it is a reply. */
-static int smi_accept(struct smi_port *port, const struct ib_mad_recv_wc *wc,
-		      const struct ib_mad_hdr *request, void *context)
+static int smi_queue_recv(struct smi_port *port, const struct ib_mad_recv_wc *wc,
+			  const struct ib_mad_hdr *request, void *context)
 {
 	struct weft_smi *smi = port->adapter->smi;
 	struct smi_slot *slot;
@@ -34,12 +34,13 @@ static int smi_accept(struct smi_port *port, const struct ib_mad_recv_wc *wc,
 	int err = 0;
 
 	spin_lock_irqsave(&smi->lock, flags);
-	if (!smi_is_whole(wc) || (request && !smi_answers(&wc->recv_buf.mad->mad_hdr, request))) {
+	if (!smi_length_ok(wc) ||
+	    (request && !smi_reply_matches(&wc->recv_buf.mad->mad_hdr, request))) {
 		smi->malformed++;
 		err = -EBADMSG;
 		goto out_unlock;
 	}
-	slot = smi_take_for_arrival(port);
+	slot = smi_take_for_recv(port);
 	if (!slot) {
 		smi->dropped++;
 		err = -ENOBUFS;
@@ -52,7 +53,7 @@ out_unlock:
 	return err;
 }
 
-void smi_reply_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
+void smi_reply_handler(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
 		       struct ib_mad_recv_wc *wc)
 {
 	struct smi_port *port = agent->context;
@@ -60,23 +61,23 @@ void smi_reply_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
 	struct smi_slot *slot = sent && sent->mad_agent == agent ? sent->context[0] : NULL;
 
 	if (slot && slot->reply_status == -ENOMSG) {
-		slot->reply_status = smi_accept(port, wc, sent->mad, slot->block.context);
+		slot->reply_status = smi_queue_recv(port, wc, sent->mad, slot->block.context);
 		queue_work(smi_wq, &port->adapter->smi->dispatch);
 	}
 	ib_free_recv_mad(wc);
 }
 
-void smi_request_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
+void smi_request_handler(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
 			 struct ib_mad_recv_wc *wc)
 {
 	struct smi_port *port = agent->context;
 
-	if (!ib_response_mad(&wc->recv_buf.mad->mad_hdr) && !smi_accept(port, wc, NULL, NULL))
+	if (!ib_response_mad(&wc->recv_buf.mad->mad_hdr) && !smi_queue_recv(port, wc, NULL, NULL))
 		queue_work(smi_wq, &port->adapter->smi->dispatch);
 	ib_free_recv_mad(wc);
 }
 
-struct weft_smi_block *smi_hand_over(struct weft_smi *smi, unsigned int *count)
+struct weft_smi_block *smi_take_received(struct weft_smi *smi, unsigned int *count)
 {
 	LIST_HEAD(slots);
 
@@ -98,7 +99,7 @@ struct weft_smi_block *weft_smi_receive(struct weft_smi *smi, unsigned int *coun
 	unsigned long flags;
 
 	spin_lock_irqsave(&smi->lock, flags);
-	list = smi_hand_over(smi, count);
+	list = smi_take_received(smi, count);
 	spin_unlock_irqrestore(&smi->lock, flags);
 	return list;
 }
@@ -106,9 +107,9 @@ EXPORT_SYMBOL_GPL(weft_smi_receive);
 
 /**
  * weft_smi_expect() - set blocks aside for what is about to arrive on a port
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @adapter: a &weft_smi_adapter.id
- * @port: the port's number
+ * @port: a &weft_smi_port.number of that adapter
  * @count: how many. This replaces the port's last hint, so 0 withdraws it.
  *
  * Neither weft_smi_get() nor another port can have those blocks, and each

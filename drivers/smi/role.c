@@ -29,7 +29,7 @@ static int smi_register_sm_agent(struct smi_port *port, int class)
 		__set_bit(IB_MGMT_METHOD_TRAP, request.method_mask);
 
 	agent = ib_register_mad_agent(port->adapter->ibdev, port->number, IB_QPT_SMI, &request, 0,
-				      NULL, smi_request_arrived, port, 0);
+				      NULL, smi_request_handler, port, 0);
 	/* The request is a valid one, so this is how the core says that a method is taken. */
 	if (IS_ERR(agent))
 		return PTR_ERR(agent) == -EINVAL ? -EBUSY : PTR_ERR(agent);
@@ -68,7 +68,7 @@ err_unregister:
 	return err;
 }
 
-void smi_resign(struct smi_port *port)
+void smi_drop_sm_role(struct smi_port *port)
 {
 	struct ib_port_modify modify = { .clr_port_cap_mask = IB_PORT_SM };
 
@@ -83,7 +83,7 @@ static int smi_release(struct smi_port *port)
 {
 	if (!port->sm_agents[SMI_ROUTED])
 		return -EPERM;
-	smi_resign(port);
+	smi_drop_sm_role(port);
 	return 0;
 }
 
@@ -104,9 +104,9 @@ static int smi_change_role(struct weft_smi *smi, u64 adapter, u32 number,
 
 /**
  * weft_smi_claim_sm() - be the subnet manager on a port
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @adapter: a &weft_smi_adapter.id
- * @port: the port's number
+ * @port: a &weft_smi_port.number of that adapter
  *
  * The port advertises IsSM. The client receives its traps, and each Get and Set
  * that the port's own agent leaves to a manager, such as SMInfo. It answers them
@@ -124,9 +124,9 @@ EXPORT_SYMBOL_GPL(weft_smi_claim_sm);
 
 /**
  * weft_smi_release_sm() - stop being the subnet manager on a port
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @adapter: a &weft_smi_adapter.id
- * @port: the port's number
+ * @port: a &weft_smi_port.number of that adapter
  *
  * Requests that have already arrived are still delivered, and can be answered.
  *

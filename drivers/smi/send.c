@@ -2,7 +2,7 @@
 /* Posting. A packet is copied, because the core's buffers each belong to one agent. */
 #include "smi.h"
 
-static void smi_post_advance(struct weft_smi *smi, struct smi_post *post)
+static void smi_post_put(struct weft_smi *smi, struct smi_post *post)
 {
 	unsigned long flags;
 
@@ -14,10 +14,10 @@ static void smi_post_advance(struct weft_smi *smi, struct smi_post *post)
 	queue_work(smi_wq, &smi->dispatch);
 }
 
-static void smi_slot_end(struct weft_smi *smi, struct smi_slot *slot, int status)
+static void smi_slot_complete(struct weft_smi *smi, struct smi_slot *slot, int status)
 {
 	slot->block.status = status;
-	smi_post_advance(smi, slot->post);
+	smi_post_put(smi, slot->post);
 }
 
 static struct ib_ah *smi_get_ah(struct smi_port *port, const struct weft_smi_block *block)
@@ -54,13 +54,13 @@ static int smi_send_status(const struct smi_slot *slot, enum ib_wc_status status
 	}
 }
 
-void smi_send_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+void smi_send_handler(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 	struct smi_slot *slot = wc->send_buf->context[0];
 	struct smi_port *port = agent->context;
 
 	smi_put_ah(port, wc->send_buf->ah);
-	smi_slot_end(port->adapter->smi, slot, smi_send_status(slot, wc->status));
+	smi_slot_complete(port->adapter->smi, slot, smi_send_status(slot, wc->status));
 	/* Last, because this is what lets the agent's unregistering return. */
 	ib_free_send_mad(wc->send_buf);
 }
@@ -123,7 +123,7 @@ err_put_ah:
 
 /**
  * weft_smi_post() - send a list of SMPs
- * @smi: the client
+ * @smi: a client from weft_smi_open()
  * @list: blocks that it owns, for any mixture of ports
  * @done: is called once, when they have all ended; or NULL
  * @post_context: for @done and for send-error events
@@ -136,7 +136,7 @@ err_put_ah:
  *
  * * -ETIMEDOUT: no try was answered.
  * * -ENOBUFS: the pool had no block for the reply.
- * * -EBADMSG: the reply was cut short, or was to some other question.
+ * * -EBADMSG: the reply was cut short, or did not match the request.
  * * -ENOMSG: the port's own agent gave no reply to a route of no hops.
  * * -ENODEV: there is no such adapter or port.
  * * -ECANCELED: the adapter went or the client closed in the meantime.
@@ -146,7 +146,7 @@ err_put_ah:
  * * -EIO, or another error from the driver.
  *
  * Context: May sleep.
- * Return: 0 if the list was taken, however its blocks fare. Otherwise nothing
+ * Return: 0 if the list was taken, whatever its blocks' statuses. Otherwise nothing
  * was: -EPERM if the client does not own them all, -EINVAL for no list, and
  * -ESHUTDOWN during weft_smi_close().
  */
@@ -181,11 +181,11 @@ int weft_smi_post(struct weft_smi *smi, struct weft_smi_block *list, weft_smi_do
 		slot->post = post;
 		err = port ? smi_send(port, slot) : -ENODEV;
 		if (err)
-			smi_slot_end(smi, slot, err);
+			smi_slot_complete(smi, slot, err);
 	}
 	up_read(&smi->adapters_lock);
 
-	smi_post_advance(smi, post);
+	smi_post_put(smi, post);
 	return 0;
 }
 EXPORT_SYMBOL_GPL(weft_smi_post);

@@ -65,7 +65,7 @@ struct smi_port {
 	u32 changes;
 };
 
-/* One client's hold on one device. It outlives the device until the client has been told. */
+/* One client's state for one device. It outlives the device until the client has been told. */
 struct smi_adapter {
 	struct weft_smi *smi;
 	struct ib_device *ibdev;
@@ -120,9 +120,9 @@ static inline bool smi_is_directed(const struct ib_smp *smp)
 }
 
 /* adapter.c */
-int smi_attach(struct weft_smi *smi, struct ib_device *ibdev, u64 id, bool announce);
+int smi_attach(struct weft_smi *smi, struct ib_device *ibdev, u64 id, bool notify);
 void smi_detach(struct weft_smi *smi, u64 id);
-void smi_announce_rename(struct weft_smi *smi, u64 id);
+void smi_queue_rename_event(struct weft_smi *smi, u64 id);
 struct smi_adapter *smi_find_adapter(struct weft_smi *smi, u64 id);
 struct smi_port *smi_find_port(struct weft_smi *smi, u64 id, u32 number);
 
@@ -131,14 +131,14 @@ extern struct workqueue_struct *smi_wq;
 
 /* dispatch.c */
 void smi_dispatch(struct work_struct *work);
-void smi_note_change(struct smi_adapter *adapter, struct smi_port *port, u32 changes);
+void smi_queue_event(struct smi_adapter *adapter, struct smi_port *port, u32 changes);
 
 /* packet.c */
 int smi_send_length(const struct weft_smi_block *block, bool opa_port);
 int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
 		struct rdma_ah_attr *attr);
-bool smi_is_whole(const struct ib_mad_recv_wc *wc);
-bool smi_answers(const struct ib_mad_hdr *reply, const struct ib_mad_hdr *request);
+bool smi_length_ok(const struct ib_mad_recv_wc *wc);
+bool smi_reply_matches(const struct ib_mad_hdr *reply, const struct ib_mad_hdr *request);
 
 /* pool.c */
 int smi_pool_init(struct weft_smi *smi);
@@ -148,20 +148,20 @@ int smi_take_list(struct weft_smi *smi, struct weft_smi_block *list, enum smi_sl
 		  struct list_head *to, unsigned long caller);
 unsigned int smi_move_all(struct weft_smi *smi, struct list_head *from, enum smi_slot_state state,
 			  struct list_head *to);
-struct smi_slot *smi_take_for_arrival(struct smi_port *port);
+struct smi_slot *smi_take_for_recv(struct smi_port *port);
 unsigned int smi_reserve(struct smi_port *port, unsigned int count);
 
 /* recv.c */
-void smi_reply_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
+void smi_reply_handler(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
 		       struct ib_mad_recv_wc *wc);
-void smi_request_arrived(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
+void smi_request_handler(struct ib_mad_agent *agent, struct ib_mad_send_buf *sent,
 			 struct ib_mad_recv_wc *wc);
-struct weft_smi_block *smi_hand_over(struct weft_smi *smi, unsigned int *count);
+struct weft_smi_block *smi_take_received(struct weft_smi *smi, unsigned int *count);
 
 /* role.c */
-void smi_resign(struct smi_port *port);
+void smi_drop_sm_role(struct smi_port *port);
 
 /* send.c */
-void smi_send_ended(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
+void smi_send_handler(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc);
 
 #endif

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Reading the attributes, none of which is trusted, and putting them into words. */
+/* Reading the attributes, none of which is trusted, and formatting them. */
 #include <linux/bitfield.h>
 #include <linux/string_helpers.h>
 
@@ -31,11 +31,11 @@ static bool watch_decode_node(const struct ib_node_info *info, struct watch_node
 		.guid = be64_to_cpu(info->node_guid),
 		.type = info->node_type,
 		.num_ports = info->num_ports,
-		.arrival_port = info->local_port_num,
+		.port_num = info->local_port_num,
 	};
 	return info->base_version == IB_MGMT_BASE_VERSION && node->guid &&
 	       node->type >= RDMA_NODE_IB_CA && node->type <= RDMA_NODE_IB_ROUTER &&
-	       node->arrival_port && node->arrival_port <= node->num_ports;
+	       node->port_num && node->port_num <= node->num_ports;
 }
 
 static bool watch_decode_link(const void *data, struct watch_link *link)
@@ -70,16 +70,16 @@ static bool watch_decode_sm(const struct watch_sm_info *info, struct watch_sm *s
 	return sm->state <= WATCH_SM_MASTER;
 }
 
-/* Returns false for an answer that no node can have meant. */
-bool watch_decode(__be16 attribute, const void *data, union watch_answer *answer)
+/* Returns false for a response with impossible values. */
+bool watch_decode(__be16 attribute, const void *data, union watch_response *resp)
 {
 	if (attribute == IB_SMP_ATTR_NODE_INFO)
-		return watch_decode_node(data, &answer->node);
+		return watch_decode_node(data, &resp->node);
 	if (attribute == IB_SMP_ATTR_PORT_INFO)
-		return watch_decode_link(data, &answer->link);
+		return watch_decode_link(data, &resp->link);
 	if (attribute == IB_SMP_ATTR_SM_INFO)
-		return watch_decode_sm(data, &answer->sm);
-	memcpy(answer->description, data, sizeof(answer->description));
+		return watch_decode_sm(data, &resp->sm);
+	memcpy(resp->description, data, sizeof(resp->description));
 	return true;
 }
 

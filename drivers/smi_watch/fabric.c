@@ -52,9 +52,9 @@ static int watch_fabric_show(struct seq_file *file, void *unused)
 		watch_show_node(file, rb_entry(entry, struct walk_node, by_guid));
 		cond_resched();
 	}
-	if (map->given_up)
+	if (map->failed)
 		seq_printf(file, "# incomplete: %u of the questions got no usable answer\n",
-			   map->given_up);
+			   map->failed);
 	return 0;
 }
 

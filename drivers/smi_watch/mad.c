@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Gets, as questions that a thread asks and later collects. */
+/* MAD requests: SMP Gets, which a thread sends and later waits for. */
 #include "watch.h"
 
 void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *context)
@@ -9,34 +9,34 @@ void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *cont
 
 		if (block->smp->status & ~IB_SMP_DIRECTION)
 			query->status = -EREMOTEIO;
-		else if (!watch_decode(query->attribute, weft_smi_data(block), &query->answer))
+		else if (!watch_decode(query->attribute, weft_smi_data(block), &query->resp))
 			query->status = -EBADMSG;
 	}
 	weft_smi_put(smi, list);
 }
 
-static void watch_end(struct watch_query *query, int status)
+static void watch_complete_query(struct watch_query *query, int status)
 {
-	struct watch_inbox *inbox = query->inbox;
+	struct watch_done_queue *done = query->done;
 
 	if (status)
 		query->status = status;
-	spin_lock(&inbox->lock);
-	list_add_tail(&query->node, &inbox->ended);
-	spin_unlock(&inbox->lock);
-	complete(&inbox->count);
+	spin_lock(&done->lock);
+	list_add_tail(&query->node, &done->ended);
+	spin_unlock(&done->lock);
+	complete(&done->count);
 }
 
 static void watch_done(struct weft_smi *smi, const struct weft_smi_block *block, void *query)
 {
-	watch_end(query, block->status);
+	watch_complete_query(query, block->status);
 }
 
-void watch_inbox_init(struct watch_inbox *inbox)
+void watch_done_queue_init(struct watch_done_queue *done)
 {
-	spin_lock_init(&inbox->lock);
-	INIT_LIST_HEAD(&inbox->ended);
-	init_completion(&inbox->count);
+	spin_lock_init(&done->lock);
+	INIT_LIST_HEAD(&done->ended);
+	init_completion(&done->count);
 }
 
 static int watch_post(const struct watch_port *port, struct watch_query *query)
@@ -63,40 +63,41 @@ static int watch_post(const struct watch_port *port, struct watch_query *query)
 	return err;
 }
 
-/* Whatever happens, the query reaches the inbox once, within the timeouts of a block. */
-void watch_ask(const struct watch_port *port, struct watch_query *query, struct watch_inbox *inbox)
+/* Whatever happens, the query reaches @done once, within the timeouts of a block. */
+void watch_send_query(const struct watch_port *port, struct watch_query *query,
+		      struct watch_done_queue *done)
 {
 	int err;
 
-	query->inbox = inbox;
+	query->done = done;
 	query->status = 0;
 	err = watch_post(port, query);
 	if (err)
-		watch_end(query, err);
+		watch_complete_query(query, err);
 }
 
-struct watch_query *watch_collect(struct watch_inbox *inbox)
+struct watch_query *watch_wait_query(struct watch_done_queue *done)
 {
 	struct watch_query *query;
 
-	wait_for_completion(&inbox->count);
-	spin_lock(&inbox->lock);
-	query = list_first_entry(&inbox->ended, struct watch_query, node);
+	wait_for_completion(&done->count);
+	spin_lock(&done->lock);
+	query = list_first_entry(&done->ended, struct watch_query, node);
 	list_del(&query->node);
-	spin_unlock(&inbox->lock);
+	spin_unlock(&done->lock);
 	return query;
 }
 
-/* weft_smi repeats a question that meets silence. A garbled answer is ours to ask again for. */
-int watch_ask_and_wait(const struct watch_port *port, struct watch_query *query)
+/* weft_smi retries after a timeout. Retrying after a bad response is up to us. */
+int watch_query_sync(const struct watch_port *port, struct watch_query *query)
 {
-	struct watch_inbox inbox;
+	struct watch_done_queue done;
 	int tries = 0;
 
-	watch_inbox_init(&inbox);
+	watch_done_queue_init(&done);
 	do {
-		watch_ask(port, query, &inbox);
-		watch_collect(&inbox);
-	} while (watch_was_garbled(query->status) && ++tries < WATCH_TRIES);
+		watch_send_query(port, query, &done);
+		watch_wait_query(&done);
+	} while (watch_is_bad_response(query->status) && ++tries < WATCH_TRIES);
 	return query->status;
 }

@@ -6,10 +6,10 @@
 #include "watch.h"
 
 #define WATCH_MAX_INTERVAL	3600
-#define WATCH_LOOKS_AT_ONCE	8
+#define WATCH_MAX_POLLS	8
 
-/* A question and its answer take one each, and the last to end may not have been returned yet. */
-#define WATCH_BLOCKS		(2 * (WATCH_LOOKS_AT_ONCE + WATCH_MAX_WINDOW) + 1)
+/* A query and its response take one each, and the last to end may not have been returned yet. */
+#define WATCH_BLOCKS		(2 * (WATCH_MAX_POLLS + WATCH_MAX_WINDOW) + 1)
 
 struct watch_adapter {
 	struct list_head node;
@@ -35,7 +35,7 @@ static DEFINE_SPINLOCK(watch_list_lock);
 static LIST_HEAD(watch_adapters);
 
 /* An @id of 0 means every port. */
-static void watch_look_now(u64 id, u32 number)
+static void watch_poll_now(u64 id, u32 number)
 {
 	struct watch_adapter *adapter;
 	struct watch_port *port;
@@ -44,17 +44,17 @@ static void watch_look_now(u64 id, u32 number)
 	list_for_each_entry(adapter, &watch_adapters, node)
 		for (port = adapter->ports; port < adapter->ports + adapter->num_ports; port++)
 			if (!id || (adapter->id == id && port->address.number == number))
-				mod_delayed_work(watch_wq, &port->look, 0);
+				mod_delayed_work(watch_wq, &port->poll_work, 0);
 	spin_unlock(&watch_list_lock);
 }
 
-/* Whoever mends the key or shortens the interval should not sit out a long pause. */
+/* Whoever corrects the key or shortens the interval should not sit out a long pause. */
 static int watch_set_mkey(const char *text, const struct kernel_param *param)
 {
 	int err = param_set_ullong(text, param);
 
 	if (!err)
-		watch_look_now(0, 0);
+		watch_poll_now(0, 0);
 	return err;
 }
 
@@ -63,7 +63,7 @@ static int watch_set_interval(const char *text, const struct kernel_param *param
 	int err = param_set_uint_minmax(text, param, 1, WATCH_MAX_INTERVAL);
 
 	if (!err)
-		watch_look_now(0, 0);
+		watch_poll_now(0, 0);
 	return err;
 }
 
@@ -90,7 +90,7 @@ static const struct kernel_param_ops watch_window_ops = {
 module_param_cb(mkey, &watch_mkey_ops, &watch_mkey, 0600);
 MODULE_PARM_DESC(mkey, "The subnet's M_Key (default: 0, for none)");
 module_param_cb(interval, &watch_interval_ops, &watch_interval, 0644);
-MODULE_PARM_DESC(interval, "Seconds between looks at a port, 1 to 3600 (default: 10)");
+MODULE_PARM_DESC(interval, "Seconds between polls of a port, 1 to 3600 (default: 10)");
 module_param_cb(window, &watch_window_ops, &watch_window, 0644);
 MODULE_PARM_DESC(window, "SMPs that a walk keeps in flight, 1 to 32 (default: 8)");
 
@@ -102,8 +102,8 @@ static void watch_add_port(struct watch_adapter *adapter, const struct weft_smi_
 
 	port->device = adapter->name;
 	port->address = *address;
-	INIT_DELAYED_WORK(&port->look, watch_look);
-	init_completion(&port->looked);
+	INIT_DELAYED_WORK(&port->poll_work, watch_poll);
+	init_completion(&port->polled);
 	mutex_init(&port->lock);
 
 	snprintf(name, sizeof(name), "%u", address->number);
@@ -133,7 +133,7 @@ static int watch_add(const struct weft_smi_adapter *info)
 	list_add_tail(&adapter->node, &watch_adapters);
 	spin_unlock(&watch_list_lock);
 	for (u32 i = 0; i < adapter->num_ports; i++)
-		queue_delayed_work(watch_wq, &adapter->ports[i].look, 0);
+		queue_delayed_work(watch_wq, &adapter->ports[i].poll_work, 0);
 	return 0;
 }
 
@@ -143,10 +143,10 @@ static void watch_drop(struct watch_adapter *adapter)
 	list_del(&adapter->node);
 	spin_unlock(&watch_list_lock);
 
-	/* The files go first, since a reader may be waiting for the first look. */
+	/* The files go first, since a reader may be waiting for the first poll. */
 	debugfs_remove_recursive(adapter->directory);
 	for (u32 i = 0; i < adapter->num_ports; i++)
-		cancel_delayed_work_sync(&adapter->ports[i].look);
+		cancel_delayed_work_sync(&adapter->ports[i].poll_work);
 	kfree(adapter);
 }
 
@@ -206,7 +206,7 @@ static void watch_event(struct weft_smi *smi, const struct weft_smi_event *event
 	if (event->type == WEFT_SMI_EVENT_ADAPTER)
 		queue_work(watch_wq, &watch_resync_work);
 	else if (event->type == WEFT_SMI_EVENT_PORT)
-		watch_look_now(event->adapter, event->port);
+		watch_poll_now(event->adapter, event->port);
 }
 
 static void watch_stop(void)
@@ -235,7 +235,7 @@ static int __init watch_init(void)
 	struct weft_smi *smi;
 	int err;
 
-	watch_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, WATCH_LOOKS_AT_ONCE);
+	watch_wq = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, WATCH_MAX_POLLS);
 	if (!watch_wq)
 		return -ENOMEM;
 	watch_root = debugfs_create_dir("weft_smi", NULL);

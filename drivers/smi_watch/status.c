@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The file "status": what the last look at a port found. Reading it sends nothing. */
+/* The file "status": what the last poll of a port found. Reading it sends nothing. */
 #include <linux/module.h>
 
 #include "watch.h"
@@ -30,7 +30,7 @@ static void watch_show_missing(struct seq_file *file, const char *name, int stat
 		seq_printf(file, "%s: no answer (%pe)\n", name, ERR_PTR(status));
 }
 
-static void watch_show_port(struct seq_file *file, const struct watch_findings *found)
+static void watch_show_port(struct seq_file *file, const struct watch_status *found)
 {
 	static const char *const states[] = {
 		[IB_PORT_NOP] = "unknown",
@@ -41,13 +41,14 @@ static void watch_show_port(struct seq_file *file, const struct watch_findings *
 		[IB_PORT_ACTIVE_DEFER] = "active",
 	};
 
-	if (found->own_status)
-		watch_show_missing(file, "port", found->own_status);
+	if (found->local_status)
+		watch_show_missing(file, "port", found->local_status);
 	else
-		seq_printf(file, "port: %s, LID %u\n", states[found->own.state], found->own.lid);
+		seq_printf(file, "port: %s, LID %u\n", states[found->local.state],
+			   found->local.lid);
 }
 
-static void watch_show_neighbour(struct seq_file *file, const struct watch_findings *found)
+static void watch_show_neighbour(struct seq_file *file, const struct watch_status *found)
 {
 	char text[WATCH_ESCAPED_SIZE];
 
@@ -56,13 +57,13 @@ static void watch_show_neighbour(struct seq_file *file, const struct watch_findi
 		return;
 	}
 	seq_printf(file, "neighbour: 0x%016llx port %u \"%s\"\n", found->neighbour.guid,
-		   found->neighbour.arrival_port, watch_escape(found->description, text));
+		   found->neighbour.port_num, watch_escape(found->description, text));
 	seq_printf(file, "rate: %ux %s, and both ends support %ux %s\n", watch_lanes(found->rate),
 		   watch_speed_name(found->rate), watch_lanes(found->best_rate),
 		   watch_speed_name(found->best_rate));
 }
 
-static void watch_show_sm(struct seq_file *file, const struct watch_findings *found)
+static void watch_show_sm(struct seq_file *file, const struct watch_status *found)
 {
 	static const char *const states[] = {
 		[WATCH_SM_INACTIVE] = "inactive",
@@ -75,21 +76,21 @@ static void watch_show_sm(struct seq_file *file, const struct watch_findings *fo
 		watch_show_missing(file, "sm", found->sm_status);
 	else
 		seq_printf(file, "sm: 0x%016llx %s, LID %u, priority %u\n", found->sm.guid,
-			   states[found->sm.state], found->own.sm_lid, found->sm.priority);
+			   states[found->sm.state], found->local.sm_lid, found->sm.priority);
 }
 
 static int watch_status_show(struct seq_file *file, void *unused)
 {
 	struct watch_port *port = file->private;
-	struct watch_findings found;
+	struct watch_status found;
 
 	/* So that it can be read straight after loading the module. */
-	if (wait_for_completion_killable(&port->looked))
+	if (wait_for_completion_killable(&port->polled))
 		return -EINTR;
 	mutex_lock(&port->lock);
-	found = port->findings;
+	found = port->status;
 	mutex_unlock(&port->lock);
-	/* The adapter went before the first look ended. */
+	/* The adapter went before the first poll ended. */
 	if (!found.pause)
 		return -ENODEV;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Mapping the subnet by directed route, breadth first. Each port is its own entry
- * in the queue, and moves from step to step as its answers come in.
+ * in the queue, and moves from step to step as its responses come in.
  */
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
@@ -12,12 +12,12 @@
 #define WALK_MAX_PORTS	SZ_256K
 
 enum walk_step {
-	WALK_DESCRIBE,	/* NodeDescription of the port's node */
-	WALK_INSPECT,	/* PortInfo of the port */
-	WALK_CROSS,	/* NodeInfo of what is at the far end */
+	WALK_NODE_DESC,	/* NodeDescription of the port's node */
+	WALK_PORT_INFO,	/* PortInfo of the port */
+	WALK_PEER_INFO,	/* NodeInfo of what is at the far end */
 };
 
-struct walk_question {
+struct walk_request {
 	struct watch_query query;
 	struct walk_port *port;
 };
@@ -28,8 +28,8 @@ struct walk {
 	struct walk_port *start;
 	unsigned int num_ports;
 	struct list_head todo;
-	struct watch_inbox inbox;
-	struct walk_question questions[WATCH_MAX_WINDOW];
+	struct watch_done_queue done;
+	struct walk_request requests[WATCH_MAX_WINDOW];
 };
 
 static bool walk_is_switch(const struct walk_node *node)
@@ -39,10 +39,10 @@ static bool walk_is_switch(const struct walk_node *node)
 
 static int walk_compare(const void *guid, const struct rb_node *entry)
 {
-	u64 own = rb_entry(entry, struct walk_node, by_guid)->info.guid;
+	u64 present = rb_entry(entry, struct walk_node, by_guid)->info.guid;
 	u64 wanted = *(const u64 *)guid;
 
-	return wanted < own ? -1 : wanted > own;
+	return wanted < present ? -1 : wanted > present;
 }
 
 static bool walk_less(struct rb_node *entry, const struct rb_node *other)
@@ -59,7 +59,7 @@ static void walk_queue(struct walk *walk, struct walk_port *port, enum walk_step
 
 static struct walk_node *walk_add_node(struct walk *walk, const struct watch_query *query)
 {
-	unsigned int num_ports = query->answer.node.num_ports + 1;
+	unsigned int num_ports = query->resp.node.num_ports + 1;
 	struct walk_node *node;
 
 	walk->num_ports += num_ports;
@@ -69,7 +69,7 @@ static struct walk_node *walk_add_node(struct walk *walk, const struct watch_que
 	if (!node)
 		return ERR_PTR(-ENOMEM);
 
-	node->info = query->answer.node;
+	node->info = query->resp.node;
 	node->hops = query->hops;
 	memcpy(node->path, query->path, sizeof(node->path));
 	rb_add(&node->by_guid, &walk->map->nodes, walk_less);
@@ -80,17 +80,18 @@ static struct walk_node *walk_add_node(struct walk *walk, const struct watch_que
 		port->node = node;
 		port->number = number;
 		if (!number)
-			walk_queue(walk, port, WALK_DESCRIBE);
+			walk_queue(walk, port, WALK_NODE_DESC);
 		else if (walk_is_switch(node))
-			walk_queue(walk, port, WALK_INSPECT);
+			walk_queue(walk, port, WALK_PORT_INFO);
 	}
 	return node;
 }
 
-/* Returns -EBADMSG for an answer that contradicts the map, as two nodes with one GUID would. */
-static int walk_crossed(struct walk *walk, struct walk_port *port, const struct watch_query *query)
+/* Returns -EBADMSG for a response that contradicts the map, as two nodes with one GUID would. */
+static int walk_handle_peer_info(struct walk *walk, struct walk_port *port,
+				 const struct watch_query *query)
 {
-	const struct watch_node *info = &query->answer.node;
+	const struct watch_node *info = &query->resp.node;
 	struct rb_node *entry = rb_find(&info->guid, &walk->map->nodes, walk_compare);
 	struct walk_node *node;
 	struct walk_port *far;
@@ -104,7 +105,7 @@ static int walk_crossed(struct walk *walk, struct walk_port *port, const struct 
 		return PTR_ERR(node);
 	if (node->info.type != info->type || node->info.num_ports != info->num_ports)
 		return -EBADMSG;
-	far = &node->ports[info->arrival_port];
+	far = &node->ports[info->port_num];
 	if (far->peer)
 		return -EBADMSG;
 
@@ -113,77 +114,79 @@ static int walk_crossed(struct walk *walk, struct walk_port *port, const struct 
 	far->rate = port->rate;
 	/* For its LID. An adapter's ports are not queued until a cable leads to them. */
 	if (!walk_is_switch(node) && far != walk->start)
-		walk_queue(walk, far, WALK_INSPECT);
+		walk_queue(walk, far, WALK_PORT_INFO);
 	return 0;
 }
 
-static void walk_inspected(struct walk *walk, struct walk_port *port, const struct watch_link *link)
+static void walk_handle_port_info(struct walk *walk, struct walk_port *port,
+				  const struct watch_link *link)
 {
 	/* A switch has one address, which is its port 0's. */
 	if (!port->number || !walk_is_switch(port->node))
 		port->lid = link->lid;
 	if (port->number && !port->peer && link->state >= IB_PORT_INIT) {
 		port->rate = link->active;
-		walk_queue(walk, port, WALK_CROSS);
+		walk_queue(walk, port, WALK_PEER_INFO);
 	}
 }
 
-static int walk_answered(struct walk *walk, struct walk_port *port, const struct watch_query *query)
+static int walk_handle_response(struct walk *walk, struct walk_port *port,
+				const struct watch_query *query)
 {
 	switch (port->step) {
-	case WALK_DESCRIBE:
-		memcpy(port->node->description, query->answer.description, IB_SMP_DATA_SIZE);
+	case WALK_NODE_DESC:
+		memcpy(port->node->description, query->resp.description, IB_SMP_DATA_SIZE);
 		if (walk_is_switch(port->node))
-			walk_queue(walk, port, WALK_INSPECT);
+			walk_queue(walk, port, WALK_PORT_INFO);
 		return 0;
-	case WALK_INSPECT:
-		walk_inspected(walk, port, &query->answer.link);
+	case WALK_PORT_INFO:
+		walk_handle_port_info(walk, port, &query->resp.link);
 		return 0;
 	default:
-		return walk_crossed(walk, port, query);
+		return walk_handle_peer_info(walk, port, query);
 	}
 }
 
-static void walk_give_up(struct walk *walk, struct walk_port *port)
+static void walk_fail_port(struct walk *walk, struct walk_port *port)
 {
 	port->unknown = true;
-	walk->map->given_up++;
+	walk->map->failed++;
 }
 
 /* Returns an error only if the walk must end. */
-static int walk_collect(struct walk *walk, struct walk_question *question)
+static int walk_complete(struct walk *walk, struct walk_request *req)
 {
-	struct walk_port *port = question->port;
-	int err = question->query.status;
+	struct walk_port *port = req->port;
+	int err = req->query.status;
 
 	if (!err)
-		err = walk_answered(walk, port, &question->query);
+		err = walk_handle_response(walk, port, &req->query);
 	if (watch_adapter_is_gone(err))
 		return -ENODEV;
 	if (err == -ENOMEM || err == -E2BIG)
 		return err;
 
-	if (watch_was_garbled(err) && ++port->tries < WATCH_TRIES)
+	if (watch_is_bad_response(err) && ++port->tries < WATCH_TRIES)
 		list_add_tail(&port->todo, &walk->todo);
 	else if (err)
-		walk_give_up(walk, port);
+		walk_fail_port(walk, port);
 	return 0;
 }
 
 /* Returns false if the route would be too long. */
-static bool walk_word_question(const struct walk *walk, struct walk_port *port,
-			       struct watch_query *query)
+static bool walk_build_query(const struct walk *walk, struct walk_port *port,
+			     struct watch_query *query)
 {
-	const struct walk_port *exit = port->step == WALK_CROSS ? port : NULL;
+	const struct walk_port *exit = port->step == WALK_PEER_INFO ? port : NULL;
 	const struct walk_node *node = port->node;
 
 	*query = (struct watch_query){ .attribute = IB_SMP_ATTR_NODE_INFO };
-	if (port->step == WALK_DESCRIBE) {
+	if (port->step == WALK_NODE_DESC) {
 		query->attribute = IB_SMP_ATTR_NODE_DESC;
-	} else if (port->step == WALK_INSPECT) {
+	} else if (port->step == WALK_PORT_INFO) {
 		query->attribute = IB_SMP_ATTR_PORT_INFO;
 		query->modifier = port->number;
-		/* An adapter need answer only for the port that a question comes in by. */
+		/* An adapter need answer only for the port that a query comes in by. */
 		if (!walk_is_switch(node) && port != walk->start) {
 			exit = port->peer;
 			node = exit->node;
@@ -200,22 +203,22 @@ static bool walk_word_question(const struct walk *walk, struct walk_port *port,
 	return true;
 }
 
-/* Returns false if there is nothing to ask for now. */
-static bool walk_ask_next(struct walk *walk, struct walk_question *question)
+/* Returns false if there is nothing to send for now. */
+static bool walk_send_next(struct walk *walk, struct walk_request *req)
 {
 	while (!list_empty(&walk->todo)) {
 		struct walk_port *port = list_first_entry(&walk->todo, struct walk_port, todo);
 
 		list_del(&port->todo);
 		/* A cable that is known from its other end has nothing more to tell. */
-		if (port->peer && (port->step == WALK_CROSS || walk_is_switch(port->node)))
+		if (port->peer && (port->step == WALK_PEER_INFO || walk_is_switch(port->node)))
 			continue;
-		if (!walk_word_question(walk, port, &question->query)) {
-			walk_give_up(walk, port);
+		if (!walk_build_query(walk, port, &req->query)) {
+			walk_fail_port(walk, port);
 			continue;
 		}
-		question->port = port;
-		watch_ask(walk->from, &question->query, &walk->inbox);
+		req->port = port;
+		watch_send_query(walk->from, &req->query, &walk->done);
 		return true;
 	}
 	return false;
@@ -223,40 +226,40 @@ static bool walk_ask_next(struct walk *walk, struct walk_question *question)
 
 static int walk_run(struct walk *walk, unsigned int window)
 {
-	struct walk_question *idle[WATCH_MAX_WINDOW], *question;
+	struct walk_request *idle[WATCH_MAX_WINDOW], *req;
 	unsigned int num_idle;
 	int err = 0;
 
 	for (num_idle = 0; num_idle < window; num_idle++)
-		idle[num_idle] = &walk->questions[num_idle];
+		idle[num_idle] = &walk->requests[num_idle];
 
 	for (;;) {
 		if (!err && fatal_signal_pending(current))
 			err = -EINTR;
-		while (!err && num_idle && walk_ask_next(walk, idle[num_idle - 1]))
+		while (!err && num_idle && walk_send_next(walk, idle[num_idle - 1]))
 			num_idle--;
 		/* Even after an error: what is in flight points into this walk. */
 		if (num_idle == window)
 			return err;
 
-		question = container_of(watch_collect(&walk->inbox), struct walk_question, query);
+		req = container_of(watch_wait_query(&walk->done), struct walk_request, query);
 		if (!err)
-			err = walk_collect(walk, question);
-		idle[num_idle++] = question;
+			err = walk_complete(walk, req);
+		idle[num_idle++] = req;
 	}
 }
 
 static int walk_begin(struct walk *walk)
 {
 	struct watch_query query = { .attribute = IB_SMP_ATTR_NODE_INFO };
-	const struct watch_node *info = &query.answer.node;
+	const struct watch_node *info = &query.resp.node;
 	u32 number = walk->from->address.number;
 	struct walk_node *node;
 
-	if (watch_adapter_is_gone(watch_ask_and_wait(walk->from, &query)))
+	if (watch_adapter_is_gone(watch_query_sync(walk->from, &query)))
 		return -ENODEV;
 	if (query.status || number > info->num_ports || info->type == RDMA_NODE_IB_SWITCH) {
-		walk->map->given_up++;
+		walk->map->failed++;
 		return 0;
 	}
 
@@ -264,7 +267,7 @@ static int walk_begin(struct walk *walk)
 	if (IS_ERR(node))
 		return PTR_ERR(node);
 	walk->start = &node->ports[number];
-	walk_queue(walk, walk->start, WALK_INSPECT);
+	walk_queue(walk, walk->start, WALK_PORT_INFO);
 	return 0;
 }
 
@@ -281,7 +284,7 @@ int watch_walk(const struct watch_port *from, struct walk_map *map)
 	walk->from = from;
 	walk->map = map;
 	INIT_LIST_HEAD(&walk->todo);
-	watch_inbox_init(&walk->inbox);
+	watch_done_queue_init(&walk->done);
 
 	err = mutex_lock_killable(&one_at_a_time);
 	if (!err) {

@@ -19,7 +19,7 @@ struct watch_node {
 	u64 guid;
 	u8 type;
 	u8 num_ports;
-	u8 arrival_port;
+	u8 port_num;
 };
 
 /* One bit of PortInfo's widths, and one of its speeds with the extended ones above the others. */
@@ -53,7 +53,7 @@ struct watch_sm {
 	u8 state;
 };
 
-union watch_answer {
+union watch_response {
 	struct watch_node node;
 	struct watch_link link;
 	struct watch_sm sm;
@@ -68,16 +68,16 @@ struct watch_query {
 	u8 hops;
 	u8 path[WEFT_SMI_MAX_HOPS];
 
-	/* A block's status, -EREMOTEIO for a refusal, or -EBADMSG for an impossible answer. */
+	/* A block's status, -EREMOTEIO for a refusal, or -EBADMSG for an impossible response. */
 	int status;
-	union watch_answer answer;
+	union watch_response resp;
 
-	struct watch_inbox *inbox;
+	struct watch_done_queue *done;
 	struct list_head node;
 };
 
 /* Where one thread's queries go when they have ended. */
-struct watch_inbox {
+struct watch_done_queue {
 	/* Protects the list. */
 	spinlock_t lock;
 	struct list_head ended;
@@ -97,11 +97,11 @@ enum watch_verdict {
 	WATCH_DEGRADED,
 };
 
-/* What one look at a port found. Each status is 0 if the members after it hold. */
-struct watch_findings {
+/* What one poll of a port found. Each status is 0 if the members after it hold. */
+struct watch_status {
 	enum watch_verdict verdict;
-	int own_status;
-	struct watch_link own;
+	int local_status;
+	struct watch_link local;
 	int neighbour_status;
 	struct watch_node neighbour;
 	char description[IB_SMP_DATA_SIZE];
@@ -109,22 +109,22 @@ struct watch_findings {
 	struct watch_rate best_rate;
 	int sm_status;
 	struct watch_sm sm;
-	unsigned int pause;	/* until the next look, in seconds */
+	unsigned int pause;	/* until the next poll, in seconds */
 };
 
 struct watch_port {
 	const char *device;
 	struct weft_smi_port address;
-	struct delayed_work look;
-	struct completion looked;
+	struct delayed_work poll_work;
+	struct completion polled;
 
-	/* Protects the findings from readers. */
+	/* Protects the status from readers. */
 	struct mutex lock;
-	struct watch_findings findings;
+	struct watch_status status;
 
-	/* What only the work itself remembers, so that it announces each change once. */
+	/* What only the work itself remembers, so that it reports each change once. */
 	unsigned long init_since;
-	unsigned int silences;
+	unsigned int timeouts;
 	struct watch_node last_neighbour;
 	struct watch_rate degraded_to;
 	bool in_init;
@@ -155,10 +155,10 @@ struct walk_node {
 
 struct walk_map {
 	struct rb_root nodes;
-	unsigned int given_up;	/* questions */
+	unsigned int failed;	/* queries that got no usable response */
 };
 
-static inline bool watch_was_garbled(int status)
+static inline bool watch_is_bad_response(int status)
 {
 	return status == -EBADMSG || status == -EREMOTEIO;
 }
@@ -170,13 +170,14 @@ static inline bool watch_adapter_is_gone(int status)
 
 /* mad.c */
 void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *context);
-void watch_inbox_init(struct watch_inbox *inbox);
-void watch_ask(const struct watch_port *port, struct watch_query *query, struct watch_inbox *inbox);
-struct watch_query *watch_collect(struct watch_inbox *inbox);
-int watch_ask_and_wait(const struct watch_port *port, struct watch_query *query);
+void watch_done_queue_init(struct watch_done_queue *done);
+void watch_send_query(const struct watch_port *port, struct watch_query *query,
+		      struct watch_done_queue *done);
+struct watch_query *watch_wait_query(struct watch_done_queue *done);
+int watch_query_sync(const struct watch_port *port, struct watch_query *query);
 
 /* attribute.c */
-bool watch_decode(__be16 attribute, const void *data, union watch_answer *answer);
+bool watch_decode(__be16 attribute, const void *data, union watch_response *resp);
 struct watch_rate watch_best_rate(const struct watch_link *one, const struct watch_link *other);
 bool watch_rate_below(struct watch_rate rate, struct watch_rate best);
 unsigned int watch_lanes(struct watch_rate rate);
@@ -187,7 +188,7 @@ const char *watch_escape(const char *description, char text[WATCH_ESCAPED_SIZE])
 extern const struct file_operations watch_fabric_fops;
 
 /* poll.c */
-void watch_look(struct work_struct *work);
+void watch_poll(struct work_struct *work);
 
 /* main.c */
 extern struct weft_smi *watch_smi;

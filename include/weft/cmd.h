@@ -10,17 +10,17 @@
 #define WEFT_CMD_MAX_SLOTS	16
 
 /**
- * struct weft_cmd_slot - the right to have one firmware command outstanding
+ * struct weft_cmd_slot - the mailboxes and state of one firmware command
  * @in: a page for the command's input
  * @out: a page for its output
- * @token: names this use of the slot to the device
+ * @token: identifies this use of the slot to the device
  * @status: the device's status, once weft_cmd_wait() has returned 0
  * @result: its immediate result, likewise
- * @answered: the device has answered for @token
- * @done: signalled by the answer, or by an abort
+ * @completed: the device has reported @token complete
+ * @done: signalled by the completion, or by an abort
  *
  * The pages live as long as the queue. A command therefore never fails for lack
- * of memory, and a device that answers after a timeout writes to nothing freed.
+ * of memory, and a completion after a timeout writes to nothing freed.
  */
 struct weft_cmd_slot {
 	struct weft_fragment in;
@@ -28,21 +28,21 @@ struct weft_cmd_slot {
 	u16 token;
 	u8 status;
 	u64 result;
-	bool answered;
+	bool completed;
 	struct completion done;
 };
 
 /**
  * struct weft_cmdq - firmware command slots
- * @vacancies: counts the free slots
- * @lock: protects @busy, @aborted, and each slot's token and answer
- * @busy: one bit for each slot that is handed out
+ * @free_slots: counts the free slots
+ * @lock: protects @busy, @aborted, and each slot's token and result
+ * @busy: one bit for each slot that is in use
  * @aborted: the device is lost, so nobody may wait for it
  * @mailboxes: backs the slots' pages
- * @slots: the slots
+ * @slots: indexed by the low bits of a token
  */
 struct weft_cmdq {
-	struct semaphore vacancies;
+	struct semaphore free_slots;
 	spinlock_t lock; /* taken in interrupts */
 	unsigned long busy;
 	bool aborted;

@@ -7,8 +7,8 @@
 #include <rdma/ib_verbs.h>
 
 /**
- * struct weft_notifier - calls a CQ's completion handler, for the device or in its stead
- * @cq: the CQ
+ * struct weft_notifier - calls a CQ's completion handler, for the device or for software
+ * @cq: supplies the handler and its context
  * @lock: held around the handler, which must never run twice at once
  * @armed: a kernel consumer has asked for a call, and not had it yet
  * @work: makes the calls that no interrupt does
@@ -22,10 +22,10 @@ struct weft_notifier {
 
 void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq);
 void weft_notifier_fire(struct weft_notifier *notifier);
-void weft_notifier_fire_soon(struct weft_notifier *notifier);
+void weft_notifier_schedule(struct weft_notifier *notifier);
 void weft_notifier_stop(struct weft_notifier *notifier);
 
-/* For req_notify_cq, before it looks for completions that software owes. */
+/* For req_notify_cq, before it looks for requests that software must flush. */
 static inline void weft_notifier_arm(struct weft_notifier *notifier)
 {
 	WRITE_ONCE(notifier->armed, true);

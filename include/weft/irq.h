@@ -10,16 +10,16 @@ int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned 
 			    irq_handler_t handler, void *data);
 void weft_irq_free(struct pci_dev *pdev, unsigned int vector, void *data);
 
-/* What weft_irq_overdue() saw of a queue a second ago. */
+/* What weft_irq_is_lost() saw of a queue a second ago. */
 struct weft_irq_watch {
 	u32 consumer;
 	bool waiting;
 };
 
-bool weft_irq_overdue(struct weft_health *health, struct weft_irq_watch *watch, u32 consumer,
+bool weft_irq_is_lost(struct weft_health *health, struct weft_irq_watch *watch, u32 consumer,
 		      bool waiting);
-void weft_irq_stand_in(struct pci_dev *pdev, unsigned int vector, irq_handler_t handler,
-		       void *data);
+void weft_irq_poll_handler(struct pci_dev *pdev, unsigned int vector, irq_handler_t handler,
+			   void *data);
 void weft_irq_synchronize(struct pci_dev *pdev, unsigned int vector);
 
 #endif

@@ -6,7 +6,7 @@
 #include <weft/health.h>
 
 /* A line of `rdma -dd resource`. */
-struct weft_detail {
+struct weft_res_attr {
 	const char *name;
 	u32 value;
 };
@@ -15,7 +15,7 @@ extern const struct rdma_stat_desc weft_counter_descs[WEFT_COUNTERS];
 
 void weft_report_command(struct weft_health *health, const char *name, u32 object, int err);
 struct rdma_hw_stats *weft_alloc_port_stats(struct ib_device *ibdev, u32 port_num);
-int weft_report_counters(const struct weft_health *health, struct rdma_hw_stats *stats);
-int weft_report_details(struct sk_buff *msg, const struct weft_detail *details, size_t count);
+int weft_get_hw_stats(const struct weft_health *health, struct rdma_hw_stats *stats);
+int weft_fill_res_attrs(struct sk_buff *msg, const struct weft_res_attr *attrs, size_t count);
 
 #endif

@@ -7,10 +7,10 @@
 #include <linux/xarray.h>
 
 /**
- * struct weft_table - hands out a device's object numbers, and finds objects by them
+ * struct weft_table - allocates a device's object numbers, and finds objects by them
  * @objects: the published objects; a number that is only reserved has no entry
  * @limit: the numbers that weft_table_reserve() chooses from
- * @next: where it resumes, so that a freed number rests as long as it can
+ * @next: where it resumes, so that a freed number is reused as late as possible
  */
 struct weft_table {
 	struct xarray objects;
@@ -20,7 +20,7 @@ struct weft_table {
 
 /**
  * struct weft_object - embedded in whatever a device event can name
- * @number: its place in the table
+ * @number: its index in the table
  * @refs: one for being published, and one for each weft_table_get()
  * @idle: signalled when @refs reaches zero
  */
@@ -38,7 +38,7 @@ int weft_table_reserve_at(struct weft_table *table, u32 number);
 void weft_table_release(struct weft_table *table, u32 number);
 
 void weft_table_publish(struct weft_table *table, struct weft_object *object);
-void weft_table_withdraw(struct weft_table *table, struct weft_object *object);
+void weft_table_unpublish(struct weft_table *table, struct weft_object *object);
 
 struct weft_object *weft_table_get(struct weft_table *table, u32 number);
 struct weft_object *weft_table_get_next(struct weft_table *table, unsigned long *cursor);

@@ -41,7 +41,7 @@ TRACE_EVENT(weft_event,
 	    TP_printk("%s vector=%u type=%#llx object=%#x", __entry->device, __entry->vector,
 		      __entry->type, __entry->object));
 
-/* The driver has given the device up. */
+/* The driver has declared the device failed. */
 TRACE_EVENT(weft_failure,
 	    TP_PROTO(const struct pci_dev *pdev, const char *reason),
 	    TP_ARGS(pdev, reason),

@@ -1,22 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef WEFT_RING_H
-#define WEFT_RING_H
+#ifndef WEFT_WR_FIFO_H
+#define WEFT_WR_FIFO_H
 
 #include <linux/compiler.h>
 #include <rdma/ib_verbs.h>
 
 /**
- * struct weft_ring - the requests outstanding on a kernel send or receive queue
+ * struct weft_wr_fifo - the work requests outstanding on a kernel send or receive queue
  * @head: requests ever posted; only the poster writes it
  * @tail: requests ever retired; only the poller writes it
  * @size: a power of two, or zero for a queue that takes nothing
- * @mask: one less
- * @wr_ids: the consumer's name for the request in each slot
+ * @mask: @size - 1
+ * @wr_ids: the wr_id of the request in each slot
  *
  * Posters exclude each other and so do pollers, but neither takes the other's
  * lock.
  */
-struct weft_ring {
+struct weft_wr_fifo {
 	u32 head;
 	u32 tail;
 	u32 size;
@@ -24,84 +24,84 @@ struct weft_ring {
 	u64 *wr_ids;
 };
 
-int weft_ring_init(struct weft_ring *ring, u32 size);
-void weft_ring_destroy(struct weft_ring *ring);
-int weft_ring_flush(struct weft_ring *ring, struct ib_qp *qp, struct ib_wc *wc, int count);
+int weft_wr_fifo_init(struct weft_wr_fifo *fifo, u32 size);
+void weft_wr_fifo_destroy(struct weft_wr_fifo *fifo);
+int weft_wr_fifo_flush(struct weft_wr_fifo *fifo, struct ib_qp *qp, struct ib_wc *wc, int count);
 
-/* What a CQ files a work queue under. */
+/* A work queue's key in its CQ's table of queues. */
 static inline unsigned long weft_wq_key(u32 qpn, bool send)
 {
 	return qpn << 1 | send;
 }
 
-static inline u32 weft_ring_slot(const struct weft_ring *ring, u32 counter)
+static inline u32 weft_wr_fifo_slot(const struct weft_wr_fifo *fifo, u32 counter)
 {
-	return counter & ring->mask;
+	return counter & fifo->mask;
 }
 
 /* For the poster: the oldest request whose slot it cannot use. */
-static inline u32 weft_ring_oldest(const struct weft_ring *ring)
+static inline u32 weft_wr_fifo_tail(const struct weft_wr_fifo *fifo)
 {
-	/* Pairs with weft_ring_pop(): a slot is reused only after its name was read. */
-	return smp_load_acquire(&ring->tail);
+	/* Pairs with weft_wr_fifo_pop(): a slot is reused only after its wr_id was read. */
+	return smp_load_acquire(&fifo->tail);
 }
 
 /* For the poller: how many requests it may look at. */
-static inline u32 weft_ring_outstanding(const struct weft_ring *ring)
+static inline u32 weft_wr_fifo_outstanding(const struct weft_wr_fifo *fifo)
 {
-	/* Pairs with weft_ring_push(). */
-	return smp_load_acquire(&ring->head) - ring->tail;
+	/* Pairs with weft_wr_fifo_push(). */
+	return smp_load_acquire(&fifo->head) - fifo->tail;
 }
 
-/* Retires outstanding request number @counter and those before it, and returns its name. */
-static inline u64 weft_ring_pop(struct weft_ring *ring, u32 counter)
+/* Retires outstanding request number @counter and those before it, and returns its wr_id. */
+static inline u64 weft_wr_fifo_pop(struct weft_wr_fifo *fifo, u32 counter)
 {
-	u64 wr_id = ring->wr_ids[weft_ring_slot(ring, counter)];
+	u64 wr_id = fifo->wr_ids[weft_wr_fifo_slot(fifo, counter)];
 
-	/* Pairs with weft_ring_oldest(). */
-	smp_store_release(&ring->tail, counter + 1);
+	/* Pairs with weft_wr_fifo_tail(). */
+	smp_store_release(&fifo->tail, counter + 1);
 	return wr_id;
 }
 
-static inline bool weft_ring_empty(const struct weft_ring *ring)
+static inline bool weft_wr_fifo_empty(const struct weft_wr_fifo *fifo)
 {
-	return READ_ONCE(ring->head) == READ_ONCE(ring->tail);
+	return READ_ONCE(fifo->head) == READ_ONCE(fifo->tail);
 }
 
 /*
  * Call before the device can learn of the request, or its completion looks bogus. The poster
- * passes the ring's @head, which it can keep in a register for the length of a list.
+ * passes the FIFO's @head, which it can keep in a register for the length of a list.
  */
-static inline void weft_ring_push(struct weft_ring *ring, u32 head, u64 wr_id)
+static inline void weft_wr_fifo_push(struct weft_wr_fifo *fifo, u32 head, u64 wr_id)
 {
-	ring->wr_ids[weft_ring_slot(ring, head)] = wr_id;
-	/* Pairs with weft_ring_outstanding(), after which the name is read. */
-	smp_store_release(&ring->head, head + 1);
+	fifo->wr_ids[weft_wr_fifo_slot(fifo, head)] = wr_id;
+	/* Pairs with weft_wr_fifo_outstanding(), after which the wr_id is read. */
+	smp_store_release(&fifo->head, head + 1);
 }
 
 /**
- * weft_ring_retire() - complete a request, and the unsignalled ones before it
- * @ring: the ring
- * @slot: the request's slot as the device reports it, modulo the ring's size
- * @wr_id: receives the request's name
+ * weft_wr_fifo_retire() - complete a request, and the unsignalled ones before it
+ * @fifo: the caller is its poller
+ * @slot: the request's slot as the device reports it, modulo the FIFO's size
+ * @wr_id: receives the request's wr_id
  *
  * Return: false, with nothing changed, if no request is outstanding in @slot.
  */
-static inline bool weft_ring_retire(struct weft_ring *ring, u32 slot, u64 *wr_id)
+static inline bool weft_wr_fifo_retire(struct weft_wr_fifo *fifo, u32 slot, u64 *wr_id)
 {
-	u32 tail = ring->tail, skipped = weft_ring_slot(ring, slot - tail);
+	u32 tail = fifo->tail, skipped = weft_wr_fifo_slot(fifo, slot - tail);
 
-	if (unlikely(skipped >= weft_ring_outstanding(ring)))
+	if (unlikely(skipped >= weft_wr_fifo_outstanding(fifo)))
 		return false;
-	*wr_id = weft_ring_pop(ring, tail + skipped);
+	*wr_id = weft_wr_fifo_pop(fifo, tail + skipped);
 	return true;
 }
 
 /* The caller excludes both posters and pollers. */
-static inline void weft_ring_reset(struct weft_ring *ring)
+static inline void weft_wr_fifo_reset(struct weft_wr_fifo *fifo)
 {
-	ring->head = 0;
-	ring->tail = 0;
+	fifo->head = 0;
+	fifo->tail = 0;
 }
 
 #endif

@@ -42,7 +42,7 @@ static void answers_find_their_slots_in_any_order(struct kunit *test)
 		*(int *)slots[i]->in.cpu = i;
 		*(int *)slots[i]->out.cpu = ~i;
 	}
-	KUNIT_EXPECT_TRUE(test, down_trylock(&cmdq->vacancies));
+	KUNIT_EXPECT_TRUE(test, down_trylock(&cmdq->free_slots));
 
 	for (i = DEPTH - 1; i >= 0; i--)
 		KUNIT_EXPECT_TRUE(test, weft_cmd_complete(cmdq, slots[i]->token, i, 100 + i));

@@ -66,7 +66,7 @@ static void only_published_objects_are_found(struct kunit *test)
 	weft_object_put(&object);
 	KUNIT_EXPECT_NULL(test, weft_table_get_next(&table, &cursor));
 
-	weft_table_withdraw(&table, &object);
+	weft_table_unpublish(&table, &object);
 	KUNIT_EXPECT_NULL(test, weft_table_get(&table, object.number));
 	KUNIT_EXPECT_EQ(test, weft_table_reserve_at(&table, object.number), -EBUSY);
 	weft_table_release(&table, object.number);
@@ -78,7 +78,7 @@ static void withdraw(struct work_struct *work)
 {
 	struct withdrawal *withdrawal = container_of(work, struct withdrawal, work);
 
-	weft_table_withdraw(&withdrawal->table, &withdrawal->object);
+	weft_table_unpublish(&withdrawal->table, &withdrawal->object);
 	WRITE_ONCE(withdrawal->over, true);
 }
 

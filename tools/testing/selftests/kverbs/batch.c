@@ -47,7 +47,7 @@ u64 kv_random(struct kv_test *t)
 }
 
 /* Let a one-sided request name its remote address under @rkey. */
-void kv_request_aim(struct kv_batch *batch, u32 index, u32 rkey)
+void kv_request_set_rkey(struct kv_batch *batch, u32 index, u32 rkey)
 {
 	struct kv_request *req = &batch->req[index];
 
@@ -91,7 +91,7 @@ static void kv_request_init(struct kv_batch *batch, u32 index)
 		req->ud.remote_qpn = pair->to.qp->qp_num;
 		req->ud.remote_qkey = pair->to.attr.qkey;
 	} else {
-		kv_request_aim(batch, index, pair->to.buffer.rkey);
+		kv_request_set_rkey(batch, index, pair->to.buffer.rkey);
 	}
 }
 
@@ -267,7 +267,7 @@ static void kv_expect_received(struct kv_batch *batch, struct kv_request *req)
 		kt_check_eq(wc.ex.invalidate_rkey, req->wr.ex.invalidate_rkey);
 	if (t->type == IB_QPT_UD)
 		kt_check_eq(wc.src_qp, pair->from.qp->qp_num);
-	req->arrival = wc;
+	req->recv_wc = wc;
 }
 
 void kv_batch_reap(struct kv_batch *batch, u32 first, u32 count)

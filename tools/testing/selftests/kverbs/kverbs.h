@@ -11,7 +11,7 @@
 #include "runner.h"
 
 /* How long something that must happen may take, and how long to watch for what must not. */
-#define KV_PATIENCE	(15 * HZ)
+#define KV_TIMEOUT	(15 * HZ)
 #define KV_QUIET_MS	50
 
 #define KV_DEPTH	16
@@ -186,7 +186,7 @@ struct kv_request {
 	struct ib_sge local;
 	struct ib_sge remote;
 	/* The completion of the receive, once it has been checked. */
-	struct ib_wc arrival;
+	struct ib_wc recv_wc;
 };
 
 /* Requests of one length and of the test's opcode, each with a slot in both buffers. */
@@ -204,7 +204,7 @@ bool kv_consumes_receive(const struct kv_test *t);
 u64 kv_random(struct kv_test *t);
 u32 kv_clamp(const struct kv_test *t, u32 length);
 struct kv_batch *kv_batch_create(struct kv_pair *pair, u32 count, u32 length);
-void kv_request_aim(struct kv_batch *batch, u32 index, u32 rkey);
+void kv_request_set_rkey(struct kv_batch *batch, u32 index, u32 rkey);
 void kv_request_replay(struct kv_test *t, const struct kv_request *req, void *local, void *remote,
 		       u32 length);
 struct ib_sge *kv_segments(struct ib_sge whole, u32 count, u64 empty);

@@ -8,7 +8,7 @@ set -u -o pipefail
 readonly MODULE=weft_kverbs_test SKIP=4
 file=$(dirname "$(readlink -f "$0")")/$MODULE.ko
 parameters=()
-patience=120
+case_timeout=120
 
 usage() {
 	cat <<-END
@@ -22,7 +22,7 @@ usage() {
 	  -a, --address IP       the source GID, by its address
 	  -c, --case PREFIX      run only the cases whose names begin with this
 	  -s, --seed NUMBER      for all random data and choices (default: 1)
-	  -t, --timeout SECONDS  for each case (default: $patience)
+	  -t, --timeout SECONDS  for each case (default: $case_timeout)
 	      --observer PROGRAM for the case count_accesses, which runs it between its steps
 	  -h, --help             show this text
 	END
@@ -42,7 +42,7 @@ report() {
 await_insmod() {
 	local before after
 
-	until timeout "$patience" tail --pid="$1" --sleep-interval=0.1 --follow /dev/null; do
+	until timeout "$case_timeout" tail --pid="$1" --sleep-interval=0.1 --follow /dev/null; do
 		after=$(report)
 		[[ $after != "${before-}" ]] || return 1
 		before=$after
@@ -58,7 +58,7 @@ while (($#)); do
 	-a | --address) parameters+=("address=${2?$1 needs a value}") ;;
 	-c | --case) parameters+=("only=${2?$1 needs a value}") ;;
 	-s | --seed) parameters+=("seed=${2?$1 needs a value}") ;;
-	-t | --timeout) patience=${2?$1 needs a value} ;;
+	-t | --timeout) case_timeout=${2?$1 needs a value} ;;
 	--observer) parameters+=("observer=${2?$1 needs a value}") ;;
 	--disruptive) shift && continue ;;
 	-h | --help) usage && exit ;;
@@ -81,7 +81,7 @@ insmod "$file" "${parameters[@]}" >"$errors" 2>&1 &
 
 if ! await_insmod $!; then
 	report
-	echo "# the next case made no progress for $patience s"
+	echo "# the next case made no progress for $case_timeout s"
 	exit 1
 fi
 

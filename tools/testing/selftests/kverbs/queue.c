@@ -85,12 +85,12 @@ bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc)
 
 void kv_cq_wait(struct kv_cq *cq, struct ib_wc *wc)
 {
-	unsigned long deadline = jiffies + KV_PATIENCE;
+	unsigned long deadline = jiffies + KV_TIMEOUT;
 
 	while (!kv_cq_take(cq, wc)) {
 		kt_check_msg(time_before(jiffies, deadline), "no completion");
 		if (kv_cq_has_interrupts(cq))
-			wait_event_timeout(cq->wait, !kfifo_is_empty(&cq->done), KV_PATIENCE);
+			wait_event_timeout(cq->wait, !kfifo_is_empty(&cq->done), KV_TIMEOUT);
 		else
 			usleep_range(100, 200);
 	}
@@ -113,7 +113,7 @@ void kv_cq_expect_empty(struct kv_cq *cq)
 	kt_check_eq(cq->raw ? ib_poll_cq(cq->cq, 1, &wc) : kv_cq_take(cq, &wc), 0);
 }
 
-static void kv_note_event(struct ib_event *event, void *context)
+static void kv_record_event(struct ib_event *event, void *context)
 {
 	struct kv_events *events = context;
 
@@ -124,7 +124,7 @@ static void kv_note_event(struct ib_event *event, void *context)
 
 void kv_expect_event(struct kv_events *events, enum ib_event_type type)
 {
-	wait_event_timeout(events->wait, test_bit(type, &events->seen), KV_PATIENCE);
+	wait_event_timeout(events->wait, test_bit(type, &events->seen), KV_TIMEOUT);
 	kt_check_msg(test_and_clear_bit(type, &events->seen), "no '%s' event",
 		     ib_event_msg(type));
 }
@@ -138,7 +138,7 @@ struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth)
 {
 	struct kv_srq *srq = kt_alloc(sizeof(*srq));
 	struct ib_srq_init_attr init = {
-		.event_handler = kv_note_event,
+		.event_handler = kv_record_event,
 		.srq_context = &srq->events,
 		.attr = { .max_wr = depth, .max_sge = 1 },
 		.srq_type = IB_SRQT_BASIC,
@@ -229,7 +229,7 @@ static void kv_endpoint_init(struct kv_test *t, struct kv_endpoint *ep, enum ib_
 	const struct ib_device_attr *limits = &t->device->attrs;
 	u32 depth = config->depth ?: KV_DEPTH;
 	struct ib_qp_init_attr init = {
-		.event_handler = kv_note_event,
+		.event_handler = kv_record_event,
 		.qp_context = &ep->events,
 		.qp_type = type,
 		.sq_sig_type = IB_SIGNAL_REQ_WR,
@@ -350,7 +350,7 @@ static u32 kv_register_global(struct kv_test *t, int access)
 }
 
 /* Give @buffer an rkey, under which its bytes have their DMA addresses. */
-static void kv_expose(struct kv_test *t, struct kv_buffer *buffer)
+static void kv_buffer_register(struct kv_test *t, struct kv_buffer *buffer)
 {
 	if (kv_has_fast_registration(t))
 		buffer->rkey = kv_register_fast(t, buffer);
@@ -363,7 +363,7 @@ static int kv_destroy_ah(void *ah)
 	return rdma_destroy_ah_user(ah, RDMA_DESTROY_AH_SLEEPABLE, NULL);
 }
 
-/* Two QPs in RESET that are aimed at each other.  @config may be NULL. */
+/* Two QPs in RESET that are addressed to each other.  @config may be NULL. */
 struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config)
 {
 	struct kv_pair *pair = kt_alloc(sizeof(*pair));
@@ -383,7 +383,7 @@ struct kv_pair *kv_pair_create(struct kv_test *t, const struct kv_config *config
 	kv_buffer_init(t, &pair->from.buffer, "local");
 	kv_buffer_init(t, &pair->to.buffer, "remote");
 	if (!kv_is_send(t))
-		kv_expose(t, &pair->to.buffer);
+		kv_buffer_register(t, &pair->to.buffer);
 	if (t->type == IB_QPT_UD) {
 		pair->ah = rdma_create_ah(t->pd, &t->loopback, RDMA_CREATE_AH_SLEEPABLE);
 		kt_require(PTR_ERR(pair->ah) != -EOPNOTSUPP, "the device has no datagrams");

@@ -149,7 +149,7 @@ struct kv_batch *kv_region_request(struct kv_pair *pair, struct kv_region *regio
 	sge->addr = region->mr->iova + position;
 	sge->lkey = region->mr->lkey;
 	if (sge == &req->remote)
-		kv_request_aim(batch, 0, region->mr->rkey);
+		kv_request_set_rkey(batch, 0, region->mr->rkey);
 	if (kv_is_atomic(pair->t))
 		req->atomic.compare_add = kv_random(pair->t);
 	kv_pair_fill(pair);

@@ -64,11 +64,11 @@ static void kv_check_link_layer(const struct ib_wc *wc,
 }
 
 /* Send a datagram to ourselves, and another by the way back that its completion gives. */
-static void kv_answer(struct kv_test *t)
+static void kv_reply(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 	struct kv_batch *batch = kv_batch_create(pair, 1, 100);
-	const struct ib_wc *wc = &batch->req[0].arrival;
+	const struct ib_wc *wc = &batch->req[0].recv_wc;
 	struct rdma_ah_attr back;
 
 	kv_batch_run(batch);
@@ -112,7 +112,7 @@ static void kv_with_each_address(struct kv_test *t, void (*run)(struct kv_test *
 
 static void answer_from_completion(struct kv_test *t)
 {
-	kv_with_each_address(t, kv_answer);
+	kv_with_each_address(t, kv_reply);
 }
 
 static void each_address(struct kv_test *t)

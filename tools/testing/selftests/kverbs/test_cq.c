@@ -92,7 +92,7 @@ static void kv_deliver(struct kv_batch *batch, u32 first, u32 count)
 	struct kv_pair *pair = batch->pair;
 	struct kv_test *t = pair->t;
 	u32 last = (first + count - 1) * batch->slot;
-	unsigned long deadline = jiffies + KV_PATIENCE;
+	unsigned long deadline = jiffies + KV_TIMEOUT;
 
 	kv_batch_send(batch, first, count);
 	do {
@@ -117,7 +117,7 @@ static struct kv_batch *kv_leave_pending(struct kv_pair *pair, u32 count)
 
 static bool kv_wait_events(struct kv_cq *cq, int count)
 {
-	return wait_event_timeout(cq->wait, atomic_read(&cq->events) >= count, KV_PATIENCE);
+	return wait_event_timeout(cq->wait, atomic_read(&cq->events) >= count, KV_TIMEOUT);
 }
 
 static void one_event_per_arming(struct kv_test *t)

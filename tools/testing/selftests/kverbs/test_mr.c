@@ -8,7 +8,7 @@
 #define KV_PROBE_SIZE	(2 * PAGE_SIZE + 8)
 
 /* Use both ends and the middle of @region. */
-static void kv_survey(struct kv_pair *pair, struct kv_region *region)
+static void kv_sample_region(struct kv_pair *pair, struct kv_region *region)
 {
 	u32 size = region->mr->length;
 	u32 length = kv_clamp(pair->t, min_t(u32, size, KV_PROBE_SIZE));
@@ -18,7 +18,7 @@ static void kv_survey(struct kv_pair *pair, struct kv_region *region)
 	kv_region_transfer(pair, region, size - length, length);
 }
 
-static void kv_try_shapes(struct kv_pair *pair, struct kv_endpoint *ep)
+static void kv_try_layouts(struct kv_pair *pair, struct kv_endpoint *ep)
 {
 	static const struct {
 		u32 pages, head, tail;
@@ -42,7 +42,7 @@ static void kv_try_shapes(struct kv_pair *pair, struct kv_endpoint *ep)
 			kv_region_map(regions[j], shapes[i].pages, round_down(shapes[i].head, unit),
 				      round_down(shapes[i].tail, unit));
 			kv_region_register(regions[j]);
-			kv_survey(pair, regions[j]);
+			kv_sample_region(pair, regions[j]);
 			kv_region_invalidate(regions[j]);
 		}
 	}
@@ -52,14 +52,14 @@ static void region_at_responder(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
-	kv_try_shapes(pair, &pair->to);
+	kv_try_layouts(pair, &pair->to);
 }
 
 static void region_at_requester(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
-	kv_try_shapes(pair, &pair->from);
+	kv_try_layouts(pair, &pair->from);
 }
 
 /* Three pages at the responder, mapped but not yet registered. */
@@ -76,7 +76,7 @@ static struct kv_region *kv_region_in_use(struct kv_pair *pair)
 	struct kv_region *region = kv_region_mapped(pair);
 
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	return region;
 }
 
@@ -87,7 +87,7 @@ static void region_of_many_pages(struct kv_test *t)
 
 	kv_region_map(region, KV_MANY_PAGES, 5, 3);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	kv_region_transfer(pair, region, 511 * PAGE_SIZE, KV_PROBE_SIZE);
 }
 
@@ -101,7 +101,7 @@ static void mapping_stops_when_full(struct kv_test *t)
 	kt_check(mapped >= 3 && mapped < KV_MANY_PAGES);
 	kt_check_eq(region->mr->length, mapped * PAGE_SIZE);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 }
 
 /* NFS puts the number of its call in the upper half. */
@@ -116,7 +116,7 @@ static void iova_chosen_by_the_consumer(struct kv_test *t)
 		kv_region_map(region, pages, 123, 45);
 		region->mr->iova = 0x7654321000000000ULL | lower_32_bits(region->mr->iova);
 		kv_region_register(region);
-		kv_survey(pair, region);
+		kv_sample_region(pair, region);
 	}
 }
 
@@ -195,7 +195,7 @@ static void key_rotation(struct kv_test *t)
 	}
 
 	batch = kv_region_request(pair, region, 0, KV_ATOMIC_SIZE);
-	kv_request_aim(batch, 0, region->inv.ex.invalidate_rkey);
+	kv_request_set_rkey(batch, 0, region->inv.ex.invalidate_rkey);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -215,7 +215,7 @@ static void invalidation_ends_local_use(struct kv_test *t)
 
 	kv_region_map(region, 3, 0, 0);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	kv_region_invalidate(region);
 	kv_expect_failure(kv_region_request(pair, region, 0, 100), IB_WC_LOC_PROT_ERR);
 }
@@ -244,7 +244,7 @@ static void remote_invalidation(struct kv_test *t)
 		kt_step("by a send of %u bytes", lengths[i]);
 		kv_region_map(region, 3, 0, 0);
 		kv_region_register(region);
-		kv_survey(pair, region);
+		kv_sample_region(pair, region);
 		kv_send_invalidating(pair, region->mr->rkey, lengths[i]);
 	}
 	kv_expect_denied(pair, region, 0);
@@ -379,7 +379,7 @@ static void local_requests_are_flushed(struct kv_test *t)
 	region->reg.wr.send_flags = IB_SEND_SIGNALED;
 	region->reg.wr.next = NULL;
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 }
 
 /* Every other case shows that this key works locally.  It must not open memory to the peer. */
@@ -388,7 +388,7 @@ static void local_dma_key_is_not_remote(struct kv_test *t)
 	struct kv_batch *batch = kv_batch_create(kv_pair_open(t, NULL), 1, 100);
 
 	kv_pair_fill(batch->pair);
-	kv_request_aim(batch, 0, t->pd->local_dma_lkey);
+	kv_request_set_rkey(batch, 0, t->pd->local_dma_lkey);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -403,14 +403,14 @@ static void dma_region_reaches_all_memory(struct kv_test *t)
 	key = t->pd->unsafe_global_rkey;
 	batch = kv_batch_create(kv_pair_open(t, NULL), 3, 9000);
 	for (u32 i = 0; i < batch->count; i++)
-		kv_request_aim(batch, i, key);
+		kv_request_set_rkey(batch, i, key);
 	kv_batch_run(batch);
 
 	kt_step("on a QP of another PD");
 	t->pd = ordinary;
 	batch = kv_batch_create(kv_pair_open(t, NULL), 1, 100);
 	kv_pair_fill(batch->pair);
-	kv_request_aim(batch, 0, key);
+	kv_request_set_rkey(batch, 0, key);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 

@@ -384,7 +384,7 @@ static void srq_shared(struct kv_test *t)
 		kt_step("round %d", round);
 		kv_batch_post(early);
 		kt_check(wait_event_timeout(sends->wait, kfifo_len(&sends->done) == early->count,
-					    KV_PATIENCE));
+					    KV_TIMEOUT));
 		kv_batch_run(late);
 		kv_batch_finish(early);
 	}

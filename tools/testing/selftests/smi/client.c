@@ -149,7 +149,7 @@ void st_close_all(void)
 }
 
 /* A copy, which the next call overwrites. */
-const struct st_record *st_seen(struct st_client *client)
+const struct st_record *st_recorded(struct st_client *client)
 {
 	static struct st_record copy;
 
@@ -185,8 +185,8 @@ void st_put(struct st_client *client, struct weft_smi_block *list)
 }
 
 /* A Get for the port itself, for its neighbour, or with 2 hops for a port that no node has. */
-void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsigned int hops,
-	    __be16 attribute)
+void st_prepare_get(struct weft_smi_block *block, const struct weft_smi_port *from,
+		    unsigned int hops, __be16 attribute)
 {
 	const u8 path[] = { from->number, U8_MAX };
 
@@ -204,12 +204,12 @@ void st_post(struct st_client *client, struct weft_smi_block *list)
 /* Posts the only list in flight, and returns its first status once its blocks are free. */
 int st_send(struct st_client *client, struct weft_smi_block *list)
 {
-	unsigned int before = st_seen(client)->completions;
+	unsigned int before = st_recorded(client)->completions;
 
 	st_post(client, list);
 	st_await(!st_stats(client).posted);
-	kt_check_eq(st_seen(client)->completions, before + 1);
-	return st_seen(client)->statuses[0];
+	kt_check_eq(st_recorded(client)->completions, before + 1);
+	return st_recorded(client)->statuses[0];
 }
 
 /* Returns the one reply, which does not refuse. */

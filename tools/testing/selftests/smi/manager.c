@@ -185,7 +185,7 @@ static void manages_a_subnet(void)
 
 	kt_check_eq(weft_smi_claim_sm(client->smi, client->port.adapter, st_port), 0);
 	kt_check_eq(st_sweep(&sm), 2);
-	st_await((st_seen(client)->port_changes & changes) == changes);
+	st_await((st_recorded(client)->port_changes & changes) == changes);
 
 	kt_log("# waiting for a trap");
 	st_await(!st_serve(&sm) && sm.link_traps);
@@ -205,7 +205,7 @@ static bool st_advertises_sm(struct st_client *client)
 	struct weft_smi_block *block = st_get(client, 1);
 	bool is_sm;
 
-	st_ask(block, &client->port, 0, IB_SMP_ATTR_PORT_INFO);
+	st_prepare_get(block, &client->port, 0, IB_SMP_ATTR_PORT_INFO);
 	block = st_call(client, block);
 	is_sm = be32_to_cpu(((struct ib_port_info *)weft_smi_data(block))->cap_mask) & IB_PORT_SM;
 	st_put(client, block);
@@ -229,7 +229,7 @@ static void one_client_has_the_role(void)
 
 	/* The core ends a route of no hops at once, and hands the request over. */
 	block = st_get(second, 1);
-	st_ask(block, &second->port, 0, IB_SMP_ATTR_SM_INFO);
+	st_prepare_get(block, &second->port, 0, IB_SMP_ATTR_SM_INFO);
 	block->context = second;
 	kt_check_eq(st_send(second, block), -ENOMSG);
 	st_await(block = st_take(first));

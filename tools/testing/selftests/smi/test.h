@@ -9,7 +9,7 @@
 #include "runner.h"
 
 /* How long something that must happen may take. */
-#define ST_PATIENCE	(90 * HZ)
+#define ST_TIMEOUT	(90 * HZ)
 
 #define ST_MAX_LIST	320
 
@@ -36,7 +36,7 @@ extern char *st_device;
 extern unsigned int st_port;
 
 #define st_await(condition)							\
-	for (unsigned long deadline = jiffies + ST_PATIENCE; !(condition);	\
+	for (unsigned long deadline = jiffies + ST_TIMEOUT; !(condition);	\
 	     usleep_range(1000, 2000))						\
 		kt_check_msg(time_before(jiffies, deadline), "timed out: %s", #condition)
 
@@ -88,12 +88,12 @@ void st_close_all(void);
 bool st_find_port(struct st_client *client, const char *device, u32 number,
 		  struct weft_smi_port *port);
 struct weft_smi_stats st_stats(struct st_client *client);
-const struct st_record *st_seen(struct st_client *client);
+const struct st_record *st_recorded(struct st_client *client);
 struct weft_smi_block *st_get(struct st_client *client, unsigned int count);
 struct weft_smi_block *st_take(struct st_client *client);
 void st_put(struct st_client *client, struct weft_smi_block *list);
-void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsigned int hops,
-	    __be16 attribute);
+void st_prepare_get(struct weft_smi_block *block, const struct weft_smi_port *from,
+		    unsigned int hops, __be16 attribute);
 void st_post(struct st_client *client, struct weft_smi_block *list);
 int st_send(struct st_client *client, struct weft_smi_block *list);
 struct weft_smi_block *st_call(struct st_client *client, struct weft_smi_block *request);

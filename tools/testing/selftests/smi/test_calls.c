@@ -7,18 +7,18 @@
 /* More than some kernels let one agent have awaiting replies. */
 #define ST_LONG_LIST	300UL
 
-static struct weft_smi_block *st_question(struct st_client *client, unsigned int hops,
-					  __be16 attribute)
+static struct weft_smi_block *st_new_get(struct st_client *client, unsigned int hops,
+					 __be16 attribute)
 {
 	struct weft_smi_block *block = st_get(client, 1);
 
-	st_ask(block, &client->port, hops, attribute);
+	st_prepare_get(block, &client->port, hops, attribute);
 	return block;
 }
 
-static struct weft_smi_block *st_unanswerable(struct st_client *client, u32 timeout_ms)
+static struct weft_smi_block *st_new_dead_end_get(struct st_client *client, u32 timeout_ms)
 {
-	struct weft_smi_block *block = st_question(client, 2, IB_SMP_ATTR_NODE_INFO);
+	struct weft_smi_block *block = st_new_get(client, 2, IB_SMP_ATTR_NODE_INFO);
 
 	block->timeout_ms = timeout_ms;
 	block->retries = 0;
@@ -52,13 +52,13 @@ static void close_ends_what_is_in_flight(void)
 
 	client->hook = st_post_again;
 	st_get(client, 3);
-	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
-	st_post(client, st_unanswerable(client, ST_FOREVER_MS));
+	st_post(client, st_new_dead_end_get(client, ST_FOREVER_MS));
+	st_post(client, st_new_dead_end_get(client, ST_FOREVER_MS));
 
 	kt_check_eq(st_close(client), 3);
-	kt_check_eq(st_seen(client)->completions, 2);
-	kt_check_eq(st_seen(client)->statuses[0], -ECANCELED);
-	kt_check_eq(st_seen(client)->adapter_changes, 0);
+	kt_check_eq(st_recorded(client)->completions, 2);
+	kt_check_eq(st_recorded(client)->statuses[0], -ECANCELED);
+	kt_check_eq(st_recorded(client)->adapter_changes, 0);
 	kt_check_eq(st_hook_result, -ESHUTDOWN);
 }
 
@@ -78,7 +78,7 @@ static void snapshot_agrees_with_the_agent(void)
 			adapter = info->adapters[i];
 	weft_smi_info_put(info);
 
-	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_NODE_INFO));
+	reply = st_call(client, st_new_get(client, 0, IB_SMP_ATTR_NODE_INFO));
 	node = weft_smi_data(reply);
 	kt_check_eq(adapter.guid, be64_to_cpu(node->node_guid));
 	kt_check_eq(adapter.num_ports, node->num_ports);
@@ -87,7 +87,7 @@ static void snapshot_agrees_with_the_agent(void)
 	kt_check_eq(port->attr.pkey_tbl_len, be16_to_cpu(node->partition_cap));
 	st_put(client, reply);
 
-	reply = st_call(client, st_question(client, 0, IB_SMP_ATTR_PORT_INFO));
+	reply = st_call(client, st_new_get(client, 0, IB_SMP_ATTR_PORT_INFO));
 	link = weft_smi_data(reply);
 	kt_check(!port->status && !port->opa);
 	kt_check_eq(port->number, link->local_port_num);
@@ -133,7 +133,7 @@ static void st_check_refused(struct st_client *client, struct weft_smi_block *li
 	kt_check_eq(st_stats(client).free, before.free);
 }
 
-static void st_put_the_loan(struct st_client *client, const struct weft_smi_block *list)
+static void st_put_posted_list(struct st_client *client, const struct weft_smi_block *list)
 {
 	st_hook_result = weft_smi_put(client->smi, (struct weft_smi_block *)list);
 }
@@ -145,7 +145,7 @@ static void misuse_is_refused(void)
 	struct weft_smi_block *returned = st_get(client, 1), *posted;
 
 	st_put(client, returned);
-	posted = st_unanswerable(client, ST_FOREVER_MS);
+	posted = st_new_dead_end_get(client, ST_FOREVER_MS);
 	st_post(client, posted);
 
 	st_check_refused(client, returned);
@@ -161,7 +161,7 @@ static void misuse_is_refused(void)
 	owned->next = NULL;
 	st_put(client, owned);
 	st_put(other, foreign);
-	client->hook = st_put_the_loan;
+	client->hook = st_put_posted_list;
 	kt_check_eq(st_close(client), 0);
 	kt_check_eq(st_hook_result, -EPERM);
 }
@@ -176,12 +176,12 @@ static void list_completes_once_after_its_replies(void)
 
 	/* Every tenth is for the port itself, whose agent the core calls directly. */
 	for (block = list; block; block = block->next, i++) {
-		st_ask(block, &client->port, i % 10 != 0, IB_SMP_ATTR_NODE_INFO);
+		st_prepare_get(block, &client->port, i % 10 != 0, IB_SMP_ATTR_NODE_INFO);
 		block->context = (void *)i;
 	}
 	st_send(client, list);
 
-	seen = st_seen(client);
+	seen = st_recorded(client);
 	kt_check_eq(seen->length, ST_LONG_LIST);
 	kt_check_eq(seen->received_before, ST_LONG_LIST);
 	kt_check_eq(seen->send_errors, 0);
@@ -209,8 +209,8 @@ static void replies_wait_to_be_polled(void)
 	unsigned int count;
 
 	kt_check(!weft_smi_receive(client->smi, &count) && !count);
-	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), 0);
-	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_DESC)), 0);
+	kt_check_eq(st_send(client, st_new_get(client, 1, IB_SMP_ATTR_NODE_INFO)), 0);
+	kt_check_eq(st_send(client, st_new_get(client, 1, IB_SMP_ATTR_NODE_DESC)), 0);
 	kt_check_eq(st_stats(client).waiting, 2);
 	kt_check_eq(st_stats(bystander).waiting, 0);
 
@@ -225,9 +225,9 @@ static void empty_pool_fails_the_request(void)
 {
 	struct st_client *client = st_open(1, ST_CALLBACK);
 
-	kt_check_eq(st_send(client, st_question(client, 1, IB_SMP_ATTR_NODE_INFO)), -ENOBUFS);
+	kt_check_eq(st_send(client, st_new_get(client, 1, IB_SMP_ATTR_NODE_INFO)), -ENOBUFS);
 	kt_check_eq(st_stats(client).dropped, 1);
-	kt_check_eq(st_seen(client)->received, 0);
+	kt_check_eq(st_recorded(client)->received, 0);
 }
 
 static void hint_keeps_blocks_for_replies(void)
@@ -243,22 +243,22 @@ static void hint_keeps_blocks_for_replies(void)
 
 	list = weft_smi_get(client->smi, &count);
 	kt_check_eq(count, 2);
-	st_ask(list, port, 1, IB_SMP_ATTR_NODE_INFO);
-	st_ask(list->next, port, 1, IB_SMP_ATTR_NODE_DESC);
+	st_prepare_get(list, port, 1, IB_SMP_ATTR_NODE_INFO);
+	st_prepare_get(list->next, port, 1, IB_SMP_ATTR_NODE_DESC);
 	st_send(client, list);
-	kt_check_eq(st_seen(client)->received, 2);
+	kt_check_eq(st_recorded(client)->received, 2);
 	kt_check_eq(st_stats(client).reserved, 0);
 	st_put(client, st_take(client));
 }
 
 static void st_check_fails(struct st_client *client, struct weft_smi_block *block, int status)
 {
-	unsigned int before = st_seen(client)->send_errors;
+	unsigned int before = st_recorded(client)->send_errors;
 	const struct st_record *seen;
 
 	block->context = &before;
 	kt_check_eq(st_send(client, block), status);
-	seen = st_seen(client);
+	seen = st_recorded(client);
 	kt_check_eq(seen->send_errors, before + 1);
 	kt_check_eq(seen->error_status, status);
 	kt_check(seen->error_context == &before && seen->error_post_context == &client->record);
@@ -282,37 +282,37 @@ static void bad_blocks_get_send_errors(void)
 	kt_check_eq(weft_smi_prepare_directed(block, &client->port, path, 1), 0);
 	st_check_fails(client, block, -EINVAL);
 
-	block = st_unanswerable(client, 1);
+	block = st_new_dead_end_get(client, 1);
 	block->smp->mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
 	st_check_fails(client, block, -EINVAL);
-	block = st_unanswerable(client, 1);
+	block = st_new_dead_end_get(client, 1);
 	block->sl = 16;
 	st_check_fails(client, block, -EINVAL);
-	block = st_unanswerable(client, 1);
+	block = st_new_dead_end_get(client, 1);
 	block->smp->base_version = OPA_MGMT_BASE_VERSION;
 	st_check_fails(client, block, -EPROTONOSUPPORT);
-	block = st_unanswerable(client, 1);
+	block = st_new_dead_end_get(client, 1);
 	block->length = sizeof(struct ib_smp) + 1;
 	st_check_fails(client, block, -EMSGSIZE);
-	block = st_unanswerable(client, 1);
+	block = st_new_dead_end_get(client, 1);
 	block->adapter = 0;
 	st_check_fails(client, block, -ENODEV);
 
-	st_check_fails(client, st_unanswerable(client, 20), -ETIMEDOUT);
-	kt_check_eq(st_send(client, st_unanswerable(client, 0)), 0);
+	st_check_fails(client, st_new_dead_end_get(client, 20), -ETIMEDOUT);
+	kt_check_eq(st_send(client, st_new_dead_end_get(client, 0)), 0);
 }
 
 static void one_failure_spares_the_list(void)
 {
 	struct st_client *client = st_open(4, ST_CALLBACK);
-	struct weft_smi_block *list = st_unanswerable(client, 1);
+	struct weft_smi_block *list = st_new_dead_end_get(client, 1);
 
 	list->port = 0;
-	list->next = st_question(client, 1, IB_SMP_ATTR_NODE_INFO);
+	list->next = st_new_get(client, 1, IB_SMP_ATTR_NODE_INFO);
 	kt_check_eq(st_send(client, list), -ENODEV);
-	kt_check_eq(st_seen(client)->statuses[1], 0);
-	kt_check_eq(st_seen(client)->send_errors, 1);
-	kt_check_eq(st_seen(client)->received, 1);
+	kt_check_eq(st_recorded(client)->statuses[1], 0);
+	kt_check_eq(st_recorded(client)->send_errors, 1);
+	kt_check_eq(st_recorded(client)->received, 1);
 	st_put(client, st_take(client));
 }
 

@@ -23,27 +23,27 @@ static void pulled_cable_is_an_event(void)
 	struct st_client *client = st_open(1, ST_CALLBACK);
 
 	kt_log("# waiting for the cable to be pulled");
-	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_DOWN);
-	kt_check_eq(st_seen(client)->event_adapter, client->port.adapter);
-	kt_check_eq(st_seen(client)->event_port, st_port);
+	st_await(st_recorded(client)->port_changes & WEFT_SMI_PORT_DOWN);
+	kt_check_eq(st_recorded(client)->event_adapter, client->port.adapter);
+	kt_check_eq(st_recorded(client)->event_port, st_port);
 	kt_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
 	kt_check_eq(weft_smi_update(client->smi), 0);
 	kt_check_eq(st_state_in_snapshot(client), IB_PORT_DOWN);
 
 	kt_log("# waiting for it to be plugged in");
-	st_await(st_seen(client)->port_changes & WEFT_SMI_PORT_ACTIVE);
+	st_await(st_recorded(client)->port_changes & WEFT_SMI_PORT_ACTIVE);
 	kt_check_eq(weft_smi_update(client->smi), 0);
 	kt_check_eq(st_state_in_snapshot(client), IB_PORT_ACTIVE);
 }
 
-struct st_tally {
+struct st_counts {
 	unsigned int answered;
 	unsigned int timed_out;
 	unsigned int malformed;
 };
 
 /* A request has exactly one reply if it succeeded, and none if it failed. */
-static void st_storm_round(struct st_client *client, struct st_tally *tally)
+static void st_storm_round(struct st_client *client, struct st_counts *counts)
 {
 	struct weft_smi_block *list = st_get(client, ST_STORM_LIST), *block;
 	u8 replies[ST_STORM_LIST] = {};
@@ -51,8 +51,8 @@ static void st_storm_round(struct st_client *client, struct st_tally *tally)
 	unsigned long i = 0;
 
 	for (block = list; block; block = block->next, i++) {
-		st_ask(block, &client->port, 1,
-		       i % 2 ? IB_SMP_ATTR_NODE_INFO : IB_SMP_ATTR_NODE_DESC);
+		st_prepare_get(block, &client->port, 1,
+			       i % 2 ? IB_SMP_ATTR_NODE_INFO : IB_SMP_ATTR_NODE_DESC);
 		block->context = (void *)i;
 		block->timeout_ms = ST_STORM_TIMEOUT_MS;
 		block->retries = i % 3;
@@ -68,12 +68,12 @@ static void st_storm_round(struct st_client *client, struct st_tally *tally)
 	}
 	st_put(client, list);
 
-	seen = st_seen(client);
+	seen = st_recorded(client);
 	for (i = 0; i < ST_STORM_LIST; i++) {
 		kt_check_eq(replies[i], !seen->statuses[i]);
-		tally->answered += !seen->statuses[i];
-		tally->timed_out += seen->statuses[i] == -ETIMEDOUT;
-		tally->malformed += seen->statuses[i] == -EBADMSG;
+		counts->answered += !seen->statuses[i];
+		counts->timed_out += seen->statuses[i] == -ETIMEDOUT;
+		counts->malformed += seen->statuses[i] == -EBADMSG;
 	}
 }
 
@@ -81,21 +81,21 @@ static void st_storm_round(struct st_client *client, struct st_tally *tally)
 static void spoilt_replies_lose_no_block(void)
 {
 	struct st_client *client = st_open(2 * ST_STORM_LIST, ST_CALLBACK);
-	struct st_tally tally = {};
+	struct st_counts counts = {};
 
 	for (int round = 0; round < ST_STORM_ROUNDS; round++)
-		st_storm_round(client, &tally);
-	kt_log("# %u answered, %u timed out, %u malformed", tally.answered, tally.timed_out,
-	       tally.malformed);
-	kt_check(tally.answered && tally.timed_out && tally.malformed);
-	kt_check_eq(tally.answered + tally.timed_out + tally.malformed,
+		st_storm_round(client, &counts);
+	kt_log("# %u answered, %u timed out, %u malformed", counts.answered, counts.timed_out,
+	       counts.malformed);
+	kt_check(counts.answered && counts.timed_out && counts.malformed);
+	kt_check_eq(counts.answered + counts.timed_out + counts.malformed,
 		    ST_STORM_ROUNDS * ST_STORM_LIST);
 
 	/* The last stragglers have no request left. */
 	msleep(3 * ST_STORM_TIMEOUT_MS);
-	kt_check_eq(st_seen(client)->received, tally.answered);
-	kt_check_eq(st_seen(client)->send_errors, tally.timed_out + tally.malformed);
-	kt_check_eq(st_stats(client).malformed, tally.malformed);
+	kt_check_eq(st_recorded(client)->received, counts.answered);
+	kt_check_eq(st_recorded(client)->send_errors, counts.timed_out + counts.malformed);
+	kt_check_eq(st_stats(client).malformed, counts.malformed);
 }
 
 /* Posts go on throughout, so that some meet the removal half way. */
@@ -106,10 +106,10 @@ static bool st_post_until_removed(struct st_client *client, unsigned int *lists)
 	st_put(client, st_take(client));
 	if (st_stats(client).posted < ST_STUCK + 20) {
 		block = st_get(client, 1);
-		st_ask(block, &client->port, (*lists)++ % 2, IB_SMP_ATTR_NODE_INFO);
+		st_prepare_get(block, &client->port, (*lists)++ % 2, IB_SMP_ATTR_NODE_INFO);
 		st_post(client, block);
 	}
-	return st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED;
+	return st_recorded(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED;
 }
 
 static void unbinding_returns_every_block(void)
@@ -120,7 +120,7 @@ static void unbinding_returns_every_block(void)
 	unsigned int lists = 1;
 
 	for (struct weft_smi_block *block = list; block; block = block->next) {
-		st_ask(block, port, 2, IB_SMP_ATTR_NODE_INFO);
+		st_prepare_get(block, port, 2, IB_SMP_ATTR_NODE_INFO);
 		block->timeout_ms = ST_FOREVER_MS;
 	}
 	st_post(client, list);
@@ -131,10 +131,10 @@ static void unbinding_returns_every_block(void)
 
 	st_await(!st_stats(client).posted);
 	st_put(client, st_take(client));
-	kt_check_eq(st_seen(client)->completions, lists);
-	kt_check(st_seen(client)->send_errors >= ST_STUCK);
+	kt_check_eq(st_recorded(client)->completions, lists);
+	kt_check(st_recorded(client)->send_errors >= ST_STUCK);
 	kt_check_eq(st_stats(client).reserved, 0);
-	st_ask(kept, port, 0, IB_SMP_ATTR_NODE_INFO);
+	st_prepare_get(kept, port, 0, IB_SMP_ATTR_NODE_INFO);
 	kt_check_eq(st_send(client, kept), -ENODEV);
 }
 

@@ -27,7 +27,7 @@ static struct weft_smi_block *st_routed(struct st_client *client, u32 dlid, u32 
 }
 
 /* The reply that the last request deserves. */
-static struct opa_smp *st_fitting_reply(void)
+static struct opa_smp *st_valid_reply(void)
 {
 	struct opa_smp *smp = &st_mock_last()->smp;
 
@@ -37,10 +37,10 @@ static struct opa_smp *st_fitting_reply(void)
 	return smp;
 }
 
-static int st_outcome(struct st_client *client)
+static int st_wait_status(struct st_client *client)
 {
 	st_await(!st_stats(client).posted);
-	return st_seen(client)->statuses[0];
+	return st_recorded(client)->statuses[0];
 }
 
 static void opa_packets_vary_in_length(void)
@@ -62,10 +62,10 @@ static void opa_packets_vary_in_length(void)
 	kt_check(!memchr_inv(sent->smp.route.lid.data, 0xa5, 1001 - ST_LID_HEADER));
 	kt_check(!memchr_inv((u8 *)&sent->smp + 1001, 0, 7));
 
-	reply = st_fitting_reply();
+	reply = st_valid_reply();
 	memset(reply->route.lid.data, 0x5a, OPA_SMP_LID_DATA_SIZE);
 	st_mock_deliver(reply, 1504, ST_FAR_LID, NULL);
-	kt_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_wait_status(client), 0);
 	block = st_take(client);
 	kt_check(block && block->received == 1504 && block->slid == ST_FAR_LID);
 	kt_check(!memchr_inv(weft_smi_data(block), 0x5a, 1504 - ST_LID_HEADER));
@@ -114,11 +114,11 @@ static void opa_directed_route_returns(void)
 	struct weft_smi_block *block = st_get(client, 1);
 	struct opa_smp *smp;
 
-	st_ask(block, &client->port, 2, IB_SMP_ATTR_NODE_INFO);
+	st_prepare_get(block, &client->port, 2, IB_SMP_ATTR_NODE_INFO);
 	block->length = ST_DR_HEADER;
 	st_post(client, block);
 	kt_check_eq(st_mock_last()->length, ST_DR_HEADER);
-	smp = st_fitting_reply();
+	smp = st_valid_reply();
 	kt_check(smp->hop_ptr == 1 && smp->hop_cnt == 2);
 	kt_check(!memcmp(smp->route.dr.initial_path, "\0\1\xff", 4));
 	kt_check(smp->route.dr.dr_slid == OPA_LID_PERMISSIVE);
@@ -126,7 +126,7 @@ static void opa_directed_route_returns(void)
 
 	memcpy(smp->route.dr.data, "answered", 8);
 	st_mock_deliver(smp, ST_DR_HEADER + 8, U32_MAX, NULL);
-	kt_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_wait_status(client), 0);
 	block = st_take(client);
 	kt_check(block && !strcmp(weft_smi_data(block), "answered"));
 	kt_check_eq(block->slid, WEFT_SMI_LID_PERMISSIVE);
@@ -166,7 +166,7 @@ static void opa_manager_answers_requests(void)
 	for (int i = 0; i < 5; i++)
 		st_mock_deliver(&request, sizeof(request), ST_FAR_LID, NULL);
 	kt_check_eq(st_stats(client).dropped, 3);
-	st_await(st_seen(client)->received == 3);
+	st_await(st_recorded(client)->received == 3);
 	st_put(client, st_take(client));
 }
 
@@ -181,17 +181,17 @@ static void request_is_retried_and_answered_once(void)
 	kt_check_eq(st_mock_sent(), 3);
 
 	/* Too late for its own request, and not to be taken for the next one's. */
-	reply = st_fitting_reply();
+	reply = st_valid_reply();
 	st_post(client, st_routed(client, ST_FAR_LID, ST_FOREVER_MS));
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
 	kt_check_eq(st_stats(client).free, 3);
 
-	reply = st_fitting_reply();
+	reply = st_valid_reply();
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
 	st_mock_deliver(reply, sizeof(*reply), ST_FAR_LID, NULL);
-	kt_check_eq(st_outcome(client), 0);
+	kt_check_eq(st_wait_status(client), 0);
 	kt_check_eq(st_stats(client).free, 3);
-	kt_check_eq(st_seen(client)->received, 1);
+	kt_check_eq(st_recorded(client)->received, 1);
 	st_put(client, st_take(client));
 }
 
@@ -209,14 +209,14 @@ static void wrong_reply_fails_its_request(void)
 		u8 *reply;
 
 		st_post(client, st_routed(client, ST_FAR_LID, ST_FOREVER_MS));
-		reply = (u8 *)st_fitting_reply();
+		reply = (u8 *)st_valid_reply();
 		if (!cut)
 			reply[fields[i]] ^= 2;
 		st_mock_deliver(reply, cut ? IB_MGMT_MAD_HDR : ST_LID_HEADER, ST_FAR_LID, NULL);
-		kt_check_eq(st_outcome(client), -EBADMSG);
+		kt_check_eq(st_wait_status(client), -EBADMSG);
 		kt_check_eq(st_stats(client).malformed, i + 1);
 	}
-	kt_check_eq(st_seen(client)->received, 0);
+	kt_check_eq(st_recorded(client)->received, 0);
 }
 
 static void each_port_change_is_an_event(void)
@@ -238,10 +238,10 @@ static void each_port_change_is_an_event(void)
 		struct st_client *client = st_open(1, ST_CALLBACK);
 
 		st_mock_event(kinds[i].event);
-		st_await(st_seen(client)->port_changes);
-		kt_check_eq(st_seen(client)->port_changes, kinds[i].change);
-		kt_check_eq(st_seen(client)->event_adapter, adapter);
-		kt_check_eq(st_seen(client)->event_port, 1);
+		st_await(st_recorded(client)->port_changes);
+		kt_check_eq(st_recorded(client)->port_changes, kinds[i].change);
+		kt_check_eq(st_recorded(client)->event_adapter, adapter);
+		kt_check_eq(st_recorded(client)->event_port, 1);
 		/* This waits for the core to end the event, so the next client cannot hear it. */
 		st_close(client);
 	}
@@ -257,29 +257,30 @@ static void adapters_come_and_go(void)
 	bool unchanged;
 
 	st_mock_add();
-	st_await(st_seen(client)->adapter_changes == WEFT_SMI_ADAPTER_ADDED);
+	st_await(st_recorded(client)->adapter_changes == WEFT_SMI_ADAPTER_ADDED);
 	kt_check(!st_find_port(client, ST_MOCK_NAME, 1, &port));
 	kt_check_eq(weft_smi_update(client->smi), 0);
 	kt_check(st_find_port(client, ST_MOCK_NAME, 1, &port));
-	kt_check(port.adapter == st_seen(client)->event_adapter && port.guid == ST_MOCK_GUID + 1);
+	kt_check(port.adapter == st_recorded(client)->event_adapter);
+	kt_check(port.guid == ST_MOCK_GUID + 1);
 	kt_check_eq(weft_smi_claim_sm(client->smi, port.adapter, 1), 0);
 
 	/* One list for two adapters, of which only the real one answers. */
 	list = st_get(client, 2);
-	st_ask(list, &port, 1, IB_SMP_ATTR_NODE_INFO);
-	st_ask(list->next, &client->port, 1, IB_SMP_ATTR_NODE_INFO);
+	st_prepare_get(list, &port, 1, IB_SMP_ATTR_NODE_INFO);
+	st_prepare_get(list->next, &client->port, 1, IB_SMP_ATTR_NODE_INFO);
 	list->timeout_ms = ST_FOREVER_MS;
 	st_post(client, list);
 	st_await(list = st_take(client));
 	st_put(client, list);
 	st_mock_event(IB_EVENT_DEVICE_FATAL);
-	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_FAILED);
-	kt_check_eq(st_seen(client)->completions, 0);
+	st_await(st_recorded(client)->adapter_changes & WEFT_SMI_ADAPTER_FAILED);
+	kt_check_eq(st_recorded(client)->completions, 0);
 
 	st_mock_remove();
-	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
-	kt_check_eq(st_outcome(client), -ECANCELED);
-	kt_check_eq(st_seen(client)->statuses[1], 0);
+	st_await(st_recorded(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
+	kt_check_eq(st_wait_status(client), -ECANCELED);
+	kt_check_eq(st_recorded(client)->statuses[1], 0);
 	kt_check_eq(weft_smi_release_sm(client->smi, port.adapter, 1), -ENODEV);
 	kt_check_eq(weft_smi_uevent(client->smi, port.adapter, no_variables), -ENODEV);
 
@@ -299,8 +300,8 @@ static void sends_end_before_the_removal_is_told(void)
 	for (int i = 0; i < 4; i++)
 		st_post(client, st_routed(client, ST_FAR_LID, ST_FOREVER_MS));
 	st_mock_remove();
-	st_await(st_seen(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
-	kt_check_eq(st_seen(client)->completions_at_removal, 4);
+	st_await(st_recorded(client)->adapter_changes & WEFT_SMI_ADAPTER_REMOVED);
+	kt_check_eq(st_recorded(client)->completions_at_removal, 4);
 }
 
 const struct st_case st_mock_cases[] = {
