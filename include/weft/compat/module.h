@@ -4,12 +4,21 @@
 
 /*
  * The namespace of weft_core's symbols, which are internal to this tree. Older kernels take a bare
- * word. They would accept a string too, but make its quotes part of the name.
+ * word for a string. Stable kernels have changed one macro and not the other, hence two probes.
  */
-#ifdef HAVE_SYMBOL_NS_TOKEN
-#define WEFT_CORE_NS	WEFT_INTERNAL
+
+/* For MODULE_IMPORT_NS() */
+#ifdef HAVE_IMPORT_NS_TOKEN
+#define WEFT_CORE_NS		WEFT_INTERNAL
 #else
-#define WEFT_CORE_NS	"WEFT_INTERNAL"
+#define WEFT_CORE_NS		"WEFT_INTERNAL"
+#endif
+
+/* For DEFAULT_SYMBOL_NAMESPACE */
+#ifdef HAVE_DEFAULT_NS_TOKEN
+#define WEFT_CORE_EXPORT_NS	WEFT_INTERNAL
+#else
+#define WEFT_CORE_EXPORT_NS	"WEFT_INTERNAL"
 #endif
 
 #endif

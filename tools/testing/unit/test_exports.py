@@ -51,7 +51,8 @@ def test_weft_smi_exports_the_pinned_signatures():
 
 
 def test_every_other_export_is_in_the_internal_namespace():
-    assert "-DDEFAULT_SYMBOL_NAMESPACE=WEFT_CORE_NS" in (DRIVERS / "core/Kbuild").read_text()
+    kbuild = (DRIVERS / "core/Kbuild").read_text()
+    assert "-DDEFAULT_SYMBOL_NAMESPACE=WEFT_CORE_EXPORT_NS" in kbuild
     # Another macro could name another namespace.
     macros = {macro for macro, _ in EXPORT.findall(module_code("core"))}
     assert macros <= {"EXPORT_SYMBOL_GPL", "EXPORT_TRACEPOINT_SYMBOL_GPL"}

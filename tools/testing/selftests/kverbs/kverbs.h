@@ -153,8 +153,8 @@ struct kv_cq *kv_raw_cq_create(struct kv_test *t, int entries);
 void kv_cq_collect(struct ib_cq *ibcq, struct ib_wc *wc);
 bool kv_cq_take(struct kv_cq *cq, struct ib_wc *wc);
 void kv_cq_wait(struct kv_cq *cq, struct ib_wc *wc);
-void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe,
-		  enum ib_wc_status status, struct ib_wc *wc);
+void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe, enum ib_wc_status status,
+		  struct ib_wc *wc);
 void kv_cq_expect_empty(struct kv_cq *cq);
 void kv_expect_event(struct kv_events *events, enum ib_event_type type);
 struct kv_srq *kv_srq_create(struct kv_test *t, u32 depth);

@@ -96,8 +96,8 @@ void kv_cq_wait(struct kv_cq *cq, struct ib_wc *wc)
 	}
 }
 
-void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe,
-		  enum ib_wc_status status, struct ib_wc *wc)
+void kv_cq_expect(struct kv_cq *cq, struct ib_cqe *cqe, enum ib_wc_status status,
+		  struct ib_wc *wc)
 {
 	kv_cq_wait(cq, wc);
 	kt_check_msg(wc->status == status, "got '%s', expected '%s'",
