@@ -76,7 +76,7 @@ void watch_send_query(const struct watch_port *port, struct watch_query *query,
 		watch_complete_query(query, err);
 }
 
-struct watch_query *watch_wait_query(struct watch_done_queue *done)
+struct watch_query *watch_collect(struct watch_done_queue *done)
 {
 	struct watch_query *query;
 
@@ -97,7 +97,7 @@ int watch_query_sync(const struct watch_port *port, struct watch_query *query)
 	watch_done_queue_init(&done);
 	do {
 		watch_send_query(port, query, &done);
-		watch_wait_query(&done);
+		watch_collect(&done);
 	} while (watch_is_bad_response(query->status) && ++tries < WATCH_TRIES);
 	return query->status;
 }

@@ -242,7 +242,7 @@ static int walk_run(struct walk *walk, unsigned int window)
 		if (num_idle == window)
 			return err;
 
-		req = container_of(watch_wait_query(&walk->done), struct walk_request, query);
+		req = container_of(watch_collect(&walk->done), struct walk_request, query);
 		if (!err)
 			err = walk_complete(walk, req);
 		idle[num_idle++] = req;

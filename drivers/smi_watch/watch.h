@@ -173,7 +173,7 @@ void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *cont
 void watch_done_queue_init(struct watch_done_queue *done);
 void watch_send_query(const struct watch_port *port, struct watch_query *query,
 		      struct watch_done_queue *done);
-struct watch_query *watch_wait_query(struct watch_done_queue *done);
+struct watch_query *watch_collect(struct watch_done_queue *done);
 int watch_query_sync(const struct watch_port *port, struct watch_query *query);
 
 /* attribute.c */
