@@ -210,14 +210,14 @@ void kt_run_case(const struct kt_case *test_case)
 
 /**
  * kt_main() - run the selected cases, from the module's init function
- * @for_each_case: calls kt_run_case() for every case, the same ones each time
+ * @run_cases: calls kt_run_case() for every case, the same ones each time
  *
  * Return: 0 however the cases end, or -EINVAL if none is selected.
  */
-int kt_main(void (*for_each_case)(void))
+int kt_main(void (*run_cases)(void))
 {
 	kt_counting = true;
-	for_each_case();
+	run_cases();
 	if (!kt_count) {
 		pr_err(KBUILD_MODNAME ": no case begins with '%s'\n", only);
 		return -EINVAL;
@@ -227,7 +227,7 @@ int kt_main(void (*for_each_case)(void))
 
 	kt_counting = false;
 	kt_count = 0;
-	for_each_case();
+	run_cases();
 	kt_log("# Totals: pass:%u fail:%u skip:%u", kt_totals[KT_PASS], kt_totals[KT_FAIL],
 	       kt_totals[KT_SKIP]);
 	return 0;

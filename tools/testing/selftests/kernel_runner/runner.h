@@ -31,7 +31,7 @@ struct kt_case {
 	void *data;
 };
 
-int kt_main(void (*for_each_case)(void));
+int kt_main(void (*run_cases)(void));
 void kt_run_case(const struct kt_case *test_case);
 
 __printf(4, 5) void kt_check_at(bool ok, const char *file, int line, const char *format, ...);

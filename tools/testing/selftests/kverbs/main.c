@@ -75,7 +75,7 @@ static void kv_run_variants(const struct kv_case *test_case)
 	}
 }
 
-static void kv_for_each_case(void)
+static void kv_run_cases(void)
 {
 	for (int i = 0; i < ARRAY_SIZE(kv_suites); i++)
 		for (const struct kv_case *test_case = kv_suites[i]; test_case->name; test_case++)
@@ -108,7 +108,7 @@ static int __init kv_init(void)
 	if (!kv_device)
 		return -ENODEV;
 
-	err = kt_main(kv_for_each_case);
+	err = kt_main(kv_run_cases);
 	ib_device_put(kv_device);
 	return err;
 }

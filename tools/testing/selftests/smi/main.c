@@ -28,7 +28,7 @@ static void st_run(void *data)
 	st_check_pools();
 }
 
-static void st_for_each_case(void)
+static void st_run_cases(void)
 {
 	static const struct st_case *const suites[] = {
 		st_call_cases, st_mock_cases, st_fault_cases, st_manager_cases,
@@ -50,7 +50,7 @@ static void st_for_each_case(void)
 
 static int __init st_init(void)
 {
-	return kt_main(st_for_each_case);
+	return kt_main(st_run_cases);
 }
 module_init(st_init);
 
