@@ -74,8 +74,10 @@ static int arbel_modify_device(struct ib_device *ibdev, int mask, struct ib_devi
 {
 	struct arbel_dev *dev = to_arbel_dev(ibdev);
 
-	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC)
+	if (mask & ~IB_DEVICE_MODIFY_NODE_DESC) {
+		ibdev_dbg(ibdev, "unsupported device attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
+	}
 	if (mask) {
 		mutex_lock(&dev->mad_lock);
 		memcpy(ibdev->node_desc, modify->node_desc, sizeof(ibdev->node_desc));
@@ -227,14 +229,16 @@ static void arbel_special_qps_release(struct arbel_dev *dev, enum ib_qp_type typ
 	arbel_cmd_release(dev, &cmd);
 }
 
-static int arbel_describe(struct arbel_dev *dev)
+static int arbel_init_ibdev(struct arbel_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
 	int err;
 
 	err = arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_DESC, 0, ibdev->node_desc,
-			    sizeof(ibdev->node_desc)) ?:
-	      arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node));
+			    sizeof(ibdev->node_desc));
+	if (err)
+		return err;
+	err = arbel_sma_get(dev, 1, IB_SMP_ATTR_NODE_INFO, 0, &dev->node, sizeof(dev->node));
 	if (err)
 		return err;
 
@@ -253,7 +257,7 @@ static int arbel_describe(struct arbel_dev *dev)
 	return 0;
 }
 
-static void arbel_announce(struct arbel_dev *dev)
+static void arbel_print_info(struct arbel_dev *dev)
 {
 	char version[IB_FW_VERSION_NAME_MAX];
 
@@ -268,7 +272,7 @@ static void arbel_announce(struct arbel_dev *dev)
 	}
 }
 
-static void arbel_leave_core(struct arbel_dev *dev)
+static void arbel_unregister_ibdev(struct arbel_dev *dev)
 {
 	ib_unregister_device(&dev->ibdev);
 	cancel_work_sync(&dev->flush_work);
@@ -289,18 +293,21 @@ int arbel_register(struct arbel_dev *dev)
 	err = arbel_special_qps_claim(dev, IB_QPT_GSI);
 	if (err)
 		goto err_release_smi;
-	err = arbel_describe(dev) ?: ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
+	err = arbel_init_ibdev(dev);
+	if (err)
+		goto err_release_gsi;
+	err = ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
 	if (err)
 		goto err_release_gsi;
 	err = arbel_trap_agents_start(dev);
 	if (err)
-		goto err_leave_core;
+		goto err_unregister;
 
-	arbel_announce(dev);
+	arbel_print_info(dev);
 	return 0;
 
-err_leave_core:
-	arbel_leave_core(dev);
+err_unregister:
+	arbel_unregister_ibdev(dev);
 err_release_gsi:
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 err_release_smi:
@@ -311,7 +318,7 @@ err_release_smi:
 void arbel_unregister(struct arbel_dev *dev)
 {
 	arbel_trap_agents_stop(dev);
-	arbel_leave_core(dev);
+	arbel_unregister_ibdev(dev);
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 	arbel_special_qps_release(dev, IB_QPT_SMI);
 }

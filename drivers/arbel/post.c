@@ -179,8 +179,10 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 		return -EINVAL;
 
 	err = ib_get_cached_pkey(qp->ibqp.device, qp->mlx.port,
-				 smi ? qp->mlx.pkey_index : wr->pkey_index, &pkey) ?:
-	      ib_ud_header_init(length, 1, 0, 0, global, 0, 0, immediate, &header);
+				 smi ? qp->mlx.pkey_index : wr->pkey_index, &pkey);
+	if (err)
+		return err;
+	err = ib_ud_header_init(length, 1, 0, 0, global, 0, 0, immediate, &header);
 	if (err)
 		return err;
 
@@ -212,7 +214,7 @@ static int arbel_pack_mlx_headers(struct arbel_qp *qp, const struct ib_ud_wr *wr
 static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wqe_header *wqe,
 					    const struct ib_ud_wr *wr)
 {
-	u32 slot = weft_ring_slot(&qp->sq.requests, qp->sq.requests.head);
+	u32 slot = weft_wr_fifo_slot(&qp->sq.requests, qp->sq.requests.head);
 	u32 offset = arbel_mlx_header_offset(qp, slot);
 	const struct arbel_av *av = &to_arbel_ah(wr->ah)->av;
 	struct ib_sge headers = { .addr = offset, .lkey = arbel_queue_lkey(&qp->memory) };
@@ -244,11 +246,11 @@ static noinline void *arbel_put_mlx_request(struct arbel_qp *qp, struct arbel_wq
 
 static __always_inline struct arbel_wqe_header *arbel_wqe(const struct arbel_wq *wq, u32 counter)
 {
-	return wq->wqes[weft_ring_slot(&wq->requests, counter)];
+	return wq->wqes[weft_wr_fifo_slot(&wq->requests, counter)];
 }
 
-/* Announces the requests from @first on. The doorbell describes that one, and links do the rest. */
-static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
+/* Submits the requests from @first on. The doorbell describes that one, and links do the rest. */
+static __always_inline void arbel_ring_sq_doorbell(struct arbel_qp *qp, u32 first)
 {
 	const struct arbel_wqe_header *link = arbel_wqe(&qp->sq, first - 1);
 	u32 opcode = be32_get_bits(link->next, ARBEL_NEXT_OPCODE);
@@ -257,11 +259,12 @@ static __always_inline void arbel_ring_send(struct arbel_qp *qp, u32 first)
 	/* The device may act on the record alone, so the WQEs must be there first. */
 	dma_wmb();
 	WRITE_ONCE(qp->sq.db.record->counter, cpu_to_be32(head & ARBEL_DBREC_WQE_COUNTER));
-	arbel_ring(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
-		   FIELD_PREP(ARBEL_SEND_DB_COUNT, head - first) |
-		   FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)first) |
-		   (size & ARBEL_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) | opcode,
-		   FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) | (size & ARBEL_NEXT_SIZE));
+	arbel_write_doorbell(to_arbel_dev(qp->ibqp.device), ARBEL_UAR_SEND,
+			     FIELD_PREP(ARBEL_SEND_DB_COUNT, head - first) |
+			     FIELD_PREP(ARBEL_SEND_DB_FIRST, (u16)first) |
+			     (size & ARBEL_NEXT_FENCE ? ARBEL_SEND_DB_FENCE : 0) | opcode,
+			     FIELD_PREP(ARBEL_SEND_DB_QPN, qp->object.number) |
+			     (size & ARBEL_NEXT_SIZE));
 }
 
 static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct ib_send_wr *wr,
@@ -285,7 +288,7 @@ static __always_inline bool arbel_queue_send(struct arbel_qp *qp, const struct i
 		size |= ARBEL_NEXT_FENCE;
 	/* Even the first of a list is linked to: retransmission walks the chain. */
 	previous = arbel_wqe(&qp->sq, head - 1);
-	weft_ring_push(&qp->sq.requests, head, wr->wr_id);
+	weft_wr_fifo_push(&qp->sq.requests, head, wr->wr_id);
 
 	WRITE_ONCE(previous->next,
 		   (previous->next & cpu_to_be32(ARBEL_NEXT_ADDRESS)) | arbel_wqe_opcodes[opcode]);
@@ -301,16 +304,34 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 
 	if (weft_health_failed(&dev->health))
-		arbel_flush_soon(dev);
+		arbel_schedule_flush(dev);
 }
 
-/* Posts what one doorbell can announce, and returns the rest of the list. */
+/* Out of line, and called only for a refused request, so that posting pays nothing for it. */
+static noinline void arbel_debug_send(struct arbel_qp *qp, const struct ib_send_wr *wr, int err)
+{
+	struct ib_device *ibdev = qp->ibqp.device;
+	u32 qpn = qp->ibqp.qp_num, opcode = wr->opcode;
+
+	if (err == -ENOMEM)
+		ibdev_dbg(ibdev, "QP %#x: the send queue is full\n", qpn);
+	else if (READ_ONCE(qp->state) < IB_QPS_RTS)
+		ibdev_dbg(ibdev, "QP %#x: cannot send before RTS\n", qpn);
+	else if (opcode >= ARRAY_SIZE(arbel_wqe_opcodes) || !(qp->opcodes >> opcode & 1))
+		ibdev_dbg(ibdev, "QP %#x: its transport has no opcode %u\n", qpn, opcode);
+	else
+		ibdev_dbg(ibdev,
+			  "QP %#x: bad payload or P_Key: opcode %u, flags %#x, %d SGEs of at most %u\n",
+			  qpn, opcode, wr->send_flags, wr->num_sge, qp->sq.max_sge);
+}
+
+/* Posts what one doorbell can submit, and returns the rest of the list. */
 static __always_inline const struct ib_send_wr *
 arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
 {
-	struct weft_ring *ring = &qp->sq.requests;
-	u32 first = ring->head, head = first;
-	u32 room = weft_ring_oldest(ring) + ring->size - first;
+	struct weft_wr_fifo *fifo = &qp->sq.requests;
+	u32 first = fifo->head, head = first;
+	u32 room = weft_wr_fifo_tail(fifo) + fifo->size - first;
 	u32 end = first + min_t(u32, room, ARBEL_SEND_DB_MAX_COUNT);
 
 	for (; wr && likely(head != end); wr = wr->next, head++) {
@@ -320,7 +341,7 @@ arbel_post_batch(struct arbel_qp *qp, const struct ib_send_wr *wr, int *err)
 		}
 	}
 	if (likely(head != first))
-		arbel_ring_send(qp, first);
+		arbel_ring_sq_doorbell(qp, first);
 	else if (wr && !*err)
 		*err = -ENOMEM;
 	return wr;
@@ -340,8 +361,11 @@ int arbel_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr,
 		wr = arbel_post_batch(qp, wr, &err);
 	spin_unlock_irqrestore(&qp->sq.lock, flags);
 
-	if (unlikely(err))
+	if (unlikely(err)) {
 		*bad_wr = wr;
+		if (wr)
+			arbel_debug_send(qp, wr, err);
+	}
 	arbel_flush_if_dead(ibqp);
 	return err;
 }
@@ -382,8 +406,24 @@ static __always_inline bool arbel_queue_recv(struct arbel_wq *rq, const struct i
 		arbel_end_scatter(arbel_put_sge((void *)(wqe + 1), sge, sge->length));
 	else if (!arbel_put_scatter(wqe, rq->stride_shift, rq->max_sge, wr))
 		return false;
-	weft_ring_push(&rq->requests, head, wr->wr_id);
+	weft_wr_fifo_push(&rq->requests, head, wr->wr_id);
 	return true;
+}
+
+static noinline void arbel_debug_recv(struct arbel_qp *qp, const struct ib_recv_wr *wr, int err)
+{
+	struct ib_device *ibdev = qp->ibqp.device;
+	u32 qpn = qp->ibqp.qp_num;
+
+	if (err == -ENOMEM)
+		ibdev_dbg(ibdev, "QP %#x: the receive queue is full\n", qpn);
+	else if (qp->ibqp.srq)
+		ibdev_dbg(ibdev, "QP %#x: its receives go to its SRQ\n", qpn);
+	else if (READ_ONCE(qp->state) == IB_QPS_RESET)
+		ibdev_dbg(ibdev, "QP %#x: cannot receive in RESET\n", qpn);
+	else
+		ibdev_dbg(ibdev, "QP %#x: bad scatter list: %d SGEs of at most %u\n", qpn,
+			  wr->num_sge, qp->rq.max_sge);
 }
 
 int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
@@ -397,7 +437,7 @@ int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 
 	spin_lock_irqsave(&rq->lock, flags);
 	head = rq->requests.head;
-	end = weft_ring_oldest(&rq->requests) + rq->requests.size;
+	end = weft_wr_fifo_tail(&rq->requests) + rq->requests.size;
 	if (likely(READ_ONCE(qp->state) != IB_QPS_RESET))
 		for (; wr && likely(head != end && arbel_queue_recv(rq, wr, head)); head++)
 			wr = wr->next;
@@ -407,6 +447,7 @@ int arbel_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr,
 		*bad_wr = wr;
 		/* Beside an SRQ the queue has no slots, but it is not full. */
 		err = head == end && !ibqp->srq && qp->state != IB_QPS_RESET ? -ENOMEM : -EINVAL;
+		arbel_debug_recv(qp, wr, err);
 	}
 	spin_unlock_irqrestore(&rq->lock, flags);
 	arbel_flush_if_dead(ibqp);
@@ -442,6 +483,8 @@ int arbel_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		err = arbel_queue_srq_recv(srq, wr);
 		if (unlikely(err)) {
 			*bad_wr = wr;
+			ibdev_dbg(ibsrq->device, "SRQ %#x: %s\n", srq->object.number,
+				  err == -ENOMEM ? "it is full" : "bad scatter list");
 			break;
 		}
 	}

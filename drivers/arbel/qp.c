@@ -38,8 +38,13 @@ static int arbel_qp_choose_service(struct arbel_dev *dev, struct arbel_qp *qp,
 		/* Whoever writes an MLX QP's headers can forge any packet. */
 		qp->service = ARBEL_SERVICE_MLX;
 		qp->opcodes = ARBEL_SENDS;
-		return user ? -EOPNOTSUPP : 0;
+		if (user) {
+			ibdev_dbg(&dev->ibdev, "QP0 and QP1 are for the kernel alone\n");
+			return -EOPNOTSUPP;
+		}
+		return 0;
 	default:
+		ibdev_dbg(&dev->ibdev, "unsupported QP type %d\n", type);
 		return -EOPNOTSUPP;
 	}
 }
@@ -56,8 +61,8 @@ static u32 arbel_send_overhead(enum arbel_service service)
 	return header + sizeof(struct arbel_remote_segment);
 }
 
-static void arbel_wq_shape(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes, u32 overhead,
-			   u32 payload)
+static void arbel_wq_set_size(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes, u32 overhead,
+			      u32 payload)
 {
 	wq->size = wqes ? roundup_pow_of_two(wqes) : 0;
 	wq->stride_shift = arbel_stride_shift(overhead + payload);
@@ -71,23 +76,35 @@ static void arbel_wq_shape(struct arbel_dev *dev, struct arbel_wq *wq, u32 wqes,
  * provider's does: the receive queue first, even beside an SRQ, then the send
  * queue, aligned to its stride. An atomic fits the smallest stride.
  */
-static int arbel_qp_shape(struct arbel_dev *dev, struct arbel_qp *qp, const struct ib_qp_cap *cap)
+static int arbel_qp_set_size(struct arbel_dev *dev, struct arbel_qp *qp,
+			     const struct ib_qp_cap *cap)
 {
 	const struct arbel_limits *limits = &dev->limits;
 	u32 overhead = arbel_send_overhead(qp->service);
-	u32 most_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
+	u32 max_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
 	u32 payload;
 
-	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes ||
-	    cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges ||
-	    cap->max_inline_data > most_inline)
+	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes) {
+		ibdev_dbg(&dev->ibdev, "max_send_wr %u or max_recv_wr %u is over %u\n",
+			  cap->max_send_wr, cap->max_recv_wr, limits->wqes);
 		return -EINVAL;
+	}
+	if (cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges) {
+		ibdev_dbg(&dev->ibdev, "max_send_sge %u or max_recv_sge %u is over %u\n",
+			  cap->max_send_sge, cap->max_recv_sge, limits->sges);
+		return -EINVAL;
+	}
+	if (cap->max_inline_data > max_inline) {
+		ibdev_dbg(&dev->ibdev, "max_inline_data %u is over %u\n", cap->max_inline_data,
+			  max_inline);
+		return -EINVAL;
+	}
 
 	payload = max(cap->max_send_sge * sizeof(struct arbel_data_segment),
 		      cap->max_inline_data + sizeof(struct arbel_inline_segment));
-	arbel_wq_shape(dev, &qp->sq, cap->max_send_wr, overhead, payload);
-	arbel_wq_shape(dev, &qp->rq, cap->max_recv_wr, sizeof(struct arbel_wqe_header),
-		       cap->max_recv_sge * sizeof(struct arbel_data_segment));
+	arbel_wq_set_size(dev, &qp->sq, cap->max_send_wr, overhead, payload);
+	arbel_wq_set_size(dev, &qp->rq, cap->max_recv_wr, sizeof(struct arbel_wqe_header),
+			  cap->max_recv_sge * sizeof(struct arbel_data_segment));
 
 	qp->sq.offset = ALIGN(qp->rq.size << qp->rq.stride_shift, BIT(qp->sq.stride_shift));
 	qp->max_inline = qp->sq.room - sizeof(struct arbel_inline_segment);
@@ -124,8 +141,10 @@ static int arbel_qp_get_number(struct arbel_dev *dev, struct arbel_qp *qp,
 	int err;
 
 	if (qp->service == ARBEL_SERVICE_MLX) {
-		if (!rdma_is_port_valid(&dev->ibdev, init->port_num))
+		if (!rdma_is_port_valid(&dev->ibdev, init->port_num)) {
+			ibdev_dbg(&dev->ibdev, "the QP has invalid port %u\n", init->port_num);
 			return -EINVAL;
+		}
 		qp->mlx.port = init->port_num;
 		qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
 		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
@@ -156,11 +175,13 @@ static int arbel_qp_setup_user(struct arbel_dev *dev, struct arbel_qp *qp, struc
 	err = ib_copy_validate_udata_in(udata, request, rq_db_index);
 	if (err)
 		return err;
-	if (request.reserved)
+	if (request.reserved) {
+		ibdev_dbg(&dev->ibdev, "the QP request has reserved bits set\n");
 		return -EOPNOTSUPP;
+	}
 
 	qp->uar = &context->uar;
-	err = arbel_queue_memory_borrow(context, &qp->memory, request.lkey,
+	err = arbel_queue_memory_get_mr(context, &qp->memory, request.lkey,
 					to_arbel_pd(qp->ibqp.pd)->number, 0,
 					arbel_qp_memory_size(qp));
 	if (err)
@@ -210,7 +231,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	wq->wqes = kvzalloc_objs(*wq->wqes, wq->size);
 	if (!wq->wqes)
 		return -ENOMEM;
-	err = weft_ring_init(&wq->requests, wq->size);
+	err = weft_wr_fifo_init(&wq->requests, wq->size);
 	if (err)
 		goto err_free_wqes;
 	/* A send WQE's size is known only when it is posted. */
@@ -219,7 +240,7 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 	err = arbel_db_alloc(dev, &wq->db, send ? ARBEL_DBREC_SQ : ARBEL_DBREC_RQ,
 			     qp->object.number);
 	if (err)
-		goto err_destroy_ring;
+		goto err_destroy_fifo;
 	err = arbel_cq_add_queue(wq);
 	if (err)
 		goto err_release_db;
@@ -227,8 +248,8 @@ static int arbel_wq_create(struct arbel_dev *dev, struct arbel_qp *qp, struct ar
 
 err_release_db:
 	arbel_db_release(dev, qp->uar, &wq->db);
-err_destroy_ring:
-	weft_ring_destroy(&wq->requests);
+err_destroy_fifo:
+	weft_wr_fifo_destroy(&wq->requests);
 err_free_wqes:
 	kvfree(wq->wqes);
 	return err;
@@ -238,9 +259,9 @@ static void arbel_wq_destroy(struct arbel_dev *dev, struct arbel_qp *qp, struct 
 {
 	if (wq->cq) {
 		/* In this order: a completion for an unknown queue would cost an SRQ its WQE. */
-		arbel_cq_purge(wq);
+		arbel_cq_clean(wq);
 		arbel_cq_remove_queue(wq);
-		weft_ring_destroy(&wq->requests);
+		weft_wr_fifo_destroy(&wq->requests);
 		kvfree(wq->wqes);
 	}
 	arbel_db_release(dev, qp->uar, &wq->db);
@@ -278,14 +299,19 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	struct ib_qp_cap cap = init->cap;
 	int err;
 
-	if (init->create_flags || init->rwq_ind_tbl)
+	if (init->create_flags || init->rwq_ind_tbl) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP flags %#x, or an indirection table\n",
+			  init->create_flags);
 		return -EOPNOTSUPP;
+	}
 	err = arbel_qp_choose_service(dev, qp, init->qp_type, udata);
 	if (err)
 		return err;
 	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (!init->send_cq || !init->recv_cq)
+	if (!init->send_cq || !init->recv_cq) {
+		ibdev_dbg(&dev->ibdev, "a QP needs both a send and a receive CQ\n");
 		return -EINVAL;
+	}
 
 	if (init->srq && !udata) {
 		cap.max_recv_wr = 0;
@@ -294,7 +320,10 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	mutex_init(&qp->state_lock);
 
-	err = arbel_qp_shape(dev, qp, &cap) ?: arbel_qp_get_number(dev, qp, init);
+	err = arbel_qp_set_size(dev, qp, &cap);
+	if (err)
+		return err;
+	err = arbel_qp_get_number(dev, qp, init);
 	if (err)
 		return err;
 	err = udata ? arbel_qp_setup_user(dev, qp, udata) : arbel_qp_setup_kernel(dev, qp, init);
@@ -313,9 +342,9 @@ int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 
-	weft_qp_await_mad_handler(ibqp);
-	arbel_qp_take_back(qp);
-	weft_table_withdraw(&dev->qps, &qp->object);
+	weft_qp_flush_mad_work(ibqp);
+	arbel_qp_to_reset(qp);
+	weft_table_unpublish(&dev->qps, &qp->object);
 	arbel_wq_destroy(dev, qp, &qp->rq);
 	arbel_wq_destroy(dev, qp, &qp->sq);
 	arbel_queue_memory_release(dev, &qp->memory);

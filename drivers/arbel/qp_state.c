@@ -69,29 +69,37 @@ static enum arbel_opcode arbel_transition_opcode(enum ib_qp_state from, enum ib_
 	}
 }
 
-static bool arbel_attributes_fit(struct arbel_dev *dev, const struct ib_qp_attr *attr, int mask)
+/* Returns the name of the first attribute that is out of range, or NULL. */
+static const char *arbel_qp_invalid_attr(struct arbel_dev *dev, const struct ib_qp_attr *attr,
+					 int mask)
 {
 	const struct arbel_limits *limits = &dev->limits;
 
 	if ((mask & IB_QP_PORT) && !rdma_is_port_valid(&dev->ibdev, attr->port_num))
-		return false;
+		return "port_num";
 	if ((mask & IB_QP_ALT_PATH) && !rdma_is_port_valid(&dev->ibdev, attr->alt_port_num))
-		return false;
+		return "alt_port_num";
 	if ((mask & IB_QP_PATH_MTU) &&
 	    (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
-		return false;
-
-	return GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index) < limits->pkeys &&
-	       GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index) < limits->pkeys &&
-	       GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) <= limits->requester_reads &&
-	       GIVEN(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) <=
-			limits->responder_reads &&
-	       GIVEN(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) <
-			ARRAY_SIZE(arbel_migration_states) &&
-	       GIVEN(IB_QP_TIMEOUT, attr->timeout) <= FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT) &&
-	       GIVEN(IB_QP_ALT_PATH, attr->alt_timeout) <= FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT) &&
-	       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) <=
-			FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER);
+		return "path_mtu";
+	if (IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index) >= limits->pkeys)
+		return "pkey_index";
+	if (IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index) >= limits->pkeys)
+		return "alt_pkey_index";
+	if (IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > limits->requester_reads)
+		return "max_rd_atomic";
+	if (IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > limits->responder_reads)
+		return "max_dest_rd_atomic";
+	if (IF_SET(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) >=
+	    ARRAY_SIZE(arbel_migration_states))
+		return "path_mig_state";
+	if (IF_SET(IB_QP_TIMEOUT, attr->timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+		return "timeout";
+	if (IF_SET(IB_QP_ALT_PATH, attr->alt_timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
+		return "alt_timeout";
+	if (IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER))
+		return "min_rnr_timer";
+	return NULL;
 }
 
 static u8 arbel_wq_geometry(const struct arbel_wq *wq)
@@ -101,8 +109,8 @@ static u8 arbel_wq_geometry(const struct arbel_wq *wq)
 }
 
 /* What never changes in a QP's life, but goes with every transition. */
-static void arbel_encode_identity(struct arbel_dev *dev, struct arbel_qp *qp,
-				  struct arbel_qp_context *context)
+static void arbel_encode_fixed(struct arbel_dev *dev, struct arbel_qp *qp,
+			       struct arbel_qp_context *context)
 {
 	const struct arbel_icm_table *rdb = &dev->icm[ARBEL_ICM_RDB];
 	struct ib_qp *ibqp = &qp->ibqp;
@@ -134,14 +142,14 @@ static u8 arbel_retries(u8 count)
 
 static __be32 arbel_encode_requester(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
-	u8 reads = GIVEN(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
+	u8 reads = IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
 
 	/* The reads are rounded down, since the peer may hold no more than it agreed to. */
 	return cpu_to_be32(FIELD_PREP(ARBEL_QPC_ACK_FREQUENCY, ARBEL_ACK_FREQUENCY) |
 			   FIELD_PREP(ARBEL_QPC_FLIGHT_LIMIT, ARBEL_FLIGHT_LIMIT) |
 			   FIELD_PREP(ARBEL_QPC_LOG_READS, ilog2(reads ?: 1)) |
 			   FIELD_PREP(ARBEL_QPC_RETRY_COUNT,
-				      arbel_retries(GIVEN(IB_QP_RETRY_CNT, attr->retry_cnt))) |
+				      arbel_retries(IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt))) |
 			   ARBEL_QPC_WRITE | (reads ? ARBEL_QPC_READ | ARBEL_QPC_ATOMIC : 0) |
 			   (qp->signal_all ? ARBEL_QPC_SIGNAL_ALL : 0));
 }
@@ -183,32 +191,38 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      struct arbel_qp_context *context, const struct ib_qp_attr *attr,
 			      int mask)
 {
-	u8 rnr_retry = GIVEN(IB_QP_RNR_RETRY, attr->rnr_retry);
+	u8 rnr_retry = IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry);
+	int err;
 
-	arbel_encode_path_use(&context->path, qp->mlx.port ?: GIVEN(IB_QP_PORT, attr->port_num),
-			      GIVEN(IB_QP_PKEY_INDEX, attr->pkey_index),
-			      GIVEN(IB_QP_TIMEOUT, attr->timeout), rnr_retry);
-	arbel_encode_path_use(&context->alt_path, GIVEN(IB_QP_ALT_PATH, attr->alt_port_num),
-			      GIVEN(IB_QP_ALT_PATH, attr->alt_pkey_index),
-			      GIVEN(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
+	arbel_encode_path_use(&context->path, qp->mlx.port ?: IF_SET(IB_QP_PORT, attr->port_num),
+			      IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index),
+			      IF_SET(IB_QP_TIMEOUT, attr->timeout), rnr_retry);
+	arbel_encode_path_use(&context->alt_path, IF_SET(IB_QP_ALT_PATH, attr->alt_port_num),
+			      IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index),
+			      IF_SET(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
 
-	return GIVEN(IB_QP_AV, arbel_path_encode(dev, &context->path, &attr->ah_attr)) ?:
-	       GIVEN(IB_QP_ALT_PATH,
-		     arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr));
+	if (mask & IB_QP_AV) {
+		err = arbel_path_encode(dev, &context->path, &attr->ah_attr);
+		if (err)
+			return err;
+	}
+	if (mask & IB_QP_ALT_PATH)
+		return arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr);
+	return 0;
 }
 
 static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (qp->service == ARBEL_SERVICE_UD || qp->service == ARBEL_SERVICE_MLX)
 		return FIELD_PREP(ARBEL_QPC_MTU, IB_MTU_2048) | ARBEL_LOG_MAX_DATAGRAM;
-	return GIVEN(IB_QP_PATH_MTU,
-		     FIELD_PREP(ARBEL_QPC_MTU, attr->path_mtu) | ARBEL_LOG_MAX_MESSAGE);
+	return IF_SET(IB_QP_PATH_MTU,
+		      FIELD_PREP(ARBEL_QPC_MTU, attr->path_mtu) | ARBEL_LOG_MAX_MESSAGE);
 }
 
 static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
 			    enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
 {
-	u8 migration = arbel_migration_states[GIVEN(IB_QP_PATH_MIG_STATE, attr->path_mig_state)];
+	u8 migration = arbel_migration_states[IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state)];
 	struct arbel_qp_mailbox mailbox = {};
 	struct arbel_qp_context *context = &mailbox.context;
 	struct arbel_cmd cmd = {
@@ -217,12 +231,13 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 		ARBEL_IN(&mailbox),
 	};
 	size_t i;
+	int err;
 
 	for (i = 0; i < ARRAY_SIZE(arbel_optional_fields); i++)
 		if (mask & arbel_optional_fields[i].attribute)
 			mailbox.optional |= cpu_to_be32(arbel_optional_fields[i].optional);
 
-	arbel_encode_identity(dev, qp, context);
+	arbel_encode_fixed(dev, qp, context);
 	context->flags = cpu_to_be32(FIELD_PREP(ARBEL_QPC_STATE, arbel_qp_states[to]) |
 				     FIELD_PREP(ARBEL_QPC_SERVICE, qp->service) |
 				     FIELD_PREP(ARBEL_QPC_MIGRATION, migration) |
@@ -230,26 +245,29 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	context->mtu_max_message = arbel_encode_mtu(qp, attr, mask);
 	context->requester = arbel_encode_requester(qp, attr, mask);
 	context->responder = arbel_encode_responder(qp, attr, mask);
-	context->remote_qpn = cpu_to_be32(GIVEN(IB_QP_DEST_QPN, attr->dest_qp_num & ARBEL_NUMBER));
-	context->qkey = cpu_to_be32(GIVEN(IB_QP_QKEY, attr->qkey));
-	context->send_psn = cpu_to_be32(GIVEN(IB_QP_SQ_PSN, attr->sq_psn & ARBEL_QPC_PSN));
+	context->remote_qpn = cpu_to_be32(IF_SET(IB_QP_DEST_QPN, attr->dest_qp_num & ARBEL_NUMBER));
+	context->qkey = cpu_to_be32(IF_SET(IB_QP_QKEY, attr->qkey));
+	context->send_psn = cpu_to_be32(IF_SET(IB_QP_SQ_PSN, attr->sq_psn & ARBEL_QPC_PSN));
 	context->rnr_recv_psn =
-		cpu_to_be32(GIVEN(IB_QP_RQ_PSN, attr->rq_psn & ARBEL_QPC_PSN) |
+		cpu_to_be32(IF_SET(IB_QP_RQ_PSN, attr->rq_psn & ARBEL_QPC_PSN) |
 			    FIELD_PREP(ARBEL_QPC_MIN_RNR_TIMER,
-				       GIVEN(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer)));
+				       IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer)));
 
 	if (cmd.op == ARBEL_CMD_INIT2RTR_QP && qp->service == ARBEL_SERVICE_RC) {
 		context->sched_queue = qp->memory.user ? ARBEL_SCHED_USER : ARBEL_SCHED_KERNEL;
 		mailbox.optional |= cpu_to_be32(ARBEL_QP_OPT_SCHED_QUEUE);
 	}
-	if (GIVEN(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
+	if (IF_SET(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
 		cmd.in_modifier |= ARBEL_INMOD_SQD_EVENT;
 
-	return arbel_encode_paths(dev, qp, context, attr, mask) ?: arbel_cmd(dev, &cmd);
+	err = arbel_encode_paths(dev, qp, context, attr, mask);
+	if (err)
+		return err;
+	return arbel_cmd(dev, &cmd);
 }
 
 /* Puts the QP in reset, after which the device touches nothing of it. Cannot fail. */
-void arbel_qp_take_back(struct arbel_qp *qp)
+void arbel_qp_to_reset(struct arbel_qp *qp)
 {
 	struct arbel_dev *dev = to_arbel_dev(qp->ibqp.device);
 
@@ -264,18 +282,18 @@ void arbel_qp_take_back(struct arbel_qp *qp)
 
 static void arbel_qp_reset(struct arbel_qp *qp)
 {
-	arbel_qp_take_back(qp);
+	arbel_qp_to_reset(qp);
 	qp->access = 0;
 	qp->responder_reads = 0;
 
 	/* A process's queues are its provider's to clean. */
 	if (!qp->memory.user) {
-		arbel_cq_purge(&qp->sq);
-		arbel_cq_purge(&qp->rq);
+		arbel_cq_clean(&qp->sq);
+		arbel_cq_clean(&qp->rq);
 	}
 }
 
-static void arbel_qp_remember(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
+static void arbel_qp_save_attr(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	if (mask & IB_QP_ACCESS_FLAGS)
 		qp->access = attr->qp_access_flags;
@@ -289,8 +307,8 @@ static void arbel_qp_remember(struct arbel_qp *qp, const struct ib_qp_attr *attr
 		qp->mlx.psn = attr->sq_psn;
 }
 
-static int arbel_qp_advance(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
-			    enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
+static int arbel_qp_modify(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
+			   enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
 {
 	int err = arbel_transition(dev, qp, from, to, attr, mask);
 
@@ -303,7 +321,7 @@ static int arbel_qp_advance(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	if (err)
 		return err;
 
-	arbel_qp_remember(qp, attr, mask);
+	arbel_qp_save_attr(qp, attr, mask);
 	WRITE_ONCE(qp->state, to);
 
 	/* A port without QP0 could not answer the subnet manager, so its link follows QP0. */
@@ -319,12 +337,18 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 	enum ib_qp_state from, to;
+	const char *invalid;
 	int err = 0;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS)
+	if (mask & ~IB_QP_ATTR_STANDARD_BITS) {
+		ibdev_dbg(&dev->ibdev, "unsupported QP attributes in mask %#x\n", mask);
 		return -EOPNOTSUPP;
-	if (!arbel_attributes_fit(dev, attr, mask))
+	}
+	invalid = arbel_qp_invalid_attr(dev, attr, mask);
+	if (invalid) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: %s is out of range\n", ibqp->qp_num, invalid);
 		return -EINVAL;
+	}
 
 	mutex_lock(&qp->state_lock);
 	/* A failed send leads to SQE behind our back. Firmware refuses a state that is untrue. */
@@ -332,22 +356,25 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 
 	if ((u32)from > IB_QPS_ERR || (u32)to > IB_QPS_ERR ||
-	    !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask))
+	    !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask)) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: no transition from state %d to %d with mask %#x\n",
+			  ibqp->qp_num, from, to, mask);
 		err = -EINVAL;
-	else if (to == IB_QPS_RESET)
+	} else if (to == IB_QPS_RESET) {
 		arbel_qp_reset(qp);
-	else
-		err = arbel_qp_advance(dev, qp, from, to, attr, mask);
+	} else {
+		err = arbel_qp_modify(dev, qp, from, to, attr, mask);
+	}
 	mutex_unlock(&qp->state_lock);
 	return err;
 }
 
-/* Returns the index of @value in @table, or @otherwise. */
-static int arbel_reverse(const u8 *table, size_t size, u8 value, int otherwise)
+/* Returns the index of @value in @table, or @fallback. */
+static int arbel_index_of(const u8 *table, size_t size, u8 value, int fallback)
 {
 	const u8 *found = memchr(table, value, size);
 
-	return found ? found - table : otherwise;
+	return found ? found - table : fallback;
 }
 
 static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
@@ -357,11 +384,12 @@ static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
 	u32 requester = be32_to_cpu(context->requester);
 
 	attr->sq_draining = state == ARBEL_QP_DRAINING;
-	attr->qp_state = arbel_reverse(arbel_qp_states, sizeof(arbel_qp_states),
-				       attr->sq_draining ? ARBEL_QP_SQD : state, IB_QPS_ERR);
-	attr->path_mig_state = arbel_reverse(arbel_migration_states, sizeof(arbel_migration_states),
-					     be32_get_bits(context->flags, ARBEL_QPC_MIGRATION),
-					     IB_MIG_MIGRATED);
+	attr->qp_state = arbel_index_of(arbel_qp_states, sizeof(arbel_qp_states),
+					attr->sq_draining ? ARBEL_QP_SQD : state, IB_QPS_ERR);
+	attr->path_mig_state = arbel_index_of(arbel_migration_states,
+					      sizeof(arbel_migration_states),
+					      be32_get_bits(context->flags, ARBEL_QPC_MIGRATION),
+					      IB_MIG_MIGRATED);
 	attr->path_mtu = FIELD_GET(ARBEL_QPC_MTU, context->mtu_max_message);
 	attr->qkey = be32_to_cpu(context->qkey);
 	attr->dest_qp_num = be32_get_bits(context->remote_qpn, ARBEL_NUMBER);
@@ -388,7 +416,7 @@ static void arbel_decode_context(struct arbel_dev *dev, struct arbel_qp *qp,
 	attr->alt_timeout = FIELD_GET(ARBEL_PATH_ACK_TIMEOUT, context->alt_path.ack_timeout);
 }
 
-static int arbel_qp_refresh(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_qp_attr *attr)
+static int arbel_qp_query(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_qp_attr *attr)
 {
 	struct arbel_qp_mailbox mailbox;
 	int err;
@@ -400,8 +428,11 @@ static int arbel_qp_refresh(struct arbel_dev *dev, struct arbel_qp *qp, struct i
 	arbel_decode_context(dev, qp, &mailbox.context, attr);
 
 	/* Believing in a reset that we never asked for would skip the one before freeing. */
-	if (attr->qp_state == IB_QPS_RESET)
+	if (attr->qp_state == IB_QPS_RESET) {
+		ibdev_dbg(&dev->ibdev, "QP %#x: firmware reports a reset that nobody asked for\n",
+			  qp->ibqp.qp_num);
 		return -EIO;
+	}
 	WRITE_ONCE(qp->state, attr->qp_state);
 	return 0;
 }
@@ -415,11 +446,11 @@ int arbel_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
 	memset(attr, 0, sizeof(*attr));
 	mutex_lock(&qp->state_lock);
 	if (qp->state != IB_QPS_RESET)
-		err = arbel_qp_refresh(to_arbel_dev(ibqp->device), qp, attr);
+		err = arbel_qp_query(to_arbel_dev(ibqp->device), qp, attr);
 	mutex_unlock(&qp->state_lock);
 
 	attr->cur_qp_state = attr->qp_state;
 	arbel_qp_caps(qp, &attr->cap);
-	weft_qp_describe(ibqp, &attr->cap, qp->signal_all, init);
+	weft_qp_get_init_attr(ibqp, &attr->cap, qp->signal_all, init);
 	return err;
 }

@@ -7,7 +7,7 @@
 
 #include "cdma.h"
 
-static struct cdma_ctp_command cdma_ctp_describe(const struct cdma_ctp *ctp)
+static struct cdma_ctp_command cdma_ctp_encode(const struct cdma_ctp *ctp)
 {
 	return (struct cdma_ctp_command){
 		.short_source = cpu_to_le32(1),
@@ -35,25 +35,35 @@ static bool cdma_has_eid(const struct cdma_dev *dev, u32 eid)
 /* The caller fills in all but the TPN, and need not have checked it. */
 int cdma_ctp_create(struct cdma_dev *dev, struct cdma_ctp *ctp)
 {
-	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
+	struct cdma_ctp_command command = cdma_ctp_encode(ctp);
 	int err;
 
-	if (!cdma_has_eid(dev, ctp->source) || ctp->destination > FIELD_MAX(CDMA_EID))
+	if (!cdma_has_eid(dev, ctp->source)) {
+		ibdev_dbg(&dev->ibdev, "source EID %#x is not the device's\n", ctp->source);
 		return -EINVAL;
+	}
+	if (ctp->destination > FIELD_MAX(CDMA_EID)) {
+		ibdev_dbg(&dev->ibdev, "destination EID %#x is out of range\n", ctp->destination);
+		return -EINVAL;
+	}
 	err = cdma_cmd(dev, CDMA_CMD_CREATE_CTP, &command, sizeof(command));
 	if (err)
 		return err;
 	ctp->tpn = le32_get_bits(command.short_source, CDMA_TPN);
-	return ctp->tpn ? 0 : -EIO;
+	if (!ctp->tpn) {
+		ibdev_dbg(&dev->ibdev, "the device gave the CTP no number\n");
+		return -EIO;
+	}
+	return 0;
 }
 
 /* No started JFS uses it. It need not have been created. */
 void cdma_ctp_destroy(struct cdma_dev *dev, struct cdma_ctp *ctp)
 {
-	struct cdma_ctp_command command = cdma_ctp_describe(ctp);
+	struct cdma_ctp_command command = cdma_ctp_encode(ctp);
 
 	if (ctp->tpn && cdma_cmd(dev, CDMA_CMD_DESTROY_CTP, &command, sizeof(command)))
-		weft_health_fail(&dev->health, "it would not give a path back");
+		weft_health_fail(&dev->health, "it would not destroy a CTP");
 	*ctp = (struct cdma_ctp){};
 }
 
@@ -62,8 +72,8 @@ int cdma_jfs_create(struct cdma_dev *dev, struct cdma_jfs *jfs, u64 address, u32
 {
 	jfs->address = address;
 	jfs->blocks = blocks;
-	return cdma_ring_create(dev, &jfs->ring, address, blocks, dev->caps.max_blocks,
-				CDMA_BLOCK_SIZE);
+	return cdma_ring_pin(dev, &jfs->ring, address, blocks, dev->caps.max_blocks,
+			     CDMA_BLOCK_SIZE);
 }
 
 void cdma_jfs_destroy(struct cdma_dev *dev, struct cdma_jfs *jfs)
@@ -113,7 +123,7 @@ int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs, const struct cdma
 	weft_table_publish(&dev->jfs_pages, &jfs->object);
 	err = cdma_mailbox_write(dev, CDMA_CREATE_JFS, cdma_jfs_id(jfs), &context, sizeof(context));
 	if (err)
-		weft_table_withdraw(&dev->jfs_pages, &jfs->object);
+		weft_table_unpublish(&dev->jfs_pages, &jfs->object);
 	jfs->started = !err;
 	return err;
 }
@@ -124,7 +134,7 @@ void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs)
 	if (!jfs->started)
 		return;
 	cdma_mailbox_release(dev, CDMA_DESTROY_JFS, cdma_jfs_id(jfs));
-	weft_table_withdraw(&dev->jfs_pages, &jfs->object);
+	weft_table_unpublish(&dev->jfs_pages, &jfs->object);
 	jfs->started = false;
 }
 

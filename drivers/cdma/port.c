@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The one port, which dresses an EID up as InfiniBand's addresses. It has no link to
+ * The one port, which presents an EID as InfiniBand addresses. It has no link to
  * train and no manager, so it is active for as long as the device lives.
  */
 #include "verbs.h"
@@ -58,5 +58,9 @@ int cdma_query_gid(struct ib_device *ibdev, u32 port_num, int index, union ib_gi
 {
 	gid->global.subnet_prefix = cpu_to_be64(CDMA_LINK_LOCAL_PREFIX);
 	gid->global.interface_id = ibdev->node_guid;
-	return index ? -EINVAL : 0;
+	if (index) {
+		ibdev_dbg(ibdev, "GID index %d is beyond the table\n", index);
+		return -EINVAL;
+	}
+	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Taking, resetting and giving back a PCI function.
+ * Enabling, resetting and disabling a PCI function.
  */
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -44,7 +44,10 @@ void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar
 		return IOMEM_ERR_PTR(err);
 	pci_clear_master(pdev);
 	/* For recovering from an error on the bus, after which it is too late to ask. */
-	err = pci_save_state(pdev) ?: pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
+	err = pci_save_state(pdev);
+	if (err)
+		goto err_disable;
+	err = pci_request_mem_regions(pdev, dev_driver_string(&pdev->dev));
 	if (err)
 		goto err_disable;
 	regs = pci_iomap(pdev, bar, length);
@@ -64,7 +67,7 @@ EXPORT_SYMBOL_GPL(weft_pci_open);
 
 /**
  * weft_pci_close() - undo weft_pci_open(), and end bus mastering
- * @pdev: the function
+ * @pdev: the function, whose interrupts have been freed
  * @regs: what weft_pci_open() returned
  */
 void weft_pci_close(struct pci_dev *pdev, void __iomem *regs)
@@ -103,7 +106,10 @@ int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
 	else
 		pci_restore_state(pdev);
 	pci_cfg_access_unlock(pdev);
+	if (err)
+		return err;
+
 	/* Older kernels restore a saved state only once. */
-	return err ?: pci_save_state(pdev);
+	return pci_save_state(pdev);
 }
 EXPORT_SYMBOL_GPL(weft_pci_reset);

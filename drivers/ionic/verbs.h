@@ -8,7 +8,7 @@
 #include <linux/if_vlan.h>
 #include <rdma/uverbs_ioctl.h>
 #include <weft/event.h>
-#include <weft/ring.h>
+#include <weft/wr_fifo.h>
 #include <weft/verbs.h>
 
 #include "rdma.h"
@@ -130,7 +130,7 @@ struct ionic_wq {
 	bool spec;
 	struct ionic_cmb_piece *cmb;
 	spinlock_t lock; /* taken inside a CQ's */
-	struct weft_ring requests;
+	struct weft_wr_fifo requests;
 	struct ionic_send *sends;
 	struct ionic_messages messages;
 	unsigned long *early;

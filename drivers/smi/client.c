@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The registry, which gives every client a hold on every device. */
+/* The registry, which attaches every client to every device. */
 #include <linux/module.h>
 
 #include "smi.h"
@@ -50,7 +50,7 @@ static int smi_add_device(struct ib_device *ibdev)
 	list_for_each_entry(smi, &smi_clients, node) {
 		err = smi_attach(smi, ibdev, device->id, true);
 		if (err)
-			ibdev_warn(ibdev, "a client of weft_smi must do without it: %pe\n",
+			ibdev_warn(ibdev, "cannot attach a client of weft_smi: %pe\n",
 				   ERR_PTR(err));
 	}
 	mutex_unlock(&smi_registry_lock);
@@ -77,7 +77,7 @@ static void smi_rename_device(struct ib_device *ibdev, void *data)
 
 	mutex_lock(&smi_registry_lock);
 	list_for_each_entry(smi, &smi_clients, node)
-		smi_announce_rename(smi, device->id);
+		smi_queue_rename_event(smi, device->id);
 	mutex_unlock(&smi_registry_lock);
 }
 
@@ -141,9 +141,13 @@ struct weft_smi *weft_smi_open(const struct weft_smi_config *config)
 
 	mutex_lock(&smi_registry_lock);
 	list_add_tail(&smi->node, &smi_clients);
-	list_for_each_entry(device, &smi_devices, node)
-		err = err ?: smi_attach(smi, device->ibdev, device->id, false);
-	err = err ?: weft_smi_update(smi);
+	list_for_each_entry(device, &smi_devices, node) {
+		err = smi_attach(smi, device->ibdev, device->id, false);
+		if (err)
+			break;
+	}
+	if (!err)
+		err = weft_smi_update(smi);
 	mutex_unlock(&smi_registry_lock);
 
 	if (err) {

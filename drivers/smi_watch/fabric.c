@@ -52,9 +52,9 @@ static int watch_fabric_show(struct seq_file *file, void *unused)
 		watch_show_node(file, rb_entry(entry, struct walk_node, by_guid));
 		cond_resched();
 	}
-	if (map->given_up)
+	if (map->failed)
 		seq_printf(file, "# incomplete: %u of the questions got no usable answer\n",
-			   map->given_up);
+			   map->failed);
 	return 0;
 }
 
@@ -65,7 +65,9 @@ static int watch_fabric_open(struct inode *inode, struct file *file)
 
 	if (!map)
 		return -ENOMEM;
-	err = watch_walk(inode->i_private, map) ?: single_open(file, watch_fabric_show, map);
+	err = watch_walk(inode->i_private, map);
+	if (!err)
+		err = single_open(file, watch_fabric_show, map);
 	if (err) {
 		watch_map_free(map);
 		kfree(map);

@@ -8,7 +8,7 @@
 #define KV_PROBE_SIZE	(2 * PAGE_SIZE + 8)
 
 /* Use both ends and the middle of @region. */
-static void kv_survey(struct kv_pair *pair, struct kv_region *region)
+static void kv_sample_region(struct kv_pair *pair, struct kv_region *region)
 {
 	u32 size = region->mr->length;
 	u32 length = kv_clamp(pair->t, min_t(u32, size, KV_PROBE_SIZE));
@@ -18,7 +18,7 @@ static void kv_survey(struct kv_pair *pair, struct kv_region *region)
 	kv_region_transfer(pair, region, size - length, length);
 }
 
-static void kv_try_shapes(struct kv_pair *pair, struct kv_endpoint *ep)
+static void kv_try_layouts(struct kv_pair *pair, struct kv_endpoint *ep)
 {
 	static const struct {
 		u32 pages, head, tail;
@@ -38,11 +38,11 @@ static void kv_try_shapes(struct kv_pair *pair, struct kv_endpoint *ep)
 		struct kv_region *regions[] = { kv_region_create(t, ep, shapes[i].pages), reused };
 
 		for (int j = 0; j < ARRAY_SIZE(regions); j++) {
-			kv_doing(t, "shape %d, region %d", i, j);
+			kt_step("shape %d, region %d", i, j);
 			kv_region_map(regions[j], shapes[i].pages, round_down(shapes[i].head, unit),
 				      round_down(shapes[i].tail, unit));
 			kv_region_register(regions[j]);
-			kv_survey(pair, regions[j]);
+			kv_sample_region(pair, regions[j]);
 			kv_region_invalidate(regions[j]);
 		}
 	}
@@ -52,14 +52,14 @@ static void region_at_responder(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
-	kv_try_shapes(pair, &pair->to);
+	kv_try_layouts(pair, &pair->to);
 }
 
 static void region_at_requester(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 
-	kv_try_shapes(pair, &pair->from);
+	kv_try_layouts(pair, &pair->from);
 }
 
 /* Three pages at the responder, mapped but not yet registered. */
@@ -76,7 +76,7 @@ static struct kv_region *kv_region_in_use(struct kv_pair *pair)
 	struct kv_region *region = kv_region_mapped(pair);
 
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	return region;
 }
 
@@ -87,7 +87,7 @@ static void region_of_many_pages(struct kv_test *t)
 
 	kv_region_map(region, KV_MANY_PAGES, 5, 3);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	kv_region_transfer(pair, region, 511 * PAGE_SIZE, KV_PROBE_SIZE);
 }
 
@@ -98,10 +98,10 @@ static void mapping_stops_when_full(struct kv_test *t)
 	struct kv_region *region = kv_region_create(t, &pair->to, 3);
 	int mapped = kv_region_try_map(region, KV_MANY_PAGES, 0, 0);
 
-	kv_check(t, mapped >= 3 && mapped < KV_MANY_PAGES);
-	kv_check_eq(t, region->mr->length, mapped * PAGE_SIZE);
+	kt_check(mapped >= 3 && mapped < KV_MANY_PAGES);
+	kt_check_eq(region->mr->length, mapped * PAGE_SIZE);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 }
 
 /* NFS puts the number of its call in the upper half. */
@@ -112,11 +112,11 @@ static void iova_chosen_by_the_consumer(struct kv_test *t)
 	for (u32 pages = 1; pages <= 3; pages += 2) {
 		struct kv_region *region = kv_region_create(t, &pair->to, pages);
 
-		kv_doing(t, "%u pages", pages);
+		kt_step("%u pages", pages);
 		kv_region_map(region, pages, 123, 45);
 		region->mr->iova = 0x7654321000000000ULL | lower_32_bits(region->mr->iova);
 		kv_region_register(region);
-		kv_survey(pair, region);
+		kv_sample_region(pair, region);
 	}
 }
 
@@ -127,7 +127,7 @@ static void kv_expect_failure(struct kv_batch *batch, enum ib_wc_status status)
 	struct ib_wc wc;
 
 	kv_batch_send(batch, 0, 1);
-	kv_cq_expect(pair->t, pair->from.send_cq, &batch->req[0].sent, status, &wc);
+	kv_cq_expect(pair->from.send_cq, &batch->req[0].sent, status, &wc);
 	kv_pair_verify(pair);
 }
 
@@ -186,16 +186,16 @@ static void key_rotation(struct kv_test *t)
 	region->inv.send_flags = 0;
 	region->inv.next = &region->reg.wr;
 	for (u32 round = 0; round < 260; round++) {
-		kv_doing(t, "round %u", round);
+		kt_step("round %u", round);
 		kv_region_map(region, 1 + round % 3, round, 0);
-		kv_check_ok(t, ib_post_send(pair->to.qp, &region->inv, NULL));
+		kt_check_ok(ib_post_send(pair->to.qp, &region->inv, NULL));
 		kv_region_expect_done(region, &region->reg.wr);
 		if (round % 8 == 0 || (u8)(region->mr->rkey + 1) <= 2)
 			kv_region_transfer(pair, region, region->mr->length - 100, 100);
 	}
 
 	batch = kv_region_request(pair, region, 0, KV_ATOMIC_SIZE);
-	kv_request_aim(batch, 0, region->inv.ex.invalidate_rkey);
+	kv_request_set_rkey(batch, 0, region->inv.ex.invalidate_rkey);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -215,7 +215,7 @@ static void invalidation_ends_local_use(struct kv_test *t)
 
 	kv_region_map(region, 3, 0, 0);
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 	kv_region_invalidate(region);
 	kv_expect_failure(kv_region_request(pair, region, 0, 100), IB_WC_LOC_PROT_ERR);
 }
@@ -241,10 +241,10 @@ static void remote_invalidation(struct kv_test *t)
 	struct kv_region *region = kv_region_create(t, &pair->to, 3);
 
 	for (int i = 0; i < ARRAY_SIZE(lengths); i++) {
-		kv_doing(t, "by a send of %u bytes", lengths[i]);
+		kt_step("by a send of %u bytes", lengths[i]);
 		kv_region_map(region, 3, 0, 0);
 		kv_region_register(region);
-		kv_survey(pair, region);
+		kv_sample_region(pair, region);
 		kv_send_invalidating(pair, region->mr->rkey, lengths[i]);
 	}
 	kv_expect_denied(pair, region, 0);
@@ -258,10 +258,10 @@ static void registering_a_valid_region_fails(struct kv_test *t)
 	struct ib_wc wc;
 
 	kv_region_map(region, 3, 0, 0);
-	kv_check_ok(t, ib_post_send(pair->to.qp, &region->reg.wr, NULL));
-	kv_cq_wait(t, pair->to.send_cq, &wc);
-	kv_check(t, wc.wr_cqe == &region->registered);
-	kv_check(t, wc.status != IB_WC_SUCCESS && wc.status != IB_WC_WR_FLUSH_ERR);
+	kt_check_ok(ib_post_send(pair->to.qp, &region->reg.wr, NULL));
+	kv_cq_wait(pair->to.send_cq, &wc);
+	kt_check(wc.wr_cqe == &region->registered);
+	kt_check(wc.status != IB_WC_SUCCESS && wc.status != IB_WC_WR_FLUSH_ERR);
 }
 
 static void key_dies_with_the_region(struct kv_test *t)
@@ -270,7 +270,7 @@ static void key_dies_with_the_region(struct kv_test *t)
 	struct kv_region *region = kv_region_in_use(pair);
 	struct kv_batch *batch = kv_region_request(pair, region, 0, KV_ATOMIC_SIZE);
 
-	kv_release(t, region->mr);
+	kt_release(region->mr);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -321,10 +321,10 @@ static void local_requests_among_others(struct kv_test *t)
 	for (int round = 0; round < 30; round++) {
 		struct ib_send_wr *first = kv_interleave(batch, regions);
 
-		kv_doing(t, "round %d", round);
+		kt_step("round %d", round);
 		kv_batch_fill(batch);
 		kv_batch_recv(batch, 0, batch->count);
-		kv_check_ok(t, ib_post_send(pair->from.qp, first, NULL));
+		kt_check_ok(ib_post_send(pair->from.qp, first, NULL));
 		for (u32 i = 0; i <= batch->count; i++) {
 			if (regions[i]->inv.send_flags)
 				kv_region_expect_done(regions[i], &regions[i]->inv);
@@ -335,7 +335,7 @@ static void local_requests_among_others(struct kv_test *t)
 		}
 		kv_batch_verify(batch, batch->count);
 	}
-	kv_cq_expect_empty(t, pair->from.send_cq);
+	kv_cq_expect_empty(pair->from.send_cq);
 }
 
 /* Without the fence, the key could be gone before the response that needs it has come. */
@@ -356,7 +356,7 @@ static void fenced_invalidation(struct kv_test *t)
 	region->inv.ex.invalidate_rkey = region->mr->rkey;
 
 	kv_batch_fill(batch);
-	kv_check_ok(t, ib_post_send(pair->from.qp, &region->reg.wr, NULL));
+	kt_check_ok(ib_post_send(pair->from.qp, &region->reg.wr, NULL));
 	kv_region_expect_done(region, &region->inv);
 	kv_batch_verify(batch, 1);
 }
@@ -367,19 +367,19 @@ static void local_requests_are_flushed(struct kv_test *t)
 	struct kv_region *region = kv_region_mapped(pair);
 	struct ib_wc wc;
 
-	kv_move(t, &pair->to, IB_QPS_ERR);
+	kv_move(&pair->to, IB_QPS_ERR);
 	region->reg.wr.send_flags = 0;
 	region->reg.wr.next = &region->inv;
-	kv_check_ok(t, ib_post_send(pair->to.qp, &region->reg.wr, NULL));
-	kv_cq_expect(t, pair->to.send_cq, &region->registered, IB_WC_WR_FLUSH_ERR, &wc);
-	kv_cq_expect(t, pair->to.send_cq, &region->invalidated, IB_WC_WR_FLUSH_ERR, &wc);
+	kt_check_ok(ib_post_send(pair->to.qp, &region->reg.wr, NULL));
+	kv_cq_expect(pair->to.send_cq, &region->registered, IB_WC_WR_FLUSH_ERR, &wc);
+	kv_cq_expect(pair->to.send_cq, &region->invalidated, IB_WC_WR_FLUSH_ERR, &wc);
 
 	/* The registration did not happen, so it can still be made. */
 	kv_pair_restart(pair);
 	region->reg.wr.send_flags = IB_SEND_SIGNALED;
 	region->reg.wr.next = NULL;
 	kv_region_register(region);
-	kv_survey(pair, region);
+	kv_sample_region(pair, region);
 }
 
 /* Every other case shows that this key works locally.  It must not open memory to the peer. */
@@ -388,7 +388,7 @@ static void local_dma_key_is_not_remote(struct kv_test *t)
 	struct kv_batch *batch = kv_batch_create(kv_pair_open(t, NULL), 1, 100);
 
 	kv_pair_fill(batch->pair);
-	kv_request_aim(batch, 0, t->pd->local_dma_lkey);
+	kv_request_set_rkey(batch, 0, t->pd->local_dma_lkey);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 
@@ -403,14 +403,14 @@ static void dma_region_reaches_all_memory(struct kv_test *t)
 	key = t->pd->unsafe_global_rkey;
 	batch = kv_batch_create(kv_pair_open(t, NULL), 3, 9000);
 	for (u32 i = 0; i < batch->count; i++)
-		kv_request_aim(batch, i, key);
+		kv_request_set_rkey(batch, i, key);
 	kv_batch_run(batch);
 
-	kv_doing(t, "on a QP of another PD");
+	kt_step("on a QP of another PD");
 	t->pd = ordinary;
 	batch = kv_batch_create(kv_pair_open(t, NULL), 1, 100);
 	kv_pair_fill(batch->pair);
-	kv_request_aim(batch, 0, key);
+	kv_request_set_rkey(batch, 0, key);
 	kv_expect_failure(batch, IB_WC_REM_ACCESS_ERR);
 }
 

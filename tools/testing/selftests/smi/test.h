@@ -6,10 +6,10 @@
 #include <linux/delay.h>
 #include <weft/smi.h>
 
-#define st_log(format, ...)	pr_info(KBUILD_MODNAME ": " format "\n", ##__VA_ARGS__)
+#include "runner.h"
 
 /* How long something that must happen may take. */
-#define ST_PATIENCE	(90 * HZ)
+#define ST_TIMEOUT	(90 * HZ)
 
 #define ST_MAX_LIST	320
 
@@ -31,19 +31,14 @@ extern const struct st_case st_fault_cases[];
 extern const struct st_case st_manager_cases[];
 extern const struct st_case st_mock_cases[];
 
-/* main.c. A case has a thread of its own, which a failed check ends. */
+/* main.c */
 extern char *st_device;
 extern unsigned int st_port;
 
-void st_check_at(const char *file, int line, const char *text, s64 got, s64 want);
-bool st_patient_at(const char *file, int line, const char *text, unsigned long since);
-
-#define st_check_eq(got, want)	st_check_at(__FILE__, __LINE__, #got, got, want)
-#define st_check(condition)	st_check_at(__FILE__, __LINE__, #condition, !!(condition), true)
 #define st_await(condition)							\
-	for (unsigned long since = jiffies;					\
-	     !(condition) && st_patient_at(__FILE__, __LINE__, #condition, since);)	\
-		usleep_range(1000, 2000)
+	for (unsigned long deadline = jiffies + ST_TIMEOUT; !(condition);	\
+	     usleep_range(1000, 2000))						\
+		kt_check_msg(time_before(jiffies, deadline), "timed out: %s", #condition)
 
 /* What a client's callbacks have been told. */
 struct st_record {
@@ -93,12 +88,12 @@ void st_close_all(void);
 bool st_find_port(struct st_client *client, const char *device, u32 number,
 		  struct weft_smi_port *port);
 struct weft_smi_stats st_stats(struct st_client *client);
-const struct st_record *st_seen(struct st_client *client);
+const struct st_record *st_recorded(struct st_client *client);
 struct weft_smi_block *st_get(struct st_client *client, unsigned int count);
 struct weft_smi_block *st_take(struct st_client *client);
 void st_put(struct st_client *client, struct weft_smi_block *list);
-void st_ask(struct weft_smi_block *block, const struct weft_smi_port *from, unsigned int hops,
-	    __be16 attribute);
+void st_prepare_get(struct weft_smi_block *block, const struct weft_smi_port *from,
+		    unsigned int hops, __be16 attribute);
 void st_post(struct st_client *client, struct weft_smi_block *list);
 int st_send(struct st_client *client, struct weft_smi_block *list);
 struct weft_smi_block *st_call(struct st_client *client, struct weft_smi_block *request);

@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * The slow paths of work-request FIFOs.
+ */
+#include <linux/slab.h>
+#include <weft/wr_fifo.h>
+
+/**
+ * weft_wr_fifo_init() - set up an empty FIFO
+ * @fifo: need not be zeroed; weft_wr_fifo_destroy() undoes this
+ * @size: the number of slots: a power of two, or zero for a queue that takes nothing
+ *
+ * Context: May sleep.
+ * Return: 0 or -ENOMEM.
+ */
+int weft_wr_fifo_init(struct weft_wr_fifo *fifo, u32 size)
+{
+	*fifo = (struct weft_wr_fifo){
+		.size = size,
+		.mask = size - 1,
+		.wr_ids = kvzalloc_objs(*fifo->wr_ids, size),
+	};
+	return fifo->wr_ids ? 0 : -ENOMEM;
+}
+EXPORT_SYMBOL_GPL(weft_wr_fifo_init);
+
+/**
+ * weft_wr_fifo_destroy() - free a FIFO, and drop its outstanding requests without completions
+ * @fifo: may be all zeroes
+ */
+void weft_wr_fifo_destroy(struct weft_wr_fifo *fifo)
+{
+	kvfree(fifo->wr_ids);
+}
+EXPORT_SYMBOL_GPL(weft_wr_fifo_destroy);
+
+/**
+ * weft_wr_fifo_flush() - complete the oldest requests with IB_WC_WR_FLUSH_ERR
+ * @fifo: one whose requests the device will never complete; the caller is its poller
+ * @qp: the queue pair to put in the completions
+ * @wc: receives them
+ * @count: the room in @wc; requests beyond it stay outstanding
+ *
+ * Return: the number of completions written.
+ */
+int weft_wr_fifo_flush(struct weft_wr_fifo *fifo, struct ib_qp *qp, struct ib_wc *wc, int count)
+{
+	u64 wr_id;
+	int done;
+
+	for (done = 0; done < count && weft_wr_fifo_retire(fifo, fifo->tail, &wr_id); done++)
+		wc[done] = (struct ib_wc){
+			.wr_id = wr_id,
+			.status = IB_WC_WR_FLUSH_ERR,
+			.qp = qp,
+		};
+	return done;
+}
+EXPORT_SYMBOL_GPL(weft_wr_fifo_flush);
