@@ -204,6 +204,7 @@ static void destroy_with_completions_pending(struct rig *rig)
 	struct message *keep = messages_create(kept, each, 100);
 	struct message *drop = messages_create(destroyed, each, 100);
 	uint32_t destroyed_qpn = destroyed.from->qp->qp_num;
+	struct ibv_wc late;
 
 	/* So that the pending entries wrap around the end of the ring. */
 	for (int i = 0; i < cq->cqe - each && i < 1024; i++)
@@ -222,6 +223,9 @@ static void destroy_with_completions_pending(struct rig *rig)
 		if (wc.qp_num != destroyed_qpn)
 			message_check_sent(&keep[i++], &wc);
 	}
+	/* Two QPs complete in no fixed order, so the other's last entries may still be there. */
+	while (ibv_poll_cq(cq, 1, &late) > 0)
+		check_eq(late.qp_num, destroyed_qpn);
 	cq_expect_empty(cq);
 	transfer(keep, each);
 }
