@@ -36,7 +36,7 @@ format: ## Lay out the userspace C and the Python as the linters want it
 	@scripts/lint format
 
 generate: ## Rewrite the files that follow from the families' descriptions and the known issues
-	@scripts/generate
+	@tools/lab/generate
 
 # The lab's own packages come now too, or two tests could race for apt's lock.
 pytest:

@@ -116,7 +116,9 @@ class Summary:
             # The report of a worker that crashed has no properties.
             facts = {"test": report.nodeid, "group": "", "excuses": []}
             facts |= dict(report.user_properties)
-            self._journal.add(shards.Result(**facts, outcome=report.outcome, seconds=report.duration))
+            self._journal.add(
+                shards.Result(**facts, outcome=report.outcome, seconds=report.duration)
+            )
 
     def pytest_sessionfinish(self, session):
         finished = session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED

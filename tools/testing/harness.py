@@ -19,7 +19,7 @@ from weftlab.verdict import Verdict
 
 LAB = CHECKOUT / "scripts/weft-lab"
 SYSTEM = CHECKOUT / "tools/testing/system"
-GUEST = SYSTEM / "guest"
+GUEST = CHECKOUT / "tools/testing/lab/guest"
 RESULTS = CHECKOUT / "build/test"
 # For `python3 -m NAME`, where NAME is a program in system/ that uses the lab's own modules.
 PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'tools/lab'}:{SYSTEM}"}
@@ -97,7 +97,7 @@ class Suite:
     name: str
     # For `weft-lab run`, separated by spaces.
     options: str
-    # A file in guest/, and its arguments, separated by spaces.
+    # A file in GUEST, and its arguments, separated by spaces.
     script: str
     cases: Sequence[str]
     skips: Collection[str] = ()

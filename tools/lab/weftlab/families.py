@@ -109,6 +109,4 @@ def load(path: Path) -> Family:
 FAMILIES = {path.stem: load(path) for path in sorted(LAB.glob("families/*.toml"))}
 
 # By the names that --node takes.
-ADAPTERS = {
-    name: family for family in FAMILIES.values() for name in family.models or [family.name]
-}
+ADAPTERS = {name: family for family in FAMILIES.values() for name in family.models or [family.name]}

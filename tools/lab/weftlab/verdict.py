@@ -35,7 +35,9 @@ def kernel_reports(console: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Yield the headline and the whole text of each report, without the times."""
     lines = [found[1] for found in map(KERNEL_LINE.match, console) if found]
     starts = [i for i, line in enumerate(lines) if HEADLINE.match(line)]
-    for earlier, start, later in zip([-1, *starts], starts, [*starts[1:], len(lines)], strict=False):
+    for earlier, start, later in zip(
+        [-1, *starts], starts, [*starts[1:], len(lines)], strict=False
+    ):
         before = range(max(start - LINES_BEFORE_HEADLINE, earlier + 1), start)
         first = next((i for i in before if REPORT_START in lines[i]), start)
         end = next((i for i in range(start, later) if REPORT_END.search(lines[i])), later)

@@ -9,7 +9,7 @@ import pytest
 
 import excuses
 import ktap
-from harness import Suite
+from harness import Suite, command
 
 KVERBS = "kverbs/kverbs.sh"
 
@@ -62,6 +62,12 @@ def without_resize_call(skips: Skips) -> Skips:
 
 def rdma(names: str) -> list[str]:
     return [f"rdma/{name}" for name in names.split()]
+
+
+def listed(*prefixes: str) -> list[str]:
+    """Return the programs with such names that the selftests' Makefile has."""
+    names = command("make", "-s", "-C", "tools/testing/selftests", "list").stdout.split()
+    return [name for name in names if name.startswith(prefixes)]
 
 
 def quick(programs: Iterable[str]) -> list[str]:

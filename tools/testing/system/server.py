@@ -112,7 +112,7 @@ async def main(logs, distro, adapters, *steps):
         root = await roots.add_packages(cache, await roots.bootstrap(cache, plan.distro), PACKAGES)
         binds = {"/tmp/weft": CHECKOUT, "/tmp/work": work}
         install = root.command(
-            ["tools/testing/system/guest/server-install.sh", *adapters.split(",")],
+            ["tools/testing/lab/guest/server-install.sh", *adapters.split(",")],
             binds=binds,
             directory="/tmp/weft",
             ccache=await builds.ccache(cache, root),

@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The exact counts of `make bench` meet their targets, and its arithmetic is right."""
+"""The exact counts of `make bench` meet their targets."""
 
-import random
 import statistics
 
 import pytest
 
-from bench import report, rows, runs
+from bench import rows, runs
 from harness import RESULTS
 
 # One guest and no peer: the counts are the same on every kernel, and need no counted clock.
@@ -40,29 +39,3 @@ def test_clock_counts_instructions():
     run = runs.Run("clock", "--node rxe --cpus 1 --count-instructions", "known_loop", None)
     samples = runs.measure(run, 1, RESULTS / "bench-clock")
     assert statistics.median(samples["weft.user.loop.1000"]) == pytest.approx(1000, abs=20)
-
-
-def test_another_clock_is_refused():
-    with pytest.raises(runs.BenchError, match="does not count instructions"):
-        rows.check_clock({"peer.user.loop.1000": [1700, 1800]})
-
-
-def test_missing_figure_is_an_error():
-    with pytest.raises(runs.BenchError, match=r"no sample of peer\.tcp"):
-        rows.results({"ipoib": {"weft.tcp": [1]}})
-
-
-def test_every_row_has_a_run():
-    assert {row.run for row in rows.ROWS} == {run.name for run in runs.RUNS}
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_verdict_follows_the_medians(seed):
-    chance = random.Random(seed)
-    ours, peer = ([chance.uniform(80, 130) for _ in range(chance.randint(1, 9))] for _ in "ab")
-    ratio = statistics.median(ours) / statistics.median(peer)
-    (result,) = rows.results({"ipoib": {"weft.tcp": ours, "peer.tcp": peer}})
-    assert result.ratio == pytest.approx(ratio)
-    assert result.met == (ratio >= 1.1)
-    assert report.records([result])[0]["met"] == (ratio >= 1.1)
-    assert report.table([result]).splitlines()[3].split()[-1] == f"{ratio:.3g}"

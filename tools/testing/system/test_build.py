@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import PROGRAM_ENVIRONMENT, command, lab
+from harness import CHECKOUT, PROGRAM_ENVIRONMENT, command, lab
 
 # Leaves the shell in a copy of the tree, in a folder with a space in its name.
 COPY = """

@@ -9,7 +9,9 @@ from commands import COMPARISONS, OURS, PHASES, THEIRS, comparison_of, found, ne
 
 
 @pytest.mark.parametrize("phase", PHASES)
-@pytest.mark.parametrize("model", [needing(model) for one in COMPARISONS.values() for model in one.models])
+@pytest.mark.parametrize(
+    "model", [needing(model) for one in COMPARISONS.values() for model in one.models]
+)
 def test_every_difference_has_a_reason(model, phase):
     comparison = comparison_of(model)
     for device in THEIRS, OURS:

@@ -99,9 +99,7 @@ def test_packages_install_and_leave_no_file():
     assert sorted(run.section("modules")) == drivers
     assert len(run.section("providers")) == len(list(CHECKOUT.glob("tools/lib/*/exports.map")))
     assert run.section("program") == ["a.out: cannot open a device in /dev/cdma: No such device"]
-    assert run.section("selftest") == [
-        "weftctl: Weft drives no device here; see 'weftctl status'."
-    ]
+    assert run.section("selftest") == ["weftctl: Weft drives no device here; see 'weftctl status'."]
     assert run.section("left") == []
 
 

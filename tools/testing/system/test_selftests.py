@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The selftests pass on Soft-RoCE, which shows that they do not merely agree with our drivers."""
 
-from harness import SUITES, command, suite_tests
-from kselftest import HAS_INVALIDATION, KVERBS, NO_LOCAL_ROUTE, Selftests, rdma
+from harness import suite_tests
+from kselftest import COMMON, HAS_INVALIDATION, KVERBS, NO_LOCAL_ROUTE, Selftests, listed, rdma
 
 SKIPS = {
     "rdma/transfer": {NO_LOCAL_ROUTE: 1},
@@ -11,5 +11,13 @@ SKIPS = {
 }
 
 test_selftests = suite_tests(
-    Selftests({}, SKIPS).boot("rxe", "--node rxe", programs=[*rdma("lifecycle transfer memory limits wrap mmap random roce"), KVERBS])
+    Selftests({}, SKIPS).boot(
+        "rxe",
+        "--node rxe",
+        programs=[*rdma("lifecycle transfer memory limits wrap mmap random roce"), KVERBS],
+    )
 )
+
+
+def test_every_program_is_pinned():
+    assert listed("rdma/", "kverbs/") == list(COMMON)

@@ -77,10 +77,12 @@ def test_every_suite_that_an_issue_names_exists():
         print("== suites", *harness.SUITES, sep="\\n")
     """
     path = ":".join(str(CHECKOUT / folder) for folder in ("tools/lab", "tools/testing"))
-    suites = command("env", f"PYTHONPATH={path}", "/usr/bin/python3", "-c", program).section("suites")
+    suites = command("env", f"PYTHONPATH={path}", "/usr/bin/python3", "-c", program).section(
+        "suites"
+    )
     assert {name for issue in known.ISSUES for name in issue.suites} - set(suites) == set()
 
 
 def test_generated_files_are_current():
-    run = command("scripts/generate", "--check")
+    run = command("tools/lab/generate", "--check")
     assert run.status == 0, run.ending

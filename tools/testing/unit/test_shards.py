@@ -48,7 +48,11 @@ def test_shards_resume_and_add_up(tmp_path):
     tests = tree / "tools/testing"
     shutil.copytree(CHECKOUT / "tools/lab", tree / "tools/lab")
     tests.mkdir()
-    for path in (*CHECKOUT.glob("tools/testing/*.*"), CHECKOUT / "pyproject.toml", CHECKOUT / ".gitignore"):
+    for path in (
+        *CHECKOUT.glob("tools/testing/*.*"),
+        CHECKOUT / "pyproject.toml",
+        CHECKOUT / ".gitignore",
+    ):
         shutil.copy(path, tree / path.relative_to(CHECKOUT))
     for name in "abcd":
         (tests / f"test_{name}.py").write_text(EXAMPLE)

@@ -20,7 +20,9 @@ def judged(text, taints=0):
 
 def warning(message, place, *stack):
     lines = ["------------[ cut here ]------------", message, f"WARNING: CPU: 0 PID: 1 at {place}"]
-    return "\n".join([*lines, "Call Trace:", " <TASK>", *(f" {f}+0x1/0x2" for f in stack), " </TASK>"])
+    return "\n".join(
+        [*lines, "Call Trace:", " <TASK>", *(f" {f}+0x1/0x2" for f in stack), " </TASK>"]
+    )
 
 
 OVERLAP = "DMA-API: weft_arbel 0000:01:00.0: cacheline tracking EEXIST, overlapping mappings"

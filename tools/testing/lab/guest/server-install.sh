@@ -11,7 +11,7 @@ set -eu
 mkdir /root/weft
 cp -r Makefile Kbuild dkms.conf include scripts /root/weft
 cp -r --parents drivers/core "${@/#/drivers/}" /root/weft
-cp tools/testing/system/guest/{ktap,server}.sh /root
+cp tools/testing/lab/guest/{ktap,server}.sh /root
 echo try_sign_modules=true >/etc/dkms/framework.conf.d/sign.conf
 WEFT_PROBES=$CCACHE_DIR/probes make -C /root/weft install KVER="$KVER"
 

@@ -2,7 +2,18 @@
 """The selftests on InfiniHost III."""
 
 from harness import suite_tests
-from kselftest import KVERBS, NO_FAST_REGISTRATION, NO_KERNEL_RESIZE, NO_ROCE, NO_WINDOWS, Selftests, quick, rdma, without_resize_call
+from kselftest import (
+    KVERBS,
+    NO_FAST_REGISTRATION,
+    NO_KERNEL_RESIZE,
+    NO_ROCE,
+    NO_WINDOWS,
+    Selftests,
+    listed,
+    quick,
+    rdma,
+    without_resize_call,
+)
 
 SKIPS = {
     **NO_ROCE,
@@ -27,15 +38,26 @@ test_selftests = suite_tests(
     ARBEL.boot("quick", "--node arbel --iommu", programs=quick(ARBEL.programs), full=False),
     ARBEL.boot("iommu", "--node arbel --iommu"),
     ARBEL.boot("debian12", "--node arbel --distro debian12"),
-    ARBEL.boot("backports", "--node arbel --distro debian13-backports", skips=without_resize_call(SKIPS)),
+    ARBEL.boot(
+        "backports", "--node arbel --distro debian13-backports", skips=without_resize_call(SKIPS)
+    ),
     ARBEL.boot("sinai", "--node sinai"),
     ARBEL.boot("port2", "--node arbel", "--port 2 --seed 2"),
-    ARBEL.boot("unbind", "--node arbel --node arbel", "--disruptive", programs=["arbel/unbind"], skips={}),
+    ARBEL.boot(
+        "unbind", "--node arbel --node arbel", "--disruptive", programs=["arbel/unbind"], skips={}
+    ),
     # A driver that we did not write shows that the tests do not merely agree with ours.
     ARBEL.boot(
         "mthca",
         "--node arbel --in-tree",
-        programs=[*rdma("lifecycle qp transfer memory wrap errors cq srq multicast random"), KVERBS],
+        programs=[
+            *rdma("lifecycle qp transfer memory wrap errors cq srq multicast random"),
+            KVERBS,
+        ],
         skips=MTHCA_SKIPS,
     ),
 )
+
+
+def test_every_program_is_pinned():
+    assert listed("arbel/") == list(ARBEL.own)

@@ -1,10 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """CDMA from userspace: the libraries, the common selftests, and traffic between two guests."""
 
-
 from harness import Suite, suite_tests
 from installing import in_root
-from kselftest import COMMON, KVERBS, NO_SRQ, NO_TYPE, NO_WINDOWS, Selftests, rdma
+from kselftest import COMMON, KVERBS, NO_SRQ, NO_TYPE, NO_WINDOWS, Selftests, listed, rdma
 
 CALLS = """
     alloc_queue cas create_context delete_context faa free_device_list free_queue get_device_by_eid
@@ -15,7 +14,9 @@ UMMU_CALLS = ["allocate_tid", "free_tid", "grant", "ungrant"]
 
 
 def test_a_program_builds_against_what_is_installed():
-    run = in_root("cdma", r"""
+    run = in_root(
+        "cdma",
+        r"""
         make install-user PREFIX=/opt/cdma
         example=$PWD/tools/lib/cdma/libcdma/examples/cdma-copy.c
         cd /opt/cdma
@@ -28,7 +29,8 @@ def test_a_program_builds_against_what_is_installed():
         echo == ummu; nm -Dj --defined-only lib/libummu.so.1
         echo == provider; nm -Dj --defined-only lib/libweft_cdma.so.1
         echo == manual; sed -ns '/^.SH NAME/{n;s/ \\- .*//;s/, /\n/g;p}' share/man/man3/*
-    """)
+    """,
+    )
     dma, ummu = [f"dma_{call}" for call in CALLS], [f"ummu_{call}" for call in UMMU_CALLS]
     assert run.section("output") == [
         "a.out: cannot open a device in /dev/cdma: No such device",
@@ -109,3 +111,7 @@ test_in_guests = suite_tests(
     traffic("debian12", "--distro debian12"),
     traffic("backports-iommu", "--distro debian13-backports --iommu"),
 )
+
+
+def test_every_program_is_pinned():
+    assert set(listed("cdma/")) == {*CDMA.own, *listed("cdma/abi_")}

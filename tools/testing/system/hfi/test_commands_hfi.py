@@ -23,7 +23,9 @@ def port_writes(model, device, port, *names):
     ]
 
 
-@pytest.mark.parametrize(("model", "port"), [needing("hfi", 0), needing("hfi-dual", 0), needing("hfi-dual", 1)])
+@pytest.mark.parametrize(
+    ("model", "port"), [needing("hfi", 0), needing("hfi-dual", 0), needing("hfi-dual", 1)]
+)
 def test_a_truescale_link_is_set_up_alike(model, port):
     def settings(device):
         writes = partial(port_writes, model, device, port)

@@ -2,7 +2,17 @@
 """The selftests on TrueScale. Those of its user contexts are in test_hfi_user.py."""
 
 from harness import suite_tests
-from kselftest import HAS_INVALIDATION, KVERBS, NO_KERNEL_RESIZE, NO_ROCE, NO_WINDOWS, Selftests, rdma, without_resize_call
+from kselftest import (
+    HAS_INVALIDATION,
+    KVERBS,
+    NO_KERNEL_RESIZE,
+    NO_ROCE,
+    NO_WINDOWS,
+    Selftests,
+    listed,
+    rdma,
+    without_resize_call,
+)
 
 NO_INLINE = "the device has no inline data on this transport"
 
@@ -27,8 +37,24 @@ def everything(name, options, arguments, skips=SKIPS):
 
 
 test_selftests = suite_tests(
-    HFI.boot("hfi-quick", "--node hfi-dual", ACROSS_THE_SWITCH, programs=[*rdma("transfer errors"), "hfi/verbs"], full=False),
+    HFI.boot(
+        "hfi-quick",
+        "--node hfi-dual",
+        ACROSS_THE_SWITCH,
+        programs=[*rdma("transfer errors"), "hfi/verbs"],
+        full=False,
+    ),
     everything("iommu", "--iommu", ACROSS_THE_SWITCH),
     everything("debian12-loopback", "--distro debian12", "--seed 2"),
-    everything("backports", "--distro debian13-backports", "--port 2 --far-port 1 --seed 3", without_resize_call(SKIPS)),
+    everything(
+        "backports",
+        "--distro debian13-backports",
+        "--port 2 --far-port 1 --seed 3",
+        without_resize_call(SKIPS),
+    ),
 )
+
+
+def test_every_program_is_pinned():
+    elsewhere = ("hfi/library", "hfi/contexts", "hfi/sdma", "hfi/removal")
+    assert set(listed("hfi/")) == {*HFI.own, *elsewhere}

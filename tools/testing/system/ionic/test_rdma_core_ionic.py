@@ -22,4 +22,6 @@ EXTENDED = """
     test_qpex.QpExTestCase.test_rq_with_larger_sgl_bad_flow
 """.split()
 
-test_rdma_core = suite_tests(sample("ionic"), side_by_side("ionic", "--stock-provider-node 0", EXTENDED))
+test_rdma_core = suite_tests(
+    sample("ionic"), side_by_side("ionic", "--stock-provider-node 0", EXTENDED)
+)

@@ -2,7 +2,18 @@
 """The selftests on ionic. Those of its provider are in test_provider.py."""
 
 from harness import suite_tests
-from kselftest import HAS_INVALIDATION, KVERBS, NO_KERNEL_RESIZE, NO_LOCAL_ROUTE, NO_SRQ, NO_TYPE, Selftests, quick, without_resize_call
+from kselftest import (
+    HAS_INVALIDATION,
+    KVERBS,
+    NO_KERNEL_RESIZE,
+    NO_LOCAL_ROUTE,
+    NO_SRQ,
+    NO_TYPE,
+    Selftests,
+    listed,
+    quick,
+    without_resize_call,
+)
 
 # The type of queue pair that is missing is UC.
 SKIPS = {
@@ -26,14 +37,21 @@ V1_SKIPS = {
     "ionic/cmb": {"the device has no controller memory": 6},
 }
 
-IONIC = Selftests({"ionic/abi": 29, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}, SKIPS)
+IONIC = Selftests(
+    {"ionic/abi": 29, "ionic/cmb": 8, "ionic/verbs": 4, "ionic/large": 1, "ionic/unbind": 1}, SKIPS
+)
 SMALL = [name for name in IONIC.programs if name != "ionic/large"]
 
 test_selftests = suite_tests(
     IONIC.boot("ionic-quick", "--node ionic", "--disruptive", programs=quick(SMALL), full=False),
     IONIC.boot("ionic", "--node ionic", "--disruptive"),
     # To save boots, each of these varies several things at once.
-    IONIC.boot("ionic-v1-debian12-one-cpu", "--node ionic-v1 --distro debian12 --cpus 1", "--disruptive", skips=V1_SKIPS),
+    IONIC.boot(
+        "ionic-v1-debian12-one-cpu",
+        "--node ionic-v1 --distro debian12 --cpus 1",
+        "--disruptive",
+        skips=V1_SKIPS,
+    ),
     IONIC.boot(
         "ionic-iommu-backports-ipv6",
         "--node ionic --iommu --distro debian13-backports",
@@ -43,5 +61,13 @@ test_selftests = suite_tests(
         skips=without_resize_call(SKIPS),
     ),
     # Bounce buffers show a missing sync. They are of no use to programs, which cannot make one.
-    IONIC.boot("ionic-swiotlb", "--node ionic --kernel-arg swiotlb=force --kernel-arg ib_core.force_mr=1", programs=[KVERBS]),
+    IONIC.boot(
+        "ionic-swiotlb",
+        "--node ionic --kernel-arg swiotlb=force --kernel-arg ib_core.force_mr=1",
+        programs=[KVERBS],
+    ),
 )
+
+
+def test_every_program_is_pinned():
+    assert set(listed("ionic/")) == {*IONIC.own, *listed("ionic/provider")}

@@ -353,7 +353,7 @@ static void hfi_sdma_sends_or_halts(void)
 		describe(SCRATCH + 4 * first, first, count - first, HFI_SDMA_LAST);
 		if (one_in(4))
 			random_corrupt((struct hfi_sdma_desc *)(machine.ram + RING) + slot,
-				     2 * sizeof(struct hfi_sdma_desc));
+				       2 * sizeof(struct hfi_sdma_desc));
 		if (one_in(4))
 			random_corrupt(machine.ram + SCRATCH, PSM_HEADER_LEN);
 		kick();

@@ -465,7 +465,7 @@ static void ionic_takes_any_ethernet_descriptor(void)
 		static_assert(sizeof(tx) == sizeof(rx));
 		fill_list(qtype, random_below(IONIC_ETH_SG_STRIDE), random_below(BUFFER_STRIDE));
 		random_corrupt(AT(LISTS(qtype)),
-			     SIZE * IONIC_ETH_SG_STRIDE * sizeof(struct ionic_eth_sge));
+			       SIZE * IONIC_ETH_SG_STRIDE * sizeof(struct ionic_eth_sge));
 		random_corrupt(desc, sizeof(tx));
 		post(qtype, desc, sizeof(tx));
 		make_frame(frame, sizeof(frame), host_mac, other_mac, random_below(2));
