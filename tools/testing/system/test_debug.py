@@ -29,7 +29,7 @@ def sample(family):
 
 
 def thorough(family):
-    tests = on(family, ["rdma/qp:*rc*", *family.survival.debug], "*")
+    tests = on(family, ["rdma/qp:*rc*", *family.survival.debug], "")
     return debug(family.name, [family], tests, full=True)
 
 

@@ -3,9 +3,9 @@
 #
 # Usage: debug.sh [DRIVER=PROGRAM:CASES | kunit]...
 #
-# Runs those selftests on the debug kernel, each on that driver's adapter, binds every adapter anew,
-# and looks for leaks. The lab itself fails the run on a report from KASAN, UBSAN, lockdep or the
-# DMA checks.
+# Runs those selftests on the debug kernel, each on that driver's adapter. Empty CASES mean all.
+# It then binds every adapter anew, and looks for leaks. The lab itself fails the run on a report
+# from KASAN, UBSAN, lockdep or the DMA checks.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -22,7 +22,7 @@ readonly TESTS=/opt/weft/selftests DRIVERS=/sys/bus/pci/drivers
 # selftest DRIVER PROGRAM CASES
 selftest() {
 	local devices=("$DRIVERS/$1"/*/infiniband/*) options
-	options=(--device "${devices[0]##*/}" --timeout "$CASE_SECONDS" --case "$3")
+	options=(--device "${devices[0]##*/}" --timeout "$CASE_SECONDS" ${3:+--case "$3"})
 	# Traffic between two ports crosses the link, and so takes the chip's paths.
 	[[ ! -d ${devices[0]}/ports/2 || $2 != @(rdma|kverbs)/* ]] || options+=(--far-port 2)
 	"$TESTS/$2" "${options[@]}" | tee /tmp/selftest
