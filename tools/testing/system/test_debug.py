@@ -24,7 +24,7 @@ def on(family, tests, kernel_cases):
 
 
 def sample(family):
-    tests = ["rdma/transfer:large.rc_*", "rdma/lifecycle:create_and*"]
+    tests = ["rdma/transfer:large.rc_*", "rdma/lifecycle:create_and*", "rdma/memory:overlapping"]
     return on(family, tests, "one_event_per_arming")
 
 
