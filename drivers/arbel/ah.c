@@ -43,40 +43,26 @@ static enum ib_rate arbel_rate_decode(struct arbel_dev *dev, u32 port_num, enum 
 	return IB_RATE_PORT_CURRENT;
 }
 
-/* Fills in the address part of @path, which is all but the port, P_Key and retry settings. */
-int arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
-		      const struct rdma_ah_attr *attr)
+/* Fills in all of @path but the port, P_Key and retry settings. @attr has been checked. */
+void arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
+		       const struct rdma_ah_attr *attr)
 {
 	const struct ib_global_route *grh = rdma_ah_read_grh(attr);
 	u32 port_num = rdma_ah_get_port_num(attr);
 
-	if (!rdma_is_port_valid(&dev->ibdev, port_num)) {
-		ibdev_dbg(&dev->ibdev, "the address has invalid port %u\n", port_num);
-		return -EINVAL;
-	}
-	if (rdma_ah_get_sl(attr) > FIELD_MAX(ARBEL_PATH_SL)) {
-		ibdev_dbg(&dev->ibdev, "the address has invalid SL %u\n", rdma_ah_get_sl(attr));
-		return -EINVAL;
-	}
-
 	path->dlid = cpu_to_be16(rdma_ah_get_dlid(attr));
-	path->grh_path_bits = rdma_ah_get_path_bits(attr) & ARBEL_PATH_BITS;
+	path->grh_path_bits = rdma_ah_get_path_bits(attr);
 	path->rate = arbel_rate_encode(dev, port_num, rdma_ah_get_static_rate(attr));
 	path->sl_tclass_flow = be32_encode_bits(rdma_ah_get_sl(attr), ARBEL_PATH_SL);
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH))
-		return 0;
+		return;
 
-	if (grh->sgid_index >= dev->limits.gids) {
-		ibdev_dbg(&dev->ibdev, "GID index %u is beyond the table\n", grh->sgid_index);
-		return -EINVAL;
-	}
 	path->grh_path_bits |= ARBEL_PATH_GRH;
 	path->gid_index = grh->sgid_index;
 	path->hop_limit = grh->hop_limit;
 	path->sl_tclass_flow |= be32_encode_bits(grh->traffic_class, ARBEL_PATH_TCLASS) |
 				be32_encode_bits(grh->flow_label, ARBEL_PATH_FLOW_LABEL);
 	memcpy(path->dgid, &grh->dgid, sizeof(path->dgid));
-	return 0;
 }
 
 /* A path that was never set comes out as all zeroes. */
@@ -113,9 +99,10 @@ int arbel_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct i
 	struct arbel_path path = {};
 	int err;
 
-	err = arbel_path_encode(dev, &path, init->ah_attr);
+	err = weft_check_ah_attr(&dev->ibdev, init->ah_attr);
 	if (err)
 		return err;
+	arbel_path_encode(dev, &path, init->ah_attr);
 
 	*av = (struct arbel_av){
 		.port_pd = cpu_to_be32(FIELD_PREP(ARBEL_PATH_PORT, port_num) |

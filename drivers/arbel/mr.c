@@ -79,15 +79,9 @@ struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 	struct arbel_mr *mr;
 	int err;
 
-	if (dmah || (access & IB_ZERO_BASED && iova)) {
-		ibdev_dbg(&dev->ibdev, "an MR can have no DMA handle, nor an IOVA if zero-based\n");
-		return ERR_PTR(-EOPNOTSUPP);
-	}
-	if (!length || length > dev->limits.mr_size || iova + length - 1 < iova) {
-		ibdev_dbg(&dev->ibdev, "MR length %#llx is zero, too large, or wraps the IOVA\n",
-			  length);
-		return ERR_PTR(-EINVAL);
-	}
+	err = weft_check_reg_mr(&dev->ibdev, length, iova, access, dmah);
+	if (err)
+		return ERR_PTR(err);
 	err = udata ? arbel_check_reg_request(dev, udata) : 0;
 	if (err)
 		return ERR_PTR(err);

@@ -16,36 +16,25 @@ static const enum arbel_icm_kind arbel_qp_tables[] = {
 	ARBEL_ICM_QPC, ARBEL_ICM_EQPC, ARBEL_ICM_RDB,
 };
 
-static int arbel_qp_choose_service(struct arbel_dev *dev, struct arbel_qp *qp,
-				   enum ib_qp_type type, bool user)
+static void arbel_qp_choose_service(struct arbel_dev *dev, struct arbel_qp *qp,
+				    enum ib_qp_type type)
 {
+	qp->opcodes = ARBEL_SENDS;
 	switch (type) {
 	case IB_QPT_RC:
 		qp->service = ARBEL_SERVICE_RC;
-		qp->opcodes = ARBEL_SENDS | ARBEL_WRITES | BIT(IB_WR_RDMA_READ) |
-			      (dev->limits.caps & ARBEL_CAP_ATOMIC ? ARBEL_ATOMICS : 0);
-		return 0;
+		qp->opcodes |= ARBEL_WRITES | BIT(IB_WR_RDMA_READ) |
+			       (dev->limits.caps & ARBEL_CAP_ATOMIC ? ARBEL_ATOMICS : 0);
+		break;
 	case IB_QPT_UC:
 		qp->service = ARBEL_SERVICE_UC;
-		qp->opcodes = ARBEL_SENDS | ARBEL_WRITES;
-		return 0;
+		qp->opcodes |= ARBEL_WRITES;
+		break;
 	case IB_QPT_UD:
 		qp->service = ARBEL_SERVICE_UD;
-		qp->opcodes = ARBEL_SENDS;
-		return 0;
-	case IB_QPT_SMI:
-	case IB_QPT_GSI:
-		/* Whoever writes an MLX QP's headers can forge any packet. */
-		qp->service = ARBEL_SERVICE_MLX;
-		qp->opcodes = ARBEL_SENDS;
-		if (user) {
-			ibdev_dbg(&dev->ibdev, "QP0 and QP1 are for the kernel alone\n");
-			return -EOPNOTSUPP;
-		}
-		return 0;
+		break;
 	default:
-		ibdev_dbg(&dev->ibdev, "unsupported QP type %d\n", type);
-		return -EOPNOTSUPP;
+		qp->service = ARBEL_SERVICE_MLX;
 	}
 }
 
@@ -84,16 +73,6 @@ static int arbel_qp_set_size(struct arbel_dev *dev, struct arbel_qp *qp,
 	u32 max_inline = limits->wqe_size - overhead - sizeof(struct arbel_inline_segment);
 	u32 payload;
 
-	if (cap->max_send_wr > limits->wqes || cap->max_recv_wr > limits->wqes) {
-		ibdev_dbg(&dev->ibdev, "max_send_wr %u or max_recv_wr %u is over %u\n",
-			  cap->max_send_wr, cap->max_recv_wr, limits->wqes);
-		return -EINVAL;
-	}
-	if (cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges) {
-		ibdev_dbg(&dev->ibdev, "max_send_sge %u or max_recv_sge %u is over %u\n",
-			  cap->max_send_sge, cap->max_recv_sge, limits->sges);
-		return -EINVAL;
-	}
 	if (cap->max_inline_data > max_inline) {
 		ibdev_dbg(&dev->ibdev, "max_inline_data %u is over %u\n", cap->max_inline_data,
 			  max_inline);
@@ -141,10 +120,6 @@ static int arbel_qp_get_number(struct arbel_dev *dev, struct arbel_qp *qp,
 	int err;
 
 	if (qp->service == ARBEL_SERVICE_MLX) {
-		if (!rdma_is_port_valid(&dev->ibdev, init->port_num)) {
-			ibdev_dbg(&dev->ibdev, "the QP has invalid port %u\n", init->port_num);
-			return -EINVAL;
-		}
 		qp->mlx.port = init->port_num;
 		qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
 		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
@@ -299,21 +274,17 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	struct ib_qp_cap cap = init->cap;
 	int err;
 
-	if (init->create_flags || init->rwq_ind_tbl) {
-		ibdev_dbg(&dev->ibdev, "unsupported QP flags %#x, or an indirection table\n",
-			  init->create_flags);
-		return -EOPNOTSUPP;
-	}
-	err = arbel_qp_choose_service(dev, qp, init->qp_type, udata);
+	err = weft_check_create_qp(&dev->ibdev, init, WEFT_QPT_ALL_IB, udata);
 	if (err)
 		return err;
-	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (!init->send_cq || !init->recv_cq) {
-		ibdev_dbg(&dev->ibdev, "a QP needs both a send and a receive CQ\n");
-		return -EINVAL;
-	}
+	arbel_qp_choose_service(dev, qp, init->qp_type);
 
-	if (init->srq && !udata) {
+	if (init->srq && udata) {
+		/* The provider has laid out a receive queue all the same. */
+		err = weft_check_qp_cap(&dev->ibdev, &cap, true);
+		if (err)
+			return err;
+	} else if (init->srq) {
 		cap.max_recv_wr = 0;
 		cap.max_recv_sge = 0;
 	}

@@ -69,39 +69,6 @@ static enum arbel_opcode arbel_transition_opcode(enum ib_qp_state from, enum ib_
 	}
 }
 
-/* Returns the name of the first attribute that is out of range, or NULL. */
-static const char *arbel_qp_invalid_attr(struct arbel_dev *dev, const struct ib_qp_attr *attr,
-					 int mask)
-{
-	const struct arbel_limits *limits = &dev->limits;
-
-	if ((mask & IB_QP_PORT) && !rdma_is_port_valid(&dev->ibdev, attr->port_num))
-		return "port_num";
-	if ((mask & IB_QP_ALT_PATH) && !rdma_is_port_valid(&dev->ibdev, attr->alt_port_num))
-		return "alt_port_num";
-	if ((mask & IB_QP_PATH_MTU) &&
-	    (attr->path_mtu < IB_MTU_256 || attr->path_mtu > limits->mtu))
-		return "path_mtu";
-	if (IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index) >= limits->pkeys)
-		return "pkey_index";
-	if (IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index) >= limits->pkeys)
-		return "alt_pkey_index";
-	if (IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > limits->requester_reads)
-		return "max_rd_atomic";
-	if (IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > limits->responder_reads)
-		return "max_dest_rd_atomic";
-	if (IF_SET(IB_QP_PATH_MIG_STATE, (u32)attr->path_mig_state) >=
-	    ARRAY_SIZE(arbel_migration_states))
-		return "path_mig_state";
-	if (IF_SET(IB_QP_TIMEOUT, attr->timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
-		return "timeout";
-	if (IF_SET(IB_QP_ALT_PATH, attr->alt_timeout) > FIELD_MAX(ARBEL_PATH_ACK_TIMEOUT))
-		return "alt_timeout";
-	if (IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > FIELD_MAX(ARBEL_QPC_MIN_RNR_TIMER))
-		return "min_rnr_timer";
-	return NULL;
-}
-
 static u8 arbel_wq_geometry(const struct arbel_wq *wq)
 {
 	return FIELD_PREP(ARBEL_QPC_LOG_WQES, order_base_2(wq->size)) |
@@ -134,22 +101,16 @@ static void arbel_encode_fixed(struct arbel_dev *dev, struct arbel_qp *qp,
 					    to_arbel_srq(ibqp->srq)->object.number);
 }
 
-/* Retry counts have three bits on the wire too. More than that means as many as possible. */
-static u8 arbel_retries(u8 count)
-{
-	return min_t(u8, count, FIELD_MAX(ARBEL_QPC_RETRY_COUNT));
-}
-
 static __be32 arbel_encode_requester(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
 {
 	u8 reads = IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic);
+	u8 retries = IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt);
 
 	/* The reads are rounded down, since the peer may hold no more than it agreed to. */
 	return cpu_to_be32(FIELD_PREP(ARBEL_QPC_ACK_FREQUENCY, ARBEL_ACK_FREQUENCY) |
 			   FIELD_PREP(ARBEL_QPC_FLIGHT_LIMIT, ARBEL_FLIGHT_LIMIT) |
 			   FIELD_PREP(ARBEL_QPC_LOG_READS, ilog2(reads ?: 1)) |
-			   FIELD_PREP(ARBEL_QPC_RETRY_COUNT,
-				      arbel_retries(IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt))) |
+			   FIELD_PREP(ARBEL_QPC_RETRY_COUNT, retries) |
 			   ARBEL_QPC_WRITE | (reads ? ARBEL_QPC_READ | ARBEL_QPC_ATOMIC : 0) |
 			   (qp->signal_all ? ARBEL_QPC_SIGNAL_ALL : 0));
 }
@@ -184,15 +145,14 @@ static void arbel_encode_path_use(struct arbel_path *path, u32 port, u16 pkey_in
 	path->port_pkey = cpu_to_be32(FIELD_PREP(ARBEL_PATH_PORT, port) |
 				      FIELD_PREP(ARBEL_PATH_PKEY_INDEX, pkey_index));
 	path->ack_timeout = FIELD_PREP(ARBEL_PATH_ACK_TIMEOUT, timeout);
-	path->rnr_retry = FIELD_PREP(ARBEL_PATH_RNR_RETRY, arbel_retries(rnr_retry));
+	path->rnr_retry = FIELD_PREP(ARBEL_PATH_RNR_RETRY, rnr_retry);
 }
 
-static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
-			      struct arbel_qp_context *context, const struct ib_qp_attr *attr,
-			      int mask)
+static void arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
+			       struct arbel_qp_context *context, const struct ib_qp_attr *attr,
+			       int mask)
 {
 	u8 rnr_retry = IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry);
-	int err;
 
 	arbel_encode_path_use(&context->path, qp->mlx.port ?: IF_SET(IB_QP_PORT, attr->port_num),
 			      IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index),
@@ -201,14 +161,10 @@ static int arbel_encode_paths(struct arbel_dev *dev, struct arbel_qp *qp,
 			      IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index),
 			      IF_SET(IB_QP_ALT_PATH, attr->alt_timeout), rnr_retry);
 
-	if (mask & IB_QP_AV) {
-		err = arbel_path_encode(dev, &context->path, &attr->ah_attr);
-		if (err)
-			return err;
-	}
+	if (mask & IB_QP_AV)
+		arbel_path_encode(dev, &context->path, &attr->ah_attr);
 	if (mask & IB_QP_ALT_PATH)
-		return arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr);
-	return 0;
+		arbel_path_encode(dev, &context->alt_path, &attr->alt_ah_attr);
 }
 
 static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, int mask)
@@ -231,7 +187,6 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 		ARBEL_IN(&mailbox),
 	};
 	size_t i;
-	int err;
 
 	for (i = 0; i < ARRAY_SIZE(arbel_optional_fields); i++)
 		if (mask & arbel_optional_fields[i].attribute)
@@ -245,7 +200,7 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	context->mtu_max_message = arbel_encode_mtu(qp, attr, mask);
 	context->requester = arbel_encode_requester(qp, attr, mask);
 	context->responder = arbel_encode_responder(qp, attr, mask);
-	context->remote_qpn = cpu_to_be32(IF_SET(IB_QP_DEST_QPN, attr->dest_qp_num & ARBEL_NUMBER));
+	context->remote_qpn = cpu_to_be32(IF_SET(IB_QP_DEST_QPN, attr->dest_qp_num));
 	context->qkey = cpu_to_be32(IF_SET(IB_QP_QKEY, attr->qkey));
 	context->send_psn = cpu_to_be32(IF_SET(IB_QP_SQ_PSN, attr->sq_psn & ARBEL_QPC_PSN));
 	context->rnr_recv_psn =
@@ -260,9 +215,7 @@ static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_
 	if (IF_SET(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify))
 		cmd.in_modifier |= ARBEL_INMOD_SQD_EVENT;
 
-	err = arbel_encode_paths(dev, qp, context, attr, mask);
-	if (err)
-		return err;
+	arbel_encode_paths(dev, qp, context, attr, mask);
 	return arbel_cmd(dev, &cmd);
 }
 
@@ -337,25 +290,18 @@ int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 	struct arbel_qp *qp = to_arbel_qp(ibqp);
 	enum ib_qp_state from, to;
-	const char *invalid;
-	int err = 0;
+	int err;
 
-	if (mask & ~IB_QP_ATTR_STANDARD_BITS) {
-		ibdev_dbg(&dev->ibdev, "unsupported QP attributes in mask %#x\n", mask);
-		return -EOPNOTSUPP;
-	}
-	invalid = arbel_qp_invalid_attr(dev, attr, mask);
-	if (invalid) {
-		ibdev_dbg(&dev->ibdev, "QP %#x: %s is out of range\n", ibqp->qp_num, invalid);
-		return -EINVAL;
-	}
+	err = weft_check_modify_qp(&dev->ibdev, attr, mask, dev->limits.mtu);
+	if (err)
+		return err;
 
 	mutex_lock(&qp->state_lock);
 	/* A failed send leads to SQE behind our back. Firmware refuses a state that is untrue. */
 	from = (mask & IB_QP_CUR_STATE) && qp->state >= IB_QPS_RTS ? attr->cur_qp_state : qp->state;
 	to = mask & IB_QP_STATE ? attr->qp_state : from;
 
-	if ((u32)from > IB_QPS_ERR || (u32)to > IB_QPS_ERR ||
+	if (IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state != from) ||
 	    !ib_modify_qp_is_ok(from, to, ibqp->qp_type, mask)) {
 		ibdev_dbg(&dev->ibdev, "QP %#x: no transition from state %d to %d with mask %#x\n",
 			  ibqp->qp_num, from, to, mask);

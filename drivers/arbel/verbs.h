@@ -336,8 +336,8 @@ bool arbel_srq_retire(struct arbel_srq *srq, u32 wqe, u64 *wr_id);
 int arbel_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct ib_udata *udata);
 int arbel_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr);
 int arbel_destroy_ah(struct ib_ah *ibah, u32 flags);
-int arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
-		      const struct rdma_ah_attr *attr);
+void arbel_path_encode(struct arbel_dev *dev, struct arbel_path *path,
+		       const struct rdma_ah_attr *attr);
 void arbel_path_decode(struct arbel_dev *dev, const struct arbel_path *path,
 		       struct rdma_ah_attr *attr);
 

@@ -4,10 +4,6 @@
  */
 #include "verbs.h"
 
-#define CDMA_ACCESS_FLAGS \
-	(IB_ACCESS_LOCAL_WRITE | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | \
-	 IB_ACCESS_REMOTE_ATOMIC | IB_ACCESS_HUGETLB | IB_ACCESS_OPTIONAL)
-
 static u32 cdma_mr_rights(int access)
 {
 	return CDMA_REGION_KEYED | CDMA_REGION_LOCAL_READ |
@@ -30,11 +26,9 @@ struct ib_mr *cdma_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 io
 
 	if (err)
 		return ERR_PTR(err);
-	if (dmah || (access & ~CDMA_ACCESS_FLAGS)) {
-		ibdev_dbg(ibpd->device, "unsupported MR access flags %#x, or a DMA handle\n",
-			  access);
-		return ERR_PTR(-EOPNOTSUPP);
-	}
+	err = weft_check_reg_mr(ibpd->device, length, iova, access, dmah);
+	if (err)
+		return ERR_PTR(err);
 
 	mr = kzalloc_obj(*mr);
 	if (!mr)

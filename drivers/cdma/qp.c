@@ -15,17 +15,6 @@ static int cdma_qp_set_cap(struct cdma_qp *qp, const struct ib_qp_cap *wanted, u
 	const struct ib_device_attr *limits = &qp->ibqp.device->attrs;
 	u32 each;
 
-	if (wanted->max_send_wr > limits->max_qp_wr || wanted->max_recv_wr > limits->max_qp_wr) {
-		ibdev_dbg(qp->ibqp.device, "max_send_wr %u or max_recv_wr %u is too large\n",
-			  wanted->max_send_wr, wanted->max_recv_wr);
-		return -EINVAL;
-	}
-	if (wanted->max_send_sge > limits->max_send_sge ||
-	    wanted->max_recv_sge > limits->max_recv_sge) {
-		ibdev_dbg(qp->ibqp.device, "max_send_sge %u or max_recv_sge %u is too large\n",
-			  wanted->max_send_sge, wanted->max_recv_sge);
-		return -EINVAL;
-	}
 	if (wanted->max_inline_data) {
 		ibdev_dbg(qp->ibqp.device, "the device has no inline data\n");
 		return -EINVAL;
@@ -55,25 +44,14 @@ int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 		ibdev_dbg(&dev->ibdev, "the driver has no kernel QPs\n");
 		return -EOPNOTSUPP;
 	}
-	if (init->qp_type != IB_QPT_RC) {
-		ibdev_dbg(&dev->ibdev, "unsupported QP type %d\n", init->qp_type);
-		return -EOPNOTSUPP;
-	}
-	if (init->create_flags || init->rwq_ind_tbl || init->srq) {
-		ibdev_dbg(&dev->ibdev, "unsupported QP flags %#x, indirection table or SRQ\n",
-			  init->create_flags);
-		return -EOPNOTSUPP;
-	}
+	err = weft_check_create_qp(&dev->ibdev, init, BIT(IB_QPT_RC), udata);
+	if (err)
+		return err;
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
 		return err;
 	if (request.reserved) {
 		ibdev_dbg(&dev->ibdev, "the QP request has reserved bits set\n");
-		return -EINVAL;
-	}
-	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (!init->send_cq) {
-		ibdev_dbg(&dev->ibdev, "a QP needs a send CQ\n");
 		return -EINVAL;
 	}
 	err = cdma_qp_set_cap(qp, &init->cap, request.blocks);

@@ -7,36 +7,7 @@
  */
 #include "verbs.h"
 
-#define CDMA_24_BITS		GENMASK(23, 0)
 #define CDMA_TIMER_UNIT_NS	4096ULL
-
-static int cdma_check_attributes(struct ib_qp *ibqp, const struct ib_qp_attr *attr, int mask)
-{
-	const char *invalid;
-
-	if (mask & (~IB_QP_ATTR_STANDARD_BITS | IB_QP_ALT_PATH)) {
-		ibdev_dbg(ibqp->device, "unsupported QP attributes in mask %#x\n", mask);
-		return -EOPNOTSUPP;
-	}
-	if (IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED)) {
-		ibdev_dbg(ibqp->device, "the device has no path migration\n");
-		return -EOPNOTSUPP;
-	}
-	if (IF_SET(IB_QP_STATE, attr->qp_state == IB_QPS_SQD)) {
-		ibdev_dbg(ibqp->device, "the device has no SQD state\n");
-		return -EOPNOTSUPP;
-	}
-
-	if (IF_SET(IB_QP_STATE, (u32)attr->qp_state > IB_QPS_ERR))
-		invalid = "qp_state";
-	else
-		invalid = weft_qp_invalid_attr(attr, mask, CDMA_MAX_READS);
-	if (invalid) {
-		ibdev_dbg(ibqp->device, "QP %#x: %s is out of range\n", ibqp->qp_num, invalid);
-		return -EINVAL;
-	}
-	return 0;
-}
 
 static void cdma_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_attr *from, int mask)
 {
@@ -54,11 +25,11 @@ static void cdma_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_attr
 	if (mask & IB_QP_PATH_MTU)
 		to->path_mtu = from->path_mtu;
 	if (mask & IB_QP_DEST_QPN)
-		to->dest_qp_num = from->dest_qp_num & CDMA_24_BITS;
+		to->dest_qp_num = from->dest_qp_num;
 	if (mask & IB_QP_RQ_PSN)
-		to->rq_psn = from->rq_psn & CDMA_24_BITS;
+		to->rq_psn = from->rq_psn;
 	if (mask & IB_QP_SQ_PSN)
-		to->sq_psn = from->sq_psn & CDMA_24_BITS;
+		to->sq_psn = from->sq_psn;
 	if (mask & IB_QP_MAX_QP_RD_ATOMIC)
 		to->max_rd_atomic = from->max_rd_atomic;
 	if (mask & IB_QP_MAX_DEST_RD_ATOMIC)
@@ -192,9 +163,14 @@ int cdma_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct
 	err = ib_no_udata_io(udata);
 	if (err)
 		return err;
-	err = cdma_check_attributes(ibqp, attr, mask);
+	err = weft_check_modify_qp(ibqp->device, attr, mask, IB_MTU_4096);
 	if (err)
 		return err;
+	if (IF_SET(IB_QP_STATE, attr->qp_state == IB_QPS_SQD)) {
+		ibdev_dbg(ibqp->device, "the device has no SQD state\n");
+		return -EOPNOTSUPP;
+	}
+
 	mutex_lock(&qp->state_lock);
 	err = cdma_qp_modify(to_cdma_dev(ibqp->device), qp, attr, mask);
 	mutex_unlock(&qp->state_lock);

@@ -6,9 +6,6 @@
 #include <rdma/ib_mad.h>
 #include <weft/verbs.h>
 
-#define WEFT_MAX_RETRIES	7
-#define WEFT_MAX_TIMER		31
-
 static bool weft_qp_is_special(const struct ib_qp *qp)
 {
 	return qp->qp_type == IB_QPT_SMI || qp->qp_type == IB_QPT_GSI;
@@ -45,40 +42,6 @@ int weft_query_default_pkey(struct ib_device *ibdev, u32 port_num, u16 index, u1
 	return 0;
 }
 EXPORT_SYMBOL_GPL(weft_query_default_pkey);
-
-/**
- * weft_qp_invalid_attr() - range-check modify_qp's attributes, for one port and one P_Key
- * @attr: the consumer's attributes, which may be straight from userspace
- * @mask: the IB_QP_* bits of those that are set; the others are not read
- * @max_reads: how many reads and atomics a QP may have outstanding, in either role
- *
- * States and address vectors are left to the caller.
- *
- * Return: the name of the first attribute that is out of range, for ibdev_dbg(); or NULL.
- */
-const char *weft_qp_invalid_attr(const struct ib_qp_attr *attr, int mask, u8 max_reads)
-{
-	if (IF_SET(IB_QP_PORT, attr->port_num != 1))
-		return "port_num";
-	if (IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index))
-		return "pkey_index";
-	if (IF_SET(IB_QP_PATH_MTU, ib_mtu_enum_to_int(attr->path_mtu) < 0))
-		return "path_mtu";
-	if (IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic) > max_reads)
-		return "max_rd_atomic";
-	if (IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic) > max_reads)
-		return "max_dest_rd_atomic";
-	if (IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt) > WEFT_MAX_RETRIES)
-		return "retry_cnt";
-	if (IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry) > WEFT_MAX_RETRIES)
-		return "rnr_retry";
-	if (IF_SET(IB_QP_TIMEOUT, attr->timeout) > WEFT_MAX_TIMER)
-		return "timeout";
-	if (IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer) > WEFT_MAX_TIMER)
-		return "min_rnr_timer";
-	return NULL;
-}
-EXPORT_SYMBOL_GPL(weft_qp_invalid_attr);
 
 /**
  * weft_qp_flush_mad_work() - wait for the MAD layer's work, as the first step of destroy_qp

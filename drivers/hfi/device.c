@@ -80,9 +80,10 @@ static int hfi_check_ah(struct ib_device *ibdev, struct rdma_ah_attr *attr)
 
 	if (!global && hfi_lid_is_multicast(rdma_ah_get_dlid(attr)))
 		return -EINVAL;
-	return rdma_ah_get_sl(attr) < HFI_SLS ? 0 : -EINVAL;
+	return weft_check_ah_attr(ibdev, attr);
 }
 
+WEFT_ADAPT_REG_USER_MR(hfi_reg_user_mr)
 WEFT_ADAPT_RESIZE_USER_CQ(hfi_resize_cq)
 
 /*
@@ -96,6 +97,7 @@ static int hfi_extend_verbs(struct ib_device *ibdev)
 	ib->rvt_ops = kmemdup(&ibdev->ops, sizeof(ibdev->ops), GFP_KERNEL);
 	if (!ib->rvt_ops)
 		return -ENOMEM;
+	ibdev->ops.reg_user_mr = WEFT_ADAPTED(hfi_reg_user_mr);
 	ibdev->ops.alloc_mr = hfi_alloc_mr;
 	ibdev->ops.create_qp = hfi_create_qp;
 	ibdev->ops.modify_qp = hfi_modify_qp;

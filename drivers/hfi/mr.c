@@ -8,6 +8,7 @@
  * copies under a QP's locks. Only a queued packet needs a reference.
  */
 #include <linux/mm.h>
+#include <weft/verbs.h>
 
 #include "transport.h"
 
@@ -187,6 +188,17 @@ bool hfi_region_invalidate(struct ib_pd *pd, u32 key)
 		return false;
 	atomic_set(&region->lkey_invalid, true);
 	return true;
+}
+
+struct ib_mr *hfi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			      struct ib_dmah *dmah, struct ib_udata *udata)
+{
+	int err = weft_check_reg_mr(pd->device, length, iova, access, dmah);
+
+	if (err)
+		return ERR_PTR(err);
+	return weft_call_reg_user_mr(to_hfi_ibdev(pd->device)->rvt_ops, pd, start, length, iova,
+				     access, udata);
 }
 
 /* A new region must be invalid, or it could not be told from one that is registered already. */

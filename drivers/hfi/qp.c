@@ -138,10 +138,10 @@ int hfi_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_ud
 	size_t room = 0;
 	int err;
 
-	if (init->create_flags)
-		return -EOPNOTSUPP;
-	if (init->cap.max_send_wr > HFI_MAX_WR || init->cap.max_send_sge > HFI_MAX_SGE ||
-	    (udata && udata->outlen < sizeof(u64)))
+	err = weft_check_create_qp(ibqp->device, init, WEFT_QPT_ALL_IB, udata);
+	if (err)
+		return err;
+	if (udata && udata->outlen < sizeof(u64))
 		return -EINVAL;
 	sq->depth = init->cap.max_send_wr;
 	sq->max_sge = init->cap.max_send_sge;
@@ -170,7 +170,7 @@ static int hfi_qp_path_mtu(struct rvt_dev_info *rdi, struct rvt_qp *rvt, struct 
 {
 	struct hfi_port *port = hfi_qp_ibport(to_hfi_qp(rvt))->port;
 
-	if (attr->path_mtu < IB_MTU_256 || attr->path_mtu > READ_ONCE(port->config.mtu))
+	if (attr->path_mtu > READ_ONCE(port->config.mtu))
 		return -EINVAL;
 	return attr->path_mtu;
 }
@@ -189,8 +189,6 @@ static int hfi_qp_check_change(struct rvt_qp *rvt, struct ib_qp_attr *attr, int 
 			       struct ib_udata *udata)
 {
 	if (mask & IB_QP_CUR_STATE && attr->cur_qp_state != rvt->state)
-		return -EINVAL;
-	if (mask & IB_QP_MAX_QP_RD_ATOMIC && attr->max_rd_atomic > HFI_MAX_FETCHES)
 		return -EINVAL;
 	return mask & IB_QP_DEST_QPN && hfi_qpn_is_psm(attr->dest_qp_num) ? -EINVAL : 0;
 }
@@ -251,7 +249,11 @@ int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 	const struct ib_device_ops *rvt_ops = to_hfi_ibdev(ibqp->device)->rvt_ops;
 	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
 	bool migration = mask & IB_QP_PATH_MIG_STATE;
-	int err = -EINVAL;
+	int err;
+
+	err = weft_check_modify_qp(ibqp->device, attr, mask, IB_MTU_4096);
+	if (err)
+		return err;
 
 	mutex_lock(&qp->modify_lock);
 	if (ibqp->qp_num > 1 && READ_ONCE(qp->rvt.state) == IB_QPS_RESET && mask & IB_QP_STATE &&
@@ -259,6 +261,8 @@ int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 		err = hfi_qp_open(qp, attr, mask, udata);
 	else if (!migration || hfi_migration_is_legal(qp, attr, mask))
 		err = rvt_ops->modify_qp(ibqp, attr, mask & ~IB_QP_PATH_MIG_STATE, udata);
+	else
+		err = -EINVAL;
 	if (!err) {
 		unsigned long flags = hfi_qp_lock(qp);
 

@@ -486,6 +486,8 @@ u64 *hfi_span_word(struct hfi_span span);
 void hfi_segments_release(struct hfi_segment *segments, u32 count);
 bool hfi_region_register(struct ib_pd *pd, u32 key, u64 iova, int access);
 bool hfi_region_invalidate(struct ib_pd *pd, u32 key);
+struct ib_mr *hfi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+			      struct ib_dmah *dmah, struct ib_udata *udata);
 struct ib_mr *hfi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages);
 
 /* qp.c */

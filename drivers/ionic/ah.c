@@ -26,7 +26,7 @@ static void ionic_fill_ipv6(struct ib_unpacked_grh *ip, const struct ib_global_r
 {
 	ip->traffic_class = tos;
 	ip->hop_limit = route->hop_limit;
-	ip->flow_label = htonl(route->flow_label & IB_GRH_FLOWLABEL_MASK);
+	ip->flow_label = htonl(route->flow_label);
 	ip->source_gid = route->sgid_attr->gid;
 	ip->destination_gid = route->dgid;
 }
@@ -137,6 +137,9 @@ int ionic_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct i
 	struct ionic_template template;
 	int err;
 
+	err = weft_check_ah_attr(ibah->device, init->ah_attr);
+	if (err)
+		return err;
 	/* Datagrams have no congestion control to answer a switch's mark with. */
 	err = ib_is_udata_in_empty(udata) ?:
 	      ionic_template_build(&template, init->ah_attr, source_port, INET_ECN_NOT_ECT) ?:

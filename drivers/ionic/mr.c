@@ -129,22 +129,16 @@ static struct ib_mr *ionic_mr_of_umem(struct ib_pd *ibpd, struct ib_umem *umem, 
 	return ionic_mr_with_keys(mr);
 }
 
-static int ionic_check_region(struct ib_pd *ibpd, u64 length, u64 iova, struct ib_dmah *dmah)
-{
-	if (dmah)
-		return -EOPNOTSUPP;
-	if (!length || length > ionic_max_mr_size(to_ionic_rdma(ibpd->device)) ||
-	    iova + length - 1 < iova)
-		return -EINVAL;
-	return 0;
-}
-
 struct ib_mr *ionic_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				struct ib_dmah *dmah, struct ib_udata *udata)
 {
-	int err = ib_no_udata_io(udata) ?: ionic_check_region(ibpd, length, iova, dmah);
 	struct ib_umem *umem;
+	int err;
 
+	err = ib_no_udata_io(udata);
+	if (err)
+		return ERR_PTR(err);
+	err = weft_check_reg_mr(ibpd->device, length, iova, access & ~IB_ZERO_BASED, dmah);
 	if (err)
 		return ERR_PTR(err);
 	umem = ib_umem_get_va(ibpd->device, start, length, access);
@@ -155,7 +149,7 @@ struct ib_mr *ionic_reg_user_mr_dmabuf(struct ib_pd *ibpd, u64 offset, u64 lengt
 				       int access, struct ib_dmah *dmah,
 				       struct uverbs_attr_bundle *attrs)
 {
-	int err = ionic_check_region(ibpd, length, iova, dmah);
+	int err = weft_check_reg_mr(ibpd->device, length, iova, access & ~IB_ZERO_BASED, dmah);
 	struct ib_umem_dmabuf *dmabuf;
 
 	if (err)

@@ -5,6 +5,7 @@
 #include "verbs.h"
 
 #define IONIC_GSI_QPN	1
+#define IONIC_QP_TYPES	(BIT(IB_QPT_RC) | BIT(IB_QPT_UD) | BIT(IB_QPT_GSI))
 
 static u32 ionic_payload_room(u8 stride_shift)
 {
@@ -212,38 +213,27 @@ static void ionic_qp_teardown(struct ionic_rdma *rdma, struct ionic_qp *qp)
 	weft_table_release(&rdma->qps.pipes[qp->pipe], qp->object.number);
 }
 
-static int ionic_check_qp(struct ionic_rdma *rdma, const struct ib_qp_init_attr *init, bool user)
-{
-	const struct ionic_limits *limits = &rdma->limits;
-	const struct ib_qp_cap *cap = &init->cap;
-
-	if (init->create_flags || init->rwq_ind_tbl || init->srq)
-		return -EOPNOTSUPP;
-	if (init->qp_type != IB_QPT_RC && init->qp_type != IB_QPT_UD &&
-	    (init->qp_type != IB_QPT_GSI || user))
-		return -EOPNOTSUPP;
-
-	/* uverbs lets a queue of size zero go without a CQ, but the device does not. */
-	if (!init->send_cq || !init->recv_cq ||
-	    cap->max_send_wr > IONIC_MAX_REQUESTS || cap->max_recv_wr > IONIC_MAX_REQUESTS ||
-	    cap->max_send_sge > limits->sges || cap->max_recv_sge > limits->sges ||
-	    cap->max_inline_data > ionic_payload_room(limits->max_stride_shift))
-		return -EINVAL;
-	return 0;
-}
-
 int ionic_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(ibqp->device);
 	struct ionic_qp *qp = to_ionic_qp(ibqp);
 	struct ionic_qp_request request = {};
+	struct ib_qp_cap granted;
 	int err;
 
-	err = ionic_check_qp(rdma, init, udata);
-	if (!err && udata)
-		err = ib_copy_validate_udata_in(udata, request, ignored);
+	err = weft_check_create_qp(ibqp->device, init, IONIC_QP_TYPES, udata);
 	if (err)
 		return err;
+	if (init->cap.max_inline_data > ionic_payload_room(rdma->limits.max_stride_shift)) {
+		ibdev_dbg(ibqp->device, "max_inline_data %u fits no slot\n",
+			  init->cap.max_inline_data);
+		return -EINVAL;
+	}
+	if (udata) {
+		err = ib_copy_validate_udata_in(udata, request, ignored);
+		if (err)
+			return err;
+	}
 	err = ionic_qp_get_numbers(rdma, qp, to_ionic_cq(init->send_cq)->pipe_mask &
 					     to_ionic_cq(init->recv_cq)->pipe_mask &
 					     (request.pipe_mask ?: U8_MAX));
@@ -259,13 +249,18 @@ int ionic_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 
 	qp->max_inline = ionic_payload_room(qp->sq.ring.stride_shift) -
 			 (ionic_wq_express(&qp->sq) ? IONIC_EXPRESS_BYTES : 0);
+	ionic_qp_caps(qp, &granted);
+	err = weft_check_qp_granted(ibqp->device, &init->cap, &granted);
+	if (err)
+		goto err_teardown;
+
 	qp->flags |= (qp->sq.spec ? IONIC_QP_SQ_SPEC : 0) | (qp->rq.spec ? IONIC_QP_RQ_SPEC : 0);
 	err = ionic_qp_hand_over(rdma, qp, init, udata);
 	if (err)
 		goto err_teardown;
 
 	weft_table_publish(&rdma->qps.pipes[qp->pipe], &qp->object);
-	ionic_qp_caps(qp, &init->cap);
+	init->cap = granted;
 	return 0;
 
 err_teardown:

@@ -15,20 +15,9 @@ static bool ionic_is_kernel_qp(const struct ionic_qp *qp)
 	return qp->sq.cq;
 }
 
-static int ionic_check_attributes(const struct ib_qp_attr *attr, int mask)
-{
-	if (mask & (~(IB_QP_ATTR_STANDARD_BITS | IB_QP_RATE_LIMIT) | IB_QP_ALT_PATH))
-		return -EOPNOTSUPP;
-	if (IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state != IB_MIG_MIGRATED))
-		return -EOPNOTSUPP;
-	return weft_qp_invalid_attr(attr, mask, IONIC_MAX_READS) ? -EINVAL : 0;
-}
-
 static bool ionic_transition_ok(const struct ionic_qp *qp, enum ib_qp_state from,
 				enum ib_qp_state to, int mask)
 {
-	if ((u32)from > IB_QPS_ERR || (u32)to > IB_QPS_ERR)
-		return false;
 	/* Kernels differ in what they know of this attribute, so it is checked here. */
 	if ((mask & IB_QP_RATE_LIMIT) &&
 	    (qp->ibqp.qp_type != IB_QPT_RC || (to != IB_QPS_RTR && to != IB_QPS_RTS)))
@@ -83,7 +72,7 @@ static int ionic_encode_path(struct ionic_qp *qp, struct ionic_admin_modify_qp *
 static int ionic_transition(struct ionic_qp *qp, enum ib_qp_state to, const struct ib_qp_attr *attr,
 			    int mask)
 {
-	u32 peer = mask & IB_QP_DEST_QPN ? attr->dest_qp_num & IONIC_24_BITS : qp->peer;
+	u32 peer = mask & IB_QP_DEST_QPN ? attr->dest_qp_num : qp->peer;
 	u16 rights = ionic_qp_rights(IF_SET(IB_QP_ACCESS_FLAGS, attr->qp_access_flags));
 	bool notify = IF_SET(IB_QP_EN_SQD_ASYNC_NOTIFY, attr->en_sqd_async_notify);
 	u8 retries = IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt);
@@ -185,7 +174,10 @@ int ionic_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	enum ib_qp_state from, to;
 	int err;
 
-	err = ib_no_udata_io(udata) ?: ionic_check_attributes(attr, mask);
+	err = ib_no_udata_io(udata);
+	if (err)
+		return err;
+	err = weft_check_modify_qp(ibqp->device, attr, mask & ~IB_QP_RATE_LIMIT, IB_MTU_4096);
 	if (err)
 		return err;
 

@@ -16,8 +16,8 @@ LDLIBS := -libverbs -pthread
 comma := ,
 
 # In the order in which they run.
-RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast mmap random \
-	roce windows invalidate
+RDMA_TESTS := lifecycle qp attributes transfer memory limits wrap errors cq srq multicast mmap \
+	random roce windows invalidate
 
 # A family's tests.mk adds to these. PROGRAMS are installed but not listed, as they need a second
 # host or a script to drive them. A test that has a native library as a prerequisite, such as

@@ -17,6 +17,7 @@ KVERBS = "kverbs/kverbs.sh"
 COMMON = {
     "rdma/lifecycle": 34,
     "rdma/qp": 35,
+    "rdma/attributes": 9,
     "rdma/transfer": 81,
     "rdma/memory": 18,
     "rdma/limits": 26,

@@ -74,7 +74,7 @@ SKIPS = {
 CDMA = Selftests({"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}, SKIPS)
 
 # The others only skip.
-APPLICABLE = rdma("lifecycle qp transfer memory limits wrap errors cq mmap random")
+APPLICABLE = rdma("lifecycle qp attributes transfer memory limits wrap errors cq mmap random")
 
 
 def boot(name, options, common=COMMON, full=True):

@@ -41,7 +41,7 @@ test_selftests = suite_tests(
         "hfi-quick",
         "--node hfi-dual",
         ACROSS_THE_SWITCH,
-        programs=[*rdma("transfer errors"), "hfi/verbs"],
+        programs=[*rdma("attributes transfer errors"), "hfi/verbs"],
         full=False,
     ),
     everything("iommu", "--iommu", ACROSS_THE_SWITCH),
