@@ -116,18 +116,9 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	u32 size;
 	int err;
 
-	if (attr->flags) {
-		ibdev_dbg(&dev->ibdev, "unsupported CQ flags %#x\n", attr->flags);
-		return -EOPNOTSUPP;
-	}
-	if (!attr->cqe || attr->cqe > dev->limits.cqes) {
-		ibdev_dbg(&dev->ibdev, "CQ size %u is not 1 to %u\n", attr->cqe, dev->limits.cqes);
-		return -EINVAL;
-	}
-	if (attr->comp_vector >= ibcq->device->num_comp_vectors) {
-		ibdev_dbg(&dev->ibdev, "no completion vector %u\n", attr->comp_vector);
-		return -EINVAL;
-	}
+	err = weft_check_create_cq(&dev->ibdev, attr);
+	if (err)
+		return err;
 
 	size = arbel_cq_size(attr->cqe);
 	ibcq->cqe = size - 1;

@@ -174,13 +174,11 @@ int arbel_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq
 		     struct ib_udata *udata)
 {
 	struct arbel_srq *srq = to_arbel_srq(ibsrq);
+	int err;
 
-	if (mask & ~IB_SRQ_LIMIT) {
-		ibdev_dbg(ibsrq->device, "only the limit of an SRQ can be changed\n");
-		return -EINVAL;
-	}
-	if (!mask)
-		return 0;
+	err = weft_check_modify_srq(ibsrq->device, mask);
+	if (err || !mask)
+		return err;
 	if (attr->srq_limit >= srq->size) {
 		ibdev_dbg(ibsrq->device, "SRQ limit %u is over %u\n", attr->srq_limit,
 			  srq->size - 1);

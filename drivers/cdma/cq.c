@@ -32,10 +32,9 @@ int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		ibdev_dbg(&dev->ibdev, "the driver has no kernel CQs\n");
 		return -EOPNOTSUPP;
 	}
-	if (attr->flags) {
-		ibdev_dbg(&dev->ibdev, "unsupported CQ flags %#x\n", attr->flags);
-		return -EOPNOTSUPP;
-	}
+	err = weft_check_create_cq(&dev->ibdev, attr);
+	if (err)
+		return err;
 	udata = &attrs->driver_udata;
 	err = ib_copy_validate_udata_in(udata, request, reserved);
 	if (err)
@@ -44,8 +43,8 @@ int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		ibdev_dbg(&dev->ibdev, "the CQ request has reserved bits set\n");
 		return -EINVAL;
 	}
-	if (!attr->cqe || attr->cqe > request.entries) {
-		ibdev_dbg(&dev->ibdev, "CQ size %u is not 1 to its ring's %u\n", attr->cqe,
+	if (attr->cqe > request.entries) {
+		ibdev_dbg(&dev->ibdev, "CQ size %u is more than its ring's %u\n", attr->cqe,
 			  request.entries);
 		return -EINVAL;
 	}

@@ -9,6 +9,7 @@
  */
 #include <linux/mm.h>
 #include <linux/vmalloc.h>
+#include <weft/verbs.h>
 
 #include "transport.h"
 
@@ -164,6 +165,9 @@ int hfi_modify_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr, enum ib_srq_a
 	u64 reply;
 	int err;
 
+	err = weft_check_modify_srq(ibsrq->device, mask);
+	if (err)
+		return err;
 	if (!(mask & IB_SRQ_MAX_WR))
 		return ib->rvt_ops->modify_srq(ibsrq, attr, mask, udata);
 	if (!srq->ip)

@@ -102,8 +102,9 @@ int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	int err = 0;
 	u32 i;
 
-	if (attr->flags)
-		return -EOPNOTSUPP;
+	err = weft_check_create_cq(ibcq->device, attr);
+	if (err)
+		return err;
 	if (udata) {
 		/* The ABI has never asked for zeroes in the reserved bytes. */
 		err = ib_copy_validate_udata_in(udata, request, reserved);
@@ -111,8 +112,7 @@ int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 			return err;
 		wanted &= request.pipe_mask;
 	}
-	if (!wanted || !attr->cqe || attr->cqe > IONIC_MAX_CQES ||
-	    attr->comp_vector >= ibcq->device->num_comp_vectors)
+	if (!wanted)
 		return -EINVAL;
 
 	ibcq->cqe = attr->cqe;
