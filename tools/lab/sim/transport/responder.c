@@ -279,6 +279,7 @@ static void uc_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 {
 	const struct tp_header *header = &arrival->header;
+	const struct tp_recv *wr = &qp->resp.recv;
 
 	if (!header->traits || header->len > qp->attr.mtu)
 		return;
@@ -293,6 +294,9 @@ static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 
 	/* The GRH has its room in the buffer whether it came or not. */
 	qp->resp.received = TP_GRH_LEN + header->len;
+	/* Anyone may send a datagram, so one that does not fit must cost the receiver nothing. */
+	if (wr->status == TP_SUCCESS && qp->resp.received > tp_sges_len(wr->sges, wr->num_sges))
+		return;
 	if (scatter(qp, TP_GRH_LEN, header->payload, header->len) != DONE ||
 	    (arrival->grh && scatter(qp, 0, arrival->grh, TP_GRH_LEN) != DONE))
 		tp_fail(qp);

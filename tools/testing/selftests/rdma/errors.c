@@ -323,6 +323,19 @@ static void wrong_qkey_is_dropped(struct rig *rig)
 	messages_finish(msg, 1);
 }
 
+/* Anyone may send one, so it must cost the receiver neither its QP nor the receive. */
+static void long_datagram_is_dropped(struct rig *rig)
+{
+	struct pair pair = pair_open(rig, NULL);
+	struct message *fitting = messages_create(pair, 1, LENGTH);
+
+	messages_post_recv(fitting, 1);
+	expect_dropped(messages_create(pair, 1, LENGTH + 1));
+	check_eq(endpoint_state(pair.to), IBV_QPS_RTS);
+	messages_send(fitting, 1);
+	messages_finish(fitting, 1);
+}
+
 static void unexpected_send_is_dropped(struct rig *rig)
 {
 	struct pair pair = pair_open(rig, NULL);
@@ -411,6 +424,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(error_in_mid_list, RC_SEND | RC_WRITE),
 	CASE_FOR(send_queue_error, UC_SEND | UD_SEND),
 	CASE_FOR(wrong_qkey_is_dropped, UD_SEND),
+	CASE_FOR(long_datagram_is_dropped, UD_SEND),
 	CASE_FOR(unexpected_send_is_dropped, UC_SEND | UD_SEND),
 	CASE_FOR(forbidden_unreliable_write_is_dropped, UC_WRITE),
 	CASE_FOR(receiver_not_ready_at_first, RC_SEND | RC_WRITE_IMM),

@@ -58,7 +58,7 @@ SKIPS = {
     "rdma/limits": {NO_TYPE: 7, NO_SRQ: 2, NO_RECEIVES: 5},
     "rdma/wrap": {NO_TYPE: 7, NO_SRQ: 1, NO_RECEIVES: 5},
     "rdma/errors": {
-        NO_TYPE: 8,
+        NO_TYPE: 9,
         NO_RECEIVES: 9,
         "no queue pair takes part at the device's target": 9,
     },

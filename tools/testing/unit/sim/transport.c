@@ -524,6 +524,22 @@ static void ud_checks_key_and_length(void)
 	pair_close();
 }
 
+static void ud_drops_what_does_not_fit(void)
+{
+	pair_connect(TP_UD);
+	alice.qp.attr.qkey = bob.qp.attr.qkey = 7;
+	post_recv(&bob, 0, TP_GRH_LEN + 5);
+	post_send(&alice, TP_WR_SEND, 1, 6)->qkey = 7;
+	post_send(&alice, TP_WR_SEND, 9, 5)->qkey = 7;
+	run();
+
+	EXPECT_EQ(bob.qp.state, TP_RTS);
+	EXPECT_EQ(bob.recvs_done, 1);
+	EXPECT_EQ(bob.received[0].status, TP_SUCCESS);
+	EXPECT(!memcmp(bob.memory + TP_GRH_LEN, alice.memory + 9, 5));
+	pair_close();
+}
+
 /* Plausible enough to get past the first checks. The sanitizers watch what happens next. */
 static void forge_packet(struct end *to)
 {
@@ -587,6 +603,7 @@ static const struct unit_test tests[] = {
 	TEST(rc_congestion_holds_read_data_and_timeouts, 1),
 	TEST(uc_loses_only_whole_messages, 20),
 	TEST(ud_checks_key_and_length, 10),
+	TEST(ud_drops_what_does_not_fit, 1),
 	FUZZ_TEST(forged_packets_lose_no_request, 200),
 	{},
 };
