@@ -217,9 +217,8 @@ static long cdma_jfce_ioctl(struct file *filp, unsigned int request, unsigned lo
 
 	if (args.out.count)
 		return copy_to_user(&user->out, &args.out, sizeof(args.out)) ? -EFAULT : 0;
-	/* The ABI has a timeout succeed, and write nothing. */
 	if (err == -ETIME)
-		return args.in.timeout_ms > 0 ? 0 : -EAGAIN;
+		return args.in.timeout_ms > 0 ? -ETIMEDOUT : -EAGAIN;
 	if (err)
 		return err;
 	return -ENODEV;

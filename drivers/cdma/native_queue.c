@@ -13,9 +13,9 @@
 
 #define CDMA_JFS_FLAGS		(CDMA_ABI_JFS_SUSPEND_ON_ERROR | CDMA_ABI_JFS_UNORDERED)
 
-/* How long a deletion lets posted requests finish. A removal may have to wait this out. */
-#define CDMA_DRAIN_MS		1000
-#define CDMA_DRAIN_POLL_US	500
+/* While a JFS drains, the pause between two queries doubles from the first to the second. */
+#define CDMA_DRAIN_MIN_POLL_US	500
+#define CDMA_DRAIN_MAX_POLL_US	32000
 
 /* The members are in use, and have handles, while they have a @destroy. */
 struct cdma_queue {
@@ -33,6 +33,7 @@ struct cdma_queue {
 	struct cdma_handle jfs_handle;
 	struct cdma_jfs jfs;
 	struct cdma_source jfs_errors;
+	u32 drain_ms;
 };
 
 static bool cdma_in_use(const struct cdma_handle *member)
@@ -330,6 +331,7 @@ static int cdma_queue_start(struct cdma_file *file, struct cdma_queue *queue,
 	};
 
 	queue->jfs.failed = cdma_queue_jfs_failed;
+	queue->drain_ms = CDMA_TIMEOUT_MS(config.timeout);
 	return cdma_jfs_start(file->dev, &queue->jfs, &config);
 }
 
@@ -383,15 +385,25 @@ int cdma_create_jfs(struct cdma_call *call)
 	return err;
 }
 
-/* Programs post and then delete without polling, and expect their requests to be carried out. */
-static void cdma_jfs_drain(struct cdma_dev *dev, struct cdma_jfs *jfs)
+/*
+ * Programs post and then delete without polling, and expect their requests to be carried out. As
+ * in openEuler's driver, they get as long as the JFS's timeout. That may be a minute, for which
+ * a removal must not wait.
+ */
+static void cdma_queue_drain(struct cdma_file *file, struct cdma_queue *queue)
 {
-	unsigned long deadline = jiffies + msecs_to_jiffies(CDMA_DRAIN_MS);
+	unsigned long deadline = jiffies + msecs_to_jiffies(queue->drain_ms);
+	u32 pause_us = CDMA_DRAIN_MIN_POLL_US;
 	struct cdma_jfs_status status;
 
-	while (!cdma_jfs_query(dev, jfs, &status) && status.state == CDMA_JFS_READY &&
-	       !status.idle && time_before(jiffies, deadline) && !fatal_signal_pending(current))
-		fsleep(CDMA_DRAIN_POLL_US);
+	while (!cdma_jfs_query(file->dev, &queue->jfs, &status)) {
+		if (status.state != CDMA_JFS_READY || status.idle || time_after(jiffies, deadline))
+			return;
+		if (!READ_ONCE(file->node->dev) || fatal_signal_pending(current))
+			return;
+		fsleep(pause_us);
+		pause_us = min_t(u32, 2 * pause_us, CDMA_DRAIN_MAX_POLL_US);
+	}
 }
 
 int cdma_delete_jfs(struct cdma_call *call)
@@ -401,7 +413,7 @@ int cdma_delete_jfs(struct cdma_call *call)
 
 	if (!queue)
 		return -EINVAL;
-	cdma_jfs_drain(call->file->dev, &queue->jfs);
+	cdma_queue_drain(call->file, queue);
 	/* Only for the completions that it makes: destruction is safe without. */
 	cdma_jfs_flush(call->file->dev, &queue->jfs);
 	cdma_handle_destroy(call->file, &queue->jfs_handle);

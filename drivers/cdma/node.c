@@ -154,7 +154,8 @@ void cdma_node_disconnect(struct cdma_node *node)
 	struct cdma_file *file;
 
 	mutex_lock(&node->lock);
-	node->dev = NULL;
+	/* This ends a drain, which holds its file's lock and cannot take ours. */
+	WRITE_ONCE(node->dev, NULL);
 	list_for_each_entry(file, &node->files, link)
 		cdma_file_disconnect(file, true);
 	mutex_unlock(&node->lock);

@@ -42,29 +42,41 @@ static enum dma_cr_status public_status(uint16_t status)
 	}
 }
 
+/* openEuler's library sets only these members, so a program must not come to rely on others. */
 static void report(void *results, int index, const struct cdma_completion *done)
 {
+	struct dma_cr *record = (struct dma_cr *)results + index;
 	const struct cdma_cqe *cqe = done->cqe;
-	struct dma_cr *records = results;
 
-	records[index] = (struct dma_cr){
-		.status = public_status(done->status),
-		.user_ctx = done->wr_id,
-		.opcode = done->kind,
-		.flag.bs.s_r = FIELD_GET(CDMA_CQE_RECEIVE, le32toh(cqe->flags)),
-		.flag.bs.jetty = FIELD_GET(CDMA_CQE_JETTY, le32toh(cqe->flags)),
-		.completion_len = le32toh(cqe->length),
-		.local_id = done->jfs,
-		.remote_id = FIELD_GET(CDMA_CQE_REMOTE_INDEX, le32toh(cqe->remote)),
-		.tpn = FIELD_GET(CDMA_TPN, le32toh(cqe->tpn)),
-	};
+	record->status = public_status(done->status);
+	record->user_ctx = done->wr_id;
+	record->flag.bs.s_r = FIELD_GET(CDMA_CQE_RECEIVE, le32toh(cqe->flags));
+	record->flag.bs.jetty = FIELD_GET(CDMA_CQE_JETTY, le32toh(cqe->flags));
+	record->completion_len = le32toh(cqe->length);
+	record->local_id = done->jfs;
+	record->remote_id = FIELD_GET(CDMA_CQE_REMOTE_INDEX, le32toh(cqe->remote));
+	record->tpn = FIELD_GET(CDMA_TPN, le32toh(cqe->tpn));
+}
+
+static int poll_records(struct queue *queue, uint32_t most, struct dma_cr *records)
+{
+	return cdma_jfc_poll(&queue->jfc, MIN(most, INT_MAX), records, report);
+}
+
+/* openEuler's calls have one result for all failures of this kind, so the cause goes to errno. */
+static int result_or(int result, int failure)
+{
+	if (result >= 0)
+		return result;
+	errno = -result;
+	return failure;
 }
 
 int dma_poll_queue(struct dma_queue *queue, uint32_t most, struct dma_cr *records)
 {
 	if (!queue || !most || !records)
 		return -EINVAL;
-	return cdma_jfc_poll(&to_queue(queue)->jfc, MIN(most, INT_MAX), records, report);
+	return result_or(poll_records(to_queue(queue), most, records), -1);
 }
 
 static int64_t now_ns(void)
@@ -86,16 +98,15 @@ static int sleep_on(struct queue *queue, int timeout_ms)
 	/* If a completion has come since the last poll, this raises the event at once. */
 	cdma_jfc_arm(&queue->jfc, true);
 	if (ioctl(queue->jfce, CDMA_ABI_WAIT_JFC, &args))
-		return -errno;
-	if (args.out.count)
-		cdma_jfc_acknowledge(&queue->jfc);
+		return errno == ETIMEDOUT ? 0 : -errno;
+	cdma_jfc_acknowledge(&queue->jfc);
 	return 0;
 }
 
 static int wait_until(struct queue *queue, uint32_t most, int64_t deadline, struct dma_cr *records)
 {
 	for (;;) {
-		int result = dma_poll_queue(&queue->public, most, records);
+		int result = poll_records(queue, most, records);
 		int64_t left = deadline - now_ns();
 
 		if (result || left <= 0)
@@ -117,15 +128,13 @@ static bool become_sleeper(struct queue *queue, int64_t deadline)
 	return !pthread_mutex_clocklock(&queue->sleeper, CLOCK_MONOTONIC, &limit);
 }
 
-int dma_wait_queue(struct dma_queue *public, uint32_t most, int timeout_ms, struct dma_cr *records)
+/* Returns 0 if the time runs out. */
+static int wait_for_records(struct queue *queue, uint32_t most, int timeout_ms,
+			    struct dma_cr *records)
 {
-	struct queue *queue = to_queue(public);
+	int result = poll_records(queue, most, records);
 	int64_t deadline;
-	int result;
 
-	if (!queue || !(queue->flags & CDMA_SQE_SOLICITED))
-		return -EINVAL;
-	result = dma_poll_queue(public, most, records);
 	if (result)
 		return result;
 
@@ -135,4 +144,17 @@ int dma_wait_queue(struct dma_queue *public, uint32_t most, int timeout_ms, stru
 	result = wait_until(queue, most, deadline, records);
 	pthread_mutex_unlock(&queue->sleeper);
 	return result;
+}
+
+int dma_wait_queue(struct dma_queue *public, uint32_t most, int timeout_ms, struct dma_cr *records)
+{
+	struct queue *queue = to_queue(public);
+	int result;
+
+	if (!queue || !(queue->flags & CDMA_SQE_SOLICITED) || !most || !records)
+		return -EINVAL;
+	result = wait_for_records(queue, most, timeout_ms, records);
+	if (!result)
+		result = timeout_ms ? -ETIMEDOUT : -EAGAIN;
+	return result_or(result, -EFAULT);
 }

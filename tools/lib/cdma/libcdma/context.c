@@ -97,9 +97,9 @@ int dma_wait_ae(struct dma_context *context, struct dma_aeqe *event)
 	watch = (struct pollfd){ .fd = context->async_fd, .events = POLLIN };
 	ready = poll(&watch, 1, event->duration);
 	if (ready <= 0)
-		return ready ? -errno : 0;
+		return ready;
 	if (ioctl(context->async_fd, CDMA_ABI_GET_EVENT, &got))
-		return errno == EAGAIN ? 0 : -errno;
+		return errno == EAGAIN ? 0 : -1;
 
 	*event = (struct dma_aeqe){
 		.ctx = context,

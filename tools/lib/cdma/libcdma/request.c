@@ -10,16 +10,21 @@ static dma_status to_dma_status(int error)
 	return DMA_STATUS_INVAL;
 }
 
+static bool is_usable(const struct dma_seg *segment)
+{
+	return segment && segment->sva && segment->len;
+}
+
 /* Fills in all that the requests have in common. */
 static int start(struct cdma_sqe *sqe, enum cdma_opcode opcode, struct dma_queue *public,
 		 const struct dma_seg *remote, const struct dma_seg *local)
 {
 	const struct queue *queue = to_queue(public);
 
-	if (!queue || !remote || !local)
+	if (!queue || !is_usable(remote) || !is_usable(local))
 		return EINVAL;
-	if (local->len > remote->len || local->len > CDMA_MAX_MESSAGE ||
-	    local->len > to_context(public->ctx)->caps.max_msg_size)
+	/* As in openEuler's library, any other length is for the device and the peer to judge. */
+	if (local->len > UINT32_MAX)
 		return EMSGSIZE;
 
 	cdma_sqe_start(sqe, opcode,
@@ -32,7 +37,7 @@ static int start(struct cdma_sqe *sqe, enum cdma_opcode opcode, struct dma_queue
 	return 0;
 }
 
-static int post(struct dma_queue *public, struct cdma_sqe *sqe, dma_cr_opcode_t kind)
+static int post(struct dma_queue *public, struct cdma_sqe *sqe)
 {
 	struct cdma_jfs *jfs = &to_queue(public)->jfs;
 	int error;
@@ -42,7 +47,7 @@ static int post(struct dma_queue *public, struct cdma_sqe *sqe, dma_cr_opcode_t 
 		return EIO;
 
 	pthread_spin_lock(&jfs->lock);
-	error = cdma_jfs_push(jfs, sqe, public->cfg.user_ctx, kind);
+	error = cdma_jfs_push(jfs, sqe, public->cfg.user_ctx, 0);
 	if (!error)
 		cdma_jfs_ring(jfs);
 	pthread_spin_unlock(&jfs->lock);
@@ -56,7 +61,7 @@ dma_status dma_write(struct dma_queue *queue, struct dma_seg *remote, struct dma
 
 	if (error)
 		return to_dma_status(error);
-	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_WRITE));
+	return to_dma_status(post(queue, &sqe));
 }
 
 dma_status dma_read(struct dma_queue *queue, struct dma_seg *remote, struct dma_seg *local)
@@ -66,7 +71,7 @@ dma_status dma_read(struct dma_queue *queue, struct dma_seg *remote, struct dma_
 
 	if (error)
 		return to_dma_status(error);
-	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_READ));
+	return to_dma_status(post(queue, &sqe));
 }
 
 dma_status dma_write_with_notify(struct dma_queue *queue, struct dma_seg *remote,
@@ -77,14 +82,12 @@ dma_status dma_write_with_notify(struct dma_queue *queue, struct dma_seg *remote
 
 	if (error)
 		return to_dma_status(error);
-	if (notify->len < sizeof(value))
-		return to_dma_status(EMSGSIZE);
 	sqe.notify.tid = htole32(notify->tid & CDMA_TID);
 	sqe.notify.token = htole32(notify->token_value);
 	sqe.notify.address = htole64(notify->sva);
 	sqe.notify.value = htole64(value);
 	sqe.notify.reserved = 0;
-	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_WRITE_WITH_NOTIFY));
+	return to_dma_status(post(queue, &sqe));
 }
 
 static bool is_word(const struct dma_seg *local)
@@ -109,7 +112,7 @@ dma_status dma_cas(struct dma_queue *queue, struct dma_seg *remote, struct dma_s
 	} else {
 		return to_dma_status(EINVAL);
 	}
-	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_CAS));
+	return to_dma_status(post(queue, &sqe));
 }
 
 dma_status dma_faa(struct dma_queue *queue, struct dma_seg *remote, struct dma_seg *local,
@@ -123,5 +126,5 @@ dma_status dma_faa(struct dma_queue *queue, struct dma_seg *remote, struct dma_s
 	if (!is_word(local))
 		return to_dma_status(EINVAL);
 	cdma_sqe_set_operands(&sqe, local->len, addend, 0);
-	return to_dma_status(post(queue, &sqe, DMA_CR_OPC_FAA));
+	return to_dma_status(post(queue, &sqe));
 }

@@ -10,12 +10,11 @@
 #include "abi_raw.h"
 
 #define READERS 4
-#define UNTOUCHED 0x5a5a5a5a
 
-/* Returns the number of events, UNTOUCHED, or a negative error number. */
+/* Returns the number of events, or a negative error number. */
 static int wait_for(int jfce, uint32_t most, int timeout_ms)
 {
-	struct cdma_abi_wait wait = { .in = { most, timeout_ms }, .out.count = UNTOUCHED };
+	struct cdma_abi_wait wait = { .in = { most, timeout_ms } };
 	int err = raw_ioctl(jfce, CDMA_ABI_WAIT_JFC, &wait);
 
 	return err ? -err : (int)wait.out.count;
@@ -55,7 +54,7 @@ static void waiting_for_nothing(struct rig *rig)
 	int jfce = queue->jfce.out.fd, async = queue->raw->context.out.async_fd;
 	uint64_t start = now_ms();
 
-	check_eq(wait_for(jfce, 1, QUIET_MS), UNTOUCHED);
+	check_eq(wait_for(jfce, 1, QUIET_MS), -ETIMEDOUT);
 	check(now_ms() - start >= QUIET_MS / 2);
 	check_eq(wait_for(jfce, 1, 0), -EAGAIN);
 

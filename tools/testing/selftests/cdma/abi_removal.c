@@ -137,6 +137,26 @@ static void unbind_with_native_context_open(struct rig *rig)
 	expect_fresh_start(rig, path, pair);
 }
 
+/* Left alone, this deletion would wait for 64 s. */
+static void unbind_while_a_queue_drains(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct raw_queue *queue = queue_to_nobody(raw_open(rig));
+	pid_t deleter;
+
+	queue_put(queue, raw_request(pair_of(queue, queue->raw, LENGTH), CDMA_OP_WRITE, LENGTH));
+	queue_ring(queue);
+	deleter = rig_close_and_fork(rig);
+	if (!deleter)
+		_exit(queue_drop(queue, jfs, DELETE_JFS));
+	sleep_ms(10 * QUIET_MS);
+	check_eq(waitpid(deleter, NULL, WNOHANG), 0);
+
+	unbind_promptly(binding);
+	await_child(deleter);
+	bind_again(binding);
+}
+
 /* One short life of a context. Returns the first error. */
 static int use_briefly(const char *path, void *bytes)
 {
@@ -256,6 +276,7 @@ static void segment_that_is_not_given_back(struct rig *rig)
 static const struct test_case cases[] = {
 	CASE(killed_with_requests_in_flight),
 	CASE(unbind_with_native_context_open),
+	CASE(unbind_while_a_queue_drains),
 	CASE(unbind_while_contexts_come_and_go),
 	CASE(unbind_with_verbs_context_open),
 	CASE(death_with_context_open),

@@ -176,22 +176,31 @@ static void deletion_lets_requests_finish(struct rig *rig)
 	check_eq(status_of(queue_take(pair.queue)), CDMA_SUCCESS);
 }
 
+/* It waits for as long as the JFS's timeout, in which time the first requests may time out. */
 static void deletion_flushes_what_cannot_finish(struct rig *rig)
 {
-	struct raw_queue *queue = queue_to_nobody(raw_open(rig));
-	struct raw_pair pair = pair_of(queue, queue->raw, PIECE);
+	struct raw_queue *queue = queue_begin(raw_open(rig), 64, 64);
+	struct raw_pair pair;
+	bool flushing = false;
+	uint64_t start;
 
-	while (queue->pi < 3)
+	queue->ctp.in.destination_eid = ABSENT_EID;
+	queue->jfs.in.timeout = 1;
+	pair = pair_of(queue_finish(queue), queue->raw, PIECE);
+	while (queue->pi < 16)
 		queue_put(queue, raw_request(pair, CDMA_OP_WRITE, PIECE));
 	queue_ring(queue);
+	start = now_ms();
 	check_ok(queue_drop(queue, jfs, DELETE_JFS));
+	check(now_ms() - start >= 1000);
 
 	for (uint32_t i = 0; i <= queue->pi; i++) {
 		struct cdma_cqe cqe;
 
 		check(queue_peek(queue, i));
 		cqe = queue_take(queue);
-		check_eq(status_of(cqe), CDMA_FLUSHED);
+		flushing |= status_of(cqe) == CDMA_FLUSHED || i == queue->pi - 1;
+		check_eq(status_of(cqe), flushing ? CDMA_FLUSHED : CDMA_ACK_TIMEOUT);
 		check_eq(!!(le32toh(cqe.flags) & CDMA_CQE_FLUSH_DONE), i == queue->pi);
 	}
 }

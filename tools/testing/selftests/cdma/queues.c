@@ -11,6 +11,7 @@
 #include "unbind.h"
 
 #define SLOT 32
+#define DRAIN_MS 8000
 #define THREADS 4
 #define TICKETS_EACH 200
 
@@ -104,7 +105,7 @@ static void past_16_bits(struct rig *rig)
 			check(!dma_write(loop.queue, &copy, old));
 		}
 		for (uint64_t i = 0; i < batch; i++) {
-			check_eq(queue_next(loop.queue).opcode, DMA_CR_OPC_FAA);
+			queue_expect(loop.queue, DMA_CR_SUCCESS);
 			queue_expect(loop.queue, DMA_CR_SUCCESS);
 			check_eq(le64toh(remote[i + 1]), total);
 			total += done + i;
@@ -113,12 +114,19 @@ static void past_16_bits(struct rig *rig)
 	}
 }
 
+static void expect_failed_wait(struct dma_queue *queue, int timeout_ms, int cause)
+{
+	struct dma_cr record;
+
+	check_eq(dma_wait_queue(queue, 1, timeout_ms, &record), -EFAULT);
+	check_eq(errno, cause);
+}
+
 static void expect_timeout(struct dma_queue *queue, int timeout_ms)
 {
 	uint64_t start = now_ms();
-	struct dma_cr record;
 
-	check_eq(dma_wait_queue(queue, 1, timeout_ms, &record), 0);
+	expect_failed_wait(queue, timeout_ms, timeout_ms ? ETIMEDOUT : EAGAIN);
 	check(now_ms() - start >= (uint64_t)timeout_ms);
 }
 
@@ -199,11 +207,10 @@ static void signal_ends_a_wait(struct rig *rig)
 {
 	struct itimerval often = { .it_interval.tv_usec = 20000, .it_value.tv_usec = 20000 };
 	struct loop loop = loop_open(rig, 1, true);
-	struct dma_cr record;
 
 	check_ok(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm }, NULL));
 	check_ok(setitimer(ITIMER_REAL, &often, NULL));
-	check_eq(dma_wait_queue(loop.queue, 1, -1, &record), -EINTR);
+	expect_failed_wait(loop.queue, -1, EINTR);
 	check_ok(setitimer(ITIMER_REAL, &(struct itimerval){}, NULL));
 	loop_exercise(&loop);
 }
@@ -305,9 +312,28 @@ static void every_status(struct rig *rig)
 	}
 }
 
+/* The description of the peer's segment limits nothing. What the peer has registered does. */
+static void local_segment_may_be_the_longer(struct rig *rig)
+{
+	struct loop loop = loop_open(rig, 1, false);
+	struct dma_seg *local = part(loop.local.seg, 0, 100);
+
+	check(!dma_write(loop.queue, part(loop.remote.seg, 0, 1), local));
+	check_eq(queue_next(loop.queue).completion_len, 100);
+	memcpy(loop.remote.region->expected, loop.local.region->expected, 100);
+
+	check(!dma_write(loop.queue, part(loop.remote.seg, LOOP_SIZE - 1, 1), local));
+	queue_expect(loop.queue, DMA_CR_REM_ACCESS_ABORT_ERR);
+	local->len = loop.context->dma_dev->attr.dev_cap.max_msg_size + 1;
+	check(!dma_write(loop.queue, loop.remote.seg, local));
+	queue_expect(loop.queue, DMA_CR_LOC_LEN_ERR);
+	loop_verify(&loop);
+}
+
 static void freeing_lets_requests_finish(struct rig *rig)
 {
 	struct loop loop = loop_open(rig, 16, false);
+	uint64_t start;
 
 	for (int i = 0; i < 16; i++)
 		loop_post(&loop, i * 4096, 4096);
@@ -317,7 +343,9 @@ static void freeing_lets_requests_finish(struct rig *rig)
 	loop.queue = queue_open(loop.context, rig_eid(rig), 16, false);
 	fault_stall(rig);
 	check(!dma_read(loop.queue, loop.remote.seg, part(loop.local.seg, 1, 100)));
+	start = now_ms();
 	release(loop.queue);
+	check(now_ms() - start >= DRAIN_MS);
 	loop_verify(&loop);
 }
 
@@ -336,7 +364,6 @@ static void broken_queue(struct rig *rig)
 	struct loop loop = loop_open(rig, 1, true);
 	struct dma_aeqe event = { .duration = 10 };
 	struct cdma_jfs *jfs = &to_queue(loop.queue)->jfs;
-	struct dma_cr record;
 
 	check_eq(dma_wait_ae(loop.context, &event), 0);
 	event.duration = 10001;
@@ -350,7 +377,7 @@ static void broken_queue(struct rig *rig)
 	check_eq(event.queue_id, loop.queue->queue_id);
 
 	queue_expect(loop.queue, DMA_CR_WR_FLUSH_ERR);
-	check_eq(dma_wait_queue(loop.queue, 1, WAIT_TIMEOUT_MS, &record), -EIO);
+	expect_failed_wait(loop.queue, WAIT_TIMEOUT_MS, EIO);
 	check(dma_write(loop.queue, loop.remote.seg, loop.local.seg) && errno == EIO);
 	loop_verify(&loop);
 	loop.queue = queue_open(loop.context, rig_eid(rig), 1, true);
@@ -362,14 +389,13 @@ static void device_dies(struct rig *rig)
 	uint64_t deadline = now_ms() + REACTIVATION_MS;
 	struct dev_eid eid = { .dw0 = rig_eid(rig) };
 	struct dma_device *device;
-	struct dma_cr record;
 	struct loop loop;
 
 	if (!disruption_allowed)
 		skip("takes the device from its users; needs --disruptive");
 	loop = loop_open(rig, 1, true);
 	fault_fatal(rig);
-	check_eq(dma_wait_queue(loop.queue, 1, WAIT_TIMEOUT_MS, &record), -ENODEV);
+	expect_failed_wait(loop.queue, WAIT_TIMEOUT_MS, ENODEV);
 	check_eq(next_event(loop.context).event_type, DMA_AEQE_TYPE_INVALID);
 	check(!dma_write(loop.queue, loop.remote.seg, loop.local.seg));
 
@@ -395,6 +421,7 @@ static const struct test_case cases[] = {
 	CASE_WITH(threads_share_a_queue, modes, 0),
 	CASE(no_system_call),
 	CASE(every_status),
+	CASE(local_segment_may_be_the_longer),
 	CASE(freeing_lets_requests_finish),
 	CASE(broken_queue),
 	CASE(device_dies),

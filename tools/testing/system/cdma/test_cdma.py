@@ -90,6 +90,7 @@ SELFTESTS = {
     "removal": (
         "killed_with_requests_in_flight",
         "unbind_with_native_context_open",
+        "unbind_while_a_queue_drains",
         "unbind_while_contexts_come_and_go",
         "unbind_with_verbs_context_open",
         "death_with_context_open",

@@ -71,7 +71,7 @@ SKIPS = {
     KVERBS: {"the driver has no kernel verbs": 133},
 }
 
-CDMA = Selftests({"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}, SKIPS)
+CDMA = Selftests({"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 17}, SKIPS)
 
 # The others only skip.
 APPLICABLE = rdma("lifecycle qp attributes transfer memory limits wrap errors cq mmap random")

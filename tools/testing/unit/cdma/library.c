@@ -6,7 +6,7 @@
 
 #define JFS_ID 0x5abcd
 
-static struct context context = { .caps.max_msg_size = UINT64_MAX };
+static struct context context;
 static struct queue queue = { .public.ctx = &context.public, .tpn = 0xabcdef, .remote_eid = 0x777 };
 static struct dma_queue *const q = &queue.public;
 static struct fake_jfc fake;
@@ -105,17 +105,19 @@ static void request_formats(void)
 
 static void bad_requests_post_nothing(void)
 {
-	struct dma_seg small = { .len = 7 }, huge = { .len = (1ULL << 32) + 8 };
+	struct dma_seg small = { .sva = 8, .len = 7 }, huge = { .sva = 8, .len = (1ULL << 32) + 8 };
+	struct dma_seg empty = { .sva = 8 }, nowhere = { .len = 8 };
 
 	check_refused(dma_write(NULL, &remote, &local), EINVAL);
 	check_refused(dma_read(q, NULL, &local), EINVAL);
 	check_refused(dma_faa(q, &remote, NULL, 1), EINVAL);
 	check_refused(dma_write_with_notify(q, &remote, &local, NULL, 1), EINVAL);
 
-	check_refused(dma_write(q, &small, &local), EMSGSIZE);
-	check_refused(dma_read(q, &small, &local), EMSGSIZE);
-	check_refused(dma_cas(q, &small, &local, 1, 2), EMSGSIZE);
-	check_refused(dma_write_with_notify(q, &remote, &local, &small, 1), EMSGSIZE);
+	check_refused(dma_write(q, &remote, &empty), EINVAL);
+	check_refused(dma_read(q, &empty, &local), EINVAL);
+	check_refused(dma_write(q, &nowhere, &local), EINVAL);
+	check_refused(dma_cas(q, &remote, &nowhere, 1, 2), EINVAL);
+
 	check_refused(dma_write(q, &remote, &huge), EMSGSIZE);
 	check_refused(dma_faa(q, &remote, &huge, 1), EMSGSIZE);
 
@@ -123,15 +125,24 @@ static void bad_requests_post_nothing(void)
 	local.len = 16;
 	check_refused(dma_cas(q, &remote, &local, 0, 0), EINVAL);
 	check_refused(dma_faa(q, &remote, &local, 1), EINVAL);
-	context.caps.max_msg_size = 15;
-	check_refused(dma_write(q, &remote, &local), EMSGSIZE);
 
 	check_eq(fake_doorbell(&queue.jfs), 0);
 	check_eq(dma_poll_queue(q, 0, records), -EINVAL);
 	check_eq(dma_poll_queue(q, 1, NULL), -EINVAL);
 }
 
-static void whole_record_is_written(void)
+static void only_the_local_length_counts(void)
+{
+	struct dma_seg notify = { .sva = 8 };
+
+	remote.len = 1;
+	check(!dma_write(q, &remote, &local));
+	EXPECT_REQUEST(1, 0x03, 8);
+	check(!dma_write_with_notify(q, &remote, &local, &notify, 1));
+	check_eq(fake_doorbell(&queue.jfs), 3);
+}
+
+static void record_is_written_in_part(void)
 {
 	q->cfg.user_ctx = 0xfedcba9876543210;
 	post_writes(1);
@@ -142,13 +153,13 @@ static void whole_record_is_written(void)
 
 	check_eq(records->status, DMA_CR_REM_ACCESS_ABORT_ERR);
 	check_eq(records->user_ctx, 0xfedcba9876543211);
-	check_eq(records->opcode, DMA_CR_OPC_FAA);
-	check_eq(records->flag.value, 2);
+	check_eq(records->opcode, UINT32_MAX);
+	check_eq(records->flag.value, 0xfe);
 	check_eq(records->completion_len, 2);
 	check_eq(records->local_id, JFS_ID);
 	check_eq(records->remote_id, 0x12345);
 	check_eq(records->tpn, 0xabcdef);
-	check_eq(records->rsv_bitmap | records->rsvd[0] | records->rsvd[3], 0);
+	check_eq(records->rsv_bitmap & records->rsvd[0] & records->rsvd[3], UINT32_MAX);
 }
 
 /* Of the 65,536 pairs, only one is success, and none costs its neighbours their records. */
@@ -212,6 +223,7 @@ static void impossible_entries_fail_one_poll(void)
 		doing("bad entry %u", i);
 		post_writes(1);
 		check(!dma_faa(q, &remote, &local, 1));
+		q->cfg.user_ctx++;
 		post_writes(1);
 		fake_complete(&fake, JFS_ID, start, 0);
 		fake_complete(&fake, bad[i].id, start + bad[i].block, bad[i].flags);
@@ -219,9 +231,9 @@ static void impossible_entries_fail_one_poll(void)
 		fake_complete(&fake, JFS_ID, start + 3, 0);
 
 		check_eq(poll_all(), 1);
-		check_eq(poll_all(), -EPROTO);
+		check(poll_all() == -1 && errno == EPROTO);
 		check_eq(poll_all(), 2);
-		check_eq(records[0].opcode, DMA_CR_OPC_FAA);
+		check_eq(records[0].user_ctx, q->cfg.user_ctx - 2);
 		check_eq(fake_room(&fake), 64);
 	}
 }
@@ -265,6 +277,7 @@ static void arming(void)
 
 static void random_cqes(void)
 {
+	q->cfg.user_ctx = 77;
 	for (int round = 0; round < 20000; round++) {
 		uint32_t *words = (uint32_t *)(queue.jfc.ring + queue.jfc.consumer % 64 * 64);
 
@@ -277,7 +290,7 @@ static void random_cqes(void)
 			words[2] = htole32(JFS_ID >> 16);
 		}
 		if (poll_all() > 0)
-			check_eq(records->opcode, DMA_CR_OPC_FAA);
+			check_eq(records->user_ctx, 77);
 		check(queue.jfs.producer - queue.jfs.consumer <= 64 && queue.jfs.consumer % 2 == 0);
 	}
 	check(queue.jfs.consumer > 1000);
@@ -286,7 +299,8 @@ static void random_cqes(void)
 static const struct unit_test tests[] = {
 	TEST(request_formats, 1),
 	TEST(bad_requests_post_nothing, 1),
-	TEST(whole_record_is_written, 1),
+	TEST(only_the_local_length_counts, 1),
+	TEST(record_is_written_in_part, 1),
 	TEST(no_status_loses_a_completion, 1),
 	TEST(user_data_is_not_followed, 1),
 	TEST(impossible_entries_fail_one_poll, 1),

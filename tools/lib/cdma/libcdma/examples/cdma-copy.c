@@ -164,7 +164,7 @@ static void send_chunk(struct dma_queue *queue, struct dma_seg *theirs, struct d
 		err(EXIT_FAILURE, "cannot post a write");
 	count = dma_wait_queue(queue, 1, PATIENCE_MS, &record);
 	if (count != 1)
-		errx(EXIT_FAILURE, "no completion: %s", strerror(-count ?: ETIMEDOUT));
+		err(EXIT_FAILURE, "no completion");
 	if (record.status != DMA_CR_SUCCESS)
 		errx(EXIT_FAILURE, "a write ended with status %d", record.status);
 }

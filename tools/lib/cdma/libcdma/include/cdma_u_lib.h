@@ -112,12 +112,6 @@ typedef enum {
 	DMA_CR_OPC_SEND_WITH_IMM = 1,
 	DMA_CR_OPC_SEND_WITH_INV = 2,
 	DMA_CR_OPC_WRITE_WITH_IMM = 3,
-	/* Weft's additions. */
-	DMA_CR_OPC_WRITE = 0x10,
-	DMA_CR_OPC_WRITE_WITH_NOTIFY,
-	DMA_CR_OPC_READ,
-	DMA_CR_OPC_CAS,
-	DMA_CR_OPC_FAA,
 } dma_cr_opcode_t;
 
 typedef union dma_cr_flag {
@@ -130,7 +124,7 @@ typedef union dma_cr_flag {
 struct dma_cr {
 	enum dma_cr_status status;
 	uint64_t user_ctx; /* the queue's, when the request was made */
-	dma_cr_opcode_t opcode;
+	dma_cr_opcode_t opcode; /* never set */
 	dma_cr_flag_t flag;
 	uint32_t completion_len; /* the bytes moved */
 	uint32_t local_id, remote_id, tpn;
