@@ -180,7 +180,7 @@ struct cdma_jfs {
 	u64 address;
 	u32 blocks;
 	bool started;
-	void (*failed)(struct cdma_jfs *jfs);
+	void (*failed)(struct cdma_jfs *jfs, enum cdma_queue_error kind);
 };
 
 /* The front end has checked all of this. */
@@ -193,6 +193,8 @@ struct cdma_jfs_config {
 	u32 domain;
 	u32 eid_index;
 	u32 remote_tid;
+	u32 peer;			/* with @verbs, the id of the JFS at the other end */
+	u32 rights;			/* and the CDMA_REGION_REMOTE_* that it has here */
 	u8 priority;
 	u8 timeout;
 	u8 rnr_retries;
@@ -265,6 +267,8 @@ int cdma_jfs_create(struct cdma_dev *dev, struct cdma_jfs *jfs, u64 address, u32
 void cdma_jfs_destroy(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs,
 		   const struct cdma_jfs_config *config);
+int cdma_jfs_update(struct cdma_dev *dev, struct cdma_jfs *jfs,
+		    const struct cdma_jfs_config *config);
 void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_flush(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_query(struct cdma_dev *dev, struct cdma_jfs *jfs, struct cdma_jfs_status *status);

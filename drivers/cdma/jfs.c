@@ -82,10 +82,15 @@ void cdma_jfs_destroy(struct cdma_dev *dev, struct cdma_jfs *jfs)
 	cdma_region_destroy(dev, &jfs->ring);
 }
 
-static u32 cdma_jfs_setup(const struct cdma_jfs *jfs, const struct cdma_jfs_config *config)
+static u32 cdma_jfs_retries(const struct cdma_jfs_config *config)
 {
 	return FIELD_PREP(CDMA_JFS_TIMEOUT, config->timeout) |
-	       FIELD_PREP(CDMA_JFS_RNR_RETRIES, config->rnr_retries) |
+	       FIELD_PREP(CDMA_JFS_RNR_RETRIES, config->rnr_retries);
+}
+
+static u32 cdma_jfs_setup(const struct cdma_jfs *jfs, const struct cdma_jfs_config *config)
+{
+	return cdma_jfs_retries(config) |
 	       FIELD_PREP(CDMA_JFS_TYPE, config->type) |
 	       FIELD_PREP(CDMA_JFS_SHIFT, ilog2(jfs->blocks)) |
 	       FIELD_PREP(CDMA_JFS_SL, config->priority & FIELD_MAX(CDMA_JFS_SL)) |
@@ -114,8 +119,10 @@ int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs, const struct cdma
 		.send_sequence = sequence,
 		.receive_sequence = sequence,
 		.credit = le32_encode_bits(CDMA_JFS_INITIAL_CREDIT, CDMA_JFS_CREDIT),
+		.peer = le32_encode_bits(config->peer, CDMA_JFS_PEER),
 		.domain = cpu_to_le32(config->domain),
-		.flags = le32_encode_bits(config->verbs, CDMA_JFS_VERBS),
+		.flags = le32_encode_bits(config->rights, CDMA_JFS_RIGHTS) |
+			 le32_encode_bits(config->verbs, CDMA_JFS_VERBS),
 	};
 	int err;
 
@@ -126,6 +133,18 @@ int cdma_jfs_start(struct cdma_dev *dev, struct cdma_jfs *jfs, const struct cdma
 		weft_table_unpublish(&dev->jfs_pages, &jfs->object);
 	jfs->started = !err;
 	return err;
+}
+
+/* Gives a started JFS of the verbs the timeout, the retries and the rights of @config. */
+int cdma_jfs_update(struct cdma_dev *dev, struct cdma_jfs *jfs,
+		    const struct cdma_jfs_config *config)
+{
+	const struct cdma_jfs_update update = {
+		.setup = cpu_to_le32(cdma_jfs_retries(config)),
+		.flags = le32_encode_bits(config->rights, CDMA_JFS_RIGHTS),
+	};
+
+	return cdma_mailbox_write(dev, CDMA_UPDATE_JFS, cdma_jfs_id(jfs), &update, sizeof(update));
 }
 
 /* Abandons what is outstanding. On return the handler is not running, and will not be called. */

@@ -4,13 +4,17 @@
  */
 #include "verbs.h"
 
-static u32 cdma_mr_rights(int access)
+u32 cdma_remote_rights(int access)
 {
-	return CDMA_REGION_KEYED | CDMA_REGION_LOCAL_READ |
-	       (access & IB_ACCESS_LOCAL_WRITE ? CDMA_REGION_LOCAL_WRITE : 0) |
-	       (access & IB_ACCESS_REMOTE_WRITE ? CDMA_REGION_REMOTE_WRITE : 0) |
+	return (access & IB_ACCESS_REMOTE_WRITE ? CDMA_REGION_REMOTE_WRITE : 0) |
 	       (access & IB_ACCESS_REMOTE_READ ? CDMA_REGION_REMOTE_READ : 0) |
 	       (access & IB_ACCESS_REMOTE_ATOMIC ? CDMA_REGION_REMOTE_ATOMIC : 0);
+}
+
+static u32 cdma_mr_rights(int access)
+{
+	return CDMA_REGION_KEYED | CDMA_REGION_LOCAL_READ | cdma_remote_rights(access) |
+	       (access & IB_ACCESS_LOCAL_WRITE ? CDMA_REGION_LOCAL_WRITE : 0);
 }
 
 struct ib_mr *cdma_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,

@@ -268,7 +268,7 @@ int cdma_delete_jfc(struct cdma_call *call)
 	return 0;
 }
 
-static void cdma_queue_jfs_failed(struct cdma_jfs *jfs)
+static void cdma_queue_jfs_failed(struct cdma_jfs *jfs, enum cdma_queue_error kind)
 {
 	cdma_source_raise(&container_of(jfs, struct cdma_queue, jfs)->jfs_errors);
 }

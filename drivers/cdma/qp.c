@@ -4,9 +4,16 @@
  */
 #include "verbs.h"
 
-static void cdma_qp_failed(struct cdma_jfs *jfs)
+static void cdma_qp_failed(struct cdma_jfs *jfs, enum cdma_queue_error kind)
 {
-	weft_qp_event(&container_of(jfs, struct cdma_qp, jfs)->ibqp, IB_EVENT_QP_FATAL);
+	struct ib_qp *ibqp = &container_of(jfs, struct cdma_qp, jfs)->ibqp;
+
+	if (kind == CDMA_QUEUE_ERROR_ACCESS)
+		weft_qp_event(ibqp, IB_EVENT_QP_ACCESS_ERR);
+	else if (kind == CDMA_QUEUE_ERROR_REQUEST)
+		weft_qp_event(ibqp, IB_EVENT_QP_REQ_ERR);
+	else
+		weft_qp_event(ibqp, IB_EVENT_QP_FATAL);
 }
 
 /* Programs ask for receives even when they post none, so those are granted as 0, not refused. */

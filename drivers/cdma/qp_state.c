@@ -2,8 +2,8 @@
 /*
  * A queue pair's transitions and attributes.
  *
- * The device has no responder and no sequence numbers of ours. Of all the attributes it
- * is given the destination, the SL and the retry limits; the rest are only remembered.
+ * The device has no sequence numbers of ours. Of all the attributes it is given the destination,
+ * the SL, the access flags and the retry limits; the rest are only remembered.
  */
 #include "verbs.h"
 
@@ -56,28 +56,44 @@ static u8 cdma_timeout_code(const struct ib_qp_attr *attr)
 	return code;
 }
 
-static int cdma_qp_start(struct cdma_dev *dev, struct cdma_qp *qp, const struct ib_qp_attr *attr,
-			 enum cdma_jfs_state state)
+static struct cdma_jfs_config cdma_qp_config(struct cdma_qp *qp, const struct ib_qp_attr *attr)
 {
-	const struct cdma_jfs_config config = {
+	return (struct cdma_jfs_config){
 		.jfc = &to_cdma_cq(qp->ibqp.send_cq)->jfc,
 		.ctp = &qp->ctp,
-		.state = state,
+		.state = attr->qp_state == IB_QPS_ERR ? CDMA_JFS_ERROR : CDMA_JFS_READY,
 		.type = CDMA_JFS_ROI,
 		.user_data = qp->user_data,
 		.domain = to_cdma_pd(qp->ibqp.pd)->domain,
+		.peer = attr->dest_qp_num,
+		.rights = cdma_remote_rights(attr->qp_access_flags),
 		.priority = rdma_ah_get_sl(&attr->ah_attr),
 		.timeout = cdma_timeout_code(attr),
 		.rnr_retries = attr->rnr_retry,
 		.verbs = true,
 	};
+}
 
-	return cdma_jfs_start(dev, &qp->jfs, &config);
+/* The JFS is the target of the peer's requests too, so it must exist from RTR on. */
+static int cdma_qp_connect(struct cdma_dev *dev, struct cdma_qp *qp,
+			   const struct rdma_ah_attr *path, const struct cdma_jfs_config *config)
+{
+	int err;
+
+	qp->ctp.source = cdma_port_eid(dev);
+	qp->ctp.destination = cdma_destination(dev, path);
+	err = cdma_ctp_create(dev, &qp->ctp);
+	if (!err)
+		err = cdma_jfs_start(dev, &qp->jfs, config);
+	if (err)
+		cdma_ctp_destroy(dev, &qp->ctp);
+	return err;
 }
 
 /* The transition is a legal one, and @next has all the attributes that follow from it. */
 static int cdma_qp_transition(struct cdma_dev *dev, struct cdma_qp *qp, struct ib_qp_attr *next)
 {
+	const struct cdma_jfs_config config = cdma_qp_config(qp, next);
 	int err;
 
 	switch (next->qp_state) {
@@ -87,18 +103,13 @@ static int cdma_qp_transition(struct cdma_dev *dev, struct cdma_qp *qp, struct i
 		*next = (struct ib_qp_attr){};
 		return 0;
 	case IB_QPS_RTR:
-		qp->ctp.source = cdma_port_eid(dev);
-		qp->ctp.destination = cdma_destination(dev, &next->ah_attr);
-		err = cdma_ctp_create(dev, &qp->ctp);
-		if (err)
-			qp->ctp = (struct cdma_ctp){};
-		return err;
+		return cdma_qp_connect(dev, qp, &next->ah_attr, &config);
 	case IB_QPS_RTS:
-		return qp->jfs.started ? 0 : cdma_qp_start(dev, qp, next, CDMA_JFS_READY);
+		return cdma_jfs_update(dev, &qp->jfs, &config);
 	case IB_QPS_ERR:
 		/* Even a QP that never sent must flush what is posted from now on. */
 		err = qp->jfs.started ? cdma_jfs_flush(dev, &qp->jfs) :
-					cdma_qp_start(dev, qp, next, CDMA_JFS_ERROR);
+					cdma_jfs_start(dev, &qp->jfs, &config);
 		/* Programs tear down by way of this state, so it must work on a dead device. */
 		return cdma_failed(dev) ? 0 : err;
 	default:
@@ -106,13 +117,13 @@ static int cdma_qp_transition(struct cdma_dev *dev, struct cdma_qp *qp, struct i
 	}
 }
 
-/* A failed request takes a QP from RTS to ERR, and the device does not tell us. */
+/* A failed request, the QP's own or its peer's, takes it to ERR behind our back. */
 static int cdma_qp_update_state(struct cdma_dev *dev, struct cdma_qp *qp)
 {
 	struct cdma_jfs_status status;
 	int err;
 
-	if (qp->attr.qp_state != IB_QPS_RTS)
+	if (qp->attr.qp_state != IB_QPS_RTR && qp->attr.qp_state != IB_QPS_RTS)
 		return 0;
 	err = cdma_jfs_query(dev, &qp->jfs, &status);
 	if (err && !cdma_failed(dev))
@@ -128,9 +139,13 @@ static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct
 	struct ib_qp_attr next;
 	int err;
 
-	/* RESET and ERR follow from any state, so the way down need not ask which it is. */
-	if (mask != IB_QP_STATE ||
-	    (attr->qp_state != IB_QPS_RESET && attr->qp_state != IB_QPS_ERR)) {
+	/*
+	 * RESET and ERR follow from any state, so the way down need not ask which it is. Nor need
+	 * the step from RTR: the JFS stays in error, just as if the failure had come a moment later.
+	 */
+	if (qp->attr.qp_state == IB_QPS_RTS &&
+	    (mask != IB_QP_STATE ||
+	     (attr->qp_state != IB_QPS_RESET && attr->qp_state != IB_QPS_ERR))) {
 		err = cdma_qp_update_state(dev, qp);
 		if (err)
 			return err;

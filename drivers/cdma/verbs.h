@@ -42,7 +42,7 @@ struct cdma_doorbell {
 };
 
 /**
- * struct cdma_qp - an RC queue pair, which is only a requester
+ * struct cdma_qp - an RC queue pair, which has no receive queue
  * @ibqp: the core's
  * @doorbell: what the process maps
  * @user_data: identifies it to the provider in CQEs
@@ -51,7 +51,7 @@ struct cdma_doorbell {
  * @state_lock: protects the rest
  * @attr: as last set; its state lags behind a failure
  * @ctp: exists from RTR until RESET
- * @jfs: is started from RTS or ERR until RESET
+ * @jfs: is started from RTR or ERR until RESET
  */
 struct cdma_qp {
 	struct ib_qp ibqp;
@@ -92,6 +92,7 @@ int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 int cdma_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
 
 /* mr.c */
+u32 cdma_remote_rights(int access);
 struct ib_mr *cdma_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 			       struct ib_dmah *dmah, struct ib_udata *udata);
 int cdma_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);

@@ -166,6 +166,7 @@ enum cdma_mailbox_opcode {
 	CDMA_CREATE_CEQ			= 0x44,
 	CDMA_DESTROY_CEQ		= 0x47,
 	/* Binding */
+	CDMA_UPDATE_JFS			= 0xf1,
 	CDMA_CREATE_REGION		= 0xf4,
 	CDMA_EXTEND_REGION		= 0xf5,
 	CDMA_DESTROY_REGION		= 0xf7,

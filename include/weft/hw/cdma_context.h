@@ -118,7 +118,10 @@ enum cdma_jfs_type {
 #define CDMA_JFS_FLUSH_SEQUENCE_VALID	BIT(24)
 /* credit */
 #define CDMA_JFS_CREDIT			GENMASK(9, 0)
+/* peer */
+#define CDMA_JFS_PEER			GENMASK(23, 0)
 /* flags */
+#define CDMA_JFS_RIGHTS			GENMASK(3, 1)	/* CDMA_REGION_REMOTE_* */
 #define CDMA_JFS_VERBS			BIT(0)
 
 struct cdma_jfs_context {
@@ -146,7 +149,8 @@ struct cdma_jfs_context {
 	__le32 flush;
 	__le32 reserved7[4];
 	__le32 credit;
-	__le32 reserved8[30];
+	__le32 reserved8[29];
+	__le32 peer;			/* binding */
 	__le32 domain;			/* binding */
 	__le32 flags;			/* binding */
 };
@@ -160,6 +164,13 @@ struct cdma_jfs_modify {
 	__le32 keep[32];
 };
 static_assert(sizeof(struct cdma_jfs_modify) == 256);
+
+/* Binding. New values for the fields that the verbs set after a JFS has begun to be a target. */
+struct cdma_jfs_update {
+	__le32 setup;			/* CDMA_JFS_RNR_RETRIES and CDMA_JFS_TIMEOUT */
+	__le32 flags;			/* CDMA_JFS_RIGHTS */
+};
+static_assert(sizeof(struct cdma_jfs_update) == 8);
 
 /* setup */
 #define CDMA_EQ_PI			GENMASK(31, 8)
@@ -200,7 +211,7 @@ static_assert(sizeof(struct cdma_eq_context) == 64);
 #define CDMA_REGION_REMOTE_ATOMIC	BIT(2)
 #define CDMA_REGION_LOCAL_WRITE		BIT(3)
 #define CDMA_REGION_LOCAL_READ		BIT(4)
-#define CDMA_REGION_KEYED		BIT(5)	/* an SGE's whole TID word must be the token */
+#define CDMA_REGION_KEYED		BIT(5)	/* a verbs region, whose key is its token */
 #define CDMA_REGION_RING		BIT(6)	/* for contexts only; excludes all the others */
 
 #define CDMA_REGION_FIRST_PAGES		506

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
  * CDMA ring entries: requests, completions and events. All are little-endian, and
- * all are the silicon's own formats.
+ * all are the silicon's own formats but for the values that are marked "binding".
  */
 #ifndef WEFT_HW_CDMA_QUEUE_H
 #define WEFT_HW_CDMA_QUEUE_H
@@ -209,6 +209,9 @@ enum cdma_aeqe_type {
 enum cdma_queue_error {
 	CDMA_QUEUE_ERROR_JFS		= 1,
 	CDMA_QUEUE_ERROR_JFC		= 3,
+	/* Binding: a JFS has refused its peer's request. */
+	CDMA_QUEUE_ERROR_REQUEST	= 0xf0,
+	CDMA_QUEUE_ERROR_ACCESS		= 0xf1,
 };
 
 struct cdma_eqe {

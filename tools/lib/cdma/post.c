@@ -83,7 +83,6 @@ static int push(struct cdma_qp *qp, const struct ibv_send_wr *wr)
 {
 	struct cdma_sqe sqe;
 
-	/* Until then the device has no JFS, and would take no notice of the doorbell. */
 	if (qp->verbs.state < IBV_QPS_RTS)
 		return EINVAL;
 	if ((uint32_t)wr->num_sge > qp->cap.max_send_sge || wr->send_flags & ~KNOWN_FLAGS)

@@ -22,7 +22,7 @@ COMMON = {
     "rdma/memory": 18,
     "rdma/limits": 26,
     "rdma/wrap": 22,
-    "rdma/errors": 52,
+    "rdma/errors": 53,
     "rdma/cq": 25,
     "rdma/srq": 11,
     "rdma/multicast": 3,

@@ -15,7 +15,7 @@ RUNS = {
     "cdma": ("", "accesses qp_commands"),
 }
 # What the in-tree drivers need, for Arbel and ionic.
-QP_COMMANDS = {"arbel": 6, "ionic": 5, "cdma": 6}
+QP_COMMANDS = {"arbel": 6, "ionic": 5, "cdma": 7}
 
 
 @pytest.mark.parametrize("family", RUNS)

@@ -224,16 +224,15 @@ static struct raw_segment *segment_of_mr(const struct raw_pair pair, const struc
 	return segment;
 }
 
-static void verbs_region_is_a_target(struct rig *rig)
+/* A native request passes no QP, so nothing could check its PD. */
+static void verbs_region_is_no_target(struct rig *rig)
 {
 	struct raw_pair pair = raw_pair_open(rig);
 	struct ibv_mr *mr = mr_create(rig->pd, map_pages(4096), 4096, rig_full_access(rig));
 
 	pair.remote = segment_of_mr(pair, mr);
-	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++) {
-		expect_refused(pair, flawed(pair, opcodes[i], WRONG_TOKEN), CDMA_REMOTE_ACCESS);
-		expect_done(pair, opcodes[i]);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(opcodes); i++)
+		expect_refused(pair, effective(pair, opcodes[i]), CDMA_REMOTE_ACCESS);
 }
 
 /* Our own rings take their TIDs from the same counter as the two regions around them. */
@@ -526,7 +525,7 @@ static const struct test_case cases[] = {
 	CASE(long_write_is_refused_whole),
 	CASE(rights_are_the_grants),
 	CASE(local_segment_is_the_contexts_own),
-	CASE(verbs_region_is_a_target),
+	CASE(verbs_region_is_no_target),
 	CASE(rings_are_no_segments),
 	CASE(overlapping_segments),
 	CASE(grant_and_segment_are_both_needed),

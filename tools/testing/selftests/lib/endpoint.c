@@ -75,21 +75,15 @@ struct endpoint *endpoint_create(struct rig *rig, const struct endpoint_config *
 	ep->cap = init.cap;
 	ep->signal_all = want.signal_all;
 	ep->attr = default_attr(rig);
-	if (opcode_consumes_receive(rig->opcode) && !endpoint_responds(ep))
+	if (opcode_consumes_receive(rig->opcode) && !endpoint_receives(ep))
 		skip("the device has no receive path");
 	return ep;
 }
 
-/* A one-sided device has no queue pair at the target: the key alone admits a request. */
-bool endpoint_responds(const struct endpoint *ep)
+/* A one-sided device grants no receive queue. */
+bool endpoint_receives(const struct endpoint *ep)
 {
 	return ep->cap.max_recv_wr || ep->qp->srq;
-}
-
-void require_responder(const struct endpoint *ep)
-{
-	if (!endpoint_responds(ep))
-		skip("no queue pair takes part at the device's target");
 }
 
 struct address endpoint_address(const struct endpoint *ep)

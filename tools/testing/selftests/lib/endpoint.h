@@ -59,8 +59,7 @@ struct pair {
 };
 
 struct endpoint *endpoint_create(struct rig *rig, const struct endpoint_config *config);
-bool endpoint_responds(const struct endpoint *ep);
-void require_responder(const struct endpoint *ep);
+bool endpoint_receives(const struct endpoint *ep);
 struct address endpoint_address(const struct endpoint *ep);
 void endpoint_set_peer(struct endpoint *ep, struct address peer);
 int endpoint_mask(const struct endpoint *ep, enum ibv_qp_state state);

@@ -164,7 +164,6 @@ static void rkey_of_another_pd(struct rig *rig)
 {
 	struct message *msgs = prepare_requests(rig);
 
-	require_responder(msgs->pair.to);
 	redirect(&msgs[BAD].remote, pd_create(rig), rig_full_access(rig), 0, 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 }
@@ -200,7 +199,6 @@ static void qp_lacks_the_right(struct rig *rig)
 	enum ibv_wc_status status;
 	struct message *msgs;
 
-	require_responder(pair.to);
 	pair.to->attr.qp_access_flags &= ~opcode_right(rig->opcode);
 	pair_connect(pair);
 	msgs = prepare_requests_on(pair);
@@ -210,6 +208,20 @@ static void qp_lacks_the_right(struct rig *rig)
 
 	/* Devices differ on whether this is an invalid request or a forbidden one. */
 	status = provoke(msgs);
+	check(status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR);
+	expect_error_state(msgs);
+}
+
+static void right_is_withdrawn(struct rig *rig)
+{
+	struct message *msgs = prepare_requests(rig);
+	struct ibv_qp_attr none = {};
+	enum ibv_wc_status status;
+
+	transfer(&msgs[GOOD], 1);
+	check_ok(ibv_modify_qp(msgs->pair.to->qp, &none, IBV_QP_ACCESS_FLAGS));
+	messages_send(&msgs[BAD], COUNT - BAD);
+	status = cq_wait(msgs->pair.from->qp->send_cq).status;
 	check(status == IBV_WC_REM_ACCESS_ERR || status == IBV_WC_REM_INV_REQ_ERR);
 	expect_error_state(msgs);
 }
@@ -227,7 +239,6 @@ static void responder_learns_of_access_error(struct rig *rig)
 	struct message *msgs = prepare_requests(rig);
 	struct endpoint *responder = msgs->pair.to;
 
-	require_responder(responder);
 	redirect(&msgs[BAD].remote, rig->pd, IBV_ACCESS_LOCAL_WRITE, 0, 0);
 	expect_failure(msgs, IBV_WC_REM_ACCESS_ERR);
 	rig_expect_event(rig, IBV_EVENT_QP_ACCESS_ERR, responder->qp);
@@ -392,7 +403,6 @@ static void responder_gone(struct rig *rig)
 	const uint64_t timeout_ms = (4096ULL << SHORT_ACK_TIMEOUT) / 1000000;
 	uint64_t start;
 
-	require_responder(pair.to);
 	pair.from->attr.timeout = SHORT_ACK_TIMEOUT;
 	pair.from->attr.retry_cnt = 2;
 	pair_connect(pair);
@@ -417,6 +427,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(remote_byte_past_end, ONE_SIDED),
 	CASE_FOR(region_lacks_the_right, ONE_SIDED | RC_CMP_SWAP),
 	CASE_FOR(qp_lacks_the_right, ONE_SIDED),
+	CASE(right_is_withdrawn),
 	CASE_FOR(misaligned_atomic, ATOMICS),
 	CASE(responder_learns_of_access_error),
 	CASE_FOR(receive_too_short, RC_SEND),

@@ -1,8 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * A stranger without privileges knows all of another's keys and offsets, and has no use of them.
- * The exception is a remote key on a device whose target has no QP: only a wrong key fails there.
- */
+/* A stranger without privileges knows all of another's keys and offsets, and has no use of them. */
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -46,9 +43,6 @@ static void use_keys(struct rig *rig, const struct region_keys *victim)
 
 	msg->wr.wr.rdma.remote_addr = victim->base;
 	msg->wr.wr.rdma.rkey = victim->rkey;
-	/* A target without a QP has no PD to check, so its key must be kept secret. */
-	if (!endpoint_responds(msg->pair.to))
-		msg->wr.wr.rdma.rkey ^= 1U << 31;
 	expect_failure(msg, IBV_WC_REM_ACCESS_ERR);
 
 	msg = proven_message(rig);

@@ -315,8 +315,7 @@ static void exit_with_objects_open(struct rig *rig)
 	check_ok(kill(victim, SIGKILL));
 	check_eq(waitpid(victim, NULL, 0), victim);
 	messages_send(&msg, 1);
-	cq_expect(ep->qp->send_cq, msg.wr.wr_id,
-		  endpoint_responds(ep) ? IBV_WC_RETRY_EXC_ERR : IBV_WC_REM_ACCESS_ERR);
+	cq_expect(ep->qp->send_cq, msg.wr.wr_id, IBV_WC_RETRY_EXC_ERR);
 	region_verify(shared);
 	pair_exercise(pair_open(rig, NULL));
 }

@@ -95,7 +95,7 @@ static void *create(const struct fixture *fixture, enum kind kind)
 		.qp_type = IBV_QPT_RC,
 		.send_cq = model->qp->send_cq,
 		.recv_cq = model->qp->recv_cq,
-		.cap = { 1, endpoint_responds(model), 1, endpoint_responds(model) },
+		.cap = { 1, endpoint_receives(model), 1, endpoint_receives(model) },
 	};
 
 	switch (kind) {

@@ -67,7 +67,7 @@ static void post_message(const struct session *session, size_t from, unsigned in
 		.next = &increment,
 		.sg_list = &data,
 		.num_sge = 1,
-		.opcode = endpoint_responds(ep) ? IBV_WR_SEND : IBV_WR_RDMA_WRITE,
+		.opcode = endpoint_receives(ep) ? IBV_WR_SEND : IBV_WR_RDMA_WRITE,
 		.send_flags = IBV_SEND_SIGNALED,
 		.wr.rdma = { session->peer_buffer + index * MESSAGE_SIZE, session->peer_rkey },
 	};
@@ -90,7 +90,7 @@ static void send_window(const struct session *session, unsigned int window)
 static void receive_window(const struct session *session, unsigned int window)
 {
 	struct endpoint *ep = session->ep;
-	unsigned int receives = endpoint_responds(ep) ? WINDOW_MESSAGES : 0;
+	unsigned int receives = endpoint_receives(ep) ? WINDOW_MESSAGES : 0;
 	const struct region *buffer = ep->buffer;
 
 	for (unsigned int i = 0; i < receives; i++) {

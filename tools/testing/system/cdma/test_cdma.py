@@ -34,7 +34,7 @@ SELFTESTS = {
         "long_write_is_refused_whole",
         "rights_are_the_grants",
         "local_segment_is_the_contexts_own",
-        "verbs_region_is_a_target",
+        "verbs_region_is_no_target",
         "rings_are_no_segments",
         "overlapping_segments",
         "grant_and_segment_are_both_needed",

@@ -121,8 +121,9 @@ struct cdma_jfs_context side_jfs(bool verbs)
 		.user_data = { htole32(0x89abcdef), htole32(0xfedcba98) },
 		.tpn = htole32(near.tpn),
 		.remote_eid = htole32(far.engine->eid),
+		.peer = htole32(verbs ? TOY_JFS : 0),
 		.domain = htole32(TOY_DOMAIN),
-		.flags = htole32(verbs),
+		.flags = htole32(verbs ? CDMA_JFS_RIGHTS | CDMA_JFS_VERBS : 0),
 	};
 }
 
@@ -237,9 +238,25 @@ void side_create_queues(struct cdma_jfc_context jfc, struct cdma_jfs_context jfs
 	RUN(&near, CDMA_CREATE_JFS, TOY_JFS, jfs);
 }
 
+void side_create_responder(struct cdma_jfs_context jfs)
+{
+	struct cdma_jfc_context jfc = side_jfc(true);
+	struct cdma_ctp_command ctp = side_ctp();
+
+	ctp.source_eid[0] = htole32(far.engine->eid);
+	ctp.destination_eid[0] = htole32(near.engine->eid);
+	EXPECT_EQ(side_command(&far, CDMA_CMD_CREATE_CTP, true, &ctp, sizeof(ctp)), 0);
+	jfs.tpn = ctp.short_source;
+	jfs.remote_eid = htole32(near.engine->eid);
+	RUN(&far, CDMA_CREATE_JFC, TOY_JFC, jfc);
+	RUN(&far, CDMA_CREATE_JFS, TOY_JFS, jfs);
+}
+
 void sides_start_queues(bool verbs)
 {
 	sides_start();
+	if (verbs)
+		side_create_responder(side_jfs(true));
 	side_create_queues(side_jfc(verbs), side_jfs(verbs));
 }
 

@@ -54,6 +54,8 @@ struct cdma_region_context side_region(const struct side *side, u64 offset, u64 
 /* Resets both engines, and gives them EQs and data. The near one gets a CTP to the far one. */
 void sides_start(void);
 void side_create_queues(struct cdma_jfc_context jfc, struct cdma_jfs_context jfs);
+/* Gives the far side @jfs, on a path back to the near one. */
+void side_create_responder(struct cdma_jfs_context jfs);
 void sides_start_queues(bool verbs);
 void side_flush(void);
 struct cdma_jfs_context side_query_jfs(void);

@@ -335,6 +335,47 @@ static void cdma_verbs_flushes_after_an_error(void)
 	verify();
 }
 
+/* A verbs write to a target with the context @responder ends with @status, and changes nothing. */
+static void expect_responder(struct cdma_jfs_context responder, u32 status)
+{
+	sides_start();
+	side_create_responder(responder);
+	side_create_queues(side_jfc(true), side_jfs(true));
+	random_fill(side_byte(&near, 0), 8);
+	side_load(&near, near_expected);
+	side_load(&far, far_expected);
+
+	side_post(simple(CDMA_OP_WRITE, 0, 0, 8));
+	run_for(TIMEOUT_NS + 2 * ENGINE_RETRY_NS);
+	EXPECT_EQ(side_next_status(), status);
+	verify();
+}
+
+static void cdma_verbs_target_checks_its_jfs(void)
+{
+	struct cdma_jfs_context jfs = side_jfs(true);
+
+	jfs.domain = htole32(TOY_DOMAIN + 1);
+	expect_responder(jfs, CDMA_REMOTE_ACCESS);
+	EXPECT_EQ(far.engine->jfss[TOY_JFS]->state, CDMA_JFS_ERROR);
+
+	jfs = side_jfs(true);
+	set_field(&jfs.flags, CDMA_JFS_RIGHTS, CDMA_REGION_REMOTE_READ | CDMA_REGION_REMOTE_ATOMIC);
+	expect_responder(jfs, CDMA_REMOTE_UNSUPPORTED);
+	EXPECT_EQ(far.engine->jfss[TOY_JFS]->state, CDMA_JFS_ERROR);
+
+	/* A stranger gets no answer, and cannot break the connection of others. */
+	jfs = side_jfs(true);
+	jfs.peer = htole32(TOY_JFS + 1);
+	expect_responder(jfs, CDMA_ACK_TIMEOUT);
+	EXPECT_EQ(far.engine->jfss[TOY_JFS]->state, CDMA_JFS_READY);
+
+	jfs = side_jfs(true);
+	set_field(&jfs.setup, CDMA_JFS_STATE, CDMA_JFS_ERROR);
+	expect_responder(jfs, CDMA_ACK_TIMEOUT);
+	expect_responder(side_jfs(false), CDMA_ACK_TIMEOUT);
+}
+
 static const struct unit_test tests[] = {
 	TEST(cdma_random_requests, 8),
 	TEST(cdma_local_errors, 1),
@@ -345,6 +386,7 @@ static const struct unit_test tests[] = {
 	TEST(cdma_silent_peer, 1),
 	TEST(cdma_forced_statuses, 1),
 	TEST(cdma_verbs_flushes_after_an_error, 1),
+	TEST(cdma_verbs_target_checks_its_jfs, 1),
 	{},
 };
 TEST_SUITE(tests);

@@ -183,6 +183,7 @@ union mailbox_buffer {
 	struct cdma_jfc_context jfc;
 	struct cdma_jfs_context jfs;
 	struct cdma_jfs_modify modify;
+	struct cdma_jfs_update update;
 	struct cdma_region_context region;
 	__le64 pages[CDMA_REGION_MORE_PAGES];
 };
@@ -255,7 +256,7 @@ void cdma_queue_error(struct engine *engine, enum cdma_queue_error kind, u32 num
 
 /* region.c */
 
-/* Who asks for memory. @domain counts for local rights, and @token for remote ones. */
+/* Who asks for memory. @token counts for remote rights, and @domain for local ones or @verbs. */
 struct access_request {
 	u32 right;
 	u32 tid;
@@ -263,6 +264,7 @@ struct access_request {
 	u32 domain;
 	u64 address;
 	u64 length;
+	bool verbs;
 };
 
 mailbox_handler cdma_create_region, cdma_extend_region, cdma_destroy_region;
@@ -288,7 +290,7 @@ enum jfc_outcome cdma_jfc_add(struct engine *engine, struct jfc *jfc, struct cdm
 			      bool solicited);
 
 /* jfs.c */
-mailbox_handler cdma_create_jfs, cdma_modify_jfs, cdma_query_jfs, cdma_destroy_jfs;
+mailbox_handler cdma_create_jfs, cdma_modify_jfs, cdma_update_jfs, cdma_query_jfs, cdma_destroy_jfs;
 void cdma_jfss_reset(struct engine *engine);
 
 /* sender.c */
@@ -296,6 +298,7 @@ void cdma_sender_start(struct jfs *jfs);
 void cdma_sender_stop(struct jfs *jfs);
 void cdma_sender_write(struct jfs *jfs, u32 offset, const void *buf, size_t len);
 void cdma_sender_flush(struct jfs *jfs);
+void cdma_sender_refused(struct jfs *target, enum cdma_queue_error kind);
 
 /* request.c: does a bounded part of the job, and returns false if the target was silent. */
 bool cdma_request_step(struct jfs *jfs);

@@ -19,8 +19,9 @@ static enum cdma_result check_context(struct engine *engine, const struct jfs *j
 		.send_sequence = htole32(CDMA_JFS_SEQUENCE),
 		.receive_sequence = htole32(CDMA_JFS_SEQUENCE),
 		.credit = htole32(CDMA_JFS_CREDIT),
+		.peer = htole32(jfs->verbs ? CDMA_JFS_PEER : 0),
 		.domain = UINT32_MAX,
-		.flags = htole32(CDMA_JFS_VERBS),
+		.flags = htole32(jfs->verbs ? CDMA_JFS_RIGHTS | CDMA_JFS_VERBS : 0),
 	};
 	const struct cdma_jfs_context *context = &jfs->context;
 	u32 type = field_of(context->setup, CDMA_JFS_TYPE);
@@ -95,6 +96,27 @@ enum cdma_result cdma_modify_jfs(struct engine *engine, u32 number, union mailbo
 		return bad_parameter(engine, "JFS %u can go only to the error state", number);
 
 	cdma_sender_flush(engine->jfss[number]);
+	return CDMA_RESULT_OK;
+}
+
+enum cdma_result cdma_update_jfs(struct engine *engine, u32 number, union mailbox_buffer *buffer)
+{
+	const struct cdma_jfs_update allowed = {
+		.setup = htole32(CDMA_JFS_RNR_RETRIES | CDMA_JFS_TIMEOUT),
+		.flags = htole32(CDMA_JFS_RIGHTS),
+	};
+	const struct cdma_jfs_update *update = &buffer->update;
+	struct jfs *jfs = engine->jfss[number];
+
+	if (!jfs)
+		return no_such_object(engine, "JFS", number);
+	if (!jfs->verbs)
+		return bad_parameter(engine, "JFS %u is not one of the verbs", number);
+	if (!cdma_only_bits(engine, update, &allowed, sizeof(allowed), "a JFS update"))
+		return CDMA_RESULT_INVALID;
+
+	jfs->context.setup = (jfs->context.setup & ~allowed.setup) | update->setup;
+	jfs->context.flags = (jfs->context.flags & ~allowed.flags) | update->flags;
 	return CDMA_RESULT_OK;
 }
 

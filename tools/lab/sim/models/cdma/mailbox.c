@@ -19,6 +19,7 @@ static const struct command {
 } commands[] = {
 	COMMAND(CREATE_JFS, ENGINE_JFSS, JFS, 0, cdma_create_jfs),
 	COMMAND(MODIFY_JFS, ENGINE_JFSS, sizeof(struct cdma_jfs_modify), 0, cdma_modify_jfs),
+	COMMAND(UPDATE_JFS, ENGINE_JFSS, sizeof(struct cdma_jfs_update), 0, cdma_update_jfs),
 	COMMAND(QUERY_JFS, ENGINE_JFSS, 0, JFS, cdma_query_jfs),
 	COMMAND(DESTROY_JFS, ENGINE_JFSS, 0, 0, cdma_destroy_jfs),
 	COMMAND(CREATE_JFC, ENGINE_JFCS, JFC, 0, cdma_create_jfc),

@@ -135,7 +135,12 @@ static bool allows(const struct mapped_region *region, const struct access_reque
 	if (access->right & LOCAL_RIGHTS)
 		return region->domain == access->domain &&
 		       (!(region->rights & CDMA_REGION_KEYED) || region->token == access->tid);
-	return access->right == CDMA_REGION_RING || region->token == access->token;
+	if (access->right == CDMA_REGION_RING)
+		return true;
+	/* A native request passes no QP, so it would get round a verbs region's domain. */
+	if (access->verbs ? region->domain != access->domain : region->rights & CDMA_REGION_KEYED)
+		return false;
+	return region->token == access->token;
 }
 
 struct mapped_region *cdma_find_region(struct engine *engine, const struct access_request *access)

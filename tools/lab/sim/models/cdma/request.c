@@ -11,6 +11,8 @@
 struct plan {
 	struct engine *local;
 	struct engine *remote;
+	/* The JFS there that a verbs request goes through. */
+	struct jfs *responder;
 	const struct cdma_sqe *sqe;
 	u32 opcode;
 	const struct cdma_sge *sges;
@@ -107,8 +109,23 @@ static u32 remote_right(const struct plan *plan)
 	return is_write(plan) ? CDMA_REGION_REMOTE_WRITE : CDMA_REGION_REMOTE_READ;
 }
 
+/* Returns the JFS of @remote that is connected to @jfs and still works, or NULL. */
+static struct jfs *find_responder(const struct jfs *jfs, struct engine *remote)
+{
+	u32 number = le32toh(jfs->context.peer);
+	struct jfs *peer = number < ENGINE_JFSS ? remote->jfss[number] : NULL;
+
+	if (!peer || !peer->verbs || peer->state != CDMA_JFS_READY ||
+	    le32toh(peer->context.remote_eid) != jfs->engine->eid ||
+	    le32toh(peer->context.peer) != jfs->number)
+		return NULL;
+	return peer;
+}
+
 static enum cdma_status check_remote(struct plan *plan)
 {
+	const struct jfs *responder = plan->responder;
+	u32 domain = responder ? le32toh(responder->context.domain) : 0;
 	const struct cdma_sqe *sqe = plan->sqe;
 	bool notifies = plan->opcode == CDMA_OP_WRITE_NOTIFY;
 	bool has_token = field_of(sqe->header.control, CDMA_SQE_TOKEN_VALID);
@@ -118,6 +135,8 @@ static enum cdma_status check_remote(struct plan *plan)
 		.token = has_token ? le32toh(sqe->header.token) : 0,
 		.address = plan->address,
 		.length = plan->length,
+		.domain = domain,
+		.verbs = responder,
 	};
 	struct access_request word = {
 		.right = CDMA_REGION_REMOTE_WRITE,
@@ -125,8 +144,12 @@ static enum cdma_status check_remote(struct plan *plan)
 		.token = le32toh(sqe->notify.token),
 		.address = le64toh(sqe->notify.address),
 		.length = sizeof(sqe->notify.value),
+		.domain = domain,
+		.verbs = responder,
 	};
 
+	if (responder && !(field_of(responder->context.flags, CDMA_JFS_RIGHTS) & payload.right))
+		return CDMA_REMOTE_UNSUPPORTED;
 	if ((is_atomic(plan) && payload.address % payload.length) ||
 	    (notifies && word.address % word.length))
 		return CDMA_REMOTE_UNSUPPORTED;
@@ -268,11 +291,17 @@ bool cdma_request_step(struct jfs *jfs)
 		return end(job, status);
 
 	plan.remote = cdma_reach(jfs->engine, le32toh(jfs->context.remote_eid));
-	if (!plan.remote)
+	if (plan.remote && jfs->verbs)
+		plan.responder = find_responder(jfs, plan.remote);
+	if (!plan.remote || (jfs->verbs && !plan.responder))
 		return ack_timed_out(jfs) && end(job, CDMA_ACK_TIMEOUT);
 	job->deadline = 0;
 
 	status = check_remote(&plan);
+	if (status && plan.responder)
+		cdma_sender_refused(plan.responder, status == CDMA_REMOTE_ACCESS ?
+							    CDMA_QUEUE_ERROR_ACCESS :
+							    CDMA_QUEUE_ERROR_REQUEST);
 	if (!status)
 		status = move(&plan, job);
 	if (status || job->moved == plan.length)

@@ -209,6 +209,14 @@ void cdma_sender_flush(struct jfs *jfs)
 	advance(jfs, UINT32_MAX);
 }
 
+/* As on RC, a target that has refused a request is of no further use, and its owner is told. */
+void cdma_sender_refused(struct jfs *target, enum cdma_queue_error kind)
+{
+	enter_error_state(target);
+	cdma_queue_error(target->engine, kind, target->number, target);
+	work_queue(&target->work);
+}
+
 static void doorbell(struct jfs *jfs, u16 producer)
 {
 	u16 ahead = producer - jfs->consumer;
