@@ -72,6 +72,7 @@ static const char *cdma_cmd_name(enum cdma_cmd_opcode opcode)
 static const char *const cdma_mailbox_names[] = {
 	[CDMA_CREATE_JFS] = "CREATE_JFS",
 	[CDMA_MODIFY_JFS] = "MODIFY_JFS",
+	[CDMA_UPDATE_JFS] = "UPDATE_JFS",
 	[CDMA_QUERY_JFS] = "QUERY_JFS",
 	[CDMA_DESTROY_JFS] = "DESTROY_JFS",
 	[CDMA_CREATE_JFC] = "CREATE_JFC",

@@ -22,7 +22,7 @@ static void cdma_jfc_event(struct cdma_dev *dev, u32 number, bool error)
 	weft_object_put(object);
 }
 
-static void cdma_jfs_event(struct cdma_dev *dev, u32 id)
+static void cdma_jfs_event(struct cdma_dev *dev, u32 id, enum cdma_queue_error kind)
 {
 	struct weft_object *object = weft_table_get(&dev->jfs_pages, cdma_jfs_page(id));
 	struct cdma_jfs *jfs;
@@ -30,7 +30,7 @@ static void cdma_jfs_event(struct cdma_dev *dev, u32 id)
 	if (!object)
 		return;
 	jfs = container_of(object, struct cdma_jfs, object);
-	jfs->failed(jfs);
+	jfs->failed(jfs, kind);
 	weft_object_put(object);
 }
 
@@ -48,7 +48,9 @@ static bool cdma_async_event(struct cdma_dev *dev, const struct cdma_eqe *eqe, u
 
 	switch (FIELD_GET(CDMA_AEQE_SUBTYPE, flags)) {
 	case CDMA_QUEUE_ERROR_JFS:
-		cdma_jfs_event(dev, number);
+	case CDMA_QUEUE_ERROR_REQUEST:
+	case CDMA_QUEUE_ERROR_ACCESS:
+		cdma_jfs_event(dev, number, FIELD_GET(CDMA_AEQE_SUBTYPE, flags));
 		return true;
 	case CDMA_QUEUE_ERROR_JFC:
 		cdma_jfc_event(dev, number, true);
