@@ -274,14 +274,10 @@ static void segment_that_is_not_given_back(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE(killed_with_requests_in_flight),
-	CASE(unbind_with_native_context_open),
-	CASE(unbind_while_a_queue_drains),
-	CASE(unbind_while_contexts_come_and_go),
-	CASE(unbind_with_verbs_context_open),
-	CASE(death_with_context_open),
-	CASE(segment_that_is_not_given_back),
-	{},
+	CASE(killed_with_requests_in_flight), CASE(unbind_with_native_context_open),
+	CASE(unbind_while_a_queue_drains),    CASE(unbind_while_contexts_come_and_go),
+	CASE(unbind_with_verbs_context_open), CASE(death_with_context_open),
+	CASE(segment_that_is_not_given_back), {},
 };
 
 static const struct test_option options[] = {
