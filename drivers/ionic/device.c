@@ -168,6 +168,7 @@ static void ionic_describe(struct ionic_rdma *rdma)
 	ibdev->dev.parent = ionic_device(rdma);
 	strscpy(ibdev->node_desc, IONIC_DESCRIPTION, sizeof(ibdev->node_desc));
 	addrconf_addr_eui48((u8 *)&ibdev->node_guid, rdma->dev->netdev->dev_addr);
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
 	ib_set_device_ops(ibdev, &ionic_ops);
 	ib_set_device_ops(ibdev, &ionic_report_ops);
 }

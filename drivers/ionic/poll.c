@@ -370,6 +370,13 @@ int ionic_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	bool owes, missed;
 	u32 i;
 
+	/* A provider arms its CQs itself. It comes here for the event of a flush that it made. */
+	if (ibcq->uobject) {
+		weft_notifier_arm(&cq->notifier);
+		weft_notifier_schedule(&cq->notifier);
+		return 0;
+	}
+
 	spin_lock_irqsave(&cq->lock, irq_flags);
 	weft_notifier_arm(&cq->notifier);
 	owes = cq->unfinished || !list_empty(&cq->owed);
