@@ -39,7 +39,8 @@ static inline struct ionic_wqe *begin(struct ibv_qp_ex *ibqp, enum ibv_wr_opcode
 	struct ionic_batch *batch = &qp->batch;
 	uint32_t head = batch->head;
 
-	if (unlikely(batch->open & UNFINISHED || !operation->send_flags)) {
+	if (unlikely(batch->open & UNFINISHED || !operation->send_flags ||
+		     ibqp->wr_flags & ~IONIC_SEND_FLAGS)) {
 		check(batch, EINVAL);
 		return NULL;
 	}

@@ -79,14 +79,19 @@ int ionic_req_notify_cq(struct ibv_cq *ibcq, int solicited_only)
 {
 	enum ionic_db_ring which = solicited_only ? IONIC_DB_RING_ARM_SOLICITED : IONIC_DB_RING_ARM;
 	struct ionic_cq *cq = to_cq(ibcq);
+	bool flushing;
 
 	pthread_spin_lock(&cq->side_lock);
+	cq->armed = true;
+	flushing = !list_empty(&cq->flushing);
 	for_each_ring(ring, cq) {
 		/* Entries that the device thinks unread would raise the event at once. */
 		update_ci_locked(ring);
 		ionic_ring_doorbell(&ring->ring, which, ++ring->arms[which]);
 	}
 	unlock_doorbells(cq);
+	if (flushing)
+		ionic_flush_notify(cq);
 	return 0;
 }
 

@@ -120,6 +120,33 @@ static bool may_unlist(struct ionic_wq *wq)
 	return empty;
 }
 
+/* The caller holds the side_lock. A queue that is being posted to counts as having requests. */
+static bool has_requests_to_flush(struct ionic_cq *cq)
+{
+	struct ionic_wq *wq;
+
+	list_for_each(&cq->flushing, wq, flush_node) if (wq->lock.needed ?
+								 !may_unlist(wq) :
+								 wq->head != wq->tail) return true;
+	return false;
+}
+
+/* Raises the event of an armed CQ for completions that the device will never write. */
+void ionic_flush_notify(struct ionic_cq *cq)
+{
+	bool due;
+
+	pthread_spin_lock(&cq->side_lock);
+	due = cq->armed && has_requests_to_flush(cq);
+	if (due)
+		cq->armed = false;
+	pthread_spin_unlock(&cq->side_lock);
+
+	/* Only the kernel can write to the channel. Linux's own driver refuses to. */
+	if (due)
+		ibv_cmd_req_notify_cq(&cq->verbs.cq, 0);
+}
+
 /* Writes up to @count completions. The caller holds the poll_lock. */
 int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count)
 {

@@ -150,6 +150,8 @@ struct ionic_cq {
 	pthread_spinlock_t side_lock;
 	/* Failed work queues that may have requests left. */
 	struct list_head flushing;
+	/* The program may be waiting for an event. One that the device sends does not clear this. */
+	bool armed;
 };
 
 /* In ionic_request.flags. */
@@ -361,6 +363,7 @@ void ionic_set_poll_ops(struct ibv_cq_ex *cq);
 
 /* flush.c */
 void ionic_flush_schedule(struct ionic_wq *wq);
+void ionic_flush_notify(struct ionic_cq *cq);
 void ionic_flush_cancel(struct ionic_wq *wq);
 void ionic_flush_recover_sq(struct ionic_wq *sq);
 int ionic_flush(struct ionic_cq *cq, struct ibv_wc *wc, int count);

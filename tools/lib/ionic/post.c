@@ -43,6 +43,8 @@ static inline int build_send(struct ionic_qp *qp, uint32_t head, const struct ib
 
 	if (unlikely(opcode >= IONIC_OPERATIONS || !qp->operations[opcode].send_flags))
 		return EINVAL;
+	if (unlikely(wr->send_flags & ~IONIC_SEND_FLAGS))
+		return EINVAL;
 	if (!ionic_wq_has_room(sq, head))
 		return ENOMEM;
 	wqe = ionic_wqe_begin(qp, head, &qp->operations[opcode], wr->wr_id, wr->send_flags);
@@ -153,7 +155,7 @@ int ionic_bind_mw(struct ibv_qp *ibqp, struct ibv_mw *mw, struct ibv_mw_bind *bi
 	int error = ENOMEM;
 	uint32_t head;
 
-	if (sq->datagram || ibqp->state < IBV_QPS_RTS)
+	if (sq->datagram || ibqp->state < IBV_QPS_RTS || bind->send_flags & ~IONIC_SEND_FLAGS)
 		return EINVAL;
 
 	weft_lock(&sq->lock);

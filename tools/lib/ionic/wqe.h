@@ -9,6 +9,7 @@
 #include "ionic.h"
 
 #define ATOMIC_SIZE 8
+#define IONIC_SEND_FLAGS (IBV_SEND_FENCE | IBV_SEND_SIGNALED | IBV_SEND_SOLICITED | IBV_SEND_INLINE)
 
 static inline uint32_t ionic_wq_head(struct ionic_wq *wq)
 {
@@ -40,8 +41,10 @@ static inline void ionic_wq_commit(struct ionic_wq *wq, uint32_t head)
 		udma_to_device_barrier();
 		ionic_ring_doorbell(&wq->ring, IONIC_DB_RING_INDEX, head);
 	}
-	if (unlikely(atomic_load_explicit(&wq->failed, memory_order_relaxed)))
+	if (unlikely(atomic_load_explicit(&wq->failed, memory_order_relaxed))) {
 		ionic_flush_schedule(wq);
+		ionic_flush_notify(wq->cq_ring->cq);
+	}
 }
 
 static inline struct ionic_wqe *ionic_wqe_clear(struct ionic_wq *wq, uint32_t head)

@@ -23,7 +23,7 @@ COMMON = {
     "rdma/limits": 26,
     "rdma/wrap": 22,
     "rdma/errors": 53,
-    "rdma/cq": 25,
+    "rdma/cq": 26,
     "rdma/srq": 11,
     "rdma/multicast": 3,
     "rdma/mmap": 4,

@@ -158,6 +158,26 @@ static void errors_count_as_solicited(struct rig *rig)
 	messages_expect_recv_flush(msg, 1);
 }
 
+/* The program has seen the QP fail, and has polled all that was outstanding then. */
+static void late_post_wakes_a_sleeper(struct rig *rig)
+{
+	struct ibv_cq *cq = cq_with_channel(rig, 0);
+	struct pair pair = pair_sending_into(rig, cq, 0);
+	struct message *msg = messages_create(pair, 1, 100);
+
+	endpoint_move(pair.from, IBV_QPS_ERR);
+	messages_send(msg, 1);
+	messages_expect_send_flush(msg, 1);
+
+	for (int round = 0; round < 3; round++) {
+		doing("round %d", round);
+		check_ok(ibv_req_notify_cq(cq, ANY_COMPLETION));
+		messages_send(msg, 1);
+		cq_expect_event(cq);
+		messages_expect_send_flush(msg, 1);
+	}
+}
+
 static void arming_widens_solicited(struct rig *rig)
 {
 	struct pair pair = pair_armed_for_solicited(rig);
@@ -394,6 +414,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(sleep_until_sent, RC_SEND),
 	CASE_FOR(solicited_only, SENDS | RC_WRITE_IMM),
 	CASE_FOR(errors_count_as_solicited, RC_SEND),
+	CASE(late_post_wakes_a_sleeper),
 	CASE_FOR(arming_widens_solicited, RC_SEND),
 	CASE(every_vector),
 	CASE(any_qp_wakes_every_vector),

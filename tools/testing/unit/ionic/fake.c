@@ -129,6 +129,12 @@ int ibv_cmd_create_cq(struct ibv_context *context, int entries, struct ibv_comp_
 	return 0;
 }
 
+int ibv_cmd_req_notify_cq(struct ibv_cq *cq, int solicited_only)
+{
+	fake.events++;
+	return 0;
+}
+
 int ibv_cmd_destroy_cq(struct ibv_cq *cq)
 {
 	memset(fake.cqs[cq->handle], 0, sizeof(fake.cqs[0]));

@@ -57,6 +57,8 @@ struct fake {
 	struct fake_wq wqs[FAKE_QPS][IONIC_SIDES];
 	/* The QPs and CQs that the kernel holds. */
 	unsigned int objects;
+	/* The completion events that it was asked to raise. */
+	unsigned int events;
 };
 
 extern struct fake fake;

@@ -440,6 +440,36 @@ static void threads(void)
 	close_qp();
 }
 
+static void late_posts_raise_one_event_per_arming(void)
+{
+	open_qp(8, (struct ibv_qp_cap){ .max_send_wr = 4 });
+	fake_complete(sq, IONIC_CQE_LOCAL, 0, IONIC_CQE_FLUSH);
+	expect_result(0);
+	check_ok(post_write(1));
+	check_eq(fake.events, 0);
+
+	check_ok(ibv_req_notify_cq(cq, 0));
+	check_eq(fake.events, 1);
+	check_ok(post_write(2));
+	expect(1, IBV_WC_WR_FLUSH_ERR);
+	expect(2, IBV_WC_WR_FLUSH_ERR);
+
+	check_ok(ibv_req_notify_cq(cq, 1));
+	check_eq(fake.events, 1);
+	check_ok(post_write(3));
+	check_eq(fake.events, 2);
+	expect(3, IBV_WC_WR_FLUSH_ERR);
+	close_qp();
+}
+
+static void checksum_offload_is_refused(void)
+{
+	open_qp(8, (struct ibv_qp_cap){ .max_send_wr = 4 });
+	check_eq(post_send((struct ibv_send_wr){ .send_flags = IBV_SEND_IP_CSUM }), EINVAL);
+	check(!fake_fetch(sq));
+	close_qp();
+}
+
 static const struct unit_test tests[] = {
 	TEST(deepest_queue, 1),
 	TEST(sizes_past_the_limits, 1),
@@ -453,6 +483,8 @@ static const struct unit_test tests[] = {
 	TEST(unusable_devices, 1),
 	TEST(impossible_qp_responses, 1),
 	TEST(threads, 1),
+	TEST(late_posts_raise_one_event_per_arming, 1),
+	TEST(checksum_offload_is_refused, 1),
 	{},
 };
 TEST_SUITE(tests);
