@@ -168,6 +168,9 @@ struct arbel_region {
 	size_t mtt_bytes;
 };
 
+/* The largest translation pages that ib_mthca gives a card. */
+#define ARBEL_SAFE_PAGE_SHIFT	max_t(u32, ilog2(SZ_16K), PAGE_SHIFT)
+
 /* Memory for a kernel queue, which the device addresses from zero through a key. */
 struct arbel_queue_buf {
 	struct weft_buf buf;
@@ -346,10 +349,15 @@ void arbel_number_put(struct arbel_dev *dev, struct weft_table *table, enum arbe
 int arbel_region_physical(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access);
 int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
 		      struct ib_umem *umem, u64 iova);
+int arbel_region_trial(struct arbel_dev *dev, struct arbel_region *region, dma_addr_t area,
+		       u32 page_shift);
 void arbel_region_destroy(struct arbel_dev *dev, struct arbel_region *region);
 int arbel_queue_buf_alloc(struct arbel_dev *dev, struct arbel_queue_buf *memory, u32 pdn,
 			  u32 access, size_t size);
 void arbel_queue_buf_free(struct arbel_dev *dev, struct arbel_queue_buf *memory);
+
+/* page_size.c */
+void arbel_try_huge_pages(struct arbel_dev *dev);
 
 /* dbrec.c */
 int arbel_uar_create(struct arbel_dev *dev, struct arbel_uar *uar);

@@ -106,39 +106,62 @@ void arbel_qp_caps(const struct arbel_qp *qp, struct ib_qp_cap *cap)
 	cap->max_inline_data = qp->max_inline;
 }
 
-static void arbel_qp_put_number(struct arbel_dev *dev, struct arbel_qp *qp, size_t tables)
+static void arbel_qpn_unback(struct arbel_dev *dev, u32 qpn, size_t tables)
 {
 	while (tables--)
-		arbel_icm_put(dev, arbel_qp_tables[tables], qp->object.number, 1);
-	weft_table_release(&dev->qps, qp->object.number);
+		arbel_icm_put(dev, arbel_qp_tables[tables], qpn, 1);
+	weft_table_release(&dev->qps, qpn);
+}
+
+/* Gives a reserved number its context memory, or else releases it. */
+static int arbel_qpn_back(struct arbel_dev *dev, u32 qpn)
+{
+	size_t i;
+	int err;
+
+	for (i = 0; i < ARRAY_SIZE(arbel_qp_tables); i++) {
+		err = arbel_icm_get(dev, arbel_qp_tables[i], qpn, 1);
+		if (err) {
+			arbel_qpn_unback(dev, qpn, i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+int arbel_qpn_get(struct arbel_dev *dev, u32 *qpn)
+{
+	int err;
+
+	err = weft_table_reserve(&dev->qps, qpn);
+	if (err)
+		return err;
+	return arbel_qpn_back(dev, *qpn);
+}
+
+void arbel_qpn_put(struct arbel_dev *dev, u32 qpn)
+{
+	arbel_qpn_unback(dev, qpn, ARRAY_SIZE(arbel_qp_tables));
 }
 
 static int arbel_qp_get_number(struct arbel_dev *dev, struct arbel_qp *qp,
 			       const struct ib_qp_init_attr *init)
 {
-	size_t i;
 	int err;
 
-	if (qp->service == ARBEL_SERVICE_MLX) {
-		qp->mlx.port = init->port_num;
-		qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
-		qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
-		err = weft_table_reserve_at(&dev->qps, qp->object.number);
-	} else {
-		err = weft_table_reserve(&dev->qps, &qp->object.number);
+	if (qp->service != ARBEL_SERVICE_MLX) {
+		err = arbel_qpn_get(dev, &qp->object.number);
 		qp->ibqp.qp_num = qp->object.number;
+		return err;
 	}
+
+	qp->mlx.port = init->port_num;
+	qp->object.number = arbel_special_qpn(dev, init->qp_type) + init->port_num - 1;
+	qp->ibqp.qp_num = init->qp_type == IB_QPT_GSI;
+	err = weft_table_reserve_at(&dev->qps, qp->object.number);
 	if (err)
 		return err;
-
-	for (i = 0; i < ARRAY_SIZE(arbel_qp_tables); i++) {
-		err = arbel_icm_get(dev, arbel_qp_tables[i], qp->object.number, 1);
-		if (err) {
-			arbel_qp_put_number(dev, qp, i);
-			return err;
-		}
-	}
-	return 0;
+	return arbel_qpn_back(dev, qp->object.number);
 }
 
 static int arbel_qp_setup_user(struct arbel_dev *dev, struct arbel_qp *qp, struct ib_udata *udata)
@@ -299,7 +322,7 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 		return err;
 	err = udata ? arbel_qp_setup_user(dev, qp, udata) : arbel_qp_setup_kernel(dev, qp, init);
 	if (err) {
-		arbel_qp_put_number(dev, qp, ARRAY_SIZE(arbel_qp_tables));
+		arbel_qpn_put(dev, qp->object.number);
 		return err;
 	}
 
@@ -319,6 +342,6 @@ int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 	arbel_wq_destroy(dev, qp, &qp->rq);
 	arbel_wq_destroy(dev, qp, &qp->sq);
 	arbel_queue_memory_release(dev, &qp->memory);
-	arbel_qp_put_number(dev, qp, ARRAY_SIZE(arbel_qp_tables));
+	arbel_qpn_put(dev, qp->object.number);
 	return 0;
 }

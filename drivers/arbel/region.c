@@ -168,6 +168,36 @@ int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pd
 	return err;
 }
 
+/*
+ * A region of two pages, both of which are the first half of @area. It is followed by MTTs of the
+ * second half, enough to keep a device that takes the pages for smaller ones inside @area.
+ */
+int arbel_region_trial(struct arbel_dev *dev, struct arbel_region *region, dma_addr_t area,
+		       u32 page_shift)
+{
+	const struct arbel_extent extent = {
+		.pdn = dev->pdn,
+		.access = ARBEL_MPT_LOCAL_WRITE,
+		.length = 2 * BIT(page_shift),
+		.page_shift = page_shift,
+	};
+	u32 mtts = extent.length >> ARBEL_PAGE_SHIFT;
+	struct arbel_mtt_writer writer;
+	u32 i;
+	int err;
+
+	err = arbel_mtts_alloc(dev, region, mtts, &writer);
+	if (err)
+		return err;
+	for (i = 0; i < mtts; i++)
+		arbel_mtt_write(&writer, i < 2 ? area : area + BIT(page_shift));
+
+	err = arbel_mpt_create(dev, region, &extent);
+	if (err)
+		arbel_mtts_free(dev, region);
+	return err;
+}
+
 /* On return the device can no longer reach the region's pages. */
 void arbel_region_destroy(struct arbel_dev *dev, struct arbel_region *region)
 {
@@ -183,20 +213,20 @@ int arbel_queue_buf_alloc(struct arbel_dev *dev, struct arbel_queue_buf *memory,
 	struct arbel_extent extent = { .pdn = pdn, .access = access };
 	struct weft_buf *buf = &memory->buf;
 	struct arbel_mtt_writer writer;
-	u32 i;
+	u64 offset;
 	int err;
 
 	err = weft_buf_alloc(buf, &dev->pdev->dev, size);
 	if (err)
 		return err;
-	extent.page_shift = buf->shift;
+	extent.page_shift = min_t(u32, buf->shift, ARBEL_SAFE_PAGE_SHIFT);
 	extent.length = (u64)buf->count << buf->shift;
 
-	err = arbel_mtts_alloc(dev, &memory->region, buf->count, &writer);
+	err = arbel_mtts_alloc(dev, &memory->region, extent.length >> extent.page_shift, &writer);
 	if (err)
 		goto err_free_buf;
-	for (i = 0; i < buf->count; i++)
-		arbel_mtt_write(&writer, buf->fragments[i].dma);
+	for (offset = 0; offset < extent.length; offset += BIT(extent.page_shift))
+		arbel_mtt_write(&writer, weft_buf_dma(buf, offset));
 
 	err = arbel_mpt_create(dev, &memory->region, &extent);
 	if (err)

@@ -57,7 +57,8 @@ static void arbel_size_icm_tables(struct arbel_dev *dev, const struct arbel_dev_
 
 	arbel_size_icm(dev, ARBEL_ICM_QPC, qps, be16_to_cpu(lim->qpc_size), reserved_qps);
 	arbel_size_icm(dev, ARBEL_ICM_EQPC, qps, be16_to_cpu(lim->eqpc_size), reserved_qps);
-	arbel_size_icm(dev, ARBEL_ICM_RDB, qps, dev->limits.responder_reads * ARBEL_RDB_SIZE, 0);
+	arbel_size_icm(dev, ARBEL_ICM_RDB, qps, dev->limits.responder_reads * ARBEL_RDB_SIZE,
+		       reserved_qps);
 	arbel_size_icm(dev, ARBEL_ICM_CQC,
 		       arbel_pow2(lim->log_max_cqs & ARBEL_LIM_LO5, ARBEL_LOG_CQS),
 		       be16_to_cpu(lim->cqc_size), BIT(lim->log_reserved_cqs & ARBEL_LIM_LO4));
@@ -128,7 +129,8 @@ static void arbel_decode_limits(struct arbel_dev *dev, const struct arbel_dev_li
 		.pds = arbel_pow2(lim->log_max_pds & ARBEL_LIM_LO6, ARBEL_LOG_PDS),
 		/* The page after the reserved ones can post commands, so nobody gets it. */
 		.first_uar = FIELD_GET(ARBEL_LIM_HI4, lim->reserved_uars) + 1,
-		.page_sizes = GENMASK_ULL(ARBEL_PAGE_SHIFT + ARBEL_MPT_MAX_LOG_PAGES, log_min_page),
+		/* arbel_try_huge_pages() may add one. */
+		.page_sizes = GENMASK_ULL(ARBEL_SAFE_PAGE_SHIFT, 0) & GENMASK_ULL(63, log_min_page),
 		.mr_size = lim->log_max_mr_size < 64 ? BIT_ULL(lim->log_max_mr_size) : U64_MAX,
 		.icm_size = be64_to_cpu(lim->max_icm_size),
 	};

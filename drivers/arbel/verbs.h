@@ -308,6 +308,8 @@ void arbel_cq_clean(struct arbel_wq *wq);
 /* qp.c */
 int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);
 int arbel_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata);
+int arbel_qpn_get(struct arbel_dev *dev, u32 *qpn);
+void arbel_qpn_put(struct arbel_dev *dev, u32 qpn);
 void arbel_qp_caps(const struct arbel_qp *qp, struct ib_qp_cap *cap);
 
 /* qp_state.c */

@@ -85,6 +85,29 @@ recovers_from_a_catastrophic_error() {
 	carries_traffic_again
 }
 
+offers_huge_pages() {
+	local sizes
+	sizes=$(ibv_devinfo -v -d "$WEFT_DEVICE" | awk '$1 == "page_size_cap:" { print $2 }')
+	((sizes == ($1 << 21 | 0x7000)))
+}
+
+probe_with_small_pages() {
+	echo "$PCI" >"$DRIVER/unbind"
+	weft-fault small-pages node1.0 "$1"
+	echo "$PCI" >"$DRIVER/bind"
+	carries_traffic_again
+}
+
+huge_pages_are_used_only_where_they_work() {
+	offers_huge_pages 1
+	probe_with_small_pages 1
+	logged 'regions will not use pages of 2 MiB'
+	offers_huge_pages 0
+	/opt/weft/selftests/rdma/memory --case huge_pages | grep -E '^ok .*huge_pages$'
+	probe_with_small_pages 0
+	offers_huge_pages 1
+}
+
 takes_only_a_free_card() {
 	echo >"/sys/bus/pci/devices/$PCI/driver_override"
 	rmmod weft_arbel weft_core
@@ -101,6 +124,7 @@ if ((WEFT_NODE == 1)); then
 	for name in a_vector_for_each_cpu sysfs_names_the_board sysfs_counters_follow_traffic \
 		node_description_reaches_the_fabric traps_reach_the_subnet_manager \
 		link_events_arrive new_lid_is_announced other_devices_are_refused \
+		huge_pages_are_used_only_where_they_work \
 		unbind_does_not_wait_for_programs recovers_from_a_catastrophic_error \
 		kernel_requests_are_flushed_at_death takes_only_a_free_card; do
 		check "$name" "$name"

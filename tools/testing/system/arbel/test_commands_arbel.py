@@ -15,5 +15,4 @@ def test_huge_pages_take_one_translation_each(model):
         if command["command"] == "SW2HW_MPT" and command["fields"]["length"] == 4 << 20
     }
     assert page_sizes[THEIRS] == 4096
-    # The two pages may happen to lie side by side.
-    assert page_sizes[OURS] in (2 << 20, 4 << 20)
+    assert page_sizes[OURS] == 2 << 20

@@ -200,11 +200,23 @@ static u64 arbel_count_objects(struct device *device)
 	return count;
 }
 
+static const struct fault_command small_pages_command = {
+	.name = "small-pages",
+	.numbers = { { "ON", 1 } },
+	.help = "mistranslate regions whose pages exceed 16 KiB",
+};
+
+static void inject_small_pages(struct device *device, const unsigned int *numbers)
+{
+	container_of(device, struct hca, device)->small_pages = numbers[0];
+}
+
 static const struct fault faults[] = {
 	{ &delay_command, inject_delay },
 	{ &hang_command, inject_hang },
 	{ &refuse_command, inject_refuse },
 	{ &room_command, inject_room },
+	{ &small_pages_command, inject_small_pages },
 	{},
 };
 

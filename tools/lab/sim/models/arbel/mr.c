@@ -7,6 +7,7 @@
  */
 #include "models/arbel/hca.h"
 
+#define LOG_SMALL_PAGES 2
 #define NO_PAGE UINT64_MAX
 
 struct mr {
@@ -40,10 +41,18 @@ static u64 page_of(const struct arbel_mpt *mpt, u64 address)
 	return (address >> shift) - (be64toh(mpt->start) >> shift);
 }
 
+/* With the fault, larger pages are silently taken for those of 16 KiB. */
+static void limit_page_size(const struct hca *hca, struct arbel_mpt *mpt)
+{
+	if (hca->small_pages && page_size(mpt) > ARBEL_PAGE_SIZE << LOG_SMALL_PAGES)
+		be32_set(&mpt->page_size, ARBEL_MPT_LOG_PAGES, LOG_SMALL_PAGES);
+}
+
 static void mr_load(struct hca *hca, struct mr *mr)
 {
 	if (!icm_read(hca, object_address(hca, &mr->object), &mr->mpt, sizeof(mr->mpt), "MPT"))
 		be32_set(&mr->mpt.flags, ARBEL_MPT_STATUS, ARBEL_MPT_STATUS_SOFTWARE);
+	limit_page_size(hca, &mr->mpt);
 	mr->epoch = hca->tpt_epoch;
 	mr->cached_page = NO_PAGE;
 }

@@ -274,6 +274,18 @@ static bool path_is_valid(struct hca *hca, const struct arbel_path *path)
 	return port && be32_get(path->port_pkey, ARBEL_PATH_PKEY_INDEX) < port->limits.num_pkeys;
 }
 
+/* Firmware's own QPs have read buffers too. ib_mthca maps those only along with its first QP's. */
+static bool has_reserved_rdbs(struct hca *hca)
+{
+	struct icm_holds holds = {};
+	bool mapped = icm_hold(hca, &holds, be64toh(hca->setup.rdb_base),
+			       object_limits[OBJECT_QP].reserved * ARBEL_RDB_SIZE,
+			       "firmware's own read buffers");
+
+	icm_release(hca, &holds);
+	return mapped;
+}
+
 enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 {
 	const struct arbel_qp_context *context = &cmd->in.qp.context;
@@ -287,7 +299,7 @@ enum arbel_status cmd_rst2init_qp(struct hca *hca, struct command *cmd)
 			      "RST2INIT_QP of %#x with service %u", qpn, service);
 	if (object_find(hca, OBJECT_QP, qpn))
 		return ARBEL_STATUS_BAD_QP_STATE;
-	if (!path_is_valid(hca, &context->path))
+	if (!path_is_valid(hca, &context->path) || !has_reserved_rdbs(hca))
 		return ARBEL_STATUS_BAD_PARAMETER;
 
 	qp = object_create(hca, OBJECT_QP, qpn, sizeof(*qp), context);
