@@ -123,6 +123,7 @@ static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = arbel_eqs_start(dev);
 	if (err)
 		goto err_destroy_resources;
+	arbel_try_huge_pages(dev);
 	err = arbel_register(dev);
 	if (err)
 		goto err_stop_eqs;
