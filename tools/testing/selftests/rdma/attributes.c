@@ -90,8 +90,7 @@ static void read_depths(struct rig *rig)
 {
 	struct pair pair = pair_in_state(rig, IBV_QPS_INIT);
 
-	if (MAX(rig->device.max_qp_rd_atom, rig->device.max_qp_init_rd_atom) >= UINT8_MAX)
-		skip("the device takes any read depth");
+	check(MAX(rig->device.max_qp_rd_atom, rig->device.max_qp_init_rd_atom) < UINT8_MAX);
 	expect_invalid(pair.from, IBV_QPS_RTR, max_dest_rd_atomic, rig->device.max_qp_rd_atom + 1);
 	endpoint_move(pair.from, IBV_QPS_RTR);
 	expect_invalid(pair.from, IBV_QPS_RTS, max_rd_atomic, rig->device.max_qp_init_rd_atom + 1);

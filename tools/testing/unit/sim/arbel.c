@@ -121,11 +121,14 @@ static enum arbel_status create_mpt(u32 stored, u64 start, u64 len, u8 log_pages
 	return mailbox_command(ARBEL_CMD_SW2HW_MPT, stored, &mpt, sizeof(mpt));
 }
 
+static u64 rdb_base;
+
 static void start_firmware(void)
 {
 	const struct arbel_init_hca setup = {
 		.qpc_table = htobe64(11),
 		.eqpc_base = htobe64(EQPC_TABLE),
+		.rdb_base = htobe64(rdb_base),
 		.cqc_table = htobe64(CQC_TABLE | 8),
 		.srqc_table = htobe64(SRQC_TABLE | 7),
 		.eqc_table = htobe64(EQC_TABLE | LOG_MAX_EQS),
@@ -327,6 +330,10 @@ static void arbel_reports_bad_commands(void)
 
 static void arbel_reports_bad_memory(void)
 {
+	const struct arbel_qp_mailbox qp = {
+		.context.path.port_pkey = be32_field(ARBEL_PATH_PORT, 1),
+	};
+
 	open_hca();
 	machine.ram[DATA + 100] = 1;
 	map(ARBEL_CMD_MAP_ICM, MIB, DATA, 0);
@@ -338,6 +345,13 @@ static void arbel_reports_bad_memory(void)
 
 	open_hca();
 	EXPECT(create_mpt(DATA_REGION, 0, 2 * ARBEL_PAGE_SIZE, 0, MIB - sizeof(__be64)));
+	expect_violation("icm-unmapped");
+
+	/* The last two pages of firmware's read buffers lie beyond what is mapped. */
+	rdb_base = MIB - 24 * KIB;
+	open_hca();
+	rdb_base = 0;
+	EXPECT(mailbox_command(ARBEL_CMD_RST2INIT_QP, QPN, &qp, sizeof(qp)));
 	expect_violation("icm-unmapped");
 
 	open_hca();

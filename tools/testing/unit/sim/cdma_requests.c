@@ -353,8 +353,10 @@ static void expect_responder(struct cdma_jfs_context responder, u32 status)
 
 static void cdma_verbs_target_checks_its_jfs(void)
 {
-	struct cdma_jfs_context jfs = side_jfs(true);
+	struct cdma_jfs_context jfs;
 
+	sides_start();
+	jfs = side_jfs(true);
 	jfs.domain = htole32(TOY_DOMAIN + 1);
 	expect_responder(jfs, CDMA_REMOTE_ACCESS);
 	EXPECT_EQ(far.engine->jfss[TOY_JFS]->state, CDMA_JFS_ERROR);

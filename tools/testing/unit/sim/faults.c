@@ -157,8 +157,8 @@ static void create_every_model(void)
 static void each_model_lists_its_faults(void)
 {
 	create_every_model();
-	EXPECT_ANSWER("faults arbel", "delay hang refuse room\n");
-	EXPECT_ANSWER("faults sinai", "delay hang refuse room\n");
+	EXPECT_ANSWER("faults arbel", "delay hang refuse room small-pages\n");
+	EXPECT_ANSWER("faults sinai", "delay hang refuse room small-pages\n");
 	EXPECT_ANSWER("faults cdma", "delay hang refuse room stall status\n");
 	EXPECT_ANSWER("faults hfi", "board delay revision stall\n");
 	EXPECT_ANSWER("faults hfi-dual", "board delay revision stall\n");
@@ -186,11 +186,11 @@ static void wrong_fault_commands_say_why(void)
 static void help_lists_each_command_once(void)
 {
 	static const char *const names[] = {
-		"link",	   "degrade", "move",	"replies",  "loss",	"duplicate", "reorder",
-		"corrupt", "garble",  "fatal",	"remove",   "insert",	"mute",	     "spurious",
-		"wild",	   "refuse",  "room",	"delay",    "hang",	"restart",   "miss",
-		"stall",   "vectors", "status", "board",    "revision", "census",    "effort",
-		"faults",  "clock",   "mark",	"tolerate",
+		"link",	   "degrade", "move",	"replies",  "loss",	   "duplicate", "reorder",
+		"corrupt", "garble",  "fatal",	"remove",   "insert",	   "mute",	"spurious",
+		"wild",	   "refuse",  "room",	"delay",    "hang",	   "restart",	"miss",
+		"stall",   "vectors", "status", "board",    "revision",	   "census",	"effort",
+		"faults",  "clock",   "mark",	"tolerate", "small-pages",
 	};
 	const char *help = answer("help");
 
