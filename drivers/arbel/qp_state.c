@@ -175,8 +175,8 @@ static u8 arbel_encode_mtu(struct arbel_qp *qp, const struct ib_qp_attr *attr, i
 		      FIELD_PREP(ARBEL_QPC_MTU, attr->path_mtu) | ARBEL_LOG_MAX_MESSAGE);
 }
 
-static int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
-			    enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
+int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
+		     enum ib_qp_state to, const struct ib_qp_attr *attr, int mask)
 {
 	u8 migration = arbel_migration_states[IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state)];
 	struct arbel_qp_mailbox mailbox = {};

@@ -313,6 +313,8 @@ void arbel_qpn_put(struct arbel_dev *dev, u32 qpn);
 void arbel_qp_caps(const struct arbel_qp *qp, struct ib_qp_cap *cap);
 
 /* qp_state.c */
+int arbel_transition(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_qp_state from,
+		     enum ib_qp_state to, const struct ib_qp_attr *attr, int mask);
 void arbel_qp_to_reset(struct arbel_qp *qp);
 int arbel_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct ib_udata *udata);
 int arbel_query_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask,
