@@ -141,7 +141,7 @@ static int cdma_qp_modify(struct cdma_dev *dev, struct cdma_qp *qp, const struct
 
 	/*
 	 * RESET and ERR follow from any state, so the way down need not ask which it is. Nor need
-	 * the step from RTR: the JFS stays in error, just as if the failure had come a moment later.
+	 * the step from RTR: the JFS stays in error, as if the failure had come a moment later.
 	 */
 	if (qp->attr.qp_state == IB_QPS_RTS &&
 	    (mask != IB_QP_STATE ||

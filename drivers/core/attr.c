@@ -222,26 +222,32 @@ static int weft_check_qp_values(struct ib_device *ibdev, const struct ib_qp_attr
 				enum ib_mtu max_mtu)
 {
 	const struct ib_device_attr *limits = &ibdev->attrs;
-#define RANGE(bit, field, min, max)	{ #field, mask & (bit) ? attr->field : (min), max, min }
 	const struct weft_range ranges[] = {
-		RANGE(IB_QP_STATE, qp_state, 0, IB_QPS_ERR),
-		RANGE(IB_QP_CUR_STATE, cur_qp_state, 0, IB_QPS_ERR),
-		RANGE(IB_QP_PORT, port_num, 1, ibdev->phys_port_cnt),
-		RANGE(IB_QP_PKEY_INDEX, pkey_index, 0, limits->max_pkeys - 1),
-		RANGE(IB_QP_PATH_MTU, path_mtu, IB_MTU_256, max_mtu),
-		RANGE(IB_QP_DEST_QPN, dest_qp_num, 0, WEFT_MAX_QPN),
-		RANGE(IB_QP_MAX_QP_RD_ATOMIC, max_rd_atomic, 0, limits->max_qp_init_rd_atom),
-		RANGE(IB_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, 0, limits->max_qp_rd_atom),
-		RANGE(IB_QP_TIMEOUT, timeout, 0, WEFT_MAX_TIMER),
-		RANGE(IB_QP_MIN_RNR_TIMER, min_rnr_timer, 0, WEFT_MAX_TIMER),
-		RANGE(IB_QP_RETRY_CNT, retry_cnt, 0, WEFT_MAX_RETRIES),
-		RANGE(IB_QP_RNR_RETRY, rnr_retry, 0, WEFT_MAX_RETRIES),
-		RANGE(IB_QP_PATH_MIG_STATE, path_mig_state, 0, IB_MIG_ARMED),
-		RANGE(IB_QP_ALT_PATH, alt_port_num, 1, ibdev->phys_port_cnt),
-		RANGE(IB_QP_ALT_PATH, alt_pkey_index, 0, limits->max_pkeys - 1),
-		RANGE(IB_QP_ALT_PATH, alt_timeout, 0, WEFT_MAX_TIMER),
+		{ "qp_state", IF_SET(IB_QP_STATE, attr->qp_state), IB_QPS_ERR },
+		{ "cur_qp_state", IF_SET(IB_QP_CUR_STATE, attr->cur_qp_state), IB_QPS_ERR },
+		{ "port_num", IF_SET(IB_QP_PORT, attr->port_num),
+		  ibdev->phys_port_cnt, IF_SET(IB_QP_PORT, 1) },
+		{ "pkey_index", IF_SET(IB_QP_PKEY_INDEX, attr->pkey_index), limits->max_pkeys - 1 },
+		{ "path_mtu", IF_SET(IB_QP_PATH_MTU, attr->path_mtu),
+		  max_mtu, IF_SET(IB_QP_PATH_MTU, IB_MTU_256) },
+		{ "dest_qp_num", IF_SET(IB_QP_DEST_QPN, attr->dest_qp_num), WEFT_MAX_QPN },
+		{ "max_rd_atomic", IF_SET(IB_QP_MAX_QP_RD_ATOMIC, attr->max_rd_atomic),
+		  limits->max_qp_init_rd_atom },
+		{ "max_dest_rd_atomic", IF_SET(IB_QP_MAX_DEST_RD_ATOMIC, attr->max_dest_rd_atomic),
+		  limits->max_qp_rd_atom },
+		{ "timeout", IF_SET(IB_QP_TIMEOUT, attr->timeout), WEFT_MAX_TIMER },
+		{ "min_rnr_timer", IF_SET(IB_QP_MIN_RNR_TIMER, attr->min_rnr_timer),
+		  WEFT_MAX_TIMER },
+		{ "retry_cnt", IF_SET(IB_QP_RETRY_CNT, attr->retry_cnt), WEFT_MAX_RETRIES },
+		{ "rnr_retry", IF_SET(IB_QP_RNR_RETRY, attr->rnr_retry), WEFT_MAX_RETRIES },
+		{ "path_mig_state", IF_SET(IB_QP_PATH_MIG_STATE, attr->path_mig_state),
+		  IB_MIG_ARMED },
+		{ "alt_port_num", IF_SET(IB_QP_ALT_PATH, attr->alt_port_num),
+		  ibdev->phys_port_cnt, IF_SET(IB_QP_ALT_PATH, 1) },
+		{ "alt_pkey_index", IF_SET(IB_QP_ALT_PATH, attr->alt_pkey_index),
+		  limits->max_pkeys - 1 },
+		{ "alt_timeout", IF_SET(IB_QP_ALT_PATH, attr->alt_timeout), WEFT_MAX_TIMER },
 	};
-#undef RANGE
 
 	return weft_check_ranges(ibdev, ranges, ARRAY_SIZE(ranges));
 }

@@ -125,9 +125,9 @@ static bool has_requests_to_flush(struct ionic_cq *cq)
 {
 	struct ionic_wq *wq;
 
-	list_for_each(&cq->flushing, wq, flush_node) if (wq->lock.needed ?
-								 !may_unlist(wq) :
-								 wq->head != wq->tail) return true;
+	list_for_each(&cq->flushing, wq, flush_node)
+		if (wq->lock.needed ? !may_unlist(wq) : wq->head != wq->tail)
+			return true;
 	return false;
 }
 
