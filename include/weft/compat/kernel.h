@@ -25,6 +25,10 @@
 #endif
 #endif
 
+#ifndef HAVE_TIMER_DELETE_SYNC
+#define timer_delete_sync		del_timer_sync
+#endif
+
 #ifndef MAX_PAGE_ORDER
 #define MAX_PAGE_ORDER			ilog2(MAX_ORDER_NR_PAGES)
 #endif
