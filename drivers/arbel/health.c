@@ -28,7 +28,7 @@ static const char *arbel_fatal_reason(u32 first_word)
 	}
 }
 
-static void arbel_health_check(struct weft_health *health)
+void arbel_health_check(struct weft_health *health)
 {
 	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 	bool clean = true;
@@ -41,9 +41,7 @@ static void arbel_health_check(struct weft_health *health)
 			dev_err(&dev->pdev->dev, "error buffer word %u: %#010x\n", i, word);
 		clean &= !word;
 	}
-	if (clean)
-		arbel_eqs_check(dev);
-	else
+	if (!clean)
 		weft_health_fail(&dev->health,
 				 arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
 }

@@ -27,8 +27,6 @@ static void cdma_health_check(struct weft_health *health)
 	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
 
 	cdma_check_status(dev);
-	if (!cdma_failed(dev))
-		cdma_eqs_check(dev);
 }
 
 static void cdma_health_announce(struct weft_health *health)

@@ -90,9 +90,7 @@ static void ionic_health_check(struct weft_health *health)
 	if (!ionic_firmware_lives(dev))
 		return;
 	ionic_check_heartbeat(dev);
-	ionic_adminq_check(dev);
 	ionic_net_tick(dev);
-	ionic_rdma_check(dev);
 }
 
 static void ionic_health_announce(struct weft_health *health)
