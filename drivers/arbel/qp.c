@@ -332,6 +332,7 @@ int arbel_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 		return err;
 	}
 
+	qp->object.qp = ibqp;
 	weft_table_publish(&dev->qps, &qp->object);
 	arbel_qp_caps(qp, &init->cap);
 	return 0;

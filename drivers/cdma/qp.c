@@ -4,11 +4,6 @@
  */
 #include "verbs.h"
 
-static void cdma_qp_failed(struct cdma_jfs *jfs)
-{
-	weft_qp_event(&container_of(jfs, struct cdma_qp, jfs)->ibqp, IB_EVENT_QP_FATAL);
-}
-
 /* Programs ask for receives even when they post none, so those are granted as 0, not refused. */
 static int cdma_qp_set_cap(struct cdma_qp *qp, const struct ib_qp_cap *wanted, u32 blocks)
 {
@@ -98,7 +93,7 @@ int cdma_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_u
 	qp->user_data = request.user_data;
 	qp->signal_all = init->sq_sig_type == IB_SIGNAL_ALL_WR;
 	qp->jfs.object.number = qp->doorbell->page;
-	qp->jfs.failed = cdma_qp_failed;
+	qp->jfs.object.qp = ibqp;
 	ibqp->qp_num = cdma_jfs_id(&qp->jfs);
 	init->cap = qp->cap;
 	return 0;

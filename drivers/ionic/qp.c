@@ -133,7 +133,7 @@ static void ionic_wq_teardown(struct ionic_rdma *rdma, struct ionic_wq *wq)
 static int ionic_wq_describe(struct ionic_rdma *rdma, struct ionic_wq *wq, u32 cqn,
 			     struct ionic_pages *pages, struct ionic_admin_queue *queue)
 {
-	queue->cqn = cpu_to_le32(cqn);
+	queue->cqn = cpu_to_le32(wq->pipe_cq ? wq->pipe_cq->number : cqn);
 	if (!wq->cmb)
 		return ionic_ring_describe(rdma, &wq->ring, pages, &queue->shape, &queue->pages);
 
@@ -264,6 +264,7 @@ int ionic_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 	if (err)
 		goto err_teardown;
 
+	qp->object.qp = ibqp;
 	weft_table_publish(&rdma->qps.pipes[qp->pipe], &qp->object);
 	ionic_qp_caps(qp, &init->cap);
 	return 0;
