@@ -17,12 +17,12 @@
 #include <rdma/ib_verbs.h>
 #include <weft/buf.h>
 #include <weft/cmd.h>
+#include <weft/eq.h>
 #include <weft/health.h>
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_context.h>
 #include <weft/hw/arbel_queue.h>
 #include <weft/hw/arbel_regs.h>
-#include <weft/irq.h>
 #include <weft/report.h>
 #include <weft/table.h>
 
@@ -150,6 +150,7 @@ struct arbel_firmware {
 	void __iomem *eq_ci;
 	void __iomem *error_buffer;
 	u32 error_words;
+	bool error_buffer_valid;
 	u8 inta_pin;
 	char board_id[64];
 };
@@ -194,26 +195,20 @@ struct arbel_db {
 
 /**
  * struct arbel_eq - an event queue
+ * @core: the core's part
  * @dev: its adapter, for the interrupt handler
  * @number: the EQN
- * @vector: its interrupt, whose handler is the only consumer
  * @size: the number of entries, a power of two
- * @consumer: entries ever consumed
- * @cqs: the CQs whose completions it reports, by number
- * @cq_count: how many they are
+ * @cq_count: how many CQs report to it
  * @memory: the entries
- * @watch: for noticing a lost interrupt
  */
 struct arbel_eq {
+	struct weft_eq core;
 	struct arbel_dev *dev;
 	u32 number;
-	u32 vector;
 	u32 size;
-	u32 consumer;
-	struct xarray cqs;
 	atomic_t cq_count;
 	struct arbel_queue_buf memory;
-	struct weft_irq_watch watch;
 };
 
 enum {
@@ -256,7 +251,6 @@ struct arbel_dev {
 
 	struct weft_cmdq cmdq;
 	struct mutex hcr_lock;	/* protects the command register */
-	bool command_events;
 
 	struct arbel_firmware fw;
 	struct arbel_limits limits;
@@ -280,7 +274,7 @@ struct arbel_dev {
 
 	struct arbel_eq eqs[ARBEL_EQS];
 	u32 eq_count;	/* without the overflow EQ */
-	struct mutex overflow_lock;	/* lets that be made only once */
+	struct mutex overflow_lock;	/* protects overflowed */
 	bool overflowed;
 
 	struct mutex group_lock;	/* protects groups and firmware's copy of them */
@@ -306,6 +300,7 @@ static inline void arbel_write_doorbell(struct arbel_dev *dev, unsigned int door
 /* cmd.c */
 int arbel_cmd(struct arbel_dev *dev, struct arbel_cmd *cmd);
 void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd);
+bool arbel_cmd_check(struct weft_cmdq *cmdq);
 int arbel_cmd_use_events(struct arbel_dev *dev);
 void arbel_cmd_use_polling(struct arbel_dev *dev);
 
@@ -327,6 +322,7 @@ void arbel_remove(struct weft_health *health);
 
 /* health.c */
 void arbel_health_init(struct arbel_dev *dev);
+void arbel_health_check(struct weft_health *health);
 void arbel_schedule_flush(struct arbel_dev *dev);
 
 /* icm.c */
@@ -363,10 +359,9 @@ void arbel_db_release(struct arbel_dev *dev, struct arbel_uar *uar, struct arbel
 /* eq.c */
 int arbel_eqs_start(struct arbel_dev *dev);
 void arbel_eqs_stop(struct arbel_dev *dev);
-void arbel_eqs_check(struct arbel_dev *dev);
-struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn, void *cq);
+struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn,
+				 struct weft_notifier *notifier);
 void arbel_eq_detach(struct arbel_eq *eq, u32 cqn);
-void arbel_eq_synchronize(struct arbel_eq *eq);
 
 /* event.c */
 void arbel_handle_event(struct arbel_eq *eq, const struct arbel_eqe *eqe);

@@ -11,8 +11,12 @@
 #define ARBEL_CMD_TIMEOUT_MS	(60 * MSEC_PER_SEC)
 #define ARBEL_CMD_POLL_US	20
 
-/* How long a NOP's interrupt may take before we conclude that there is none. */
+/* Firmware that has just been reset is idle, and cannot yet tell us that it has died. */
+#define ARBEL_CMD_FIRST_TIMEOUT_MS	(5 * MSEC_PER_SEC)
+
+/* How long a NOP's event may take, and how many in a row must lose their interrupts. */
 #define ARBEL_CMD_IRQ_TEST_MS	2000
+#define ARBEL_CMD_IRQ_TESTS	5
 
 #define ARBEL_HCR(dev, word)	((dev)->regs + ARBEL_REG_HCR + offsetof(struct arbel_hcr, word))
 
@@ -73,25 +77,40 @@ static int arbel_cmd_errno(struct arbel_dev *dev, const struct arbel_cmd *cmd, u
 	return info.err;
 }
 
-static u32 arbel_hcr_control(struct arbel_dev *dev)
+bool arbel_cmd_check(struct weft_cmdq *cmdq)
+{
+	struct arbel_dev *dev = container_of(cmdq, struct arbel_dev, cmdq);
+
+	if (dev->fw.error_buffer_valid && !weft_health_failed(&dev->health))
+		arbel_health_check(&dev->health);
+	return !weft_health_failed(&dev->health);
+}
+
+static u32 arbel_hcr_control(struct arbel_dev *dev, unsigned long *last_check)
 {
 	u32 control = ioread32be(ARBEL_HCR(dev, control));
 
-	if (control == U32_MAX)
+	if (control == U32_MAX) {
 		weft_health_fail(&dev->health, "it no longer answers on the bus");
+	} else if (time_after(jiffies, *last_check + msecs_to_jiffies(WEFT_CMD_CHECK_MS))) {
+		*last_check = jiffies;
+		arbel_cmd_check(&dev->cmdq);
+	}
 	return control;
 }
 
 /* Waits until the register is software's. Returns its status field, or a negative errno. */
 static int arbel_hcr_wait(struct arbel_dev *dev)
 {
+	u64 timeout_ms = dev->fw.error_buffer ? ARBEL_CMD_TIMEOUT_MS : ARBEL_CMD_FIRST_TIMEOUT_MS;
+	unsigned long last_check = jiffies;
 	u32 control;
 	int err;
 
 	err = read_poll_timeout(arbel_hcr_control, control,
 				!(control & ARBEL_HCR_GO) || weft_health_failed(&dev->health),
-				ARBEL_CMD_POLL_US, ARBEL_CMD_TIMEOUT_MS * USEC_PER_MSEC, false,
-				dev);
+				ARBEL_CMD_POLL_US, timeout_ms * USEC_PER_MSEC, false, dev,
+				&last_check);
 	if (weft_health_failed(&dev->health))
 		return -EIO;
 	if (err)
@@ -137,14 +156,14 @@ static int arbel_cmd_execute(struct arbel_dev *dev, const struct arbel_cmd *cmd,
 	mutex_lock(&dev->hcr_lock);
 	err = arbel_hcr_wait(dev);
 	if (err >= 0) {
-		arbel_hcr_post(dev, cmd, slot, dev->command_events ? ARBEL_HCR_EVENT : 0);
-		err = dev->command_events ? 0 : arbel_hcr_poll(dev, slot);
+		arbel_hcr_post(dev, cmd, slot, dev->cmdq.eq ? ARBEL_HCR_EVENT : 0);
+		err = dev->cmdq.eq ? 0 : arbel_hcr_poll(dev, slot);
 	}
 	mutex_unlock(&dev->hcr_lock);
 
 	if (err)
 		return err;
-	return weft_cmd_wait(slot, timeout_ms);
+	return weft_cmd_wait(&dev->cmdq, slot, timeout_ms);
 }
 
 static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned int timeout_ms)
@@ -195,21 +214,33 @@ void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd)
 		weft_health_fail(&dev->health, "firmware would not release an object");
 }
 
-/* Also proves that interrupts arrive. No other command may be running. */
+/*
+ * Also proves that interrupts arrive. The core makes up for a lost one, so a NOP counts only if
+ * it needed no such help. No other command may be running.
+ */
 int arbel_cmd_use_events(struct arbel_dev *dev)
 {
-	int err;
+	struct weft_eq *eq = &dev->eqs[ARBEL_EQ_COMMAND].core;
+	int i, err;
 
-	dev->command_events = true;
-	err = arbel_cmd_run(dev, ARBEL_CMD(NOP, .in_modifier = ARBEL_INMOD_NOP_NO_DELAY),
-			    ARBEL_CMD_IRQ_TEST_MS);
-	if (err)
-		arbel_cmd_use_polling(dev);
+	dev->cmdq.eq = eq;
+	for (i = 0; i < ARBEL_CMD_IRQ_TESTS; i++) {
+		int lost = atomic_read(&eq->lost);
+
+		err = arbel_cmd_run(dev, ARBEL_CMD(NOP, .in_modifier = ARBEL_INMOD_NOP_NO_DELAY),
+				    ARBEL_CMD_IRQ_TEST_MS);
+		if (err)
+			break;
+		if (atomic_read(&eq->lost) == lost)
+			return 0;
+		err = -ETIMEDOUT;
+	}
+	arbel_cmd_use_polling(dev);
 	return err;
 }
 
 /* No other command may be running. */
 void arbel_cmd_use_polling(struct arbel_dev *dev)
 {
-	dev->command_events = false;
+	dev->cmdq.eq = NULL;
 }

@@ -131,11 +131,10 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 
 	size = arbel_cq_size(attr->cqe);
 	ibcq->cqe = size - 1;
-	/* The manual says 0, but 1 is what cards have always been given. */
-	cq->arm_sequence = 1;
 	spin_lock_init(&cq->lock);
 	mutex_init(&cq->resize_lock);
-	weft_notifier_init(&cq->notifier, ibcq);
+	weft_notifier_init(&cq->notifier, ibcq, NULL);
+	cq->object.notifier = &cq->notifier;
 	xa_init_flags(&cq->queues, XA_FLAGS_LOCK_IRQ);
 
 	err = arbel_number_get(dev, &dev->cqs, ARBEL_ICM_CQC, &cq->object.number);
@@ -145,7 +144,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		      arbel_cq_setup_kernel(dev, cq, size);
 	if (err)
 		goto err_put_number;
-	cq->eq = arbel_eq_attach(dev, attr->comp_vector, cq->object.number, cq);
+	cq->eq = arbel_eq_attach(dev, attr->comp_vector, cq->object.number, &cq->notifier);
 	if (!cq->eq) {
 		ibdev_dbg(&dev->ibdev, "no event queue has room for another CQ\n");
 		err = -ENOMEM;
@@ -156,6 +155,7 @@ int arbel_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		goto err_detach;
 
 	weft_table_publish(&dev->cqs, &cq->object);
+	weft_notifier_publish(&cq->notifier);
 	return 0;
 
 err_detach:

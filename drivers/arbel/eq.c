@@ -12,10 +12,12 @@
 
 #include "arbel.h"
 
-/* The most entries taken in one interrupt, and so the most that the device thinks unread. */
-#define ARBEL_EQ_BUDGET		64
+/* The most entries that are taken before the device is told, and so that it thinks unread. */
+#define ARBEL_EQ_BATCH		32
+/* So many entries are never promised to anyone, which keeps a busy EQ from looking full. */
+#define ARBEL_EQ_SPARE		(2 * ARBEL_EQ_BATCH)
 
-#define ARBEL_COMMAND_EQ_SIZE	roundup_pow_of_two(WEFT_CMD_MAX_SLOTS + ARBEL_EQ_BUDGET)
+#define ARBEL_COMMAND_EQ_SIZE	roundup_pow_of_two(WEFT_CMD_MAX_SLOTS + ARBEL_EQ_SPARE)
 /* When a peer dies, every QP connected to it reports at once. */
 #define ARBEL_ASYNC_EQ_SIZE	4096
 #define ARBEL_COMPLETION_EQ_SIZE 1024
@@ -35,98 +37,102 @@ static struct arbel_eqe *arbel_eqe(struct arbel_eq *eq, u32 counter)
 	return weft_buf_at(&eq->memory.buf, (counter & (eq->size - 1)) * sizeof(struct arbel_eqe));
 }
 
-/* An EQ that is not empty interrupts again at once. */
+static bool arbel_eqe_ready(struct arbel_eq *eq, u32 counter)
+{
+	return !(READ_ONCE(arbel_eqe(eq, counter)->owner) & ARBEL_OWNER_HARDWARE);
+}
+
+static bool arbel_eq_ready(struct weft_eq *core)
+{
+	return arbel_eqe_ready(container_of(core, struct arbel_eq, core), core->consumer);
+}
+
+/* An EQ that has fired is silent until it is armed. One that is not empty then fires at once. */
 static void arbel_eqs_arm(struct arbel_dev *dev, u32 mask)
 {
 	iowrite32be(mask, dev->fw.eq_arm + ARBEL_MASK_REG_LO);
 }
 
-/* The overflow EQ follows the others. */
-static struct arbel_eq *arbel_overflow_eq(struct arbel_dev *dev)
+static u32 arbel_eq_poll_batch(struct arbel_eq *eq)
 {
-	/* Pairs with arbel_overflow_create(), which has filled in the EQ by then. */
-	return smp_load_acquire(&dev->overflowed) ? &dev->eqs[dev->eq_count] : NULL;
-}
+	u32 done;
 
-static u32 arbel_num_eqs(struct arbel_dev *dev)
-{
-	return dev->eq_count + !!arbel_overflow_eq(dev);
-}
-
-static u32 arbel_eqs_mask(struct arbel_dev *dev)
-{
-	return GENMASK(arbel_num_eqs(dev) - 1, 0) << dev->limits.first_eq;
-}
-
-static bool arbel_eq_poll(struct arbel_eq *eq)
-{
-	unsigned int done;
-
-	for (done = 0; done < ARBEL_EQ_BUDGET; done++) {
-		struct arbel_eqe *eqe = arbel_eqe(eq, eq->consumer);
+	for (done = 0; done < ARBEL_EQ_BATCH && arbel_eq_ready(&eq->core); done++) {
+		struct arbel_eqe *eqe = arbel_eqe(eq, eq->core.consumer++);
 		struct arbel_eqe event;
 
-		if (READ_ONCE(eqe->owner) & ARBEL_OWNER_HARDWARE)
-			break;
 		/* The rest of the entry is valid only once the owner bit says so. */
 		dma_rmb();
 		event = *eqe;
 		WRITE_ONCE(eqe->owner, ARBEL_OWNER_HARDWARE);
-		WRITE_ONCE(eq->consumer, eq->consumer + 1);
 
-		trace_weft_event(eq->dev->pdev, eq->vector, event.type,
+		trace_weft_event(eq->dev->pdev, eq->core.vector, event.type,
 				 be32_to_cpu(event.queue.number));
 		arbel_handle_event(eq, &event);
 	}
 
 	/* The device may now reuse the entries. MMIO stays behind the owner bits' stores. */
 	if (done)
-		iowrite32be(eq->consumer, eq->dev->fw.eq_ci + eq->number * ARBEL_EQ_CI_STRIDE);
+		iowrite32be(eq->core.consumer,
+			    eq->dev->fw.eq_ci + eq->number * ARBEL_EQ_CI_STRIDE);
 	return done;
 }
 
-static irqreturn_t arbel_msix_interrupt(int irq, void *data)
+static irqreturn_t arbel_eq_interrupt(int irq, void *data)
 {
-	struct arbel_eq *eq = data, *overflow = arbel_overflow_eq(eq->dev);
-	u32 mask = BIT(eq->number);
+	struct arbel_eq *eq = container_of(data, struct arbel_eq, core);
+	struct arbel_dev *dev = eq->dev;
+	bool overrun = false;
+	unsigned long flags;
+	u32 done = 0, batch;
 
-	arbel_eq_poll(eq);
-	if (unlikely(overflow) && overflow->vector == eq->vector) {
-		arbel_eq_poll(overflow);
-		mask |= BIT(overflow->number);
-	}
-	arbel_eqs_arm(eq->dev, mask);
-	return IRQ_HANDLED;
+	spin_lock_irqsave(&eq->core.lock, flags);
+	do {
+		/* The device drops what does not fit, and it may be a batch behind. */
+		overrun |= arbel_eqe_ready(eq, eq->core.consumer + eq->size - ARBEL_EQ_BATCH - 1);
+		batch = arbel_eq_poll_batch(eq);
+		done += batch;
+	} while (batch == ARBEL_EQ_BATCH && done < eq->size);
+	arbel_eqs_arm(dev, BIT(eq->number));
+
+	if (unlikely(overrun) && eq < &dev->eqs[ARBEL_EQ_FIRST_COMPLETION])
+		weft_health_fail(&dev->health, "its asynchronous events overran their queue");
+	else if (unlikely(overrun))
+		weft_eq_overrun(&eq->core);
+	spin_unlock_irqrestore(&eq->core.lock, flags);
+	return IRQ_RETVAL(done);
 }
 
-static irqreturn_t arbel_intx_interrupt(int irq, void *data)
+static const struct weft_eq_ops arbel_eq_ops = {
+	.interrupt = arbel_eq_interrupt,
+	.ready = arbel_eq_ready,
+};
+
+/* It is requested first, and so runs before the handlers of the EQs, which share its line. */
+static irqreturn_t arbel_intx_clear(int irq, void *data)
 {
 	struct arbel_dev *dev = data;
 	u8 pin = dev->fw.inta_pin;
-	bool handled = false;
-	u32 i;
 
 	iowrite32be(BIT(pin % 32),
 		    dev->fw.clear_int + (pin < 32 ? ARBEL_MASK_REG_LO : ARBEL_MASK_REG_HI));
-	for (i = 0; i < arbel_num_eqs(dev); i++)
-		handled |= arbel_eq_poll(&dev->eqs[i]);
-	arbel_eqs_arm(dev, arbel_eqs_mask(dev));
-	return IRQ_RETVAL(handled);
+	return IRQ_NONE;
 }
 
-/* Once a second. An EQ that has fired stays silent until it is armed again. */
-void arbel_eqs_check(struct arbel_dev *dev)
+/* NULL makes it a completion vector with a CPU of its own, which a shared line cannot be. */
+static const char *arbel_eq_name(struct arbel_dev *dev, u32 index)
 {
-	struct arbel_eq *eq;
+	if (index < ARBEL_EQ_FIRST_COMPLETION)
+		return index == ARBEL_EQ_COMMAND ? "cmd" : "async";
+	if (index == dev->eq_count)
+		return "overflow";
+	return dev->pdev->msix_enabled ? NULL : "intx";
+}
 
-	for (eq = dev->eqs; eq < dev->eqs + arbel_num_eqs(dev); eq++) {
-		u32 consumer = READ_ONCE(eq->consumer);
-		u8 owner = READ_ONCE(arbel_eqe(eq, consumer)->owner);
-
-		if (weft_irq_is_lost(&dev->health, &eq->watch, consumer,
-				     !(owner & ARBEL_OWNER_HARDWARE)))
-			arbel_eqs_arm(dev, BIT(eq->number));
-	}
+static void arbel_hw2sw_eq(struct arbel_eq *eq)
+{
+	arbel_cmd_release(eq->dev, ARBEL_CMD(HW2SW_EQ, .in_modifier = eq->number,
+					     .out_size = sizeof(struct arbel_eq_context)));
 }
 
 static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
@@ -144,13 +150,8 @@ static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
 	u32 i;
 	int err;
 
-	*eq = (struct arbel_eq){
-		.dev = dev,
-		.number = dev->limits.first_eq + index,
-		.vector = msix ? vector : 0,
-		.size = size,
-	};
-	xa_init(&eq->cqs);
+	*eq = (struct arbel_eq){ .dev = dev, .number = dev->limits.first_eq + index, .size = size };
+	weft_eq_init(&eq->core, &dev->health, &arbel_eq_ops, msix ? vector : 0);
 	err = arbel_queue_buf_alloc(dev, &eq->memory, dev->pdn, ARBEL_MPT_LOCAL_WRITE,
 				    size * sizeof(struct arbel_eqe));
 	if (err)
@@ -161,15 +162,25 @@ static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
 	context.lkey = cpu_to_be32(eq->memory.region.key);
 	err = arbel_cmd(dev, ARBEL_CMD(SW2HW_EQ, .in_modifier = eq->number, ARBEL_IN(&context)));
 	if (err)
-		arbel_queue_buf_free(dev, &eq->memory);
+		goto err_free_memory;
+	err = weft_eq_start(&eq->core, arbel_eq_name(dev, index),
+			    index - ARBEL_EQ_FIRST_COMPLETION);
+	if (err)
+		goto err_hw2sw;
+	return 0;
+
+err_hw2sw:
+	arbel_hw2sw_eq(eq);
+err_free_memory:
+	arbel_queue_buf_free(dev, &eq->memory);
 	return err;
 }
 
 static void arbel_eqs_destroy(struct arbel_dev *dev, u32 count)
 {
 	while (count--) {
-		arbel_cmd_release(dev, ARBEL_CMD(HW2SW_EQ, .in_modifier = dev->eqs[count].number,
-						 .out_size = sizeof(struct arbel_eq_context)));
+		weft_eq_stop(&dev->eqs[count].core);
+		arbel_hw2sw_eq(&dev->eqs[count]);
 		arbel_queue_buf_free(dev, &dev->eqs[count].memory);
 	}
 }
@@ -185,43 +196,6 @@ static int arbel_eqs_create(struct arbel_dev *dev)
 					      ARBEL_COMPLETION_EQ_SIZE);
 		if (err) {
 			arbel_eqs_destroy(dev, i);
-			return err;
-		}
-	}
-	return 0;
-}
-
-static void arbel_irqs_free(struct arbel_dev *dev, u32 count)
-{
-	if (!dev->pdev->msix_enabled) {
-		weft_irq_free(dev->pdev, 0, dev);
-		return;
-	}
-	while (count--)
-		weft_irq_free(dev->pdev, count, &dev->eqs[count]);
-}
-
-static int arbel_irqs_request(struct arbel_dev *dev)
-{
-	struct pci_dev *pdev = dev->pdev;
-	u32 i;
-	int err;
-
-	if (!pdev->msix_enabled)
-		return pci_request_irq(pdev, 0, arbel_intx_interrupt, NULL, dev,
-				       KBUILD_MODNAME "@%s", pci_name(pdev));
-
-	for (i = 0; i < dev->eq_count; i++) {
-		if (i >= ARBEL_EQ_FIRST_COMPLETION)
-			err = weft_irq_request_spread(pdev, i, i - ARBEL_EQ_FIRST_COMPLETION,
-						      arbel_msix_interrupt, &dev->eqs[i]);
-		else
-			err = pci_request_irq(pdev, i, arbel_msix_interrupt, NULL, &dev->eqs[i],
-					      KBUILD_MODNAME "-%s@%s",
-					      i == ARBEL_EQ_COMMAND ? "cmd" : "async",
-					      pci_name(pdev));
-		if (err) {
-			arbel_irqs_free(dev, i);
 			return err;
 		}
 	}
@@ -270,7 +244,7 @@ static int arbel_vectors_alloc(struct arbel_dev *dev, unsigned int type)
 	u32 min_vectors = ARBEL_EQ_FIRST_COMPLETION + 1;
 	u32 max_vectors = min(ARBEL_EQ_FIRST_COMPLETION + num_online_cpus(),
 			      dev->icm[ARBEL_ICM_EQC].entries - dev->limits.first_eq - 1);
-	int vectors;
+	int vectors, err;
 
 	if (type == PCI_IRQ_MSIX)
 		vectors = pci_alloc_irq_vectors(dev->pdev, min_vectors, max_vectors, type);
@@ -279,7 +253,21 @@ static int arbel_vectors_alloc(struct arbel_dev *dev, unsigned int type)
 	if (vectors < 0)
 		return vectors;
 	dev->eq_count = max_t(u32, vectors, min_vectors);
-	return 0;
+	if (type == PCI_IRQ_MSIX)
+		return 0;
+
+	err = pci_request_irq(dev->pdev, 0, arbel_intx_clear, NULL, dev, KBUILD_MODNAME "@%s",
+			      pci_name(dev->pdev));
+	if (err)
+		pci_free_irq_vectors(dev->pdev);
+	return err;
+}
+
+static void arbel_vectors_free(struct arbel_dev *dev)
+{
+	if (!dev->pdev->msix_enabled)
+		pci_free_irq(dev->pdev, 0, dev);
+	pci_free_irq_vectors(dev->pdev);
 }
 
 static int arbel_eqs_start_with(struct arbel_dev *dev, unsigned int type)
@@ -292,14 +280,11 @@ static int arbel_eqs_start_with(struct arbel_dev *dev, unsigned int type)
 	err = arbel_eqs_create(dev);
 	if (err)
 		goto err_free_vectors;
-	err = arbel_irqs_request(dev);
-	if (err)
-		goto err_destroy_eqs;
 	err = arbel_events_map(dev);
 	if (err)
-		goto err_free_irqs;
+		goto err_destroy_eqs;
 
-	arbel_eqs_arm(dev, arbel_eqs_mask(dev));
+	arbel_eqs_arm(dev, GENMASK(dev->eq_count - 1, 0) << dev->limits.first_eq);
 	err = arbel_cmd_use_events(dev);
 	if (err)
 		goto err_unmap_events;
@@ -307,12 +292,10 @@ static int arbel_eqs_start_with(struct arbel_dev *dev, unsigned int type)
 
 err_unmap_events:
 	arbel_events_unmap(dev, ARBEL_EQ_FIRST_COMPLETION);
-err_free_irqs:
-	arbel_irqs_free(dev, dev->eq_count);
 err_destroy_eqs:
 	arbel_eqs_destroy(dev, dev->eq_count);
 err_free_vectors:
-	pci_free_irq_vectors(dev->pdev);
+	arbel_vectors_free(dev);
 	return err;
 }
 
@@ -336,27 +319,27 @@ void arbel_eqs_stop(struct arbel_dev *dev)
 {
 	arbel_cmd_use_polling(dev);
 	arbel_events_unmap(dev, ARBEL_EQ_FIRST_COMPLETION);
-	arbel_irqs_free(dev, dev->eq_count);
-	arbel_eqs_destroy(dev, arbel_num_eqs(dev));
-	pci_free_irq_vectors(dev->pdev);
+	arbel_eqs_destroy(dev, dev->eq_count + dev->overflowed);
+	arbel_vectors_free(dev);
 }
 
+/* The overflow EQ follows the others. */
 static struct arbel_eq *arbel_overflow_create(struct arbel_dev *dev)
 {
 	u32 size = max_t(u32, dev->icm[ARBEL_ICM_CQC].entries, ARBEL_COMPLETION_EQ_SIZE);
+	bool exists;
 
 	mutex_lock(&dev->overflow_lock);
-	if (!dev->overflowed && !arbel_eq_create(dev, dev->eq_count, size)) {
-		/* Pairs with arbel_overflow_eq(). */
-		smp_store_release(&dev->overflowed, true);
-	}
+	if (!dev->overflowed)
+		dev->overflowed = !arbel_eq_create(dev, dev->eq_count, size);
+	exists = dev->overflowed;
 	mutex_unlock(&dev->overflow_lock);
-	return arbel_overflow_eq(dev);
+	return exists ? &dev->eqs[dev->eq_count] : NULL;
 }
 
 static bool arbel_eq_reserve(struct arbel_eq *eq)
 {
-	return atomic_add_unless(&eq->cq_count, 1, eq->size - ARBEL_EQ_BUDGET);
+	return atomic_add_unless(&eq->cq_count, 1, eq->size - ARBEL_EQ_SPARE);
 }
 
 static struct arbel_eq *arbel_eq_choose(struct arbel_dev *dev, u32 comp_vector)
@@ -379,34 +362,27 @@ static struct arbel_eq *arbel_eq_choose(struct arbel_dev *dev, u32 comp_vector)
  * @dev: gains its overflow EQ if the others are full
  * @comp_vector: the one that the consumer asked for
  * @cqn: the number that completion events will carry
- * @cq: what those events find, until arbel_eq_detach()
+ * @notifier: what those events find, until arbel_eq_detach()
  *
  * Most programs ask for vector 0 whatever they do, so when an EQ is full the
  * next one serves. Only the CPU that takes the interrupt differs.
  *
  * Return: the EQ, or NULL if EQ entries or memory have run out.
  */
-struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn, void *cq)
+struct arbel_eq *arbel_eq_attach(struct arbel_dev *dev, u32 comp_vector, u32 cqn,
+				 struct weft_notifier *notifier)
 {
 	struct arbel_eq *eq = arbel_eq_choose(dev, comp_vector);
 
-	if (eq && xa_insert(&eq->cqs, cqn, cq, GFP_KERNEL)) {
+	if (eq && weft_eq_attach(&eq->core, cqn, notifier)) {
 		atomic_dec(&eq->cq_count);
 		return NULL;
 	}
 	return eq;
 }
 
-/* On return the CQ's completion handler is not running, and will not be called again. */
 void arbel_eq_detach(struct arbel_eq *eq, u32 cqn)
 {
-	xa_erase(&eq->cqs, cqn);
-	arbel_eq_synchronize(eq);
+	weft_eq_detach(&eq->core, cqn);
 	atomic_dec(&eq->cq_count);
-}
-
-/* Waits for the EQ's interrupt handler, if it is running. */
-void arbel_eq_synchronize(struct arbel_eq *eq)
-{
-	synchronize_irq(pci_irq_vector(eq->dev->pdev, eq->vector));
 }

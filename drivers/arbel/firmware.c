@@ -24,7 +24,7 @@ static int arbel_query_firmware(struct arbel_dev *dev)
 	int err;
 
 	/* Until firmware has said how many commands it takes, one slot must do. */
-	err = weft_cmdq_init(&dev->cmdq, &dev->pdev->dev, 1);
+	err = weft_cmdq_init(&dev->cmdq, &dev->pdev->dev, 1, arbel_cmd_check);
 	if (err)
 		return err;
 	err = arbel_cmd(dev, ARBEL_CMD(QUERY_FW, ARBEL_OUT(&out)));
@@ -44,6 +44,9 @@ static int arbel_query_firmware(struct arbel_dev *dev)
 	if (!fw->error_buffer || !fw->clear_int || !fw->eq_arm || !fw->eq_ci)
 		return dev_err_probe(&dev->pdev->dev, -EIO,
 				     "firmware places a register outside BAR 0\n");
+
+	/* No driver is known to read it this early, so it is believed only if it starts clean. */
+	fw->error_buffer_valid = fw->error_words && !ioread32be(fw->error_buffer);
 	return 0;
 }
 
@@ -151,7 +154,7 @@ int arbel_firmware_start(struct arbel_dev *dev)
 	err = arbel_query_firmware(dev);
 	if (err)
 		return err;
-	err = weft_cmdq_init(&dev->cmdq, &dev->pdev->dev, dev->fw.max_commands);
+	err = weft_cmdq_init(&dev->cmdq, &dev->pdev->dev, dev->fw.max_commands, arbel_cmd_check);
 	if (err)
 		return err;
 	err = arbel_firmware_load(dev);
@@ -169,6 +172,7 @@ int arbel_firmware_start(struct arbel_dev *dev)
 	err = arbel_query_adapter(dev);
 	if (err)
 		goto err_close_hca;
+	dev->fw.error_buffer_valid = true;
 	return 0;
 
 err_close_hca:

@@ -231,7 +231,8 @@ int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	struct arbel_cq *cq = to_arbel_cq(ibcq);
 	u32 command = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED ? ARBEL_CQ_ARM_SOLICITED :
 									  ARBEL_CQ_ARM_NEXT;
-	u32 sequence = READ_ONCE(cq->arm_sequence) & FIELD_MAX(ARBEL_CQ_DB_SEQUENCE);
+	/* It tells a stale arm. The manual starts it at 0, but cards have always been given 1. */
+	u32 sequence = (READ_ONCE(cq->notifier.calls) + 1) & FIELD_MAX(ARBEL_CQ_DB_SEQUENCE);
 	u32 consumer = READ_ONCE(cq->consumer);
 	u32 queue = FIELD_PREP(ARBEL_DBREC_NUMBER, cq->object.number) |
 		    FIELD_PREP(ARBEL_DBREC_TYPE, ARBEL_DBREC_CQ_ARM) |

@@ -36,7 +36,7 @@ void arbel_port_close(struct arbel_dev *dev, u32 port_num)
 
 	/* The core may be unregistering the device, after which it cannot take events. */
 	WRITE_ONCE(port->open, false);
-	arbel_eq_synchronize(&dev->eqs[ARBEL_EQ_ASYNC]);
+	weft_eq_synchronize(&dev->eqs[ARBEL_EQ_ASYNC].core);
 }
 
 /* @port_num may be straight from the device. Any context. */

@@ -31,7 +31,7 @@ static int arbel_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 	const struct arbel_cq *cq = to_arbel_cq(ibcq);
 	const struct weft_res_attr attrs[] = {
 		{ "number", cq->object.number },
-		{ "vector", cq->eq->vector },
+		{ "vector", cq->eq->core.vector },
 		{ "polled", READ_ONCE(cq->consumer) },
 	};
 

@@ -159,6 +159,7 @@ int arbel_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 	if (err)
 		goto err_teardown;
 
+	srq->object.srq = ibsrq;
 	weft_table_publish(&dev->srqs, &srq->object);
 	attr->max_wr = srq->size - 1;
 	return 0;

@@ -56,7 +56,6 @@ struct arbel_queue_memory {
  * @ibcq: the core's part; its cqe member is the ring's mask
  * @lock: protects @consumer, @last_wq, the entries, and the tails of @queues
  * @consumer: entries ever consumed
- * @arm_sequence: counts completion events, so the device can tell a stale arm
  * @last_wq: the work queue of the last completion, which saves most lookups
  * @queues: the kernel work queues that complete here, by weft_wq_key()
  * @memory: the ring
@@ -73,7 +72,6 @@ struct arbel_cq {
 	struct ib_cq ibcq;
 	spinlock_t lock; /* taken before an SRQ's */
 	u32 consumer;
-	u32 arm_sequence;
 	struct arbel_wq *last_wq;
 	struct xarray queues;
 	struct arbel_queue_memory memory;

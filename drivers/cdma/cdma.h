@@ -11,12 +11,11 @@
 #include <linux/pci.h>
 #include <rdma/ib_verbs.h>
 #include <weft/cmd.h>
-#include <weft/event.h>
+#include <weft/eq.h>
 #include <weft/health.h>
 #include <weft/hw/cdma_context.h>
 #include <weft/hw/cdma_queue.h>
 #include <weft/hw/cdma_regs.h>
-#include <weft/irq.h>
 #include <weft/report.h>
 #include <weft/table.h>
 
@@ -64,14 +63,12 @@ struct cdma_cmd_ring {
 };
 
 struct cdma_eq {
+	struct weft_eq core;
 	struct cdma_dev *dev;
 	struct cdma_eqe *entries;
 	dma_addr_t dma;
-	u32 consumer;
-	u32 vector;
 	u8 type;
 	u8 number;
-	struct weft_irq_watch watch;
 };
 
 /**
@@ -84,7 +81,6 @@ struct cdma_eq {
  * @caps: what it can do
  * @ring: the command ring
  * @mailbox: a single slot, since the device runs one mailbox command at a time
- * @by_event: the AEQ exists, so mailbox commands need not be polled
  * @eqs: the AEQ, then the CEQs
  * @eq_count: how many of them exist
  * @domains: for PDs and native contexts, which must never share one
@@ -103,7 +99,6 @@ struct cdma_dev {
 
 	struct cdma_cmd_ring ring;
 	struct weft_cmdq mailbox;
-	bool by_event;
 	struct cdma_eq *eqs;
 	u32 eq_count;
 
@@ -138,13 +133,13 @@ struct cdma_protection {
 	u32 rights;
 };
 
-/* The front end sets the two handlers before creation. They are called in interrupts. */
+/* Before creation, the front end says in @object and @notifier who gets its events. */
 struct cdma_jfc {
 	struct weft_object object;
 	struct cdma_region ring;
 	struct cdma_region doorbell;
-	void (*completed)(struct cdma_jfc *jfc);
-	void (*failed)(struct cdma_jfc *jfc);
+	struct weft_notifier notifier;
+	struct weft_eq *eq;
 };
 
 /* The addresses, @entries and @ceq may be straight from userspace: creation checks them. */
@@ -172,7 +167,6 @@ struct cdma_ctp {
  * @address: where the process has them
  * @blocks: how many there are
  * @started: the device has a context for it
- * @failed: set by the front end before it is started, and called in interrupts
  */
 struct cdma_jfs {
 	struct weft_object object;
@@ -180,7 +174,6 @@ struct cdma_jfs {
 	u64 address;
 	u32 blocks;
 	bool started;
-	void (*failed)(struct cdma_jfs *jfs);
 };
 
 /* The front end has checked all of this. */
@@ -240,7 +233,6 @@ void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode,
 /* eq.c */
 int cdma_eqs_start(struct cdma_dev *dev);
 void cdma_eqs_stop(struct cdma_dev *dev);
-void cdma_eqs_check(struct cdma_dev *dev);
 
 /* event.c */
 void cdma_handle_event(struct cdma_eq *eq, const struct cdma_eqe *eqe);

@@ -17,13 +17,21 @@
 
 static_assert(CDMA_RING_DEPTH > CDMA_CMD_MAX_DESCRIPTORS);
 
+static bool cdma_cmd_check(struct weft_cmdq *mailbox)
+{
+	struct cdma_dev *dev = container_of(mailbox, struct cdma_dev, mailbox);
+
+	cdma_check_status(dev);
+	return !cdma_failed(dev);
+}
+
 int cdma_cmd_start(struct cdma_dev *dev)
 {
 	struct device *device = &dev->pdev->dev;
 	struct cdma_cmd_ring *ring = &dev->ring;
 	int err;
 
-	err = weft_cmdq_init(&dev->mailbox, device, 1);
+	err = weft_cmdq_init(&dev->mailbox, device, 1, cdma_cmd_check);
 	if (err)
 		return err;
 	ring->descriptors = dma_alloc_coherent(device, CDMA_PAGE_SIZE, &ring->dma, GFP_KERNEL);
@@ -141,7 +149,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 	/* These two accessors order the descriptors before the tail, and after the head. */
 	writel(ring->tail, dev->regs + CDMA_REG_CMD_TAIL);
 	readl_poll_timeout(dev->regs + CDMA_REG_CMD_HEAD, head,
-			   head == ring->tail || head == U32_MAX || cdma_failed(dev), CDMA_POLL_US,
+			   head == ring->tail || !cdma_cmd_check(&dev->mailbox), CDMA_POLL_US,
 			   CDMA_TIMEOUT_US);
 	if (head != ring->tail || !(first->flags & CDMA_CMD_DONE)) {
 		cdma_check_status(dev);
@@ -191,8 +199,8 @@ static int cdma_mailbox_wait(struct cdma_dev *dev, struct weft_cmd_slot *slot)
 {
 	int state, err;
 
-	if (dev->by_event) {
-		err = weft_cmd_wait(slot, CDMA_CMD_TIMEOUT_MS);
+	if (dev->mailbox.eq) {
+		err = weft_cmd_wait(&dev->mailbox, slot, CDMA_CMD_TIMEOUT_MS);
 		if (err)
 			return err;
 		return slot->status;
@@ -215,7 +223,7 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 		.command = le32_encode_bits(opcode, CDMA_MAILBOX_OPCODE) |
 			   le32_encode_bits(number, CDMA_MAILBOX_NUMBER),
 		.control = le32_encode_bits(slot->token, CDMA_MAILBOX_SEQUENCE) |
-			   le32_encode_bits(dev->by_event, CDMA_MAILBOX_BY_EVENT) |
+			   le32_encode_bits(!!dev->mailbox.eq, CDMA_MAILBOX_BY_EVENT) |
 			   le32_encode_bits(dev->caps.function, CDMA_MAILBOX_FUNCTION),
 	};
 	const char *name = cdma_mailbox_names[opcode];

@@ -4,19 +4,6 @@
  */
 #include "verbs.h"
 
-/* A JFC has one CEQ, so this never runs twice at once. */
-static void cdma_cq_completed(struct cdma_jfc *jfc)
-{
-	struct ib_cq *ibcq = &container_of(jfc, struct cdma_cq, jfc)->ibcq;
-
-	ibcq->comp_handler(ibcq, ibcq->cq_context);
-}
-
-static void cdma_cq_failed(struct cdma_jfc *jfc)
-{
-	weft_cq_error_event(&container_of(jfc, struct cdma_cq, jfc)->ibcq);
-}
-
 int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		   struct uverbs_attr_bundle *attrs)
 {
@@ -58,8 +45,8 @@ int cdma_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		.arm_page = to_cdma_context(attrs->context)->arm_page,
 		.verbs = true,
 	};
-	cq->jfc.completed = cdma_cq_completed;
-	cq->jfc.failed = cdma_cq_failed;
+	weft_notifier_init(&cq->jfc.notifier, ibcq, NULL);
+	cq->jfc.object.notifier = &cq->jfc.notifier;
 	err = cdma_jfc_create(dev, &cq->jfc, &config);
 	if (err)
 		return err;

@@ -11,51 +11,40 @@
 #define CDMA_EQ_DEPTH		BIT(CDMA_EQ_DEPTH_SHIFT)
 #define CDMA_EQ_SIZE		(CDMA_EQ_DEPTH * sizeof(struct cdma_eqe))
 
-/* Returns entry number @counter, or NULL if the device has yet to write it. */
-static const struct cdma_eqe *cdma_eqe_ready(const struct cdma_eq *eq, u32 counter)
+static bool cdma_eq_ready(struct weft_eq *core)
 {
-	const struct cdma_eqe *eqe = &eq->entries[counter % CDMA_EQ_DEPTH];
-	bool owner = le32_to_cpu(READ_ONCE(eqe->flags)) & CDMA_EQE_OWNER;
+	const struct cdma_eq *eq = container_of(core, struct cdma_eq, core);
+	u32 flags = le32_to_cpu(READ_ONCE(eq->entries[core->consumer % CDMA_EQ_DEPTH].flags));
 
-	return owner == !(counter & CDMA_EQ_DEPTH) ? eqe : NULL;
+	return (bool)(flags & CDMA_EQE_OWNER) == !(core->consumer & CDMA_EQ_DEPTH);
 }
 
 static irqreturn_t cdma_eq_interrupt(int irq, void *data)
 {
-	struct cdma_eq *eq = data;
-	struct cdma_dev *dev = eq->dev;
-	const struct cdma_eqe *eqe;
-	u32 start = eq->consumer;
+	struct cdma_eq *eq = container_of(data, struct cdma_eq, core);
+	unsigned long flags;
+	u32 done;
 
+	spin_lock_irqsave(&eq->core.lock, flags);
 	/* The device can be no more than a lap ahead of the last doorbell. */
-	while (eq->consumer - start < CDMA_EQ_DEPTH && (eqe = cdma_eqe_ready(eq, eq->consumer))) {
+	for (done = 0; done < CDMA_EQ_DEPTH && cdma_eq_ready(&eq->core); done++) {
 		/* The rest of the entry, and what it announces, were written before its flags. */
 		dma_rmb();
-		cdma_handle_event(eq, eqe);
-		WRITE_ONCE(eq->consumer, eq->consumer + 1);
+		cdma_handle_event(eq, &eq->entries[eq->core.consumer++ % CDMA_EQ_DEPTH]);
 	}
-
-	if (eq->consumer != start)
+	if (done)
 		writeq(FIELD_PREP(CDMA_EQ_DB_NUMBER, eq->number) |
 		       FIELD_PREP(CDMA_EQ_DB_TYPE, eq->type) |
-		       FIELD_PREP(CDMA_EQ_DB_CI, eq->consumer & CDMA_EQ_INDEX),
-		       dev->regs + CDMA_REG_EQ_DOORBELL);
+		       FIELD_PREP(CDMA_EQ_DB_CI, eq->core.consumer & CDMA_EQ_INDEX),
+		       eq->dev->regs + CDMA_REG_EQ_DOORBELL);
+	spin_unlock_irqrestore(&eq->core.lock, flags);
 	return IRQ_HANDLED;
 }
 
-/* Once a second. */
-void cdma_eqs_check(struct cdma_dev *dev)
-{
-	struct cdma_eq *eq;
-
-	for (eq = dev->eqs; eq < dev->eqs + dev->eq_count; eq++) {
-		u32 consumer = READ_ONCE(eq->consumer);
-
-		if (weft_irq_is_lost(&dev->health, &eq->watch, consumer,
-				     cdma_eqe_ready(eq, consumer)))
-			weft_irq_poll_handler(dev->pdev, eq->vector, cdma_eq_interrupt, eq);
-	}
-}
+static const struct weft_eq_ops cdma_eq_ops = {
+	.interrupt = cdma_eq_interrupt,
+	.ready = cdma_eq_ready,
+};
 
 static irqreturn_t cdma_status_interrupt(int irq, void *data)
 {
@@ -71,7 +60,7 @@ static int cdma_cmd_create_eq(struct cdma_eq *eq)
 		.size = le32_encode_bits(CDMA_EQ_DEPTH_SHIFT - CDMA_MIN_RING_SHIFT, CDMA_EQ_SHIFT),
 		.ring = cpu_to_le32(lower_32_bits(eq->dma)),
 		.address_high = cpu_to_le32(upper_32_bits(eq->dma)),
-		.vector = le32_encode_bits(eq->vector, CDMA_EQ_VECTOR),
+		.vector = le32_encode_bits(eq->core.vector, CDMA_EQ_VECTOR),
 		.state = le32_encode_bits(CDMA_EQ_VALID, CDMA_EQ_STATE),
 	};
 
@@ -82,33 +71,28 @@ static int cdma_cmd_create_eq(struct cdma_eq *eq)
 
 static int cdma_eq_create(struct cdma_dev *dev, struct cdma_eq *eq, u32 vector)
 {
+	bool async = vector == CDMA_VECTOR_AEQ;
 	struct pci_dev *pdev = dev->pdev;
 	int err;
 
+	weft_eq_init(&eq->core, &dev->health, &cdma_eq_ops, vector);
 	eq->dev = dev;
-	eq->vector = vector;
+	eq->type = async ? CDMA_EQ_ASYNC : CDMA_EQ_COMPLETION;
+	eq->number = async ? 0 : vector - CDMA_VECTOR_FIRST_CEQ;
 	eq->entries = dma_alloc_coherent(&pdev->dev, CDMA_EQ_SIZE, &eq->dma, GFP_KERNEL);
 	if (!eq->entries)
 		return -ENOMEM;
 
-	if (vector == CDMA_VECTOR_AEQ) {
-		eq->type = CDMA_EQ_ASYNC;
-		err = pci_request_irq(pdev, vector, cdma_eq_interrupt, NULL, eq, "%s-async@%s",
-				      KBUILD_MODNAME, pci_name(pdev));
-	} else {
-		eq->type = CDMA_EQ_COMPLETION;
-		eq->number = vector - CDMA_VECTOR_FIRST_CEQ;
-		err = weft_irq_request_spread(pdev, vector, eq->number, cdma_eq_interrupt, eq);
-	}
+	err = weft_eq_start(&eq->core, async ? "async" : NULL, eq->number);
 	if (err)
 		goto err_free_entries;
 	err = cdma_cmd_create_eq(eq);
 	if (err)
-		goto err_free_irq;
+		goto err_stop;
 	return 0;
 
-err_free_irq:
-	weft_irq_free(pdev, vector, eq);
+err_stop:
+	weft_eq_stop(&eq->core);
 err_free_entries:
 	dma_free_coherent(&pdev->dev, CDMA_EQ_SIZE, eq->entries, eq->dma);
 	return err;
@@ -117,9 +101,9 @@ err_free_entries:
 static void cdma_eq_destroy(struct cdma_dev *dev, struct cdma_eq *eq)
 {
 	/* First, or a late handler could ring the doorbell of a queue that is gone. */
-	weft_irq_free(dev->pdev, eq->vector, eq);
+	weft_eq_stop(&eq->core);
 	if (eq->type == CDMA_EQ_ASYNC) {
-		dev->by_event = false;
+		dev->mailbox.eq = NULL;
 		cdma_mailbox_release(dev, CDMA_DESTROY_AEQ, eq->number);
 	} else {
 		cdma_mailbox_release(dev, CDMA_DESTROY_CEQ, eq->number);
@@ -150,7 +134,7 @@ static int cdma_eqs_create(struct cdma_dev *dev, u32 count)
 			return err;
 		}
 		dev->eq_count++;
-		dev->by_event = true;
+		dev->mailbox.eq = &dev->eqs[0].core;
 	}
 	return 0;
 }

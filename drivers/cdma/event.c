@@ -6,34 +6,6 @@
 
 #include "cdma.h"
 
-/* An object may have been destroyed since its event was written. */
-static void cdma_jfc_event(struct cdma_dev *dev, u32 number, bool error)
-{
-	struct weft_object *object = weft_table_get(&dev->jfcs, number);
-	struct cdma_jfc *jfc;
-
-	if (!object)
-		return;
-	jfc = container_of(object, struct cdma_jfc, object);
-	if (error)
-		jfc->failed(jfc);
-	else
-		jfc->completed(jfc);
-	weft_object_put(object);
-}
-
-static void cdma_jfs_event(struct cdma_dev *dev, u32 id)
-{
-	struct weft_object *object = weft_table_get(&dev->jfs_pages, cdma_jfs_page(id));
-	struct cdma_jfs *jfs;
-
-	if (!object)
-		return;
-	jfs = container_of(object, struct cdma_jfs, object);
-	jfs->failed(jfs);
-	weft_object_put(object);
-}
-
 /* Returns whether the event made sense. */
 static bool cdma_async_event(struct cdma_dev *dev, const struct cdma_eqe *eqe, u32 flags)
 {
@@ -48,10 +20,11 @@ static bool cdma_async_event(struct cdma_dev *dev, const struct cdma_eqe *eqe, u
 
 	switch (FIELD_GET(CDMA_AEQE_SUBTYPE, flags)) {
 	case CDMA_QUEUE_ERROR_JFS:
-		cdma_jfs_event(dev, number);
+		weft_object_event(weft_table_get(&dev->jfs_pages, cdma_jfs_page(number)),
+				  IB_EVENT_QP_FATAL);
 		return true;
 	case CDMA_QUEUE_ERROR_JFC:
-		cdma_jfc_event(dev, number, true);
+		weft_object_event(weft_table_get(&dev->jfcs, number), IB_EVENT_CQ_ERR);
 		return true;
 	default:
 		return false;
@@ -63,9 +36,9 @@ void cdma_handle_event(struct cdma_eq *eq, const struct cdma_eqe *eqe)
 	u32 flags = le32_to_cpu(READ_ONCE(eqe->flags));
 	struct cdma_dev *dev = eq->dev;
 
-	trace_weft_event(dev->pdev, eq->vector, flags, le32_to_cpu(eqe->number));
+	trace_weft_event(dev->pdev, eq->core.vector, flags, le32_to_cpu(eqe->number));
 	if (eq->type == CDMA_EQ_COMPLETION) {
-		cdma_jfc_event(dev, FIELD_GET(CDMA_CEQE_JFC, flags), false);
+		weft_eq_completion(&eq->core, FIELD_GET(CDMA_CEQE_JFC, flags));
 	} else if (!cdma_async_event(dev, eqe, flags)) {
 		weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
 		dev_warn_ratelimited(&dev->pdev->dev, "unexpected event %#010x\n", flags);

@@ -65,14 +65,21 @@ int cdma_jfc_create(struct cdma_dev *dev, struct cdma_jfc *jfc,
 	err = weft_table_reserve(&dev->jfcs, &jfc->object.number);
 	if (err)
 		goto err_destroy_doorbell;
-	err = cdma_cmd_create_jfc(dev, jfc, config);
+	/* The CEQs follow the AEQ. */
+	jfc->eq = &dev->eqs[1 + config->ceq].core;
+	err = weft_eq_attach(jfc->eq, jfc->object.number, &jfc->notifier);
 	if (err)
 		goto err_release_number;
+	err = cdma_cmd_create_jfc(dev, jfc, config);
+	if (err)
+		goto err_detach;
 
 	/* No event can come sooner, because no JFS names it yet. */
 	weft_table_publish(&dev->jfcs, &jfc->object);
 	return 0;
 
+err_detach:
+	weft_eq_detach(jfc->eq, jfc->object.number);
 err_release_number:
 	weft_table_release(&dev->jfcs, jfc->object.number);
 err_destroy_doorbell:
@@ -87,6 +94,7 @@ void cdma_jfc_destroy(struct cdma_dev *dev, struct cdma_jfc *jfc)
 {
 	cdma_mailbox_release(dev, CDMA_DESTROY_JFC, jfc->object.number);
 	weft_table_unpublish(&dev->jfcs, &jfc->object);
+	weft_eq_detach(jfc->eq, jfc->object.number);
 	weft_table_release(&dev->jfcs, jfc->object.number);
 	/* Before the ring, whose TID it borrows. */
 	cdma_region_destroy(dev, &jfc->doorbell);

@@ -163,14 +163,14 @@ int cdma_delete_ctp(struct cdma_call *call)
 	return 0;
 }
 
-static void cdma_queue_completed(struct cdma_jfc *jfc)
+static void cdma_queue_completed(struct weft_notifier *notifier)
 {
-	cdma_source_raise(&container_of(jfc, struct cdma_queue, jfc)->completions);
+	cdma_source_raise(&container_of(notifier, struct cdma_queue, jfc.notifier)->completions);
 }
 
-static void cdma_queue_jfc_failed(struct cdma_jfc *jfc)
+static void cdma_queue_jfc_failed(struct weft_object *object)
 {
-	cdma_source_raise(&container_of(jfc, struct cdma_queue, jfc)->jfc_errors);
+	cdma_source_raise(&container_of(object, struct cdma_queue, jfc.object)->jfc_errors);
 }
 
 static void cdma_queue_detach_jfc(struct cdma_queue *queue)
@@ -235,8 +235,8 @@ int cdma_create_jfc(struct cdma_call *call)
 	cdma_source_attach(&queue->jfc_errors, file->async, queue->id, CDMA_ABI_EVENT_JFC_ERROR);
 	cdma_channel_put(jfce);
 
-	queue->jfc.completed = cdma_queue_completed;
-	queue->jfc.failed = cdma_queue_jfc_failed;
+	weft_notifier_init(&queue->jfc.notifier, NULL, cdma_queue_completed);
+	queue->jfc.object.handler = cdma_queue_jfc_failed;
 	err = cdma_jfc_create(file->dev, &queue->jfc, &config);
 	if (err) {
 		cdma_queue_detach_jfc(queue);
@@ -267,9 +267,9 @@ int cdma_delete_jfc(struct cdma_call *call)
 	return 0;
 }
 
-static void cdma_queue_jfs_failed(struct cdma_jfs *jfs)
+static void cdma_queue_jfs_failed(struct weft_object *object)
 {
-	cdma_source_raise(&container_of(jfs, struct cdma_queue, jfs)->jfs_errors);
+	cdma_source_raise(&container_of(object, struct cdma_queue, jfs.object)->jfs_errors);
 }
 
 static pgoff_t cdma_jfs_offset(const struct cdma_jfs *jfs)
@@ -329,7 +329,7 @@ static int cdma_queue_start(struct cdma_file *file, struct cdma_queue *queue,
 		.unordered = args->in.flags & CDMA_ABI_JFS_UNORDERED,
 	};
 
-	queue->jfs.failed = cdma_queue_jfs_failed;
+	queue->jfs.object.handler = cdma_queue_jfs_failed;
 	return cdma_jfs_start(file->dev, &queue->jfs, &config);
 }
 

@@ -6,6 +6,7 @@
 #include <linux/jiffies.h>
 #include <linux/mm.h>
 #include <weft/cmd.h>
+#include <weft/eq.h>
 
 static struct weft_fragment weft_cmdq_page(struct weft_cmdq *cmdq, unsigned int page)
 {
@@ -20,17 +21,19 @@ static struct weft_fragment weft_cmdq_page(struct weft_cmdq *cmdq, unsigned int 
  * @cmdq: need not be zeroed; weft_cmdq_destroy() undoes this
  * @dev: the device that reads and writes the mailboxes
  * @depth: how many commands the device takes at once; capped at %WEFT_CMD_MAX_SLOTS
+ * @check: see &struct weft_cmdq; may sleep, and must work throughout probe and removal
  *
  * Context: May sleep.
  * Return: 0 or -ENOMEM.
  */
-int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth)
+int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth,
+		   bool (*check)(struct weft_cmdq *cmdq))
 {
 	unsigned int i;
 	int err;
 
 	depth = min_t(unsigned int, depth, WEFT_CMD_MAX_SLOTS);
-	*cmdq = (struct weft_cmdq){};
+	*cmdq = (struct weft_cmdq){ .check = check };
 	sema_init(&cmdq->free_slots, depth);
 	spin_lock_init(&cmdq->lock);
 
@@ -134,16 +137,32 @@ EXPORT_SYMBOL_GPL(weft_cmd_put);
 
 /**
  * weft_cmd_wait() - wait for the device to complete a command
+ * @cmdq: the queue that it came from
  * @slot: the slot whose token was posted
  * @timeout_ms: the longest wait
+ *
+ * Nobody else watches a device during its probe and its removal, so the wait itself notices a
+ * dead device and a lost interrupt.
  *
  * Context: Sleeps uninterruptibly.
  * Return: 0 if it completed, whatever the status in @slot; -ETIMEDOUT; or -EIO after an abort.
  */
-int weft_cmd_wait(struct weft_cmd_slot *slot, unsigned int timeout_ms)
+int weft_cmd_wait(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot, unsigned int timeout_ms)
 {
-	if (!wait_for_completion_timeout(&slot->done, msecs_to_jiffies(timeout_ms)))
-		return -ETIMEDOUT;
+	for (;;) {
+		unsigned int step = min(timeout_ms, WEFT_CMD_CHECK_MS);
+
+		if (wait_for_completion_timeout(&slot->done, msecs_to_jiffies(step)))
+			break;
+		if (!timeout_ms)
+			return -ETIMEDOUT;
+		timeout_ms -= step;
+
+		if (!cmdq->check(cmdq))
+			weft_cmdq_abort(cmdq);
+		else if (cmdq->eq)
+			weft_eq_check(cmdq->eq);
+	}
 	return slot->completed ? 0 : -EIO;
 }
 EXPORT_SYMBOL_GPL(weft_cmd_wait);

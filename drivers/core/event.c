@@ -18,7 +18,10 @@ void weft_notifier_fire(struct weft_notifier *notifier)
 
 	spin_lock_irqsave(&notifier->lock, flags);
 	WRITE_ONCE(notifier->armed, false);
-	if (cq->comp_handler)
+	WRITE_ONCE(notifier->calls, notifier->calls + 1);
+	if (unlikely(!cq))
+		notifier->handler(notifier);
+	else if (cq->comp_handler)
 		cq->comp_handler(cq, cq->cq_context);
 	spin_unlock_irqrestore(&notifier->lock, flags);
 }
@@ -51,12 +54,13 @@ EXPORT_SYMBOL_GPL(weft_notifier_schedule);
 /**
  * weft_notifier_init() - set up an unarmed notifier
  * @notifier: needs weft_notifier_stop() before it is freed
- * @cq: the CQ whose completion handler it calls
+ * @cq: the CQ whose completion handler it calls, or NULL
+ * @handler: what it calls if there is no @cq
  */
-void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq)
+void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq,
+			void (*handler)(struct weft_notifier *notifier))
 {
-	notifier->cq = cq;
-	notifier->armed = false;
+	*notifier = (struct weft_notifier){ .cq = cq, .handler = handler };
 	spin_lock_init(&notifier->lock);
 	init_irq_work(&notifier->work, weft_notifier_work);
 }
@@ -122,18 +126,42 @@ void weft_srq_event(struct ib_srq *srq, enum ib_event_type type)
 }
 EXPORT_SYMBOL_GPL(weft_srq_event);
 
-/**
- * weft_cq_error_event() - tell a CQ's consumer that it has overrun or failed
- * @cq: the CQ, which the caller keeps from being destroyed
- *
- * Context: Any. The consumer's handler, if it has one, is called directly.
- */
-void weft_cq_error_event(struct ib_cq *cq)
+/* One CQ may be several of the device's, each of which reports its own failure. */
+static void weft_cq_error_event(struct weft_notifier *notifier)
 {
+	struct ib_cq *cq = notifier->cq;
 	struct ib_event event = { .device = cq->device, .event = IB_EVENT_CQ_ERR };
 
+	if (atomic_xchg(&notifier->failed, true))
+		return;
+	if (!cq->uobject)
+		ibdev_err_ratelimited(cq->device, "CQ %u has overrun or failed\n", cq->res.id);
 	event.element.cq = cq;
 	if (cq->event_handler)
 		cq->event_handler(&event, cq->cq_context);
 }
-EXPORT_SYMBOL_GPL(weft_cq_error_event);
+
+/**
+ * weft_object_event() - deliver a device's asynchronous event, and drop the object's reference
+ * @object: from weft_table_get(), in the table for events of this kind; may be NULL, since an
+ *	object can be destroyed while its event is in the queue
+ * @type: an IB_EVENT_* of a QP, a CQ or an SRQ
+ *
+ * Context: Any.
+ */
+void weft_object_event(struct weft_object *object, enum ib_event_type type)
+{
+	if (!object)
+		return;
+
+	if (object->handler)
+		object->handler(object);
+	else if (type == IB_EVENT_CQ_ERR)
+		weft_cq_error_event(object->notifier);
+	else if (type == IB_EVENT_SRQ_ERR || type == IB_EVENT_SRQ_LIMIT_REACHED)
+		weft_srq_event(object->srq, type);
+	else
+		weft_qp_event(object->qp, type);
+	weft_object_put(object);
+}
+EXPORT_SYMBOL_GPL(weft_object_event);

@@ -1,12 +1,50 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Spreads completion interrupts over the CPUs, and recovers from those that are lost.
+ * Spreads completion interrupts over the CPUs, and returns them to a CPU that has been offline.
  */
+#include <linux/cpuhotplug.h>
 #include <linux/cpumask.h>
+#include <linux/irq.h>
+#include <linux/xarray.h>
 #include <weft/irq.h>
 
-/* Held around a handler that runs without its interrupt. That is rare, so all devices share it. */
-static DEFINE_SPINLOCK(weft_poll_handler_lock);
+#define WEFT_IRQ_IN_PLACE	xa_mk_value(nr_cpu_ids)
+
+/* By Linux's number for each spread interrupt: the offline CPU that it was driven from, if any. */
+static DEFINE_XARRAY(weft_irqs);
+static DEFINE_MUTEX(weft_irqs_lock);
+static enum cpuhp_state weft_irq_hotplug;
+
+/* The kernel is about to give this CPU's interrupts to the others, and will not bring them back. */
+static int weft_irq_cpu_offline(unsigned int cpu)
+{
+	unsigned long irq;
+	void *entry;
+
+	mutex_lock(&weft_irqs_lock);
+	xa_for_each(&weft_irqs, irq, entry)
+		if (entry == WEFT_IRQ_IN_PLACE &&
+		    cpumask_equal(irq_get_affinity_mask(irq), cpumask_of(cpu)))
+			xa_store(&weft_irqs, irq, xa_mk_value(cpu), GFP_KERNEL);
+	mutex_unlock(&weft_irqs_lock);
+	return 0;
+}
+
+static int weft_irq_cpu_online(unsigned int cpu)
+{
+	unsigned long irq;
+	void *entry;
+
+	mutex_lock(&weft_irqs_lock);
+	xa_for_each(&weft_irqs, irq, entry) {
+		if (entry != xa_mk_value(cpu))
+			continue;
+		irq_set_affinity(irq, cpumask_of(cpu));
+		xa_store(&weft_irqs, irq, WEFT_IRQ_IN_PLACE, GFP_KERNEL);
+	}
+	mutex_unlock(&weft_irqs_lock);
+	return 0;
+}
 
 /**
  * weft_irq_request_spread() - attach a completion vector, and give it a CPU
@@ -25,6 +63,7 @@ int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned 
 			    irq_handler_t handler, void *data)
 {
 	unsigned int cpu = cpumask_local_spread(position, dev_to_node(&pdev->dev));
+	int irq = pci_irq_vector(pdev, vector);
 	int err;
 
 	err = pci_request_irq(pdev, vector, handler, NULL, data, "%s-comp%u@%s",
@@ -32,8 +71,16 @@ int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned 
 	if (err)
 		return err;
 
+	mutex_lock(&weft_irqs_lock);
+	err = xa_insert(&weft_irqs, irq, WEFT_IRQ_IN_PLACE, GFP_KERNEL);
+	mutex_unlock(&weft_irqs_lock);
+	if (err) {
+		pci_free_irq(pdev, vector, data);
+		return err;
+	}
+
 	/* The vector works from any CPU, so a refusal costs only locality. */
-	irq_set_affinity_and_hint(pci_irq_vector(pdev, vector), cpumask_of(cpu));
+	irq_set_affinity_and_hint(irq, cpumask_of(cpu));
 	return 0;
 }
 EXPORT_SYMBOL_GPL(weft_irq_request_spread);
@@ -48,74 +95,28 @@ EXPORT_SYMBOL_GPL(weft_irq_request_spread);
  */
 void weft_irq_free(struct pci_dev *pdev, unsigned int vector, void *data)
 {
-	irq_update_affinity_hint(pci_irq_vector(pdev, vector), NULL);
+	int irq = pci_irq_vector(pdev, vector);
+
+	mutex_lock(&weft_irqs_lock);
+	if (xa_erase(&weft_irqs, irq))
+		irq_update_affinity_hint(irq, NULL);
+	mutex_unlock(&weft_irqs_lock);
 	pci_free_irq(pdev, vector, data);
 }
 EXPORT_SYMBOL_GPL(weft_irq_free);
 
-/**
- * weft_irq_is_lost() - tell, from the health check, whether a queue's interrupt was lost
- * @health: the device's, in which a loss is counted
- * @watch: what the last check saw of this queue; zeroed at first
- * @consumer: the queue's consumer index
- * @waiting: whether an entry is ready at that index
- *
- * A loss is also logged. The caller recovers, by rearming or with weft_irq_poll_handler().
- *
- * Return: true if the same entry was waiting at the last check.
- */
-bool weft_irq_is_lost(struct weft_health *health, struct weft_irq_watch *watch, u32 consumer,
-		      bool waiting)
+int __init weft_irq_init(void)
 {
-	bool lost = waiting && watch->waiting && consumer == watch->consumer;
+	int state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "weft/irq:online",
+					      weft_irq_cpu_online, weft_irq_cpu_offline);
 
-	*watch = (struct weft_irq_watch){ .consumer = consumer, .waiting = waiting };
-	if (lost) {
-		weft_count(health, WEFT_COUNT_LOST_INTERRUPTS);
-		dev_warn_ratelimited(&health->pdev->dev, "an interrupt was lost\n");
-	}
-	return lost;
+	if (state < 0)
+		return state;
+	weft_irq_hotplug = state;
+	return 0;
 }
-EXPORT_SYMBOL_GPL(weft_irq_is_lost);
 
-/**
- * weft_irq_poll_handler() - run an interrupt handler without its interrupt
- * @pdev: the function that the vector belongs to
- * @vector: an MSI-X vector, which is never shared; it is disabled meanwhile
- * @handler: what was requested for it; runs with interrupts off, as usual
- * @data: likewise as requested
- *
- * synchronize_irq() does not wait for this, so use weft_irq_synchronize() on that vector.
- *
- * Context: May sleep.
- */
-void weft_irq_poll_handler(struct pci_dev *pdev, unsigned int vector, irq_handler_t handler,
-			   void *data)
+void weft_irq_exit(void)
 {
-	int irq = pci_irq_vector(pdev, vector);
-
-	disable_irq(irq);
-	/* Enabling them again runs the softirqs that the handler raises. */
-	local_bh_disable();
-	spin_lock_irq(&weft_poll_handler_lock);
-	handler(irq, data);
-	spin_unlock_irq(&weft_poll_handler_lock);
-	local_bh_enable();
-	enable_irq(irq);
+	cpuhp_remove_state_nocalls(weft_irq_hotplug);
 }
-EXPORT_SYMBOL_GPL(weft_irq_poll_handler);
-
-/**
- * weft_irq_synchronize() - wait for a vector's handler, even under weft_irq_poll_handler()
- * @pdev: the function that the vector belongs to
- * @vector: its index, as for pci_irq_vector()
- *
- * Context: May sleep.
- */
-void weft_irq_synchronize(struct pci_dev *pdev, unsigned int vector)
-{
-	synchronize_irq(pci_irq_vector(pdev, vector));
-	spin_lock_irq(&weft_poll_handler_lock);
-	spin_unlock_irq(&weft_poll_handler_lock);
-}
-EXPORT_SYMBOL_GPL(weft_irq_synchronize);

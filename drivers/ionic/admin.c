@@ -108,8 +108,9 @@ static bool ionic_admin_reap(struct ionic_rdma *rdma)
 	return cq->consumer != start;
 }
 
-void ionic_admin_event(struct ionic_rdma *rdma)
+static void ionic_admin_event(struct weft_notifier *notifier)
 {
+	struct ionic_rdma *rdma = container_of(notifier, struct ionic_rdma, admin.notifier);
 	struct ionic_admin *admin = &rdma->admin;
 	unsigned long flags;
 
@@ -278,6 +279,8 @@ int ionic_admin_alloc(struct ionic_rdma *rdma)
 	spin_lock_init(&admin->lock);
 	init_waitqueue_head(&admin->progress);
 	mutex_init(&admin->answer_lock);
+	weft_notifier_init(&admin->notifier, NULL, ionic_admin_event);
+	admin->cq.object.notifier = &admin->notifier;
 
 	/* The two rings must each be in one piece, which one page always is. */
 	static_assert(IONIC_ADMIN_SLOTS * IONIC_ADMIN_SLOT_SIZE == 1 << IONIC_MIN_RING_SHIFT);
@@ -306,7 +309,7 @@ int ionic_admin_start(struct ionic_rdma *rdma)
 	struct ionic_pipe_cq *cq = &admin->cq;
 	int err;
 
-	err = ionic_eq_attach(rdma, cq, 0, 0) ?:
+	err = ionic_eq_attach(rdma, cq, 0) ?:
 	      ionic_admin_hand_over(rdma, IONIC_CMD_RDMA_CREATE_CQ, cq->number, cq->eq->number,
 				    &cq->ring) ?:
 	      ionic_admin_hand_over(rdma, IONIC_CMD_RDMA_CREATE_ADMINQ,
@@ -315,6 +318,7 @@ int ionic_admin_start(struct ionic_rdma *rdma)
 	if (err)
 		return err;
 
+	weft_notifier_publish(&admin->notifier);
 	spin_lock_irq(&admin->lock);
 	ionic_cq_arm(rdma, cq, false);
 	spin_unlock_irq(&admin->lock);

@@ -1,51 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
  * Delivers each event to the object that it names, from the interrupt handler.
- *
- * An event for an object that is not there is no error: it may have been queued
- * just before the object was destroyed.
  */
-#include "verbs.h"
-
-static void ionic_completion_event(struct ionic_eq *eq, u32 cqn)
-{
-	/* No reference is needed: destroying a CQ waits for its EQ's interrupt. */
-	struct ionic_pipe_cq *pipe = xa_load(&eq->cqs, cqn);
-
-	if (unlikely(!pipe))
-		return;
-	if (pipe->cq)
-		weft_notifier_fire(&pipe->cq->notifier);
-	else
-		ionic_admin_event(eq->rdma);
-}
+#include "rdma.h"
 
 static void ionic_cq_error_event(struct ionic_rdma *rdma, u32 cqn)
 {
-	struct weft_object *object;
-	struct ib_cq *ibcq;
-
 	if (cqn == rdma->admin.cq.number)
-		return ionic_rdma_fail(rdma, "its admin completion queue failed");
-
-	object = ionic_number_find(rdma, &rdma->cqs, cqn);
-	if (!object)
-		return;
-	ibcq = &container_of(object, struct ionic_pipe_cq, object)->cq->ibcq;
-	if (!ibcq->uobject)
-		ionic_err(rdma, "CQ %#x has overrun or failed\n", cqn);
-	weft_cq_error_event(ibcq);
-	weft_object_put(object);
+		ionic_rdma_fail(rdma, "its admin completion queue failed");
+	else
+		weft_object_event(ionic_number_find(rdma, &rdma->cqs, cqn), IB_EVENT_CQ_ERR);
 }
 
 static void ionic_qp_event(struct ionic_rdma *rdma, u32 qpn, enum ib_event_type type)
 {
-	struct weft_object *object = ionic_number_find(rdma, &rdma->qps, qpn);
-
-	if (!object)
-		return;
-	weft_qp_event(&container_of(object, struct ionic_qp, object)->ibqp, type);
-	weft_object_put(object);
+	weft_object_event(ionic_number_find(rdma, &rdma->qps, qpn), type);
 }
 
 /* FIELD_PREP() cannot be a case label. */
@@ -60,7 +29,7 @@ void ionic_handle_event(struct ionic_eq *eq, u32 event)
 
 	switch (event & (IONIC_EQE_TYPE | IONIC_EQE_CODE)) {
 	case IONIC_EVENT(CQ, COMPLETION):
-		return ionic_completion_event(eq, number);
+		return weft_eq_completion(&eq->core, number);
 	case IONIC_EVENT(CQ, CQ_ERROR):
 		return ionic_cq_error_event(rdma, number);
 	case IONIC_EVENT(QP, SQ_DRAINED):

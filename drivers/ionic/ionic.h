@@ -10,10 +10,10 @@
 #include <linux/mutex.h>
 #include <linux/netdevice.h>
 #include <linux/pci.h>
+#include <weft/eq.h>
 #include <weft/health.h>
 #include <weft/hw/ionic_cmd.h>
 #include <weft/hw/ionic_regs.h>
-#include <weft/irq.h>
 #include <weft/report.h>
 
 /* A function has one LIF that matters, and commands know it by this index. */
@@ -176,6 +176,5 @@ unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
 int ionic_rdma_start(struct ionic_dev *dev);
 void ionic_rdma_stop(struct ionic_dev *dev);
 void ionic_rdma_announce_failure(struct ionic_dev *dev);
-void ionic_rdma_check(struct ionic_dev *dev);
 
 #endif

@@ -164,14 +164,25 @@ static inline struct ionic_eth_sge *ionic_queue_sg_list(const struct ionic_lif_q
 	return (struct ionic_eth_sge *)queue->sg_lists.cpu + slot * queue->sg_stride;
 }
 
+static inline const u8 *ionic_queue_next(const struct ionic_lif_queue *queue)
+{
+	return queue->completions.cpu +
+	       ionic_queue_slot(queue, queue->completed) * IONIC_COMPLETION_SIZE;
+}
+
+static inline bool ionic_queue_ready(const struct ionic_lif_queue *queue)
+{
+	u8 last = READ_ONCE(ionic_queue_next(queue)[IONIC_COMPLETION_SIZE - 1]);
+
+	return (bool)(last & IONIC_COMPLETION_COLOR) == !(queue->completed & queue->size);
+}
+
 /* Consumes the next completion, if there is one. The copy cannot change once checked. */
 static inline bool ionic_queue_poll(struct ionic_lif_queue *queue, void *completion)
 {
-	const u8 *entry = queue->completions.cpu +
-			  ionic_queue_slot(queue, queue->completed) * IONIC_COMPLETION_SIZE;
-	bool color = READ_ONCE(entry[IONIC_COMPLETION_SIZE - 1]) & IONIC_COMPLETION_COLOR;
+	const u8 *entry = ionic_queue_next(queue);
 
-	if (color != !(queue->completed & queue->size))
+	if (!ionic_queue_ready(queue))
 		return false;
 
 	/* The rest of the entry, and the frame that it announces, are older than its color. */
@@ -214,7 +225,6 @@ int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable);
 /* adminq.c */
 int ionic_adminq_start(struct ionic_dev *dev);
 void ionic_adminq_stop(struct ionic_dev *dev);
-void ionic_adminq_check(struct ionic_dev *dev);
 
 /* netdev.c */
 struct ionic_dev *ionic_net_alloc(struct pci_dev *pdev);

@@ -341,18 +341,22 @@ int ionic_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	struct ionic_harvest harvest = { wc, wc + max(count, 0) };
 	struct ionic_rdma *rdma = to_ionic_rdma(ibcq->device);
 	struct ionic_cq *cq = to_ionic_cq(ibcq);
-	u32 other = rdma->limits.pipes - 1;
+	struct ionic_pipe_cq *first, *pipe;
 	unsigned long flags;
-	u32 i;
 
 	spin_lock_irqsave(&cq->lock, flags);
 	/* Before any more entries, which could settle another queue and take its place. */
 	if (unlikely(cq->unfinished) && ionic_catch_up(cq->unfinished, &harvest))
 		cq->unfinished = NULL;
 
-	cq->first_pipe ^= other;
-	for (i = 0; i <= other && harvest.next != harvest.end; i++)
-		ionic_poll_pipe(rdma, cq, &cq->pipes[cq->first_pipe ^ i], &harvest);
+	first = cq->first;
+	cq->first = first->next;
+	for (pipe = first; harvest.next != harvest.end;) {
+		ionic_poll_pipe(rdma, cq, pipe, &harvest);
+		pipe = pipe->next;
+		if (pipe == first)
+			break;
+	}
 
 	/* Room that is left shows that the pipes are empty. */
 	if (unlikely(!list_empty(&cq->owed)) && harvest.next != harvest.end && !cq->unfinished)
@@ -366,18 +370,20 @@ int ionic_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 	bool solicited = (flags & IB_CQ_SOLICITED_MASK) == IB_CQ_SOLICITED;
 	struct ionic_rdma *rdma = to_ionic_rdma(ibcq->device);
 	struct ionic_cq *cq = to_ionic_cq(ibcq);
+	struct ionic_pipe_cq *pipe;
 	unsigned long irq_flags;
 	bool owes, missed;
-	u32 i;
 
 	spin_lock_irqsave(&cq->lock, irq_flags);
 	weft_notifier_arm(&cq->notifier);
 	owes = cq->unfinished || !list_empty(&cq->owed);
 	missed = owes;
-	for (i = 0; i < rdma->limits.pipes; i++) {
-		ionic_cq_arm(rdma, &cq->pipes[i], solicited);
-		missed |= !!ionic_cqe_ready(&cq->pipes[i], cq->pipes[i].consumer);
-	}
+	pipe = cq->first;
+	do {
+		ionic_cq_arm(rdma, pipe, solicited);
+		missed |= !!ionic_cqe_ready(pipe, pipe->consumer);
+		pipe = pipe->next;
+	} while (pipe != cq->first);
 	/* The device sends an event for its own unread entries, and software must do the same. */
 	if (unlikely(owes || (missed && ionic_rdma_failed(rdma))))
 		weft_notifier_schedule(&cq->notifier);
@@ -388,7 +394,7 @@ int ionic_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 /* Drops a queue's unread entries. The CQ's lock is held, and the device adds none for it. */
 void ionic_cq_purge(struct ionic_wq *wq)
 {
-	struct ionic_pipe_cq *pipe = &wq->cq->pipes[wq->qp->pipe];
+	struct ionic_pipe_cq *pipe = wq->pipe_cq;
 	u32 end, from, to;
 
 	for (end = pipe->consumer; end - pipe->consumer <= pipe->ring.mask; end++)

@@ -67,13 +67,6 @@ void ionic_rdma_announce_failure(struct ionic_dev *dev)
 	schedule_work(&dev->rdma->flush_work);
 }
 
-/* Once a second. */
-void ionic_rdma_check(struct ionic_dev *dev)
-{
-	if (dev->rdma)
-		ionic_eqs_check(dev->rdma);
-}
-
 static void ionic_rdma_free(struct ionic_rdma *rdma)
 {
 	ionic_eqs_destroy(rdma);

@@ -110,7 +110,9 @@ struct ionic_pages {
  * @number: the device's name for it
  * @eq: where its events go
  * @object: its entry in the table of numbers
- * @cq: the verbs CQ that it is part of, or NULL if it serves the admin queue
+ * @pipe: the pipe that it is on
+ * @next: the next of the verbs CQ that it is part of; they form a circle
+ * @room: in a kernel CQ, the entries that are not promised to anyone
  *
  * Its owner's lock protects the three counters.
  */
@@ -122,29 +124,33 @@ struct ionic_pipe_cq {
 	u32 number;
 	struct ionic_eq *eq;
 	struct weft_object object;
-	struct ionic_cq *cq;
+	u32 pipe;
+	struct ionic_pipe_cq *next;
+	u32 room;
+};
+
+enum ionic_eq_state {
+	IONIC_EQ_IN_STEP,	/* the unread entries start at the consumer index */
+	IONIC_EQ_LAPPED,	/* the ring must be emptied */
+	IONIC_EQ_SEARCHING,	/* it has been, and the next entry will show where the device is */
 };
 
 /**
  * struct ionic_eq - an event queue, with an interrupt vector of its own
+ * @core: the core's part, whose lock also protects @state
  * @rdma: the device
  * @entries: the ring
  * @dma: its bus address
- * @consumer: entries ever consumed; only the interrupt handler writes it
  * @number: the device's name for it
- * @vector: its interrupt
- * @cqs: the &struct ionic_pipe_cq that send it completion events, by number
- * @watch: for noticing a lost interrupt
+ * @state: how far the recovery from an overrun has come
  */
 struct ionic_eq {
+	struct weft_eq core;
 	struct ionic_rdma *rdma;
 	__be32 *entries;
 	dma_addr_t dma;
-	u32 consumer;
 	u32 number;
-	u32 vector;
-	struct xarray cqs;
-	struct weft_irq_watch watch;
+	enum ionic_eq_state state;
 };
 
 /* Ethernet, VLAN, IPv6 and UDP, and room for the transport headers that are packed with them. */
@@ -208,6 +214,7 @@ struct ionic_admin_slot {
  * @ring: the commands
  * @templates: room for one for each slot, which is not reused before the slot is
  * @cq: the completions
+ * @notifier: has them reaped
  * @progress: woken when there have been some
  * @answer_lock: held from a query until its answer has been read
  * @answers: two areas of IONIC_ANSWER_SIZE, where the device answers queries
@@ -221,6 +228,7 @@ struct ionic_admin {
 	struct ionic_ring ring;
 	struct weft_buf templates;
 	struct ionic_pipe_cq cq;
+	struct weft_notifier notifier;
 	wait_queue_head_t progress;
 	struct mutex answer_lock; /* innermost of the mutexes */
 	struct weft_buf answers;
@@ -375,9 +383,7 @@ static inline u64 ionic_pages_address(const struct ionic_pages *pages, u64 iova)
 /* eq.c */
 int ionic_eqs_create(struct ionic_rdma *rdma);
 void ionic_eqs_destroy(struct ionic_rdma *rdma);
-void ionic_eqs_check(struct ionic_rdma *rdma);
-int ionic_eq_attach(struct ionic_rdma *rdma, struct ionic_pipe_cq *cq, u32 comp_vector, u32 pipe);
-void ionic_eq_detach(struct ionic_pipe_cq *cq);
+int ionic_eq_attach(struct ionic_rdma *rdma, struct ionic_pipe_cq *cq, u32 comp_vector);
 
 /* event.c */
 void ionic_handle_event(struct ionic_eq *eq, u32 event);
@@ -387,7 +393,6 @@ int ionic_admin_alloc(struct ionic_rdma *rdma);
 int ionic_admin_start(struct ionic_rdma *rdma);
 void ionic_admin_drain(struct ionic_rdma *rdma);
 void ionic_admin_free(struct ionic_rdma *rdma);
-void ionic_admin_event(struct ionic_rdma *rdma);
 int ionic_admin_cmd(struct ionic_rdma *rdma, struct ionic_command *command);
 void ionic_admin_release(struct ionic_rdma *rdma, enum ionic_admin_opcode opcode, u32 number,
 			 bool atomic);

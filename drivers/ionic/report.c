@@ -26,7 +26,7 @@ static int ionic_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 	const struct ionic_pipe_cq *first = &cq->pipes[__ffs(cq->pipe_mask)];
 	const struct weft_res_attr details[] = {
 		{ "number", first->number },
-		{ "vector", first->eq->vector },
+		{ "vector", first->eq->core.vector },
 		{ "pipe_mask", cq->pipe_mask },
 	};
 

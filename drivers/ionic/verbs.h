@@ -45,19 +45,21 @@ struct ionic_ah {
  * struct ionic_cq - a completion queue, made of one of the device's on each pipe
  * @ibcq: the core's part
  * @lock: protects the members down to @queues, and the pollers' side of those queues
- * @first_pipe: the one to poll first, so that neither starves the other
+ * @first: the one of the device's CQs to poll first, so that none starves the others
  * @recent: the work queue of the last completion, which saves most lookups
  * @unfinished: the one that had more to report when the last poll ran out of room
  * @owed: those with requests that only software will complete
- * @pipes: the device's CQs
+ * @pipes: the device's CQs, but for any that ionic_cq_reserve() has added
  * @queues: the kernel work queues that complete here, by weft_wq_key()
  * @pipe_mask: which of @pipes exist; all do in a kernel CQ
  * @notifier: hands completion events to the consumer
+ * @comp_vector: on which they arrive
+ * @room_lock: protects the room of the device's CQs; adding one takes @lock too
  */
 struct ionic_cq {
 	struct ib_cq ibcq;
 	spinlock_t lock; /* taken before a work queue's */
-	u32 first_pipe;
+	struct ionic_pipe_cq *first;
 	struct ionic_wq *recent;
 	struct ionic_wq *unfinished;
 	struct list_head owed;
@@ -65,6 +67,8 @@ struct ionic_cq {
 	struct xarray queues;
 	unsigned long pipe_mask;
 	struct weft_notifier notifier;
+	u32 comp_vector;
+	struct mutex room_lock; /* held across CREATE_CQ */
 };
 
 enum ionic_send_stage {
@@ -120,6 +124,8 @@ struct ionic_messages {
  * @owed: its link in the CQ's list
  * @qp: its queue pair
  * @cq: where it completes
+ * @pipe_cq: the part of that which the device writes to
+ * @reserved: the entries that are kept for it there
  * @key: its name in @cq
  *
  * The members from @lock on serve only kernel queues.
@@ -140,6 +146,8 @@ struct ionic_wq {
 	struct list_head owed;
 	struct ionic_qp *qp;
 	struct ionic_cq *cq;
+	struct ionic_pipe_cq *pipe_cq;
+	u32 reserved;
 	unsigned long key;
 };
 
@@ -283,6 +291,8 @@ int ionic_destroy_ah(struct ib_ah *ibah, u32 flags);
 int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 		    struct uverbs_attr_bundle *attrs);
 int ionic_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata);
+int ionic_cq_reserve(struct ionic_cq *cq, struct ionic_wq *wq);
+void ionic_cq_unreserve(struct ionic_cq *cq, struct ionic_wq *wq);
 
 /* qp.c */
 int ionic_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_udata *udata);

@@ -28,10 +28,11 @@ int ionic_wq_create(struct ionic_wq *wq, struct ionic_qp *qp, struct ib_cq *ibcq
 		wq->early = bitmap_zalloc(slots, GFP_KERNEL);
 	if (!wq->sends && !wq->early)
 		return -ENOMEM;
-	err = xa_insert_irq(&to_ionic_cq(ibcq)->queues, wq->key, wq, GFP_KERNEL);
-	if (!err)
-		wq->cq = to_ionic_cq(ibcq);
-	return err;
+	err = ionic_cq_reserve(to_ionic_cq(ibcq), wq);
+	if (err)
+		return err;
+	wq->cq = to_ionic_cq(ibcq);
+	return xa_insert_irq(&wq->cq->queues, wq->key, wq, GFP_KERNEL);
 }
 
 /* Drops all that the CQ has of the queue's past. The device adds nothing for it meanwhile. */
@@ -55,6 +56,7 @@ void ionic_wq_destroy(struct ionic_wq *wq)
 		xa_erase(&cq->queues, wq->key);
 		cq->recent = NULL;
 		spin_unlock_irq(&cq->lock);
+		ionic_cq_unreserve(cq, wq);
 	}
 	bitmap_free(wq->early);
 	kvfree(wq->sends);

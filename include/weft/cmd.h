@@ -9,6 +9,11 @@
 
 #define WEFT_CMD_MAX_SLOTS	16
 
+/* How often a waiting command looks at the device and at its event queue. */
+#define WEFT_CMD_CHECK_MS	100U
+
+struct weft_eq;
+
 /**
  * struct weft_cmd_slot - the mailboxes and state of one firmware command
  * @in: a page for the command's input
@@ -38,6 +43,8 @@ struct weft_cmd_slot {
  * @lock: protects @busy, @aborted, and each slot's token and result
  * @busy: one bit for each slot that is in use
  * @aborted: the device is lost, so nobody may wait for it
+ * @check: looks at the device while a command waits, and returns false if it has failed
+ * @eq: where completions arrive, or NULL while they are polled for; the family sets it
  * @mailboxes: backs the slots' pages
  * @slots: indexed by the low bits of a token
  */
@@ -46,17 +53,20 @@ struct weft_cmdq {
 	spinlock_t lock; /* taken in interrupts */
 	unsigned long busy;
 	bool aborted;
+	bool (*check)(struct weft_cmdq *cmdq);
+	struct weft_eq *eq;
 	struct weft_buf mailboxes;
 	struct weft_cmd_slot slots[WEFT_CMD_MAX_SLOTS];
 };
 
-int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth);
+int weft_cmdq_init(struct weft_cmdq *cmdq, struct device *dev, unsigned int depth,
+		   bool (*check)(struct weft_cmdq *cmdq));
 void weft_cmdq_destroy(struct weft_cmdq *cmdq, struct device *dev);
 void weft_cmdq_abort(struct weft_cmdq *cmdq);
 
 struct weft_cmd_slot *weft_cmd_get(struct weft_cmdq *cmdq);
 void weft_cmd_put(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot);
-int weft_cmd_wait(struct weft_cmd_slot *slot, unsigned int timeout_ms);
+int weft_cmd_wait(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot, unsigned int timeout_ms);
 bool weft_cmd_complete(struct weft_cmdq *cmdq, u16 token, u8 status, u64 result);
 
 #endif

@@ -6,6 +6,10 @@
 #include <linux/refcount.h>
 #include <linux/xarray.h>
 
+struct ib_qp;
+struct ib_srq;
+struct weft_notifier;
+
 /**
  * struct weft_table - allocates a device's object numbers, and finds objects by them
  * @objects: the published objects; a number that is only reserved has no entry
@@ -23,11 +27,21 @@ struct weft_table {
  * @number: its index in the table
  * @refs: one for being published, and one for each weft_table_get()
  * @idle: signalled when @refs reaches zero
+ * @qp: who gets its events from weft_object_event(), if it is a QP
+ * @srq: or an SRQ
+ * @notifier: or a CQ
+ * @handler: is called instead, for an object that the verbs do not know
  */
 struct weft_object {
 	u32 number;
 	refcount_t refs;
 	struct completion idle;
+	union {
+		struct ib_qp *qp;
+		struct ib_srq *srq;
+		struct weft_notifier *notifier;
+	};
+	void (*handler)(struct weft_object *object);
 };
 
 void weft_table_init(struct weft_table *table, u32 first, u32 end);

@@ -11,7 +11,13 @@
 struct fixture {
 	struct weft_cmdq cmdq;
 	struct device *dev;
+	unsigned int checks_left;
 };
+
+static bool device_lives(struct weft_cmdq *cmdq)
+{
+	return container_of(cmdq, struct fixture, cmdq)->checks_left--;
+}
 
 static void close_queue(void *data)
 {
@@ -26,7 +32,8 @@ static struct weft_cmdq *open_queue(struct kunit *test)
 
 	KUNIT_ASSERT_NOT_NULL(test, fixture);
 	fixture->dev = test_device(test);
-	KUNIT_ASSERT_EQ(test, weft_cmdq_init(&fixture->cmdq, fixture->dev, DEPTH), 0);
+	fixture->checks_left = UINT_MAX;
+	KUNIT_ASSERT_EQ(test, weft_cmdq_init(&fixture->cmdq, fixture->dev, DEPTH, device_lives), 0);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_queue, fixture), 0);
 	return &fixture->cmdq;
 }
@@ -47,7 +54,7 @@ static void answers_find_their_slots_in_any_order(struct kunit *test)
 	for (i = DEPTH - 1; i >= 0; i--)
 		KUNIT_EXPECT_TRUE(test, weft_cmd_complete(cmdq, slots[i]->token, i, 100 + i));
 	for (i = 0; i < DEPTH; i++) {
-		KUNIT_EXPECT_EQ(test, weft_cmd_wait(slots[i], 1), 0);
+		KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slots[i], 1), 0);
 		KUNIT_EXPECT_EQ(test, slots[i]->status, i);
 		KUNIT_EXPECT_EQ(test, slots[i]->result, 100 + i);
 		KUNIT_EXPECT_EQ(test, *(int *)slots[i]->in.cpu, i);
@@ -74,13 +81,13 @@ static void late_answer_is_not_the_next_commands(struct kunit *test)
 	struct weft_cmd_slot *slot = weft_cmd_get(cmdq);
 	u16 stale = slot->token;
 
-	KUNIT_EXPECT_EQ(test, weft_cmd_wait(slot, 1), -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 1), -ETIMEDOUT);
 	weft_cmd_put(cmdq, slot);
 	KUNIT_EXPECT_FALSE(test, weft_cmd_complete(cmdq, stale, 0, 0));
 
 	KUNIT_ASSERT_PTR_EQ(test, weft_cmd_get(cmdq), slot);
 	KUNIT_EXPECT_FALSE(test, weft_cmd_complete(cmdq, stale, 0, 0));
-	KUNIT_EXPECT_EQ(test, weft_cmd_wait(slot, 1), -ETIMEDOUT);
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 1), -ETIMEDOUT);
 }
 
 static void abort_fails_present_and_future_commands(struct kunit *test)
@@ -91,10 +98,20 @@ static void abort_fails_present_and_future_commands(struct kunit *test)
 
 	weft_cmdq_abort(cmdq);
 	KUNIT_EXPECT_FALSE(test, weft_cmd_complete(cmdq, slot->token, 0, 0));
-	KUNIT_EXPECT_EQ(test, weft_cmd_wait(slot, 60 * MSEC_PER_SEC), -EIO);
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 60 * MSEC_PER_SEC), -EIO);
 	/* More often than there are slots, so that a refusal that kept one would hang. */
 	for (i = 0; i < 2 * DEPTH; i++)
 		KUNIT_EXPECT_NULL(test, weft_cmd_get(cmdq));
+}
+
+static void wait_ends_when_the_device_dies(struct kunit *test)
+{
+	struct weft_cmdq *cmdq = open_queue(test);
+	struct weft_cmd_slot *slot = weft_cmd_get(cmdq);
+
+	container_of(cmdq, struct fixture, cmdq)->checks_left = 2;
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 4 * WEFT_CMD_CHECK_MS), -EIO);
+	KUNIT_EXPECT_NULL(test, weft_cmd_get(cmdq));
 }
 
 static struct kunit_case cmd_cases[] = {
@@ -102,6 +119,7 @@ static struct kunit_case cmd_cases[] = {
 	KUNIT_CASE(only_one_token_is_awaited_and_only_once),
 	KUNIT_CASE(late_answer_is_not_the_next_commands),
 	KUNIT_CASE(abort_fails_present_and_future_commands),
+	KUNIT_CASE(wait_ends_when_the_device_dies),
 	{}
 };
 
