@@ -6,6 +6,7 @@
 #include <linux/module.h>
 #include <linux/slab.h>
 #include <weft/health.h>
+#include <weft/irq.h>
 #include <weft/trace.h>
 
 #define WEFT_HEALTH_INTERVAL	HZ
@@ -243,14 +244,22 @@ EXPORT_SYMBOL_GPL(weft_error_handlers);
 
 static int __init weft_core_init(void)
 {
+	int err;
+
 	weft_health_wq = alloc_workqueue("weft_health", WQ_UNBOUND, 0);
-	return weft_health_wq ? 0 : -ENOMEM;
+	if (!weft_health_wq)
+		return -ENOMEM;
+	err = weft_irq_init();
+	if (err)
+		destroy_workqueue(weft_health_wq);
+	return err;
 }
 module_init(weft_core_init);
 
 static void __exit weft_core_exit(void)
 {
 	destroy_workqueue(weft_health_wq);
+	weft_irq_exit();
 }
 module_exit(weft_core_exit);
 
