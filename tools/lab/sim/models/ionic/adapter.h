@@ -78,7 +78,7 @@ bool ionic_rdma_receive(struct ionic *ionic, struct packet *frame);
 /* What the rest of the adapter does for the RDMA half. */
 
 /* Call once for each entry written to a queue of @vector, which is below @ionic->vectors. */
-void ionic_interrupt(struct ionic *ionic, unsigned int vector);
+u32 ionic_interrupt(struct ionic *ionic, unsigned int vector);
 
 /*
  * Sends a whole frame, without its FCS, and frees it. One for the LIF's own

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Event queues. The device is never told how far the driver has read, so it just writes on. */
+#include "log.h"
 #include "models/ionic/rdma.h"
 
 enum ionic_status rdma_eq_create(struct ionic_rdma *rdma, const struct ionic_cmd_rdma_queue *cmd)
@@ -28,11 +29,17 @@ void rdma_eq_push(struct rdma_eq *eq, enum ionic_eqe_type type, u8 code, u32 que
 	__be32 eqe = be32_field(IONIC_EQE_QUEUE, queue) | be32_field(IONIC_EQE_CODE, code) |
 		     be32_field(IONIC_EQE_TYPE, type);
 	__be32 wild = eqe | htobe32(IONIC_EQE_QUEUE);
+	struct ionic *ionic = eq->object.rdma->ionic;
 
-	if (device_next_wild_entry(&eq->object.rdma->ionic->device))
+	if (device_next_wild_entry(&ionic->device))
 		rdma_ring_write(eq->object.rdma, &eq->ring, &wild, sizeof(wild), "an EQE");
-	if (rdma_ring_write(eq->object.rdma, &eq->ring, &eqe, sizeof(eqe), "an EQE"))
-		ionic_interrupt(eq->object.rdma->ionic, eq->vector);
+	if (!rdma_ring_write(eq->object.rdma, &eq->ring, &eqe, sizeof(eqe), "an EQE"))
+		return;
+
+	/* The card would say nothing. Programs cause events, so this is not the driver's fault. */
+	if (ionic_interrupt(ionic, eq->vector) == eq->ring.mask + 2)
+		log_line("%s: EQ %u is full, and loses events", ionic->device.name,
+			 eq->object.number);
 }
 
 /* Reports an asynchronous event of a QP or CQ, on the first EQ of its pipe. */

@@ -35,6 +35,7 @@ struct nic_vector {
 	struct timer coalescing;
 	u32 coalesce;
 	s32 credits;
+	u32 unserved; /* entries since the driver last unmasked it, as its handler ends by doing */
 	bool masked;
 	bool automask;
 	bool latched; /* there is an entry that no interrupt has announced */

@@ -33,7 +33,8 @@ static void coalescing_over(struct timer *timer)
 	fire_if_due(container_of(timer, struct nic_vector, coalescing));
 }
 
-void ionic_interrupt(struct ionic *ionic, unsigned int number)
+/* Returns how many entries have come since a handler last finished, with this one. */
+u32 ionic_interrupt(struct ionic *ionic, unsigned int number)
 {
 	struct nic_vector *vector = &to_nic(ionic, ionic)->vectors[number];
 
@@ -41,6 +42,7 @@ void ionic_interrupt(struct ionic *ionic, unsigned int number)
 		vector->credits++;
 	vector->latched = true;
 	fire_if_due(vector);
+	return ++vector->unserved;
 }
 
 static void return_credits(struct nic_vector *vector, u32 value)
@@ -53,8 +55,10 @@ static void return_credits(struct nic_vector *vector, u32 value)
 	vector->credits = left < 0 ? 0 : min(left, IONIC_CREDITS_MAX);
 	if (value & IONIC_CREDITS_RESTART)
 		restart_coalescing(vector);
-	if (value & IONIC_CREDITS_UNMASK)
+	if (value & IONIC_CREDITS_UNMASK) {
 		vector->masked = false;
+		vector->unserved = 0;
+	}
 }
 
 u32 nic_vector_read(struct nic *nic, u32 offset)
