@@ -24,7 +24,8 @@ RDMA_TESTS := lifecycle qp transfer memory limits wrap errors cq srq multicast m
 # $(NATIVE)/libweft-hfi.so.1, is linked to it. MODULES names folders that hold a test module.
 # NODE_SOURCES describe device nodes to the PRELOADS, as rdma/preload.h explains.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
-PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation rdma/cost
+PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation rdma/cost \
+	rdma/events
 PRELOADS := rdma/mutate.so rdma/inspect.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs

@@ -30,7 +30,7 @@ COMMON = {
     "rdma/roce": 38,
     "rdma/windows": 68,
     "rdma/invalidate": 20,
-    KVERBS: 133,
+    KVERBS: 135,
 }
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.

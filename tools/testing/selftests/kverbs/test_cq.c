@@ -449,6 +449,42 @@ static void access_error_flushes(struct kv_test *t)
 	kv_batch_verify(batch, 2);
 }
 
+static void kv_register_silently(struct kv_region *region, u32 times)
+{
+	kv_region_map(region, 1, 0, 0);
+	region->reg.wr.send_flags = 0;
+	region->reg.wr.next = &region->inv;
+	region->inv.send_flags = 0;
+	region->inv.ex.invalidate_rkey = region->mr->rkey;
+	while (times--)
+		kt_check_ok(ib_post_send(region->ep->qp, &region->reg.wr, NULL));
+}
+
+/* The CQ is not polled until the receives show that the device has done those requests. */
+static void unsignalled_need_no_room(struct kv_test *t)
+{
+	struct kv_config config = { .depth = 300, .send_cq = kv_raw_cq_create(t, 1) };
+	bool registers = t->type == IB_QPT_RC && kv_has_fast_registration(t);
+
+	for (int qp = 0; qp < 4; qp++) {
+		struct kv_pair *pair = kv_pair_open(t, &config);
+		struct kv_batch *batch = kv_batch_create(pair, registers ? 100 : 300, 19);
+		int events = atomic_read(&config.send_cq->events);
+
+		kt_step("QP %d", qp);
+		kt_check_ok(ib_req_notify_cq(config.send_cq->cq, IB_CQ_NEXT_COMP));
+		if (registers)
+			kv_register_silently(kv_region_create(t, &pair->from, 1), 100);
+		for (u32 i = 0; i + 1 < batch->count; i++)
+			batch->req[i].wr.send_flags = 0;
+		kv_batch_run(batch);
+		kt_check(wait_event_timeout(config.send_cq->wait,
+					    atomic_read(&config.send_cq->events) > events,
+					    KV_TIMEOUT));
+	}
+	kv_cq_expect_empty(config.send_cq);
+}
+
 /* Somebody else kills the device. Only a CQ that is armed may then have its handler called. */
 static void device_death(struct kv_test *t)
 {
@@ -496,6 +532,7 @@ const struct kv_case kv_cq_cases[] = {
 	KV_CASE(drain, KV_RC_SEND | KV_RC_WRITE),
 	KV_CASE(drain_under_traffic, KV_RC_SEND | KV_RC_READ),
 	KV_CASE(access_error_flushes, KV_RC_WRITE | KV_RC_READ),
+	KV_CASE(unsignalled_need_no_room, KV_RC_SEND | KV_UD_SEND),
 	{ .name = "device_death", .run = device_death, .variants = KV_RC_SEND, .by_name = true },
 	{}
 };

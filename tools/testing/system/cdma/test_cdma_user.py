@@ -68,7 +68,7 @@ SKIPS = {
     "rdma/random": {NO_TYPE: 2, NO_RECEIVES: 1},
     "rdma/roce": {"the port is not RoCE": 36, NO_TYPE: 1, NO_RECEIVES: 1},
     **NO_WINDOWS,
-    KVERBS: {"the driver has no kernel verbs": 133},
+    KVERBS: {"the driver has no kernel verbs": 135},
 }
 
 CDMA = Selftests({"cdma/provider": 9, "cdma/library": 9, "cdma/queues": 16}, SKIPS)
