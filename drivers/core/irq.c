@@ -8,14 +8,18 @@
 #include <linux/xarray.h>
 #include <weft/irq.h>
 
-#define WEFT_IRQ_IN_PLACE	xa_mk_value(nr_cpu_ids)
+#define WEFT_IRQ_DISPLACED	XA_MARK_0
 
-/* By Linux's number for each spread interrupt: the offline CPU that it was driven from, if any. */
+/* The CPU of each spread interrupt, by Linux's number for the interrupt. */
 static DEFINE_XARRAY(weft_irqs);
 static DEFINE_MUTEX(weft_irqs_lock);
 static enum cpuhp_state weft_irq_hotplug;
 
-/* The kernel is about to give this CPU's interrupts to the others, and will not bring them back. */
+/*
+ * The kernel is about to give this CPU's interrupts to the others, and will not bring them back.
+ * A mask that excludes the CPU is an administrator's choice, which stands. One that is merely wider
+ * may be the default still, for without remapping a move waits for the vector's next interrupt.
+ */
 static int weft_irq_cpu_offline(unsigned int cpu)
 {
 	unsigned long irq;
@@ -23,9 +27,8 @@ static int weft_irq_cpu_offline(unsigned int cpu)
 
 	mutex_lock(&weft_irqs_lock);
 	xa_for_each(&weft_irqs, irq, entry)
-		if (entry == WEFT_IRQ_IN_PLACE &&
-		    cpumask_equal(irq_get_affinity_mask(irq), cpumask_of(cpu)))
-			xa_store(&weft_irqs, irq, xa_mk_value(cpu), GFP_KERNEL);
+		if (xa_to_value(entry) == cpu && cpumask_test_cpu(cpu, irq_get_affinity_mask(irq)))
+			xa_set_mark(&weft_irqs, irq, WEFT_IRQ_DISPLACED);
 	mutex_unlock(&weft_irqs_lock);
 	return 0;
 }
@@ -36,11 +39,11 @@ static int weft_irq_cpu_online(unsigned int cpu)
 	void *entry;
 
 	mutex_lock(&weft_irqs_lock);
-	xa_for_each(&weft_irqs, irq, entry) {
-		if (entry != xa_mk_value(cpu))
+	xa_for_each_marked(&weft_irqs, irq, entry, WEFT_IRQ_DISPLACED) {
+		if (xa_to_value(entry) != cpu)
 			continue;
 		irq_set_affinity(irq, cpumask_of(cpu));
-		xa_store(&weft_irqs, irq, WEFT_IRQ_IN_PLACE, GFP_KERNEL);
+		xa_clear_mark(&weft_irqs, irq, WEFT_IRQ_DISPLACED);
 	}
 	mutex_unlock(&weft_irqs_lock);
 	return 0;
@@ -72,7 +75,7 @@ int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned 
 		return err;
 
 	mutex_lock(&weft_irqs_lock);
-	err = xa_insert(&weft_irqs, irq, WEFT_IRQ_IN_PLACE, GFP_KERNEL);
+	err = xa_insert(&weft_irqs, irq, xa_mk_value(cpu), GFP_KERNEL);
 	mutex_unlock(&weft_irqs_lock);
 	if (err) {
 		pci_free_irq(pdev, vector, data);
