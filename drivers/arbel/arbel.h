@@ -317,9 +317,6 @@ int arbel_query_limits(struct arbel_dev *dev);
 int arbel_resources_create(struct arbel_dev *dev);
 void arbel_resources_destroy(struct arbel_dev *dev);
 
-/* pci.c */
-void arbel_remove(struct weft_health *health);
-
 /* health.c */
 void arbel_health_init(struct arbel_dev *dev);
 void arbel_health_check(struct weft_health *health);

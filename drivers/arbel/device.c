@@ -3,6 +3,7 @@
  * The adapter as the RDMA core sees it.
  */
 #include <rdma/mthca-abi.h>
+#include <weft/card.h>
 
 #include "verbs.h"
 
@@ -281,6 +282,7 @@ static void arbel_unregister_ibdev(struct arbel_dev *dev)
 
 int arbel_register(struct arbel_dev *dev)
 {
+	const char *name;
 	int err;
 
 	mutex_init(&dev->mad_lock);
@@ -296,7 +298,8 @@ int arbel_register(struct arbel_dev *dev)
 	err = arbel_init_ibdev(dev);
 	if (err)
 		goto err_release_gsi;
-	err = ib_register_device(&dev->ibdev, "arbel%d", &dev->pdev->dev);
+	name = weft_card_restore_ibdev(dev->pdev, &dev->ibdev, "arbel%d");
+	err = ib_register_device(&dev->ibdev, name, &dev->pdev->dev);
 	if (err)
 		goto err_release_gsi;
 	err = arbel_trap_agents_start(dev);

@@ -46,7 +46,7 @@ void arbel_health_check(struct weft_health *health)
 				 arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
 }
 
-static void arbel_health_announce(struct weft_health *health)
+static void arbel_health_report_failure(struct weft_health *health)
 {
 	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 
@@ -78,9 +78,8 @@ void arbel_schedule_flush(struct arbel_dev *dev)
 
 static const struct weft_health_ops arbel_health_ops = {
 	.check = arbel_health_check,
-	.announce = arbel_health_announce,
+	.report_failure = arbel_health_report_failure,
 	.abort = arbel_health_abort,
-	.remove = arbel_remove,
 };
 
 void arbel_health_init(struct arbel_dev *dev)

@@ -4,6 +4,7 @@
  */
 #include <linux/module.h>
 
+#include <weft/card.h>
 #include <weft/pci.h>
 
 #include "arbel.h"
@@ -42,9 +43,9 @@ static const struct pci_device_id arbel_ids[] = {
 MODULE_DEVICE_TABLE(pci, arbel_ids);
 #endif
 
-static void arbel_trigger_reset(struct pci_dev *pdev)
+static void arbel_trigger_reset(struct weft_health *health)
 {
-	struct arbel_dev *dev = container_of(pci_get_drvdata(pdev), struct arbel_dev, health);
+	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 
 	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
 }
@@ -53,7 +54,7 @@ static void arbel_trigger_reset(struct pci_dev *pdev)
 static int arbel_reset(struct arbel_dev *dev)
 {
 	pci_clear_master(dev->pdev);
-	return weft_pci_reset(dev->pdev, arbel_trigger_reset, ARBEL_RESET_QUIET_MS);
+	return weft_pci_reset(&dev->health, arbel_trigger_reset, ARBEL_RESET_QUIET_MS);
 }
 
 static int arbel_pci_open(struct arbel_dev *dev)
@@ -91,24 +92,16 @@ static void arbel_pci_close(struct arbel_dev *dev)
 	weft_pci_close(pdev, dev->regs);
 }
 
-static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static struct weft_health *arbel_card_start(struct pci_dev *pdev)
 {
 	struct arbel_dev *dev;
 	int err;
 
-	/* driver_override and new_id can bring us any device at all. */
-	id = pci_match_id(arbel_ids, pdev);
-	if (!id)
-		return dev_err_probe(&pdev->dev, -EINVAL,
-				     "%04x:%04x is not an InfiniHost III in mem-free mode\n",
-				     pdev->vendor, pdev->device);
-
 	dev = ib_alloc_device(arbel_dev, ibdev);
 	if (!dev)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	dev->pdev = pdev;
-	dev->board = (const struct arbel_board *)id->driver_data;
-	pci_set_drvdata(pdev, &dev->health);
+	dev->board = (const struct arbel_board *)pci_match_id(arbel_ids, pdev)->driver_data;
 	arbel_health_init(dev);
 
 	err = arbel_pci_open(dev);
@@ -127,8 +120,7 @@ static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		goto err_stop_eqs;
 
-	weft_health_start(&dev->health);
-	return 0;
+	return &dev->health;
 
 err_stop_eqs:
 	arbel_eqs_stop(dev);
@@ -140,14 +132,18 @@ err_close_pci:
 	arbel_pci_close(dev);
 err_dealloc:
 	ib_dealloc_device(&dev->ibdev);
-	return err;
+	return ERR_PTR(err);
 }
 
-void arbel_remove(struct weft_health *health)
+static void arbel_card_unregister(struct weft_health *health)
+{
+	arbel_unregister(container_of(health, struct arbel_dev, health));
+}
+
+static void arbel_card_destroy(struct weft_health *health)
 {
 	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
 
-	arbel_unregister(dev);
 	arbel_eqs_stop(dev);
 	arbel_resources_destroy(dev);
 	arbel_firmware_stop(dev);
@@ -155,13 +151,27 @@ void arbel_remove(struct weft_health *health)
 	ib_dealloc_device(&dev->ibdev);
 }
 
+static const struct weft_card_ops arbel_card_ops = {
+	.start = arbel_card_start,
+	.unregister = arbel_card_unregister,
+	.destroy = arbel_card_destroy,
+};
+
+static int arbel_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(arbel_ids, pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL,
+				     "%04x:%04x is not an InfiniHost III in mem-free mode\n",
+				     pdev->vendor, pdev->device);
+	return weft_card_probe(pdev, &arbel_card_ops);
+}
+
 static struct pci_driver arbel_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = arbel_ids,
 	.probe = arbel_probe,
-	.remove = weft_health_remove,
-	.shutdown = weft_health_remove,
-	.err_handler = &weft_error_handlers,
+	WEFT_CARD_DRIVER_OPS,
 };
 module_pci_driver(arbel_driver);
 

@@ -261,9 +261,6 @@ void cdma_jfs_stop(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_flush(struct cdma_dev *dev, struct cdma_jfs *jfs);
 int cdma_jfs_query(struct cdma_dev *dev, struct cdma_jfs *jfs, struct cdma_jfs_status *status);
 
-/* pci.c */
-void cdma_remove(struct weft_health *health);
-
 /* region.c */
 int cdma_region_create(struct cdma_dev *dev, struct cdma_region *region, u64 address, u64 length,
 		       const struct cdma_protection *protection);

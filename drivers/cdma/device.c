@@ -2,6 +2,8 @@
 /*
  * The device as the RDMA core sees it.
  */
+#include <weft/card.h>
+
 #include "verbs.h"
 
 #define CDMA_DESCRIPTION	"CDMA engine"
@@ -102,6 +104,7 @@ static const struct ib_device_ops cdma_ops = {
 int cdma_register(struct cdma_dev *dev)
 {
 	struct ib_device *ibdev = &dev->ibdev;
+	const char *name;
 
 	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = cdma_guid(dev);
@@ -111,5 +114,6 @@ int cdma_register(struct cdma_dev *dev)
 	strscpy(ibdev->node_desc, CDMA_DESCRIPTION, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &cdma_ops);
 	ib_set_device_ops(ibdev, &cdma_report_ops);
-	return ib_register_device(ibdev, "cdma_%d", &dev->pdev->dev);
+	name = weft_card_restore_ibdev(dev->pdev, ibdev, "cdma_%d");
+	return ib_register_device(ibdev, name, &dev->pdev->dev);
 }

@@ -29,7 +29,7 @@ static void cdma_health_check(struct weft_health *health)
 	cdma_check_status(dev);
 }
 
-static void cdma_health_announce(struct weft_health *health)
+static void cdma_health_report_failure(struct weft_health *health)
 {
 	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
 
@@ -39,9 +39,8 @@ static void cdma_health_announce(struct weft_health *health)
 
 static const struct weft_health_ops cdma_health_ops = {
 	.check = cdma_health_check,
-	.announce = cdma_health_announce,
+	.report_failure = cdma_health_report_failure,
 	.abort = cdma_health_abort,
-	.remove = cdma_remove,
 };
 
 void cdma_health_init(struct cdma_dev *dev)

@@ -3,6 +3,7 @@
  * CDMA on its PCI binding: probe and removal.
  */
 #include <linux/module.h>
+#include <weft/card.h>
 #include <weft/pci.h>
 
 #include "cdma.h"
@@ -20,21 +21,15 @@ static bool cdma_has_bars(struct pci_dev *pdev)
 		pci_resource_flags(pdev, CDMA_BAR_ARM) & IORESOURCE_MEM);
 }
 
-static int cdma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static struct weft_health *cdma_card_start(struct pci_dev *pdev)
 {
 	struct cdma_dev *dev;
 	int err;
 
-	/* driver_override and new_id can bring us any device at all. */
-	if (!pci_match_id(cdma_ids, pdev) || !cdma_has_bars(pdev))
-		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not a CDMA function\n",
-				     pdev->vendor, pdev->device);
-
 	dev = ib_alloc_device(cdma_dev, ibdev);
 	if (!dev)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	dev->pdev = pdev;
-	pci_set_drvdata(pdev, &dev->health);
 	cdma_health_init(dev);
 
 	dev->regs = weft_pci_open(pdev, CDMA_DMA_BITS, CDMA_BAR_REGS, CDMA_BAR_REGS_SIZE);
@@ -61,8 +56,7 @@ static int cdma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 
 	dev_info(&pdev->dev, "%s: EID %#x, %u completion vectors\n", dev_name(&dev->ibdev.dev),
 		 dev->caps.endpoints[0].eid, dev->caps.ceqs);
-	weft_health_start(&dev->health);
-	return 0;
+	return &dev->health;
 
 err_unregister:
 	ib_unregister_device(&dev->ibdev);
@@ -76,15 +70,21 @@ err_close_pci:
 	weft_pci_close(pdev, dev->regs);
 err_dealloc:
 	ib_dealloc_device(&dev->ibdev);
-	return err;
+	return ERR_PTR(err);
 }
 
-void cdma_remove(struct weft_health *health)
+static void cdma_card_unregister(struct weft_health *health)
 {
 	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
 
 	cdma_node_remove(dev->node);
 	ib_unregister_device(&dev->ibdev);
+}
+
+static void cdma_card_destroy(struct weft_health *health)
+{
+	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
+
 	cdma_eqs_stop(dev);
 	cdma_resources_destroy(dev);
 	cdma_firmware_stop(dev);
@@ -92,13 +92,26 @@ void cdma_remove(struct weft_health *health)
 	ib_dealloc_device(&dev->ibdev);
 }
 
+static const struct weft_card_ops cdma_card_ops = {
+	.start = cdma_card_start,
+	.unregister = cdma_card_unregister,
+	.destroy = cdma_card_destroy,
+};
+
+static int cdma_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(cdma_ids, pdev) || !cdma_has_bars(pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not a CDMA function\n",
+				     pdev->vendor, pdev->device);
+	return weft_card_probe(pdev, &cdma_card_ops);
+}
+
 static struct pci_driver cdma_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = cdma_ids,
 	.probe = cdma_probe,
-	.remove = weft_health_remove,
-	.shutdown = weft_health_remove,
-	.err_handler = &weft_error_handlers,
+	WEFT_CARD_DRIVER_OPS,
 };
 
 static int __init cdma_init(void)

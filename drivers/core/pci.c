@@ -16,7 +16,7 @@
 
 /**
  * weft_pci_open() - enable a function, claim its memory BARs and map its registers
- * @pdev: the function, from the driver's probe
+ * @pdev: the function, from &weft_card_ops.start
  * @dma_bits: the width of the addresses that the device can use
  * @bar: the BAR that holds the registers
  * @length: how much of it to map uncached, or 0 for all
@@ -80,15 +80,16 @@ EXPORT_SYMBOL_GPL(weft_pci_close);
 
 /**
  * weft_pci_reset() - run a device's own reset, which also clears its configuration space
- * @pdev: the function, which is not a bus master
+ * @health: the device, which is not a bus master
  * @trigger: writes the register that starts it
  * @quiet_ms: how long the device must then be left alone
  *
  * Return: 0 with the configuration as it was, or a negative errno.
  */
-int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
+int weft_pci_reset(struct weft_health *health, void (*trigger)(struct weft_health *health),
 		   unsigned int quiet_ms)
 {
+	struct pci_dev *pdev = health->pdev;
 	bool present;
 	int err;
 
@@ -97,7 +98,7 @@ int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
 		return err;
 
 	pci_cfg_access_lock(pdev);
-	trigger(pdev);
+	trigger(health);
 	msleep(quiet_ms);
 	err = read_poll_timeout(pci_device_is_present, present, present, WEFT_RESET_POLL_US,
 				WEFT_RESET_TIMEOUT_US, false, pdev);

@@ -5,6 +5,7 @@
 #include <linux/module.h>
 #include <linux/utsname.h>
 #include <rdma/ib_mad.h>
+#include <weft/card.h>
 #include <weft/verbs.h>
 
 #include "transport.h"
@@ -183,8 +184,10 @@ static void hfi_ibdev_free(struct hfi_ibdev *ib)
 int hfi_register(struct hfi_dev *dev)
 {
 	struct hfi_ibdev *ib = ib_alloc_device(hfi_ibdev, rdi.ibdev);
+	char default_name[IB_DEVICE_NAME_MAX];
 	struct rvt_dev_info *rdi;
 	struct hfi_port *port;
+	const char *name;
 	int err;
 
 	if (!ib)
@@ -204,7 +207,9 @@ int hfi_register(struct hfi_dev *dev)
 	ib->wq = alloc_workqueue("hfi_send%d", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0,
 				 dev->unit);
 	/* PSM finds its units by this name. */
-	err = ib->wq && rdi->ports ? dev_set_name(&rdi->ibdev.dev, "qib%d", dev->unit) : -ENOMEM;
+	snprintf(default_name, sizeof(default_name), "qib%d", dev->unit);
+	name = weft_card_restore_ibdev(dev->pdev, &rdi->ibdev, default_name);
+	err = ib->wq && rdi->ports ? dev_set_name(&rdi->ibdev.dev, "%s", name) : -ENOMEM;
 	for (port = dev->ports; port; port = hfi_next_port(port))
 		err = err ?: hfi_ibport_init(ib, port);
 	if (err)

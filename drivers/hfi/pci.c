@@ -5,6 +5,7 @@
 #include <linux/dma-mapping.h>
 #include <linux/idr.h>
 #include <linux/module.h>
+#include <weft/card.h>
 #include <weft/pci.h>
 
 #include "chip.h"
@@ -74,11 +75,11 @@ static int hfi_identify(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_trigger_reset(struct pci_dev *pdev)
+static void hfi_trigger_reset(struct weft_health *health)
 {
-	struct hfi_dev *dev = container_of(pci_get_drvdata(pdev), struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
 
-	dev_info(&pdev->dev, "the chip is frozen, resetting it\n");
+	dev_info(&dev->pdev->dev, "the chip is frozen, resetting it\n");
 	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_RESET);
 }
 
@@ -99,7 +100,7 @@ static void hfi_quiesce(struct hfi_dev *dev)
 }
 
 /* Leaves the chip idle, and able to reach memory. */
-static int hfi_take_over(struct hfi_dev *dev)
+static int hfi_hw_open(struct hfi_dev *dev)
 {
 	struct pci_dev *pdev = dev->pdev;
 	int err;
@@ -112,7 +113,7 @@ static int hfi_take_over(struct hfi_dev *dev)
 	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS)) ?: hfi_identify(dev);
 	/* It takes seconds, so a chip that works is spared it. */
 	if (!err && hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE)
-		err = weft_pci_reset(pdev, hfi_trigger_reset, HFI_RESET_QUIET_MS);
+		err = weft_pci_reset(&dev->health, hfi_trigger_reset, HFI_RESET_QUIET_MS);
 	if (err)
 		return err;
 	hfi_quiesce(dev);
@@ -120,10 +121,10 @@ static int hfi_take_over(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_hand_back(struct hfi_dev *dev)
+static void hfi_hw_close(struct hfi_dev *dev)
 {
 	hfi_quiesce(dev);
-	/* Whatever it died of, the next probe then resets it. */
+	/* Whatever it died of, the next start then resets it. */
 	if (weft_health_failed(&dev->health))
 		hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_FREEZE);
 }
@@ -151,7 +152,7 @@ static void hfi_health_check(struct weft_health *health)
 	}
 }
 
-static void hfi_health_announce(struct weft_health *health)
+static void hfi_health_report_failure(struct weft_health *health)
 {
 	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
 	struct hfi_port *port;
@@ -207,7 +208,7 @@ static int hfi_chip_start(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_remove(struct weft_health *health)
+static void hfi_card_unregister(struct weft_health *health)
 {
 	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
 	struct hfi_port *port;
@@ -219,50 +220,50 @@ static void hfi_remove(struct weft_health *health)
 	}
 	hfi_user_unregister(dev);
 	hfi_unregister(dev);
+}
+
+static void hfi_card_destroy(struct weft_health *health)
+{
+	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+
 	hfi_chip_stop(dev);
 	hfi_gpio_stop(dev);
-	hfi_hand_back(dev);
-	ida_free(&hfi_units, dev->unit);
+	hfi_hw_close(dev);
 	weft_pci_close(dev->pdev, dev->regs);
 }
 
 static const struct weft_health_ops hfi_health_ops = {
 	.check = hfi_health_check,
-	.announce = hfi_health_announce,
-	.remove = hfi_remove,
+	.report_failure = hfi_health_report_failure,
 };
 
-static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static struct weft_health *hfi_card_start(struct pci_dev *pdev)
 {
 	struct hfi_port *port;
 	struct hfi_dev *dev;
 	int err;
 
-	/* driver_override and new_id can bring us any device at all. */
-	if (!pci_match_id(hfi_ids, pdev) || pci_resource_len(pdev, HFI_BAR) < HFI_BAR_SIZE)
-		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not an IBA7322\n",
-				     pdev->vendor, pdev->device);
-
 	dev = devm_kzalloc(&pdev->dev, sizeof(*dev), GFP_KERNEL);
 	if (!dev)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	dev->pdev = pdev;
 	dev->special_trigger = special_trigger;
 	mutex_init(&dev->serdes_lock);
 	mutex_init(&dev->cable_lock);
 	weft_health_init(&dev->health, pdev, &hfi_health_ops);
-	pci_set_drvdata(pdev, &dev->health);
 
+	dev->unit = weft_card_unit(pdev, &hfi_units);
+	if (dev->unit < 0)
+		return ERR_PTR(dev->unit);
 	dev->regs = weft_pci_open(pdev, HFI_DMA_BITS, HFI_BAR, HFI_PIO_SMALL_BASE);
 	if (IS_ERR(dev->regs))
-		return PTR_ERR(dev->regs);
-	dev->unit = ida_alloc(&hfi_units, GFP_KERNEL);
-	err = dev->unit < 0 ? dev->unit : hfi_take_over(dev);
+		return ERR_CAST(dev->regs);
+	err = hfi_hw_open(dev);
 	if (err)
 		goto err_close_pci;
 	err = hfi_gpio_start(dev);
 	if (err)
-		goto err_hand_back;
+		goto err_close_hw;
 	err = hfi_chip_start(dev);
 	if (err)
 		goto err_stop_gpio;
@@ -278,10 +279,9 @@ static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 		hfi_receive_start(port);
 		hfi_link_start(port);
 	}
-	weft_health_start(&dev->health);
 	dev_info(&pdev->dev, "qib%d: %s, %u user contexts, %s\n", dev->unit, dev->board,
 		 dev->user_ctxts, pdev->msix_enabled ? "MSI-X" : "INTx");
-	return 0;
+	return &dev->health;
 
 err_unregister_verbs:
 	hfi_unregister(dev);
@@ -289,22 +289,33 @@ err_stop_chip:
 	hfi_chip_stop(dev);
 err_stop_gpio:
 	hfi_gpio_stop(dev);
-err_hand_back:
-	hfi_hand_back(dev);
+err_close_hw:
+	hfi_hw_close(dev);
 err_close_pci:
-	if (dev->unit >= 0)
-		ida_free(&hfi_units, dev->unit);
 	weft_pci_close(pdev, dev->regs);
-	return err;
+	return ERR_PTR(err);
+}
+
+static const struct weft_card_ops hfi_card_ops = {
+	.start = hfi_card_start,
+	.unregister = hfi_card_unregister,
+	.destroy = hfi_card_destroy,
+};
+
+static int hfi_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(hfi_ids, pdev) || pci_resource_len(pdev, HFI_BAR) < HFI_BAR_SIZE)
+		return dev_err_probe(&pdev->dev, -EINVAL, "%04x:%04x is not an IBA7322\n",
+				     pdev->vendor, pdev->device);
+	return weft_card_probe(pdev, &hfi_card_ops);
 }
 
 static struct pci_driver hfi_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = hfi_ids,
 	.probe = hfi_probe,
-	.remove = weft_health_remove,
-	.shutdown = weft_health_remove,
-	.err_handler = &weft_error_handlers,
+	WEFT_CARD_DRIVER_OPS,
 };
 module_pci_driver(hfi_driver);
 

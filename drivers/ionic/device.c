@@ -3,6 +3,7 @@
  * The adapter as the RDMA core sees it.
  */
 #include <net/addrconf.h>
+#include <weft/card.h>
 
 #include "verbs.h"
 
@@ -176,6 +177,7 @@ int ionic_register(struct ionic_rdma *rdma)
 {
 	struct net_device *netdev = rdma->dev->netdev;
 	struct ib_device *ibdev = &rdma->ibdev;
+	const char *name;
 	int err;
 
 	ionic_describe(rdma);
@@ -185,8 +187,11 @@ int ionic_register(struct ionic_rdma *rdma)
 	err = ionic_stats_init(rdma);
 	if (err)
 		goto err_destroy_cmb;
-	err = ib_device_set_netdev(ibdev, netdev, IONIC_PORT) ?:
-	      ib_register_device(ibdev, "ionic_%d", ionic_device(rdma));
+	err = ib_device_set_netdev(ibdev, netdev, IONIC_PORT);
+	if (err)
+		goto err_destroy_stats;
+	name = weft_card_restore_ibdev(rdma->dev->pdev, ibdev, "ionic_%d");
+	err = ib_register_device(ibdev, name, ionic_device(rdma));
 	if (err)
 		goto err_destroy_stats;
 	err = weft_port_watch_start(&rdma->port_watch, ibdev, netdev);

@@ -3,6 +3,7 @@
  * Notices firmware that has stopped, restarted or hung.
  */
 #include <linux/iopoll.h>
+#include <weft/card.h>
 
 #include "net.h"
 
@@ -10,6 +11,7 @@
 #define IONIC_FIRMWARE_POLL_US		(100 * USEC_PER_MSEC)
 #define IONIC_FIRMWARE_STOP_US		(10 * USEC_PER_SEC)
 #define IONIC_FIRMWARE_BOOT_US		(60 * USEC_PER_SEC)
+#define IONIC_FIRMWARE_RESTART_US	(4 * USEC_PER_SEC)
 
 static u8 ionic_firmware_status(const struct ionic_dev *dev)
 {
@@ -22,7 +24,7 @@ static bool ionic_status_is_running(u8 status)
 }
 
 /* Why the firmware that we set up is no longer there, or NULL if it is. */
-static const char *ionic_firmware_fate(const struct ionic_dev *dev)
+static const char *ionic_failure_reason(const struct ionic_dev *dev)
 {
 	u8 status = ionic_firmware_status(dev);
 
@@ -37,24 +39,26 @@ static const char *ionic_firmware_fate(const struct ionic_dev *dev)
 
 bool ionic_firmware_lives(struct ionic_dev *dev)
 {
-	const char *fate;
+	const char *reason;
 
 	if (weft_health_failed(&dev->health))
 		return false;
-	fate = ionic_firmware_fate(dev);
-	if (fate)
-		weft_health_fail(&dev->health, fate);
-	return !fate;
+	reason = ionic_failure_reason(dev);
+	if (reason)
+		weft_health_fail(&dev->health, reason);
+	return !reason;
 }
 
-/* Recovery probes the device as soon as its firmware stops, so a probe has to wait. */
+/* A probe has one chance to see the firmware come up, while a recovery is tried again. */
 int ionic_await_firmware(struct ionic_dev *dev)
 {
+	u64 timeout_us = weft_card_is_restarting(dev->pdev) ? IONIC_FIRMWARE_RESTART_US :
+							      IONIC_FIRMWARE_BOOT_US;
 	u8 status;
 
 	read_poll_timeout(ionic_firmware_status, status,
 			  ionic_status_is_running(status) || !pci_device_is_present(dev->pdev),
-			  IONIC_FIRMWARE_POLL_US, IONIC_FIRMWARE_BOOT_US, false, dev);
+			  IONIC_FIRMWARE_POLL_US, timeout_us, false, dev);
 	if (!ionic_status_is_running(status))
 		return dev_err_probe(&dev->pdev->dev, -EIO,
 				     "the firmware is not running (status %#04x)\n", status);
@@ -93,24 +97,23 @@ static void ionic_health_check(struct weft_health *health)
 	ionic_net_tick(dev);
 }
 
-static void ionic_health_announce(struct weft_health *health)
+static void ionic_health_report_failure(struct weft_health *health)
 {
 	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
-	const char *fate;
+	const char *reason;
 
 	ionic_rdma_announce_failure(dev);
 	ionic_net_update_link(dev);
 
-	/* Probing now would set up firmware that is about to vanish, perhaps in mid-probe. */
+	/* Restarting now would set up firmware that is about to vanish. */
 	if (READ_ONCE(dev->restart_expected))
-		read_poll_timeout(ionic_firmware_fate, fate, fate, IONIC_FIRMWARE_POLL_US,
+		read_poll_timeout(ionic_failure_reason, reason, reason, IONIC_FIRMWARE_POLL_US,
 				  IONIC_FIRMWARE_STOP_US, false, dev);
 }
 
 static const struct weft_health_ops ionic_health_ops = {
 	.check = ionic_health_check,
-	.announce = ionic_health_announce,
-	.remove = ionic_remove,
+	.report_failure = ionic_health_report_failure,
 };
 
 void ionic_health_init(struct ionic_dev *dev)

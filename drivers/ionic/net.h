@@ -259,7 +259,4 @@ u32 ionic_rxq_poll(struct ionic_rxq *rxq, int budget);
 /* ethtool.c */
 extern const struct ethtool_ops ionic_ethtool_ops;
 
-/* pci.c */
-void ionic_remove(struct weft_health *health);
-
 #endif

@@ -4,6 +4,7 @@
  */
 #include <linux/module.h>
 
+#include <weft/card.h>
 #include <weft/pci.h>
 
 #include "net.h"
@@ -48,27 +49,20 @@ static int ionic_alloc_vectors(struct ionic_dev *dev)
 	return 0;
 }
 
-static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+static struct weft_health *ionic_card_start(struct pci_dev *pdev)
 {
 	struct ionic_dev *dev;
 	int err;
 
-	/* driver_override and new_id can bring us any device at all. */
-	if (!pci_match_id(ionic_ids, pdev))
-		return dev_err_probe(&pdev->dev, -EINVAL,
-				     "%04x:%04x is not a Pensando Ethernet function\n",
-				     pdev->vendor, pdev->device);
-
 	dev = ionic_net_alloc(pdev);
 	if (!dev)
-		return -ENOMEM;
+		return ERR_PTR(-ENOMEM);
 	mutex_init(&dev->cmd_lock);
 	ionic_health_init(dev);
-	pci_set_drvdata(pdev, &dev->health);
 
 	err = ionic_pci_open(dev);
 	if (err)
-		return err;
+		return ERR_PTR(err);
 	err = ionic_firmware_start(dev);
 	if (err)
 		goto err_close_pci;
@@ -78,6 +72,7 @@ static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	err = ionic_adminq_start(dev);
 	if (err)
 		goto err_free_vectors;
+	weft_card_restore_netdev(pdev, dev->netdev);
 	err = ionic_net_register(dev);
 	if (err)
 		goto err_stop_adminq;
@@ -85,8 +80,7 @@ static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	if (err)
 		goto err_unregister_net;
 
-	weft_health_start(&dev->health);
-	return 0;
+	return &dev->health;
 
 err_unregister_net:
 	ionic_net_unregister(dev);
@@ -98,29 +92,49 @@ err_stop_firmware:
 	ionic_firmware_stop(dev);
 err_close_pci:
 	weft_pci_close(pdev, dev->regs);
-	return err;
+	return ERR_PTR(err);
 }
 
-void ionic_remove(struct weft_health *health)
+static void ionic_card_unregister(struct weft_health *health)
+{
+	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+
+	ionic_rdma_stop(dev);
+	ionic_net_unregister(dev);
+}
+
+static void ionic_card_destroy(struct weft_health *health)
 {
 	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
 	struct pci_dev *pdev = dev->pdev;
 
-	ionic_rdma_stop(dev);
-	ionic_net_unregister(dev);
 	ionic_adminq_stop(dev);
 	pci_free_irq_vectors(pdev);
 	ionic_firmware_stop(dev);
 	weft_pci_close(pdev, dev->regs);
 }
 
+static const struct weft_card_ops ionic_card_ops = {
+	.start = ionic_card_start,
+	.unregister = ionic_card_unregister,
+	.destroy = ionic_card_destroy,
+};
+
+static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
+{
+	/* driver_override and new_id can bring us any device at all. */
+	if (!pci_match_id(ionic_ids, pdev))
+		return dev_err_probe(&pdev->dev, -EINVAL,
+				     "%04x:%04x is not a Pensando Ethernet function\n",
+				     pdev->vendor, pdev->device);
+	return weft_card_probe(pdev, &ionic_card_ops);
+}
+
 static struct pci_driver ionic_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = ionic_ids,
 	.probe = ionic_probe,
-	.remove = weft_health_remove,
-	.shutdown = weft_health_remove,
-	.err_handler = &weft_error_handlers,
+	WEFT_CARD_DRIVER_OPS,
 };
 module_pci_driver(ionic_driver);
 

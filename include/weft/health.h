@@ -6,22 +6,22 @@
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
+#define WEFT_REASON_SIZE	80
+
 struct weft_health;
 
 /**
  * struct weft_health_ops - what a family knows about its device's death
  * @check: looks at the device, and calls weft_health_fail() if it is dead
- * @announce: tells the consumers, once, before the device is probed afresh
+ * @report_failure: tells the consumers, once, before the device is unregistered
  * @abort: optional; ends every wait for the device once it has failed
- * @remove: undoes the probe, for weft_health_remove()
  *
  * All may sleep but @abort, which can be called from any context and more than once.
  */
 struct weft_health_ops {
 	void (*check)(struct weft_health *health);
-	void (*announce)(struct weft_health *health);
+	void (*report_failure)(struct weft_health *health);
 	void (*abort)(struct weft_health *health);
-	void (*remove)(struct weft_health *health);
 };
 
 enum weft_counter {
@@ -33,13 +33,15 @@ enum weft_counter {
 };
 
 /**
- * struct weft_health - watches a device, and replaces it when it dies
+ * struct weft_health - watches a device, and cuts it off from memory when it dies
  * @failed: the device is dead and can no longer reach memory; never cleared
  * @watching: @work may be queued
  * @lock: protects @failed and @watching
  * @pdev: the device
  * @ops: the family's part
- * @work: the periodic check, and the start of recovery
+ * @work: the periodic check
+ * @on_failure: is queued when @work finds that the device has failed
+ * @reason: why it failed
  * @counts: by &enum weft_counter
  */
 struct weft_health {
@@ -49,17 +51,14 @@ struct weft_health {
 	struct pci_dev *pdev;
 	const struct weft_health_ops *ops;
 	struct delayed_work work;
+	struct work_struct *on_failure;
+	char reason[WEFT_REASON_SIZE];
 	atomic64_t counts[WEFT_COUNTERS];
 };
 
 void weft_health_init(struct weft_health *health, struct pci_dev *pdev,
 		      const struct weft_health_ops *ops);
-void weft_health_start(struct weft_health *health);
 void weft_health_fail(struct weft_health *health, const char *reason);
-
-/* For a &struct pci_driver whose devices have their &struct weft_health as driver data. */
-void weft_health_remove(struct pci_dev *pdev);
-extern const struct pci_error_handlers weft_error_handlers;
 
 static inline void weft_count(struct weft_health *health, enum weft_counter counter)
 {

@@ -3,10 +3,11 @@
 #define WEFT_PCI_H
 
 #include <linux/pci.h>
+#include <weft/health.h>
 
 void __iomem *weft_pci_open(struct pci_dev *pdev, unsigned int dma_bits, int bar, size_t length);
 void weft_pci_close(struct pci_dev *pdev, void __iomem *regs);
-int weft_pci_reset(struct pci_dev *pdev, void (*trigger)(struct pci_dev *pdev),
+int weft_pci_reset(struct weft_health *health, void (*trigger)(struct weft_health *health),
 		   unsigned int quiet_ms);
 
 #endif

@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * A card's life: probe, recovery, resets, bus errors, suspend, shutdown and removal.
+ *
+ * The driver stays bound through all but the last, and only the device that it makes of the card
+ * is replaced. Devices start and are destroyed under the device lock, which the kernel holds for
+ * each of its calls here. The recovery work never waits for that lock, so any of those calls can
+ * cancel the work and then has the card to itself.
+ *
+ * Unregistering waits for consumers, and so is a work of its own that does not take the lock:
+ * the kernel needs that to shut the card down.
+ */
+#include <linux/module.h>
+#include <weft/irq.h>
+
+#include "card.h"
+
+/* The wait between attempts doubles from one second. A card that is well again waits it out. */
+#define WEFT_MAX_BACKOFF_SHIFT	3
+/* A device that dies sooner than this counts as a failed attempt. */
+#define WEFT_STABLE_TIME	(10 * HZ)
+#define WEFT_LOCK_RETRY_TIME	(HZ / 20)
+#define WEFT_SHUTDOWN_TIMEOUT	(5 * HZ)
+
+/* Freezable, because no device may be registered below one that is being suspended. */
+static struct workqueue_struct *weft_recovery_wq;
+
+static void weft_card_unregister_work(struct work_struct *work)
+{
+	struct weft_card *card = container_of(work, struct weft_card, unregister_work);
+	struct weft_health *health = card->health;
+
+	/* Otherwise removing a device that has only just died would wait out a command. */
+	if (!weft_health_failed(health))
+		health->ops->check(health);
+
+	if (weft_health_failed(health)) {
+		weft_status_set_stopping(card, health->reason);
+		health->ops->report_failure(health);
+	} else {
+		/* Of the orderly stops, only this one leaves anyone to read the status. */
+		weft_status_set_stopping(card, "the machine was suspended");
+	}
+	weft_identity_save(&card->identity);
+	card->ops->unregister(health);
+
+	weft_status_set_waiting(card, 0);
+	complete(&card->unregistered);
+	mod_delayed_work(weft_recovery_wq, &card->recovery_work, 0);
+}
+
+static int weft_card_start(struct weft_card *card)
+{
+	struct device *dev = &card->pdev->dev;
+	struct weft_health *health;
+
+	if (!devres_open_group(dev, card, GFP_KERNEL))
+		return -ENOMEM;
+	health = card->ops->start(card->pdev);
+	weft_identity_end_restore(card, PTR_ERR_OR_ZERO(health));
+	if (IS_ERR(health)) {
+		devres_release_group(dev, card);
+		return PTR_ERR(health);
+	}
+
+	card->health = health;
+	card->started_at = jiffies;
+	reinit_completion(&card->unregistered);
+	weft_status_set_running(card);
+	weft_health_start(health, &card->unregister_work);
+	return 0;
+}
+
+static void weft_card_begin_unregister(struct weft_card *card)
+{
+	/* If the health check has ended by itself, it has queued the work. */
+	if (card->health && weft_health_stop(card->health))
+		queue_work(weft_health_wq, &card->unregister_work);
+}
+
+static void weft_card_destroy_device(struct weft_card *card)
+{
+	card->ops->destroy(card->health);
+	card->health = NULL;
+	devres_release_group(&card->pdev->dev, card);
+}
+
+/* On return the card has no device, and no work that would start one. */
+static void weft_card_stop(struct weft_card *card)
+{
+	weft_card_begin_unregister(card);
+	flush_work(&card->unregister_work);
+	cancel_delayed_work_sync(&card->recovery_work);
+	if (card->health)
+		weft_card_destroy_device(card);
+}
+
+static void weft_card_restore_config(struct weft_card *card)
+{
+	pci_load_saved_state(card->pdev, card->config);
+	pci_restore_state(card->pdev);
+}
+
+static int weft_card_restart(struct weft_card *card, int last_error)
+{
+	/* A card that is gone stays quiet, however long it is waited for. */
+	if (!pci_device_is_present(pci_physfn(card->pdev)))
+		return -ENODEV;
+	/* It may have been off the bus, and have forgotten its BARs. */
+	if (last_error)
+		weft_card_restore_config(card);
+	return weft_card_start(card);
+}
+
+/* Counts a failure. Returns how long to wait, which after the first is not at all. */
+static unsigned long weft_card_backoff(struct weft_card *card)
+{
+	unsigned int earlier = card->failures++;
+
+	return earlier ? HZ << min_t(unsigned int, earlier - 1, WEFT_MAX_BACKOFF_SHIFT) : 0;
+}
+
+static void weft_card_recover(struct weft_card *card)
+{
+	struct weft_card_status status = weft_status_get(card);
+	struct pci_dev *pdev = card->pdev;
+	int err;
+
+	if (status.state != WEFT_CARD_WAITING || card->link_frozen || card->shut_down)
+		return;
+
+	if (card->health) {
+		weft_card_destroy_device(card);
+		if (time_after(status.stopped_at, card->started_at + WEFT_STABLE_TIME))
+			card->failures = 0;
+	} else {
+		err = weft_card_restart(card, status.error);
+		if (!err)
+			return;
+		if (err != status.error)
+			dev_err(&pdev->dev, "cannot restart the device (%pe), and will keep trying\n",
+				ERR_PTR(err));
+		weft_status_set_waiting(card, err);
+	}
+	mod_delayed_work(weft_recovery_wq, &card->recovery_work, weft_card_backoff(card));
+}
+
+static void weft_card_recovery_work(struct work_struct *work)
+{
+	struct weft_card *card = container_of(work, struct weft_card, recovery_work.work);
+	struct device *dev = &card->pdev->dev;
+
+	if (!device_trylock(dev)) {
+		queue_delayed_work(weft_recovery_wq, &card->recovery_work, WEFT_LOCK_RETRY_TIME);
+		return;
+	}
+	weft_card_recover(card);
+	device_unlock(dev);
+}
+
+/* After a reset or a resume, earlier failures say nothing about the card. */
+static void weft_card_recover_now(struct pci_dev *pdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	card->link_frozen = false;
+	if (weft_status_get(card).state != WEFT_CARD_WAITING)
+		return;
+	card->failures = 0;
+	mod_delayed_work(weft_recovery_wq, &card->recovery_work, 0);
+}
+
+/**
+ * weft_card_probe() - start a card's first device, and keep it supplied with one from then on
+ * @pdev: the function, whose driver data becomes the core's
+ * @ops: the family's part
+ *
+ * Return: 0, or a negative errno. A first start that fails is not tried again.
+ */
+int weft_card_probe(struct pci_dev *pdev, const struct weft_card_ops *ops)
+{
+	struct weft_card *card = devm_kzalloc(&pdev->dev, sizeof(*card), GFP_KERNEL);
+	int err;
+
+	if (!card)
+		return -ENOMEM;
+	card->pdev = pdev;
+	card->ops = ops;
+	spin_lock_init(&card->status_lock);
+	init_completion(&card->unregistered);
+	INIT_WORK(&card->unregister_work, weft_card_unregister_work);
+	INIT_DELAYED_WORK(&card->recovery_work, weft_card_recovery_work);
+	pci_set_drvdata(pdev, card);
+
+	err = weft_card_start(card);
+	if (err)
+		goto err_remove;
+	/* As weft_pci_open() saved it. The next save may be of a card that has lost it. */
+	card->config = pci_store_saved_state(pdev);
+	if (!card->config) {
+		err = -ENOMEM;
+		goto err_remove;
+	}
+	return 0;
+
+err_remove:
+	weft_card_remove(pdev);
+	return err;
+}
+EXPORT_SYMBOL_GPL(weft_card_probe);
+
+/**
+ * weft_card_is_restarting() - tell a recovery or a resume from the probe
+ * @pdev: the function, from &weft_card_ops.start
+ *
+ * Return: true if a start that fails will be tried again. It should then not wait long for the
+ * card, because it holds up an unbind, a suspend and a reboot.
+ */
+bool weft_card_is_restarting(struct pci_dev *pdev)
+{
+	return weft_status_get(pci_get_drvdata(pdev)).state == WEFT_CARD_WAITING;
+}
+EXPORT_SYMBOL_GPL(weft_card_is_restarting);
+
+void weft_card_remove(struct pci_dev *pdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	weft_card_stop(card);
+	/* Nobody else would give a card that has been off the bus its BARs again. */
+	if (weft_status_get(card).error && pci_device_is_present(pci_physfn(pdev)))
+		weft_card_restore_config(card);
+	weft_identity_destroy(&card->identity);
+	kfree(card->config);
+}
+EXPORT_SYMBOL_GPL(weft_card_remove);
+
+/* The next kernel or the boot ROM must find no queue running, whatever the consumers do. */
+void weft_card_shutdown(struct pci_dev *pdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	card->shut_down = true;
+	weft_card_begin_unregister(card);
+	if (!card->health ||
+	    wait_for_completion_timeout(&card->unregistered, WEFT_SHUTDOWN_TIMEOUT)) {
+		weft_card_stop(card);
+		return;
+	}
+
+	weft_health_fail(card->health, "a consumer is holding up the shutdown");
+	if (pci_reset_function_locked(pdev))
+		dev_warn(&pdev->dev, "cannot reset the card, but its DMA is off\n");
+	else
+		dev_info(&pdev->dev, "the card has been reset\n");
+}
+EXPORT_SYMBOL_GPL(weft_card_shutdown);
+
+/* The kernel is about to reset the card, which the next device must wait for. */
+static void weft_card_fail_and_unregister(struct weft_card *card, const char *reason)
+{
+	if (!card->health || card->shut_down)
+		return;
+	weft_health_fail(card->health, reason);
+	weft_card_begin_unregister(card);
+	flush_work(&card->unregister_work);
+}
+
+static pci_ers_result_t weft_card_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	/* The link still works. A card that cannot do without the lost transaction says so. */
+	if (state == pci_channel_io_normal) {
+		dev_warn(&pdev->dev, "the bus reports a non-fatal error; checking the device\n");
+		if (card->health)
+			weft_health_check_now(card->health);
+		return PCI_ERS_RESULT_CAN_RECOVER;
+	}
+
+	weft_card_fail_and_unregister(card, "the bus reports an error");
+	if (state == pci_channel_io_frozen) {
+		card->link_frozen = true;
+		return PCI_ERS_RESULT_NEED_RESET;
+	}
+
+	/* The kernel has given up, and will not call again. */
+	weft_card_recover_now(pdev);
+	return PCI_ERS_RESULT_DISCONNECT;
+}
+
+static pci_ers_result_t weft_card_slot_reset(struct pci_dev *pdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	/* Another function can ask for this after a non-fatal error, and it would end our DMA. */
+	if (weft_status_get(card).state == WEFT_CARD_WAITING)
+		weft_card_restore_config(card);
+	return PCI_ERS_RESULT_RECOVERED;
+}
+
+static void weft_card_reset_prepare(struct pci_dev *pdev)
+{
+	weft_card_fail_and_unregister(pci_get_drvdata(pdev), "it is being reset");
+}
+
+const struct pci_error_handlers weft_card_error_handlers = {
+	.error_detected = weft_card_error_detected,
+	.slot_reset = weft_card_slot_reset,
+	.resume = weft_card_recover_now,
+	.reset_prepare = weft_card_reset_prepare,
+	.reset_done = weft_card_recover_now,
+};
+EXPORT_SYMBOL_GPL(weft_card_error_handlers);
+
+/* No card can save its queues, so the device goes as it does in an unbind. */
+static int weft_card_suspend(struct device *dev)
+{
+	weft_card_stop(dev_get_drvdata(dev));
+	return 0;
+}
+
+static int weft_card_resume(struct device *dev)
+{
+	weft_card_recover_now(to_pci_dev(dev));
+	return 0;
+}
+
+const struct dev_pm_ops weft_card_pm_ops = {
+	SYSTEM_SLEEP_PM_OPS(weft_card_suspend, weft_card_resume)
+};
+EXPORT_SYMBOL_GPL(weft_card_pm_ops);
+
+static int __init weft_core_init(void)
+{
+	int err = -ENOMEM;
+
+	weft_health_wq = alloc_workqueue("weft_health", WQ_UNBOUND, 0);
+	if (!weft_health_wq)
+		return -ENOMEM;
+	weft_recovery_wq = alloc_workqueue("weft_recovery", WQ_UNBOUND | WQ_FREEZABLE, 0);
+	if (!weft_recovery_wq)
+		goto err_destroy_health_wq;
+	err = weft_irq_init();
+	if (err)
+		goto err_destroy_recovery_wq;
+	return 0;
+
+err_destroy_recovery_wq:
+	destroy_workqueue(weft_recovery_wq);
+err_destroy_health_wq:
+	destroy_workqueue(weft_health_wq);
+	return err;
+}
+module_init(weft_core_init);
+
+static void __exit weft_core_exit(void)
+{
+	weft_irq_exit();
+	destroy_workqueue(weft_recovery_wq);
+	destroy_workqueue(weft_health_wq);
+}
+module_exit(weft_core_exit);
+
+MODULE_DESCRIPTION("Library shared by the Weft RDMA drivers");
+MODULE_LICENSE("Dual BSD/GPL");
+MODULE_VERSION(WEFT_VERSION);

@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/*
+ * Carries a card's names, network namespaces and node description from one device to the next.
+ */
+#include <linux/export.h>
+#include <linux/rtnetlink.h>
+#include <net/net_namespace.h>
+
+#include "card.h"
+
+/* A namespace that has been deleted would have sent its devices to the initial one. */
+static struct net *weft_saved_net_hold(struct weft_saved_net *saved)
+{
+	struct net *net;
+
+	down_read(&net_rwsem);
+	for_each_net(net) {
+		if (net->net_cookie == saved->cookie) {
+			saved->held = maybe_get_net(net);
+			break;
+		}
+	}
+	up_read(&net_rwsem);
+	return saved->held ? saved->held : &init_net;
+}
+
+static void weft_saved_net_put(struct weft_saved_net *saved)
+{
+	if (saved->held)
+		put_net(saved->held);
+	saved->held = NULL;
+}
+
+static void weft_save_ibdev(struct weft_identity *identity, struct ib_device *ibdev)
+{
+	/* A rename frees what dev_name() returns, but only overwrites this copy. */
+	strscpy(identity->ibdev_name, ibdev->name, sizeof(identity->ibdev_name));
+	/* ib_register_device() would take it for a format. */
+	if (strchr(identity->ibdev_name, '%'))
+		identity->ibdev_name[0] = '\0';
+
+	memcpy(identity->node_desc, ibdev->node_desc, sizeof(identity->node_desc));
+	identity->has_node_desc = true;
+
+	rcu_read_lock();
+	identity->ibdev_net.cookie = read_pnet(&ibdev->coredev.rdma_net)->net_cookie;
+	rcu_read_unlock();
+}
+
+static void weft_save_netdev(struct weft_identity *identity, struct net_device *netdev)
+{
+	rtnl_lock();
+	strscpy(identity->netdev_name, netdev->name, sizeof(identity->netdev_name));
+	identity->netdev_name_type = netdev->name_assign_type;
+	identity->netdev_net.cookie = dev_net(netdev)->net_cookie;
+	rtnl_unlock();
+}
+
+/* Just before the device is unregistered. */
+void weft_identity_save(struct weft_identity *identity)
+{
+	if (identity->ibdev)
+		weft_save_ibdev(identity, identity->ibdev);
+	if (identity->netdev)
+		weft_save_netdev(identity, identity->netdev);
+	identity->ibdev = NULL;
+	identity->netdev = NULL;
+}
+
+/**
+ * weft_card_restore_ibdev() - make an RDMA device look like the card's last one
+ * @pdev: the function, from &weft_card_ops.start
+ * @ibdev: is about to be registered, and has its default node description
+ * @name: its default name, or a pattern for one
+ *
+ * The start must fail if the registration does.
+ *
+ * Return: the name to register it under.
+ */
+const char *weft_card_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+	struct weft_identity *identity = &card->identity;
+
+	identity->ibdev = ibdev;
+	if (identity->has_node_desc)
+		memcpy(ibdev->node_desc, identity->node_desc, sizeof(ibdev->node_desc));
+	/* The RDMA core exports no way to move a device, but registers it where this says. */
+	write_pnet(&ibdev->coredev.rdma_net, weft_saved_net_hold(&identity->ibdev_net));
+	return identity->ibdev_name[0] ? identity->ibdev_name : name;
+}
+EXPORT_SYMBOL_GPL(weft_card_restore_ibdev);
+
+/**
+ * weft_card_restore_netdev() - give a network interface the name and namespace of the card's last
+ * @pdev: the function, from &weft_card_ops.start
+ * @netdev: is about to be registered; the start must fail if that does
+ */
+void weft_card_restore_netdev(struct pci_dev *pdev, struct net_device *netdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+	struct weft_identity *identity = &card->identity;
+
+	identity->netdev = netdev;
+	dev_net_set(netdev, weft_saved_net_hold(&identity->netdev_net));
+	if (!identity->netdev_name[0])
+		return;
+
+	rtnl_lock();
+	if (netdev_name_in_use(dev_net(netdev), identity->netdev_name)) {
+		dev_warn(&pdev->dev, "another interface has taken the name %s\n",
+			 identity->netdev_name);
+	} else {
+		strscpy(netdev->name, identity->netdev_name, sizeof(netdev->name));
+		netdev->name_assign_type = identity->netdev_name_type;
+	}
+	rtnl_unlock();
+}
+EXPORT_SYMBOL_GPL(weft_card_restore_netdev);
+
+/* After &weft_card_ops.start, whose result is @err. */
+void weft_identity_end_restore(struct weft_card *card, int err)
+{
+	struct weft_identity *identity = &card->identity;
+
+	weft_saved_net_put(&identity->ibdev_net);
+	weft_saved_net_put(&identity->netdev_net);
+	if (!err)
+		return;
+
+	identity->ibdev = NULL;
+	identity->netdev = NULL;
+	/* That is how ib_register_device() refuses a name that is in use. */
+	if (err == -ENFILE && identity->ibdev_name[0]) {
+		dev_warn(&card->pdev->dev, "another RDMA device has taken the name %s\n",
+			 identity->ibdev_name);
+		identity->ibdev_name[0] = '\0';
+	}
+}
+
+/**
+ * weft_card_unit() - number a card, for the names of its device nodes
+ * @pdev: the function, from &weft_card_ops.start
+ * @units: the family's numbers
+ *
+ * Return: a number that is the card's until it is unbound, or a negative errno.
+ */
+int weft_card_unit(struct pci_dev *pdev, struct ida *units)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+	struct weft_identity *identity = &card->identity;
+
+	if (!identity->units) {
+		identity->unit = ida_alloc(units, GFP_KERNEL);
+		if (identity->unit >= 0)
+			identity->units = units;
+	}
+	return identity->unit;
+}
+EXPORT_SYMBOL_GPL(weft_card_unit);
+
+void weft_identity_destroy(struct weft_identity *identity)
+{
+	if (identity->units)
+		ida_free(identity->units, identity->unit);
+}

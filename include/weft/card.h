@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+#ifndef WEFT_CARD_H
+#define WEFT_CARD_H
+
+#include <linux/idr.h>
+#include <linux/pci.h>
+#include <weft/health.h>
+
+struct ib_device;
+struct net_device;
+
+/**
+ * struct weft_card_ops - how a family makes a device of a card, and takes it down again
+ * @start: allocates the device, starts the hardware and registers with the consumers. Returns the
+ *	device, or an error pointer with all of that undone.
+ * @unregister: takes the device from its consumers. This is the only step that may wait for them,
+ *	and the only one that cannot count on the PCI function's device lock being held.
+ * @destroy: undoes the rest of @start
+ *
+ * The driver stays bound while a card is recovered or suspended, so one binding can see many
+ * devices. What @start allocates with devm_*() is released after @destroy.
+ */
+struct weft_card_ops {
+	struct weft_health *(*start)(struct pci_dev *pdev);
+	void (*unregister)(struct weft_health *health);
+	void (*destroy)(struct weft_health *health);
+};
+
+int weft_card_probe(struct pci_dev *pdev, const struct weft_card_ops *ops);
+
+/* For &weft_card_ops.start */
+bool weft_card_is_restarting(struct pci_dev *pdev);
+int weft_card_unit(struct pci_dev *pdev, struct ida *units);
+const char *weft_card_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibdev,
+				    const char *name);
+void weft_card_restore_netdev(struct pci_dev *pdev, struct net_device *netdev);
+
+void weft_card_remove(struct pci_dev *pdev);
+void weft_card_shutdown(struct pci_dev *pdev);
+extern const struct pci_error_handlers weft_card_error_handlers;
+extern const struct dev_pm_ops weft_card_pm_ops;
+extern const struct attribute_group *weft_card_groups[];
+
+/* The rest of a &struct pci_driver whose probe calls weft_card_probe(). */
+#define WEFT_CARD_DRIVER_OPS				\
+	.remove = weft_card_remove,			\
+	.shutdown = weft_card_shutdown,			\
+	.err_handler = &weft_card_error_handlers,	\
+	.driver.pm = pm_sleep_ptr(&weft_card_pm_ops),	\
+	.dev_groups = weft_card_groups
+
+#endif
