@@ -94,6 +94,9 @@ static int hfi_extend_verbs(struct ib_device *ibdev)
 {
 	struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
 
+	/* A move to another network namespace enables the device again. */
+	if (ib->rvt_ops)
+		return 0;
 	ib->rvt_ops = kmemdup(&ibdev->ops, sizeof(ibdev->ops), GFP_KERNEL);
 	if (!ib->rvt_ops)
 		return -ENOMEM;
