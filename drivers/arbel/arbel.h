@@ -364,6 +364,7 @@ void arbel_eq_detach(struct arbel_eq *eq, u32 cqn);
 void arbel_handle_event(struct arbel_eq *eq, const struct arbel_eqe *eqe);
 
 /* device.c */
+extern struct ib_client arbel_trap_client;
 int arbel_register(struct arbel_dev *dev);
 void arbel_unregister(struct arbel_dev *dev);
 

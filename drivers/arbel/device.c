@@ -273,12 +273,32 @@ static void arbel_print_info(struct arbel_dev *dev)
 	}
 }
 
-static void arbel_unregister_ibdev(struct arbel_dev *dev)
+static int arbel_trap_client_add(struct ib_device *ibdev)
 {
-	ib_unregister_device(&dev->ibdev);
-	cancel_work_sync(&dev->flush_work);
-	WARN_ON(!xa_empty(&dev->groups));
+	int err;
+
+	if (ibdev->ops.owner != THIS_MODULE)
+		return -EOPNOTSUPP;
+	err = arbel_trap_agents_start(to_arbel_dev(ibdev));
+	if (err)
+		ibdev_warn(ibdev, "cannot forward traps (%pe)\n", ERR_PTR(err));
+	return err;
 }
+
+static void arbel_trap_client_remove(struct ib_device *ibdev, void *data)
+{
+	arbel_trap_agents_stop(to_arbel_dev(ibdev));
+}
+
+/*
+ * A move to another network namespace frees the MAD layer's QPs and makes new ones. Only clients
+ * hear of that, and an agent must not outlive its QP.
+ */
+struct ib_client arbel_trap_client = {
+	.name = KBUILD_MODNAME,
+	.add = arbel_trap_client_add,
+	.remove = arbel_trap_client_remove,
+};
 
 int arbel_register(struct arbel_dev *dev)
 {
@@ -302,15 +322,10 @@ int arbel_register(struct arbel_dev *dev)
 	err = ib_register_device(&dev->ibdev, name, &dev->pdev->dev);
 	if (err)
 		goto err_release_gsi;
-	err = arbel_trap_agents_start(dev);
-	if (err)
-		goto err_unregister;
 
 	arbel_print_info(dev);
 	return 0;
 
-err_unregister:
-	arbel_unregister_ibdev(dev);
 err_release_gsi:
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 err_release_smi:
@@ -320,8 +335,9 @@ err_release_smi:
 
 void arbel_unregister(struct arbel_dev *dev)
 {
-	arbel_trap_agents_stop(dev);
-	arbel_unregister_ibdev(dev);
+	ib_unregister_device(&dev->ibdev);
+	cancel_work_sync(&dev->flush_work);
+	WARN_ON(!xa_empty(&dev->groups));
 	arbel_special_qps_release(dev, IB_QPT_GSI);
 	arbel_special_qps_release(dev, IB_QPT_SMI);
 }

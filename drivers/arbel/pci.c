@@ -173,7 +173,27 @@ static struct pci_driver arbel_driver = {
 	.probe = arbel_probe,
 	WEFT_CARD_DRIVER_OPS,
 };
-module_pci_driver(arbel_driver);
+
+static int __init arbel_init(void)
+{
+	int err;
+
+	err = ib_register_client(&arbel_trap_client);
+	if (err)
+		return err;
+	err = pci_register_driver(&arbel_driver);
+	if (err)
+		ib_unregister_client(&arbel_trap_client);
+	return err;
+}
+module_init(arbel_init);
+
+static void __exit arbel_exit(void)
+{
+	pci_unregister_driver(&arbel_driver);
+	ib_unregister_client(&arbel_trap_client);
+}
+module_exit(arbel_exit);
 
 MODULE_DESCRIPTION("Mellanox InfiniHost III (Arbel and Sinai) InfiniBand driver");
 MODULE_IMPORT_NS(WEFT_CORE_NS);

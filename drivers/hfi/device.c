@@ -8,6 +8,7 @@
 #include <weft/card.h>
 #include <weft/verbs.h>
 
+#include "agent.h"
 #include "transport.h"
 
 #define HFI_VENDOR_OUI		0x001175
@@ -184,6 +185,85 @@ static void hfi_ibdev_free(struct hfi_ibdev *ib)
 	rvt_dealloc_device(&ib->rdi);
 }
 
+/* Keeps a move to another network namespace and hfi_unregister() from each other's agents. */
+static DEFINE_MUTEX(hfi_trap_agents_lock);
+
+static void hfi_trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+{
+	ib_free_send_mad(wc->send_buf);
+}
+
+static void hfi_trap_agent_restart(struct hfi_port *port)
+{
+	struct ib_device *ibdev = &port->dev->ib->rdi.ibdev;
+	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct ib_mad_agent *agent;
+
+	agent = ib_register_mad_agent(ibdev, port->num, IB_QPT_SMI, NULL, 0, hfi_trap_sent, NULL,
+				      NULL, 0);
+	if (IS_ERR(agent)) {
+		ibdev_warn(ibdev, "port %u cannot send traps (%pe)\n", port->num, agent);
+		return;
+	}
+	spin_lock_irq(&traps->lock);
+	port->ib->rvp.send_agent = agent;
+	traps->closed = false;
+	spin_unlock_irq(&traps->lock);
+	hfi_traps_reconsider(port);
+}
+
+static void hfi_trap_agents_stop(struct hfi_dev *dev)
+{
+	struct hfi_port *port;
+
+	mutex_lock(&hfi_trap_agents_lock);
+	hfi_mad_stop(dev);
+	for (port = dev->ports; port; port = hfi_next_port(port)) {
+		struct rvt_ibport *rvp = &port->ib->rvp;
+
+		if (rvp->send_agent)
+			ib_unregister_mad_agent(rvp->send_agent);
+		if (rvp->sm_ah)
+			rdma_destroy_ah(&rvp->sm_ah->ibah, RDMA_DESTROY_AH_SLEEPABLE);
+		rvp->send_agent = NULL;
+		rvp->sm_ah = NULL;
+	}
+	mutex_unlock(&hfi_trap_agents_lock);
+}
+
+static int hfi_trap_client_add(struct ib_device *ibdev)
+{
+	struct hfi_port *port;
+	struct hfi_ibdev *ib;
+
+	if (ibdev->ops.owner != THIS_MODULE)
+		return -EOPNOTSUPP;
+	ib = to_hfi_ibdev(ibdev);
+
+	/* The first agents are rdmavt's, which it makes once the device is registered. */
+	mutex_lock(&hfi_trap_agents_lock);
+	for (port = ib->dev->ports; port; port = hfi_next_port(port))
+		if (port->ib->agent.traps.closed && !READ_ONCE(ib->leaving))
+			hfi_trap_agent_restart(port);
+	mutex_unlock(&hfi_trap_agents_lock);
+	return 0;
+}
+
+static void hfi_trap_client_remove(struct ib_device *ibdev, void *data)
+{
+	hfi_trap_agents_stop(to_hfi_ibdev(ibdev)->dev);
+}
+
+/*
+ * A move to another network namespace frees the MAD layer's QPs and makes new ones. Only clients
+ * hear of that, and an agent must not outlive its QP.
+ */
+struct ib_client hfi_trap_client = {
+	.name = KBUILD_MODNAME,
+	.add = hfi_trap_client_add,
+	.remove = hfi_trap_client_remove,
+};
+
 int hfi_register(struct hfi_dev *dev)
 {
 	struct hfi_ibdev *ib = ib_alloc_device(hfi_ibdev, rdi.ibdev);
@@ -234,7 +314,7 @@ err_free:
 void hfi_unregister(struct hfi_dev *dev)
 {
 	WRITE_ONCE(dev->ib->leaving, true);
-	hfi_mad_stop(dev);
+	hfi_trap_agents_stop(dev);
 	rvt_unregister_device(&dev->ib->rdi);
 	hfi_ibdev_free(dev->ib);
 }

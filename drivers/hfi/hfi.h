@@ -353,6 +353,7 @@ void hfi_pio_refresh(struct hfi_dev *dev);
  * everything above may be called downwards from the start of registering to the end of
  * unregistering.
  */
+extern struct ib_client hfi_trap_client;
 int hfi_register(struct hfi_dev *dev);
 void hfi_unregister(struct hfi_dev *dev);
 /* In a soft interrupt, one at a time for a port. hfi_verbs_receive_done() ends each batch. */

@@ -317,7 +317,27 @@ static struct pci_driver hfi_driver = {
 	.probe = hfi_probe,
 	WEFT_CARD_DRIVER_OPS,
 };
-module_pci_driver(hfi_driver);
+
+static int __init hfi_init(void)
+{
+	int err;
+
+	err = ib_register_client(&hfi_trap_client);
+	if (err)
+		return err;
+	err = pci_register_driver(&hfi_driver);
+	if (err)
+		ib_unregister_client(&hfi_trap_client);
+	return err;
+}
+module_init(hfi_init);
+
+static void __exit hfi_exit(void)
+{
+	pci_unregister_driver(&hfi_driver);
+	ib_unregister_client(&hfi_trap_client);
+}
+module_exit(hfi_exit);
 
 MODULE_DESCRIPTION("QLogic and Intel TrueScale (IBA7322) InfiniBand driver");
 MODULE_IMPORT_NS(WEFT_CORE_NS);
