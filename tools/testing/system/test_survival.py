@@ -2,6 +2,7 @@
 """One table of faults, for every family. Documentation/admin/recovery.rst has what must follow."""
 
 import json
+import re
 from dataclasses import dataclass
 
 import pytest
@@ -19,6 +20,17 @@ ONCE, NEVER = "", None
 # A scenario, what a family must have for it (or lack, after "!"), and its amount in the quick run
 # and in the full one. The full run takes a boot for each group.
 SCENARIOS = {
+    "soak": (("soak", "", 15, 1200),),  # seconds
+    "recovery": (
+        ("names_outlast_a_recovery", "", ONCE, ONCE),
+        ("names_are_taken_meanwhile", "", NEVER, ONCE),
+        ("dying_repeatedly", "", NEVER, 10),  # seconds
+        ("dying_after_each_start", "", NEVER, ONCE),
+        ("refusal_in_a_recovery", "firmware", NEVER, ONCE),
+        ("leaving_the_bus", "", NEVER, ONCE),
+        ("unbinding_during_a_recovery", "", NEVER, ONCE),
+        ("suspending", "", NEVER, ONCE),
+    ),
     "faults": (
         ("objects_have_details", "", ONCE, ONCE),
         ("isolation", "", ONCE, ONCE),
@@ -34,6 +46,7 @@ SCENARIOS = {
         ("function_reset", "", NEVER, ONCE),
         ("unbinding_during_a_reset", "", NEVER, ONCE),
         ("bus_error", "", NEVER, ONCE),
+        ("non_fatal_bus_error", "", ONCE, ONCE),
         ("unbinding", "", 1, 50),
         ("unbinding_under_an_agent", "infiniband", ONCE, ONCE),
     ),
@@ -109,12 +122,15 @@ def quick(family):
 def thorough(family):
     for group in SCENARIOS:
         if scenarios := amounts(family, [group], full=True):
-            # An emulated processor is much faster alone, and only the faults strike from outside.
-            timed = group == "faults"
+            # An emulated processor is much faster alone, and only these groups strike from outside.
+            timed = group in ("faults", "recovery", "soak")
             options = f"--iommu {DEBUG} --cpus {2 if timed else 1}"
             scenarios["leaks"] = ONCE
             yield survival(family, f"debug-{group}", options, {}, scenarios, alone=timed)
     yield survival(family, "debug-fork", f"--iommu {DEBUG}", {"slack": 4}, FORK)
+    model, case = family.survival.model, "two_cards_keep_their_names"
+    options = f"--node {model},{model} --no-sm"
+    yield Suite(f"survival-{family.name}-two", options, f"survival.sh {case}", [case], full=True)
     if suits(family, "!firmware"):
         yield survival(family, "exhaustion", f"{QUICK} {CROWD}", {}, {"objects_run_out": ONCE})
 
@@ -176,3 +192,16 @@ def test_shutdown_stops_every_adapter(tmp_path):
     for number, family in enumerate(OURS):
         commands = {entry["command"] for entry in after if entry["device"] == f"node0.{number}"}
         assert family.survival.shutdown in commands
+
+
+@pytest.mark.full
+def test_stuck_consumer_leaves_every_adapter_idle_at_shutdown(tmp_path):
+    models = [family.survival.model for family in OURS]
+    options = ["--node", models[0], "--node", ",".join(models), "--no-sm", "--selftests"]
+    run = lab("run", *options, "--output", tmp_path, GUEST / "shutdown_stuck.sh", str(len(models)))
+    before, after = (counts.split() for counts in re.findall(r"objects \w+: (.*)", run.stdout))
+    assert "0" not in before
+    assert after == ["0"] * len(models), run.ending
+    assert "System halted" in (tmp_path / "node1.console.log").read_text()
+    assert "violation" not in run.stderr
+    assert "warned" not in run.stderr

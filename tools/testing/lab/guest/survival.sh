@@ -5,8 +5,8 @@
 #
 # Puts the last guest's adapter through the scenarios. Where a subnet manager or the far end of the
 # stream is needed, node 0 is that. The settings are slack, which multiplies the limits of time,
-# timeout, in seconds for each case, and own_isolation, own_replies, own_fuzzing and inexhaustible,
-# from the family's description.
+# timeout, in seconds for each case, seed, for the soak, and own_isolation, own_replies, own_fuzzing
+# and inexhaustible, from the family's description.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -22,6 +22,8 @@ CASE_SECONDS=2300
 . ./network.sh
 # shellcheck source=checks.sh
 . ./checks.sh
+# shellcheck source=recovery.sh
+. ./recovery.sh
 
 readonly TESTS=/opt/weft/selftests SUBJECT=$((WEFT_NODES - 1))
 readonly CARD=node$SUBJECT.0
@@ -29,6 +31,7 @@ LINK_LAYER=$(<"$DEVICE/ports/1/link_layer")
 readonly TRACING=/sys/kernel/tracing
 
 slack=1
+seed=1
 inexhaustible=0
 # Each is a list of PROGRAM:CASES.
 own_isolation=() own_replies=() own_fuzzing=()
@@ -334,6 +337,7 @@ for scenario; do
 	[[ $WEFT_NODE == "$SUBJECT" || $name == stream ]] || continue
 	case $name in
 	slack) slack=${scenario#*=} ;;
+	seed) seed=${scenario#*=} ;;
 	timeout) CASE_SECONDS=${scenario#*=} ;;
 	inexhaustible) inexhaustible=${scenario#*=} ;;
 	own_*) IFS=, read -ra "${name?}" <<<"${scenario#*=}" ;;

@@ -261,9 +261,9 @@ static void surprise_removal(struct rig *rig)
 
 	lab_inject(rig, "remove", "");
 	await_worker(worker, WAIT_TIMEOUT_MS);
-	while (is_bound(binding))
+	while (!access(rig->target->device->ibdev_path, F_OK))
 		if (!keep_waiting(&waiter))
-			fail("the driver is still bound to a card that is gone");
+			fail("a card that is gone still has its RDMA device");
 	check_eq(pinned_kib(), 0);
 
 	/* What a hot-plug controller would bring about. */
@@ -308,14 +308,12 @@ static void unbinding_during_a_reset(struct rig *rig)
 	pair_exercise(pair_open(rig_reopen(rig), NULL));
 }
 
-/* The port above the device reports it. After a fatal one, the kernel resets the link. */
-static void bus_error(struct rig *rig)
+/* The port above the device reports it. */
+static void inject_bus_error(const struct binding *binding, uint32_t uncorrectable)
 {
-	struct aer_injection error = { .uncorrectable = rig->argument };
-	struct binding *binding = find_binding(rig);
+	struct aer_injection error = { .uncorrectable = uncorrectable };
 	int fd = open("/dev/aer_inject", O_WRONLY);
 	char path[PATH_MAX], *port;
-	struct worker worker;
 
 	if (fd < 0)
 		skip("the module aer_inject is not loaded");
@@ -324,17 +322,32 @@ static void bus_error(struct rig *rig)
 	if (sscanf(port, "%x:%hhx:%hhx.%hhx", &error.domain, &error.bus, &error.device,
 		   &error.function) != 4)
 		skip("the device is not below a port");
-
-	worker = start_worker(rig);
 	check_eq(write(fd, &error, sizeof(error)), sizeof(error));
+	close(fd);
+}
+
+/* The kernel resets the link. */
+static void bus_error(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct worker worker = start_worker(rig);
+
+	inject_bus_error(binding, PCI_ERR_UNC_MALF_TLP);
 	expect_recovery(rig, worker, WAIT_TIMEOUT_MS);
 }
 
-static const struct test_argument bus_errors[] = {
-	{ "fatal", PCI_ERR_UNC_MALF_TLP },
-	{ "survivable", PCI_ERR_UNC_COMP_TIME },
-	{},
-};
+static void non_fatal_bus_error(struct rig *rig)
+{
+	struct binding *binding = find_binding(rig);
+	struct pair pair = pair_open(rig, NULL);
+	struct message *msgs = messages_create(pair, IN_FLIGHT, 9000);
+
+	messages_post(msgs, IN_FLIGHT);
+	inject_bus_error(binding, PCI_ERR_UNC_COMP_TIME);
+	messages_finish(msgs, IN_FLIGHT);
+	check(!rig_wait_event(rig, IBV_EVENT_DEVICE_FATAL, NULL, 2000));
+	pair_exercise(pair);
+}
 
 static struct pair pair_with_channel(struct rig *rig)
 {
@@ -465,7 +478,8 @@ static const struct test_case cases[] = {
 	CASE(surprise_removal),
 	CASE(function_reset),
 	CASE(unbinding_during_a_reset),
-	CASE_WITH(bus_error, bus_errors, 0),
+	CASE(bus_error),
+	CASE(non_fatal_bus_error),
 	/* Last, as lockdep may turn itself off: see rig_close_and_fork(). */
 	CASE(unbinding_after_fork_and_mremap),
 	{},

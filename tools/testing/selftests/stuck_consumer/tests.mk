@@ -1,0 +1,3 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+
+MODULES += stuck_consumer
