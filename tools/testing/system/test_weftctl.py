@@ -7,7 +7,7 @@ from harness import CHECKOUT, Suite, command, suite_tests
 
 ARBEL = """
     no_manager all_is_well selftest_writes_a_report bad_requests_are_explained cable_is_pulled
-    card_has_no_driver release_gives_the_card_back
+    card_is_waiting card_has_no_driver release_gives_the_card_back
 """
 IONIC = """
     default_selftests_pass interface_is_down release_spares_an_interface_that_is_up

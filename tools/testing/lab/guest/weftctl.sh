@@ -90,8 +90,18 @@ software_is_missing() {
 	says 1 'provider: none[^:]* next: .*make install-user' 'ib_core: replaced by .*/updates/ib_core.ko'
 }
 
-card_has_no_driver() {
+card_is_waiting() {
 	pkill --signal KILL --exact opensm
+	weft-fault remove node0.0
+	await grep -qx 19 "/sys/bus/pci/devices/$PCI/recovery/error"
+	sleep 1
+	says 1 'driver: weft_arbel device: none for [1-9][0-9]* s: it no longer answers on the bus;' \
+		'waiting to start it again .attempt [1-9] failed: No such device. next: the driver keeps'
+	weft-fault insert node0.0
+	await test -d "$DEVICE"
+}
+
+card_has_no_driver() {
 	echo "$PCI" >"$DRIVER/unbind"
 	says 1 "weft_arbel did not take the card next: sudo dmesg . grep $PCI"
 }
