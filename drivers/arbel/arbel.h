@@ -18,7 +18,7 @@
 #include <weft/buf.h>
 #include <weft/cmd.h>
 #include <weft/eq.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/hw/arbel_cmd.h>
 #include <weft/hw/arbel_context.h>
 #include <weft/hw/arbel_queue.h>
@@ -246,7 +246,7 @@ struct arbel_dev {
 	const struct arbel_board *board;
 	void __iomem *regs;
 	void __iomem *doorbells;
-	struct weft_health health;
+	struct weft_device wdev;
 	struct work_struct flush_work;
 
 	struct weft_cmdq cmdq;
@@ -319,7 +319,7 @@ void arbel_resources_destroy(struct arbel_dev *dev);
 
 /* health.c */
 void arbel_health_init(struct arbel_dev *dev);
-void arbel_health_check(struct weft_health *health);
+void arbel_health_check(struct weft_device *wdev);
 void arbel_schedule_flush(struct arbel_dev *dev);
 
 /* icm.c */

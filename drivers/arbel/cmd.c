@@ -81,9 +81,9 @@ bool arbel_cmd_check(struct weft_cmdq *cmdq)
 {
 	struct arbel_dev *dev = container_of(cmdq, struct arbel_dev, cmdq);
 
-	if (dev->fw.error_buffer_valid && !weft_health_failed(&dev->health))
-		arbel_health_check(&dev->health);
-	return !weft_health_failed(&dev->health);
+	if (dev->fw.error_buffer_valid && !weft_device_failed(&dev->wdev))
+		arbel_health_check(&dev->wdev);
+	return !weft_device_failed(&dev->wdev);
 }
 
 static u32 arbel_hcr_control(struct arbel_dev *dev, unsigned long *last_check)
@@ -91,7 +91,7 @@ static u32 arbel_hcr_control(struct arbel_dev *dev, unsigned long *last_check)
 	u32 control = ioread32be(ARBEL_HCR(dev, control));
 
 	if (control == U32_MAX) {
-		weft_health_fail(&dev->health, "it no longer answers on the bus");
+		weft_device_fail(&dev->wdev, "it no longer answers on the bus");
 	} else if (time_after(jiffies, *last_check + msecs_to_jiffies(WEFT_CMD_CHECK_MS))) {
 		*last_check = jiffies;
 		arbel_cmd_check(&dev->cmdq);
@@ -108,10 +108,10 @@ static int arbel_hcr_wait(struct arbel_dev *dev)
 	int err;
 
 	err = read_poll_timeout(arbel_hcr_control, control,
-				!(control & ARBEL_HCR_GO) || weft_health_failed(&dev->health),
+				!(control & ARBEL_HCR_GO) || weft_device_failed(&dev->wdev),
 				ARBEL_CMD_POLL_US, timeout_ms * USEC_PER_MSEC, false, dev,
 				&last_check);
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		return -EIO;
 	if (err)
 		return err;
@@ -187,11 +187,11 @@ static int arbel_cmd_run(struct arbel_dev *dev, struct arbel_cmd *cmd, unsigned 
 	} else if (err == -ETIMEDOUT && cmd->op != ARBEL_CMD_NOP) {
 		/* Nobody can tell any more which memory the device believes is its own. */
 		arbel_err(dev, "%s timed out\n", arbel_cmd_name(cmd->op));
-		weft_health_fail(&dev->health, "firmware does not answer");
+		weft_device_fail(&dev->wdev, "firmware does not answer");
 	}
 
 	weft_cmd_put(&dev->cmdq, slot);
-	weft_report_command(&dev->health, arbel_cmd_name(cmd->op), cmd->in_modifier, err);
+	weft_report_command(&dev->wdev, arbel_cmd_name(cmd->op), cmd->in_modifier, err);
 	return err;
 }
 
@@ -211,7 +211,7 @@ int arbel_cmd(struct arbel_dev *dev, struct arbel_cmd *cmd)
 void arbel_cmd_release(struct arbel_dev *dev, struct arbel_cmd *cmd)
 {
 	if (arbel_cmd(dev, cmd))
-		weft_health_fail(&dev->health, "firmware would not release an object");
+		weft_device_fail(&dev->wdev, "firmware would not release an object");
 }
 
 /*

@@ -16,7 +16,7 @@ int arbel_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 	};
 	int err;
 
-	if (weft_health_failed(&dev->health)) {
+	if (weft_device_failed(&dev->wdev)) {
 		ibdev_dbg(&dev->ibdev, "no new context: the device has failed\n");
 		return -EIO;
 	}

@@ -96,7 +96,7 @@ static irqreturn_t arbel_eq_interrupt(int irq, void *data)
 	arbel_eqs_arm(dev, BIT(eq->number));
 
 	if (unlikely(overrun) && eq < &dev->eqs[ARBEL_EQ_FIRST_COMPLETION])
-		weft_health_fail(&dev->health, "its asynchronous events overran their queue");
+		weft_device_fail(&dev->wdev, "its asynchronous events overran their queue");
 	else if (unlikely(overrun))
 		weft_eq_overrun(&eq->core);
 	spin_unlock_irqrestore(&eq->core.lock, flags);
@@ -151,7 +151,7 @@ static int arbel_eq_create(struct arbel_dev *dev, u32 index, u32 size)
 	int err;
 
 	*eq = (struct arbel_eq){ .dev = dev, .number = dev->limits.first_eq + index, .size = size };
-	weft_eq_init(&eq->core, &dev->health, &arbel_eq_ops, msix ? vector : 0);
+	weft_eq_init(&eq->core, &dev->wdev, &arbel_eq_ops, msix ? vector : 0);
 	err = arbel_queue_buf_alloc(dev, &eq->memory, dev->pdn, ARBEL_MPT_LOCAL_WRITE,
 				    size * sizeof(struct arbel_eqe));
 	if (err)
@@ -305,7 +305,7 @@ int arbel_eqs_start(struct arbel_dev *dev)
 
 	mutex_init(&dev->overflow_lock);
 	err = arbel_eqs_start_with(dev, PCI_IRQ_MSIX);
-	if (!err || err == -ENOMEM || weft_health_failed(&dev->health))
+	if (!err || err == -ENOMEM || weft_device_failed(&dev->wdev))
 		return err;
 
 	dev_info(&dev->pdev->dev, "MSI-X does not work (%pe); using INTx\n", ERR_PTR(err));

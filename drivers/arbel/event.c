@@ -22,7 +22,7 @@ static void arbel_command_event(struct arbel_dev *dev, const struct arbel_eqe *e
 
 	if (weft_cmd_complete(&dev->cmdq, token, eqe->command.status, result))
 		return;
-	weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+	weft_count(&dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 	arbel_err(dev, "nobody waits for command %#x\n", token);
 }
 
@@ -56,7 +56,7 @@ static void arbel_async_event(struct arbel_dev *dev, const struct arbel_eqe *eqe
 					eqe->subtype == ARBEL_EQE_PORT_ACTIVE ?
 					IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
 	case ARBEL_EVENT_DEVICE_FATAL:
-		return weft_health_fail(&dev->health, "firmware reports a catastrophic error");
+		return weft_device_fail(&dev->wdev, "firmware reports a catastrophic error");
 	case ARBEL_EVENT_EQ_OVERRUN:
 		/* That queue's handler finds it full, and deals with it. */
 		return;
@@ -64,7 +64,7 @@ static void arbel_async_event(struct arbel_dev *dev, const struct arbel_eqe *eqe
 		arbel_err(dev, "the board's memory had an ECC error\n");
 		return;
 	default:
-		weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 		arbel_err(dev, "unexpected event %#x.%#x\n", eqe->type, eqe->subtype);
 	}
 }

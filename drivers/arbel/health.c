@@ -4,9 +4,9 @@
  */
 #include "verbs.h"
 
-static void arbel_health_abort(struct weft_health *health)
+static void arbel_health_abort(struct weft_device *wdev)
 {
-	weft_cmdq_abort(&container_of(health, struct arbel_dev, health)->cmdq);
+	weft_cmdq_abort(&container_of(wdev, struct arbel_dev, wdev)->cmdq);
 }
 
 static const char *arbel_fatal_reason(u32 first_word)
@@ -28,9 +28,9 @@ static const char *arbel_fatal_reason(u32 first_word)
 	}
 }
 
-void arbel_health_check(struct weft_health *health)
+void arbel_health_check(struct weft_device *wdev)
 {
-	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	struct arbel_dev *dev = container_of(wdev, struct arbel_dev, wdev);
 	bool clean = true;
 	u32 i;
 
@@ -42,13 +42,13 @@ void arbel_health_check(struct weft_health *health)
 		clean &= !word;
 	}
 	if (!clean)
-		weft_health_fail(&dev->health,
+		weft_device_fail(&dev->wdev,
 				 arbel_fatal_reason(ioread32be(dev->fw.error_buffer)));
 }
 
-static void arbel_health_report_failure(struct weft_health *health)
+static void arbel_health_report_failure(struct weft_device *wdev)
 {
-	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	struct arbel_dev *dev = container_of(wdev, struct arbel_dev, wdev);
 
 	weft_device_event(&dev->ibdev, 0, IB_EVENT_DEVICE_FATAL);
 	arbel_schedule_flush(dev);
@@ -76,7 +76,7 @@ void arbel_schedule_flush(struct arbel_dev *dev)
 	schedule_work(&dev->flush_work);
 }
 
-static const struct weft_health_ops arbel_health_ops = {
+static const struct weft_device_ops arbel_health_ops = {
 	.check = arbel_health_check,
 	.report_failure = arbel_health_report_failure,
 	.abort = arbel_health_abort,
@@ -84,6 +84,6 @@ static const struct weft_health_ops arbel_health_ops = {
 
 void arbel_health_init(struct arbel_dev *dev)
 {
-	weft_health_init(&dev->health, dev->pdev, &arbel_health_ops);
+	weft_device_init(&dev->wdev, dev->pdev, &arbel_health_ops);
 	INIT_WORK(&dev->flush_work, arbel_flush_work);
 }

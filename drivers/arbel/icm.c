@@ -55,7 +55,7 @@ int arbel_map_memory(struct arbel_dev *dev, enum arbel_opcode op, struct weft_bu
 		cmd.in_size = cmd.in_modifier * sizeof(entries[0]);
 		err = arbel_cmd(dev, &cmd);
 		if (err && partly)
-			weft_health_fail(&dev->health, "firmware took only part of its memory");
+			weft_device_fail(&dev->wdev, "firmware took only part of its memory");
 		cmd.in_modifier = 0;
 		partly = true;
 	}

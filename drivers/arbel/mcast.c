@@ -43,7 +43,7 @@ static int arbel_group_write(struct arbel_dev *dev, const struct arbel_group *gr
 static void arbel_group_update(struct arbel_dev *dev, const struct arbel_group *group)
 {
 	if (arbel_group_write(dev, group))
-		weft_health_fail(&dev->health, "firmware would not update a multicast group");
+		weft_device_fail(&dev->wdev, "firmware would not update a multicast group");
 }
 
 static bool arbel_chain_search(struct arbel_group *chain, const union ib_gid *gid,

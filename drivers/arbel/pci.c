@@ -43,9 +43,9 @@ static const struct pci_device_id arbel_ids[] = {
 MODULE_DEVICE_TABLE(pci, arbel_ids);
 #endif
 
-static void arbel_trigger_reset(struct weft_health *health)
+static void arbel_trigger_reset(struct weft_device *wdev)
 {
-	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	struct arbel_dev *dev = container_of(wdev, struct arbel_dev, wdev);
 
 	iowrite32be(ARBEL_RESET_VALUE, dev->regs + ARBEL_REG_RESET);
 }
@@ -54,7 +54,7 @@ static void arbel_trigger_reset(struct weft_health *health)
 static int arbel_reset(struct arbel_dev *dev)
 {
 	pci_clear_master(dev->pdev);
-	return weft_pci_reset(&dev->health, arbel_trigger_reset, ARBEL_RESET_QUIET_MS);
+	return weft_pci_reset(&dev->wdev, arbel_trigger_reset, ARBEL_RESET_QUIET_MS);
 }
 
 static int arbel_pci_open(struct arbel_dev *dev)
@@ -86,13 +86,13 @@ static void arbel_pci_close(struct arbel_dev *dev)
 	struct pci_dev *pdev = dev->pdev;
 
 	/* It still holds addresses that we freed, and the next driver will enable DMA. */
-	if (weft_health_failed(&dev->health) && pci_device_is_present(pdev))
+	if (weft_device_failed(&dev->wdev) && pci_device_is_present(pdev))
 		arbel_reset(dev);
 
 	weft_pci_close(pdev, dev->regs);
 }
 
-static struct weft_health *arbel_card_start(struct pci_dev *pdev)
+static struct weft_device *arbel_card_start(struct pci_dev *pdev)
 {
 	struct arbel_dev *dev;
 	int err;
@@ -120,7 +120,7 @@ static struct weft_health *arbel_card_start(struct pci_dev *pdev)
 	if (err)
 		goto err_stop_eqs;
 
-	return &dev->health;
+	return &dev->wdev;
 
 err_stop_eqs:
 	arbel_eqs_stop(dev);
@@ -135,14 +135,14 @@ err_dealloc:
 	return ERR_PTR(err);
 }
 
-static void arbel_card_unregister(struct weft_health *health)
+static void arbel_card_unregister(struct weft_device *wdev)
 {
-	arbel_unregister(container_of(health, struct arbel_dev, health));
+	arbel_unregister(container_of(wdev, struct arbel_dev, wdev));
 }
 
-static void arbel_card_destroy(struct weft_health *health)
+static void arbel_card_destroy(struct weft_device *wdev)
 {
-	struct arbel_dev *dev = container_of(health, struct arbel_dev, health);
+	struct arbel_dev *dev = container_of(wdev, struct arbel_dev, wdev);
 
 	arbel_eqs_stop(dev);
 	arbel_resources_destroy(dev);

@@ -156,7 +156,7 @@ static bool arbel_poll_one(struct arbel_cq *cq, const struct arbel_cqe *cqe, str
 
 static noinline void arbel_drop_cqe(struct arbel_dev *dev, const struct arbel_cqe *cqe)
 {
-	weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+	weft_count(&dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 	arbel_err(dev, "dropped a completion for WQE %#x of QP %#x: not posted\n",
 		  be32_to_cpu(cqe->wqe), be32_to_cpu(cqe->qpn));
 }
@@ -177,7 +177,7 @@ int arbel_poll_cq(struct ib_cq *ibcq, int count, struct ib_wc *wc)
 	struct arbel_dev *dev = to_arbel_dev(ibcq->device);
 	struct arbel_cq *cq = to_arbel_cq(ibcq);
 	/* Read first, so that all the device ever completed is polled before any flush. */
-	bool dead = weft_health_failed(&dev->health);
+	bool dead = weft_device_failed(&dev->wdev);
 	struct ib_wc *next = wc, *end = wc + max(count, 0);
 	struct arbel_cqe *cqe;
 	unsigned long flags;
@@ -247,7 +247,7 @@ int arbel_req_notify_cq(struct ib_cq *ibcq, enum ib_cq_notify_flags flags)
 			     FIELD_PREP(ARBEL_CQ_DB_COMMAND, command) |
 			     FIELD_PREP(ARBEL_CQ_DB_CQN, cq->object.number), consumer);
 
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		arbel_schedule_flush(dev);
 	return (flags & IB_CQ_REPORT_MISSED_EVENTS) && arbel_cqe_ready(arbel_cqe(cq, consumer));
 }

@@ -303,7 +303,7 @@ static __always_inline void arbel_flush_if_dead(struct ib_qp *ibqp)
 {
 	struct arbel_dev *dev = to_arbel_dev(ibqp->device);
 
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		arbel_schedule_flush(dev);
 }
 

@@ -313,7 +313,7 @@ static int arbel_qp_modify(struct arbel_dev *dev, struct arbel_qp *qp, enum ib_q
 	int err = arbel_transition(dev, qp, from, to, attr, mask);
 
 	/* Consumers tear down by way of the error state, so it must work on a dead device. */
-	if (err && to == IB_QPS_ERR && weft_health_failed(&dev->health)) {
+	if (err && to == IB_QPS_ERR && weft_device_failed(&dev->wdev)) {
 		if (qp->rq.srq && from != IB_QPS_ERR)
 			weft_qp_event(&qp->ibqp, IB_EVENT_QP_LAST_WQE_REACHED);
 		err = 0;

@@ -12,7 +12,7 @@
 #include <rdma/ib_verbs.h>
 #include <weft/cmd.h>
 #include <weft/eq.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/hw/cdma_context.h>
 #include <weft/hw/cdma_queue.h>
 #include <weft/hw/cdma_regs.h>
@@ -77,7 +77,7 @@ struct cdma_eq {
  * @node: the native front end
  * @pdev: the PCI function, for DMA and messages
  * @regs: BAR 0
- * @health: whether it is still alive
+ * @wdev: whether it is still alive
  * @caps: what it can do
  * @ring: the command ring
  * @mailbox: a single slot, since the device runs one mailbox command at a time
@@ -94,7 +94,7 @@ struct cdma_dev {
 	struct cdma_node *node;
 	struct pci_dev *pdev;
 	void __iomem *regs;
-	struct weft_health health;
+	struct weft_device wdev;
 	struct cdma_caps caps;
 
 	struct cdma_cmd_ring ring;
@@ -201,7 +201,7 @@ struct cdma_jfs_status {
 
 static inline bool cdma_failed(const struct cdma_dev *dev)
 {
-	return weft_health_failed(&dev->health);
+	return weft_device_failed(&dev->wdev);
 }
 
 /* A JFS's page in the BAR is the one after its id. */

@@ -153,7 +153,7 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 			   CDMA_TIMEOUT_US);
 	if (head != ring->tail || !(first->flags & CDMA_CMD_DONE)) {
 		cdma_check_status(dev);
-		weft_health_fail(&dev->health, "a command got no answer");
+		weft_device_fail(&dev->wdev, "a command got no answer");
 		return -EIO;
 	}
 
@@ -179,7 +179,7 @@ int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size
 {
 	int err = cdma_ring_cmd(dev, opcode, data, size);
 
-	weft_report_command(&dev->health, cdma_cmd_name(opcode), 0, err);
+	weft_report_command(&dev->wdev, cdma_cmd_name(opcode), 0, err);
 	return err;
 }
 
@@ -233,10 +233,10 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 	if (!err) {
 		result = cdma_mailbox_wait(dev, slot);
 		if (result < 0)
-			weft_health_fail(&dev->health, "a mailbox command got no answer");
+			weft_device_fail(&dev->wdev, "a mailbox command got no answer");
 		err = result < 0 ? -EIO : cdma_errno(dev, name, number, result);
 	}
-	weft_report_command(&dev->health, name, number, err);
+	weft_report_command(&dev->wdev, name, number, err);
 	return err;
 }
 
@@ -275,5 +275,5 @@ int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32
 void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
 {
 	if (cdma_mailbox_write(dev, opcode, number, NULL, 0))
-		weft_health_fail(&dev->health, "it would not destroy an object");
+		weft_device_fail(&dev->wdev, "it would not destroy an object");
 }

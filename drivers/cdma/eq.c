@@ -75,7 +75,7 @@ static int cdma_eq_create(struct cdma_dev *dev, struct cdma_eq *eq, u32 vector)
 	struct pci_dev *pdev = dev->pdev;
 	int err;
 
-	weft_eq_init(&eq->core, &dev->health, &cdma_eq_ops, vector);
+	weft_eq_init(&eq->core, &dev->wdev, &cdma_eq_ops, vector);
 	eq->dev = dev;
 	eq->type = async ? CDMA_EQ_ASYNC : CDMA_EQ_COMPLETION;
 	eq->number = async ? 0 : vector - CDMA_VECTOR_FIRST_CEQ;

@@ -40,7 +40,7 @@ void cdma_handle_event(struct cdma_eq *eq, const struct cdma_eqe *eqe)
 	if (eq->type == CDMA_EQ_COMPLETION) {
 		weft_eq_completion(&eq->core, FIELD_GET(CDMA_CEQE_JFC, flags));
 	} else if (!cdma_async_event(dev, eqe, flags)) {
-		weft_count(&dev->health, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 		dev_warn_ratelimited(&dev->pdev->dev, "unexpected event %#010x\n", flags);
 	}
 }

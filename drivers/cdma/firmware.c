@@ -43,6 +43,6 @@ void cdma_firmware_stop(struct cdma_dev *dev)
 {
 	/* A dead device is left for the next probe to reset, which can report a failure. */
 	if (!cdma_failed(dev) && cdma_reset(dev))
-		weft_health_fail(&dev->health, "it is not ready after a reset");
+		weft_device_fail(&dev->wdev, "it is not ready after a reset");
 	cdma_cmd_free(dev);
 }

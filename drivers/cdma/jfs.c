@@ -63,7 +63,7 @@ void cdma_ctp_destroy(struct cdma_dev *dev, struct cdma_ctp *ctp)
 	struct cdma_ctp_command command = cdma_ctp_encode(ctp);
 
 	if (ctp->tpn && cdma_cmd(dev, CDMA_CMD_DESTROY_CTP, &command, sizeof(command)))
-		weft_health_fail(&dev->health, "it would not destroy a CTP");
+		weft_device_fail(&dev->wdev, "it would not destroy a CTP");
 	*ctp = (struct cdma_ctp){};
 }
 

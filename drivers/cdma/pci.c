@@ -21,7 +21,7 @@ static bool cdma_has_bars(struct pci_dev *pdev)
 		pci_resource_flags(pdev, CDMA_BAR_ARM) & IORESOURCE_MEM);
 }
 
-static struct weft_health *cdma_card_start(struct pci_dev *pdev)
+static struct weft_device *cdma_card_start(struct pci_dev *pdev)
 {
 	struct cdma_dev *dev;
 	int err;
@@ -56,7 +56,7 @@ static struct weft_health *cdma_card_start(struct pci_dev *pdev)
 
 	dev_info(&pdev->dev, "%s: EID %#x, %u completion vectors\n", dev_name(&dev->ibdev.dev),
 		 dev->caps.endpoints[0].eid, dev->caps.ceqs);
-	return &dev->health;
+	return &dev->wdev;
 
 err_unregister:
 	ib_unregister_device(&dev->ibdev);
@@ -73,17 +73,17 @@ err_dealloc:
 	return ERR_PTR(err);
 }
 
-static void cdma_card_unregister(struct weft_health *health)
+static void cdma_card_unregister(struct weft_device *wdev)
 {
-	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
+	struct cdma_dev *dev = container_of(wdev, struct cdma_dev, wdev);
 
 	cdma_node_remove(dev->node);
 	ib_unregister_device(&dev->ibdev);
 }
 
-static void cdma_card_destroy(struct weft_health *health)
+static void cdma_card_destroy(struct weft_device *wdev)
 {
-	struct cdma_dev *dev = container_of(health, struct cdma_dev, health);
+	struct cdma_dev *dev = container_of(wdev, struct cdma_dev, wdev);
 
 	cdma_eqs_stop(dev);
 	cdma_resources_destroy(dev);

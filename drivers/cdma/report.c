@@ -7,7 +7,7 @@
 static int cdma_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
 			     int index)
 {
-	return weft_get_hw_stats(&to_cdma_dev(ibdev)->health, stats);
+	return weft_get_hw_stats(&to_cdma_dev(ibdev)->wdev, stats);
 }
 
 static int cdma_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)

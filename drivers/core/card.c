@@ -28,21 +28,21 @@ static struct workqueue_struct *weft_recovery_wq;
 static void weft_card_unregister_work(struct work_struct *work)
 {
 	struct weft_card *card = container_of(work, struct weft_card, unregister_work);
-	struct weft_health *health = card->health;
+	struct weft_device *wdev = card->wdev;
 
 	/* Otherwise removing a device that has only just died would wait out a command. */
-	if (!weft_health_failed(health))
-		health->ops->check(health);
+	if (!weft_device_failed(wdev))
+		wdev->ops->check(wdev);
 
-	if (weft_health_failed(health)) {
-		weft_status_set_stopping(card, health->reason);
-		health->ops->report_failure(health);
+	if (weft_device_failed(wdev)) {
+		weft_status_set_stopping(card, wdev->reason);
+		wdev->ops->report_failure(wdev);
 	} else {
 		/* Of the orderly stops, only this one leaves anyone to read the status. */
 		weft_status_set_stopping(card, "the machine was suspended");
 	}
 	weft_identity_save(&card->identity);
-	card->ops->unregister(health);
+	card->ops->unregister(wdev);
 
 	weft_status_set_waiting(card, 0);
 	complete(&card->unregistered);
@@ -52,36 +52,36 @@ static void weft_card_unregister_work(struct work_struct *work)
 static int weft_card_start(struct weft_card *card)
 {
 	struct device *dev = &card->pdev->dev;
-	struct weft_health *health;
+	struct weft_device *wdev;
 
 	if (!devres_open_group(dev, card, GFP_KERNEL))
 		return -ENOMEM;
-	health = card->ops->start(card->pdev);
-	weft_identity_end_restore(card, PTR_ERR_OR_ZERO(health));
-	if (IS_ERR(health)) {
+	wdev = card->ops->start(card->pdev);
+	weft_identity_end_restore(card, PTR_ERR_OR_ZERO(wdev));
+	if (IS_ERR(wdev)) {
 		devres_release_group(dev, card);
-		return PTR_ERR(health);
+		return PTR_ERR(wdev);
 	}
 
-	card->health = health;
+	card->wdev = wdev;
 	card->started_at = jiffies;
 	reinit_completion(&card->unregistered);
 	weft_status_set_running(card);
-	weft_health_start(health, &card->unregister_work);
+	weft_health_start(wdev, &card->unregister_work);
 	return 0;
 }
 
 static void weft_card_begin_unregister(struct weft_card *card)
 {
 	/* If the health check has ended by itself, it has queued the work. */
-	if (card->health && weft_health_stop(card->health))
+	if (card->wdev && weft_health_stop(card->wdev))
 		queue_work(weft_health_wq, &card->unregister_work);
 }
 
 static void weft_card_destroy_device(struct weft_card *card)
 {
-	card->ops->destroy(card->health);
-	card->health = NULL;
+	card->ops->destroy(card->wdev);
+	card->wdev = NULL;
 	devres_release_group(&card->pdev->dev, card);
 }
 
@@ -91,7 +91,7 @@ static void weft_card_stop(struct weft_card *card)
 	weft_card_begin_unregister(card);
 	flush_work(&card->unregister_work);
 	cancel_delayed_work_sync(&card->recovery_work);
-	if (card->health)
+	if (card->wdev)
 		weft_card_destroy_device(card);
 }
 
@@ -129,7 +129,7 @@ static void weft_card_recover(struct weft_card *card)
 	if (status.state != WEFT_CARD_WAITING || card->link_frozen || card->shut_down)
 		return;
 
-	if (card->health) {
+	if (card->wdev) {
 		weft_card_destroy_device(card);
 		if (time_after(status.stopped_at, card->started_at + WEFT_STABLE_TIME))
 			card->failures = 0;
@@ -242,13 +242,13 @@ void weft_card_shutdown(struct pci_dev *pdev)
 
 	card->shut_down = true;
 	weft_card_begin_unregister(card);
-	if (!card->health ||
+	if (!card->wdev ||
 	    wait_for_completion_timeout(&card->unregistered, WEFT_SHUTDOWN_TIMEOUT)) {
 		weft_card_stop(card);
 		return;
 	}
 
-	weft_health_fail(card->health, "a consumer is holding up the shutdown");
+	weft_device_fail(card->wdev, "a consumer is holding up the shutdown");
 	if (pci_reset_function_locked(pdev))
 		dev_warn(&pdev->dev, "cannot reset the card, but its DMA is off\n");
 	else
@@ -259,9 +259,9 @@ EXPORT_SYMBOL_GPL(weft_card_shutdown);
 /* The kernel is about to reset the card, which the next device must wait for. */
 static void weft_card_fail_and_unregister(struct weft_card *card, const char *reason)
 {
-	if (!card->health || card->shut_down)
+	if (!card->wdev || card->shut_down)
 		return;
-	weft_health_fail(card->health, reason);
+	weft_device_fail(card->wdev, reason);
 	weft_card_begin_unregister(card);
 	flush_work(&card->unregister_work);
 }
@@ -273,8 +273,8 @@ static pci_ers_result_t weft_card_error_detected(struct pci_dev *pdev, pci_chann
 	/* The link still works. A card that cannot do without the lost transaction says so. */
 	if (state == pci_channel_io_normal) {
 		dev_warn(&pdev->dev, "the bus reports a non-fatal error; checking the device\n");
-		if (card->health)
-			weft_health_check_now(card->health);
+		if (card->wdev)
+			weft_health_check_now(card->wdev);
 		return PCI_ERS_RESULT_CAN_RECOVER;
 	}
 

@@ -73,9 +73,9 @@ struct weft_card_status {
 
 /**
  * struct weft_card - a PCI function that is bound to one of our drivers
- * @pdev: the function, whose device lock protects the members from @health to @shut_down
+ * @pdev: the function, whose device lock protects the members from @wdev to @shut_down
  * @ops: the family's part
- * @health: the present device, or NULL
+ * @wdev: the present device, or NULL
  * @config: configuration space as the first device found it, with bus mastering off
  * @started_at: when the last device started, in jiffies
  * @failures: deaths and failed starts since a device last lasted, which set the back-off
@@ -92,7 +92,7 @@ struct weft_card {
 	struct pci_dev *pdev;
 	const struct weft_card_ops *ops;
 
-	struct weft_health *health;
+	struct weft_device *wdev;
 	struct pci_saved_state *config;
 	unsigned long started_at;
 	unsigned int failures;
@@ -110,9 +110,9 @@ struct weft_card {
 
 /* health.c */
 extern struct workqueue_struct *weft_health_wq;
-void weft_health_start(struct weft_health *health, struct work_struct *on_failure);
-bool weft_health_stop(struct weft_health *health);
-void weft_health_check_now(struct weft_health *health);
+void weft_health_start(struct weft_device *wdev, struct work_struct *on_failure);
+bool weft_health_stop(struct weft_device *wdev);
+void weft_health_check_now(struct weft_device *wdev);
 
 /* identity.c */
 void weft_identity_save(struct weft_identity *identity);

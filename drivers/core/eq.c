@@ -18,7 +18,7 @@ static void weft_eq_poll(struct weft_eq *eq)
 /* A failed device may be in reset, where its registers must be left alone. */
 static bool weft_eq_ready(struct weft_eq *eq)
 {
-	return !weft_health_failed(eq->health) && eq->ops->ready(eq);
+	return !weft_device_failed(eq->wdev) && eq->ops->ready(eq);
 }
 
 /**
@@ -49,8 +49,8 @@ void weft_eq_check(struct weft_eq *eq)
 		return;
 
 	atomic_inc(&eq->lost);
-	weft_count(eq->health, WEFT_COUNT_LOST_INTERRUPTS);
-	dev_warn_ratelimited(&eq->health->pdev->dev, "an interrupt was lost\n");
+	weft_count(eq->wdev, WEFT_COUNT_LOST_INTERRUPTS);
+	dev_warn_ratelimited(&eq->wdev->pdev->dev, "an interrupt was lost\n");
 	weft_eq_poll(eq);
 }
 EXPORT_SYMBOL_GPL(weft_eq_check);
@@ -67,16 +67,16 @@ static void weft_eq_watchdog(struct timer_list *timer)
 /**
  * weft_eq_init() - set up an empty queue
  * @eq: need not be zeroed; holds nothing until weft_eq_start()
- * @health: the device's
+ * @wdev: the device's
  * @ops: the family's part
  * @vector: one that the function has allocated
  */
-void weft_eq_init(struct weft_eq *eq, struct weft_health *health, const struct weft_eq_ops *ops,
+void weft_eq_init(struct weft_eq *eq, struct weft_device *wdev, const struct weft_eq_ops *ops,
 		  u32 vector)
 {
 	*eq = (struct weft_eq){
 		.vector = vector,
-		.health = health,
+		.wdev = wdev,
 		.ops = ops,
 		.stalled_at = WEFT_EQ_NOT_STALLED,
 	};
@@ -97,7 +97,7 @@ EXPORT_SYMBOL_GPL(weft_eq_init);
  */
 int weft_eq_start(struct weft_eq *eq, const char *name, unsigned int comp_vector)
 {
-	struct pci_dev *pdev = eq->health->pdev;
+	struct pci_dev *pdev = eq->wdev->pdev;
 	int err;
 
 	if (name)
@@ -121,7 +121,7 @@ EXPORT_SYMBOL_GPL(weft_eq_start);
 void weft_eq_stop(struct weft_eq *eq)
 {
 	timer_delete_sync(&eq->watchdog);
-	weft_irq_free(eq->health->pdev, eq->vector, eq);
+	weft_irq_free(eq->wdev->pdev, eq->vector, eq);
 	xa_destroy(&eq->cqs);
 }
 EXPORT_SYMBOL_GPL(weft_eq_stop);
@@ -152,7 +152,7 @@ void weft_eq_overrun(struct weft_eq *eq)
 	unsigned long cqn;
 
 	lockdep_assert_held(&eq->lock);
-	dev_warn_ratelimited(&eq->health->pdev->dev,
+	dev_warn_ratelimited(&eq->wdev->pdev->dev,
 			     "the event queue of vector %u overran; waking all its CQs\n",
 			     eq->vector);
 	xa_for_each(&eq->cqs, cqn, notifier)

@@ -80,16 +80,16 @@ EXPORT_SYMBOL_GPL(weft_pci_close);
 
 /**
  * weft_pci_reset() - run a device's own reset, which also clears its configuration space
- * @health: the device, which is not a bus master
+ * @wdev: the device, which is not a bus master
  * @trigger: writes the register that starts it
  * @quiet_ms: how long the device must then be left alone
  *
  * Return: 0 with the configuration as it was, or a negative errno.
  */
-int weft_pci_reset(struct weft_health *health, void (*trigger)(struct weft_health *health),
+int weft_pci_reset(struct weft_device *wdev, void (*trigger)(struct weft_device *wdev),
 		   unsigned int quiet_ms)
 {
-	struct pci_dev *pdev = health->pdev;
+	struct pci_dev *pdev = wdev->pdev;
 	bool present;
 	int err;
 
@@ -98,7 +98,7 @@ int weft_pci_reset(struct weft_health *health, void (*trigger)(struct weft_healt
 		return err;
 
 	pci_cfg_access_lock(pdev);
-	trigger(health);
+	trigger(wdev);
 	msleep(quiet_ms);
 	err = read_poll_timeout(pci_device_is_present, present, present, WEFT_RESET_POLL_US,
 				WEFT_RESET_TIMEOUT_US, false, pdev);

@@ -22,19 +22,19 @@ EXPORT_SYMBOL_GPL(weft_counter_descs);
 
 /**
  * weft_report_command() - count and trace a firmware command that has ended
- * @health: holds the device's counters
+ * @wdev: holds the device's counters
  * @name: the command's name, for the weft_command tracepoint
  * @object: the number of the QP, CQ or other object that it was for, or 0
  * @err: what its caller gets; anything but 0 counts as a failure
  *
  * Context: Any.
  */
-void weft_report_command(struct weft_health *health, const char *name, u32 object, int err)
+void weft_report_command(struct weft_device *wdev, const char *name, u32 object, int err)
 {
-	weft_count(health, WEFT_COUNT_COMMANDS);
+	weft_count(wdev, WEFT_COUNT_COMMANDS);
 	if (err)
-		weft_count(health, WEFT_COUNT_FAILED_COMMANDS);
-	trace_weft_command(health->pdev, name, object, err);
+		weft_count(wdev, WEFT_COUNT_FAILED_COMMANDS);
+	trace_weft_command(wdev->pdev, name, object, err);
 }
 EXPORT_SYMBOL_GPL(weft_report_command);
 
@@ -54,17 +54,17 @@ EXPORT_SYMBOL_GPL(weft_alloc_port_stats);
 
 /**
  * weft_get_hw_stats() - fill in the common counters, for get_hw_stats
- * @health: holds the device's counters
+ * @wdev: holds the device's counters
  * @stats: its first descriptors must be those of weft_counter_descs
  *
  * Return: how many values were filled in, which is where a driver's own begin.
  */
-int weft_get_hw_stats(const struct weft_health *health, struct rdma_hw_stats *stats)
+int weft_get_hw_stats(const struct weft_device *wdev, struct rdma_hw_stats *stats)
 {
 	int i;
 
 	for (i = 0; i < WEFT_COUNTERS; i++)
-		stats->value[i] = atomic64_read(&health->counts[i]);
+		stats->value[i] = atomic64_read(&wdev->counts[i]);
 	return WEFT_COUNTERS;
 }
 EXPORT_SYMBOL_GPL(weft_get_hw_stats);

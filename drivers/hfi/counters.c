@@ -68,7 +68,7 @@ static void hfi_counters_sample(struct hfi_port *port)
 		u64 now = hfi_counter_read(port, source);
 		u64 more = now - counters->last[i];
 
-		if (now == U64_MAX || weft_health_failed(&port->dev->health))
+		if (now == U64_MAX || weft_device_failed(&port->dev->wdev))
 			return;
 		counters->last[i] = now;
 		if (!(source->flags & WIDE))

@@ -77,7 +77,7 @@ static void hfi_hardware_error(struct hfi_dev *dev)
 	name = hfi_error_name(hfi_hardware_errors, errors);
 	if (errors & HFI_HWERR_SELF_TEST || hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE) {
 		hfi_write(dev, HFI_REG_HWERR_MASK, 0);
-		weft_health_fail(&dev->health, name);
+		weft_device_fail(&dev->wdev, name);
 	} else {
 		dev_err_ratelimited(&dev->pdev->dev, "%s (%#llx)\n", name, errors);
 	}
@@ -91,7 +91,7 @@ void hfi_errors_interrupt(struct hfi_dev *dev)
 	if (errors & HFI_ERR_HARDWARE)
 		hfi_hardware_error(dev);
 	if (errors & HFI_ERR_RESET)
-		weft_health_fail(&dev->health, "it was reset");
+		weft_device_fail(&dev->wdev, "it was reset");
 	hfi_write(dev, HFI_REG_ERR_CLEAR, errors);
 
 	/* A process's own mistakes are for it to hear of, not for the log. */

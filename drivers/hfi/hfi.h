@@ -18,7 +18,7 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <weft/event.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/hw/hfi_queue.h>
 #include <weft/hw/hfi_regs.h>
 
@@ -190,7 +190,7 @@ struct hfi_port {
  * @user_ctxts: the number of contexts that users can have
  * @avail_page: where the chip writes which send buffers are free
  * @avail_dma: its bus address
- * @health: says whether the chip has died
+ * @wdev: says whether the chip has died
  * @ib: the verbs layer's part
  * @user: the user layer's part
  *
@@ -208,7 +208,7 @@ struct hfi_dev {
 	u32 user_ctxts;
 	struct page *avail_page;
 	dma_addr_t avail_dma;
-	struct weft_health health;
+	struct weft_device wdev;
 	struct hfi_ibdev *ib;
 	struct hfi_user *user;
 

@@ -224,11 +224,11 @@ static void hfi_link_update(struct hfi_link *link)
 	u8 training, phys_state;
 
 	if (status == U64_MAX)
-		weft_health_fail(&port->dev->health, "it no longer answers on the bus");
+		weft_device_fail(&port->dev->wdev, "it no longer answers on the bus");
 	/* A PCS reset can revive a disabled link. */
 	if (link->disabled && FIELD_GET(HFI_LINK_TRAINING, status) != HFI_TRAIN_DISABLED)
 		hfi_link_write_a(link, 0, HFI_GO_DISABLED);
-	if (link->disabled || weft_health_failed(&port->dev->health))
+	if (link->disabled || weft_device_failed(&port->dev->wdev))
 		status = 0;
 
 	training = FIELD_GET(HFI_LINK_TRAINING, status);

@@ -75,9 +75,9 @@ static int hfi_identify(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_trigger_reset(struct weft_health *health)
+static void hfi_trigger_reset(struct weft_device *wdev)
 {
-	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(wdev, struct hfi_dev, wdev);
 
 	dev_info(&dev->pdev->dev, "the chip is frozen, resetting it\n");
 	hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_RESET);
@@ -113,7 +113,7 @@ static int hfi_hw_open(struct hfi_dev *dev)
 	err = dma_set_mask(&pdev->dev, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS)) ?: hfi_identify(dev);
 	/* It takes seconds, so a chip that works is spared it. */
 	if (!err && hfi_read(dev, HFI_REG_CONTROL) & HFI_CONTROL_FREEZE)
-		err = weft_pci_reset(&dev->health, hfi_trigger_reset, HFI_RESET_QUIET_MS);
+		err = weft_pci_reset(&dev->wdev, hfi_trigger_reset, HFI_RESET_QUIET_MS);
 	if (err)
 		return err;
 	hfi_quiesce(dev);
@@ -125,20 +125,20 @@ static void hfi_hw_close(struct hfi_dev *dev)
 {
 	hfi_quiesce(dev);
 	/* Whatever it died of, the next start then resets it. */
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		hfi_write(dev, HFI_REG_CONTROL, HFI_CONTROL_FREEZE);
 }
 
-static void hfi_health_check(struct weft_health *health)
+static void hfi_health_check(struct weft_device *wdev)
 {
-	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(wdev, struct hfi_dev, wdev);
 	u64 control = hfi_read(dev, HFI_REG_CONTROL);
 	bool count = ++dev->ticks % HFI_COUNTERS_INTERVAL == 0;
 	u64 counters[HFI_COUNTERS];
 	struct hfi_port *port;
 
 	if (control & HFI_CONTROL_FREEZE) {
-		weft_health_fail(health, control == U64_MAX ? "it no longer answers on the bus" :
+		weft_device_fail(wdev, control == U64_MAX ? "it no longer answers on the bus" :
 							      "it has frozen");
 		return;
 	}
@@ -152,9 +152,9 @@ static void hfi_health_check(struct weft_health *health)
 	}
 }
 
-static void hfi_health_report_failure(struct weft_health *health)
+static void hfi_health_report_failure(struct weft_device *wdev)
 {
-	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(wdev, struct hfi_dev, wdev);
 	struct hfi_port *port;
 
 	for (port = dev->ports; port; port = hfi_next_port(port)) {
@@ -208,9 +208,9 @@ static int hfi_chip_start(struct hfi_dev *dev)
 	return 0;
 }
 
-static void hfi_card_unregister(struct weft_health *health)
+static void hfi_card_unregister(struct weft_device *wdev)
 {
-	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(wdev, struct hfi_dev, wdev);
 	struct hfi_port *port;
 
 	for (port = dev->ports; port; port = hfi_next_port(port)) {
@@ -222,9 +222,9 @@ static void hfi_card_unregister(struct weft_health *health)
 	hfi_unregister(dev);
 }
 
-static void hfi_card_destroy(struct weft_health *health)
+static void hfi_card_destroy(struct weft_device *wdev)
 {
-	struct hfi_dev *dev = container_of(health, struct hfi_dev, health);
+	struct hfi_dev *dev = container_of(wdev, struct hfi_dev, wdev);
 
 	hfi_chip_stop(dev);
 	hfi_gpio_stop(dev);
@@ -232,12 +232,12 @@ static void hfi_card_destroy(struct weft_health *health)
 	weft_pci_close(dev->pdev, dev->regs);
 }
 
-static const struct weft_health_ops hfi_health_ops = {
+static const struct weft_device_ops hfi_health_ops = {
 	.check = hfi_health_check,
 	.report_failure = hfi_health_report_failure,
 };
 
-static struct weft_health *hfi_card_start(struct pci_dev *pdev)
+static struct weft_device *hfi_card_start(struct pci_dev *pdev)
 {
 	struct hfi_port *port;
 	struct hfi_dev *dev;
@@ -250,7 +250,7 @@ static struct weft_health *hfi_card_start(struct pci_dev *pdev)
 	dev->special_trigger = special_trigger;
 	mutex_init(&dev->serdes_lock);
 	mutex_init(&dev->cable_lock);
-	weft_health_init(&dev->health, pdev, &hfi_health_ops);
+	weft_device_init(&dev->wdev, pdev, &hfi_health_ops);
 
 	dev->unit = weft_card_unit(pdev, &hfi_units);
 	if (dev->unit < 0)
@@ -281,7 +281,7 @@ static struct weft_health *hfi_card_start(struct pci_dev *pdev)
 	}
 	dev_info(&pdev->dev, "qib%d: %s, %u user contexts, %s\n", dev->unit, dev->board,
 		 dev->user_ctxts, pdev->msix_enabled ? "MSI-X" : "INTx");
-	return &dev->health;
+	return &dev->wdev;
 
 err_unregister_verbs:
 	hfi_unregister(dev);

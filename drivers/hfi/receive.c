@@ -105,7 +105,7 @@ static int hfi_receive_poll(struct irq_poll *poll, int budget)
 		/* The chip writes the flags last, so the packet is read after them. */
 		dma_rmb();
 		if (unlikely(!hfi_receive_one(receive, rhf)))
-			weft_count(&receive->ctxt.port->dev->health, WEFT_COUNT_BAD_ENTRIES);
+			weft_count(&receive->ctxt.port->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 		receive->head = (receive->head + 1) % HFI_HDRQ_ENTRIES;
 		receive->sequence = receive->sequence % HFI_RHF_LAST_SEQUENCE + 1;
 	}

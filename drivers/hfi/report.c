@@ -21,7 +21,7 @@ static int hfi_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats
 {
 	const struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
 
-	stats->value[0] = atomic64_read(&ib->dev->health.counts[WEFT_COUNT_BAD_ENTRIES]);
+	stats->value[0] = atomic64_read(&ib->dev->wdev.counts[WEFT_COUNT_BAD_ENTRIES]);
 	stats->value[1] = atomic64_read(&ib->ports[port_num - 1].retries);
 	return ARRAY_SIZE(hfi_stats);
 }

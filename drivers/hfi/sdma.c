@@ -386,11 +386,11 @@ void hfi_sdma_cleaned(struct hfi_port *port)
 /* On an error the chip is cut off, so either way it no longer reads the packets. */
 static int hfi_sdma_await(struct hfi_sdma *sdma, struct completion *event, const char *complaint)
 {
-	struct weft_health *health = &sdma->port->dev->health;
+	struct weft_device *wdev = &sdma->port->dev->wdev;
 
-	if (!weft_health_failed(health) && wait_for_completion_timeout(event, HFI_SDMA_TIMEOUT))
+	if (!weft_device_failed(wdev) && wait_for_completion_timeout(event, HFI_SDMA_TIMEOUT))
 		return 0;
-	weft_health_fail(health, complaint);
+	weft_device_fail(wdev, complaint);
 	return -ETIMEDOUT;
 }
 
@@ -476,7 +476,7 @@ void hfi_sdma_follow_link(struct hfi_port *port, bool active)
 			hfi_sdma_rewind(sdma);
 		hfi_sdma_start(port);
 	}
-	if (active && !sdma->running && !weft_health_failed(&port->dev->health)) {
+	if (active && !sdma->running && !weft_device_failed(&port->dev->wdev)) {
 		reinit_completion(&sdma->halted);
 		atomic_set(&sdma->restart, 0);
 		if (engine)

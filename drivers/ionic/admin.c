@@ -75,14 +75,14 @@ static void ionic_admin_complete(struct ionic_rdma *rdma, const struct ionic_cqe
 
 	if (admin->tail == admin->head || be16_to_cpu(cqe->admin.index) != oldest ||
 	    be32_get_bits(cqe->owner, IONIC_CQE_TYPE) != IONIC_CQE_ADMIN) {
-		weft_count(&rdma->dev->health, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&rdma->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 		ionic_err(rdma, "dropped a completion for admin slot %u: not the oldest posted\n",
 			  be16_to_cpu(cqe->admin.index));
 		return;
 	}
 
 	err = ionic_admin_verdict(rdma, slot->opcode, cqe);
-	weft_report_command(&rdma->dev->health, ionic_admin_names[slot->opcode], 0, err);
+	weft_report_command(&rdma->dev->wdev, ionic_admin_names[slot->opcode], 0, err);
 	if (slot->waiter) {
 		slot->waiter->err = err;
 		slot->waiter->done = true;

@@ -117,7 +117,7 @@ static int ionic_adminq_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 	u32 index = ionic_queue_slot(queue, queue->head);
 	int err;
 
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		return -EIO;
 
 	memcpy(queue->ring.cpu + index * sizeof(*cmd), cmd, sizeof(*cmd));
@@ -126,11 +126,11 @@ static int ionic_adminq_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 
 	err = weft_cmd_wait(&dev->adminq->cmdq, slot, jiffies_to_msecs(IONIC_CMD_TIMEOUT));
 	if (err) {
-		weft_health_fail(&dev->health, "a command timed out");
+		weft_device_fail(&dev->wdev, "a command timed out");
 		return err;
 	}
 	if (le16_to_cpu(result->index) != index) {
-		weft_health_fail(&dev->health, "it answered a command that was not sent");
+		weft_device_fail(&dev->wdev, "it answered a command that was not sent");
 		return -EIO;
 	}
 	return ionic_cmd_errno(dev, cmd, result->status);
@@ -158,7 +158,7 @@ static void ionic_adminq_release(void *data)
 
 	ionic_queue_free(&adminq->notices);
 	ionic_queue_free(&adminq->commands);
-	weft_cmdq_destroy(&adminq->cmdq, &adminq->eq.health->pdev->dev);
+	weft_cmdq_destroy(&adminq->cmdq, &adminq->eq.wdev->pdev->dev);
 	kfree(adminq);
 }
 
@@ -169,7 +169,7 @@ static int ionic_adminq_alloc(struct ionic_dev *dev)
 
 	if (!adminq)
 		return -ENOMEM;
-	weft_eq_init(&adminq->eq, &dev->health, &ionic_adminq_ops, IONIC_ADMIN_VECTOR);
+	weft_eq_init(&adminq->eq, &dev->wdev, &ionic_adminq_ops, IONIC_ADMIN_VECTOR);
 	err = weft_cmdq_init(&adminq->cmdq, &dev->pdev->dev, 1, ionic_adminq_check);
 	if (err) {
 		kfree(adminq);

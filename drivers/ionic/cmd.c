@@ -56,7 +56,7 @@ int ionic_cmd_errno(struct ionic_dev *dev, const union ionic_cmd *cmd, u8 status
 /* Counts and traces a command, and returns @err. */
 int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err)
 {
-	weft_report_command(&dev->health, ionic_cmd_names[cmd->header.opcode], 0, err);
+	weft_report_command(&dev->wdev, ionic_cmd_names[cmd->header.opcode], 0, err);
 	return err;
 }
 
@@ -78,7 +78,7 @@ static int ionic_mmio_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		if (done)
 			break;
 		if (late) {
-			weft_health_fail(&dev->health, "a command timed out");
+			weft_device_fail(&dev->wdev, "a command timed out");
 			return -ETIMEDOUT;
 		}
 		fsleep(IONIC_CMD_POLL_US);

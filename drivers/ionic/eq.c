@@ -133,7 +133,7 @@ static int ionic_eq_alloc(struct ionic_rdma *rdma, struct ionic_eq *eq, u32 numb
 	u32 pipes = rdma->limits.pipes;
 	int err;
 
-	weft_eq_init(&eq->core, &rdma->dev->health, &ionic_eq_ops,
+	weft_eq_init(&eq->core, &rdma->dev->wdev, &ionic_eq_ops,
 		     IONIC_FIRST_RDMA_VECTOR + number);
 	eq->rdma = rdma;
 	eq->number = number;

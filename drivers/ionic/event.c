@@ -45,7 +45,7 @@ void ionic_handle_event(struct ionic_eq *eq, u32 event)
 	case IONIC_EVENT(QP, BAD_ACCESS):
 		return ionic_qp_event(rdma, number, IB_EVENT_QP_ACCESS_ERR);
 	default:
-		weft_count(&rdma->dev->health, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&rdma->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
 		ionic_err(rdma, "unexpected event %#010x\n", event);
 	}
 }

@@ -41,11 +41,11 @@ bool ionic_firmware_lives(struct ionic_dev *dev)
 {
 	const char *reason;
 
-	if (weft_health_failed(&dev->health))
+	if (weft_device_failed(&dev->wdev))
 		return false;
 	reason = ionic_failure_reason(dev);
 	if (reason)
-		weft_health_fail(&dev->health, reason);
+		weft_device_fail(&dev->wdev, reason);
 	return !reason;
 }
 
@@ -72,7 +72,7 @@ int ionic_await_firmware(struct ionic_dev *dev)
 void ionic_expect_restart(struct ionic_dev *dev)
 {
 	WRITE_ONCE(dev->restart_expected, true);
-	weft_health_fail(&dev->health, "its firmware is about to restart");
+	weft_device_fail(&dev->wdev, "its firmware is about to restart");
 }
 
 static void ionic_check_heartbeat(struct ionic_dev *dev)
@@ -83,13 +83,13 @@ static void ionic_check_heartbeat(struct ionic_dev *dev)
 		dev->heartbeat = heartbeat;
 		dev->heartbeat_time = jiffies;
 	} else if (time_after(jiffies, dev->heartbeat_time + IONIC_HEARTBEAT_TIMEOUT)) {
-		weft_health_fail(&dev->health, "its firmware's heartbeat has stopped");
+		weft_device_fail(&dev->wdev, "its firmware's heartbeat has stopped");
 	}
 }
 
-static void ionic_health_check(struct weft_health *health)
+static void ionic_health_check(struct weft_device *wdev)
 {
-	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+	struct ionic_dev *dev = container_of(wdev, struct ionic_dev, wdev);
 
 	if (!ionic_firmware_lives(dev))
 		return;
@@ -97,9 +97,9 @@ static void ionic_health_check(struct weft_health *health)
 	ionic_net_tick(dev);
 }
 
-static void ionic_health_report_failure(struct weft_health *health)
+static void ionic_health_report_failure(struct weft_device *wdev)
 {
-	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+	struct ionic_dev *dev = container_of(wdev, struct ionic_dev, wdev);
 	const char *reason;
 
 	ionic_rdma_announce_failure(dev);
@@ -111,12 +111,12 @@ static void ionic_health_report_failure(struct weft_health *health)
 				  IONIC_FIRMWARE_STOP_US, false, dev);
 }
 
-static const struct weft_health_ops ionic_health_ops = {
+static const struct weft_device_ops ionic_health_ops = {
 	.check = ionic_health_check,
 	.report_failure = ionic_health_report_failure,
 };
 
 void ionic_health_init(struct ionic_dev *dev)
 {
-	weft_health_init(&dev->health, dev->pdev, &ionic_health_ops);
+	weft_device_init(&dev->wdev, dev->pdev, &ionic_health_ops);
 }

@@ -11,7 +11,7 @@
 #include <linux/netdevice.h>
 #include <linux/pci.h>
 #include <weft/eq.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/hw/ionic_cmd.h>
 #include <weft/hw/ionic_regs.h>
 #include <weft/report.h>
@@ -47,7 +47,7 @@ struct ionic_cmb {
  * @pdev: the function
  * @netdev: its Ethernet half
  * @rdma: its RDMA half, or NULL
- * @health: whether it still lives
+ * @wdev: whether it still lives
  * @regs: the register BAR
  * @doorbells: the kernel's doorbell page, which is the LIF's first
  * @doorbells_phys: that page's physical address; the LIF's others follow it
@@ -76,7 +76,7 @@ struct ionic_dev {
 	struct pci_dev *pdev;
 	struct net_device *netdev;
 	struct ionic_rdma *rdma;
-	struct weft_health health;
+	struct weft_device wdev;
 
 	void __iomem *regs;
 	void __iomem *doorbells;

@@ -194,7 +194,7 @@ static inline bool ionic_queue_poll(struct ionic_lif_queue *queue, void *complet
 
 static inline bool ionic_link_is_up(const struct ionic_dev *dev)
 {
-	return !weft_health_failed(&dev->health) &&
+	return !weft_device_failed(&dev->wdev) &&
 	       le16_to_cpu(READ_ONCE(dev->lif_info->status.link)) == IONIC_LINK_UP;
 }
 

@@ -142,7 +142,7 @@ static int ionic_net_start_queues(struct ionic_net *net, struct ionic_txq *txq,
 	ionic_vector_coalesce(dev, IONIC_ETHERNET_VECTOR, ionic_coalesce_units(dev));
 	err = ionic_net_hand_over(net);
 	if (err)
-		weft_health_fail(&dev->health, "it would not start its Ethernet queues");
+		weft_device_fail(&dev->wdev, "it would not start its Ethernet queues");
 
 	napi_enable(&net->napi);
 	ionic_vector_mask(dev, IONIC_ETHERNET_VECTOR, false);
@@ -161,7 +161,7 @@ static void ionic_net_stop_queues(struct ionic_net *net)
 
 	if (ionic_queue_enable(&net->txq->queue, false) ||
 	    ionic_queue_enable(&net->rxq->queue, false))
-		weft_health_fail(&dev->health, "it would not stop its Ethernet queues");
+		weft_device_fail(&dev->wdev, "it would not stop its Ethernet queues");
 	/* This waits out frames in flight. As for the vendor's driver, a refusal is no error. */
 	ionic_set_lif(dev, IONIC_LIF_STATE, &quiesced, sizeof(quiesced), NULL);
 

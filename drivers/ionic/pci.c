@@ -49,7 +49,7 @@ static int ionic_alloc_vectors(struct ionic_dev *dev)
 	return 0;
 }
 
-static struct weft_health *ionic_card_start(struct pci_dev *pdev)
+static struct weft_device *ionic_card_start(struct pci_dev *pdev)
 {
 	struct ionic_dev *dev;
 	int err;
@@ -80,7 +80,7 @@ static struct weft_health *ionic_card_start(struct pci_dev *pdev)
 	if (err)
 		goto err_unregister_net;
 
-	return &dev->health;
+	return &dev->wdev;
 
 err_unregister_net:
 	ionic_net_unregister(dev);
@@ -95,17 +95,17 @@ err_close_pci:
 	return ERR_PTR(err);
 }
 
-static void ionic_card_unregister(struct weft_health *health)
+static void ionic_card_unregister(struct weft_device *wdev)
 {
-	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+	struct ionic_dev *dev = container_of(wdev, struct ionic_dev, wdev);
 
 	ionic_rdma_stop(dev);
 	ionic_net_unregister(dev);
 }
 
-static void ionic_card_destroy(struct weft_health *health)
+static void ionic_card_destroy(struct weft_device *wdev)
 {
-	struct ionic_dev *dev = container_of(health, struct ionic_dev, health);
+	struct ionic_dev *dev = container_of(wdev, struct ionic_dev, wdev);
 	struct pci_dev *pdev = dev->pdev;
 
 	ionic_adminq_stop(dev);

@@ -42,7 +42,7 @@ static int ionic_rdma_reset(struct ionic_rdma *rdma)
 static void ionic_rdma_silence(struct ionic_rdma *rdma)
 {
 	if (ionic_rdma_reset(rdma))
-		weft_health_fail(&rdma->dev->health, "it would not give its RDMA queues back");
+		weft_device_fail(&rdma->dev->wdev, "it would not give its RDMA queues back");
 }
 
 static void ionic_flush_work(struct work_struct *work)
@@ -53,7 +53,7 @@ static void ionic_flush_work(struct work_struct *work)
 /* On return the device cannot reach memory. Any context. */
 void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason)
 {
-	weft_health_fail(&rdma->dev->health, reason);
+	weft_device_fail(&rdma->dev->wdev, reason);
 	/* During a removal nobody announces the failure, yet consumers wait for their sends. */
 	schedule_work(&rdma->flush_work);
 }

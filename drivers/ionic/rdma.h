@@ -288,7 +288,7 @@ static inline const struct ionic_rdma_identity *ionic_identity(const struct ioni
 
 static inline bool ionic_rdma_failed(const struct ionic_rdma *rdma)
 {
-	return weft_health_failed(&rdma->dev->health);
+	return weft_device_failed(&rdma->dev->wdev);
 }
 
 static inline size_t ionic_ring_size(const struct ionic_ring *ring)

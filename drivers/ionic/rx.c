@@ -100,7 +100,7 @@ u32 ionic_rxq_poll(struct ionic_rxq *rxq, int budget)
 
 		polled++;
 		if (unlikely(queue->tail == head || le16_to_cpu(done.index) != slot)) {
-			weft_health_fail(&dev->health, "it received a frame out of turn");
+			weft_device_fail(&dev->wdev, "it received a frame out of turn");
 			break;
 		}
 		if (unlikely(done.status || !ionic_rx_deliver(rxq, slot, le16_to_cpu(done.length))))

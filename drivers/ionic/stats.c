@@ -109,7 +109,7 @@ static int ionic_get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *v
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(ibdev);
 	const struct ionic_stats *stats = rdma->stats;
-	u32 i = weft_get_hw_stats(&rdma->dev->health, values);
+	u32 i = weft_get_hw_stats(&rdma->dev->wdev, values);
 	int err;
 
 	/* The core asks for all at once only as the device registers, which need not fail here. */

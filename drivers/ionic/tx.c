@@ -130,7 +130,7 @@ u32 ionic_txq_poll(struct ionic_txq *txq, int budget)
 		polled++;
 		/* Pairs with ionic_transmit(). */
 		if (unlikely(count > smp_load_acquire(&queue->head) - tail)) {
-			weft_health_fail(&queue->dev->health, "it sent a frame that it never had");
+			weft_device_fail(&queue->dev->wdev, "it sent a frame that it never had");
 			break;
 		}
 		while (count--) {

@@ -4,7 +4,7 @@
 
 #include <linux/idr.h>
 #include <linux/pci.h>
-#include <weft/health.h>
+#include <weft/device.h>
 
 struct ib_device;
 struct net_device;
@@ -21,9 +21,9 @@ struct net_device;
  * devices. What @start allocates with devm_*() is released after @destroy.
  */
 struct weft_card_ops {
-	struct weft_health *(*start)(struct pci_dev *pdev);
-	void (*unregister)(struct weft_health *health);
-	void (*destroy)(struct weft_health *health);
+	struct weft_device *(*start)(struct pci_dev *pdev);
+	void (*unregister)(struct weft_device *wdev);
+	void (*destroy)(struct weft_device *wdev);
 };
 
 int weft_card_probe(struct pci_dev *pdev, const struct weft_card_ops *ops);

@@ -5,7 +5,7 @@
 #include <linux/timer.h>
 #include <linux/xarray.h>
 #include <weft/event.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/irq.h>
 
 /* An entry that has waited this long is taken to have lost its interrupt. */
@@ -32,7 +32,7 @@ struct weft_eq_ops {
  * @consumer: entries ever consumed, which the family counts
  * @vector: its interrupt, as for pci_irq_vector(); queues may share one
  * @cqs: the &struct weft_notifier of each CQ that reports here, by the device's number for it
- * @health: the device's
+ * @wdev: the device's
  * @ops: the family's part
  * @stalled_at: @consumer when an entry was last seen waiting
  * @stalled_since: when that entry was first seen, in jiffies
@@ -44,7 +44,7 @@ struct weft_eq {
 	u32 consumer;
 	u32 vector;
 	struct xarray cqs;
-	struct weft_health *health;
+	struct weft_device *wdev;
 	const struct weft_eq_ops *ops;
 	u64 stalled_at;
 	unsigned long stalled_since;
@@ -52,7 +52,7 @@ struct weft_eq {
 	struct timer_list watchdog;
 };
 
-void weft_eq_init(struct weft_eq *eq, struct weft_health *health, const struct weft_eq_ops *ops,
+void weft_eq_init(struct weft_eq *eq, struct weft_device *wdev, const struct weft_eq_ops *ops,
 		  u32 vector);
 int weft_eq_start(struct weft_eq *eq, const char *name, unsigned int comp_vector);
 void weft_eq_stop(struct weft_eq *eq);

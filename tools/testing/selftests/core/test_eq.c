@@ -12,7 +12,7 @@
 
 struct fixture {
 	struct pci_dev pdev;
-	struct weft_health health;
+	struct weft_device wdev;
 	struct weft_eq eq;
 	u32 events[8];	/* a CQ's number, or CQS for the command */
 	u32 producer;
@@ -71,8 +71,8 @@ static int open_queue(struct kunit *test)
 		return -ENOMEM;
 	test->priv = f;
 	f->pdev.dev.init_name = KBUILD_MODNAME;
-	f->health.pdev = &f->pdev;
-	weft_eq_init(&f->eq, &f->health, &fake_ops, 0);
+	f->wdev.pdev = &f->pdev;
+	weft_eq_init(&f->eq, &f->wdev, &fake_ops, 0);
 
 	for (i = 0; i < CQS; i++) {
 		f->cqs[i].comp_handler = count_call;
@@ -101,7 +101,7 @@ static void check_after_grace(struct fixture *f)
 
 static s64 lost(struct fixture *f)
 {
-	return atomic64_read(&f->health.counts[WEFT_COUNT_LOST_INTERRUPTS]);
+	return atomic64_read(&f->wdev.counts[WEFT_COUNT_LOST_INTERRUPTS]);
 }
 
 static void entry_must_be_seen_twice(struct kunit *test)
@@ -135,7 +135,7 @@ static void failed_device_is_left_alone(struct kunit *test)
 
 	f->producer++;
 	weft_eq_check(&f->eq);
-	f->health.failed = true;
+	f->wdev.failed = true;
 	check_after_grace(f);
 	KUNIT_EXPECT_EQ(test, f->eq.consumer, 0);
 }

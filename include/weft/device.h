@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-#ifndef WEFT_HEALTH_H
-#define WEFT_HEALTH_H
+#ifndef WEFT_DEVICE_H
+#define WEFT_DEVICE_H
 
 #include <linux/pci.h>
 #include <linux/spinlock.h>
@@ -8,20 +8,20 @@
 
 #define WEFT_REASON_SIZE	80
 
-struct weft_health;
+struct weft_device;
 
 /**
- * struct weft_health_ops - what a family knows about its device's death
- * @check: looks at the device, and calls weft_health_fail() if it is dead
+ * struct weft_device_ops - what a family knows about its device's death
+ * @check: looks at the device, and calls weft_device_fail() if it is dead
  * @report_failure: tells the consumers, once, before the device is unregistered
  * @abort: optional; ends every wait for the device once it has failed
  *
  * All may sleep but @abort, which can be called from any context and more than once.
  */
-struct weft_health_ops {
-	void (*check)(struct weft_health *health);
-	void (*report_failure)(struct weft_health *health);
-	void (*abort)(struct weft_health *health);
+struct weft_device_ops {
+	void (*check)(struct weft_device *wdev);
+	void (*report_failure)(struct weft_device *wdev);
+	void (*abort)(struct weft_device *wdev);
 };
 
 enum weft_counter {
@@ -33,7 +33,7 @@ enum weft_counter {
 };
 
 /**
- * struct weft_health - watches a device, and cuts it off from memory when it dies
+ * struct weft_device - the part of a family's device that the core knows
  * @failed: the device is dead and can no longer reach memory; never cleared
  * @watching: @work may be queued
  * @lock: protects @failed and @watching
@@ -44,30 +44,30 @@ enum weft_counter {
  * @reason: why it failed
  * @counts: by &enum weft_counter
  */
-struct weft_health {
+struct weft_device {
 	bool failed;
 	bool watching;
 	spinlock_t lock; /* taken in interrupts */
 	struct pci_dev *pdev;
-	const struct weft_health_ops *ops;
+	const struct weft_device_ops *ops;
 	struct delayed_work work;
 	struct work_struct *on_failure;
 	char reason[WEFT_REASON_SIZE];
 	atomic64_t counts[WEFT_COUNTERS];
 };
 
-void weft_health_init(struct weft_health *health, struct pci_dev *pdev,
-		      const struct weft_health_ops *ops);
-void weft_health_fail(struct weft_health *health, const char *reason);
+void weft_device_init(struct weft_device *wdev, struct pci_dev *pdev,
+		      const struct weft_device_ops *ops);
+void weft_device_fail(struct weft_device *wdev, const char *reason);
 
-static inline void weft_count(struct weft_health *health, enum weft_counter counter)
+static inline void weft_count(struct weft_device *wdev, enum weft_counter counter)
 {
-	atomic64_inc(&health->counts[counter]);
+	atomic64_inc(&wdev->counts[counter]);
 }
 
-static inline bool weft_health_failed(const struct weft_health *health)
+static inline bool weft_device_failed(const struct weft_device *wdev)
 {
-	return unlikely(READ_ONCE(health->failed));
+	return unlikely(READ_ONCE(wdev->failed));
 }
 
 #endif
