@@ -44,8 +44,9 @@ static void weft_card_unregister_work(struct work_struct *work)
 	weft_identity_save(&card->identity);
 	card->ops->unregister(wdev);
 
-	weft_status_set_waiting(card, 0);
 	complete(&card->unregistered);
+	/* From here on the next device can start. */
+	weft_status_set_waiting(card, 0);
 	mod_delayed_work(weft_recovery_wq, &card->recovery_work, 0);
 }
 

@@ -215,7 +215,7 @@ inject_bus_error() {
 		basename "$(readlink -f "/sys/bus/pci/devices/$PCI/..")"
 	)
 	handled=$(count_in_log 'AER: device recovery')
-	# A struct aer_error_inj, in one write. The zeroes are the correctable errors and the header.
+	# A struct aer_error_inj, in one write, with no correctable error and an empty header.
 	printf '%b' "$(printf '\\x%02x' "0x$bus" "0x$slot" "$function" 0 \
 		$((mask & 255)) $((mask >> 8 & 255)) $((mask >> 16 & 255)) $((mask >> 24)) \
 		0{,,,}{,,,,} $((0x$domain & 255)) $((0x$domain >> 8)) 0 0)" |
