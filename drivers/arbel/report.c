@@ -7,7 +7,7 @@
 static int arbel_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
 			      int index)
 {
-	return weft_get_hw_stats(&to_arbel_dev(ibdev)->health, stats);
+	return weft_get_hw_stats(&to_arbel_dev(ibdev)->wdev, stats);
 }
 
 static int arbel_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
@@ -31,7 +31,7 @@ static int arbel_fill_cq_entry(struct sk_buff *msg, struct ib_cq *ibcq)
 	const struct arbel_cq *cq = to_arbel_cq(ibcq);
 	const struct weft_res_attr attrs[] = {
 		{ "number", cq->object.number },
-		{ "vector", cq->eq->vector },
+		{ "vector", cq->eq->core.vector },
 		{ "polled", READ_ONCE(cq->consumer) },
 	};
 

@@ -17,13 +17,21 @@
 
 static_assert(CDMA_RING_DEPTH > CDMA_CMD_MAX_DESCRIPTORS);
 
+static bool cdma_cmd_check(struct weft_cmdq *mailbox)
+{
+	struct cdma_dev *dev = container_of(mailbox, struct cdma_dev, mailbox);
+
+	cdma_check_status(dev);
+	return !cdma_failed(dev);
+}
+
 int cdma_cmd_start(struct cdma_dev *dev)
 {
 	struct device *device = &dev->pdev->dev;
 	struct cdma_cmd_ring *ring = &dev->ring;
 	int err;
 
-	err = weft_cmdq_init(&dev->mailbox, device, 1);
+	err = weft_cmdq_init(&dev->mailbox, device, 1, cdma_cmd_check);
 	if (err)
 		return err;
 	ring->descriptors = dma_alloc_coherent(device, CDMA_PAGE_SIZE, &ring->dma, GFP_KERNEL);
@@ -142,11 +150,11 @@ static int cdma_ring_run(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void
 	/* These two accessors order the descriptors before the tail, and after the head. */
 	writel(ring->tail, dev->regs + CDMA_REG_CMD_TAIL);
 	readl_poll_timeout(dev->regs + CDMA_REG_CMD_HEAD, head,
-			   head == ring->tail || head == U32_MAX || cdma_failed(dev), CDMA_POLL_US,
+			   head == ring->tail || !cdma_cmd_check(&dev->mailbox), CDMA_POLL_US,
 			   CDMA_TIMEOUT_US);
 	if (head != ring->tail || !(first->flags & CDMA_CMD_DONE)) {
 		cdma_check_status(dev);
-		weft_health_fail(&dev->health, "a command got no answer");
+		weft_device_fail(&dev->wdev, "a command got no answer");
 		return -EIO;
 	}
 
@@ -172,7 +180,7 @@ int cdma_cmd(struct cdma_dev *dev, enum cdma_cmd_opcode opcode, void *data, size
 {
 	int err = cdma_ring_cmd(dev, opcode, data, size);
 
-	weft_report_command(&dev->health, cdma_cmd_name(opcode), 0, err);
+	weft_report_command(&dev->wdev, cdma_cmd_name(opcode), 0, err);
 	return err;
 }
 
@@ -192,8 +200,8 @@ static int cdma_mailbox_wait(struct cdma_dev *dev, struct weft_cmd_slot *slot)
 {
 	int state, err;
 
-	if (dev->by_event) {
-		err = weft_cmd_wait(slot, CDMA_CMD_TIMEOUT_MS);
+	if (dev->mailbox.eq) {
+		err = weft_cmd_wait(&dev->mailbox, slot, CDMA_CMD_TIMEOUT_MS);
 		if (err)
 			return err;
 		return slot->status;
@@ -216,7 +224,7 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 		.command = le32_encode_bits(opcode, CDMA_MAILBOX_OPCODE) |
 			   le32_encode_bits(number, CDMA_MAILBOX_NUMBER),
 		.control = le32_encode_bits(slot->token, CDMA_MAILBOX_SEQUENCE) |
-			   le32_encode_bits(dev->by_event, CDMA_MAILBOX_BY_EVENT) |
+			   le32_encode_bits(!!dev->mailbox.eq, CDMA_MAILBOX_BY_EVENT) |
 			   le32_encode_bits(dev->caps.function, CDMA_MAILBOX_FUNCTION),
 	};
 	const char *name = cdma_mailbox_names[opcode];
@@ -226,10 +234,10 @@ static int cdma_mailbox_run(struct cdma_dev *dev, struct weft_cmd_slot *slot,
 	if (!err) {
 		result = cdma_mailbox_wait(dev, slot);
 		if (result < 0)
-			weft_health_fail(&dev->health, "a mailbox command got no answer");
+			weft_device_fail(&dev->wdev, "a mailbox command got no answer");
 		err = result < 0 ? -EIO : cdma_errno(dev, name, number, result);
 	}
-	weft_report_command(&dev->health, name, number, err);
+	weft_report_command(&dev->wdev, name, number, err);
 	return err;
 }
 
@@ -268,5 +276,5 @@ int cdma_mailbox_read(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32
 void cdma_mailbox_release(struct cdma_dev *dev, enum cdma_mailbox_opcode opcode, u32 number)
 {
 	if (cdma_mailbox_write(dev, opcode, number, NULL, 0))
-		weft_health_fail(&dev->health, "it would not destroy an object");
+		weft_device_fail(&dev->wdev, "it would not destroy an object");
 }

@@ -18,7 +18,7 @@
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
 #include <weft/event.h>
-#include <weft/health.h>
+#include <weft/device.h>
 #include <weft/hw/hfi_queue.h>
 #include <weft/hw/hfi_regs.h>
 
@@ -190,7 +190,7 @@ struct hfi_port {
  * @user_ctxts: the number of contexts that users can have
  * @avail_page: where the chip writes which send buffers are free
  * @avail_dma: its bus address
- * @health: says whether the chip has died
+ * @wdev: says whether the chip has died
  * @ib: the verbs layer's part
  * @user: the user layer's part
  *
@@ -208,7 +208,7 @@ struct hfi_dev {
 	u32 user_ctxts;
 	struct page *avail_page;
 	dma_addr_t avail_dma;
-	struct weft_health health;
+	struct weft_device wdev;
 	struct hfi_ibdev *ib;
 	struct hfi_user *user;
 
@@ -353,6 +353,7 @@ void hfi_pio_refresh(struct hfi_dev *dev);
  * everything above may be called downwards from the start of registering to the end of
  * unregistering.
  */
+extern struct ib_client hfi_trap_client;
 int hfi_register(struct hfi_dev *dev);
 void hfi_unregister(struct hfi_dev *dev);
 /* In a soft interrupt, one at a time for a port. hfi_verbs_receive_done() ends each batch. */

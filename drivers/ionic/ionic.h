@@ -10,10 +10,10 @@
 #include <linux/mutex.h>
 #include <linux/netdevice.h>
 #include <linux/pci.h>
-#include <weft/health.h>
+#include <weft/eq.h>
+#include <weft/device.h>
 #include <weft/hw/ionic_cmd.h>
 #include <weft/hw/ionic_regs.h>
-#include <weft/irq.h>
 #include <weft/report.h>
 
 /* A function has one LIF that matters, and commands know it by this index. */
@@ -47,7 +47,7 @@ struct ionic_cmb {
  * @pdev: the function
  * @netdev: its Ethernet half
  * @rdma: its RDMA half, or NULL
- * @health: whether it still lives
+ * @wdev: whether it still lives
  * @regs: the register BAR
  * @doorbells: the kernel's doorbell page, which is the LIF's first
  * @doorbells_phys: that page's physical address; the LIF's others follow it
@@ -76,7 +76,7 @@ struct ionic_dev {
 	struct pci_dev *pdev;
 	struct net_device *netdev;
 	struct ionic_rdma *rdma;
-	struct weft_health health;
+	struct weft_device wdev;
 
 	void __iomem *regs;
 	void __iomem *doorbells;
@@ -176,6 +176,5 @@ unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
 int ionic_rdma_start(struct ionic_dev *dev);
 void ionic_rdma_stop(struct ionic_dev *dev);
 void ionic_rdma_announce_failure(struct ionic_dev *dev);
-void ionic_rdma_check(struct ionic_dev *dev);
 
 #endif
