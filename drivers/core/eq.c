@@ -140,6 +140,21 @@ void weft_eq_synchronize(struct weft_eq *eq)
 EXPORT_SYMBOL_GPL(weft_eq_synchronize);
 
 /**
+ * weft_eq_completion() - deliver a completion event
+ * @eq: the queue that it came from; the caller is its handler
+ * @cqn: as the device gives it; that CQ may have been destroyed since
+ */
+void weft_eq_completion(struct weft_eq *eq, u32 cqn)
+{
+	struct weft_notifier *notifier = xa_load(&eq->cqs, cqn);
+
+	lockdep_assert_held(&eq->lock);
+	if (likely(notifier))
+		weft_notifier_fire(notifier);
+}
+EXPORT_SYMBOL_GPL(weft_eq_completion);
+
+/**
  * weft_eq_overrun() - make up for events that the device could not store
  * @eq: a completion queue's EQ; the caller is its handler
  *

@@ -25,7 +25,6 @@ void weft_notifier_fire(struct weft_notifier *notifier)
 		cq->comp_handler(cq, cq->cq_context);
 	spin_unlock_irqrestore(&notifier->lock, flags);
 }
-EXPORT_SYMBOL_GPL(weft_notifier_fire);
 
 static void weft_notifier_work(struct irq_work *work)
 {

@@ -203,6 +203,8 @@ static void ionic_admin_sleep(struct ionic_rdma *rdma, struct ionic_command *com
 		/* During a probe or a removal nobody else looks. */
 		if (!ionic_firmware_lives(rdma->dev))
 			ionic_rdma_fail(rdma, "its firmware has gone");
+		/* Until a lost interrupt is made up for, each command would wait this long. */
+		weft_eq_check(&rdma->admin.cq.eq->core);
 	}
 }
 

@@ -62,15 +62,6 @@ void weft_eq_overrun(struct weft_eq *eq);
 
 int weft_eq_attach(struct weft_eq *eq, u32 cqn, struct weft_notifier *notifier);
 void weft_eq_detach(struct weft_eq *eq, u32 cqn);
-
-/* For the interrupt handler. A CQ may have been destroyed since its event was written. */
-static inline void weft_eq_completion(struct weft_eq *eq, u32 cqn)
-{
-	struct weft_notifier *notifier = xa_load(&eq->cqs, cqn);
-
-	lockdep_assert_held(&eq->lock);
-	if (likely(notifier))
-		weft_notifier_fire(notifier);
-}
+void weft_eq_completion(struct weft_eq *eq, u32 cqn);
 
 #endif
