@@ -234,12 +234,9 @@ static void overrun_is_reported_once(struct rig *rig)
 }
 
 static const struct test_case cases[] = {
-	CASE(overrun_is_reported_once),
-	CASE_WITH(storm_behind_a_lost_interrupt, storms, 0),
-	CASE(interrupt_lost_in_removal),
-	CASE(interrupt_lost_in_probe),
-	CASE_WITH(death_in_probe, stages, 0),
-	{},
+	CASE(overrun_is_reported_once),	      CASE_WITH(storm_behind_a_lost_interrupt, storms, 0),
+	CASE(interrupt_lost_in_removal),      CASE(interrupt_lost_in_probe),
+	CASE_WITH(death_in_probe, stages, 0), {},
 };
 
 const struct test_program program = {
