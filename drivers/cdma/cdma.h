@@ -11,8 +11,8 @@
 #include <linux/pci.h>
 #include <rdma/ib_verbs.h>
 #include <weft/cmd.h>
-#include <weft/eq.h>
 #include <weft/device.h>
+#include <weft/eq.h>
 #include <weft/hw/cdma_context.h>
 #include <weft/hw/cdma_queue.h>
 #include <weft/hw/cdma_regs.h>

@@ -6,6 +6,7 @@
 #include <linux/fs.h>
 #include <linux/idr.h>
 #include <linux/module.h>
+#include <weft/card.h>
 
 #include "native.h"
 
@@ -124,9 +125,9 @@ int cdma_node_add(struct cdma_dev *dev)
 	cdev_init(&node->cdev, &cdma_fops);
 	node->cdev.owner = THIS_MODULE;
 
-	minor = ida_alloc_max(&cdma_minors, CDMA_MAX_NODES - 1, GFP_KERNEL);
-	if (minor < 0) {
-		err = minor;
+	minor = weft_card_unit(dev->pdev, &cdma_minors);
+	if (minor < 0 || minor >= CDMA_MAX_NODES) {
+		err = minor < 0 ? minor : -ENOSPC;
 		goto err_put;
 	}
 	node->device.devt = cdma_first_node + minor;
@@ -142,7 +143,6 @@ int cdma_node_add(struct cdma_dev *dev)
 err_disconnect:
 	/* It could be opened for a moment. */
 	cdma_node_disconnect(node);
-	ida_free(&cdma_minors, minor);
 err_put:
 	put_device(&node->device);
 	return err;
@@ -165,8 +165,6 @@ void cdma_node_remove(struct cdma_node *node)
 {
 	cdev_device_del(&node->cdev, &node->device);
 	cdma_node_disconnect(node);
-	/* Now and not at the last close, so that a device that recovers gets its name back. */
-	ida_free(&cdma_minors, node->device.devt - cdma_first_node);
 	put_device(&node->device);
 }
 
