@@ -16,7 +16,6 @@ static int modify(struct endpoint *ep, struct ibv_qp_attr attr, enum ibv_qp_stat
 #define expect_invalid_with(ep, state, extra, field, value)               \
 	do {                                                              \
 		struct ibv_qp_attr changed = (ep)->attr;                  \
-                                                                          \
 		changed.field = (value);                                  \
 		doing(#field " = %#x", (unsigned int)(value));            \
 		check_err(modify(ep, changed, state, extra), EINVAL);     \
