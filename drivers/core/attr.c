@@ -18,10 +18,16 @@
 /* On RoCE the SL is the priority in a VLAN tag. */
 #define WEFT_MAX_ROCE_SL	GENMASK(2, 0)
 
-/* Programs pass the flags of their regions. Two of those allow what a QP never forbids. */
+/* IB_ACCESS_FLUSH_GLOBAL and _PERSISTENT, which programs also pass to kernels that lack them */
+#define WEFT_ACCESS_FLUSH	GENMASK(9, 8)
+
+/*
+ * Programs pass the flags of their regions. Two of those allow what a QP never forbids. rdma-core's
+ * own tests also allow flushes on any device, which does no harm on one that has none.
+ */
 #define WEFT_QP_ACCESS \
 	(IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_ATOMIC | \
-	 IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND | IB_ACCESS_OPTIONAL)
+	 IB_ACCESS_LOCAL_WRITE | IB_ACCESS_MW_BIND | IB_ACCESS_OPTIONAL | WEFT_ACCESS_FLUSH)
 
 struct weft_range {
 	const char *name;

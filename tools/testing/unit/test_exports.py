@@ -62,5 +62,9 @@ def test_every_other_export_is_in_the_internal_namespace():
 
 def test_a_driver_uses_each_internal_export():
     drivers = "".join(module_code(module) for module in other_modules("core"))
+    # Some are used through the macros of the core's headers.
+    for header in CHECKOUT.glob("include/weft/*.h"):
+        for name, body in re.findall(r"(?m)^#define (\w+)((?:.*\\\n)*.*)", header.read_text()):
+            drivers += body if name in drivers else ""
     used = set(re.findall(r"\b(?:trace_)?(weft_\w+)", drivers))
     assert {name for _, name in EXPORT.findall(module_code("core"))} - used == set()

@@ -3,6 +3,8 @@
 #include "runner.h"
 
 #define UNDEFINED_ACCESS (1U << 15)
+/* Older headers have no names for these two. */
+#define FLUSH_ACCESS (3U << 8)
 #define LARGEST_QPN 0xffffff
 #define LARGEST_FLOW_LABEL 0xfffff
 
@@ -54,6 +56,7 @@ static void access_flags(struct rig *rig)
 	/* Programs pass the flags of their regions. */
 	pair.from->attr.qp_access_flags |=
 		IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND | IBV_ACCESS_RELAXED_ORDERING;
+	pair.from->attr.qp_access_flags |= FLUSH_ACCESS;
 	connect_and_use(pair);
 }
 
