@@ -27,7 +27,7 @@ MOST_SHARDS = 1000
 def parse(text: str) -> tuple[int, int]:
     found = re.fullmatch(r"\s*(\d{1,4})\s*/\s*(\d{1,4})\s*", text)
     if not found or not 1 <= int(found[1]) <= int(found[2]) <= MOST_SHARDS:
-        raise argparse.ArgumentTypeError(f"'{text}' is not K/N with K from 1 to N, such as 3/16")
+        raise argparse.ArgumentTypeError(f"'{text}' is not K/N with K from 1 to N, such as 3/20")
     return int(found[1]), int(found[2])
 
 
