@@ -347,8 +347,8 @@ static void arbel_reports_bad_memory(void)
 	EXPECT(create_mpt(DATA_REGION, 0, 2 * ARBEL_PAGE_SIZE, 0, MIB - sizeof(__be64)));
 	expect_violation("icm-unmapped");
 
-	/* The last two pages of firmware's read buffers lie beyond what is mapped. */
-	rdb_base = MIB - 24 * KIB;
+	/* Firmware's read buffer lies beyond what is mapped. */
+	rdb_base = MIB;
 	open_hca();
 	rdb_base = 0;
 	EXPECT(mailbox_command(ARBEL_CMD_RST2INIT_QP, QPN, &qp, sizeof(qp)));

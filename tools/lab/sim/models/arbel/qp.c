@@ -274,12 +274,15 @@ static bool path_is_valid(struct hca *hca, const struct arbel_path *path)
 	return port && be32_get(path->port_pkey, ARBEL_PATH_PKEY_INDEX) < port->limits.num_pkeys;
 }
 
-/* Firmware's own QPs have read buffers too. ib_mthca maps those only along with its first QP's. */
+/*
+ * Firmware keeps the first read buffers for itself. QUERY_DEV_LIM gives their number as a
+ * logarithm, by which iPXE sizes the table, and ours is 0. ib_mthca maps them only along with
+ * its first QP's.
+ */
 static bool has_reserved_rdbs(struct hca *hca)
 {
 	struct icm_holds holds = {};
-	bool mapped = icm_hold(hca, &holds, be64toh(hca->setup.rdb_base),
-			       object_limits[OBJECT_QP].reserved * ARBEL_RDB_SIZE,
+	bool mapped = icm_hold(hca, &holds, be64toh(hca->setup.rdb_base), ARBEL_RDB_SIZE,
 			       "firmware's own read buffers");
 
 	icm_release(hca, &holds);
