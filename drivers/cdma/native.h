@@ -49,7 +49,8 @@ struct cdma_node {
  * @async: the context's asynchronous events
  * @domain: keeps its JFSs to its own segments
  * @arm_page: its JFCs' doorbell
- * @map_lock: protects the next two; apart from @lock, which is held around page faults
+ * @map_lock: protects the next three; apart from @lock, which is held around page faults
+ * @disconnected: the file is losing its device, or has lost it
  * @pages: the mmap entries: the PFN of each offset that may be mapped
  * @dummy: is mapped in place of a page that is no longer in @pages
  */
@@ -68,6 +69,7 @@ struct cdma_file {
 	u32 arm_page;
 
 	struct mutex map_lock; /* after mmap_lock */
+	bool disconnected;
 	struct xarray pages;
 	struct page *dummy;
 };

@@ -66,13 +66,18 @@ static const struct vm_operations_struct cdma_vm_ops = {
 int cdma_native_mmap(struct file *filp, struct vm_area_struct *vma)
 {
 	struct cdma_file *file = filp->private_data;
+	int err = 0;
 
-	if (!READ_ONCE(file->dev))
-		return -ENODEV;
 	/* Only for the error's sake: each fault looks again. */
-	if (vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED) ||
-	    !xa_load(&file->pages, vma->vm_pgoff))
-		return -EINVAL;
+	mutex_lock(&file->map_lock);
+	if (file->disconnected)
+		err = -ENODEV;
+	else if (vma_pages(vma) != 1 || !(vma->vm_flags & VM_SHARED) ||
+		 !xa_load(&file->pages, vma->vm_pgoff))
+		err = -EINVAL;
+	mutex_unlock(&file->map_lock);
+	if (err)
+		return err;
 
 	vm_flags_mod(vma, VM_IO | VM_PFNMAP | VM_DONTCOPY | VM_DONTEXPAND | VM_DONTDUMP, 0);
 	vma->vm_page_prot = pgprot_noncached(vma->vm_page_prot);

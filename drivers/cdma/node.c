@@ -62,11 +62,15 @@ static int cdma_open(struct inode *inode, struct file *filp)
 
 static void cdma_file_disconnect(struct cdma_file *file, bool device_gone)
 {
+	/* mmap() cannot take the file's lock, and must not mistake this for a bad offset. */
+	mutex_lock(&file->map_lock);
+	file->disconnected = true;
+	mutex_unlock(&file->map_lock);
+
 	mutex_lock(&file->lock);
 	if (file->events)
 		cdma_native_close_context(file, device_gone);
-	/* mmap() reads it without the lock. */
-	WRITE_ONCE(file->dev, NULL);
+	file->dev = NULL;
 	mutex_unlock(&file->lock);
 }
 
