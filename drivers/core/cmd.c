@@ -172,14 +172,19 @@ EXPORT_SYMBOL_GPL(weft_cmd_put);
  */
 int weft_cmd_wait(struct weft_cmdq *cmdq, struct weft_cmd_slot *slot, unsigned int timeout_ms)
 {
-	for (;;) {
-		unsigned int step = min(timeout_ms, WEFT_CMD_CHECK_MS);
+	unsigned long deadline = jiffies + msecs_to_jiffies(timeout_ms);
+	long longest = msecs_to_jiffies(WEFT_CMD_CHECK_MS);
+	bool expired = !timeout_ms;
 
-		if (wait_for_completion_timeout(&slot->done, msecs_to_jiffies(step)))
+	for (;;) {
+		long step = clamp_t(long, deadline - jiffies, 0, longest);
+
+		if (wait_for_completion_timeout(&slot->done, step))
 			break;
-		if (!timeout_ms)
+		if (expired)
 			return -ETIMEDOUT;
-		timeout_ms -= step;
+		/* Only the interrupt may have been lost, so one more check follows the deadline. */
+		expired = time_after_eq(jiffies, deadline);
 
 		if (!cmdq->check(cmdq))
 			weft_cmdq_abort(cmdq);

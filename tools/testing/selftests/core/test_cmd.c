@@ -2,6 +2,7 @@
 /*
  * Command slots.
  */
+#include <linux/delay.h>
 #include <weft/cmd.h>
 
 #include "test.h"
@@ -12,11 +13,15 @@ struct fixture {
 	struct weft_cmdq cmdq;
 	struct device *dev;
 	unsigned int checks_left;
+	unsigned int check_ms;
 };
 
 static bool device_lives(struct weft_cmdq *cmdq)
 {
-	return container_of(cmdq, struct fixture, cmdq)->checks_left--;
+	struct fixture *fixture = container_of(cmdq, struct fixture, cmdq);
+
+	msleep(fixture->check_ms);
+	return fixture->checks_left--;
 }
 
 static void close_queue(void *data)
@@ -110,8 +115,20 @@ static void wait_ends_when_the_device_dies(struct kunit *test)
 	struct weft_cmd_slot *slot = weft_cmd_get(cmdq);
 
 	container_of(cmdq, struct fixture, cmdq)->checks_left = 2;
-	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 4 * WEFT_CMD_CHECK_MS), -EIO);
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 60 * MSEC_PER_SEC), -EIO);
 	KUNIT_EXPECT_NULL(test, weft_cmd_get(cmdq));
+}
+
+/* The second check ends after the deadline. Ten would be made if only the waits were counted. */
+static void slow_checks_do_not_stretch_the_timeout(struct kunit *test)
+{
+	struct weft_cmdq *cmdq = open_queue(test);
+	struct fixture *fixture = container_of(cmdq, struct fixture, cmdq);
+	struct weft_cmd_slot *slot = weft_cmd_get(cmdq);
+
+	fixture->check_ms = 5 * WEFT_CMD_CHECK_MS;
+	KUNIT_EXPECT_EQ(test, weft_cmd_wait(cmdq, slot, 10 * WEFT_CMD_CHECK_MS), -ETIMEDOUT);
+	KUNIT_EXPECT_LE(test, UINT_MAX - fixture->checks_left, 3);
 }
 
 static struct kunit_case cmd_cases[] = {
@@ -120,6 +137,7 @@ static struct kunit_case cmd_cases[] = {
 	KUNIT_CASE(late_answer_is_not_the_next_commands),
 	KUNIT_CASE(abort_fails_present_and_future_commands),
 	KUNIT_CASE(wait_ends_when_the_device_dies),
+	KUNIT_CASE(slow_checks_do_not_stretch_the_timeout),
 	{}
 };
 
