@@ -8,7 +8,7 @@
 #include <weft/card.h>
 #include <weft/pci.h>
 
-#include "chip.h"
+#include "chip/internal.h"
 
 #define HFI_CHIP_REVISION	2
 #define HFI_STREAMING_DMA_BITS	48
