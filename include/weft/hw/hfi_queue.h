@@ -76,7 +76,7 @@ enum hfi_rhf_type {
 #define HFI_HEADER_ENTRY_DWORDS		32
 #define HFI_PSM_HEADER_DWORDS		9	/* after the BTH */
 
-/* An eager or TID entry. Its buffer holds 1024 << size bytes; 0 makes it invalid. */
+/* An eager or TID entry. Size 0 is invalid, 1 is 2 KiB and 2 is 4 KiB. The rest are unproven. */
 #define HFI_BUFFER_SIZE			GENMASK_ULL(39, 37)
 #define HFI_BUFFER_4K			2
 #define HFI_BUFFER_ADDR			GENMASK_ULL(36, 0)

@@ -48,7 +48,7 @@ enum hfi_board {
  */
 #define HFI_REG_SCRATCH			0x20
 
-/* Any write to a clear register, even of 0, signals again what is still pending. */
+/* Any write to a clear register, even of 0, raises INTx again for what is still pending. */
 #define HFI_REG_INT_MASK		0x68
 #define HFI_REG_INT_STATUS		0x70
 #define HFI_REG_INT_CLEAR		0x78
@@ -69,8 +69,9 @@ enum hfi_board {
 #define HFI_REDIRECT_REGS		6
 #define HFI_REDIRECTS_PER_REG		12
 #define HFI_REDIRECT_BITS		5
-#define HFI_REG_INT_GRANTED		0x570	/* a bit for each vector; write 1 to clear */
-#define HFI_REG_VECTOR_CLEAR		0x578
+/* A vector that has fired is silent until one of its sources, or its bit here, is cleared. */
+#define HFI_REG_INT_GRANTED		0x570	/* write 1 to clear */
+#define HFI_REG_VECTOR_CLEAR		0x578	/* likewise, but does not signal again */
 
 #define HFI_REG_ERR_MASK		0x80
 #define HFI_REG_ERR_STATUS		0x88
@@ -200,9 +201,15 @@ enum hfi_board {
 #define HFI_PERR_RCV_ALL		GENMASK_ULL(17, 0)
 
 #define HFI_PORT_REG_RCV_CONTROL	0x100
+#define HFI_PRCV_QP_MAP			BIT_ULL(40)
 #define HFI_PRCV_ENABLE			BIT_ULL(39)
 #define HFI_PRCV_CONTEXT(context)	BIT_ULL(context)
 #define HFI_PORT_REG_PSM_QP		0x108
+/* The contexts for verbs packets, by bits 5:1 of the destination QP. */
+#define HFI_PORT_REG_QP_MAP(n)		(0x110 + 8 * (n))
+#define HFI_QP_MAP_ENTRIES		32
+#define HFI_QP_MAPS_PER_REG		6
+#define HFI_QP_MAP_BITS			5
 #define HFI_PORT_REG_PKEYS		0x168	/* 16 bits each, besides the default */
 #define HFI_PKEYS			4
 #define HFI_PORT_REG_MULTICAST_CONTEXT	0x170

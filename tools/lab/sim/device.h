@@ -23,6 +23,7 @@ struct device {
 	const struct model *model;
 	const char *name;
 	const char *socket;
+	const char *fences; /* the file in which its guest's fences are counted, or NULL */
 	unsigned int index; /* position on the command line, from which addresses derive */
 	struct violations violations;
 	struct pci_function *pci;

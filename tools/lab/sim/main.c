@@ -16,7 +16,7 @@
 
 static const char usage[] =
 	"usage: weft-sim [OPTION]...\n"
-	"  --device MODEL,name=NAME,socket=PATH[,tolerate=BUG+BUG]\n"
+	"  --device MODEL,name=NAME,socket=PATH[,tolerate=BUG+BUG][,fences=FILE]\n"
 	"                            serve an adapter to QEMU's vfio-user-pci\n"
 	"  --nic BRIDGE,socket=PATH  join QEMU's -netdev stream to an Ethernet bridge\n"
 	"  --cable A-B               join InfiniBand switches A and B, numbered from 0\n"
@@ -72,6 +72,7 @@ static void add_device(char *spec)
 		char *name = setting_value(setting, "name=");
 		char *socket = setting_value(setting, "socket=");
 		char *bugs = setting_value(setting, "tolerate=");
+		char *fences = setting_value(setting, "fences=");
 
 		if (name)
 			settings.name = name;
@@ -79,8 +80,11 @@ static void add_device(char *spec)
 			settings.socket = socket;
 		else if (bugs)
 			tolerate(&settings, bugs);
+		else if (fences)
+			settings.fences = fences;
 		else
-			die_usage("--device takes name=, socket= and tolerate=, not '%s'", setting);
+			die_usage("--device takes name=, socket=, tolerate= and fences=, not '%s'",
+				  setting);
 	}
 
 	if (!settings.name || !settings.socket)

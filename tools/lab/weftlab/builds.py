@@ -13,23 +13,33 @@ from .sources import Sources
 
 VFIO_USER = "/opt/vfio-user"
 SIMULATOR = "/opt/weft/bin/weft-sim"
+FENCE_PLUGIN = "/opt/weft/lib/fences.so"
 SELFTESTS = "/opt/weft/selftests"
 RDMA_CORE = "/usr/src/rdma-core"
 COUNTED = "/opt/weft/counted"
 
-# Debian does not package libvfio-user, but ships it in QEMU's source package.
-BUILD_VFIO_USER = f"""
+FETCH_QEMU = """
     sed -n 's/^deb \\(.*-backports\\)/deb-src \\1/p' /etc/apt/sources.list >source.list
     mkdir -p lists/partial
     apt="apt-get -o Dir::Etc::SourceList=$PWD/source.list -o Dir::State::Lists=$PWD/lists"
     $apt update
-    $apt source --download-only qemu
+    $apt source --download-only qemu"""
+
+# Debian does not package libvfio-user, but ships it in QEMU's source package.
+BUILD_VFIO_USER = f"""{FETCH_QEMU}
     tar -xf qemu_*.orig.tar.xz --strip-components=2 --wildcards '*/subprojects/libvfio-user'
     meson setup build libvfio-user --buildtype=release --default-library=both \\
         --prefix={VFIO_USER} --libdir=lib
     meson install -C build
     echo {VFIO_USER}/lib >/etc/ld.so.conf.d/vfio-user.conf
     ldconfig
+"""
+
+# Nor does it package the header that a plugin needs.
+BUILD_FENCE_PLUGIN = f"""{FETCH_QEMU}
+    tar -xf qemu_*.orig.tar.xz --transform 's,.*/,,' --wildcards '*/qemu-plugin.h'
+    gcc -O2 -Wall -Werror -shared -fPIC -I. $(pkgconf --cflags glib-2.0) tools/lab/fences.c
+    install -D a.out {FENCE_PLUGIN}
 """
 
 BUILD_SIMULATOR = f"""
@@ -147,6 +157,18 @@ async def tools(cache: Cache) -> Root:
 async def simulator(cache: Cache, root: Root) -> Entry:
     sources = Sources("tools/lab/sim", "tools/include", "include/weft/hw")
     return await layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
+
+
+async def fence_plugin(cache: Cache, tools: Root) -> Entry:
+    root = await roots.add_packages(cache, tools, ["libglib2.0-dev"])
+    title, sources = "building QEMU's plugin for fences", Sources("tools/lab/fences.c")
+    return await layer(cache, root, "fences", title, BUILD_FENCE_PLUGIN, sources, network=True)
+
+
+async def modules(cache: Cache, root: Root) -> Entry:
+    """Return the modules of a root's kernel as a layer that another root can have."""
+    script = 'find "/lib/modules/$KVER/" -exec touch --no-dereference {} +'
+    return await layer(cache, root, "modules", "copying the kernel's modules", script, Sources())
 
 
 def _others(parent: str, folders: set[str]) -> list[str]:

@@ -84,9 +84,12 @@ async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
     return entry.path / "vmlinux"
 
 
-async def _tools(cache: Cache) -> Root:
-    root = await builds.tools(cache)
-    return root.with_layers(await builds.simulator(cache, root))
+async def _tools(cache: Cache, plan: Plan) -> Root:
+    base = await builds.tools(cache)
+    root = base.with_layers(await builds.simulator(cache, base))
+    if plan.write_combining:
+        root = root.with_layers(await builds.fence_plugin(cache, base))
+    return root
 
 
 async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
@@ -97,10 +100,13 @@ async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
         root = root.with_layers(await stock.provider(cache, base))
     if node.library_folders:
         root = root.with_layers(await builds.libraries(cache, base, node.library_folders))
+    booted = await kernel.root(cache, plan.kernel)
+    if plan.kernel is not plan.distro:
+        root = root.with_layers(await builds.modules(cache, booted))
     for module in node.unshipped:
-        root = root.with_layers(await builds.unshipped(cache, base, module))
+        root = root.with_layers(await builds.unshipped(cache, booted, module))
     if plan.driver_folders:
-        root = root.with_layers(await builds.drivers(cache, base, plan.driver_folders))
+        root = root.with_layers(await builds.drivers(cache, booted, plan.driver_folders))
     if plan.selftests:
         root = root.with_layers(await builds.selftests(cache, base, plan.folders))
     return root
@@ -109,9 +115,9 @@ async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
 async def prepare(cache: Cache, plan: Plan) -> Images:
     """Build whatever the plan needs and the cache lacks."""
     async with asyncio.TaskGroup() as group:
-        tools_task = group.create_task(_tools(cache))
+        tools_task = group.create_task(_tools(cache, plan))
         guests = [await _guest(cache, plan, node) for node in plan.nodes]
-        base = await kernel.root(cache, plan.distro)
+        base = await kernel.root(cache, plan.kernel)
         initramfs = await _initramfs(cache, base)
     tools = tools_task.result()
     disks = [[await _disk(cache, tools, layer) for layer in root.layers] for root in guests]

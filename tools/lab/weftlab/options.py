@@ -128,6 +128,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
         "(default: two guests with arbel)",
     )
     _add_root_options(parser, DISTROS)
+    single("--kernel NAME", _choice("distro", DISTROS), "boot that distro's kernel instead")
     flag("--in-tree", "bind the kernel's own drivers instead of Weft's")
     repeated("--in-tree-node N", _number(0, MAX_NODES - 1), "the same for guest N alone")
     flag("--stock-provider", "use the libibverbs and providers of rdma-core 65, not Weft's")
@@ -141,6 +142,7 @@ def _add_guest_options(parser: Parser, timeout: int) -> None:
     single("--memory SIZE", _memory, "memory in each guest (default: 1G)", 1024)
     flag("--iommu", "put the adapters behind an IOMMU")
     flag("--count-instructions", "advance each guest's clock by 1 ns for each instruction")
+    flag("--write-combining", "reorder the stores to send buffers that no fence keeps apart")
     single("--fabric SHAPE", _fabric, f"several InfiniBand switches: {fabric.SHAPES}")
     flag("--no-sm", "do not start OpenSM, so that InfiniBand ports stay inactive")
     repeated("--kernel-arg ARG", str, "add to the guests' kernel command line")
@@ -188,8 +190,8 @@ def _nodes(parser: Parser, options: argparse.Namespace) -> tuple[Node, ...]:
     return nodes
 
 
-def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]) -> Distro:
-    chosen: Distro | None = options.distro
+def _kernel(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]) -> Distro:
+    chosen: Distro | None = options.kernel or options.distro
     for adapter in (adapter for node in nodes for adapter in node.adapters):
         if module := adapter.unshipped:
             chosen = chosen or DISTROS[module.distro]
@@ -211,9 +213,14 @@ def _distro(parser: Parser, options: argparse.Namespace, nodes: tuple[Node, ...]
 
 def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
     nodes = _nodes(parser, options)
+    kernel = _kernel(parser, options, nodes)
+    distro = options.distro or (DEFAULT_DISTRO if options.kernel else kernel)
+    if options.selftests and kernel is not distro:
+        parser.error("the selftests have modules, so they need the distro's own kernel")
     return Plan(
         nodes=nodes,
-        distro=_distro(parser, options, nodes),
+        distro=distro,
+        kernel=kernel,
         script=options.script,
         arguments=tuple(options.words[1:]),
         packages=tuple(options.package),
@@ -221,6 +228,7 @@ def _plan(parser: Parser, options: argparse.Namespace) -> Plan:
         memory_mib=options.memory,
         iommu=options.iommu,
         count_instructions=options.count_instructions,
+        write_combining=options.write_combining,
         kernel_arguments=tuple(options.kernel_arg),
         cables=options.fabric or (),
         subnet_manager=not options.no_sm,

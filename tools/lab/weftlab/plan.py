@@ -133,6 +133,8 @@ def ipxe_node(index: int) -> Node:
 class Plan:
     nodes: tuple[Node, ...]
     distro: Distro
+    # The distro whose kernel and modules they have.
+    kernel: Distro
     # None asks for an interactive shell.
     script: Path | None
     arguments: tuple[str, ...]
@@ -141,6 +143,7 @@ class Plan:
     memory_mib: int
     iommu: bool
     count_instructions: bool
+    write_combining: bool
     kernel_arguments: tuple[str, ...]
     # Between InfiniBand switches. With none there is one switch.
     cables: tuple[Cable, ...]

@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """QEMU's command line for a guest."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 
 from . import host
+from .builds import FENCE_PLUGIN
 from .images import Images
 from .plan import MANAGEMENT_SLOT, Node, Plan
 from .process import Command
 from .sandbox import Root
-from .simulator import SOCKETS, socket_path
+from .simulator import SOCKETS, fences_path, socket_path
 
 KERNEL_ARGUMENTS = (
     "console=ttyS0",
@@ -38,7 +40,13 @@ class Machine:
     """The options of one QEMU, and the host files that they name."""
 
     def __init__(
-        self, node: Node, sockets: Path, memory_mib: int, iommu: bool, counted: bool = False
+        self,
+        node: Node,
+        sockets: Path,
+        memory_mib: int,
+        iommu: bool,
+        counted: bool = False,
+        combining: bool = False,
     ) -> None:
         self._node = node
         self._words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
@@ -48,7 +56,9 @@ class Machine:
         self.add("-smp", str(node.cpus))
         if counted:
             self.add("-icount", "shift=0")
-        if host.has_kvm() and not counted:
+        if combining:
+            self.add("-plugin", f"file={FENCE_PLUGIN},counter={fences_path(node)}")
+        if host.has_kvm() and not counted and not combining:
             self.add("-accel", "kvm,kernel-irqchip=split")
             # The models' BARs are trapped, and KVM cannot emulate a MOVDIR64B that writes to one.
             self.add("-cpu", "host,movdir64b=off")
@@ -68,11 +78,13 @@ class Machine:
                 f"pcie-root-port,id={port},addr={adapter.slot:x},chassis={adapter.slot},hotplug=off",
             )
             if adapter.model:
-                self.add(
-                    "-device",
-                    f'{{"driver": "vfio-user-pci", "bus": "{port}", '
-                    f'"socket": {{"type": "unix", "path": "{socket_path(adapter.name)}"}}}}',
-                )
+                function = {
+                    "driver": "vfio-user-pci",
+                    "bus": port,
+                    "socket": {"type": "unix", "path": socket_path(adapter.name)},
+                    "x-no-posted-writes": combining,
+                }
+                self.add("-device", json.dumps(function))
             else:
                 self.nic(adapter.name, adapter.slot, f"bus={port}")
 
@@ -111,7 +123,9 @@ def linux(
     terminal: bool,
 ) -> Command:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
-    machine = Machine(node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions)
+    machine = Machine(
+        node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions, plan.write_combining
+    )
     machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
     arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
     machine.add("-kernel", machine.file(images.kernel))

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
 from . import LabError, builds, process
-from .plan import Plan
+from .plan import Node, Plan
 from .sandbox import Root
 from .verdict import Verdict
 
@@ -22,6 +22,10 @@ def socket_path(name: str) -> str:
     return f"{SOCKETS}/{name}"
 
 
+def fences_path(node: Node) -> str:
+    return f"{SOCKETS}/{node.name}.fences"
+
+
 def _topology(plan: Plan) -> list[str]:
     options = []
     for node in plan.nodes:
@@ -30,8 +34,12 @@ def _topology(plan: Plan) -> list[str]:
         for adapter in node.adapters:
             socket = f"socket={socket_path(adapter.name)}"
             if model := adapter.model:
-                tolerate = f",tolerate={adapter.tolerate}" if adapter.tolerate else ""
-                options += ["--device", f"{model},name={adapter.name},{socket}{tolerate}"]
+                settings = [model, f"name={adapter.name}", socket]
+                if adapter.tolerate:
+                    settings.append(f"tolerate={adapter.tolerate}")
+                if plan.write_combining:
+                    settings.append(f"fences={fences_path(node)}")
+                options += ["--device", ",".join(settings)]
             else:
                 options += ["--nic", f"rdma,{socket}"]
     for one, other in plan.cables:

@@ -19,6 +19,9 @@ static ssize_t bar_access(vfu_ctx_t *vfu, int number, char *buf, size_t len, lof
 
 	pci->device->effort.reads += !write;
 	pci->device->effort.writes += write;
+	if (write && !pci->absent && pci_combiner_hold(pci, bar, offset, buf, len))
+		return len;
+	pci_combiner_drain(pci);
 	if (pci->absent) {
 		if (!write)
 			memset(buf, UINT8_MAX, len);
@@ -48,6 +51,7 @@ static ssize_t config_access(vfu_ctx_t *vfu, char *buf, size_t len, loff_t offse
 {
 	struct pci_function *pci = vfu_get_private(vfu);
 
+	pci_combiner_drain(pci);
 	if (write)
 		pci_config_write(pci, offset, (const u8 *)buf, len);
 	else
@@ -59,6 +63,7 @@ static int function_reset(vfu_ctx_t *vfu, vfu_reset_type_t type)
 {
 	struct pci_function *pci = vfu_get_private(vfu);
 
+	pci_combiner_drain(pci);
 	pci_function_reset(pci);
 	if (type == VFU_RESET_LOST_CONN)
 		pci_dma_disconnect(pci);
@@ -181,6 +186,8 @@ void pci_create(struct pci_function *pci, struct device *device,
 	pci->device = device;
 	device->pci = pci;
 	pci_config_reset(pci);
+	if (device->fences)
+		pci_combiner_create(pci, device->fences);
 
 	pci->vfu = vfu_create_ctx(VFU_TRANS_SOCK, device->socket, LIBVFIO_USER_FLAG_ATTACH_NB, pci,
 				  VFU_DEV_TYPE_PCI);

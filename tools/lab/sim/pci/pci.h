@@ -27,6 +27,9 @@ struct pci_bar {
 	bool prefetchable;
 	void (*read)(struct pci_function *pci, u64 offset, void *buf, size_t len);
 	void (*write)(struct pci_function *pci, u64 offset, const void *buf, size_t len);
+	/* The part that drivers map for write-combining */
+	u64 combining_start;
+	u64 combining_end;
 };
 
 /**
@@ -66,6 +69,7 @@ struct pci_function {
 	struct device *device;
 	struct vfu_ctx *vfu;
 	struct watch watch;
+	struct combiner *combiner; /* or NULL if stores keep their order */
 	bool attached;
 	bool absent; /* from its slot */
 	bool cut_off; /* it has lost bus mastering, and has not been reset since */
@@ -88,6 +92,12 @@ struct pci_function {
 /* Listens on the device's socket. */
 void pci_create(struct pci_function *pci, struct device *device,
 		const struct pci_description *description);
+
+/* combine.c: @path is where QEMU counts fences. Any access that is not held must drain first. */
+void pci_combiner_create(struct pci_function *pci, const char *path);
+bool pci_combiner_hold(struct pci_function *pci, const struct pci_bar *bar, u64 offset,
+		       const void *buf, size_t len);
+void pci_combiner_drain(struct pci_function *pci);
 
 /* config.c */
 void pci_config_reset(struct pci_function *pci);

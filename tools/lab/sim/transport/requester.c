@@ -460,6 +460,9 @@ void tp_requester_receive(struct tp_qp *qp, const struct tp_header *header)
 		return;
 
 	if (header->operation != TP_ACKNOWLEDGE) {
+		if (qp->attr.explicit_acks && !awaits_data(STAILQ_FIRST(&qp->req.queue)) &&
+		    psn >= STAILQ_FIRST(&qp->req.queue)->end_psn)
+			return;
 		if (acknowledge_before(qp, psn))
 			receive_data(qp, header, psn);
 	} else if (FIELD_GET(TP_SYNDROME_KIND, header->syndrome) == TP_ACK) {

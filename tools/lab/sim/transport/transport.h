@@ -202,6 +202,7 @@ struct tp_attr {
 	u8 retries;
 	u8 rnr_retries;
 	enum tp_migration migration;
+	bool explicit_acks; /* a response with data acknowledges no send or write */
 };
 
 /* PSNs are kept in 64 bits, so that they never wrap; the wire carries the low 24. */

@@ -156,14 +156,16 @@ static void create_every_model(void)
 
 static void each_model_lists_its_faults(void)
 {
-	const char *arbel = "dead-vectors delay few-eqs flood hang refuse room small-pages\n";
+	const char *arbel =
+		"dead-vectors delay explicit-acks few-eqs flood hang refuse room small-pages\n";
+	const char *hfi = "blocking board delay ieth-payload revision small-buffers stall\n";
 
 	create_every_model();
 	EXPECT_ANSWER("faults arbel", arbel);
 	EXPECT_ANSWER("faults sinai", arbel);
 	EXPECT_ANSWER("faults cdma", "delay hang refuse room stall status\n");
-	EXPECT_ANSWER("faults hfi", "board delay revision stall\n");
-	EXPECT_ANSWER("faults hfi-dual", "board delay revision stall\n");
+	EXPECT_ANSWER("faults hfi", hfi);
+	EXPECT_ANSWER("faults hfi-dual", hfi);
 	EXPECT_ANSWER("faults ionic", "delay flood hang refuse restart room stall vectors\n");
 	EXPECT_ANSWER("faults ionic-v1",
 		      "miss delay flood hang refuse restart room stall vectors\n");

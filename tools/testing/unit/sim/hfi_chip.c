@@ -197,6 +197,12 @@ static void hfi_interrupts_go_where_they_are_sent(void)
 		EXPECT(pio_send(KERNEL_BUFFER, verbs_packet(OUR_LID, TP_SEND_ONLY, 0), 0));
 	EXPECT_EQ(machine.interrupts[vector], 1);
 	put(HFI_REG_INT_CLEAR, 0);
+	EXPECT_EQ(machine.interrupts[vector], 1);
+	EXPECT_EQ(get(HFI_REG_INT_GRANTED), BIT(vector));
+	put(HFI_REG_INT_GRANTED, BIT(vector));
+	EXPECT_EQ(machine.interrupts[vector], 2);
+	put(HFI_REG_VECTOR_CLEAR, BIT(vector));
+	EXPECT_EQ(get(HFI_REG_INT_GRANTED), 0);
 	EXPECT_EQ(machine.interrupts[vector], 2);
 	EXPECT(!machine.intx && !machine.interrupts[0]);
 }

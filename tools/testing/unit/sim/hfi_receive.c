@@ -122,10 +122,6 @@ static void hfi_full_user_context_drops(void)
 	expect_violation(NULL);
 }
 
-static void resume(struct pause_sender *sender)
-{
-}
-
 static void flood(unsigned int count)
 {
 	for (unsigned int i = 0; i < count; i++)
@@ -133,25 +129,59 @@ static void flood(unsigned int count)
 	run_for(IDLE_NS);
 }
 
-static void hfi_full_kernel_context_holds_senders_back(void)
+static void hfi_full_kernel_context_drops(void)
 {
-	const unsigned int count = PAUSE_BACKLOG / 4096 + HEADERS;
-	struct pause_sender sender = { .resume = resume };
+	const unsigned int count = 4 * HEADERS;
 
 	driver_start();
 	flood(count);
-	EXPECT(pause_holds(&sender));
-	for (unsigned int i = 0; i < count; i++) {
-		run_for(NSEC_PER_SEC / 2);
-		EXPECT_EQ(FIELD_GET(HFI_RHF_EAGER_INDEX, consume(0)), i);
-	}
-	EXPECT(!pause_holds(&sender));
-	EXPECT_EQ(overflows(0), 0);
-
-	flood(count);
-	run_for(NSEC_PER_SEC);
-	EXPECT(!pause_holds(&sender));
 	EXPECT_EQ(overflows(0), count - (HEADERS - 1));
+	EXPECT_EQ(take(HFI_REG_ERR_STATUS), HFI_ERR_HEADERS_FULL);
+	for (int i = 0; i < HEADERS - 1; i++)
+		EXPECT_EQ(FIELD_GET(HFI_RHF_EAGER_INDEX, consume(0)), i);
+	EXPECT(!consume(0));
+}
+
+static void hfi_checks_the_pkey_of_verbs_packets(void)
+{
+	struct packet *packet = verbs(0);
+
+	driver_start();
+	packet->data[11] = 0x01;
+	arrive(packet_clone(packet));
+	EXPECT(!consume(0));
+	EXPECT_EQ(get(PORT(HFI_PORT_REG_COUNTER(HFI_PCNT_RX_BAD_PKEY))), 1);
+	put(PORT(HFI_PORT_REG_PKEYS), 0x7f01);
+	arrive(packet);
+	EXPECT(consume(0));
+}
+
+/* Returns the errors of a send with invalidate. */
+static u64 invalidate(u32 len)
+{
+	u64 flags;
+
+	arrive(verbs_packet(FAR_LID, TP_SEND_ONLY_INV, len));
+	flags = consume(0);
+	EXPECT_EQ(4 * FIELD_GET(HFI_RHF_OFFSET, flags), ENTRY_SIZE - HFI_RHF_SIZE - 20);
+	return flags & HFI_RHF_ERRORS;
+}
+
+static void hfi_can_count_an_ieth_as_payload(void)
+{
+	driver_start();
+	EXPECT(control_ok("ieth-payload test 1"));
+	EXPECT_EQ(invalidate(4092), 0);
+	EXPECT_EQ(invalidate(4096), HFI_RHF_ERR_TID);
+
+	put(HFI_REG_EAGER(1),
+	    FIELD_PREP(HFI_BUFFER_SIZE, HFI_BUFFER_4K + 1) | SCRATCH >> HFI_BUFFER_SHIFT);
+	EXPECT(control_ok("small-buffers test 1"));
+	EXPECT_EQ(invalidate(0), HFI_RHF_ERR_TID);
+	EXPECT(control_ok("small-buffers test 0"));
+	EXPECT_EQ(invalidate(4096), 0);
+	expect_violation(NULL);
+	EXPECT(control_ok("ieth-payload test 0"));
 }
 
 static void hfi_delay_makes_a_kernel_context_overflow(void)
@@ -304,7 +334,9 @@ static const struct unit_test tests[] = {
 	TEST(hfi_splits_headers_from_payload, 3),
 	TEST(hfi_receive_interrupt_must_be_armed, 1),
 	TEST(hfi_full_user_context_drops, 1),
-	TEST(hfi_full_kernel_context_holds_senders_back, 1),
+	TEST(hfi_full_kernel_context_drops, 1),
+	TEST(hfi_checks_the_pkey_of_verbs_packets, 1),
+	TEST(hfi_can_count_an_ieth_as_payload, 1),
 	TEST(hfi_delay_makes_a_kernel_context_overflow, 1),
 	TEST(hfi_expected_payload_stays_in_its_page, 1),
 	TEST(hfi_flow_suppresses_headers_until_a_packet_is_lost, 1),

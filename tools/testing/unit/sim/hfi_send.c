@@ -160,6 +160,32 @@ static void hfi_checks_are_only_those_asked_for(void)
 	EXPECT(pio_send(USER_BUFFER, verbs_packet(FAR_LID, TP_SEND_ONLY, 0), 0));
 }
 
+static void hfi_data_can_block_an_inactive_link(void)
+{
+	struct packet *smp = verbs_packet(IB_LID_PERMISSIVE, TP_SEND_ONLY, MAD_LEN);
+	const u64 control = PORT(HFI_PORT_REG_SEND_CONTROL);
+	unsigned int before;
+
+	driver_start();
+	EXPECT(control_ok("blocking test 1"));
+	ib_port_retrain(&neighbour.node.ports[1]);
+	run_for(IDLE_NS);
+	take(PORT_ERRORS);
+	ib_lrh(smp)->vl_version = IB_LRH_VL;
+	EXPECT(!pio_send(KERNEL_BUFFER, kernel_packet(0), 0));
+	EXPECT(!pio_send(HFI_PIO_VL15(0), packet_clone(smp), HFI_PBC_VL15));
+	EXPECT_EQ(take(PORT_ERRORS), 0);
+
+	before = neighbour.received;
+	update(control, 0, HFI_PSEND_BYPASS_LINK);
+	update(control, HFI_PSEND_BYPASS_LINK, 0);
+	run_for(IDLE_NS);
+	EXPECT_EQ(neighbour.received, before);
+	EXPECT(pio_send(HFI_PIO_VL15(0), smp, HFI_PBC_VL15));
+	expect_violation(NULL);
+	EXPECT(control_ok("blocking test 0"));
+}
+
 static void hfi_management_has_its_own_buffer(void)
 {
 	struct packet *smp = verbs_packet(IB_LID_PERMISSIVE, TP_SEND_ONLY, MAD_LEN);
@@ -266,6 +292,24 @@ static void hfi_sdma_gathers_across_wraps(void)
 		free(packet);
 	}
 	expect_violation(NULL);
+}
+
+/* The driver wrote its clear, and then read the head, just before the engine moved that. */
+static void hfi_sdma_idle_outlasts_a_posted_clear(void)
+{
+	struct packet *packet = kernel_packet(0);
+	u32 count;
+
+	sdma_start();
+	count = lay_out(packet, 0, (u32 *)(machine.ram + SCRATCH));
+	describe(SCRATCH, 0, count, HFI_SDMA_FIRST | HFI_SDMA_LAST | HFI_SDMA_WRITE_HEAD);
+	put(PORT(HFI_PORT_REG_SDMA_TAIL), queued);
+	work_run(UINT16_MAX);
+	EXPECT_EQ(ram64(SDMA_HEAD), queued);
+	put(HFI_REG_INT_CLEAR, HFI_INT_SDMA_IDLE(0));
+	run_for(IDLE_NS);
+	EXPECT_EQ(take(HFI_REG_INT_STATUS), HFI_INT_SDMA_IDLE(0));
+	free(packet);
 }
 
 static void hfi_sdma_halts_at_a_bad_descriptor(void)
@@ -383,9 +427,11 @@ static const struct unit_test tests[] = {
 	TEST(hfi_disarming_counts_only_a_used_buffer, 1),
 	TEST(hfi_process_cannot_forge_a_header, 1),
 	TEST(hfi_checks_are_only_those_asked_for, 1),
+	TEST(hfi_data_can_block_an_inactive_link, 1),
 	TEST(hfi_management_has_its_own_buffer, 1),
 	FUZZ_TEST(hfi_process_may_store_anything, 5),
 	TEST(hfi_sdma_gathers_across_wraps, 5),
+	TEST(hfi_sdma_idle_outlasts_a_posted_clear, 1),
 	TEST(hfi_sdma_halts_at_a_bad_descriptor, 1),
 	TEST(hfi_sdma_drops_a_bad_packet_and_goes_on, 1),
 	TEST(hfi_sdma_restarts_after_a_stall, 1),

@@ -222,6 +222,17 @@ static void inject_dead_vectors(struct device *device, const unsigned int *numbe
 	container_of(device, struct hca, device)->first_dead_vector = numbers[0];
 }
 
+static const struct fault_command explicit_acks_command = {
+	.name = "explicit-acks",
+	.numbers = { { "ON", 1 } },
+	.help = "let no read or atomic response acknowledge an earlier request of a new QP",
+};
+
+static void inject_explicit_acks(struct device *device, const unsigned int *numbers)
+{
+	container_of(device, struct hca, device)->explicit_acks = numbers[0];
+}
+
 static const struct fault_command few_eqs_command = {
 	.name = "few-eqs",
 	.numbers = { { "ON", 1 } },
@@ -243,6 +254,7 @@ static void inject_flood(struct device *device, const unsigned int *numbers)
 static const struct fault faults[] = {
 	{ &dead_vectors_command, inject_dead_vectors },
 	{ &delay_command, inject_delay },
+	{ &explicit_acks_command, inject_explicit_acks },
 	{ &few_eqs_command, inject_few_eqs },
 	{ &flood_command, inject_flood },
 	{ &hang_command, inject_hang },

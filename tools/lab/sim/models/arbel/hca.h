@@ -225,6 +225,7 @@ struct hca {
 	/* Faults, which outlast resets */
 	bool small_pages;
 	bool few_eqs;
+	bool explicit_acks;
 	u8 first_dead_vector; /* or 0 */
 };
 

@@ -122,6 +122,7 @@ static void apply(struct qp *qp)
 		.retries = be32_get(context->requester, ARBEL_QPC_RETRY_COUNT),
 		.rnr_retries = FIELD_GET(ARBEL_PATH_RNR_RETRY, context->path.rnr_retry),
 		.migration = qp->tp.attr.migration,
+		.explicit_acks = qp->hca->explicit_acks,
 	};
 }
 

@@ -6,7 +6,6 @@
 #include <inttypes.h>
 
 #include "fabric/ib_port.h"
-#include "fabric/pause.h"
 #include "models/hfi/layout.h"
 #include "pci/pci.h"
 
@@ -34,7 +33,8 @@ struct pio_buffer {
 
 struct sdma {
 	struct work work;
-	struct pause_sender pause;
+	struct timer idle_countdown;
+	struct work idle;
 	bool halted; /* by an error, until the next cleanup */
 	bool stalled; /* by a fault, likewise */
 	u8 generation;
@@ -56,13 +56,6 @@ struct port {
 	u16 serdes[SERDES_CHANNELS][SERDES_REGISTERS];
 	u64 sample_start, sample_end;
 	struct sdma sdma;
-
-	/* Verbs packets that wait for room in their context */
-	STAILQ_HEAD(, packet) backlog;
-	size_t backlog_len;
-	struct pause_port pause;
-	struct timer backlog_timer;
-	bool backlog_timed_out; /* they are dropped until software makes room */
 };
 
 struct context {
@@ -98,6 +91,13 @@ struct i2c {
 	u8 offset;
 };
 
+/* Where nobody knows what the chip does, each of these chooses the harsher way. */
+struct unknowns {
+	bool ieth_is_payload;
+	bool no_large_buffers;
+	bool data_blocks_link;
+};
+
 /* Everything below the send buffers, by offset. */
 #define NUM_REGS (HFI_PIO_SMALL_BASE / sizeof(u64))
 
@@ -109,6 +109,7 @@ struct chip {
 	/* The board, which no reset changes */
 	u8 board;
 	u8 minor_revision;
+	struct unknowns unknowns;
 	u8 eeprom[I2C_MEMORY_SIZE];
 	u8 qsfp[I2C_MEMORY_SIZE];
 
@@ -123,6 +124,7 @@ struct chip {
 	struct pio_buffer buffers[HFI_PIO_BUFFERS];
 
 	TAILQ_HEAD(, pio_buffer) waiting;
+	struct work launch;
 
 	struct context contexts[HFI_MAX_CONTEXTS];
 	struct work receive_interrupts;
@@ -205,6 +207,8 @@ void irq_raise(struct chip *chip, u64 sources);
 void chip_error(struct chip *chip, u64 errors);
 void port_error(struct port *port, u64 errors);
 void irq_clear_written(const struct write *write);
+void irq_granted_written(const struct write *write);
+void vector_clear_written(const struct write *write);
 
 /* board.c */
 void board_init(struct chip *chip);
@@ -233,6 +237,8 @@ enum send_origin {
 };
 
 bool send_possible(const struct port *port);
+/* Whether the packet that starts with this PBC keeps its place, and so holds up all others. */
+bool send_is_blocked(const struct port *port, u64 pbc);
 /* Checks and sends what starts with a PBC. Raises the error and returns false if it cannot. */
 bool send_packet(struct port *port, enum send_origin origin, unsigned int buffer,
 		 const __le32 *data);
@@ -275,9 +281,6 @@ void context_post(struct chip *chip, struct context *context, const void *header
 		  u64 flags);
 
 /* receive.c */
-void receive_init(struct port *port);
 void receive_packet(struct port *port, struct packet *packet);
-void receive_resume(struct port *port);
-void receive_flush(struct port *port);
 
 #endif

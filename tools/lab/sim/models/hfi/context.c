@@ -72,7 +72,6 @@ void port_rcv_control_written(const struct write *write)
 			violation(&port->chip->device, "context", "%d is enabled, but %s", number,
 				  error);
 	}
-	receive_resume(port);
 }
 
 /* Headers end where the flags begin, so their offset also tells their length. */
@@ -184,11 +183,7 @@ void context_write(struct chip *chip, u64 offset, u64 value, size_t len)
 		flow = flow_at(context, offset);
 		if (flow)
 			*flow = (*flow & FLOW_STATUS & ~value) | (value & FLOW_SETTINGS);
-		return;
 	}
-
-	if (context->port)
-		receive_resume(context->port);
 }
 
 void contexts_reset(struct chip *chip)

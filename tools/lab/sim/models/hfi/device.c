@@ -40,7 +40,6 @@ void chip_reset(struct chip *chip)
 		link_reset(&chip->ports[i]);
 		serdes_reset(&chip->ports[i]);
 		sdma_reset(&chip->ports[i]);
-		receive_flush(&chip->ports[i]);
 	}
 	chip->i2c = (struct i2c){};
 	pins_update(chip);
@@ -128,7 +127,8 @@ static const struct pci_description description = {
 	.device = HFI_PCI_DEVICE,
 	.revision = MINOR_REVISION,
 	.class = PCI_CLASS_INFINIBAND,
-	.bars[HFI_BAR] = { HFI_BAR_SIZE, false, bar_read, bar_write },
+	.bars[HFI_BAR] = { HFI_BAR_SIZE, false, bar_read, bar_write, HFI_PIO_SMALL_BASE,
+			   HFI_PIO_VL15_BASE },
 	.vectors = HFI_MAX_VECTORS,
 	.msix_table = HFI_MSIX_TABLE,
 	.msix_pending = HFI_MSIX_PBA,
@@ -150,7 +150,6 @@ static void hfi_create(const struct device *settings)
 		chip->ports[i].chip = chip;
 		chip->ports[i].index = i;
 		sdma_init(&chip->ports[i]);
-		receive_init(&chip->ports[i]);
 	}
 	contexts_init(chip);
 	link_init(chip, profile->num_ports);
@@ -213,12 +212,45 @@ static void inject_revision(struct device *device, const unsigned int *numbers)
 	to_chip(device)->minor_revision = numbers[0];
 }
 
+static const struct fault_command blocking_command = {
+	.name = "blocking",
+	.numbers = { { "ON", 1 } },
+	.help = "let a data packet hold up all others until the link is active",
+};
+
+static void inject_blocking(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->unknowns.data_blocks_link = numbers[0];
+	pio_resume(to_chip(device));
+}
+
+static const struct fault_command ieth_payload_command = {
+	.name = "ieth-payload",
+	.numbers = { { "ON", 1 } },
+	.help = "count the key of a send with invalidate as payload",
+};
+
+static void inject_ieth_payload(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->unknowns.ieth_is_payload = numbers[0];
+}
+
+static const struct fault_command small_buffers_command = {
+	.name = "small-buffers",
+	.numbers = { { "ON", 1 } },
+	.help = "take a receive buffer of more than 4 KiB for invalid",
+};
+
+static void inject_small_buffers(struct device *device, const unsigned int *numbers)
+{
+	to_chip(device)->unknowns.no_large_buffers = numbers[0];
+}
+
 static const struct fault faults[] = {
-	{ &board_command, inject_board },
-	{ &delay_command, delay_interrupts },
-	{ &revision_command, inject_revision },
-	{ &stall_command, inject_stall },
-	{},
+	{ &blocking_command, inject_blocking }, { &board_command, inject_board },
+	{ &delay_command, delay_interrupts },	{ &ieth_payload_command, inject_ieth_payload },
+	{ &revision_command, inject_revision }, { &small_buffers_command, inject_small_buffers },
+	{ &stall_command, inject_stall },	{},
 };
 
 /* tools/testing/known-issues.toml has the evidence for each. */

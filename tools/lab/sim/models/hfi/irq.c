@@ -24,19 +24,31 @@ static unsigned int vector_of(const struct chip *chip, unsigned int source)
 	return (redirects >> source % HFI_REDIRECTS_PER_REG * HFI_REDIRECT_BITS) % HFI_MAX_VECTORS;
 }
 
+static u64 vectors_of(const struct chip *chip, u64 sources)
+{
+	u64 vectors = 0;
+
+	for (; sources; sources &= sources - 1)
+		vectors |= BIT(vector_of(chip, __builtin_ctzll(sources)));
+	return vectors;
+}
+
+/* A vector that has fired is granted, and stays silent until the driver has cleared that. */
 void irq_update(struct chip *chip)
 {
-	u64 pending, vectors = 0;
+	u64 pending, vectors;
 
 	summarise(chip);
 	pending = REG(chip, HFI_REG_INT_STATUS) & REG(chip, HFI_REG_INT_MASK);
-	for (u64 fresh = pending & ~chip->signalled; fresh; fresh &= fresh - 1)
-		vectors |= BIT(vector_of(chip, __builtin_ctzll(fresh)));
+	vectors = vectors_of(chip, pending & ~chip->signalled) & ~REG(chip, HFI_REG_INT_GRANTED);
 	chip->signalled = pending;
 
 	COUNTER(chip, HFI_CNT_INTERRUPTS) += __builtin_popcountll(vectors);
 	pci_intx_set(&chip->pci, pending && !pci_msix_enabled(&chip->pci));
-	for (; vectors && pci_msix_enabled(&chip->pci); vectors &= vectors - 1)
+	if (!pci_msix_enabled(&chip->pci))
+		return;
+	REG(chip, HFI_REG_INT_GRANTED) |= vectors;
+	for (; vectors; vectors &= vectors - 1)
 		pci_msix_raise(&chip->pci, __builtin_ctzll(vectors));
 }
 
@@ -58,7 +70,26 @@ void port_error(struct port *port, u64 errors)
 	irq_update(port->chip);
 }
 
+/* These vectors fire again for whatever of theirs is still pending. */
+static void rearm(struct chip *chip, u64 vectors)
+{
+	REG(chip, HFI_REG_INT_GRANTED) &= ~vectors;
+	for (u64 sources = chip->signalled; sources; sources &= sources - 1)
+		if (vectors & BIT(vector_of(chip, __builtin_ctzll(sources))))
+			chip->signalled &= ~(sources & -sources);
+}
+
 void irq_clear_written(const struct write *write)
 {
-	write->chip->signalled = 0;
+	rearm(write->chip, vectors_of(write->chip, write->value));
+}
+
+void irq_granted_written(const struct write *write)
+{
+	rearm(write->chip, write->value);
+}
+
+void vector_clear_written(const struct write *write)
+{
+	REG(write->chip, HFI_REG_INT_GRANTED) &= ~write->value;
 }

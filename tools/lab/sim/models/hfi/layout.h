@@ -53,13 +53,6 @@
 #define HFI_PERR_RCV_TOO_LONG BIT_ULL(4)
 
 #define HFI_PRCV_NO_PKEY_CHECK BIT_ULL(41)
-#define HFI_PRCV_QP_MAP BIT_ULL(40)
-
-/* Contexts for verbs packets, by bits 5:1 of the destination QP. */
-#define HFI_PORT_REG_QP_MAP(n) (0x110 + 8 * (n))
-#define HFI_QP_MAP_ENTRIES 32
-#define HFI_QP_MAPS_PER_REG 6
-#define HFI_QP_MAP_BITS 5
 
 #define HFI_PORT_REG_SAMPLE_STATUS 0x140 /* as in PortSamplesControl */
 #define HFI_PORT_REG_SAMPLE_START 0x148

@@ -70,12 +70,12 @@ static void state_changed(struct ib_port *link, enum ib_port_state old)
 		PORT_COUNTER(port, HFI_PCNT_LINK_DOWNED)++;
 		if (port->wanted != HFI_GO_DISABLED)
 			port->wanted = default_training(port);
-		receive_flush(port);
 	} else if (old == IB_PORT_DOWN && !(serdes_calibrated(port) && port->has_credits)) {
 		violation(&port->chip->device, "link-unprepared", "port %u trains without %s",
 			  link->number, port->has_credits ? "calibration" : "receive credits");
 	}
 	report_status(port);
+	work_queue(&port->chip->launch);
 }
 
 static void receive(struct ib_port *link, struct packet *packet)

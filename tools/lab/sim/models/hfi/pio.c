@@ -88,13 +88,15 @@ static void misused(struct chip *chip, struct pio_buffer *buffer, u64 error, con
 
 void pio_resume(struct chip *chip)
 {
+	bool blocked[HFI_MAX_PORTS] = {};
 	struct pio_buffer *buffer, *next;
 
 	for (buffer = TAILQ_FIRST(&chip->waiting); buffer; buffer = next) {
 		struct port *port = &chip->ports[FIELD_GET(HFI_PBC_PORT, pbc_of(buffer->data))];
 
 		next = TAILQ_NEXT(buffer, entry);
-		if (!send_possible(port))
+		blocked[port->index] |= send_is_blocked(port, pbc_of(buffer->data));
+		if (!send_possible(port) || blocked[port->index])
 			continue;
 		if (send_packet(port, SEND_PIO, number_of(chip, buffer), buffer->data))
 			release(chip, buffer);
@@ -228,8 +230,14 @@ void send_control_written(const struct write *write)
 		irq_raise(chip, HFI_INT_PIO_AVAIL);
 }
 
+static void launch_waiting(struct work *work)
+{
+	pio_resume(container_of(work, struct chip, launch));
+}
+
 void pio_reset(struct chip *chip)
 {
+	chip->launch.run = launch_waiting;
 	memset(chip->buffers, 0, sizeof(chip->buffers));
 	TAILQ_INIT(&chip->waiting);
 }

@@ -3,9 +3,7 @@
 #include "models/hfi/chip.h"
 
 #define SMALLEST_BUFFER 1024
-
-/* Silicon would not wait at all; see wait_for_room(). */
-#define BACKLOG_TIMEOUT_NS NSEC_PER_SEC
+#define IETH_LEN 4
 
 struct arrival {
 	struct port *port;
@@ -67,9 +65,6 @@ static bool classify_psm(struct arrival *in)
 	in->header_len = psm_offset + 4 * REG(port->chip, HFI_REG_HEADER_SIZE);
 	if (in->packet->len < max(in->header_len, psm_offset + sizeof(in->psm)) + TP_ICRC_LEN)
 		return discard(port, HFI_PCNT_RX_LENGTH, HFI_PERR_RCV_HEADER_LENGTH);
-	if (!(PORT_REG(port, HFI_PORT_REG_RCV_CONTROL) & HFI_PRCV_NO_PKEY_CHECK) &&
-	    !port_has_pkey(port, in->header.pkey))
-		return discard(port, HFI_PCNT_RX_BAD_PKEY, 0);
 
 	memcpy(&in->psm, in->packet->data + psm_offset, sizeof(in->psm));
 	in->number = FIELD_GET(HFI_PSM_CONTEXT, le32toh(in->psm.target)) +
@@ -87,6 +82,9 @@ static bool classify(struct port *port, struct packet *packet, struct arrival *i
 		return discard(port, HFI_PCNT_RX_DROPPED, 0);
 	if (!ib_parse(packet, &parsed))
 		return discard(port, HFI_PCNT_RX_MALFORMED, HFI_PERR_RCV_HEADER);
+	if (!(PORT_REG(port, HFI_PORT_REG_RCV_CONTROL) & HFI_PRCV_NO_PKEY_CHECK) &&
+	    !ib_is_smp(packet) && !port_has_pkey(port, parsed.header.pkey))
+		return discard(port, HFI_PCNT_RX_BAD_PKEY, 0);
 
 	*in = (struct arrival){
 		.port = port,
@@ -97,6 +95,8 @@ static bool classify(struct port *port, struct packet *packet, struct arrival *i
 		.flags = FIELD_PREP(HFI_RHF_DWORDS, packet->len / 4),
 		.is_psm = !parsed.grh && port_is_psm_qp(port, parsed.header.dest_qpn),
 	};
+	if (chip->unknowns.ieth_is_payload && parsed.header.traits & TP_HAS_IETH)
+		in->header_len -= IETH_LEN;
 	if (in->is_psm && !classify_psm(in))
 		return false;
 	if (in->number >= HFI_MAX_CONTEXTS || chip->contexts[in->number].port != port)
@@ -115,6 +115,8 @@ static bool place(struct arrival *in, u64 entry, u32 offset)
 	unsigned int size = FIELD_GET(HFI_BUFFER_SIZE, entry);
 	struct chip *chip = in->port->chip;
 
+	if (size > HFI_BUFFER_4K && chip->unknowns.no_large_buffers)
+		size = 0;
 	if (!size || !range_fits(offset, in->payload_len, SMALLEST_BUFFER << size)) {
 		COUNTER(chip, HFI_CNT_TID_INVALID)++;
 		port_error(in->port, HFI_PERR_RCV_BAD_TID);
@@ -240,92 +242,12 @@ static void deliver(struct arrival *in)
 		irq_raise(chip, HFI_INT_URGENT(in->number));
 }
 
-/*
- * Silicon drops what finds no room, but there the sender is no faster than the receiver. Here a
- * model can outrun an emulated kernel a thousandfold, so verbs packets wait, and hold the senders
- * back, for as long as that kernel keeps making room.
- */
-static bool wait_for_room(const struct arrival *in)
-{
-	return (headers_full(in->context) || (in->payload_len && eagers_full(in->context))) &&
-	       !in->port->backlog_timed_out && !timer_running(&in->port->chip->interrupt_delay);
-}
-
-static void hold(struct port *port, struct packet *packet)
-{
-	if (STAILQ_EMPTY(&port->backlog))
-		timer_start(&port->backlog_timer, BACKLOG_TIMEOUT_NS);
-	STAILQ_INSERT_TAIL(&port->backlog, packet, entry);
-	port->backlog_len += packet->len;
-	pause_report(&port->pause, port->backlog_len);
-}
-
-static void remove_first(struct port *port)
-{
-	struct packet *packet = STAILQ_FIRST(&port->backlog);
-
-	STAILQ_REMOVE_HEAD(&port->backlog, entry);
-	port->backlog_len -= packet->len;
-	pause_report(&port->pause, port->backlog_len);
-	if (port->backlog_len)
-		timer_start(&port->backlog_timer, BACKLOG_TIMEOUT_NS);
-	else
-		timer_stop(&port->backlog_timer);
-	free(packet);
-}
-
-static void drain(struct port *port)
-{
-	struct arrival in;
-
-	while (!STAILQ_EMPTY(&port->backlog)) {
-		if (classify(port, STAILQ_FIRST(&port->backlog), &in)) {
-			if (wait_for_room(&in))
-				return;
-			deliver(&in);
-		}
-		remove_first(port);
-	}
-}
-
-static void backlog_timer_expired(struct timer *timer)
-{
-	struct port *port = container_of(timer, struct port, backlog_timer);
-
-	port->backlog_timed_out = true;
-	drain(port);
-}
-
-void receive_resume(struct port *port)
-{
-	port->backlog_timed_out = false;
-	drain(port);
-}
-
-void receive_flush(struct port *port)
-{
-	port->backlog_timed_out = false;
-	while (!STAILQ_EMPTY(&port->backlog))
-		remove_first(port);
-}
-
 void receive_packet(struct port *port, struct packet *packet)
 {
 	struct arrival in;
 
 	link_count(port, packet, false);
-	if (link_accepts(port, packet) && classify(port, packet, &in)) {
-		if (!in.is_psm && (port->backlog_len || wait_for_room(&in))) {
-			hold(port, packet);
-			return;
-		}
+	if (link_accepts(port, packet) && classify(port, packet, &in))
 		deliver(&in);
-	}
 	free(packet);
-}
-
-void receive_init(struct port *port)
-{
-	STAILQ_INIT(&port->backlog);
-	port->backlog_timer.expire = backlog_timer_expired;
 }

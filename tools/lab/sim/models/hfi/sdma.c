@@ -127,13 +127,32 @@ static void advance(struct port *port, u64 control)
 	if (*progress && !--*progress)
 		sources |= HFI_INT_SDMA_PROGRESS(port->index);
 	if (drained(port) && PORT_REG(port, HFI_PORT_REG_SDMA_IDLE_RELOAD))
-		sources |= HFI_INT_SDMA_IDLE(port->index);
+		timer_start(&port->sdma.idle_countdown, 0);
 
 	/* Nothing public says that an interrupt alone brings the head up to date. */
 	if (control & HFI_SDMA_WRITE_HEAD)
 		chip_dma_store(port->chip, head_address, *head, "the SDMA head");
 	if (sources)
 		interrupt(port, sources);
+}
+
+/*
+ * The chip counts down before it signals that it is idle, and drivers rely on that. They clear the
+ * interrupt with a posted write and then read the head from memory, so a clear that is on its way
+ * must not swallow the interrupt for a later head. Here the count lasts until the sockets have
+ * been served.
+ */
+static void idle_countdown_expired(struct timer *timer)
+{
+	work_queue(&container_of(timer, struct sdma, idle_countdown)->idle);
+}
+
+static void signal_idle(struct work *work)
+{
+	struct port *port = to_port(container_of(work, struct sdma, idle));
+
+	if (drained(port) && !timer_running(&port->sdma.idle_countdown))
+		interrupt(port, HFI_INT_SDMA_IDLE(port->index));
 }
 
 static bool step(struct port *port)
@@ -162,15 +181,9 @@ static void run(struct work *work)
 	struct port *port = to_port(container_of(work, struct sdma, work));
 
 	for (int i = 0; i < BURST_DESCRIPTORS; i++)
-		if (!running(port) || drained(port) || pause_holds(&port->sdma.pause) ||
-		    !step(port))
+		if (!running(port) || drained(port) || !step(port))
 			return;
 	work_queue(work);
-}
-
-static void resume(struct pause_sender *sender)
-{
-	work_queue(&container_of(sender, struct sdma, pause)->work);
 }
 
 u64 sdma_status(const struct port *port)
@@ -224,7 +237,8 @@ void sdma_control_written(const struct write *write)
 void sdma_reset(struct port *port)
 {
 	work_cancel(&port->sdma.work);
-	pause_forget(&port->sdma.pause);
+	timer_stop(&port->sdma.idle_countdown);
+	work_cancel(&port->sdma.idle);
 	rewind_ring(port);
 	port->sdma.generation = 0;
 }
@@ -232,5 +246,6 @@ void sdma_reset(struct port *port)
 void sdma_init(struct port *port)
 {
 	port->sdma.work.run = run;
-	port->sdma.pause.resume = resume;
+	port->sdma.idle_countdown.expire = idle_countdown_expired;
+	port->sdma.idle.run = signal_idle;
 }

@@ -162,6 +162,15 @@ bool send_possible(const struct port *port)
 						   (HFI_PSEND_ENABLE | HFI_PSEND_BYPASS_LINK);
 }
 
+bool send_is_blocked(const struct port *port, u64 pbc)
+{
+	enum ib_port_state state = port->link ? port->link->state : IB_PORT_DOWN;
+
+	return port->chip->unknowns.data_blocks_link && !(pbc & HFI_PBC_VL15) &&
+	       (state == IB_PORT_INIT || state == IB_PORT_ARMED) &&
+	       !(PORT_REG(port, HFI_PORT_REG_SEND_CONTROL) & HFI_PSEND_BYPASS_LINK);
+}
+
 bool send_packet(struct port *port, enum send_origin origin, unsigned int buffer,
 		 const __le32 *data)
 {
