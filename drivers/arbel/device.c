@@ -317,7 +317,7 @@ int arbel_register(struct arbel_dev *dev)
 	err = arbel_init_ibdev(dev);
 	if (err)
 		goto err_release_gsi;
-	err = weft_card_register_ibdev(dev->pdev, &dev->ibdev, "arbel%d");
+	err = weft_card_register_ibdev(dev->pdev, &dev->ibdev, "arbel%d", &dev->pdev->dev);
 	if (err)
 		goto err_release_gsi;
 

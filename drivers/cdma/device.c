@@ -113,5 +113,5 @@ int cdma_register(struct cdma_dev *dev)
 	strscpy(ibdev->node_desc, CDMA_DESCRIPTION, sizeof(ibdev->node_desc));
 	ib_set_device_ops(ibdev, &cdma_ops);
 	ib_set_device_ops(ibdev, &cdma_report_ops);
-	return weft_card_register_ibdev(dev->pdev, ibdev, "cdma_%d");
+	return weft_card_register_ibdev(dev->pdev, ibdev, "cdma_%d", &dev->pdev->dev);
 }

@@ -125,8 +125,13 @@ void weft_srq_event(struct ib_srq *srq, enum ib_event_type type)
 }
 EXPORT_SYMBOL_GPL(weft_srq_event);
 
-/* One CQ may be several of the device's, each of which reports its own failure. */
-static void weft_cq_error_event(struct weft_notifier *notifier)
+/**
+ * weft_cq_error_event() - tell a CQ's consumer that it has overrun or failed
+ * @notifier: the CQ's. Only the first call has an effect, as one CQ may be several of the device's.
+ *
+ * Context: Any. The consumer's handler, if it has one, is called directly.
+ */
+void weft_cq_error_event(struct weft_notifier *notifier)
 {
 	struct ib_cq *cq = notifier->cq;
 	struct ib_event event = { .device = cq->device, .event = IB_EVENT_CQ_ERR };
@@ -139,6 +144,7 @@ static void weft_cq_error_event(struct weft_notifier *notifier)
 	if (cq->event_handler)
 		cq->event_handler(&event, cq->cq_context);
 }
+EXPORT_SYMBOL_GPL(weft_cq_error_event);
 
 /**
  * weft_object_event() - deliver a device's asynchronous event, and drop the object's reference

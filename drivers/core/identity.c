@@ -68,17 +68,9 @@ void weft_identity_save(struct weft_identity *identity)
 	identity->netdev = NULL;
 }
 
-/**
- * weft_card_restore_ibdev() - make an RDMA device look like the card's last one
- * @pdev: the function, from &weft_card_ops.start
- * @ibdev: is about to be registered, and has its default node description
- * @name: its default name, or a pattern for one
- *
- * The start must fail if the registration does.
- *
- * Return: the name to register it under.
- */
-const char *weft_card_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name)
+/* Makes @ibdev look like the card's last one, and returns the name to register it under. */
+static const char *weft_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibdev,
+				      const char *name)
 {
 	struct weft_card *card = pci_get_drvdata(pdev);
 	struct weft_identity *identity = &card->identity;
@@ -90,22 +82,16 @@ const char *weft_card_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibde
 	write_pnet(&ibdev->coredev.rdma_net, weft_saved_net_hold(&identity->ibdev_net));
 	return identity->ibdev_name[0] ? identity->ibdev_name : name;
 }
-EXPORT_SYMBOL_GPL(weft_card_restore_ibdev);
 
 static void weft_mad_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
 {
 }
 
-/**
- * weft_check_mad_ports() - find out whether a device has got its management QPs
- * @ibdev: has just been registered
- *
- * The RDMA core registers a device even if those could not be made. Such a device never joins a
- * subnet or takes a connection, so its start must fail, and is then tried again.
- *
- * Return: 0, or a negative errno.
+/*
+ * The RDMA core registers a device even if its management QPs could not be made. Such a device
+ * never joins a subnet or takes a connection, so its start must fail, and is then tried again.
  */
-int weft_check_mad_ports(struct ib_device *ibdev)
+static int weft_check_mad_ports(struct ib_device *ibdev)
 {
 	struct ib_mad_agent *agent;
 	u32 port;
@@ -122,23 +108,24 @@ int weft_check_mad_ports(struct ib_device *ibdev)
 	}
 	return 0;
 }
-EXPORT_SYMBOL_GPL(weft_check_mad_ports);
 
 /**
  * weft_card_register_ibdev() - register an RDMA device that looks like the card's last one
  * @pdev: the function, from &weft_card_ops.start
  * @ibdev: has its default node description
  * @name: its default name, or a pattern for one
+ * @dma_device: as for ib_register_device(), so NULL if the CPU moves the consumers' data
  *
- * This includes weft_check_mad_ports().
+ * A device that has not got its management QPs is unregistered again.
  *
- * Return: 0, or a negative errno with the device unregistered.
+ * Return: 0, or a negative errno, with which the start must fail.
  */
-int weft_card_register_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name)
+int weft_card_register_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name,
+			     struct device *dma_device)
 {
 	int err;
 
-	err = ib_register_device(ibdev, weft_card_restore_ibdev(pdev, ibdev, name), &pdev->dev);
+	err = ib_register_device(ibdev, weft_restore_ibdev(pdev, ibdev, name), dma_device);
 	if (err)
 		return err;
 	err = weft_check_mad_ports(ibdev);

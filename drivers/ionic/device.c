@@ -190,7 +190,7 @@ int ionic_register(struct ionic_rdma *rdma)
 	err = ib_device_set_netdev(ibdev, netdev, IONIC_PORT);
 	if (err)
 		goto err_destroy_stats;
-	err = weft_card_register_ibdev(rdma->dev->pdev, ibdev, "ionic_%d");
+	err = weft_card_register_ibdev(rdma->dev->pdev, ibdev, "ionic_%d", &rdma->dev->pdev->dev);
 	if (err)
 		goto err_drain;
 	err = weft_port_watch_start(&rdma->port_watch, ibdev, netdev);

@@ -32,10 +32,8 @@ int weft_card_probe(struct pci_dev *pdev, const struct weft_card_ops *ops);
 /* For &weft_card_ops.start */
 bool weft_card_is_restarting(struct pci_dev *pdev);
 int weft_card_unit(struct pci_dev *pdev, struct ida *units);
-const char *weft_card_restore_ibdev(struct pci_dev *pdev, struct ib_device *ibdev,
-				    const char *name);
-int weft_check_mad_ports(struct ib_device *ibdev);
-int weft_card_register_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name);
+int weft_card_register_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, const char *name,
+			     struct device *dma_device);
 void weft_card_restore_netdev(struct pci_dev *pdev, struct net_device *netdev);
 
 void weft_card_remove(struct pci_dev *pdev);

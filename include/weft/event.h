@@ -50,6 +50,7 @@ static inline void weft_notifier_publish(struct weft_notifier *notifier)
 
 void weft_object_event(struct weft_object *object, enum ib_event_type type);
 void weft_device_event(struct ib_device *ibdev, u32 port_num, enum ib_event_type type);
+void weft_cq_error_event(struct weft_notifier *notifier);
 void weft_qp_event(struct ib_qp *qp, enum ib_event_type type);
 void weft_srq_event(struct ib_srq *srq, enum ib_event_type type);
 

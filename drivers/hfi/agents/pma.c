@@ -7,15 +7,6 @@
 
 #include "internal.h"
 
-/* The verbs layer's counters, numbered after the chip's. */
-enum {
-	HFI_UNICAST_XMIT = HFI_COUNTERS,
-	HFI_UNICAST_RCV,
-	HFI_MULTICAST_XMIT,
-	HFI_MULTICAST_RCV,
-	HFI_ALL_COUNTERS
-};
-
 /**
  * struct hfi_pma_field - a counter in an attribute
  * @id: the attribute
@@ -62,18 +53,6 @@ static const struct hfi_pma_field hfi_pma_fields[] = {
 
 static_assert(ARRAY_SIZE(hfi_pma_fields) == HFI_PMA_COUNTERS);
 
-static void hfi_pma_read(struct hfi_port *port, u64 values[HFI_ALL_COUNTERS])
-{
-	struct hfi_ibport *ibport = port->ib;
-
-	hfi_counters_read(port, values);
-	values[HFI_VL15_DROPS] += READ_ONCE(ibport->rvp.n_vl15_dropped);
-	values[HFI_UNICAST_XMIT] = atomic64_read(&ibport->sent.unicast);
-	values[HFI_UNICAST_RCV] = atomic64_read(&ibport->received.unicast);
-	values[HFI_MULTICAST_XMIT] = atomic64_read(&ibport->sent.multicast);
-	values[HFI_MULTICAST_RCV] = atomic64_read(&ibport->received.multicast);
-}
-
 /* A count that is too large for its field stays at all ones. */
 static void hfi_pma_put(u8 *data, const struct hfi_pma_field *field, u64 count)
 {
@@ -85,46 +64,46 @@ static void hfi_pma_put(u8 *data, const struct hfi_pma_field *field, u64 count)
 		*byte-- |= count;
 }
 
-static bool hfi_counters_exist(const struct hfi_inquiry *request)
+static bool hfi_counters_exist(const struct hfi_mad_request *request)
 {
 	return request->port;
 }
 
-static void hfi_counters_get(const struct hfi_inquiry *request, void *data)
+static void hfi_counters_get(const struct hfi_mad_request *request, void *data)
 {
 	const struct ib_pma_portcounters *asked = request->data;
-	const u64 *zero = request->port->ib->agent.zero;
+	const u64 *zero = hfi_agent(request->port)->zero;
 	struct ib_pma_portcounters *reply = data;
-	u64 values[HFI_ALL_COUNTERS];
+	u64 values[HFI_COUNTERS];
 	int i;
 
 	reply->port_select = asked->port_select;
 	reply->counter_select = asked->counter_select;
 
-	hfi_pma_read(request->port, values);
+	hfi_counters_read(request->port, values);
 	for (i = 0; i < ARRAY_SIZE(hfi_pma_fields); i++)
 		if (hfi_pma_fields[i].id == request->id)
 			hfi_pma_put(data, &hfi_pma_fields[i],
 				    values[hfi_pma_fields[i].counter] - zero[i]);
 }
 
-static u16 hfi_counters_clear(const struct hfi_inquiry *request)
+static u16 hfi_counters_clear(const struct hfi_mad_request *request)
 {
 	const struct ib_pma_portcounters *asked = request->data;
 	/* The kernel's structure is older than CounterSelect2. */
 	u32 selected = be16_to_cpu(asked->counter_select) | asked->reserved1 << 16;
-	u64 *zero = request->port->ib->agent.zero;
-	u64 values[HFI_ALL_COUNTERS];
+	u64 *zero = hfi_agent(request->port)->zero;
+	u64 values[HFI_COUNTERS];
 	int i;
 
-	hfi_pma_read(request->port, values);
+	hfi_counters_read(request->port, values);
 	for (i = 0; i < ARRAY_SIZE(hfi_pma_fields); i++)
 		if (hfi_pma_fields[i].id == request->id && selected & BIT(hfi_pma_fields[i].select))
 			zero[i] = values[hfi_pma_fields[i].counter];
 	return 0;
 }
 
-static void hfi_class_info_get(const struct hfi_inquiry *request, void *data)
+static void hfi_class_info_get(const struct hfi_mad_request *request, void *data)
 {
 	struct ib_class_port_info *info = data;
 
@@ -156,7 +135,7 @@ int hfi_pma_process(struct hfi_port *port, const struct ib_mad *in, struct ib_ma
 {
 	/* Both attributes that have a PortSelect begin alike. */
 	const struct ib_pma_portcounters *asked = (void *)((struct ib_pma_mad *)in)->data;
-	struct hfi_inquiry request = {
+	struct hfi_mad_request request = {
 		.arrival = port,
 		.port = hfi_port_by_number(port->dev, asked->port_select),
 	};

@@ -24,26 +24,26 @@ static u8 hfi_nibbles(u8 high, u8 low)
 	return FIELD_PREP(HFI_HIGH, high) | FIELD_PREP(HFI_LOW, low);
 }
 
-void hfi_port_info_get(const struct hfi_inquiry *request, void *data)
+void hfi_port_info_get(const struct hfi_mad_request *request, void *data)
 {
 	const struct ib_port_info *asked = request->data;
 	struct hfi_port *port = request->port;
 	const struct hfi_port_config *config = &port->config;
-	const struct rvt_ibport *rvp = &port->ib->rvp;
+	const struct hfi_agent *agent = hfi_agent(port);
 	u8 when_down = config->sleep_when_down ? IB_PORT_PHYS_STATE_SLEEP :
 						 IB_PORT_PHYS_STATE_POLLING;
 	struct ib_port_info *info = data;
 
-	info->mkey = request->knows_key || !rvp->mkeyprot ? rvp->mkey : 0;
-	info->mkey_lease_period = cpu_to_be16(rvp->mkey_lease_period);
-	info->mkeyprot_resv_lmc = FIELD_PREP(HFI_PROTECTION, rvp->mkeyprot) | config->lmc;
-	info->gid_prefix = rvp->gid_prefix;
+	info->mkey = request->knows_key || !agent->mkey_protection ? agent->mkey : 0;
+	info->mkey_lease_period = cpu_to_be16(agent->mkey_lease);
+	info->mkeyprot_resv_lmc = FIELD_PREP(HFI_PROTECTION, agent->mkey_protection) | config->lmc;
+	info->gid_prefix = port->gid_prefix;
 	info->lid = cpu_to_be16(config->lid);
-	info->sm_lid = cpu_to_be16(rvp->sm_lid);
-	info->neighbormtu_mastersmsl = hfi_nibbles(config->mtu, rvp->sm_sl);
+	info->sm_lid = cpu_to_be16(agent->sm_lid);
+	info->neighbormtu_mastersmsl = hfi_nibbles(config->mtu, agent->sm_sl);
 	if (request->set)
 		info->clientrereg_resv_subnetto = asked->clientrereg_resv_subnetto & HFI_REREGISTER;
-	info->clientrereg_resv_subnetto |= rvp->subnet_timeout;
+	info->clientrereg_resv_subnetto |= agent->subnet_timeout;
 
 	info->link_width_supported = HFI_WIDTHS;
 	info->link_width_enabled = config->widths;
@@ -56,12 +56,12 @@ void hfi_port_info_get(const struct hfi_inquiry *request, void *data)
 	info->localphyerrors_overrunerrors = hfi_nibbles(config->phy_error_limit,
 							 config->overrun_limit);
 
-	info->mkey_violations = cpu_to_be16(READ_ONCE(rvp->mkey_violations));
-	info->pkey_violations = cpu_to_be16(READ_ONCE(rvp->pkey_violations));
-	info->qkey_violations = cpu_to_be16(READ_ONCE(rvp->qkey_violations));
+	info->mkey_violations = cpu_to_be16(READ_ONCE(agent->mkey_violations));
+	info->pkey_violations = cpu_to_be16(READ_ONCE(agent->pkey_violations));
+	info->qkey_violations = cpu_to_be16(READ_ONCE(agent->qkey_violations));
 
 	info->local_port_num = request->arrival->num;
-	info->cap_mask = cpu_to_be32(READ_ONCE(rvp->port_cap_flags));
+	info->cap_mask = cpu_to_be32(READ_ONCE(agent->cap_mask));
 	info->vlcap_inittype = hfi_nibbles(hfi_vls_code(HFI_DATA_VLS), 0);
 	info->vl_arb_high_cap = HFI_ARBITRATION_ENTRIES;
 	info->vl_arb_low_cap = HFI_ARBITRATION_ENTRIES;
@@ -145,45 +145,45 @@ static void hfi_apply_config(struct hfi_port *port, const struct hfi_port_config
 
 	hfi_port_configure(port, config);
 	if (new_lid)
-		hfi_port_event(port, IB_EVENT_LID_CHANGE);
+		hfi_dispatch_event(port, IB_EVENT_LID_CHANGE);
 }
 
 static void hfi_apply_subnet(struct hfi_port *port, const struct ib_port_info *info)
 {
 	u8 sm_sl = FIELD_GET(HFI_LOW, info->neighbormtu_mastersmsl);
-	struct rvt_ibport *rvp = &port->ib->rvp;
+	struct hfi_agent *agent = hfi_agent(port);
 	u16 sm_lid = be16_to_cpu(info->sm_lid);
-	bool new_manager = sm_lid != rvp->sm_lid || sm_sl != rvp->sm_sl;
+	bool new_manager = sm_lid != agent->sm_lid || sm_sl != agent->sm_sl;
 
-	rvp->mkey = info->mkey;
-	rvp->mkeyprot = FIELD_GET(HFI_PROTECTION, info->mkeyprot_resv_lmc);
-	rvp->mkey_lease_period = be16_to_cpu(info->mkey_lease_period);
+	agent->mkey = info->mkey;
+	agent->mkey_protection = FIELD_GET(HFI_PROTECTION, info->mkeyprot_resv_lmc);
+	agent->mkey_lease = be16_to_cpu(info->mkey_lease_period);
 
-	spin_lock_irq(&port->ib->agent.traps.lock);
-	rvp->sm_lid = sm_lid;
-	rvp->sm_sl = sm_sl;
-	rvp->subnet_timeout = FIELD_GET(HFI_SUBNET_TIMEOUT, info->clientrereg_resv_subnetto);
+	spin_lock_irq(&agent->traps.lock);
+	agent->sm_lid = sm_lid;
+	agent->sm_sl = sm_sl;
+	agent->subnet_timeout = FIELD_GET(HFI_SUBNET_TIMEOUT, info->clientrereg_resv_subnetto);
 	/* A manager writes back the counts that it read, which by now may be too low. */
 	if (!info->mkey_violations)
-		rvp->mkey_violations = 0;
+		agent->mkey_violations = 0;
 	if (!info->pkey_violations)
-		rvp->pkey_violations = 0;
+		agent->pkey_violations = 0;
 	if (!info->qkey_violations)
-		rvp->qkey_violations = 0;
-	spin_unlock_irq(&port->ib->agent.traps.lock);
+		agent->qkey_violations = 0;
+	spin_unlock_irq(&agent->traps.lock);
 
 	if (new_manager)
-		hfi_port_event(port, IB_EVENT_SM_CHANGE);
-	if (info->gid_prefix != rvp->gid_prefix) {
-		WRITE_ONCE(rvp->gid_prefix, info->gid_prefix);
-		hfi_port_event(port, IB_EVENT_GID_CHANGE);
+		hfi_dispatch_event(port, IB_EVENT_SM_CHANGE);
+	if (info->gid_prefix != port->gid_prefix) {
+		WRITE_ONCE(port->gid_prefix, info->gid_prefix);
+		hfi_dispatch_event(port, IB_EVENT_GID_CHANGE);
 	}
 	if (info->clientrereg_resv_subnetto & HFI_REREGISTER)
-		hfi_port_event(port, IB_EVENT_CLIENT_REREGISTER);
+		hfi_dispatch_event(port, IB_EVENT_CLIENT_REREGISTER);
 }
 
 /* The one refusal that leaves changes behind is for a link that fails to take its new state. */
-u16 hfi_port_info_set(const struct hfi_inquiry *request)
+u16 hfi_port_info_set(const struct hfi_mad_request *request)
 {
 	const struct ib_port_info *info = request->data;
 	struct hfi_port *port = request->port;
@@ -192,7 +192,7 @@ u16 hfi_port_info_set(const struct hfi_inquiry *request)
 	int err = 0;
 
 	if (command == -EINVAL || !hfi_parse_config(info, &config) ||
-	    !hfi_lid_is_valid(be16_to_cpu(info->sm_lid), port->ib->rvp.sm_lid))
+	    !hfi_lid_is_valid(be16_to_cpu(info->sm_lid), hfi_agent(port)->sm_lid))
 		return HFI_BAD_FIELD;
 
 	hfi_apply_config(port, &config);

@@ -17,23 +17,23 @@
 #define HFI_ARBITRATION_LOW	1
 #define HFI_ARBITRATION_HIGH	3
 
-static void hfi_description_get(const struct hfi_inquiry *request, void *data)
+static void hfi_description_get(const struct hfi_mad_request *request, void *data)
 {
-	memcpy(data, request->port->dev->ib->rdi.ibdev.node_desc, IB_DEVICE_NODE_DESC_MAX);
+	memcpy(data, request->port->dev->ibdev->node_desc, IB_DEVICE_NODE_DESC_MAX);
 }
 
-static void hfi_node_info_get(const struct hfi_inquiry *request, void *data)
+static void hfi_node_info_get(const struct hfi_mad_request *request, void *data)
 {
 	struct hfi_dev *dev = request->port->dev;
-	const struct ib_device_attr *props = &dev->ib->rdi.dparms.props;
+	const struct ib_device_attr *props = &dev->ibdev->attrs;
 
 	*(struct ib_node_info *)data = (struct ib_node_info) {
 		.base_version = IB_MGMT_BASE_VERSION,
 		.class_version = HFI_MAD_VERSION,
 		.node_type = RDMA_NODE_IB_CA,
 		.num_ports = dev->num_ports,
-		.sys_guid = props->sys_image_guid,
-		.node_guid = dev->ib->rdi.ibdev.node_guid,
+		.sys_guid = dev->sys_image_guid,
+		.node_guid = dev->ibdev->node_guid,
 		.port_guid = request->port->guid,
 		.partition_cap = cpu_to_be16(HFI_PKEYS),
 		.device_id = cpu_to_be16(props->vendor_part_id),
@@ -43,16 +43,16 @@ static void hfi_node_info_get(const struct hfi_inquiry *request, void *data)
 	};
 }
 
-static void hfi_guids_get(const struct hfi_inquiry *request, void *data)
+static void hfi_guids_get(const struct hfi_mad_request *request, void *data)
 {
-	static_assert(sizeof(request->port->ib->agent.guids) == IB_SMP_DATA_SIZE);
+	static_assert(sizeof(request->port->guids) == IB_SMP_DATA_SIZE);
 
-	memcpy(data, request->port->ib->agent.guids, IB_SMP_DATA_SIZE);
+	memcpy(data, request->port->guids, IB_SMP_DATA_SIZE);
 }
 
-static u16 hfi_guids_set(const struct hfi_inquiry *request)
+static u16 hfi_guids_set(const struct hfi_mad_request *request)
 {
-	__be64 *guids = request->port->ib->agent.guids;
+	__be64 *guids = request->port->guids;
 	const __be64 *wanted = request->data;
 	bool changed = false;
 	int i;
@@ -62,16 +62,16 @@ static u16 hfi_guids_set(const struct hfi_inquiry *request)
 		WRITE_ONCE(guids[i], wanted[i]);
 	}
 	if (changed)
-		hfi_port_event(request->port, IB_EVENT_GID_CHANGE);
+		hfi_dispatch_event(request->port, IB_EVENT_GID_CHANGE);
 	return 0;
 }
 
-static bool hfi_port_info_exists(const struct hfi_inquiry *request)
+static bool hfi_port_info_exists(const struct hfi_mad_request *request)
 {
 	return request->modifier <= request->arrival->dev->num_ports;
 }
 
-static void hfi_pkeys_get(const struct hfi_inquiry *request, void *data)
+static void hfi_pkeys_get(const struct hfi_mad_request *request, void *data)
 {
 	__be16 *pkeys = data;
 	int i;
@@ -80,7 +80,7 @@ static void hfi_pkeys_get(const struct hfi_inquiry *request, void *data)
 		pkeys[i] = cpu_to_be16(request->port->config.pkeys[i]);
 }
 
-static u16 hfi_pkeys_set(const struct hfi_inquiry *request)
+static u16 hfi_pkeys_set(const struct hfi_mad_request *request)
 {
 	struct hfi_port *port = request->port;
 	struct hfi_port_config config = port->config;
@@ -91,7 +91,7 @@ static u16 hfi_pkeys_set(const struct hfi_inquiry *request)
 		config.pkeys[i] = be16_to_cpu(wanted[i]);
 	if (memcmp(config.pkeys, port->config.pkeys, sizeof(config.pkeys))) {
 		hfi_port_configure(port, &config);
-		hfi_port_event(port, IB_EVENT_PKEY_CHANGE);
+		hfi_dispatch_event(port, IB_EVENT_PKEY_CHANGE);
 	}
 	return 0;
 }
@@ -102,30 +102,24 @@ static unsigned int hfi_sl_shift(unsigned int sl)
 	return sl % 2 ? 0 : 4;
 }
 
-static void hfi_sl_to_vl_get(const struct hfi_inquiry *request, void *data)
+static void hfi_sl_to_vl_get(const struct hfi_mad_request *request, void *data)
 {
 	unsigned int sl;
 	u8 *pairs = data;
 
 	for (sl = 0; sl < HFI_SLS; sl++)
-		pairs[sl / 2] |= request->port->ib->agent.sl_to_vl[sl] << hfi_sl_shift(sl);
+		pairs[sl / 2] |= request->port->config.sl_to_vl[sl] << hfi_sl_shift(sl);
 }
 
-static u16 hfi_sl_to_vl_set(const struct hfi_inquiry *request)
+static u16 hfi_sl_to_vl_set(const struct hfi_mad_request *request)
 {
-	u8 *sl_to_vl = request->port->ib->agent.sl_to_vl;
+	struct hfi_port_config config = request->port->config;
 	const u8 *pairs = request->data;
-	bool changed = false;
 	unsigned int sl;
 
-	for (sl = 0; sl < HFI_SLS; sl++) {
-		u8 vl = pairs[sl / 2] >> hfi_sl_shift(sl) & HFI_NIBBLE;
-
-		changed |= sl_to_vl[sl] != vl;
-		WRITE_ONCE(sl_to_vl[sl], vl);
-	}
-	if (changed)
-		hfi_user_port_event(request->port, HFI_EVENT_SL2VL);
+	for (sl = 0; sl < HFI_SLS; sl++)
+		config.sl_to_vl[sl] = pairs[sl / 2] >> hfi_sl_shift(sl) & HFI_NIBBLE;
+	hfi_port_configure(request->port, &config);
 	return 0;
 }
 
@@ -141,12 +135,12 @@ static struct hfi_arbitration *hfi_arbitration_table(struct hfi_port_config *con
 	return NULL;
 }
 
-static bool hfi_arbitration_exists(const struct hfi_inquiry *request)
+static bool hfi_arbitration_exists(const struct hfi_mad_request *request)
 {
 	return hfi_arbitration_table(&request->port->config, request->modifier);
 }
 
-static void hfi_arbitration_get(const struct hfi_inquiry *request, void *data)
+static void hfi_arbitration_get(const struct hfi_mad_request *request, void *data)
 {
 	const struct hfi_arbitration *table;
 	struct ib_vl_weight_elem *entries = data;
@@ -159,7 +153,7 @@ static void hfi_arbitration_get(const struct hfi_inquiry *request, void *data)
 	}
 }
 
-static u16 hfi_arbitration_set(const struct hfi_inquiry *request)
+static u16 hfi_arbitration_set(const struct hfi_mad_request *request)
 {
 	struct hfi_port_config config = request->port->config;
 	struct hfi_arbitration *table = hfi_arbitration_table(&config, request->modifier);
@@ -215,30 +209,29 @@ static const struct hfi_attribute hfi_sma_attributes[] = {
 };
 
 /* Makes @port the request's subject, and returns whether its M_Key lets @smp through. */
-static bool hfi_mkey_admits(struct hfi_port *port, struct hfi_inquiry *request, int flags,
+static bool hfi_mkey_admits(struct hfi_port *port, struct hfi_mad_request *request, int flags,
 			    const struct ib_smp *smp, u16 slid)
 {
-	struct hfi_agent *agent = &port->ib->agent;
-	struct rvt_ibport *rvp = &port->ib->rvp;
+	struct hfi_agent *agent = hfi_agent(port);
 	u64 now = get_jiffies_64();
 
 	/* Only an SMP can tell that the lease has run out, so it needs no timer. */
 	if (agent->lease_end && time_after64(now, agent->lease_end)) {
 		agent->lease_end = 0;
-		rvp->mkeyprot = 0;
+		agent->mkey_protection = 0;
 	}
 
 	request->port = port;
-	request->knows_key = !rvp->mkey || rvp->mkey == smp->mkey;
+	request->knows_key = !agent->mkey || agent->mkey == smp->mkey;
 	if (request->knows_key)
 		agent->lease_end = 0;
 	request->knows_key |= !!(flags & IB_MAD_IGNORE_MKEY);
 	if (request->knows_key ||
-	    (smp->method == IB_MGMT_METHOD_GET && rvp->mkeyprot < HFI_PROTECT_GETS))
+	    (smp->method == IB_MGMT_METHOD_GET && agent->mkey_protection < HFI_PROTECT_GETS))
 		return true;
 
-	if (!agent->lease_end && rvp->mkey_lease_period)
-		agent->lease_end = now + rvp->mkey_lease_period * HZ;
+	if (!agent->lease_end && agent->mkey_lease)
+		agent->lease_end = now + agent->mkey_lease * HZ;
 	hfi_bad_mkey(port, smp, slid);
 	return false;
 }
@@ -248,8 +241,8 @@ int hfi_sma_process(struct hfi_port *port, int flags, u16 slid, const struct ib_
 		    struct ib_mad *out)
 {
 	const struct ib_smp *smp = (const struct ib_smp *)in;
-	u32 capabilities = READ_ONCE(port->ib->rvp.port_cap_flags);
-	struct hfi_inquiry request = { .arrival = port };
+	u32 capabilities = READ_ONCE(hfi_agent(port)->cap_mask);
+	struct hfi_mad_request request = { .arrival = port };
 	u16 status = hfi_mad_check(&in->mad_hdr);
 
 	if (smp->method == IB_MGMT_METHOD_TRAP_REPRESS) {

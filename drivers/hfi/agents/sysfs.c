@@ -8,7 +8,7 @@
 
 static struct hfi_dev *hfi_sysfs_dev(struct device *device)
 {
-	return hfi_agents_dev(rdma_device_to_ibdev(device));
+	return to_hfi_dev(rdma_device_to_ibdev(device));
 }
 
 static ssize_t board_id_show(struct device *device, struct device_attribute *attr, char *buf)
@@ -62,11 +62,13 @@ const struct attribute_group hfi_device_group = {
 static ssize_t hfi_sl2vl_show(struct ib_device *ibdev, u32 port_num,
 			      struct ib_port_attribute *attr, char *buf)
 {
-	struct hfi_port *port = hfi_port_by_number(hfi_agents_dev(ibdev), port_num);
+	struct hfi_port *port = hfi_port_by_number(to_hfi_dev(ibdev), port_num);
 	u8 sl;
+	int err = kstrtou8(attr->attr.name, 10, &sl);
 
-	return kstrtou8(attr->attr.name, 10, &sl) ?:
-	       sysfs_emit(buf, "%u\n", READ_ONCE(port->ib->agent.sl_to_vl[sl]));
+	if (err)
+		return err;
+	return sysfs_emit(buf, "%u\n", READ_ONCE(port->config.sl_to_vl[sl]));
 }
 
 #define HFI_SL(sl) (&((struct ib_port_attribute)__ATTR(sl, 0444, hfi_sl2vl_show, NULL)).attr)
@@ -88,7 +90,7 @@ static ssize_t rcv_overflows_show(struct ib_device *ibdev, u32 port_num,
 {
 	u64 values[HFI_COUNTERS];
 
-	hfi_counters_read(hfi_port_by_number(hfi_agents_dev(ibdev), port_num), values);
+	hfi_counters_read(hfi_port_by_number(to_hfi_dev(ibdev), port_num), values);
 	return sysfs_emit(buf, "%llu\n", values[HFI_RCV_OVERFLOWS]);
 }
 static IB_PORT_ATTR_RO(rcv_overflows);

@@ -7,7 +7,6 @@
 #include <linux/bitfield.h>
 
 #include "internal.h"
-#include "verbs/transport.h"
 
 #define HFI_TIMEOUT_UNIT_NS	4096ULL
 /* The subnet timeout is 4 us until a manager sets it, and no manager represses that fast. */
@@ -30,7 +29,7 @@ static const struct {
 static void hfi_trap_compose(struct hfi_port *port, enum hfi_trap_kind kind, struct ib_smp *smp)
 {
 	struct ib_mad_notice_attr *notice = (void *)smp->data;
-	const struct hfi_traps *traps = &port->ib->agent.traps;
+	const struct hfi_traps *traps = &hfi_agent(port)->traps;
 
 	ib_init_query_mad(smp);
 	smp->method = IB_MGMT_METHOD_TRAP;
@@ -51,13 +50,13 @@ static void hfi_trap_compose(struct hfi_port *port, enum hfi_trap_kind kind, str
 /* Returns whether a trap is due, and sees to it that the work runs again when the next one is. */
 static bool hfi_trap_take(struct hfi_port *port, struct ib_smp *smp, struct rdma_ah_attr *manager)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
-	const struct rvt_ibport *rvp = &port->ib->rvp;
-	unsigned long gap = nsecs_to_jiffies(HFI_TIMEOUT_UNIT_NS << rvp->subnet_timeout);
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
+	const struct hfi_agent *agent = hfi_agent(port);
+	unsigned long gap = nsecs_to_jiffies(HFI_TIMEOUT_UNIT_NS << agent->subnet_timeout);
 	u64 now = get_jiffies_64();
 	unsigned int kind;
 
-	if (traps->closed || !traps->pending || !rvp->send_agent || !rvp->sm_lid ||
+	if (!traps->sender || !traps->pending || !agent->sm_lid ||
 	    READ_ONCE(port->state) != IB_PORT_ACTIVE)
 		return false;
 
@@ -73,24 +72,22 @@ static bool hfi_trap_take(struct hfi_port *port, struct ib_smp *smp, struct rdma
 	kind = find_next_bit_wrap(&traps->pending, HFI_TRAP_KINDS, traps->turn);
 	traps->turn = (kind + 1) % HFI_TRAP_KINDS;
 	hfi_trap_compose(port, kind, smp);
-	rdma_ah_set_dlid(manager, rvp->sm_lid);
-	rdma_ah_set_sl(manager, rvp->sm_sl);
+	rdma_ah_set_dlid(manager, agent->sm_lid);
+	rdma_ah_set_sl(manager, agent->sm_sl);
 	return true;
 }
 
-/* rdmavt destroys the handle, once its agent has no more sends. */
-static int hfi_trap_aim(struct rvt_ibport *rvp, struct rdma_ah_attr *manager)
+static void hfi_trap_free(struct ib_mad_send_buf *buffer)
 {
-	struct ib_ah *ah;
+	struct ib_ah *ah = buffer->ah;
 
-	if (rvp->sm_ah)
-		return rdma_modify_ah(&rvp->sm_ah->ibah, manager);
+	ib_free_send_mad(buffer);
+	rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
+}
 
-	ah = rdma_create_ah(rvp->send_agent->qp->pd, manager, RDMA_CREATE_AH_SLEEPABLE);
-	if (IS_ERR(ah))
-		return PTR_ERR(ah);
-	rvp->sm_ah = ibah_to_rvtah(ah);
-	return 0;
+static void hfi_trap_sent(struct ib_mad_agent *sender, struct ib_mad_send_wc *wc)
+{
+	hfi_trap_free(wc->send_buf);
 }
 
 /* A trap that fails to go is as good as lost, and has its turn again. */
@@ -98,31 +95,36 @@ static void hfi_trap_work(struct work_struct *work)
 {
 	struct hfi_traps *traps = container_of(work, struct hfi_traps, work.work);
 	struct rdma_ah_attr manager = { .type = RDMA_AH_ATTR_TYPE_IB };
-	struct rvt_ibport *rvp = &traps->port->ib->rvp;
 	struct ib_mad_send_buf *buffer;
+	struct ib_mad_agent *sender;
 	struct ib_smp smp = {};
-	bool due;
+	struct ib_ah *ah;
 
 	spin_lock_irq(&traps->lock);
-	due = hfi_trap_take(traps->port, &smp, &manager);
+	sender = hfi_trap_take(traps->port, &smp, &manager) ? traps->sender : NULL;
 	spin_unlock_irq(&traps->lock);
+	if (!sender)
+		return;
 
 	rdma_ah_set_port_num(&manager, traps->port->num);
-	if (!due || hfi_trap_aim(rvp, &manager))
+	ah = rdma_create_ah(sender->qp->pd, &manager, RDMA_CREATE_AH_SLEEPABLE);
+	if (IS_ERR(ah))
 		return;
-	buffer = ib_create_send_mad(rvp->send_agent, IB_QP0, 0, 0, IB_MGMT_MAD_HDR,
-				    IB_MGMT_MAD_DATA, GFP_KERNEL, IB_MGMT_BASE_VERSION);
-	if (IS_ERR(buffer))
+	buffer = ib_create_send_mad(sender, IB_QP0, 0, 0, IB_MGMT_MAD_HDR, IB_MGMT_MAD_DATA,
+				    GFP_KERNEL, IB_MGMT_BASE_VERSION);
+	if (IS_ERR(buffer)) {
+		rdma_destroy_ah(ah, RDMA_DESTROY_AH_SLEEPABLE);
 		return;
+	}
 	memcpy(buffer->mad, &smp, sizeof(smp));
-	buffer->ah = &rvp->sm_ah->ibah;
+	buffer->ah = ah;
 	if (ib_post_send_mad(buffer, NULL))
-		ib_free_send_mad(buffer);
+		hfi_trap_free(buffer);
 }
 
 void hfi_traps_init(struct hfi_port *port)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 
 	traps->port = port;
 	spin_lock_init(&traps->lock);
@@ -132,29 +134,73 @@ void hfi_traps_init(struct hfi_port *port)
 /* For when the port's state, its manager or the subnet timeout may have changed. */
 void hfi_traps_reconsider(struct hfi_port *port)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 
 	spin_lock_irq(&traps->lock);
-	if (!traps->closed && traps->pending) {
+	if (traps->sender && traps->pending) {
 		cancel_delayed_work(&traps->work);
 		schedule_delayed_work(&traps->work, 0);
 	}
 	spin_unlock_irq(&traps->lock);
 }
 
-void hfi_traps_close(struct hfi_port *port)
+/* Returns the sender that the port had, with which no more traps will be sent. */
+static struct ib_mad_agent *hfi_traps_set_sender(struct hfi_port *port, struct ib_mad_agent *sender)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 
 	spin_lock_irq(&traps->lock);
-	traps->closed = true;
+	swap(traps->sender, sender);
 	spin_unlock_irq(&traps->lock);
 	cancel_delayed_work_sync(&traps->work);
+	hfi_traps_reconsider(port);
+	return sender;
 }
+
+static int hfi_trap_client_add(struct ib_device *ibdev)
+{
+	struct hfi_port *port;
+
+	if (ibdev->ops.owner != THIS_MODULE)
+		return -EOPNOTSUPP;
+	for (port = to_hfi_dev(ibdev)->ports; port; port = hfi_next_port(port)) {
+		struct ib_mad_agent *sender;
+
+		sender = ib_register_mad_agent(ibdev, port->num, IB_QPT_SMI, NULL, 0, hfi_trap_sent,
+					       NULL, NULL, 0);
+		if (IS_ERR(sender))
+			ibdev_warn(ibdev, "port %u cannot send traps (%pe)\n", port->num, sender);
+		else
+			hfi_traps_set_sender(port, sender);
+	}
+	return 0;
+}
+
+static void hfi_trap_client_remove(struct ib_device *ibdev, void *data)
+{
+	struct hfi_port *port;
+
+	for (port = to_hfi_dev(ibdev)->ports; port; port = hfi_next_port(port)) {
+		struct ib_mad_agent *sender = hfi_traps_set_sender(port, NULL);
+
+		if (sender)
+			ib_unregister_mad_agent(sender);
+	}
+}
+
+/*
+ * A move to another network namespace frees the MAD layer's QPs and makes new ones. Only clients
+ * hear of that, and an agent must not outlive its QP.
+ */
+struct ib_client hfi_trap_client = {
+	.name = KBUILD_MODNAME,
+	.add = hfi_trap_client_add,
+	.remove = hfi_trap_client_remove,
+};
 
 void hfi_trap_repress(struct hfi_port *port, __be64 tid)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 	unsigned int kind;
 
 	spin_lock_irq(&traps->lock);
@@ -175,7 +221,7 @@ static struct ib_mad_notice_attr *hfi_trap_raise(struct hfi_traps *traps, enum h
 	if (!__test_and_set_bit(kind, &traps->pending))
 		memset(&traps->notices[kind], 0, sizeof(traps->notices[kind]));
 	traps->serials[kind] = ++traps->serial;
-	if (!traps->closed)
+	if (traps->sender)
 		schedule_delayed_work(&traps->work, 0);
 	return &traps->notices[kind];
 }
@@ -183,12 +229,12 @@ static struct ib_mad_notice_attr *hfi_trap_raise(struct hfi_traps *traps, enum h
 /* @changes is 0 if only the capabilities have changed. */
 void hfi_trap_local_change(struct hfi_port *port, u8 changes)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 	struct ib_mad_notice_attr *notice;
 
 	spin_lock_irq(&traps->lock);
 	notice = hfi_trap_raise(traps, HFI_TRAP_LOCAL_CHANGE);
-	notice->details.ntc_144.new_cap_mask = cpu_to_be32(READ_ONCE(port->ib->rvp.port_cap_flags));
+	notice->details.ntc_144.new_cap_mask = cpu_to_be32(READ_ONCE(hfi_agent(port)->cap_mask));
 	notice->details.ntc_144.local_changes |= !!changes;
 	notice->details.ntc_144.change_flags |= changes;
 	spin_unlock_irq(&traps->lock);
@@ -196,7 +242,7 @@ void hfi_trap_local_change(struct hfi_port *port, u8 changes)
 
 void hfi_trap_system_guid(struct hfi_port *port, __be64 guid)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 
 	spin_lock_irq(&traps->lock);
 	hfi_trap_raise(traps, HFI_TRAP_SYSTEM_GUID)->details.ntc_145.new_sys_guid = guid;
@@ -207,7 +253,7 @@ void hfi_trap_system_guid(struct hfi_port *port, __be64 guid)
 static void hfi_violation(struct hfi_port *port, enum hfi_trap_kind kind, u16 *count,
 			  const struct ib_mad_notice_attr *notice)
 {
-	struct hfi_traps *traps = &port->ib->agent.traps;
+	struct hfi_traps *traps = &hfi_agent(port)->traps;
 	unsigned long flags;
 
 	spin_lock_irqsave(&traps->lock, flags);
@@ -237,27 +283,26 @@ void hfi_bad_mkey(struct hfi_port *port, const struct ib_smp *smp, u16 slid)
 		bad->dr_trunc_hop = IB_NOTICE_TRAP_DR_NOTICE | hops |
 				    (hops < smp->hop_cnt ? IB_NOTICE_TRAP_DR_TRUNC : 0);
 	}
-	hfi_violation(port, HFI_TRAP_BAD_MKEY, &port->ib->rvp.mkey_violations, &notice);
+	hfi_violation(port, HFI_TRAP_BAD_MKEY, &hfi_agent(port)->mkey_violations, &notice);
 }
 
-/* Tells the subnet manager of a packet with the wrong P_Key, or else the wrong Q_Key. */
-void hfi_report_key(struct hfi_ibport *ibport, const struct hfi_headers *h, bool qkey)
+void hfi_trap_bad_key(struct hfi_port *port, const struct hfi_bad_key *report)
 {
 	struct ib_mad_notice_attr notice = {};
 	typeof(notice.details.ntc_257_258) *bad = &notice.details.ntc_257_258;
-	struct rvt_ibport *rvp = &ibport->rvp;
+	struct hfi_agent *agent = hfi_agent(port);
 
-	bad->lid1 = cpu_to_be16(h->slid);
-	bad->lid2 = cpu_to_be16(h->dlid);
-	bad->key = cpu_to_be32(qkey ? h->qkey : h->pkey);
-	bad->sl_qp1 = cpu_to_be32(FIELD_PREP(HFI_NOTICE_SL, h->sl) | h->source_qpn);
-	bad->qp2 = cpu_to_be32(h->dest_qpn);
-	if (h->grh) {
-		bad->gid1 = h->grh->sgid;
-		bad->gid2 = h->grh->dgid;
+	bad->lid1 = cpu_to_be16(report->slid);
+	bad->lid2 = cpu_to_be16(report->dlid);
+	bad->key = cpu_to_be32(report->key);
+	bad->sl_qp1 = cpu_to_be32(FIELD_PREP(HFI_NOTICE_SL, report->sl) | report->src_qpn);
+	bad->qp2 = cpu_to_be32(report->dest_qpn);
+	if (report->grh) {
+		bad->gid1 = report->grh->sgid;
+		bad->gid2 = report->grh->dgid;
 	}
-	if (qkey)
-		hfi_violation(ibport->port, HFI_TRAP_BAD_QKEY, &rvp->qkey_violations, &notice);
+	if (report->is_qkey)
+		hfi_violation(port, HFI_TRAP_BAD_QKEY, &agent->qkey_violations, &notice);
 	else
-		hfi_violation(ibport->port, HFI_TRAP_BAD_PKEY, &rvp->pkey_violations, &notice);
+		hfi_violation(port, HFI_TRAP_BAD_PKEY, &agent->pkey_violations, &notice);
 }

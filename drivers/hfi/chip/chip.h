@@ -7,30 +7,35 @@
  * The chip layer holds none of its spinlocks when it calls upwards, unless the
  * call says so, and those that it takes when called are innermost.
  */
-#ifndef HFI_H
-#define HFI_H
+#ifndef HFI_CHIP_H
+#define HFI_CHIP_H
 
 #include <linux/mutex.h>
 #include <linux/pci.h>
+#include <linux/percpu.h>
 #include <linux/sizes.h>
 #include <linux/spinlock.h>
+#include <linux/timer.h>
 #include <linux/wait.h>
 #include <linux/workqueue.h>
 #include <rdma/ib_verbs.h>
-#include <weft/event.h>
 #include <weft/device.h>
 #include <weft/hw/hfi_queue.h>
 #include <weft/hw/hfi_regs.h>
 
-/* Contexts 0 and 1 take the ordinary packets of ports 1 and 2. */
-#define HFI_FIRST_USER_CTXT	2
+/* Of one port, for its verbs packets */
+#define HFI_MAX_KERNEL_CTXTS	7
 #define HFI_MAX_MTU		4096
+#define HFI_MAX_MESSAGE		SZ_2G
 #define HFI_MAX_HEADER		96
 #define HFI_MAX_SEGMENTS	32
 #define HFI_DATA_VLS		2
 #define HFI_MANAGEMENT_VL	15
 #define HFI_ARBITRATION_ENTRIES	HFI_VL_TABLE_ENTRIES
 #define HFI_SERIAL_LEN		16
+#define HFI_GUIDS		8
+#define HFI_SLS			16
+#define HFI_DEFAULT_PREFIX	cpu_to_be64(0xfe80ULL << 48)
 
 #define HFI_HDRQ_ENTRIES	4096
 #define HFI_HDRQ_ENTRY_SIZE	(4 * HFI_HEADER_ENTRY_DWORDS)
@@ -40,10 +45,8 @@
 #define HFI_CTXT_TIDS		HFI_TIDS
 
 struct hfi_dev;
-struct hfi_ibdev;
-struct hfi_ibport;
 struct hfi_port;
-struct hfi_user;
+struct hfi_receive;
 
 /**
  * struct hfi_ctxt - a receive context and, if it is a user's, its send buffers
@@ -53,7 +56,8 @@ struct hfi_user;
  * @hdrq_page: the header queue, %HFI_HDRQ_SIZE contiguous bytes
  * @hdrq_dma: its bus address
  * @eager: the eager buffers, in pieces of %HFI_EAGER_CHUNK_SIZE bytes
- * @eager_count: the number of eager buffers, each of %HFI_EAGER_SIZE bytes
+ * @eager_count: the number of eager buffers
+ * @eager_size: the size of each, which for a user is %HFI_EAGER_SIZE
  * @regs_phys: the physical address of its two pages of user registers
  * @first_buffer: the number of its first send buffer, as in the availability page
  * @buffer_count: how many it has
@@ -75,6 +79,7 @@ struct hfi_ctxt {
 		dma_addr_t dma;
 	} *eager;
 	u32 eager_count;
+	u32 eager_size;
 	phys_addr_t regs_phys;
 	u32 first_buffer;
 	u32 buffer_count;
@@ -97,6 +102,7 @@ struct hfi_ctxt {
  * @overrun_limit: PortInfo:OverrunErrors, 0 to 15
  * @sleep_when_down: a link that went down sleeps rather than polls
  * @pkeys: the P_Key table, against which the chip checks packets in both directions
+ * @sl_to_vl: the lane of each service level; nothing may be sent on one that has VL 15
  * @low: the low-priority arbitration table
  * @high: the high-priority one
  */
@@ -112,6 +118,7 @@ struct hfi_port_config {
 	u8 overrun_limit;
 	bool sleep_when_down;
 	u16 pkeys[HFI_PKEYS];
+	u8 sl_to_vl[HFI_SLS];
 	struct hfi_arbitration {
 		u8 vl;
 		u8 weight;
@@ -138,8 +145,13 @@ enum hfi_counter {
 	HFI_XMIT_PACKETS,
 	HFI_RCV_PACKETS,
 	HFI_XMIT_WAIT,
-	/* Packets that found the port's kernel header queue or eager buffers full */
+	/* Packets that found a kernel header queue or its eager buffers full */
 	HFI_RCV_OVERFLOWS,
+	/* The chip does not count these; see hfi_count(). */
+	HFI_UNICAST_XMIT,
+	HFI_MULTICAST_XMIT,
+	HFI_UNICAST_RCV,
+	HFI_MULTICAST_RCV,
 	HFI_COUNTERS
 };
 
@@ -149,37 +161,86 @@ enum hfi_counter {
  * @index: 0 or 1
  * @num: @index + 1
  * @guid: its GUID, from the EEPROM
- * @ib: the verbs layer's part
+ * @gid_prefix: set by the subnet management agent; others read it with READ_ONCE()
+ * @guids: likewise; the first is @guid
  * @config: changed only by hfi_port_configure(); others read single fields without a lock
  * @state: the link's state, which like the next three is read with READ_ONCE()
  * @phys_state: an &enum ib_port_phys_state
  * @width: the active width, an &enum ib_port_width
  * @speed: the active speed, an &enum ib_port_speed
  * @cable_since: when the cable was last reset or plugged in, in jiffies
+ * @counts: what software adds to the chip's counters, by &enum hfi_counter
  */
 struct hfi_port {
 	struct hfi_dev *dev;
 	u8 index;
 	u8 num;
 	__be64 guid;
-	struct hfi_ibport *ib;
+	__be64 gid_prefix;
+	__be64 guids[HFI_GUIDS];
 	struct hfi_port_config config;
 	enum ib_port_state state;
 	u8 phys_state;
 	u8 width;
 	u8 speed;
 	unsigned long cable_since;
+	u64 __percpu *counts;
 
 	/* private: each belongs to the file of that name */
 	struct hfi_counters *counters;
 	struct hfi_link *link;
-	struct hfi_receive *receive;
+	struct hfi_receive *receive[HFI_MAX_KERNEL_CTXTS];
 	struct hfi_sdma *sdma;
+};
+
+enum hfi_port_event {
+	/* port->state has changed. */
+	HFI_EVENT_LINK,
+	HFI_EVENT_LID,
+	HFI_EVENT_LMC,
+	HFI_EVENT_SL2VL,
+	/* The chip has died, and is about to be replaced. */
+	HFI_EVENT_FATAL,
+};
+
+/* A packet with the wrong P_Key or Q_Key, as a trap describes it. */
+struct hfi_bad_key {
+	bool is_qkey;
+	u32 key;
+	u16 slid;
+	u16 dlid;
+	u8 sl;
+	u32 src_qpn;
+	u32 dest_qpn;
+	const struct ib_grh *grh;
+};
+
+/**
+ * struct hfi_upcalls - all that the chip layer calls above itself, and only for a started port
+ * @receive: takes up to @budget packets with hfi_receive_next(), and returns how many. It runs in
+ *	a soft interrupt, on as many CPUs at once as the port has kernel contexts.
+ * @send_room: follows an -EBUSY. Bottom halves are off, and it may run on two CPUs at once.
+ * @port_event: may sleep, but not call the link's functions
+ * @bad_key: passes on a report of the verbs, in their context
+ * @ctxt_receive: a packet has come for a user context; see hfi_ctxt_arm()
+ * @ctxt_send_error: one of its send buffers has failed
+ *
+ * The last two come at any time from within hfi_ctxt_open() to within hfi_ctxt_close(), under a
+ * spinlock with interrupts off. They must not call downwards.
+ */
+struct hfi_upcalls {
+	int (*receive)(struct hfi_port *port, struct hfi_receive *receive, int budget);
+	void (*send_room)(struct hfi_port *port);
+	void (*port_event)(struct hfi_port *port, enum hfi_port_event event);
+	void (*bad_key)(struct hfi_port *port, const struct hfi_bad_key *report);
+	void (*ctxt_receive)(struct hfi_ctxt *ctxt);
+	void (*ctxt_send_error)(struct hfi_ctxt *ctxt);
 };
 
 /**
  * struct hfi_dev - one adapter
  * @pdev: its PCI function
+ * @upcalls: see there
  * @unit: the N of qibN and /dev/ipathN
  * @board: "QLE7340" or "QLE7342"
  * @revision: the chip's revision register
@@ -187,17 +248,22 @@ struct hfi_port {
  * @special_trigger: a send buffer is launched by a magic word, not by its last word
  * @num_ports: the number of @ports
  * @ports: the ports; the first one's GUID is the node's
+ * @sys_image_guid: is read with READ_ONCE()
+ * @kernel_ctxts: the number of contexts that receive each port's verbs packets
+ * @first_user_ctxt: the number of the context after those
  * @user_ctxts: the number of contexts that users can have
  * @avail_page: where the chip writes which send buffers are free
  * @avail_dma: its bus address
  * @wdev: says whether the chip has died
- * @ib: the verbs layer's part
- * @user: the user layer's part
+ * @ibdev: the verbs' RDMA device, whose driver data points back here
+ * @agents: the management agents' part
+ * @user: that of the user contexts
  *
- * It is freed when the device is removed, after both layers have unregistered.
+ * It is freed when the device is removed, after all the layers have unregistered.
  */
 struct hfi_dev {
 	struct pci_dev *pdev;
+	const struct hfi_upcalls *upcalls;
 	int unit;
 	const char *board;
 	u64 revision;
@@ -205,11 +271,15 @@ struct hfi_dev {
 	bool special_trigger;
 	u8 num_ports;
 	struct hfi_port ports[HFI_MAX_PORTS];
+	__be64 sys_image_guid;
+	u32 kernel_ctxts;
+	u32 first_user_ctxt;
 	u32 user_ctxts;
 	struct page *avail_page;
 	dma_addr_t avail_dma;
 	struct weft_device wdev;
-	struct hfi_ibdev *ib;
+	struct ib_device *ibdev;
+	struct hfi_agents *agents;
 	struct hfi_user *user;
 
 	/* private: the registers below the send buffers, and those above */
@@ -220,11 +290,32 @@ struct hfi_dev {
 	u32 ticks;
 	u64 general_interrupts;
 	u32 vectors;
+	struct timer_list overflow_timer;
 	/* Each belongs to the file of that name. */
 	struct hfi_ctxts *ctxts;
 	struct hfi_gpio *gpio;
 	struct hfi_pio *pio;
 };
+
+static inline struct hfi_dev *to_hfi_dev(const struct ib_device *ibdev)
+{
+	return dev_get_drvdata(&ibdev->dev);
+}
+
+static inline void hfi_count(struct hfi_port *port, enum hfi_counter counter)
+{
+	this_cpu_inc(port->counts[counter]);
+}
+
+/*
+ * The adapter's life. hfi_chip_create() leaves the links disabled, and nothing is called upwards
+ * until hfi_chip_start(). hfi_chip_stop() takes the links down and completes every queued packet.
+ * All else in this file may be called from the first to the last.
+ */
+struct hfi_dev *hfi_chip_create(struct pci_dev *pdev, const struct hfi_upcalls *upcalls);
+void hfi_chip_start(struct hfi_dev *dev);
+void hfi_chip_stop(struct hfi_dev *dev);
+void hfi_chip_destroy(struct hfi_dev *dev);
 
 /* For loops that start at dev->ports. Returns NULL after the last. */
 static inline struct hfi_port *hfi_next_port(struct hfi_port *port)
@@ -260,7 +351,7 @@ struct hfi_packet {
  * Sending, from any context. Packets leave in the order of the calls, but one sent by PIO may
  * overtake those of hfi_sdma_queue() that are not done. Both calls return 0 or:
  *
- * -EBUSY	no room; hfi_verbs_send_room() will follow
+ * -EBUSY	no room; &hfi_upcalls.send_room will follow
  * -ENETDOWN	the link cannot carry the packet, which is as good as lost on the wire
  * -EINVAL	the packet breaks a limit above, or its lane is not operational
  * -ENOMEM	the payload could not be mapped (only hfi_sdma_queue())
@@ -284,20 +375,23 @@ void hfi_sdma_kick(struct hfi_port *port);
 int hfi_sdma_wait_room(struct hfi_port *port);
 
 /**
- * struct hfi_received - a packet that arrived, valid during hfi_verbs_receive()
+ * struct hfi_received - a packet that arrived, valid until the next is taken
  * @header: all its headers from the LRH on; %HFI_MAX_HEADER bytes may be read
  * @header_len: how many bytes the chip took for headers; the rest of the packet is in @payload
- * @payload: what follows them, in %HFI_EAGER_SIZE readable bytes, or NULL if there is nothing
+ * @payload: what follows them, all of which may be read, or NULL if there is nothing
  * @len: its length in bytes from the LRH to the ICRC inclusive, as the chip counted it
- * @errors: the error bits of the receive header flags; unless 0, there is no @payload
+ * @corrupt: the chip has found fault with it, and the rest of this means nothing
  */
 struct hfi_received {
 	void *header;
 	u32 header_len;
 	void *payload;
 	u32 len;
-	u32 errors;
+	bool corrupt;
 };
+
+/* For &hfi_upcalls.receive. Returns false if no packet is waiting. */
+bool hfi_receive_next(struct hfi_receive *receive, struct hfi_received *packet);
 
 /* The link. These sleep. */
 
@@ -335,57 +429,13 @@ void hfi_ctxt_set_tid(struct hfi_ctxt *ctxt, u32 tid, dma_addr_t page);
 void hfi_ctxt_clear_tid(struct hfi_ctxt *ctxt, u32 tid);
 /* Call between clearing TIDs and unmapping their pages. */
 void hfi_ctxt_sync_tids(struct hfi_ctxt *ctxt);
-/* Asks for one hfi_user_receive() when a packet arrives. Urgent packets always cause one. */
+/* Asks for one upcall when a packet arrives. Urgent packets always cause one. */
 void hfi_ctxt_arm(struct hfi_ctxt *ctxt);
 /* Whether the header queue holds anything, by reading the chip. */
 bool hfi_ctxt_pending(struct hfi_ctxt *ctxt);
-/* Frees those of its send buffers that hfi_user_send_error() was about. */
+/* Frees those of its send buffers that &hfi_upcalls.ctxt_send_error was about. */
 void hfi_ctxt_disarm(struct hfi_ctxt *ctxt);
 /* Makes the chip write the availability page now. */
 void hfi_pio_refresh(struct hfi_dev *dev);
-
-/*
- * What the upper layers provide.
- *
- * Probe registers the verbs, then the user layer, and only then starts the ports. Removal first
- * stops the ports, which takes the links down and completes every queued packet, and then
- * unregisters in reverse. Nothing is called upwards about a port that is not started, and
- * everything above may be called downwards from the start of registering to the end of
- * unregistering.
- */
-extern struct ib_client hfi_trap_client;
-int hfi_register(struct hfi_dev *dev);
-void hfi_unregister(struct hfi_dev *dev);
-/* In a soft interrupt, one at a time for a port. hfi_verbs_receive_done() ends each batch. */
-void hfi_verbs_receive(struct hfi_port *port, const struct hfi_received *packet);
-void hfi_verbs_receive_done(struct hfi_port *port);
-/* With bottom halves off, some time after an -EBUSY, and perhaps on two CPUs at once. */
-void hfi_verbs_send_room(struct hfi_port *port);
-/* port->state has changed. May sleep, but not call the link's functions. */
-void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old);
-/* The chip has died, and is about to be removed and probed again. May sleep. */
-void hfi_verbs_fatal(struct hfi_dev *dev);
-
-enum hfi_port_event {
-	/* port->state has changed. */
-	HFI_EVENT_LINK,
-	HFI_EVENT_LID,
-	HFI_EVENT_LMC,
-	/* Raised by the subnet management agent, which keeps that table. */
-	HFI_EVENT_SL2VL,
-	HFI_EVENT_FATAL,
-};
-
-int hfi_user_register(struct hfi_dev *dev);
-/* Must close every context. */
-void hfi_user_unregister(struct hfi_dev *dev);
-/* May sleep, but not call the link's functions. dev->user may be NULL. */
-void hfi_user_port_event(struct hfi_port *port, enum hfi_port_event event);
-/*
- * These two come at any time from within hfi_ctxt_open() to within hfi_ctxt_close(), under a
- * spinlock with interrupts off. They must not call downwards.
- */
-void hfi_user_receive(struct hfi_ctxt *ctxt);
-void hfi_user_send_error(struct hfi_ctxt *ctxt);
 
 #endif

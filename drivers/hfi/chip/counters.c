@@ -53,9 +53,20 @@ struct hfi_counters {
 
 static u64 hfi_counter_read(struct hfi_port *port, const struct hfi_counter_source *source)
 {
-	if (source->flags & OF_CONTEXT)
-		return hfi_read(port->dev, HFI_REG_COUNTER(source->index + port->index));
-	return hfi_port_read(port, HFI_PORT_REG_COUNTER(source->index));
+	u64 sum = 0;
+	u32 n;
+
+	if (!(source->flags & OF_CONTEXT))
+		return hfi_port_read(port, HFI_PORT_REG_COUNTER(source->index));
+	for (n = 0; n < port->dev->kernel_ctxts; n++) {
+		u32 index = source->index + hfi_kernel_ctxt(port, n);
+		u64 count = hfi_read(port->dev, HFI_REG_COUNTER(index));
+
+		if (count == U64_MAX)
+			return count;
+		sum += count;
+	}
+	return sum;
 }
 
 static void hfi_counters_sample(struct hfi_port *port)
@@ -81,11 +92,16 @@ static void hfi_counters_sample(struct hfi_port *port)
 void hfi_counters_read(struct hfi_port *port, u64 values[HFI_COUNTERS])
 {
 	struct hfi_counters *counters = port->counters;
+	int cpu, i;
 
 	mutex_lock(&counters->lock);
 	hfi_counters_sample(port);
 	memcpy(values, counters->totals, sizeof(counters->totals));
 	mutex_unlock(&counters->lock);
+
+	for_each_possible_cpu(cpu)
+		for (i = 0; i < HFI_COUNTERS; i++)
+			values[i] += READ_ONCE(per_cpu_ptr(port->counts, cpu)[i]);
 }
 
 void hfi_counters_link_changed(struct hfi_port *port, bool up)
@@ -103,8 +119,11 @@ void hfi_counters_link_changed(struct hfi_port *port, bool up)
 
 int hfi_counters_init(struct hfi_port *port)
 {
-	port->counters = devm_kzalloc(&port->dev->pdev->dev, sizeof(*port->counters), GFP_KERNEL);
-	if (!port->counters)
+	struct device *device = &port->dev->pdev->dev;
+
+	port->counters = devm_kzalloc(device, sizeof(*port->counters), GFP_KERNEL);
+	port->counts = __devm_alloc_percpu(device, HFI_COUNTERS * sizeof(u64), __alignof__(u64));
+	if (!port->counters || !port->counts)
 		return -ENOMEM;
 	mutex_init(&port->counters->lock);
 	hfi_counters_sample(port);

@@ -3,7 +3,7 @@
  * Receive contexts: their header queues, eager buffers and expected TIDs, and which user has which.
  *
  * What users map comes from dma_alloc_pages(), since coherent memory need not have pages. Neither
- * they nor we synchronise it: rdmavt runs only on x86-64, where it is coherent and never bounced.
+ * they nor we synchronise it: the driver is for x86-64, where it is coherent and never bounced.
  */
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
@@ -12,7 +12,6 @@
 
 #include "internal.h"
 
-#define HFI_EAGERS_PER_CHUNK	(HFI_EAGER_CHUNK_SIZE / HFI_EAGER_SIZE)
 #define HFI_LARGEST_CONFIG	2
 #define HFI_XRC_OPCODES		5
 /* Far longer than the rest of a packet takes to reach memory. */
@@ -21,6 +20,10 @@
 static unsigned int user_contexts;
 module_param(user_contexts, uint, 0444);
 MODULE_PARM_DESC(user_contexts, "Least number of user contexts, up to 16 (default: one per CPU)");
+
+static unsigned int receive_contexts = 1;
+module_param(receive_contexts, uint, 0444);
+MODULE_PARM_DESC(receive_contexts, "Contexts that receive a port's verbs packets: 1 to 7");
 
 /**
  * struct hfi_ctxts - the receive contexts
@@ -40,16 +43,17 @@ struct hfi_ctxts {
 	struct hfi_ctxt *open[HFI_MAX_CONTEXTS];
 };
 
-static u64 hfi_buffer_entry(dma_addr_t dma)
+static u64 hfi_buffer_entry(dma_addr_t dma, u32 size)
 {
-	return FIELD_PREP(HFI_BUFFER_SIZE, HFI_BUFFER_4K) |
+	return FIELD_PREP(HFI_BUFFER_SIZE, HFI_BUFFER_4K + ilog2(size / SZ_4K)) |
 	       FIELD_PREP(HFI_BUFFER_ADDR, dma >> HFI_BUFFER_SHIFT);
 }
 
 void hfi_ctxt_set_tid(struct hfi_ctxt *ctxt, u32 tid, dma_addr_t page)
 {
 	if (!WARN_ON_ONCE(tid >= HFI_TIDS))
-		hfi_write(ctxt->port->dev, HFI_REG_TID(ctxt->index, tid), hfi_buffer_entry(page));
+		hfi_write(ctxt->port->dev, HFI_REG_TID(ctxt->index, tid),
+			  hfi_buffer_entry(page, SZ_4K));
 }
 
 void hfi_ctxt_clear_tid(struct hfi_ctxt *ctxt, u32 tid)
@@ -70,13 +74,15 @@ static void hfi_ctxt_load(struct hfi_ctxt *ctxt, bool buffers)
 	u32 first = ctxt->index * ctxt->eager_count;
 	u32 i;
 
-	if (ctxt->index >= HFI_FIRST_USER_CTXT)
-		first = HFI_KERNEL_EAGERS + (ctxt->index - HFI_FIRST_USER_CTXT) * ctxt->eager_count;
+	if (ctxt->index >= HFI_MAX_PORTS)
+		first = HFI_KERNEL_EAGERS + (ctxt->index - HFI_MAX_PORTS) * ctxt->eager_count;
 	for (i = 0; i < ctxt->eager_count; i++) {
-		dma_addr_t dma = ctxt->eager[i / HFI_EAGERS_PER_CHUNK].dma +
-				 i % HFI_EAGERS_PER_CHUNK * HFI_EAGER_SIZE;
+		u32 place = i * ctxt->eager_size;
+		dma_addr_t dma = ctxt->eager[place / HFI_EAGER_CHUNK_SIZE].dma +
+				 place % HFI_EAGER_CHUNK_SIZE;
 
-		hfi_write(dev, HFI_REG_EAGER(first + i), buffers ? hfi_buffer_entry(dma) : 0);
+		hfi_write(dev, HFI_REG_EAGER(first + i),
+			  buffers ? hfi_buffer_entry(dma, ctxt->eager_size) : 0);
 	}
 	for (i = 0; i < HFI_TIDS; i++)
 		hfi_ctxt_clear_tid(ctxt, i);
@@ -88,55 +94,81 @@ static void hfi_ctxt_load(struct hfi_ctxt *ctxt, bool buffers)
 	hfi_flush(dev);
 }
 
-/* The chip must be done with it. Also takes a context that is only partly allocated. */
+static u32 hfi_eager_chunks(const struct hfi_ctxt *ctxt, u32 size)
+{
+	return ctxt->eager_count * size / HFI_EAGER_CHUNK_SIZE;
+}
+
+static void hfi_eager_free(const struct hfi_ctxt *ctxt, struct hfi_eager_chunk *eager, u32 chunks)
+{
+	while (chunks--)
+		dma_free_pages(&ctxt->port->dev->pdev->dev, HFI_EAGER_CHUNK_SIZE,
+			       eager[chunks].page, eager[chunks].dma, DMA_FROM_DEVICE);
+	kfree(eager);
+}
+
+/* The buffers come zeroed, so a process that maps them learns nothing. */
+static struct hfi_eager_chunk *hfi_eager_alloc(const struct hfi_ctxt *ctxt, u32 chunks)
+{
+	struct hfi_eager_chunk *eager = kzalloc_objs(*eager, chunks);
+	u32 i;
+
+	for (i = 0; eager && i < chunks; i++) {
+		eager[i].page = dma_alloc_pages(&ctxt->port->dev->pdev->dev, HFI_EAGER_CHUNK_SIZE,
+						&eager[i].dma, DMA_FROM_DEVICE, GFP_KERNEL);
+		if (!eager[i].page) {
+			hfi_eager_free(ctxt, eager, i);
+			return NULL;
+		}
+	}
+	return eager;
+}
+
+/* Gives a context that is disabled new eager buffers, or leaves it those that it has. */
+int hfi_ctxt_resize_eager(struct hfi_ctxt *ctxt, u32 size)
+{
+	struct hfi_eager_chunk *eager = hfi_eager_alloc(ctxt, hfi_eager_chunks(ctxt, size));
+
+	if (!eager)
+		return -ENOMEM;
+	swap(ctxt->eager, eager);
+	swap(ctxt->eager_size, size);
+	hfi_ctxt_load(ctxt, true);
+	hfi_eager_free(ctxt, eager, hfi_eager_chunks(ctxt, size));
+	return 0;
+}
+
+/* The chip must be done with it. */
 void hfi_ctxt_free_memory(void *data)
 {
 	struct hfi_ctxt *ctxt = data;
-	struct device *device = &ctxt->port->dev->pdev->dev;
-	u32 i;
 
-	for (i = 0; ctxt->eager && i < ctxt->eager_count / HFI_EAGERS_PER_CHUNK; i++)
-		if (ctxt->eager[i].page)
-			dma_free_pages(device, HFI_EAGER_CHUNK_SIZE, ctxt->eager[i].page,
-				       ctxt->eager[i].dma, DMA_FROM_DEVICE);
-	kfree(ctxt->eager);
-	if (ctxt->hdrq_page)
-		dma_free_pages(device, HFI_HDRQ_SIZE, ctxt->hdrq_page, ctxt->hdrq_dma,
-			       DMA_BIDIRECTIONAL);
+	hfi_eager_free(ctxt, ctxt->eager, hfi_eager_chunks(ctxt, ctxt->eager_size));
+	dma_free_pages(&ctxt->port->dev->pdev->dev, HFI_HDRQ_SIZE, ctxt->hdrq_page, ctxt->hdrq_dma,
+		       DMA_BIDIRECTIONAL);
 }
 
+/* @ctxt starts as zeroes. */
 int hfi_ctxt_create(struct hfi_ctxt *ctxt, struct hfi_port *port, u32 index)
 {
 	struct hfi_dev *dev = port->dev;
-	struct device *device = &dev->pdev->dev;
-	u32 i;
+	int err;
 
 	ctxt->port = port;
 	ctxt->index = index;
 	ctxt->regs_phys = pci_resource_start(dev->pdev, HFI_BAR) + HFI_USER_BASE(index);
-	ctxt->eager_count = index < HFI_FIRST_USER_CTXT ? HFI_KERNEL_EAGERS / dev->num_ports :
-							  HFI_CONFIG_EAGERS(dev->ctxts->config);
+	ctxt->eager_count = index < HFI_MAX_PORTS ? HFI_KERNEL_EAGERS / dev->num_ports :
+						    HFI_CONFIG_EAGERS(dev->ctxts->config);
 
-	ctxt->hdrq_page = dma_alloc_pages(device, HFI_HDRQ_SIZE, &ctxt->hdrq_dma, DMA_BIDIRECTIONAL,
+	ctxt->hdrq_page = dma_alloc_pages(&dev->pdev->dev, HFI_HDRQ_SIZE, &ctxt->hdrq_dma,
+					  DMA_BIDIRECTIONAL,
 					  GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL);
-	ctxt->eager = kzalloc_objs(*ctxt->eager, ctxt->eager_count / HFI_EAGERS_PER_CHUNK);
-	if (!ctxt->hdrq_page || !ctxt->eager)
-		goto err_free;
-	/* These come zeroed, so a process that maps them learns nothing. */
-	for (i = 0; i < ctxt->eager_count / HFI_EAGERS_PER_CHUNK; i++) {
-		struct hfi_eager_chunk *chunk = &ctxt->eager[i];
-
-		chunk->page = dma_alloc_pages(device, HFI_EAGER_CHUNK_SIZE, &chunk->dma,
-					      DMA_FROM_DEVICE, GFP_KERNEL);
-		if (!chunk->page)
-			goto err_free;
-	}
-	hfi_ctxt_load(ctxt, true);
-	return 0;
-
-err_free:
-	hfi_ctxt_free_memory(ctxt);
-	return -ENOMEM;
+	if (!ctxt->hdrq_page)
+		return -ENOMEM;
+	err = hfi_ctxt_resize_eager(ctxt, HFI_EAGER_SIZE);
+	if (err)
+		hfi_ctxt_free_memory(ctxt);
+	return err;
 }
 
 static void hfi_ctxt_switch(struct hfi_ctxt *ctxt, bool on)
@@ -192,14 +224,14 @@ void hfi_ctxts_interrupt(struct hfi_dev *dev, u64 status)
 	u32 i;
 
 	spin_lock(&ctxts->lock);
-	for (i = HFI_FIRST_USER_CTXT; i < HFI_MAX_CONTEXTS; i++) {
+	for (i = dev->first_user_ctxt; i < HFI_MAX_CONTEXTS; i++) {
 		/* Otherwise a process could ask for any number through its head register. */
 		if (status & HFI_INT_RECEIVE(i)) {
 			ctxts->control &= ~HFI_RCV_INTERRUPT(i);
 			hfi_write(dev, HFI_REG_RCV_CONTROL, ctxts->control);
 		}
 		if (status & (HFI_INT_RECEIVE(i) | HFI_INT_URGENT(i)) && ctxts->open[i])
-			hfi_user_receive(ctxts->open[i]);
+			dev->upcalls->ctxt_receive(ctxts->open[i]);
 	}
 	spin_unlock(&ctxts->lock);
 }
@@ -214,7 +246,7 @@ bool hfi_ctxts_send_error(struct hfi_dev *dev, u32 index, const struct hfi_port 
 	ctxt = dev->ctxts->open[index];
 	told = ctxt && (!only || ctxt->port == only);
 	if (told)
-		hfi_user_send_error(ctxt);
+		dev->upcalls->ctxt_send_error(ctxt);
 	spin_unlock(&dev->ctxts->lock);
 	return told;
 }
@@ -230,7 +262,7 @@ static int hfi_ctxts_take(struct hfi_dev *dev)
 {
 	u32 index;
 
-	for (index = HFI_FIRST_USER_CTXT; index < HFI_FIRST_USER_CTXT + dev->user_ctxts; index++)
+	for (index = dev->first_user_ctxt; index < dev->first_user_ctxt + dev->user_ctxts; index++)
 		if (!test_and_set_bit_lock(index, &dev->ctxts->taken))
 			return index;
 	return -EBUSY;
@@ -287,21 +319,42 @@ void hfi_ctxt_close(struct hfi_ctxt *ctxt)
 	kfree(ctxt);
 }
 
+/* All packets of one QP come to one context, and so stay in order. */
+static void hfi_ctxts_spread(struct hfi_port *port)
+{
+	u64 map[DIV_ROUND_UP(HFI_QP_MAP_ENTRIES, HFI_QP_MAPS_PER_REG)] = {};
+	u32 i;
+
+	for (i = 0; i < HFI_QP_MAP_ENTRIES; i++)
+		map[i / HFI_QP_MAPS_PER_REG] |= hfi_kernel_ctxt(port, i % port->dev->kernel_ctxts)
+						<< (i % HFI_QP_MAPS_PER_REG * HFI_QP_MAP_BITS);
+	for (i = 0; i < ARRAY_SIZE(map); i++)
+		hfi_port_write(port, HFI_PORT_REG_QP_MAP(i), map[i]);
+	port->dev->ctxts->port_control[port->index] = HFI_PRCV_QP_MAP;
+}
+
 int hfi_ctxts_init(struct hfi_dev *dev)
 {
 	struct hfi_ctxts *ctxts = devm_kzalloc(&dev->pdev->dev, sizeof(*ctxts), GFP_KERNEL);
 	u32 wanted = user_contexts ?: num_online_cpus();
+	struct hfi_port *port;
 
 	if (!ctxts)
 		return -ENOMEM;
 	dev->ctxts = ctxts;
 	spin_lock_init(&ctxts->lock);
 
+	if (!receive_contexts || receive_contexts > HFI_MAX_KERNEL_CTXTS)
+		return dev_err_probe(&dev->pdev->dev, -EINVAL, "receive_contexts must be 1 to %d\n",
+				     HFI_MAX_KERNEL_CTXTS);
+	dev->kernel_ctxts = receive_contexts;
+	dev->first_user_ctxt = hfi_kernel_ctxt(dev->ports, dev->kernel_ctxts);
+
 	/* The fewer there are, the more eager buffers and send buffers each has. */
 	while (ctxts->config < HFI_LARGEST_CONFIG &&
-	       HFI_CONFIG_CONTEXTS(ctxts->config) - HFI_FIRST_USER_CTXT < wanted)
+	       HFI_CONFIG_CONTEXTS(ctxts->config) < dev->first_user_ctxt + (u64)wanted)
 		ctxts->config++;
-	dev->user_ctxts = HFI_CONFIG_CONTEXTS(ctxts->config) - HFI_FIRST_USER_CTXT;
+	dev->user_ctxts = HFI_CONFIG_CONTEXTS(ctxts->config) - dev->first_user_ctxt;
 
 	ctxts->control = FIELD_PREP(HFI_RCV_CONTEXT_CONFIG, ctxts->config) |
 			 FIELD_PREP(HFI_RCV_XRC_TYPE, HFI_XRC_OPCODES) | HFI_RCV_FLOWS;
@@ -309,5 +362,7 @@ int hfi_ctxts_init(struct hfi_dev *dev)
 	hfi_write(dev, HFI_REG_HEADER_ENTRY_SIZE, HFI_HEADER_ENTRY_DWORDS);
 	hfi_write(dev, HFI_REG_HEADER_SIZE, HFI_PSM_HEADER_DWORDS);
 	hfi_write(dev, HFI_REG_HEADER_COUNT, HFI_HDRQ_ENTRIES);
+	for (port = dev->ports; port && dev->kernel_ctxts > 1; port = hfi_next_port(port))
+		hfi_ctxts_spread(port);
 	return 0;
 }

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The chip's error interrupts: which we take, what mends each, and what the log calls it.
+ * The chip's error interrupts: which we take, what repairs each, and what the log calls it.
  */
 #include "internal.h"
 
@@ -9,6 +9,7 @@
 	(~(HFI_HWERR_SERDES_CLOCK(0) | HFI_HWERR_SERDES_CLOCK(1) | HFI_HWERR_ANALYSER))
 
 #define HFI_ERR_OVERFLOWS	(HFI_ERR_HEADERS_FULL | HFI_ERR_EAGER_FULL)
+#define HFI_OVERFLOW_PAUSE	(HZ / 50)
 
 /* These leave a send buffer busy until it is disarmed. */
 #define HFI_ERR_BUFFERS								\
@@ -83,6 +84,21 @@ static void hfi_hardware_error(struct hfi_dev *dev)
 	}
 }
 
+/*
+ * Each dropped packet would interrupt, and so take the CPU from whoever has to empty the queue.
+ * An overflow during the pause stays in the status register, and interrupts when the pause ends.
+ */
+static void hfi_overflow_pause(struct hfi_dev *dev)
+{
+	hfi_write(dev, HFI_REG_ERR_MASK, ~HFI_ERR_OVERFLOWS);
+	mod_timer(&dev->overflow_timer, jiffies + HFI_OVERFLOW_PAUSE);
+}
+
+static void hfi_overflow_resume(struct timer_list *timer)
+{
+	hfi_write(container_of(timer, struct hfi_dev, overflow_timer), HFI_REG_ERR_MASK, U64_MAX);
+}
+
 void hfi_errors_interrupt(struct hfi_dev *dev)
 {
 	u64 errors = hfi_read(dev, HFI_REG_ERR_STATUS);
@@ -92,6 +108,8 @@ void hfi_errors_interrupt(struct hfi_dev *dev)
 		hfi_hardware_error(dev);
 	if (errors & HFI_ERR_RESET)
 		weft_device_fail(&dev->wdev, "it was reset");
+	if (errors & HFI_ERR_OVERFLOWS)
+		hfi_overflow_pause(dev);
 	hfi_write(dev, HFI_REG_ERR_CLEAR, errors);
 
 	/* A process's own mistakes are for it to hear of, not for the log. */
@@ -144,6 +162,7 @@ int hfi_errors_init(struct hfi_dev *dev)
 	if (!(hfi_read(dev, HFI_REG_EXT_STATUS) & (HFI_EXT_SELF_TEST_DONE | HFI_EXT_SELF_TEST_OFF)))
 		dev_warn(&dev->pdev->dev, "the memory self-test did not finish\n");
 
+	timer_setup(&dev->overflow_timer, hfi_overflow_resume, 0);
 	hfi_write(dev, HFI_REG_INT_CLEAR, U64_MAX);
 	hfi_write(dev, HFI_REG_INT_GRANTED, U64_MAX);
 	hfi_write(dev, HFI_REG_VECTOR_CLEAR, U64_MAX);
@@ -158,4 +177,10 @@ int hfi_errors_init(struct hfi_dev *dev)
 		hfi_port_write(port, HFI_PORT_REG_ERR_MASK, ~HFI_PERR_RCV_ALL);
 	}
 	return 0;
+}
+
+/* Interrupts have ended. */
+void hfi_errors_stop(struct hfi_dev *dev)
+{
+	timer_delete_sync(&dev->overflow_timer);
 }

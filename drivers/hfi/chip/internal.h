@@ -8,13 +8,44 @@
  * Locks nest in this order: a port's link, its send ring, the send buffers, the receive contexts.
  * The others are innermost.
  */
-#ifndef HFI_CHIP_H
-#define HFI_CHIP_H
+#ifndef HFI_CHIP_INTERNAL_H
+#define HFI_CHIP_INTERNAL_H
 
 #include <linux/bitfield.h>
 #include <linux/io.h>
+#include <linux/irq_poll.h>
 
 #include "chip.h"
+
+/**
+ * struct hfi_receive - a context that receives verbs packets
+ * @ctxt: its queues
+ * @poll: empties them. While it is enabled, it alone touches what follows, up to @resize.
+ * @entries: the header queue
+ * @head: its next entry
+ * @sequence: the number that this will have
+ * @eager: the latest eager buffer that the chip has not been given back, or -1
+ * @moved: a copy of the last entry's headers
+ * @eager_works: the chip has filled a buffer of the present size
+ * @larger_failed: it has refused larger buffers than %HFI_EAGER_SIZE
+ * @resize: changes the size of the eager buffers
+ * @lock: keeps that from a start or a stop
+ * @running: between those two
+ */
+struct hfi_receive {
+	struct hfi_ctxt ctxt;
+	struct irq_poll poll;
+	void *entries;
+	u32 head;
+	u8 sequence;
+	int eager;
+	u8 moved[HFI_MAX_HEADER] __aligned(8);
+	bool eager_works;
+	bool larger_failed;
+	struct work_struct resize;
+	struct mutex lock; /* see above */
+	bool running;
+};
 
 static inline u64 hfi_read(const struct hfi_dev *dev, u32 reg)
 {
@@ -65,6 +96,12 @@ static inline void __iomem *hfi_ctxt_reg(const struct hfi_ctxt *ctxt, u32 reg)
 	return ctxt->port->dev->high_regs + HFI_USER_BASE(ctxt->index) - HFI_PIO_VL15_BASE + reg;
 }
 
+/* The ports' first contexts are 0 and 1, even on a board with one port. The others alternate. */
+static inline u32 hfi_kernel_ctxt(const struct hfi_port *port, u32 n)
+{
+	return (n ? HFI_MAX_PORTS + (n - 1) * port->dev->num_ports : 0) + port->index;
+}
+
 #define hfi_port_warn(port, format, ...) ({						\
 	const struct hfi_port *_port = (port);						\
 											\
@@ -84,6 +121,7 @@ void hfi_counters_link_changed(struct hfi_port *port, bool up);
 int hfi_ctxts_init(struct hfi_dev *dev);
 int hfi_ctxt_create(struct hfi_ctxt *ctxt, struct hfi_port *port, u32 index);
 void hfi_ctxt_free_memory(void *ctxt);
+int hfi_ctxt_resize_eager(struct hfi_ctxt *ctxt, u32 size);
 void hfi_ctxts_interrupt(struct hfi_dev *dev, u64 status);
 bool hfi_ctxts_send_error(struct hfi_dev *dev, u32 index, const struct hfi_port *only);
 
@@ -92,6 +130,7 @@ int hfi_eeprom_read(struct hfi_dev *dev);
 
 /* errors.c */
 int hfi_errors_init(struct hfi_dev *dev);
+void hfi_errors_stop(struct hfi_dev *dev);
 void hfi_errors_ignore_pcs(struct hfi_dev *dev, bool ignore);
 void hfi_errors_interrupt(struct hfi_dev *dev);
 void hfi_port_errors_interrupt(struct hfi_port *port);
@@ -101,13 +140,17 @@ int hfi_gpio_start(struct hfi_dev *dev);
 void hfi_gpio_stop(struct hfi_dev *dev);
 u16 hfi_gpio_get(struct hfi_dev *dev);
 void hfi_gpio_drive(struct hfi_dev *dev, u16 pins, u16 high);
+void hfi_gpio_pull(struct hfi_dev *dev, u16 pin, bool high);
 void hfi_gpio_interrupt(struct hfi_dev *dev);
 void hfi_gpio_set_leds(struct hfi_port *port, bool green, bool yellow);
+
+/* i2c.c */
 int hfi_i2c_read(struct hfi_dev *dev, u8 address, u8 offset, void *data, u16 len);
 int hfi_i2c_write(struct hfi_dev *dev, u8 address, u8 offset, u8 value);
 
 /* irq.c */
 int hfi_irqs_start(struct hfi_dev *dev);
+void hfi_irqs_resend(struct hfi_dev *dev);
 void hfi_irqs_stop(struct hfi_dev *dev);
 
 /* link.c */
@@ -120,18 +163,6 @@ void hfi_link_cable_inserted(struct hfi_port *port);
 void hfi_link_check(struct hfi_port *port);
 void hfi_link_tick(struct hfi_port *port);
 
-/* packet.c */
-u32 hfi_max_packet_dwords(enum ib_mtu mtu);
-int hfi_packet_pbc(const struct hfi_port *port, const struct hfi_packet *packet, u64 *pbc);
-void hfi_packet_copy_header(void *to, const struct hfi_packet *packet, u64 pbc);
-void hfi_packet_copy_payload(void *to, const struct hfi_packet *packet);
-
-/* What the packet takes in a send buffer. */
-static inline u32 hfi_packet_size(const struct hfi_packet *packet)
-{
-	return HFI_PBC_SIZE + packet->header_len + ALIGN(packet->payload_len, 4);
-}
-
 /* pio.c */
 int hfi_pio_init(struct hfi_dev *dev);
 void hfi_pio_port_control(struct hfi_port *port, u64 clear, u64 set);
@@ -140,6 +171,7 @@ bool hfi_pio_starved(struct hfi_dev *dev);
 void hfi_pio_interrupt(struct hfi_dev *dev);
 bool hfi_pio_recover(struct hfi_dev *dev);
 void hfi_pio_cancel(struct hfi_port *port);
+void hfi_pio_tick(struct hfi_port *port);
 int hfi_pio_attach(struct hfi_ctxt *ctxt, bool large);
 void hfi_pio_detach(struct hfi_ctxt *ctxt);
 
@@ -154,7 +186,7 @@ void hfi_port_set_tables(struct hfi_port *port, const struct hfi_port_config *ol
 int hfi_receive_init(struct hfi_port *port);
 void hfi_receive_start(struct hfi_port *port);
 void hfi_receive_stop(struct hfi_port *port);
-void hfi_receive_interrupt(struct hfi_port *port);
+void hfi_receive_interrupt(struct hfi_receive *receive);
 
 /* sdma.c */
 int hfi_sdma_init(struct hfi_port *port);

@@ -1,19 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Interrupts. With MSI-X each port has a vector for receiving and one for sending, whose handlers
- * read no register. The first vector takes everything else, and everything if it is the only one.
+ * Interrupts. With MSI-X each port has a vector for sending and one for each kernel context, whose
+ * handlers read no register. The first vector takes everything else, and all if it is the only one.
  */
 #include <weft/irq.h>
 #include <weft/trace.h>
 
 #include "internal.h"
 
-#define HFI_VECTORS_PER_PORT	2
-
-static u64 hfi_receive_interrupts(const struct hfi_port *port)
-{
-	return HFI_INT_RECEIVE(port->index);
-}
+/* What a vector other than the first is for. */
+struct hfi_vector {
+	u64 interrupts;
+	irq_handler_t handler;
+	void *data;
+};
 
 static u64 hfi_send_interrupts(const struct hfi_port *port)
 {
@@ -22,10 +22,10 @@ static u64 hfi_send_interrupts(const struct hfi_port *port)
 
 static irqreturn_t hfi_receive_irq(int irq, void *data)
 {
-	struct hfi_port *port = data;
+	struct hfi_receive *receive = data;
 
-	hfi_write(port->dev, HFI_REG_INT_CLEAR, hfi_receive_interrupts(port));
-	hfi_receive_interrupt(port);
+	hfi_write(receive->ctxt.port->dev, HFI_REG_INT_CLEAR, HFI_INT_RECEIVE(receive->ctxt.index));
+	hfi_receive_interrupt(receive);
 	return IRQ_HANDLED;
 }
 
@@ -66,22 +66,29 @@ static irqreturn_t hfi_general_irq(int irq, void *data)
 			hfi_port_errors_interrupt(port);
 		if (status & HFI_INT_SDMA_CLEANED(port->index))
 			hfi_sdma_cleaned(port);
-		if (status & hfi_receive_interrupts(port))
-			hfi_receive_interrupt(port);
+		for (u32 n = 0; n < dev->kernel_ctxts; n++)
+			if (status & HFI_INT_RECEIVE(hfi_kernel_ctxt(port, n)))
+				hfi_receive_interrupt(port->receive[n]);
 		if (status & hfi_send_interrupts(port))
 			hfi_sdma_interrupt(port);
 	}
 	return IRQ_HANDLED;
 }
 
-static struct hfi_port *hfi_vector_port(struct hfi_dev *dev, u32 vector)
+static struct hfi_vector hfi_vector(struct hfi_dev *dev, u32 vector)
 {
-	return &dev->ports[(vector - 1) / HFI_VECTORS_PER_PORT];
+	struct hfi_port *port = &dev->ports[(vector - 1) / (dev->kernel_ctxts + 1)];
+	u32 n = (vector - 1) % (dev->kernel_ctxts + 1);
+
+	if (n == dev->kernel_ctxts)
+		return (struct hfi_vector){ hfi_send_interrupts(port), hfi_send_irq, port };
+	return (struct hfi_vector){ HFI_INT_RECEIVE(hfi_kernel_ctxt(port, n)), hfi_receive_irq,
+				    port->receive[n] };
 }
 
-static bool hfi_vector_receives(u32 vector)
+static u32 hfi_vectors_wanted(const struct hfi_dev *dev)
 {
-	return (vector - 1) % HFI_VECTORS_PER_PORT == 0;
+	return 1 + dev->num_ports * (dev->kernel_ctxts + 1);
 }
 
 /* Routes the ports' interrupts to their vectors, and returns the mask of all that we want. */
@@ -92,19 +99,17 @@ static u64 hfi_irqs_route(struct hfi_dev *dev)
 	struct hfi_port *port;
 	u32 vector, i;
 
-	for (i = HFI_FIRST_USER_CTXT; i < HFI_FIRST_USER_CTXT + dev->user_ctxts; i++)
+	for (i = dev->first_user_ctxt; i < dev->first_user_ctxt + dev->user_ctxts; i++)
 		wanted |= HFI_INT_RECEIVE(i) | HFI_INT_URGENT(i);
 	for (port = dev->ports; port; port = hfi_next_port(port))
-		wanted |= HFI_INT_PORT_ERROR(port->index) | HFI_INT_SDMA_CLEANED(port->index) |
-			  hfi_receive_interrupts(port) | hfi_send_interrupts(port);
+		wanted |= HFI_INT_PORT_ERROR(port->index) | HFI_INT_SDMA_CLEANED(port->index);
+	for (vector = 1; vector < hfi_vectors_wanted(dev); vector++)
+		wanted |= hfi_vector(dev, vector).interrupts;
 
 	dev->general_interrupts = wanted;
 	for (vector = 1; vector < dev->vectors; vector++) {
-		unsigned long bits;
+		unsigned long bits = hfi_vector(dev, vector).interrupts;
 
-		port = hfi_vector_port(dev, vector);
-		bits = hfi_vector_receives(vector) ? hfi_receive_interrupts(port) :
-						     hfi_send_interrupts(port);
 		dev->general_interrupts &= ~bits;
 		for_each_set_bit(i, &bits, BITS_PER_LONG)
 			redirect[i / HFI_REDIRECTS_PER_REG] |=
@@ -121,15 +126,25 @@ static int hfi_irq_request(struct hfi_dev *dev, u32 vector)
 		return pci_request_irq(dev->pdev, 0, hfi_general_irq, NULL, dev, "%s@%s",
 				       KBUILD_MODNAME, pci_name(dev->pdev));
 	return weft_irq_request_spread(dev->pdev, vector, vector - 1,
-				       hfi_vector_receives(vector) ? hfi_receive_irq : hfi_send_irq,
-				       hfi_vector_port(dev, vector));
+				       hfi_vector(dev, vector).handler,
+				       hfi_vector(dev, vector).data);
 }
 
 static void hfi_irqs_free(struct hfi_dev *dev, u32 count)
 {
 	while (count--)
-		weft_irq_free(dev->pdev, count, count ? (void *)hfi_vector_port(dev, count) : dev);
+		weft_irq_free(dev->pdev, count, count ? hfi_vector(dev, count).data : dev);
 	pci_free_irq_vectors(dev->pdev);
+}
+
+/* Has the chip signal again whatever is pending. */
+void hfi_irqs_resend(struct hfi_dev *dev)
+{
+	u64 granted = dev->pdev->msix_enabled ? hfi_read(dev, HFI_REG_INT_GRANTED) : 0;
+
+	hfi_write(dev, HFI_REG_INT_CLEAR, 0);
+	if (granted)
+		hfi_write(dev, HFI_REG_INT_GRANTED, granted);
 }
 
 int hfi_irqs_start(struct hfi_dev *dev)
@@ -138,7 +153,7 @@ int hfi_irqs_start(struct hfi_dev *dev)
 	u32 vector;
 	int err;
 
-	err = pci_alloc_irq_vectors(dev->pdev, 1, 1 + HFI_VECTORS_PER_PORT * dev->num_ports,
+	err = pci_alloc_irq_vectors(dev->pdev, 1, hfi_vectors_wanted(dev),
 				    PCI_IRQ_MSIX | PCI_IRQ_INTX);
 	if (err < 0)
 		return dev_err_probe(&dev->pdev->dev, err, "cannot get an interrupt\n");
@@ -153,8 +168,8 @@ int hfi_irqs_start(struct hfi_dev *dev)
 		}
 	}
 	hfi_write(dev, HFI_REG_INT_MASK, wanted);
-	/* Signals what has been pending since the errors were unmasked. */
-	hfi_write(dev, HFI_REG_INT_CLEAR, 0);
+	/* Something may have been pending since the errors were unmasked. */
+	hfi_irqs_resend(dev);
 	return 0;
 }
 

@@ -213,8 +213,7 @@ static void hfi_link_set_state(struct hfi_link *link, enum ib_port_state state)
 
 	WRITE_ONCE(port->state, state);
 	hfi_gpio_set_leds(port, state != IB_PORT_DOWN, state == IB_PORT_ACTIVE);
-	hfi_verbs_link_changed(port, old);
-	hfi_user_port_event(port, HFI_EVENT_LINK);
+	port->dev->upcalls->port_event(port, HFI_EVENT_LINK);
 }
 
 static void hfi_link_update(struct hfi_link *link)
@@ -409,9 +408,11 @@ void hfi_port_configure(struct hfi_port *port, const struct hfi_port_config *con
 	link->link_b = link_b;
 
 	if (link->running && config->lid != old.lid)
-		hfi_user_port_event(port, HFI_EVENT_LID);
+		port->dev->upcalls->port_event(port, HFI_EVENT_LID);
 	if (link->running && config->lmc != old.lmc)
-		hfi_user_port_event(port, HFI_EVENT_LMC);
+		port->dev->upcalls->port_event(port, HFI_EVENT_LMC);
+	if (link->running && memcmp(config->sl_to_vl, old.sl_to_vl, sizeof(old.sl_to_vl)))
+		port->dev->upcalls->port_event(port, HFI_EVENT_SL2VL);
 	mutex_unlock(&link->lock);
 }
 

@@ -10,6 +10,7 @@
 #include <linux/iopoll.h>
 
 #include "internal.h"
+#include "packet.h"
 
 #define HFI_KERNEL_BUFFERS	32
 /* With the most contexts, each would otherwise have too few to share among four processes. */
@@ -148,6 +149,38 @@ static int hfi_pio_take(struct hfi_port *port, enum hfi_pool_kind kind)
 	return hfi_pool_take(dev, pool);
 }
 
+/* Discards the packets that wait for the link. */
+static void hfi_pio_flush(struct hfi_port *port)
+{
+	u64 control = port->dev->pio->ports[port->index].control;
+
+	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL,
+			      control | HFI_PSEND_DRAIN_RM_FIFO | HFI_PSEND_DRAIN_LAUNCH_FIFO |
+			      HFI_PSEND_BYPASS_LINK);
+	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, control);
+}
+
+/*
+ * A process can send whatever the link's state. Until the link is active its packet gets no
+ * credits, and stands in the way of the very replies that the subnet manager waits for.
+ */
+static void hfi_pio_unblock(struct hfi_port *port)
+{
+	enum ib_port_state state = READ_ONCE(port->state);
+
+	if ((state == IB_PORT_INIT || state == IB_PORT_ARMED) &&
+	    hfi_ctxts_free(port->dev) != port->dev->user_ctxts)
+		hfi_pio_flush(port);
+}
+
+/* Called every second, for a process's packet that came between the flush and a reply. */
+void hfi_pio_tick(struct hfi_port *port)
+{
+	spin_lock_irq(&port->dev->pio->lock);
+	hfi_pio_unblock(port);
+	spin_unlock_irq(&port->dev->pio->lock);
+}
+
 static void hfi_pio_store(struct hfi_dev *dev, u32 buffer, u32 size)
 {
 	void __iomem *to = hfi_buffer_address(dev, buffer);
@@ -189,14 +222,21 @@ int hfi_pio_send(struct hfi_port *port, const struct hfi_packet *packet)
 	/* The link's state is read under the lock, so that hfi_pio_cancel() misses no packet. */
 	spin_lock_irqsave(&pio->lock, flags);
 	err = hfi_packet_pbc(port, packet, &pbc);
-	buffer = err ?: hfi_pio_take(port, kind);
-	if (buffer >= 0) {
-		hfi_packet_copy_header(staging, packet, pbc);
-		hfi_packet_copy_payload(staging + HFI_PBC_SIZE + packet->header_len, packet);
-		hfi_pio_store(dev, buffer, size);
+	if (err)
+		goto unlock;
+	buffer = hfi_pio_take(port, kind);
+	if (buffer < 0) {
+		err = buffer;
+		goto unlock;
 	}
+	if (kind == HFI_POOL_VL15)
+		hfi_pio_unblock(port);
+	hfi_packet_copy_header(staging, packet, pbc);
+	hfi_packet_copy_payload(staging + HFI_PBC_SIZE + packet->header_len, packet);
+	hfi_pio_store(dev, buffer, size);
+unlock:
 	spin_unlock_irqrestore(&pio->lock, flags);
-	return min(buffer, 0);
+	return err;
 }
 
 bool hfi_pio_starved(struct hfi_dev *dev)
@@ -295,10 +335,7 @@ void hfi_pio_drain(struct hfi_port *port)
 
 	spin_lock_irq(&pio->lock);
 	hfi_buffers_disarm(port->dev, side->engine.first, side->engine.count);
-	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL,
-			      side->control | HFI_PSEND_DRAIN_RM_FIFO |
-			      HFI_PSEND_DRAIN_LAUNCH_FIFO | HFI_PSEND_BYPASS_LINK);
-	hfi_port_write_spaced(port, HFI_PORT_REG_SEND_CONTROL, side->control);
+	hfi_pio_flush(port);
 	spin_unlock_irq(&pio->lock);
 }
 
@@ -347,15 +384,15 @@ static void hfi_pio_set_threshold(struct hfi_pio *pio)
 }
 
 /* A process that dies in the middle of a packet leaves its buffer waiting for the rest. */
-static void hfi_pio_hand_over(struct hfi_ctxt *ctxt, bool to_it)
+static void hfi_pio_set_owner(struct hfi_ctxt *ctxt, bool owned)
 {
 	struct hfi_dev *dev = ctxt->port->dev;
 	struct hfi_pio *pio = dev->pio;
 
-	memset(&pio->owners[ctxt->first_buffer], to_it ? ctxt->index : 0, ctxt->buffer_count);
+	memset(&pio->owners[ctxt->first_buffer], owned ? ctxt->index : 0, ctxt->buffer_count);
 	bitmap_clear(pio->failed, ctxt->first_buffer, ctxt->buffer_count);
 	hfi_buffers_disarm(dev, ctxt->first_buffer, ctxt->buffer_count);
-	pio->shares[ctxt->index] = to_it ? ctxt->buffer_count / max(ctxt->sharers, 1U) : 0;
+	pio->shares[ctxt->index] = owned ? ctxt->buffer_count / max(ctxt->sharers, 1U) : 0;
 	hfi_pio_set_threshold(pio);
 	hfi_pio_update(dev);
 }
@@ -377,7 +414,7 @@ int hfi_pio_attach(struct hfi_ctxt *ctxt, bool large)
 	ctxt->buffers_phys = pci_resource_start(dev->pdev, HFI_BAR) + HFI_PIO_SMALL_BASE +
 			     hfi_buffer_offset(first);
 	if (test_bit(first, pio->users))
-		hfi_pio_hand_over(ctxt, true);
+		hfi_pio_set_owner(ctxt, true);
 	spin_unlock_irq(&pio->lock);
 	return test_bit(first, pio->users) ? 0 : -EBUSY;
 }
@@ -387,7 +424,7 @@ void hfi_pio_detach(struct hfi_ctxt *ctxt)
 	struct hfi_pio *pio = ctxt->port->dev->pio;
 
 	spin_lock_irq(&pio->lock);
-	hfi_pio_hand_over(ctxt, false);
+	hfi_pio_set_owner(ctxt, false);
 	spin_unlock_irq(&pio->lock);
 }
 
@@ -416,7 +453,7 @@ static void hfi_pio_divide_port(struct hfi_port *port, u32 first_kernel)
 
 static void hfi_pio_divide(struct hfi_dev *dev)
 {
-	bool crowded = dev->user_ctxts == HFI_MAX_CONTEXTS - HFI_FIRST_USER_CTXT;
+	bool crowded = dev->first_user_ctxt + dev->user_ctxts == HFI_MAX_CONTEXTS;
 	u32 first_kernel = HFI_PIO_SMALL_COUNT -
 			   (crowded ? HFI_KERNEL_BUFFERS_MIN : HFI_KERNEL_BUFFERS);
 	unsigned long *users = dev->pio->users;
@@ -425,6 +462,7 @@ static void hfi_pio_divide(struct hfi_dev *dev)
 	u32 i;
 
 	dev->pio->per_ctxt = first_kernel / dev->user_ctxts;
+	first_kernel = dev->pio->per_ctxt * dev->user_ctxts;
 	for (port = dev->ports; port; port = hfi_next_port(port))
 		hfi_pio_divide_port(port, first_kernel);
 

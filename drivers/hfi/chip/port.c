@@ -6,6 +6,7 @@
 #include <rdma/ib_mad.h>
 
 #include "internal.h"
+#include "packet.h"
 
 #define HFI_FLOW_WATERMARK_KIB	5
 /* Credits are announced every 3 microseconds. */
@@ -121,6 +122,8 @@ void hfi_port_init(struct hfi_port *port)
 		.overrun_limit = HFI_LENIENT,
 		.pkeys = { IB_DEFAULT_PKEY_FULL },
 	};
+	port->gid_prefix = HFI_DEFAULT_PREFIX;
+	port->guids[0] = port->guid;
 	port->state = IB_PORT_DOWN;
 	port->phys_state = IB_PORT_PHYS_STATE_DISABLED;
 	port->width = IB_WIDTH_4X;

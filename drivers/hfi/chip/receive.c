@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Takes ordinary InfiniBand packets from a port's own context, and hands them to the verbs.
+ * Takes ordinary InfiniBand packets from a port's kernel contexts, and hands them to the verbs.
  *
  * The first packet interrupts at once, and no other does until the queue has been emptied. So an
  * idle link has no added latency, and a busy one few interrupts.
  */
-#include <linux/irq_poll.h>
+#include <rdma/ib_pack.h>
 
 #include "internal.h"
 
@@ -13,18 +13,6 @@
 /* Never reached while we ask for single packets; the chip wants it set before the head. */
 #define HFI_RECEIVE_TIMEOUT	375
 #define HFI_RHF_PLACE		(HFI_HDRQ_ENTRY_SIZE - HFI_RHF_SIZE)
-
-/* Only @poll touches this while it is enabled. */
-struct hfi_receive {
-	struct hfi_ctxt ctxt;
-	void *entries;
-	struct irq_poll poll;
-	/* The next entry, and the sequence number that it will have. */
-	u32 head;
-	u8 sequence;
-	/* The latest eager buffer that the chip has not been given back, or -1. */
-	int eager;
-};
 
 /* Returns the flags of an entry that has arrived, or 0. */
 static u64 hfi_receive_peek(const struct hfi_receive *receive, u32 head, u8 sequence)
@@ -35,42 +23,77 @@ static u64 hfi_receive_peek(const struct hfi_receive *receive, u32 head, u8 sequ
 	return FIELD_GET(HFI_RHF_SEQUENCE, rhf) == sequence ? rhf : 0;
 }
 
+/*
+ * If the chip counts the key of a send with invalidate as payload, a full packet overflows the
+ * largest buffer that it is known to have. We try the next size only once that has happened, and
+ * go back for good if the chip does not fill the first such buffer. The sender repeats the packet.
+ */
+static void hfi_receive_check_eager(struct hfi_receive *receive, u32 payload_len)
+{
+	bool too_small = payload_len > HFI_EAGER_SIZE && !receive->larger_failed;
+
+	if (receive->ctxt.eager_size == HFI_EAGER_SIZE ? too_small : !receive->eager_works)
+		queue_work(system_highpri_wq, &receive->resize);
+}
+
 /* Returns false if the flags make no sense. */
-static bool hfi_receive_one(struct hfi_receive *receive, u64 rhf)
+static bool hfi_receive_parse(struct hfi_receive *receive, u64 rhf, struct hfi_received *packet)
 {
 	struct hfi_ctxt *ctxt = &receive->ctxt;
-	void *entry = receive->entries + receive->head * HFI_HDRQ_ENTRY_SIZE;
 	u32 offset = 4 * FIELD_GET(HFI_RHF_OFFSET, rhf);
 	u32 index = FIELD_GET(HFI_RHF_EAGER_INDEX, rhf);
-	struct hfi_received packet = {
-		.header = entry + offset,
-		.header_len = HFI_RHF_PLACE - offset,
-		.len = 4 * FIELD_GET(HFI_RHF_DWORDS, rhf),
-		.errors = upper_32_bits(rhf & HFI_RHF_ERRORS),
-	};
-	u8 moved[HFI_MAX_HEADER] __aligned(8);
+	u32 place = index * ctxt->eager_size;
+	int payload_len;
 
 	if (rhf & HFI_RHF_EAGER_USED) {
 		if (unlikely(index >= ctxt->eager_count))
 			return false;
 		receive->eager = index;
 	}
-	if (unlikely(offset >= HFI_RHF_PLACE ||
-		     (FIELD_GET(HFI_RHF_TYPE, rhf) != HFI_RHF_VERBS && !packet.errors)))
+	if (unlikely(offset >= HFI_RHF_PLACE))
 		return false;
+
+	packet->header = receive->entries + receive->head * HFI_HDRQ_ENTRY_SIZE + offset;
+	packet->header_len = HFI_RHF_PLACE - offset;
+	packet->len = 4 * FIELD_GET(HFI_RHF_DWORDS, rhf);
+	packet->payload = NULL;
+	packet->corrupt = rhf & HFI_RHF_ERRORS;
+	payload_len = packet->len - packet->header_len - IB_ICRC_BYTES;
+	if (unlikely(packet->corrupt)) {
+		if ((rhf & HFI_RHF_ERRORS) == HFI_RHF_ERR_TID && payload_len > 0)
+			hfi_receive_check_eager(receive, payload_len);
+		return true;
+	}
 
 	/* Headers end at the flags, so the longest one read from here would leave the queue. */
 	if (unlikely(receive->head == HFI_HDRQ_ENTRIES - 1)) {
-		memcpy_and_pad(moved, sizeof(moved), packet.header, packet.header_len, 0);
-		packet.header = moved;
+		memcpy_and_pad(receive->moved, sizeof(receive->moved), packet->header,
+			       packet->header_len, 0);
+		packet->header = receive->moved;
 	}
-	if (rhf & HFI_RHF_EAGER_USED && !packet.errors) {
-		size_t place = index * HFI_EAGER_SIZE;
-		const struct hfi_eager_chunk *chunk = &ctxt->eager[place / HFI_EAGER_CHUNK_SIZE];
+	if (rhf & HFI_RHF_EAGER_USED) {
+		packet->payload = page_address(ctxt->eager[place / HFI_EAGER_CHUNK_SIZE].page) +
+				  place % HFI_EAGER_CHUNK_SIZE;
+		receive->eager_works = true;
+	}
+	return FIELD_GET(HFI_RHF_TYPE, rhf) == HFI_RHF_VERBS &&
+	       payload_len <= (int)ctxt->eager_size;
+}
 
-		packet.payload = page_address(chunk->page) + place % HFI_EAGER_CHUNK_SIZE;
+bool hfi_receive_next(struct hfi_receive *receive, struct hfi_received *packet)
+{
+	u64 rhf = hfi_receive_peek(receive, receive->head, receive->sequence);
+
+	if (!rhf)
+		return false;
+	/* The chip writes the flags last, so the packet is read after them. */
+	dma_rmb();
+	if (unlikely(!hfi_receive_parse(receive, rhf, packet))) {
+		weft_count(&receive->ctxt.port->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
+		packet->corrupt = true;
 	}
-	hfi_verbs_receive(ctxt->port, &packet);
+	receive->head = (receive->head + 1) % HFI_HDRQ_ENTRIES;
+	receive->sequence = receive->sequence % HFI_RHF_LAST_SEQUENCE + 1;
 	return true;
 }
 
@@ -93,24 +116,11 @@ static void hfi_receive_release(struct hfi_receive *receive, bool arm)
 static int hfi_receive_poll(struct irq_poll *poll, int budget)
 {
 	struct hfi_receive *receive = container_of(poll, struct hfi_receive, poll);
+	struct hfi_port *port = receive->ctxt.port;
+	int done = port->dev->upcalls->receive(port, receive, budget);
 	u8 sequence;
-	int done;
 	u32 head;
 
-	for (done = 0; done < budget; done++) {
-		u64 rhf = hfi_receive_peek(receive, receive->head, receive->sequence);
-
-		if (!rhf)
-			break;
-		/* The chip writes the flags last, so the packet is read after them. */
-		dma_rmb();
-		if (unlikely(!hfi_receive_one(receive, rhf)))
-			weft_count(&receive->ctxt.port->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
-		receive->head = (receive->head + 1) % HFI_HDRQ_ENTRIES;
-		receive->sequence = receive->sequence % HFI_RHF_LAST_SEQUENCE + 1;
-	}
-	if (done)
-		hfi_verbs_receive_done(receive->ctxt.port);
 	hfi_receive_release(receive, done < budget);
 	if (done == budget)
 		return done;
@@ -125,43 +135,106 @@ static int hfi_receive_poll(struct irq_poll *poll, int budget)
 	return done;
 }
 
-void hfi_receive_interrupt(struct hfi_port *port)
+void hfi_receive_interrupt(struct hfi_receive *receive)
 {
-	irq_poll_sched(&port->receive->poll);
+	irq_poll_sched(&receive->poll);
+}
+
+static void hfi_receive_enable(struct hfi_receive *receive)
+{
+	struct hfi_ctxt *ctxt = &receive->ctxt;
+
+	receive->head = 0;
+	receive->sequence = 1;
+	receive->eager = -1;
+	hfi_write(ctxt->port->dev, HFI_REG_RCV_TIMEOUT(ctxt->index), HFI_RECEIVE_TIMEOUT);
+	hfi_ctxt_enable(ctxt, true);
+	irq_poll_enable(&receive->poll);
+	hfi_ctxt_arm(ctxt);
+}
+
+static void hfi_receive_disable(struct hfi_receive *receive)
+{
+	irq_poll_disable(&receive->poll);
+	hfi_ctxt_enable(&receive->ctxt, false);
+}
+
+/* The poll is disabled. If memory is short, the next packet that is lost asks again. */
+static void hfi_receive_change_eager(struct hfi_receive *receive)
+{
+	struct hfi_ctxt *ctxt = &receive->ctxt;
+
+	if (ctxt->eager_size == HFI_EAGER_SIZE) {
+		if (!hfi_ctxt_resize_eager(ctxt, 2 * HFI_EAGER_SIZE))
+			receive->eager_works = false;
+	} else if (!hfi_ctxt_resize_eager(ctxt, HFI_EAGER_SIZE)) {
+		receive->larger_failed = true;
+		hfi_port_warn(ctxt->port, "a full send with invalidate needs an MTU of 2048\n");
+	}
+}
+
+static void hfi_receive_resize_work(struct work_struct *work)
+{
+	struct hfi_receive *receive = container_of(work, struct hfi_receive, resize);
+
+	mutex_lock(&receive->lock);
+	if (receive->running) {
+		hfi_receive_disable(receive);
+		/* What the poll has asked for meanwhile is about the old size. */
+		cancel_work(work);
+		hfi_receive_change_eager(receive);
+		hfi_receive_enable(receive);
+	}
+	mutex_unlock(&receive->lock);
 }
 
 void hfi_receive_start(struct hfi_port *port)
 {
-	struct hfi_receive *receive = port->receive;
+	for (u32 n = 0; n < port->dev->kernel_ctxts; n++) {
+		struct hfi_receive *receive = port->receive[n];
 
-	hfi_write(port->dev, HFI_REG_RCV_TIMEOUT(port->index), HFI_RECEIVE_TIMEOUT);
-	hfi_ctxt_enable(&receive->ctxt, true);
-	irq_poll_enable(&receive->poll);
-	hfi_ctxt_arm(&receive->ctxt);
+		mutex_lock(&receive->lock);
+		receive->running = true;
+		hfi_receive_enable(receive);
+		mutex_unlock(&receive->lock);
+	}
 }
 
 void hfi_receive_stop(struct hfi_port *port)
 {
-	irq_poll_disable(&port->receive->poll);
-	hfi_ctxt_enable(&port->receive->ctxt, false);
+	for (u32 n = 0; n < port->dev->kernel_ctxts; n++) {
+		struct hfi_receive *receive = port->receive[n];
+
+		mutex_lock(&receive->lock);
+		receive->running = false;
+		hfi_receive_disable(receive);
+		mutex_unlock(&receive->lock);
+		cancel_work_sync(&receive->resize);
+	}
 }
 
 int hfi_receive_init(struct hfi_port *port)
 {
 	struct device *device = &port->dev->pdev->dev;
-	struct hfi_receive *receive = devm_kzalloc(device, sizeof(*receive), GFP_KERNEL);
-	int err;
 
-	if (!receive)
-		return -ENOMEM;
-	port->receive = receive;
-	receive->sequence = 1;
-	receive->eager = -1;
-	irq_poll_init(&receive->poll, HFI_RECEIVE_BUDGET, hfi_receive_poll);
-	irq_poll_disable(&receive->poll);
-	err = hfi_ctxt_create(&receive->ctxt, port, port->index);
-	if (err)
-		return err;
-	receive->entries = page_address(receive->ctxt.hdrq_page);
-	return devm_add_action_or_reset(device, hfi_ctxt_free_memory, &receive->ctxt);
+	for (u32 n = 0; n < port->dev->kernel_ctxts; n++) {
+		struct hfi_receive *receive = devm_kzalloc(device, sizeof(*receive), GFP_KERNEL);
+		int err;
+
+		if (!receive)
+			return -ENOMEM;
+		port->receive[n] = receive;
+		mutex_init(&receive->lock);
+		INIT_WORK(&receive->resize, hfi_receive_resize_work);
+		irq_poll_init(&receive->poll, HFI_RECEIVE_BUDGET, hfi_receive_poll);
+		irq_poll_disable(&receive->poll);
+		err = hfi_ctxt_create(&receive->ctxt, port, hfi_kernel_ctxt(port, n));
+		if (err)
+			return err;
+		receive->entries = page_address(receive->ctxt.hdrq_page);
+		err = devm_add_action_or_reset(device, hfi_ctxt_free_memory, &receive->ctxt);
+		if (err)
+			return err;
+	}
+	return 0;
 }

@@ -8,9 +8,9 @@
  */
 #include <linux/completion.h>
 #include <linux/dma-mapping.h>
-#include <linux/irq_poll.h>
 
 #include "internal.h"
+#include "packet.h"
 
 #define HFI_SDMA_DESCS		1024
 #define HFI_SDMA_SLOTS		512
@@ -314,7 +314,7 @@ static int hfi_sdma_complete(struct hfi_sdma *sdma, int budget, bool flush)
 	spin_unlock_irq(&sdma->lock);
 
 	if (atomic_xchg(&sdma->pio_room, 0) || room) {
-		hfi_verbs_send_room(sdma->port);
+		sdma->port->dev->upcalls->send_room(sdma->port);
 		wake_up_all(&sdma->room);
 	}
 	return i;
@@ -439,9 +439,14 @@ static int hfi_sdma_rewind(struct hfi_sdma *sdma)
 /* Leaves the engine halted and empty, whatever a previous driver left it doing. */
 int hfi_sdma_reset(struct hfi_port *port)
 {
+	int err;
+
 	if (port->dev->special_trigger)
 		return 0;
-	return hfi_sdma_halt(port->sdma) ?: hfi_sdma_rewind(port->sdma);
+	err = hfi_sdma_halt(port->sdma);
+	if (err)
+		return err;
+	return hfi_sdma_rewind(port->sdma);
 }
 
 static void hfi_sdma_set_running(struct hfi_sdma *sdma, bool running)

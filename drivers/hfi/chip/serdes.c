@@ -121,10 +121,14 @@ static int hfi_ahb_wait(struct hfi_dev *dev)
 /* Returns the data that the transaction leaves, or an error. */
 static int hfi_ahb_transact(struct hfi_dev *dev, u64 transaction)
 {
+	int err;
+
 	hfi_write(dev, HFI_REG_AHB_TRANSACTION, transaction);
+	err = hfi_ahb_wait(dev);
+	if (err)
+		return err;
 	/* Read afresh: a host that splits 64-bit reads may have seen the data before the flag. */
-	return hfi_ahb_wait(dev) ?:
-	       (u16)FIELD_GET(HFI_AHB_DATA, hfi_read(dev, HFI_REG_AHB_TRANSACTION));
+	return (u16)FIELD_GET(HFI_AHB_DATA, hfi_read(dev, HFI_REG_AHB_TRANSACTION));
 }
 
 /* Changes the bits of @mask, if any. Returns what the register then holds, or an error. */
@@ -137,7 +141,9 @@ static int hfi_serdes_access(struct hfi_port *port, u8 channel, u8 reg, u16 mask
 	mutex_lock(&dev->serdes_lock);
 	hfi_write(dev, HFI_REG_AHB_CONTROL,
 		  FIELD_PREP(HFI_AHB_TARGET, HFI_AHB_TARGET_PORT(port->index)) | HFI_AHB_ACQUIRE);
-	ret = hfi_ahb_wait(dev) ?: hfi_ahb_transact(dev, address);
+	ret = hfi_ahb_wait(dev);
+	if (!ret)
+		ret = hfi_ahb_transact(dev, address);
 	if (ret >= 0 && mask) {
 		u64 data = FIELD_PREP(HFI_AHB_DATA, value | (ret & ~mask));
 

@@ -64,7 +64,7 @@ static int hfi_user_describe(struct hfi_file *file, struct hfi_ctxt *ctxt, void 
 		.port = file->info.port,
 		.context = file->info.context,
 		.sharer = file->info.sharer,
-		.chip_contexts = HFI_FIRST_USER_CTXT + dev->user_ctxts,
+		.chip_contexts = dev->first_user_ctxt + dev->user_ctxts,
 		.qpn = HFI_PSM_QP,
 		.max_packet = ib_mtu_enum_to_int(READ_ONCE(ctxt->port->config.mtu)) +
 			      HFI_PACKET_OVERHEAD,

@@ -5,14 +5,14 @@
  * A file joins one group, and stays in it until it is closed. A group holds a
  * context of the chip, until its last file is closed or the device is removed.
  */
-#ifndef HFI_USER_H
-#define HFI_USER_H
+#ifndef HFI_PSM_INTERNAL_H
+#define HFI_PSM_INTERNAL_H
 
 #include <linux/refcount.h>
 #include <linux/srcu.h>
 #include <uapi/weft/hfi-abi.h>
 
-#include "chip/chip.h"
+#include "psm.h"
 
 #define HFI_ANY_UNIT	(-1)
 

@@ -5,67 +5,73 @@
  */
 #include <rdma/ib_mad.h>
 
-#include "transport.h"
+#include "qp.h"
 
 /* Returns the index of the P_Key under which the QP takes the packet, or -1. */
-static int hfi_datagram_partition(struct hfi_qp *qp, struct hfi_ibport *ibport, u16 pkey)
+static int hfi_ud_pkey_index(const struct hfi_qp *qp, const struct hfi_port *port, u16 pkey)
 {
-	int own = qp->rvt.s_pkey_index;
+	int own = qp->attr.path.pkey_index;
 
-	if (qp->rvt.ibqp.qp_type == IB_QPT_SMI)
+	if (qp->ibqp->qp_type == IB_QPT_SMI)
 		return 0;
-	if (qp->rvt.ibqp.qp_type == IB_QPT_UD)
-		return hfi_pkey_admits(ibport, own, pkey) ? own : -1;
+	if (qp->ibqp->qp_type == IB_QPT_UD)
+		return hfi_pkey_matches(port, own, pkey) ? own : -1;
 
 	for (int index = 0; index < HFI_PKEYS; index++)
-		if (hfi_pkey_admits(ibport, index, pkey))
+		if (hfi_pkey_matches(port, index, pkey))
 			return index;
 	return -1;
 }
 
 /* A receive begins with room for a GRH, whether the packet has one or not. */
-static enum hfi_verdict hfi_datagram_place(struct hfi_qp *qp, const struct hfi_headers *h)
+static enum hfi_resp_status hfi_ud_place(struct hfi_qp *qp, const struct hfi_rx *rx)
 {
-	enum hfi_verdict verdict = hfi_rq_take(qp);
+	enum hfi_resp_status status = hfi_rq_take(qp);
 
-	if (verdict)
-		return verdict;
-	if (IB_GRH_BYTES + h->length > qp->message.capacity)
-		return HFI_RECEIVE_TOO_SHORT;
-	if (!hfi_span_write(hfi_rq_span(qp, 0), h->grh, h->grh ? IB_GRH_BYTES : 0) ||
-	    !hfi_span_write(hfi_rq_span(qp, IB_GRH_BYTES), h->payload, h->length))
-		return HFI_RECEIVE_FAULTY;
-	return HFI_ACCEPTED;
+	if (status)
+		return status;
+	if (IB_GRH_BYTES + rx->length > qp->resp.capacity)
+		return HFI_RESP_LENGTH_ERROR;
+	if ((rx->grh && !hfi_rq_write(qp, 0, rx->grh, IB_GRH_BYTES)) ||
+	    !hfi_rq_write(qp, IB_GRH_BYTES, rx->payload, rx->length))
+		return HFI_RESP_PROTECTION_ERROR;
+	return HFI_RESP_OK;
 }
 
-void hfi_datagram_receive(struct hfi_qp *qp, struct hfi_ibport *ibport,
-			  const struct hfi_headers *h)
+static void hfi_ud_complete(struct hfi_qp *qp, const struct hfi_rx *rx, int pkey_index)
 {
-	int pkey_index = hfi_datagram_partition(qp, ibport, h->pkey);
-	enum ib_qp_type type = qp->rvt.ibqp.qp_type;
-	bool to_own_lid = hfi_lid_is_own(ibport->port, h->dlid);
+	const struct hfi_port *port = qp->ibport->port;
+	u16 dlid = ib_get_dlid(rx->hdr);
 	struct ib_wc wc = {
-		.byte_len = IB_GRH_BYTES + h->length,
-		.src_qp = h->source_qpn,
-		.wc_flags = h->grh ? IB_WC_GRH : 0,
+		.byte_len = IB_GRH_BYTES + rx->length,
+		.src_qp = ib_get_sqpn(rx->ohdr),
+		.wc_flags = rx->grh ? IB_WC_GRH : 0,
 		.pkey_index = pkey_index,
-		.dlid_path_bits = to_own_lid ? hfi_path_bits(ibport->port, h->dlid) : 0,
+		.dlid_path_bits = hfi_lid_is_own(port, dlid) ? hfi_path_bits(port, dlid) : 0,
 	};
-	enum hfi_verdict verdict = HFI_MALFORMED;
 
-	if (hfi_qp_ibport(qp) != ibport)
+	hfi_rq_complete(qp, rx, &wc);
+}
+
+void hfi_ud_receive(struct hfi_qp *qp, struct hfi_port *port, const struct hfi_rx *rx)
+{
+	int pkey_index = hfi_ud_pkey_index(qp, port, ib_bth_get_pkey(rx->ohdr));
+	enum hfi_resp_status status = HFI_RESP_INVALID_REQUEST;
+	enum ib_qp_type type = qp->ibqp->qp_type;
+
+	if (qp->ibport->port != port)
 		return;
-	if (pkey_index < 0 || (type != IB_QPT_SMI && h->qkey != qp->rvt.qkey)) {
-		hfi_report_key(ibport, h, pkey_index >= 0);
+	if (pkey_index < 0 || (type != IB_QPT_SMI && ib_get_qkey(rx->ohdr) != qp->attr.qkey)) {
+		hfi_report_bad_key(port, rx, pkey_index >= 0);
 		return;
 	}
 
-	if (type == IB_QPT_UD || h->length == IB_MGMT_MAD_SIZE)
-		verdict = hfi_datagram_place(qp, h);
-	if (verdict == HFI_ACCEPTED)
-		hfi_rq_complete(qp, h, &wc);
-	else if (verdict == HFI_RECEIVE_FAULTY)
-		hfi_qp_fail(qp, IB_WC_LOC_PROT_ERR);
+	if (type == IB_QPT_UD || rx->length == IB_MGMT_MAD_SIZE)
+		status = hfi_ud_place(qp, rx);
+	if (!status)
+		hfi_ud_complete(qp, rx, pkey_index);
+	else if (hfi_is_consumer_fault(status))
+		hfi_qp_error(qp, hfi_recv_status(status));
 	else if (type == IB_QPT_SMI)
-		ibport->rvp.n_vl15_dropped++;
+		hfi_count(port, HFI_VL15_DROPS);
 }

@@ -1,20 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The RDMA device: what it offers, and its registration with rdmavt.
+ * The RDMA device: what it offers, its registration and events, contexts and protection domains.
  */
 #include <linux/module.h>
 #include <linux/utsname.h>
-#include <rdma/ib_mad.h>
+#include <linux/vmalloc.h>
 #include <weft/card.h>
-#include <weft/verbs.h>
 
-#include "agents/internal.h"
-#include "transport.h"
+#include "qp.h"
 
+#define HFI_UVERBS_ABI_VERSION	2
 #define HFI_VENDOR_OUI		0x001175
-#define HFI_MAX_QPS		16384
-/* The bits of a key that index the table of regions; eight of the rest count reuses. */
-#define HFI_KEY_INDEX_BITS	16
 #define HFI_MAX_GROUPS		16384
 #define HFI_GROUP_MEMBERS	64
 /* About 4 ms, in which an interrupt is answered even on a busy host. */
@@ -28,24 +24,25 @@ static const struct ib_device_attr hfi_limits = {
 			    IB_DEVICE_SRQ_RESIZE | IB_DEVICE_MEM_MGT_EXTENSIONS,
 	.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
 	.vendor_id = HFI_VENDOR_OUI,
+	.max_mr = HFI_MAX_MRS,
 	.max_mr_size = U64_MAX,
 	.page_size_cap = PAGE_SIZE,
 	.max_fast_reg_page_list_len = SZ_64K,
 	.max_pd = SZ_64K,
 	.max_ah = SZ_64K,
 	.max_cq = SZ_64K,
-	.max_cqe = SZ_256K - 1,
+	.max_cqe = SZ_1M,
 	.max_qp = HFI_MAX_QPS,
-	.max_qp_wr = HFI_MAX_WR,
+	.max_qp_wr = SZ_16K,
 	.max_send_sge = HFI_MAX_SGE,
 	.max_recv_sge = HFI_MAX_SGE,
 	.max_sge_rd = HFI_MAX_SGE,
 	.max_srq = SZ_1K,
 	.max_srq_wr = SZ_64K - 1,
 	.max_srq_sge = HFI_MAX_SGE,
-	.max_qp_rd_atom = HFI_MAX_FETCHES,
-	.max_qp_init_rd_atom = HFI_MAX_FETCHES,
-	.max_res_rd_atom = HFI_MAX_FETCHES * HFI_MAX_QPS,
+	.max_qp_rd_atom = HFI_MAX_RD_ATOMIC,
+	.max_qp_init_rd_atom = HFI_MAX_RD_ATOMIC,
+	.max_res_rd_atom = HFI_MAX_RD_ATOMIC * HFI_MAX_QPS,
 	/* The CPU carries them out. */
 	.atomic_cap = IB_ATOMIC_GLOB,
 	.max_mcast_grp = HFI_MAX_GROUPS,
@@ -55,64 +52,50 @@ static const struct ib_device_attr hfi_limits = {
 	.local_ca_ack_delay = HFI_ACK_DELAY,
 };
 
-static const struct rvt_driver_params hfi_parameters = {
-	.lkey_table_size = HFI_KEY_INDEX_BITS,
-	.qp_table_size = 2,	/* unused; see qp.c */
-	.npkeys = HFI_PKEYS,
-	.psn_mask = HFI_PSN_MASK,
-	.psn_modify_mask = HFI_PSN_MASK,
-	.core_cap_flags = RDMA_CORE_PORT_IBA_IB,
-	.max_mad_size = IB_MGMT_MAD_SIZE,
-	.max_rdma_atomic = HFI_MAX_FETCHES,
-};
-
-static struct pci_dev *hfi_get_pci_dev(struct rvt_dev_info *rdi)
+static int hfi_query_device(struct ib_device *ibdev, struct ib_device_attr *attr,
+			    struct ib_udata *udata)
 {
-	return to_pci_dev(rdi->ibdev.dev.parent);
+	const struct hfi_dev *dev = to_hfi_dev(ibdev);
+
+	*attr = hfi_limits;
+	attr->sys_image_guid = READ_ONCE(dev->sys_image_guid);
+	attr->vendor_part_id = dev->pdev->device;
+	attr->hw_ver = (u8)dev->revision;
+	return ib_no_udata_io(udata);
 }
 
-static int hfi_vector_cpu(struct rvt_dev_info *rdi, int vector)
+/* Objects are only host memory, so nothing else bounds their number. atomic_dec() undoes this. */
+int hfi_count_object(struct ib_device *ibdev, atomic_t *used, int max)
 {
-	return cpumask_local_spread(vector, rdi->dparms.node);
-}
-
-static int hfi_check_ah(struct ib_device *ibdev, struct rdma_ah_attr *attr)
-{
-	bool global = rdma_ah_get_ah_flags(attr) & IB_AH_GRH;
-
-	if (!global && hfi_lid_is_multicast(rdma_ah_get_dlid(attr)))
-		return -EINVAL;
-	return weft_check_ah_attr(ibdev, attr);
-}
-
-WEFT_ADAPT_REG_USER_MR(hfi_reg_user_mr)
-WEFT_ADAPT_RESIZE_USER_CQ(hfi_resize_cq)
-
-/*
- * rdmavt exports none of its verbs, and installs them only while it registers the device. This
- * is called after that and before any consumer sees the device, so here they can be built on.
- */
-static int hfi_extend_verbs(struct ib_device *ibdev)
-{
-	struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
-
-	/* A move to another network namespace enables the device again. */
-	if (ib->rvt_ops)
+	if (atomic_add_unless(used, 1, max))
 		return 0;
-	ib->rvt_ops = kmemdup(&ibdev->ops, sizeof(ibdev->ops), GFP_KERNEL);
-	if (!ib->rvt_ops)
-		return -ENOMEM;
-	ibdev->ops.reg_user_mr = WEFT_ADAPTED(hfi_reg_user_mr);
-	ibdev->ops.alloc_mr = hfi_alloc_mr;
-	ibdev->ops.create_qp = hfi_create_qp;
-	ibdev->ops.modify_qp = hfi_modify_qp;
-	ibdev->ops.query_qp = hfi_query_qp;
-	ibdev->ops.destroy_qp = hfi_destroy_qp;
-	ibdev->ops.modify_srq = hfi_modify_srq;
-	ibdev->ops.resize_user_cq = WEFT_ADAPTED(hfi_resize_cq);
-	/* A program posts receives through its mapping. A command would race with a resize. */
-	ibdev->uverbs_cmd_mask &= ~(BIT_ULL(IB_USER_VERBS_CMD_POST_RECV) |
-				    BIT_ULL(IB_USER_VERBS_CMD_POST_SRQ_RECV));
+	ibdev_dbg(ibdev, "all %d objects of this kind are in use\n", max);
+	return -ENOMEM;
+}
+
+static int hfi_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
+{
+	if (weft_device_failed(&to_hfi_dev(context->device)->wdev)) {
+		ibdev_dbg(context->device, "no new context: the device has failed\n");
+		return -EIO;
+	}
+	return 0;
+}
+
+static void hfi_dealloc_ucontext(struct ib_ucontext *context)
+{
+}
+
+static int hfi_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	to_hfi_pd(ibpd)->user = udata;
+	return hfi_count_object(ibpd->device, &to_hfi_ibdev(ibpd->device)->used.pds,
+				hfi_limits.max_pd);
+}
+
+static int hfi_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	atomic_dec(&to_hfi_ibdev(ibpd->device)->used.pds);
 	return 0;
 }
 
@@ -120,235 +103,126 @@ static const struct ib_device_ops hfi_ops = {
 	.owner = THIS_MODULE,
 	/* The stock provider puts this in its commands. */
 	.driver_id = RDMA_DRIVER_QIB,
+	.uverbs_abi_ver = HFI_UVERBS_ABI_VERSION,
+	.query_device = hfi_query_device,
 
-	.enable_driver = hfi_extend_verbs,
+	.size_ib_ucontext = sizeof(struct ib_ucontext),
+	.alloc_ucontext = hfi_alloc_ucontext,
 	.disassociate_ucontext = weft_disassociate_ucontext,
-	.mmap = hfi_mmap,
-	.post_send = hfi_post_send,
-	.post_recv = hfi_post_recv,
+	.dealloc_ucontext = hfi_dealloc_ucontext,
 
-	INIT_RDMA_OBJ_SIZE(ib_cq, hfi_cq, rvt.ibcq),
-	INIT_RDMA_OBJ_SIZE(ib_qp, hfi_qp, rvt.ibqp),
+	INIT_RDMA_OBJ_SIZE(ib_pd, hfi_pd, ibpd),
+	.alloc_pd = hfi_alloc_pd,
+	.dealloc_pd = hfi_dealloc_pd,
 };
 
-static void hfi_describe(struct hfi_ibdev *ib)
+static void hfi_describe(struct ib_device *ibdev, struct hfi_dev *dev)
 {
-	struct rvt_driver_params *parameters = &ib->rdi.dparms;
-	struct ib_device *ibdev = &ib->rdi.ibdev;
-	struct hfi_dev *dev = ib->dev;
+	static const struct ib_device_ops *const ops[] = {
+		&hfi_ops, &hfi_ah_ops, &hfi_cq_ops, &hfi_mcast_ops, &hfi_mr_ops, &hfi_qp_ops,
+		&hfi_report_ops, &hfi_ring_ops, &hfi_srq_ops,
+	};
 
-	*parameters = hfi_parameters;
-	parameters->nports = dev->num_ports;
-	parameters->node = dev_to_node(&dev->pdev->dev);
-	parameters->props = hfi_limits;
-	parameters->props.sys_image_guid = dev->ports[0].guid;
-	parameters->props.vendor_part_id = dev->pdev->device;
-	parameters->props.hw_ver = (u8)dev->revision;
-
+	dev_set_drvdata(&ibdev->dev, dev);
 	ibdev->dev.parent = &dev->pdev->dev;
+	ibdev->node_type = RDMA_NODE_IB_CA;
 	ibdev->node_guid = dev->ports[0].guid;
 	ibdev->phys_port_cnt = dev->num_ports;
 	ibdev->num_comp_vectors = num_online_cpus();
 	snprintf(ibdev->node_desc, sizeof(ibdev->node_desc), "%.40s TrueScale %.10s",
 		 init_utsname()->nodename, dev->board);
-	ib_set_device_ops(ibdev, &hfi_ops);
-	ib_set_device_ops(ibdev, &hfi_report_ops);
-
-	ib->rdi.driver_f.get_pci_dev = hfi_get_pci_dev;
-	ib->rdi.driver_f.comp_vect_cpu_lookup = hfi_vector_cpu;
-	ib->rdi.driver_f.check_ah = hfi_check_ah;
-	hfi_qp_hooks_init(&ib->rdi.driver_f);
+	/* A program polls, and posts receives, through its mappings. */
+	ibdev->uverbs_cmd_mask |= BIT_ULL(IB_USER_VERBS_CMD_POST_SEND) |
+				  BIT_ULL(IB_USER_VERBS_CMD_REQ_NOTIFY_CQ);
+	for (int i = 0; i < ARRAY_SIZE(ops); i++)
+		ib_set_device_ops(ibdev, ops[i]);
 }
 
-static int hfi_ibport_init(struct hfi_ibdev *ib, struct hfi_port *port)
+void hfi_verbs_free(struct hfi_dev *dev)
 {
-	struct hfi_ibport *ibport = &ib->ports[port->index];
-
-	port->ib = ibport;
-	ibport->port = port;
-	spin_lock_init(&ibport->rvp.lock);
-	rwlock_init(&ibport->visit_lock);
-	return rvt_init_port(&ib->rdi, &ibport->rvp, port->index, port->config.pkeys) ?:
-	       hfi_scheduler_init(ibport);
-}
-
-static void hfi_ibdev_free(struct hfi_ibdev *ib)
-{
-	struct hfi_port *port;
+	struct hfi_ibdev *ib = to_hfi_ibdev(dev->ibdev);
 
 	if (ib->wq)
 		destroy_workqueue(ib->wq);
-	for (port = ib->dev->ports; port; port = hfi_next_port(port)) {
-		kvfree(ib->ports[port->index].scheduler.loop);
-		port->ib = NULL;
-	}
-	kfree(ib->rvt_ops);
-	xa_destroy(&ib->qpns);
-	ib->dev->ib = NULL;
-	rvt_dealloc_device(&ib->rdi);
+	for (int i = 0; i < dev->num_ports; i++)
+		vfree(ib->ports[i].scheduler.loopback);
+	WARN_ON(!xa_empty(&ib->qps) || !xa_empty(&ib->mrs) || ib->mcast_groups);
+	ib_dealloc_device(dev->ibdev);
+	dev->ibdev = NULL;
 }
 
-/* Keeps a move to another network namespace and hfi_unregister() from each other's agents. */
-static DEFINE_MUTEX(hfi_trap_agents_lock);
-
-static void hfi_trap_sent(struct ib_mad_agent *agent, struct ib_mad_send_wc *wc)
+int hfi_verbs_alloc(struct hfi_dev *dev)
 {
-	ib_free_send_mad(wc->send_buf);
-}
-
-static void hfi_trap_agent_restart(struct hfi_port *port)
-{
-	struct ib_device *ibdev = &port->dev->ib->rdi.ibdev;
-	struct hfi_traps *traps = &port->ib->agent.traps;
-	struct ib_mad_agent *agent;
-
-	agent = ib_register_mad_agent(ibdev, port->num, IB_QPT_SMI, NULL, 0, hfi_trap_sent, NULL,
-				      NULL, 0);
-	if (IS_ERR(agent)) {
-		ibdev_warn(ibdev, "port %u cannot send traps (%pe)\n", port->num, agent);
-		return;
-	}
-	spin_lock_irq(&traps->lock);
-	port->ib->rvp.send_agent = agent;
-	traps->closed = false;
-	spin_unlock_irq(&traps->lock);
-	hfi_traps_reconsider(port);
-}
-
-static void hfi_trap_agents_stop(struct hfi_dev *dev)
-{
-	struct hfi_port *port;
-
-	mutex_lock(&hfi_trap_agents_lock);
-	hfi_mad_stop(dev);
-	for (port = dev->ports; port; port = hfi_next_port(port)) {
-		struct rvt_ibport *rvp = &port->ib->rvp;
-
-		if (rvp->send_agent)
-			ib_unregister_mad_agent(rvp->send_agent);
-		if (rvp->sm_ah)
-			rdma_destroy_ah(&rvp->sm_ah->ibah, RDMA_DESTROY_AH_SLEEPABLE);
-		rvp->send_agent = NULL;
-		rvp->sm_ah = NULL;
-	}
-	mutex_unlock(&hfi_trap_agents_lock);
-}
-
-static int hfi_trap_client_add(struct ib_device *ibdev)
-{
-	struct hfi_port *port;
-	struct hfi_ibdev *ib;
-
-	if (ibdev->ops.owner != THIS_MODULE)
-		return -EOPNOTSUPP;
-	ib = to_hfi_ibdev(ibdev);
-
-	/* The first agents are rdmavt's, which it makes once the device is registered. */
-	mutex_lock(&hfi_trap_agents_lock);
-	for (port = ib->dev->ports; port; port = hfi_next_port(port))
-		if (port->ib->agent.traps.closed && !READ_ONCE(ib->leaving))
-			hfi_trap_agent_restart(port);
-	mutex_unlock(&hfi_trap_agents_lock);
-	return 0;
-}
-
-static void hfi_trap_client_remove(struct ib_device *ibdev, void *data)
-{
-	hfi_trap_agents_stop(to_hfi_ibdev(ibdev)->dev);
-}
-
-/*
- * A move to another network namespace frees the MAD layer's QPs and makes new ones. Only clients
- * hear of that, and an agent must not outlive its QP.
- */
-struct ib_client hfi_trap_client = {
-	.name = KBUILD_MODNAME,
-	.add = hfi_trap_client_add,
-	.remove = hfi_trap_client_remove,
-};
-
-int hfi_register(struct hfi_dev *dev)
-{
-	struct hfi_ibdev *ib = ib_alloc_device(hfi_ibdev, rdi.ibdev);
-	char default_name[IB_DEVICE_NAME_MAX];
-	struct rvt_dev_info *rdi;
-	struct hfi_port *port;
-	const char *name;
-	int err;
+	struct hfi_ibdev *ib = ib_alloc_device(hfi_ibdev, ibdev);
 
 	if (!ib)
 		return -ENOMEM;
-	rdi = &ib->rdi;
-	/* rvt_dealloc_device() frees this. */
-	rdi->ports = kcalloc(dev->num_ports, sizeof(*rdi->ports), GFP_KERNEL);
-	ib->dev = dev;
-	dev->ib = ib;
+	dev->ibdev = &ib->ibdev;
 	spin_lock_init(&ib->schedule_lock);
-	mutex_init(&ib->mad_lock);
-	mutex_init(&ib->resize_lock);
-	xa_init_flags(&ib->qpns, XA_FLAGS_ALLOC);
-	hfi_describe(ib);
+	mutex_init(&ib->mcast_lock);
+	xa_init_flags(&ib->qps, XA_FLAGS_ALLOC);
+	xa_init_flags(&ib->mrs, XA_FLAGS_ALLOC);
+	hfi_describe(&ib->ibdev, dev);
 
 	/* Storage protocols free memory by sending. */
 	ib->wq = alloc_workqueue("hfi_send%d", WQ_UNBOUND | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0,
 				 dev->unit);
-	/* PSM finds its units by this name. */
-	snprintf(default_name, sizeof(default_name), "qib%d", dev->unit);
-	name = weft_card_restore_ibdev(dev->pdev, &rdi->ibdev, default_name);
-	err = ib->wq && rdi->ports ? dev_set_name(&rdi->ibdev.dev, "%s", name) : -ENOMEM;
-	for (port = dev->ports; port; port = hfi_next_port(port))
-		err = err ?: hfi_ibport_init(ib, port);
-	if (err)
+	if (!ib->wq)
 		goto err_free;
+	for (int i = 0; i < dev->num_ports; i++) {
+		ib->ports[i].port = &dev->ports[i];
+		if (hfi_scheduler_init(&ib->ports[i]))
+			goto err_free;
+	}
+	return 0;
 
-	hfi_mad_init(dev);
-	err = rvt_register_device(rdi);
-	if (err)
-		goto err_stop_agents;
-
-	err = weft_check_mad_ports(&rdi->ibdev);
-	if (err)
-		hfi_unregister(dev);
-	return err;
-
-err_stop_agents:
-	hfi_mad_stop(dev);
 err_free:
-	hfi_ibdev_free(ib);
-	return err;
+	hfi_verbs_free(dev);
+	return -ENOMEM;
 }
 
-void hfi_unregister(struct hfi_dev *dev)
+int hfi_verbs_register(struct hfi_dev *dev)
 {
-	WRITE_ONCE(dev->ib->leaving, true);
-	hfi_trap_agents_stop(dev);
-	rvt_unregister_device(&dev->ib->rdi);
-	hfi_ibdev_free(dev->ib);
+	char name[IB_DEVICE_NAME_MAX];
+
+	/* PSM finds its units by this name. */
+	snprintf(name, sizeof(name), "qib%d", dev->unit);
+	return weft_card_register_ibdev(dev->pdev, dev->ibdev, name, NULL);
 }
 
-void hfi_verbs_link_changed(struct hfi_port *port, enum ib_port_state old)
+void hfi_verbs_unregister(struct hfi_dev *dev)
 {
-	bool active = READ_ONCE(port->state) == IB_PORT_ACTIVE;
-
-	if (active ? old != IB_PORT_ACTIVE : old == IB_PORT_ACTIVE)
-		weft_device_event(&port->dev->ib->rdi.ibdev, port->num,
-				  active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+	WRITE_ONCE(to_hfi_ibdev(dev->ibdev)->unregistering, true);
+	ib_unregister_device(dev->ibdev);
 }
 
 /* The management QPs are left alone: the MAD layer would post their receives again for ever. */
-void hfi_verbs_fatal(struct hfi_dev *dev)
+static void hfi_report_fatal(struct ib_device *ibdev)
 {
-	struct hfi_ibdev *ib = dev->ib;
-	struct rvt_qp *rvt;
+	struct hfi_qp *qp;
 	unsigned long qpn;
 
-	weft_device_event(&ib->rdi.ibdev, 0, IB_EVENT_DEVICE_FATAL);
-	read_lock(&ib->ports[0].visit_lock);
-	xa_for_each(&ib->qpns, qpn, rvt) {
-		unsigned long flags = hfi_qp_lock(to_hfi_qp(rvt));
-
-		hfi_qp_fail(to_hfi_qp(rvt), IB_WC_WR_FLUSH_ERR);
-		hfi_qp_unlock(to_hfi_qp(rvt), flags);
+	weft_device_event(ibdev, 0, IB_EVENT_DEVICE_FATAL);
+	rcu_read_lock();
+	xa_for_each(&to_hfi_ibdev(ibdev)->qps, qpn, qp) {
+		spin_lock_irq(&qp->lock);
+		hfi_qp_error(qp, IB_WC_WR_FLUSH_ERR);
+		spin_unlock_irq(&qp->lock);
 	}
-	read_unlock(&ib->ports[0].visit_lock);
+	rcu_read_unlock();
+}
+
+void hfi_verbs_port_event(struct hfi_port *port, enum hfi_port_event event)
+{
+	bool active = READ_ONCE(port->state) == IB_PORT_ACTIVE;
+	struct hfi_ibport *ibport = to_hfi_ibport(port);
+
+	if (event == HFI_EVENT_LINK && active != ibport->active) {
+		ibport->active = active;
+		weft_device_event(port->dev->ibdev, port->num,
+				  active ? IB_EVENT_PORT_ACTIVE : IB_EVENT_PORT_ERR);
+	}
+	/* Every port has this event, and the last has it when all are down. */
+	if (event == HFI_EVENT_FATAL && !hfi_next_port(port))
+		hfi_report_fatal(port->dev->ibdev);
 }

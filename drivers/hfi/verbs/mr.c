@@ -1,219 +1,218 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Keys and the memory behind them. As in hardware, a key is looked up for each
- * packet, so a request sees the registrations queued before it, and a key that
- * is withdrawn stops working in the middle of a message.
- *
- * Deregistration waits for an RCU grace period, which covers whatever the CPU
- * copies under a QP's locks. Only a queued packet needs a reference.
+ * The life of memory regions. sge.c uses them.
  */
 #include <linux/mm.h>
-#include <weft/verbs.h>
+#include <linux/random.h>
+#include <rdma/ib_umem.h>
 
-#include "transport.h"
+#include "device.h"
 
-/* The part of a key that a fast registration chooses */
-#define HFI_KEY_TAG		GENMASK(7, 0)
-
-#define HFI_REMOTE_ACCESS \
-	(IB_ACCESS_REMOTE_READ | IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)
-
-/* The region of @pd whose key is @key in the bits of @mask, valid or not. */
-static struct rvt_mregion *hfi_region_find(struct ib_pd *pd, u32 key, u32 mask)
+static struct hfi_mr *to_hfi_mr(struct ib_mr *ibmr)
 {
-	struct rvt_lkey_table *keys = &ib_to_rvt(pd->device)->lkey_table;
-	struct rvt_mregion *region = rcu_dereference(keys->table[key >> keys->shift]);
+	return container_of(ibmr, struct hfi_mr, ibmr);
+}
 
-	if (!region || region->pd != pd || (READ_ONCE(region->lkey) ^ key) & mask)
+static void hfi_mr_free(struct hfi_mr *mr)
+{
+	ib_umem_release(mr->umem);
+	kvfree(mr->pages);
+	kfree_rcu(mr, rcu);
+}
+
+static struct hfi_mr *hfi_mr_alloc(struct ib_pd *pd, size_t pages)
+{
+	struct hfi_mr *mr = kzalloc(sizeof(*mr), GFP_KERNEL_ACCOUNT);
+
+	if (!mr)
 		return NULL;
-	return region;
-}
-
-/* Key 0 is the kernel's key for its linear map. A peer may use it only if the PD was made so. */
-static void *hfi_resolve_direct(const struct hfi_span *span, size_t length)
-{
-	void *start = (void *)(uintptr_t)(span->segment->addr + span->offset);
-	int remote = span->access & HFI_REMOTE_ACCESS;
-
-	if (ibpd_to_rvtpd(span->pd)->user)
-		return NULL;
-	if (remote && (!(span->pd->flags & IB_PD_UNSAFE_GLOBAL_RKEY) ||
-		       remote & IB_ACCESS_REMOTE_ATOMIC))
-		return NULL;
-	if (offset_in_page(start) + length > PAGE_SIZE && !virt_addr_valid(start + length - 1))
-		return NULL;
-	return virt_addr_valid(start) ? start : NULL;
-}
-
-/* The region that allows the use of the whole of the span's current segment. */
-static struct rvt_mregion *hfi_span_region(const struct hfi_span *span)
-{
-	const struct hfi_segment *segment = span->segment;
-	struct rvt_mregion *region = hfi_region_find(span->pd, segment->key, U32_MAX);
-
-	/* Pairs with hfi_region_register(), which has set the fields below by then. */
-	if (!region || atomic_read_acquire(&region->lkey_invalid))
-		return NULL;
-	if (span->access & ~region->access_flags || segment->addr < region->iova ||
-	    segment->length > region->length ||
-	    segment->addr - region->iova > region->length - segment->length)
-		return NULL;
-	return region;
-}
-
-static void *hfi_resolve_paged(struct hfi_span *span, size_t *length, bool hold)
-{
-	struct rvt_mregion *region = hfi_span_region(span);
-	struct hfi_segment *segment = span->segment;
-	u64 position, index;
-	void *page;
-
-	if (!region)
-		return NULL;
-	position = region->offset + (segment->addr - region->iova) + span->offset;
-	index = position >> PAGE_SHIFT;
-	/* A region is in the table while its pages are still being filled in. */
-	page = index < region->max_segs ?
-	       region->map[index / RVT_SEGSZ]->segs[index % RVT_SEGSZ].vaddr : NULL;
-	if (!page)
-		return NULL;
-
-	if (hold && !segment->held) {
-		rvt_get_mr(region);
-		segment->held = region;
-	}
-	/* The key may have come round to another region, whose pages nothing would hold. */
-	if (hold && segment->held != region)
-		return NULL;
-	*length = min_t(size_t, *length, PAGE_SIZE - offset_in_page(position));
-	return page + offset_in_page(position);
-}
-
-/* Steps over the next contiguous bytes, 1 to @most, which the segments must have. */
-static bool hfi_span_next(struct hfi_span *span, u32 most, struct kvec *piece, bool hold)
-{
-	while (span->offset >= span->segment->length)
-		span->offset -= span->segment++->length;
-
-	piece->iov_len = min(most, span->segment->length - span->offset);
-	piece->iov_base = span->segment->key ? hfi_resolve_paged(span, &piece->iov_len, hold) :
-					       hfi_resolve_direct(span, piece->iov_len);
-	span->offset += piece->iov_len;
-	return piece->iov_base;
-}
-
-/* Whether the first segment may be used. An empty one needs no key. */
-bool hfi_span_check(struct hfi_span span)
-{
-	struct kvec piece;
-
-	return !span.segment->length || hfi_span_next(&span, U32_MAX, &piece, false);
-}
-
-bool hfi_span_write(struct hfi_span span, const void *data, u32 length)
-{
-	const u8 *from = data;
-	struct kvec piece;
-
-	for (; length; length -= piece.iov_len, from += piece.iov_len) {
-		size_t last;
-		u8 *end;
-
-		if (!hfi_span_next(&span, length, &piece, false))
-			return false;
-		last = piece.iov_len - 1;
-		end = piece.iov_base + last;
-		memcpy(piece.iov_base, from, last);
-		/* Programs watch a message's last byte, and a string copy stores in any order. */
-		smp_store_release(end, from[last]);
-	}
-	return true;
-}
-
-/* Finds the payload of @out. Even on failure, the segments may be left holding their regions. */
-bool hfi_span_gather(struct hfi_span span, struct hfi_outbound *out)
-{
-	u32 left = out->headers.length;
-
-	while (left) {
-		struct kvec *piece = &out->pieces[out->piece_count++];
-
-		if (!hfi_span_next(&span, left, piece, true))
-			return false;
-		left -= piece->iov_len;
-	}
-	return true;
-}
-
-/* The operand of an atomic, or NULL. */
-u64 *hfi_span_word(struct hfi_span span)
-{
-	struct kvec piece;
-
-	if (!hfi_span_next(&span, sizeof(u64), &piece, false))
-		return NULL;
-	return IS_ALIGNED((uintptr_t)piece.iov_base, sizeof(u64)) ? piece.iov_base : NULL;
-}
-
-void hfi_segments_release(struct hfi_segment *segments, u32 count)
-{
-	for (struct hfi_segment *segment = segments; segment < segments + count; segment++) {
-		if (segment->held)
-			rvt_put_mr(segment->held);
-		segment->held = NULL;
-	}
-}
-
-/* Its pages and length are those of the last ib_map_mr_sg(). */
-bool hfi_region_register(struct ib_pd *pd, u32 key, u64 iova, int access)
-{
-	struct rvt_mregion *region = hfi_region_find(pd, key, ~(u32)HFI_KEY_TAG);
-
-	if (!region || !atomic_read(&region->lkey_invalid))
-		return false;
-	WRITE_ONCE(region->lkey, key);
-	region->iova = iova;
-	region->access_flags = access;
-	/* Pairs with hfi_span_region(), which must not see the new key with the old rights. */
-	atomic_set_release(&region->lkey_invalid, false);
-	return true;
-}
-
-/* Only the kernel has fast registration, so nothing could make a program's region valid again. */
-bool hfi_region_invalidate(struct ib_pd *pd, u32 key)
-{
-	struct rvt_mregion *region = hfi_region_find(pd, key, U32_MAX);
-
-	if (!region || ibpd_to_rvtpd(pd)->user)
-		return false;
-	atomic_set(&region->lkey_invalid, true);
-	return true;
-}
-
-struct ib_mr *hfi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
-			      struct ib_dmah *dmah, struct ib_udata *udata)
-{
-	int err = weft_check_reg_mr(pd->device, length, iova, access, dmah);
-
-	if (err)
-		return ERR_PTR(err);
-	return weft_call_reg_user_mr(to_hfi_ibdev(pd->device)->rvt_ops, pd, start, length, iova,
-				     access, udata);
-}
-
-/* A new region must be invalid, or it could not be told from one that is registered already. */
-struct ib_mr *hfi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
-{
-	struct ib_mr *mr;
-
-	if (!pages || pages > pd->device->attrs.max_fast_reg_page_list_len)
-		return ERR_PTR(-EINVAL);
-	mr = to_hfi_ibdev(pd->device)->rvt_ops->alloc_mr(pd, type, pages);
-	if (IS_ERR(mr))
+	mr->pd = pd;
+	rwlock_init(&mr->lock);
+	refcount_set(&mr->refs, 1);
+	init_completion(&mr->idle);
+	if (!pages)
 		return mr;
 
-	rcu_read_lock();
-	hfi_region_invalidate(pd, mr->lkey);
-	rcu_read_unlock();
+	mr->pages = kvmalloc_array(pages, sizeof(*mr->pages), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+	if (!mr->pages) {
+		kfree(mr);
+		return NULL;
+	}
 	return mr;
 }
+
+/* Gives @mr its key, or frees it. Indexes go round, so that a stale key finds nothing for long. */
+static struct ib_mr *hfi_mr_publish(struct hfi_mr *mr, bool valid)
+{
+	struct hfi_ibdev *ib = to_hfi_ibdev(mr->pd->device);
+	u32 index;
+
+	/* Index 0 is that of the kernel's local DMA key. */
+	if (xa_alloc_cyclic(&ib->mrs, &index, mr, XA_LIMIT(1, HFI_MAX_MRS), &ib->next_mr,
+			    GFP_KERNEL) < 0) {
+		hfi_mr_free(mr);
+		return ERR_PTR(-ENOMEM);
+	}
+	mr->ibmr.lkey = index << BITS_PER_BYTE | get_random_u8();
+	mr->ibmr.rkey = mr->ibmr.lkey;
+
+	write_lock_irq(&mr->lock);
+	mr->key = mr->ibmr.lkey;
+	mr->valid = valid;
+	write_unlock_irq(&mr->lock);
+	return &mr->ibmr;
+}
+
+static struct ib_mr *hfi_get_dma_mr(struct ib_pd *pd, int access)
+{
+	struct hfi_mr *mr = hfi_mr_alloc(pd, 0);
+
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->access = access;
+	mr->length = U64_MAX;
+	return hfi_mr_publish(mr, true);
+}
+
+static struct ib_mr *hfi_reg_user_mr(struct ib_pd *pd, u64 start, u64 length, u64 iova, int access,
+				     struct ib_dmah *dmah, struct ib_udata *udata)
+{
+	struct sg_page_iter iter;
+	struct ib_umem *umem;
+	struct hfi_mr *mr;
+	size_t count = 0;
+	int err;
+
+	err = weft_check_reg_mr(pd->device, length, iova, access, dmah);
+	if (err)
+		return ERR_PTR(err);
+	umem = ib_umem_get_va(pd->device, start, length, access);
+	if (IS_ERR(umem))
+		return ERR_CAST(umem);
+	mr = hfi_mr_alloc(pd, ib_umem_num_pages(umem));
+	if (!mr) {
+		ib_umem_release(umem);
+		return ERR_PTR(-ENOMEM);
+	}
+
+	mr->umem = umem;
+	mr->access = access;
+	mr->iova = iova;
+	mr->length = length;
+	mr->offset = ib_umem_offset(umem);
+	for_each_sgtable_page(&umem->sgt_append.sgt, &iter, 0)
+		mr->pages[count++] = page_address(sg_page_iter_page(&iter));
+	return hfi_mr_publish(mr, true);
+}
+
+/* Consumers map a region while its old key is still valid, so it has two lists of pages. */
+static struct ib_mr *hfi_alloc_mr(struct ib_pd *pd, enum ib_mr_type type, u32 pages)
+{
+	struct hfi_mr *mr;
+
+	if (type != IB_MR_TYPE_MEM_REG || !pages ||
+	    pages > pd->device->attrs.max_fast_reg_page_list_len) {
+		ibdev_dbg(pd->device, "no MR can have type %d and %u pages\n", type, pages);
+		return ERR_PTR(-EINVAL);
+	}
+	mr = hfi_mr_alloc(pd, 2 * pages);
+	if (!mr)
+		return ERR_PTR(-ENOMEM);
+	mr->mapped.pages = mr->pages + pages;
+	mr->mapped.max = pages;
+	return hfi_mr_publish(mr, false);
+}
+
+static int hfi_mr_add_page(struct ib_mr *ibmr, u64 address)
+{
+	struct hfi_mr *mr = to_hfi_mr(ibmr);
+
+	if (mr->mapped.count == mr->mapped.max)
+		return -ENOMEM;
+	/* The device is registered without DMA, so this is the kernel's address. */
+	mr->mapped.pages[mr->mapped.count++] = (void *)(uintptr_t)address;
+	return 0;
+}
+
+static int hfi_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int nents,
+			 unsigned int *offset)
+{
+	struct hfi_mr *mr = to_hfi_mr(ibmr);
+	int mapped;
+
+	if (ibmr->page_size != PAGE_SIZE) {
+		ibdev_dbg(ibmr->device, "unsupported page size %u\n", ibmr->page_size);
+		return -EINVAL;
+	}
+	mr->mapped.count = 0;
+	mapped = ib_sg_to_pages(ibmr, sg, nents, offset, hfi_mr_add_page);
+	mr->mapped.offset = offset_in_page(ibmr->iova);
+	return mapped;
+}
+
+/* Carries out %IB_WR_REG_MR, under a QP's lock. */
+bool hfi_mr_register(const struct ib_pd *pd, u32 key, u64 iova, u64 length, int access)
+{
+	struct hfi_mr *mr = hfi_mr_find(pd, key);
+	bool possible;
+
+	if (!mr)
+		return false;
+	write_lock(&mr->lock);
+	possible = !mr->valid && mr->mapped.max &&
+		   mr->mapped.offset + length <= (u64)mr->mapped.count * PAGE_SIZE;
+	if (possible) {
+		memcpy(mr->pages, mr->mapped.pages, mr->mapped.count * sizeof(*mr->pages));
+		mr->offset = mr->mapped.offset;
+		mr->iova = iova;
+		mr->length = length;
+		mr->access = access;
+		mr->key = key;
+		mr->valid = true;
+	}
+	write_unlock(&mr->lock);
+	return possible;
+}
+
+/* Under a QP's lock. Nothing could make any but a region for fast registration valid again. */
+bool hfi_mr_invalidate(const struct ib_pd *pd, u32 key)
+{
+	struct hfi_mr *mr = hfi_mr_find(pd, key);
+	bool possible;
+
+	if (!mr)
+		return false;
+	write_lock(&mr->lock);
+	possible = mr->mapped.max && mr->key == key;
+	if (possible)
+		mr->valid = false;
+	write_unlock(&mr->lock);
+	return possible;
+}
+
+/* Waits only for the chip to read packets that are queued already, and never for a peer. */
+static int hfi_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
+{
+	struct hfi_mr *mr = to_hfi_mr(ibmr);
+
+	write_lock_irq(&mr->lock);
+	mr->valid = false;
+	mr->mapped.max = 0;
+	write_unlock_irq(&mr->lock);
+	xa_erase(&to_hfi_ibdev(mr->pd->device)->mrs, mr->key >> BITS_PER_BYTE);
+
+	if (!refcount_dec_and_test(&mr->refs))
+		wait_for_completion(&mr->idle);
+	hfi_mr_free(mr);
+	return 0;
+}
+
+WEFT_ADAPT_REG_USER_MR(hfi_reg_user_mr)
+
+const struct ib_device_ops hfi_mr_ops = {
+	.get_dma_mr = hfi_get_dma_mr,
+	.reg_user_mr = WEFT_ADAPTED(hfi_reg_user_mr),
+	.alloc_mr = hfi_alloc_mr,
+	.map_mr_sg = hfi_map_mr_sg,
+	.dereg_mr = hfi_dereg_mr,
+};

@@ -1,28 +1,27 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Posting to the send queue. rdmavt's own post_send looks up keys and registers
- * regions during the call, ahead of the requests still in the queue, so the
- * driver has a queue of its own whose entries are checked in their turn.
+ * Posting to the send queue. As in hardware, a request's keys are looked at only in its turn.
  */
-#include "transport.h"
+#include <linux/uaccess.h>
+
+#include "qp.h"
 
 #define HFI_RC		BIT(IB_QPT_RC)
 #define HFI_CONNECTED	(HFI_RC | BIT(IB_QPT_UC))
-#define HFI_ANY_QP	(HFI_CONNECTED | BIT(IB_QPT_UD) | BIT(IB_QPT_GSI) | BIT(IB_QPT_SMI))
 
-static const struct hfi_operation hfi_operations[] = {
+static const struct hfi_wr_info hfi_wr_infos[] = {
 	[IB_WR_SEND] = {
-		HFI_SEND, HFI_ANY_QP, IB_WC_SEND,
+		HFI_SEND, WEFT_QPT_ALL_IB, IB_WC_SEND,
 		IB_OPCODE_SEND_ONLY, IB_OPCODE_SEND_FIRST,
 		IB_OPCODE_SEND_MIDDLE, IB_OPCODE_SEND_LAST,
 	},
 	[IB_WR_SEND_WITH_IMM] = {
-		HFI_SEND | HFI_IMMEDIATE, HFI_ANY_QP, IB_WC_SEND,
+		HFI_SEND | HFI_IMMDT, WEFT_QPT_ALL_IB, IB_WC_SEND,
 		IB_OPCODE_SEND_ONLY_WITH_IMMEDIATE, IB_OPCODE_SEND_FIRST,
 		IB_OPCODE_SEND_MIDDLE, IB_OPCODE_SEND_LAST_WITH_IMMEDIATE,
 	},
 	[IB_WR_SEND_WITH_INV] = {
-		HFI_SEND | HFI_INVALIDATE, HFI_RC, IB_WC_SEND,
+		HFI_SEND | HFI_IETH, HFI_RC, IB_WC_SEND,
 		IB_OPCODE_SEND_ONLY_WITH_INVALIDATE, IB_OPCODE_SEND_FIRST,
 		IB_OPCODE_SEND_MIDDLE, IB_OPCODE_SEND_LAST_WITH_INVALIDATE,
 	},
@@ -32,7 +31,7 @@ static const struct hfi_operation hfi_operations[] = {
 		IB_OPCODE_RDMA_WRITE_MIDDLE, IB_OPCODE_RDMA_WRITE_LAST,
 	},
 	[IB_WR_RDMA_WRITE_WITH_IMM] = {
-		HFI_WRITE | HFI_IMMEDIATE, HFI_CONNECTED, IB_WC_RDMA_WRITE,
+		HFI_WRITE | HFI_IMMDT, HFI_CONNECTED, IB_WC_RDMA_WRITE,
 		IB_OPCODE_RDMA_WRITE_ONLY_WITH_IMMEDIATE, IB_OPCODE_RDMA_WRITE_FIRST,
 		IB_OPCODE_RDMA_WRITE_MIDDLE, IB_OPCODE_RDMA_WRITE_LAST_WITH_IMMEDIATE,
 	},
@@ -45,157 +44,208 @@ static const struct hfi_operation hfi_operations[] = {
 	[IB_WR_REG_MR] = { 0, HFI_CONNECTED, IB_WC_REG_MR },
 };
 
-static int hfi_check_request(struct hfi_qp *qp, const struct ib_send_wr *wr)
+static noinline int hfi_refuse_wr(const struct hfi_qp *qp, int err, const char *why)
 {
-	struct ib_qp *ibqp = &qp->rvt.ibqp;
-	const struct hfi_operation *op;
-
-	if (!hfi_qp_may(qp, RVT_POST_SEND_OK) || (u32)wr->opcode >= ARRAY_SIZE(hfi_operations))
-		return -EINVAL;
-	op = &hfi_operations[wr->opcode];
-	if (!(op->qp_types & BIT(ibqp->qp_type)) ||
-	    (op->traits && (u32)wr->num_sge > qp->sq.max_sge))
-		return -EINVAL;
-	if (op->traits & HFI_FETCH && !qp->rvt.s_max_rd_atomic)
-		return -EINVAL;
-	if (hfi_qp_is_datagram(qp) &&
-	    (ud_wr(wr)->ah->pd != ibqp->pd || hfi_qpn_is_psm(ud_wr(wr)->remote_qpn)))
-		return -EINVAL;
-	/* Or the removal would wait while queries to the subnet administrator are retried. */
-	if (ibqp->qp_type == IB_QPT_GSI && READ_ONCE(hfi_qp_ibdev(qp)->leaving))
-		return -ENODEV;
-	return qp->sq.posted - qp->sq.completed < qp->sq.depth ? 0 : -ENOMEM;
+	ibdev_dbg(qp->ibqp->device, "QP %u refuses a request: %s\n", qp->ibqp->qp_num, why);
+	return err;
 }
 
-/* Returns the length of the message. */
-static u64 hfi_take_segments(struct hfi_request *request, const struct ib_send_wr *wr)
+static int hfi_check_ud_wr(const struct hfi_qp *qp, const struct ib_ud_wr *wr)
 {
-	u64 length = 0;
+	if (wr->ah->pd != qp->ibqp->pd || hfi_qpn_is_psm(wr->remote_qpn))
+		return hfi_refuse_wr(qp, -EINVAL, "the AH is another PD's, or the QP is PSM's");
+	if (qp->ibqp->qp_type != IB_QPT_GSI)
+		return 0;
+	if (wr->pkey_index >= HFI_PKEYS)
+		return hfi_refuse_wr(qp, -EINVAL, "the P_Key index is beyond the table");
+	/* Or the removal would wait while queries to the subnet administrator are retried. */
+	return READ_ONCE(hfi_qp_ibdev(qp)->unregistering) ? -ENODEV : 0;
+}
 
-	request->segment_count = request->op->traits ? wr->num_sge : 0;
-	for (u32 i = 0; i < request->segment_count; i++) {
-		const struct ib_sge *sge = &wr->sg_list[i];
+static __always_inline int hfi_check_wr(const struct hfi_qp *qp, const struct ib_send_wr *wr)
+{
+	const struct hfi_wr_info *info;
 
-		request->segments[i] = (struct hfi_segment){ sge->addr, sge->length, sge->lkey };
-		length += sge->length;
-	}
-	return length;
+	if (unlikely(qp->state < IB_QPS_RTS || (u32)wr->opcode >= ARRAY_SIZE(hfi_wr_infos)))
+		return hfi_refuse_wr(qp, -EINVAL, "it is not ready to send, or lacks the opcode");
+	info = &hfi_wr_infos[wr->opcode];
+	if (unlikely(!(info->qp_types & BIT(qp->ibqp->qp_type))))
+		return hfi_refuse_wr(qp, -EINVAL, "the opcode does not suit its type");
+	if (unlikely(info->mask && (u32)wr->num_sge > qp->cap.max_send_sge))
+		return hfi_refuse_wr(qp, -EINVAL, "there are too many SGEs");
+	if (unlikely(info->mask & HFI_RD_ATOMIC && !qp->attr.max_rd_atomic))
+		return hfi_refuse_wr(qp, -EINVAL, "its max_rd_atomic is 0");
+	if (unlikely(qp->sq.posted - qp->sq.completed >= qp->cap.max_send_wr))
+		return -ENOMEM;
+	return qp->transport == IB_OPCODE_UD ? hfi_check_ud_wr(qp, ud_wr(wr)) : 0;
 }
 
 /* The handle may be destroyed before the request is sent, so its contents are kept. */
-static void hfi_take_destination(struct hfi_qp *qp, struct hfi_request *request,
-				 const struct ib_ud_wr *wr)
+static void hfi_set_destination(const struct hfi_qp *qp, struct hfi_swqe *wqe,
+				const struct ib_ud_wr *wr)
 {
-	bool general_services = qp->rvt.ibqp.qp_type == IB_QPT_GSI;
+	enum ib_qp_type type = qp->ibqp->qp_type;
 
-	request->datagram.path = ibah_to_rvtah(wr->ah)->attr;
-	request->datagram.path.grh.sgid_attr = NULL;
-	request->datagram.qpn = wr->remote_qpn;
+	wqe->ud.path.ah = to_hfi_ah(wr->ah)->attr;
+	if (type == IB_QPT_SMI)
+		rdma_ah_set_ah_flags(&wqe->ud.path.ah, 0);
+	wqe->ud.path.pkey_index = type == IB_QPT_GSI ? wr->pkey_index : qp->attr.path.pkey_index;
+	wqe->ud.qpn = wr->remote_qpn;
 	/* A controlled Q_Key can only be the QP's own, whose setting the RDMA core restricts. */
-	request->datagram.qkey = wr->remote_qkey & BIT(31) ? qp->rvt.qkey : wr->remote_qkey;
-	request->datagram.pkey_index = general_services ? wr->pkey_index : qp->rvt.s_pkey_index;
+	wqe->ud.qkey = wr->remote_qkey & BIT(31) ? qp->attr.qkey : wr->remote_qkey;
 }
 
-static void hfi_take_operands(struct hfi_request *request, const struct ib_send_wr *wr)
+static __always_inline void hfi_set_operands(struct hfi_swqe *wqe, const struct ib_send_wr *wr)
 {
-	u32 traits = request->op->traits;
+	u32 mask = wqe->info->mask;
 
-	if (traits & HFI_IMMEDIATE)
-		request->immediate = wr->ex.imm_data;
-	else if (traits & HFI_INVALIDATE)
-		request->immediate = cpu_to_be32(wr->ex.invalidate_rkey);
+	wqe->immediate = mask & HFI_IETH ? cpu_to_be32(wr->ex.invalidate_rkey) : wr->ex.imm_data;
+	if (mask & HFI_SEND)
+		return;
 
-	if (traits & (HFI_WRITE | HFI_READ)) {
-		request->remote.memory.addr = rdma_wr(wr)->remote_addr;
-		request->remote.memory.key = rdma_wr(wr)->rkey;
-		request->remote.memory.length = request->length;
-	} else if (traits & HFI_ATOMIC) {
+	if (mask & (HFI_WRITE | HFI_READ)) {
+		wqe->remote.addr = rdma_wr(wr)->remote_addr;
+		wqe->remote.rkey = rdma_wr(wr)->rkey;
+	} else if (mask & HFI_ATOMIC) {
 		const struct ib_atomic_wr *atomic = atomic_wr(wr);
 		bool swap = wr->opcode == IB_WR_ATOMIC_CMP_AND_SWP;
 
-		request->remote.memory.addr = atomic->remote_addr;
-		request->remote.memory.key = atomic->rkey;
-		request->remote.swap_add = swap ? atomic->swap : atomic->compare_add;
-		request->remote.compare = swap ? atomic->compare_add : 0;
+		wqe->remote.addr = atomic->remote_addr;
+		wqe->remote.rkey = atomic->rkey;
+		wqe->remote.swap_add = swap ? atomic->swap : atomic->compare_add;
+		wqe->remote.compare = swap ? atomic->compare_add : 0;
 	} else if (wr->opcode == IB_WR_REG_MR) {
-		request->region.iova = reg_wr(wr)->mr->iova;
-		request->region.key = reg_wr(wr)->key;
-		request->region.access = reg_wr(wr)->access;
-	} else if (wr->opcode == IB_WR_LOCAL_INV) {
-		request->region.key = wr->ex.invalidate_rkey;
+		wqe->reg.iova = reg_wr(wr)->mr->iova;
+		wqe->reg.length = reg_wr(wr)->mr->length;
+		wqe->reg.key = reg_wr(wr)->key;
+		wqe->reg.access = reg_wr(wr)->access;
+	} else {
+		wqe->reg.key = wr->ex.invalidate_rkey;
 	}
 }
 
-static bool hfi_length_is_legal(struct hfi_qp *qp, const struct hfi_operation *op, u64 length)
+static bool hfi_length_is_legal(const struct hfi_qp *qp, u32 mask, u64 length)
 {
-	if (hfi_qp_is_datagram(qp))
-		return length <= ib_mtu_enum_to_int(READ_ONCE(hfi_qp_ibport(qp)->port->config.mtu));
-	return length <= HFI_MAX_MESSAGE && (!(op->traits & HFI_ATOMIC) || length >= sizeof(u64));
+	if (qp->transport == IB_OPCODE_UD)
+		return length <= hfi_port_mtu(qp->ibport->port);
+	return length <= HFI_MAX_MESSAGE && (!(mask & HFI_ATOMIC) || length >= sizeof(u64));
 }
 
-static int hfi_post_one(struct hfi_qp *qp, const struct ib_send_wr *wr)
+/* If there is @inline_data, it stands for the SGEs. */
+static __always_inline int hfi_post_one(struct hfi_qp *qp, const struct ib_send_wr *wr,
+					const struct kvec *inline_data)
 {
-	struct hfi_request *request = hfi_sq_entry(&qp->sq, qp->sq.posted);
-	int err = hfi_check_request(qp, wr);
-	u64 length;
+	struct hfi_swqe *wqe = hfi_swqe(qp, qp->sq.posted);
+	int err = hfi_check_wr(qp, wr);
+	u64 length = 0;
 
 	if (err)
 		return err;
-	/* The operands are most of an entry, and only those that are set get used. */
-	memset(request, 0, offsetof(struct hfi_request, remote));
-	request->wr_id = wr->wr_id;
-	request->op = &hfi_operations[wr->opcode];
-	request->flags = wr->send_flags;
-	length = hfi_take_segments(request, wr);
-	/* No QP is granted room for inline data. */
-	if (length && wr->send_flags & IB_SEND_INLINE)
-		return -EINVAL;
-	if (hfi_length_is_legal(qp, request->op, length))
-		request->length = length;
-	else
-		request->status = IB_WC_LOC_LEN_ERR;
+	wqe->wr_id = wr->wr_id;
+	wqe->info = &hfi_wr_infos[wr->opcode];
+	wqe->flags = wr->send_flags & ~IB_SEND_INLINE;
+	wqe->packets = 0;
+	wqe->in_flight = 0;
+	wqe->num_sge = wqe->info->mask && !inline_data ? wr->num_sge : 0;
+	for (u32 i = 0; i < wqe->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
 
-	hfi_take_operands(request, wr);
-	if (hfi_qp_is_datagram(qp))
-		hfi_take_destination(qp, request, ud_wr(wr));
+		wqe->sges[i] = (struct hfi_sge){ sge->addr, sge->length, sge->lkey };
+		length += sge->length;
+	}
+	if (inline_data) {
+		wqe->flags |= IB_SEND_INLINE;
+		length = inline_data->iov_len;
+		memcpy(wqe->sges, inline_data->iov_base, length);
+	}
+
+	wqe->status = hfi_length_is_legal(qp, wqe->info->mask, length) ? IB_WC_SUCCESS :
+									 IB_WC_LOC_LEN_ERR;
+	wqe->length = length;
+	hfi_set_operands(wqe, wr);
+	if (qp->transport == IB_OPCODE_UD)
+		hfi_set_destination(qp, wqe, ud_wr(wr));
 	qp->sq.posted++;
 	return 0;
+}
+
+/* The flag means nothing on any other request. */
+static bool hfi_wr_is_inline(const struct ib_send_wr *wr)
+{
+	return wr->send_flags & IB_SEND_INLINE && (u32)wr->opcode < ARRAY_SIZE(hfi_wr_infos) &&
+	       hfi_wr_infos[wr->opcode].mask & (HFI_SEND | HFI_WRITE);
+}
+
+static int hfi_gather_inline(const struct hfi_qp *qp, const struct ib_send_wr *wr,
+			     struct kvec *data)
+{
+	for (int i = 0; i < wr->num_sge; i++) {
+		const struct ib_sge *sge = &wr->sg_list[i];
+		void *to = data->iov_base + data->iov_len;
+
+		if (sge->length > qp->cap.max_inline_data - data->iov_len)
+			return hfi_refuse_wr(qp, -EINVAL, "there is too much inline data");
+		if (!qp->user)
+			memcpy(to, (void *)(uintptr_t)sge->addr, sge->length);
+		else if (copy_from_user(to, u64_to_user_ptr(sge->addr), sge->length))
+			return hfi_refuse_wr(qp, -EFAULT, "the inline data cannot be read");
+		data->iov_len += sge->length;
+	}
+	return 0;
+}
+
+/* The provider passes inline data by its address, and reading that can sleep. */
+static noinline int hfi_post_inline(struct hfi_qp *qp, const struct ib_send_wr *wr,
+				    unsigned long *flags)
+	__must_hold(&qp->lock)
+{
+	u8 buffer[HFI_MAX_INLINE] __uninitialized;
+	struct kvec data = { buffer };
+	int err;
+
+	spin_unlock_irqrestore(&qp->lock, *flags);
+	err = hfi_gather_inline(qp, wr, &data);
+	spin_lock_irqsave(&qp->lock, *flags);
+	if (err)
+		return err;
+	return hfi_post_one(qp, wr, &data);
 }
 
 /*
  * A program that sends to its own port delivers the packets in the same system call. A kernel
  * consumer cannot, since it may hold locks that the receiver's event handler takes.
  */
-static struct hfi_ibport *hfi_claim_for_loop(struct hfi_qp *qp)
+static struct hfi_ibport *hfi_claim_for_loopback(struct hfi_qp *qp)
 {
-	const struct rdma_ah_attr *path = &qp->rvt.remote_ah_attr;
-	struct hfi_ibport *ibport = hfi_qp_ibport(qp);
+	const struct hfi_path *path = &qp->attr.path;
 
-	if (hfi_qp_is_datagram(qp))
-		path = &hfi_sq_entry(&qp->sq, qp->sq.posted - 1)->datagram.path;
-	if (!hfi_lid_is_own(ibport->port, rdma_ah_get_dlid(path)))
+	if (qp->transport == IB_OPCODE_UD)
+		path = &hfi_swqe(qp, qp->sq.posted - 1)->ud.path;
+	if (!hfi_lid_is_own(qp->ibport->port, hfi_path_dlid(path)))
 		return NULL;
-	return hfi_port_claim(ibport) ? ibport : NULL;
+	return hfi_port_claim(qp->ibport) ? qp->ibport : NULL;
 }
 
 int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
-	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
-	unsigned long flags = hfi_qp_lock(qp);
+	struct hfi_qp *qp = to_hfi_qp(ibqp);
 	struct hfi_ibport *claimed = NULL;
-	u32 before = qp->sq.posted;
+	unsigned long flags;
 	int err = 0;
 
-	for (; wr && !err; wr = wr->next) {
-		err = hfi_post_one(qp, wr);
-		if (err)
+	spin_lock_irqsave(&qp->lock, flags);
+	for (; wr; wr = wr->next) {
+		err = hfi_wr_is_inline(wr) ? hfi_post_inline(qp, wr, &flags) :
+					     hfi_post_one(qp, wr, NULL);
+		if (unlikely(err)) {
 			*bad = wr;
+			break;
+		}
 	}
-	if (qp->sq.posted != before) {
-		claimed = rvt_is_user_qp(&qp->rvt) ? hfi_claim_for_loop(qp) : NULL;
-		hfi_qp_progress(qp);
-	}
-	hfi_qp_unlock(qp, flags);
+	if (qp->user && !err)
+		claimed = hfi_claim_for_loopback(qp);
+	hfi_qp_progress(qp);
+	spin_unlock_irqrestore(&qp->lock, flags);
 
 	if (claimed)
 		hfi_port_serve(claimed);

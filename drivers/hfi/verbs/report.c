@@ -4,7 +4,7 @@
  */
 #include <weft/report.h>
 
-#include "transport.h"
+#include "qp.h"
 
 static const struct rdma_stat_desc hfi_stats[] = {
 	{ .name = "bad_entries" },
@@ -19,22 +19,20 @@ static struct rdma_hw_stats *hfi_alloc_port_stats(struct ib_device *ibdev, u32 p
 static int hfi_get_hw_stats(struct ib_device *ibdev, struct rdma_hw_stats *stats, u32 port_num,
 			    int index)
 {
-	const struct hfi_ibdev *ib = to_hfi_ibdev(ibdev);
-
-	stats->value[0] = atomic64_read(&ib->dev->wdev.counts[WEFT_COUNT_BAD_ENTRIES]);
-	stats->value[1] = atomic64_read(&ib->ports[port_num - 1].retries);
+	stats->value[0] = atomic64_read(&to_hfi_dev(ibdev)->wdev.counts[WEFT_COUNT_BAD_ENTRIES]);
+	stats->value[1] = atomic64_read(&to_hfi_ibdev(ibdev)->ports[port_num - 1].retries);
 	return ARRAY_SIZE(hfi_stats);
 }
 
 static int hfi_fill_qp_entry(struct sk_buff *msg, struct ib_qp *ibqp)
 {
-	const struct hfi_sq *sq = &to_hfi_qp(ibqp_to_rvtqp(ibqp))->sq;
+	const struct hfi_qp *qp = to_hfi_qp(ibqp);
 	const struct weft_res_attr details[] = {
-		{ "sq_size", sq->depth },
-		{ "sq_posted", READ_ONCE(sq->posted) },
-		{ "sq_completed", READ_ONCE(sq->completed) },
-		{ "oldest_psn", READ_ONCE(sq->unacked) & HFI_PSN_MASK },
-		{ "window", READ_ONCE(sq->window) },
+		{ "sq_size", qp->cap.max_send_wr },
+		{ "sq_posted", READ_ONCE(qp->sq.posted) },
+		{ "sq_completed", READ_ONCE(qp->sq.completed) },
+		{ "oldest_psn", READ_ONCE(qp->sq.unacked) & HFI_PSN_MASK },
+		{ "window", READ_ONCE(qp->sq.window) },
 	};
 
 	return weft_fill_res_attrs(msg, details, ARRAY_SIZE(details));

@@ -4,204 +4,210 @@
  * these rings and can change any of it at any time, so each field is read once
  * and checked.
  */
-#include "transport.h"
+#include "qp.h"
 
-/* One of rdmavt's receive rings, whose consumer's lock is held. */
-struct hfi_ring {
-	struct rvt_rq *rq;
-	u32 *shared_tail;
-	u32 head;
-	u32 tail;
-};
-
-static struct hfi_ring hfi_ring_open(struct rvt_rq *rq, bool mapped)
+int hfi_rq_create(struct hfi_rq *rq, u32 max_wr, u32 max_sge, struct ib_udata *udata)
 {
-	u32 *shared_head = mapped ? &rq->wq->head.val : &rq->kwq->head;
-	struct hfi_ring ring = {
-		.rq = rq,
-		.shared_tail = mapped ? &rq->wq->tail.val : &rq->kwq->tail,
-	};
+	struct hfi_ring *ring = hfi_ring_create(max_wr, hfi_rwqe_size(max_sge), udata);
+	int err;
 
-	/* Pairs with the poster's release, so that the entries before the head are complete. */
-	ring.head = smp_load_acquire(shared_head);
-	ring.tail = READ_ONCE(*ring.shared_tail);
-	/* Whoever spoils the indexes has an empty queue. */
-	if (ring.head >= rq->size || ring.tail >= rq->size)
-		ring.head = ring.tail;
-	return ring;
-}
-
-static u32 hfi_ring_count(const struct hfi_ring *ring)
-{
-	return rvt_get_rq_count(ring->rq, ring->head, ring->tail);
-}
-
-static void hfi_ring_pop(struct hfi_ring *ring)
-{
-	if (++ring->tail == ring->rq->size)
-		ring->tail = 0;
-	/* The poster may reuse the entry as soon as it sees this. */
-	smp_store_release(ring->shared_tail, ring->tail);
-}
-
-static enum hfi_verdict hfi_copy_receive(struct hfi_qp *qp, const struct hfi_ring *ring)
-{
-	const struct rvt_rwqe *entry = rvt_get_rwqe_ptr(ring->rq, ring->tail);
-	struct hfi_message *message = &qp->message;
-	u8 count = READ_ONCE(entry->num_sge);
-	u64 capacity = 0;
-
-	/* With these two, rdmavt completes the receive if the QP fails. */
-	qp->rvt.r_wr_id = READ_ONCE(entry->wr_id);
-	set_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags);
-	message->capacity = 0;
-	if (count > ring->rq->max_sge)
-		return HFI_RECEIVE_FAULTY;
-
-	for (u32 i = 0; i < count; i++) {
-		message->segments[i].addr = READ_ONCE(entry->sg_list[i].addr);
-		message->segments[i].length = READ_ONCE(entry->sg_list[i].length);
-		message->segments[i].key = READ_ONCE(entry->sg_list[i].lkey);
-		capacity += message->segments[i].length;
+	if (!ring)
+		return -ENOMEM;
+	err = hfi_ring_respond(ring, udata);
+	if (err) {
+		hfi_ring_destroy(ring);
+		return err;
 	}
-	message->capacity = min_t(u64, capacity, HFI_MAX_MESSAGE);
-	return HFI_ACCEPTED;
+	spin_lock_init(&rq->post_lock);
+	rq->max_sge = max_sge;
+	rq->ring = ring;
+	return 0;
 }
 
-/* Gives the QP a receive, unless it still has the one of a message that was dropped. */
-enum hfi_verdict hfi_rq_take(struct hfi_qp *qp)
+/* For the kernel's consumers alone. */
+static __always_inline int hfi_rq_post(struct hfi_rq *rq, const struct ib_recv_wr *wr,
+				       const struct ib_recv_wr **bad)
 {
-	struct rvt_srq *srq = qp->rvt.ibqp.srq ? ibsrq_to_rvtsrq(qp->rvt.ibqp.srq) : NULL;
-	struct rvt_rq *rq = srq ? &srq->rq : &qp->rvt.r_rq;
-	enum hfi_verdict verdict = HFI_NO_RECEIVE;
-	bool below_limit = false;
-	struct hfi_ring ring;
-
-	if (test_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags))
-		return HFI_ACCEPTED;
-
-	spin_lock(&rq->kwq->c_lock);
-	ring = hfi_ring_open(rq, srq ? srq->ip : qp->rvt.ip);
-	if (hfi_ring_count(&ring)) {
-		verdict = hfi_copy_receive(qp, &ring);
-		hfi_ring_pop(&ring);
-		below_limit = srq && hfi_ring_count(&ring) < srq->limit;
-		if (below_limit)
-			srq->limit = 0;
-	}
-	spin_unlock(&rq->kwq->c_lock);
-
-	if (below_limit)
-		weft_srq_event(&srq->ibsrq, IB_EVENT_SRQ_LIMIT_REACHED);
-	return verdict;
-}
-
-struct hfi_span hfi_rq_span(struct hfi_qp *qp, u32 offset)
-{
-	struct ib_qp *ibqp = &qp->rvt.ibqp;
-
-	return (struct hfi_span){
-		.pd = ibqp->srq ? ibqp->srq->pd : ibqp->pd,
-		.access = IB_ACCESS_LOCAL_WRITE,
-		.segment = qp->message.segments,
-		.offset = offset,
-	};
-}
-
-/* Completes the QP's receive, adding to @wc what the message's last packet says. */
-void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_headers *h, struct ib_wc *wc)
-{
-	wc->wr_id = qp->rvt.r_wr_id;
-	wc->opcode = h->traits & HFI_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
-	wc->slid = h->slid;
-	wc->sl = h->sl;
-	wc->port_num = qp->rvt.port_num;
-	if (h->traits & HFI_IMMEDIATE) {
-		wc->wc_flags |= IB_WC_WITH_IMM;
-		wc->ex.imm_data = h->immediate;
-	} else if (h->traits & HFI_INVALIDATE) {
-		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
-		wc->ex.invalidate_rkey = be32_to_cpu(h->immediate);
-	}
-	clear_bit(RVT_R_WRID_VALID, &qp->rvt.r_aflags);
-	hfi_qp_complete(qp, qp->rvt.ibqp.recv_cq, wc, h->solicited);
-}
-
-/* Flushes the receives of the QP's own queue, or merely drops them. Returns how many. */
-u32 hfi_rq_empty(struct hfi_qp *qp, bool complete)
-{
-	struct ib_qp *ibqp = &qp->rvt.ibqp;
-	struct ib_wc wc = { .status = IB_WC_WR_FLUSH_ERR, .opcode = IB_WC_RECV, .qp = ibqp };
-	struct rvt_rq *rq = &qp->rvt.r_rq;
-	struct hfi_ring ring;
-	u32 count;
-
-	if (ibqp->srq)
-		return 0;
-	spin_lock(&rq->kwq->c_lock);
-	ring = hfi_ring_open(rq, qp->rvt.ip);
-	count = hfi_ring_count(&ring);
-	for (u32 i = 0; i < count; i++) {
-		wc.wr_id = READ_ONCE(rvt_get_rwqe_ptr(rq, ring.tail)->wr_id);
-		hfi_ring_pop(&ring);
-		if (complete)
-			rvt_cq_enter(ibcq_to_rvtcq(ibqp->recv_cq), &wc, true);
-	}
-	spin_unlock(&rq->kwq->c_lock);
-	return count;
-}
-
-/* Adds what it can of a list to a ring of the kernel's, and returns the rest. Needs p_lock. */
-static const struct ib_recv_wr *hfi_ring_fill(struct rvt_rq *rq, const struct ib_recv_wr *wr)
-{
-	/* Pairs with hfi_ring_pop(), which has done with the entries before the tail. */
-	u32 last = (smp_load_acquire(&rq->kwq->tail) ?: rq->size) - 1, head = rq->kwq->head;
-
-	for (; wr && head != last && (u32)wr->num_sge <= rq->max_sge; wr = wr->next) {
-		struct rvt_rwqe *entry = rvt_get_rwqe_ptr(rq, head);
-		const struct ib_sge *sge = wr->sg_list;
-		struct rvt_wqe_sge *to = entry->sg_list;
-		int left = wr->num_sge;
-
-		entry->wr_id = wr->wr_id;
-		for (entry->num_sge = left; left; left--, sge++)
-			*to++ = (struct rvt_wqe_sge){ sge->addr, sge->length, sge->lkey };
-		if (++head == rq->size)
-			head = 0;
-	}
-	/* Pairs with hfi_ring_open(). */
-	smp_store_release(&rq->kwq->head, head);
-	return wr;
-}
-
-static noinline void hfi_rq_flush(struct hfi_qp *qp)
-{
-	unsigned long flags = hfi_qp_lock(qp);
-
-	if (qp->rvt.state == IB_QPS_ERR)
-		hfi_rq_empty(qp, true);
-	hfi_qp_unlock(qp, flags);
-}
-
-/* For the kernel alone. A post that races with the QP's failure is left to the sweep. */
-int hfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
-{
-	struct hfi_qp *qp = to_hfi_qp(ibqp_to_rvtqp(ibqp));
-	struct rvt_rq *rq = &qp->rvt.r_rq;
+	const struct hfi_ring *ring = rq->ring;
 	unsigned long flags;
+	u32 head, tail;
 
-	if (unlikely(ibqp->srq || READ_ONCE(qp->rvt.state) == IB_QPS_RESET)) {
-		*bad = wr;
-		return -EINVAL;
+	spin_lock_irqsave(&rq->post_lock, flags);
+	head = ring->shared->head.val;
+	/* Pairs with hfi_rq_pop(), which has done with the entries before the tail. */
+	tail = smp_load_acquire(&ring->shared->tail.val);
+	for (; wr; wr = wr->next) {
+		struct rvt_rwqe *wqe = hfi_ring_entry(ring, head);
+		u32 next = hfi_ring_next(ring, head), count = wr->num_sge;
+
+		if (unlikely(next == tail || count > rq->max_sge))
+			break;
+		wqe->wr_id = wr->wr_id;
+		wqe->num_sge = count;
+		/* Most receives have one SGE, for which a loop costs more than the copy. */
+		if (likely(count == 1))
+			memcpy(wqe->sg_list, wr->sg_list, sizeof(*wr->sg_list));
+		else
+			for (u32 i = 0; i < count; i++)
+				memcpy(&wqe->sg_list[i], &wr->sg_list[i], sizeof(*wr->sg_list));
+		head = next;
 	}
-	spin_lock_irqsave(&rq->kwq->p_lock, flags);
-	wr = hfi_ring_fill(rq, wr);
-	spin_unlock_irqrestore(&rq->kwq->p_lock, flags);
+	/* Pairs with hfi_ring_count(). As a full barrier, it also serves hfi_post_recv(). */
+	xchg(&ring->shared->head.val, head);
+	spin_unlock_irqrestore(&rq->post_lock, flags);
 
-	if (unlikely(READ_ONCE(qp->rvt.state) == IB_QPS_ERR))
-		hfi_rq_flush(qp);
 	if (likely(!wr))
 		return 0;
 	*bad = wr;
 	return (u32)wr->num_sge > rq->max_sge ? -EINVAL : -ENOMEM;
+}
+
+static_assert(sizeof(struct rvt_wqe_sge) == sizeof(struct ib_sge) &&
+	      offsetof(struct rvt_wqe_sge, lkey) == offsetof(struct ib_sge, lkey));
+
+static void hfi_rq_pop(const struct hfi_ring *ring, u32 tail)
+{
+	/* The poster may reuse the entry as soon as it sees this. */
+	smp_store_release(&ring->shared->tail.val, hfi_ring_next(ring, tail));
+}
+
+/* Takes the oldest receive of @rq, and says how many are @left. */
+static enum hfi_resp_status hfi_rq_take_from(struct hfi_responder *resp, const struct hfi_rq *rq,
+					     u32 *left)
+{
+	u32 tail, waiting = hfi_ring_count(rq->ring, &tail);
+	const struct rvt_rwqe *wqe;
+	u64 capacity = 0;
+	u8 count;
+
+	if (!waiting)
+		return HFI_RESP_RNR;
+	wqe = hfi_ring_entry(rq->ring, tail);
+	count = READ_ONCE(wqe->num_sge);
+	for (u32 i = 0; i < min_t(u32, count, rq->max_sge); i++) {
+		resp->sges[i].addr = READ_ONCE(wqe->sg_list[i].addr);
+		resp->sges[i].length = READ_ONCE(wqe->sg_list[i].length);
+		resp->sges[i].key = READ_ONCE(wqe->sg_list[i].lkey);
+		capacity += resp->sges[i].length;
+	}
+	resp->capacity = min_t(u64, capacity, HFI_MAX_MESSAGE);
+	resp->wr_id = READ_ONCE(wqe->wr_id);
+	resp->has_wqe = true;
+	hfi_rq_pop(rq->ring, tail);
+
+	*left = waiting - 1;
+	return count > rq->max_sge ? HFI_RESP_MALFORMED_WQE : HFI_RESP_OK;
+}
+
+/* Gives the QP a receive, unless it still has the one of a message that was dropped. */
+enum hfi_resp_status hfi_rq_take(struct hfi_qp *qp)
+{
+	enum hfi_resp_status status;
+	struct hfi_srq *srq;
+	u32 left = U32_MAX;
+
+	if (qp->resp.has_wqe)
+		return HFI_RESP_OK;
+	if (qp->rq.ring)
+		return hfi_rq_take_from(&qp->resp, &qp->rq, &left);
+
+	srq = to_hfi_srq(qp->ibqp->srq);
+	spin_lock(&srq->lock);
+	status = hfi_rq_take_from(&qp->resp, &srq->rq, &left);
+	if (left < srq->limit) {
+		srq->limit = 0;
+		hfi_qp_event(qp, IB_EVENT_SRQ_LIMIT_REACHED);
+	}
+	spin_unlock(&srq->lock);
+	return status;
+}
+
+/* Stores into the receive that the QP has taken, which must have room. */
+bool hfi_rq_write(struct hfi_qp *qp, u32 offset, const void *data, u32 length)
+{
+	struct hfi_sge_cursor cursor = {
+		.pd = qp->rq.ring ? qp->ibqp->pd : qp->ibqp->srq->pd,
+		.access = IB_ACCESS_LOCAL_WRITE,
+		.sge = qp->resp.sges,
+		.offset = offset,
+	};
+
+	return hfi_sge_write(&cursor, data, length);
+}
+
+/* Completes the QP's receive, adding to @wc what the message's last packet says. */
+void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_rx *rx, struct ib_wc *wc)
+{
+	wc->wr_id = qp->resp.wr_id;
+	wc->opcode = rx->mask & HFI_WRITE ? IB_WC_RECV_RDMA_WITH_IMM : IB_WC_RECV;
+	wc->slid = ib_get_slid(rx->hdr);
+	wc->sl = ib_get_sl(rx->hdr);
+	wc->port_num = qp->ibport->port->num;
+	if (rx->mask & HFI_IMMDT) {
+		wc->wc_flags |= IB_WC_WITH_IMM;
+		wc->ex.imm_data = rx->immediate;
+	} else if (rx->mask & HFI_IETH) {
+		wc->wc_flags |= IB_WC_WITH_INVALIDATE;
+		wc->ex.invalidate_rkey = be32_to_cpu(rx->immediate);
+	}
+	qp->resp.has_wqe = false;
+	hfi_qp_complete(qp, qp->ibqp->recv_cq, wc, ib_bth_is_solicited(rx->ohdr));
+}
+
+static void hfi_rq_fail(struct hfi_qp *qp, u64 wr_id, enum ib_wc_status status)
+{
+	struct ib_wc wc = { .wr_id = wr_id, .status = status, .opcode = IB_WC_RECV };
+
+	hfi_qp_complete(qp, qp->ibqp->recv_cq, &wc, false);
+}
+
+/* Ends the receive that was taken with @taken_status. Returns how many others were flushed. */
+u32 hfi_rq_flush(struct hfi_qp *qp, enum ib_wc_status taken_status)
+{
+	const struct hfi_ring *ring = qp->rq.ring;
+	u32 tail, count = ring ? hfi_ring_count(ring, &tail) : 0;
+
+	if (qp->resp.has_wqe) {
+		qp->resp.has_wqe = false;
+		hfi_rq_fail(qp, qp->resp.wr_id, taken_status);
+	}
+	for (u32 i = 0; i < count; i++, tail = hfi_ring_next(ring, tail)) {
+		const struct rvt_rwqe *wqe = hfi_ring_entry(ring, tail);
+		u64 wr_id = READ_ONCE(wqe->wr_id);
+
+		hfi_rq_pop(ring, tail);
+		hfi_rq_fail(qp, wr_id, IB_WC_WR_FLUSH_ERR);
+	}
+	return count;
+}
+
+static noinline void hfi_rq_flush_posted(struct hfi_qp *qp)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&qp->lock, flags);
+	if (qp->state == IB_QPS_ERR)
+		hfi_rq_flush(qp, IB_WC_WR_FLUSH_ERR);
+	spin_unlock_irqrestore(&qp->lock, flags);
+}
+
+int hfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
+{
+	struct hfi_qp *qp = to_hfi_qp(ibqp);
+	int err;
+
+	if (unlikely(!qp->rq.ring || READ_ONCE(qp->state) == IB_QPS_RESET)) {
+		*bad = wr;
+		return -EINVAL;
+	}
+	err = hfi_rq_post(&qp->rq, wr, bad);
+	if (unlikely(READ_ONCE(qp->state) == IB_QPS_ERR))
+		hfi_rq_flush_posted(qp);
+	return err;
+}
+
+int hfi_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
+		      const struct ib_recv_wr **bad)
+{
+	return hfi_rq_post(&to_hfi_srq(ibsrq)->rq, wr, bad);
 }

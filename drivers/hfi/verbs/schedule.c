@@ -3,19 +3,19 @@
  * Who sends when. A QP sends in the context of whatever gave it work, for a
  * burst or until it finds no room, and then joins a list of its port. One
  * server at a time gives those QPs their turns, and delivers the packets that
- * the port has sent to itself, which cannot be done under the sender's locks.
+ * the port has sent to itself, which cannot be done under the sender's lock.
  */
 #include <linux/vmalloc.h>
 
-#include "transport.h"
+#include "qp.h"
 
 /* Steps that a QP takes with interrupts off, and packets that share a doorbell */
 #define HFI_BURST		32
-#define HFI_LOOP_ENTRIES	32
+#define HFI_LOOPBACK_ENTRIES	32
 /* Rounds after which a server leaves the rest to the workqueue */
 #define HFI_ROUNDS		8
 
-struct hfi_looped {
+struct hfi_loopback {
 	__be32 header[HFI_MAX_HEADER / sizeof(__be32)];
 	struct hfi_received packet;
 	hfi_sdma_done_t *done;
@@ -24,6 +24,11 @@ struct hfi_looped {
 	u8 copy[HFI_MAX_MTU];
 };
 
+static struct hfi_ibdev *hfi_ibport_dev(const struct hfi_ibport *ibport)
+{
+	return to_hfi_ibdev(ibport->port->dev->ibdev);
+}
+
 /* Needs the schedule_lock. */
 static void hfi_mark_due(struct hfi_ibport *ibport, enum hfi_wait wait)
 {
@@ -31,31 +36,29 @@ static void hfi_mark_due(struct hfi_ibport *ibport, enum hfi_wait wait)
 
 	scheduler->due |= BIT(wait);
 	if (!scheduler->claimed)
-		queue_work(ibport->port->dev->ib->wq, &scheduler->work);
+		queue_work(hfi_ibport_dev(ibport)->wq, &scheduler->work);
 }
 
-/* @rooms is the count from before the QP last tried to send. */
-static void hfi_enlist(struct hfi_qp *qp, enum hfi_wait wait, u32 rooms)
+/* @wakeups is the count from before the QP last tried to send. */
+static void hfi_enlist(struct hfi_qp *qp, enum hfi_wait wait, u32 wakeups)
 {
-	struct hfi_ibport *ibport = hfi_qp_ibport(qp);
+	struct hfi_ibport *ibport = qp->ibport;
 	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
 
 	spin_lock(&ib->schedule_lock);
 	list_move_tail(&qp->waiter, &ibport->scheduler.waiting[wait]);
-	if (wait == HFI_WAIT_TURN || rooms != ibport->scheduler.rooms)
+	if (wait == HFI_WAIT_TURN || wakeups != ibport->scheduler.wakeups)
 		hfi_mark_due(ibport, wait);
 	spin_unlock(&ib->schedule_lock);
 }
 
-/* For rdmavt's timers, which may hold only the send lock. */
-bool hfi_qp_schedule(struct rvt_qp *rvt)
+/* For a caller that is in no position to send. */
+void hfi_qp_schedule(struct hfi_qp *qp)
 {
-	if (rvt->state != IB_QPS_RESET)
-		hfi_enlist(to_hfi_qp(rvt), HFI_WAIT_TURN, 0);
-	return true;
+	hfi_enlist(qp, HFI_WAIT_TURN, 0);
 }
 
-/* A server that has just taken the QP off its list holds the port's visit_lock. */
+/* A server that has just taken the QP off its list finds it in the RESET state. */
 void hfi_qp_unschedule(struct hfi_qp *qp)
 {
 	struct hfi_ibdev *ib = hfi_qp_ibdev(qp);
@@ -68,56 +71,58 @@ void hfi_qp_unschedule(struct hfi_qp *qp)
 /* Responses and requests alternate, so that neither a long read nor a long write starves. */
 static enum hfi_step hfi_qp_step(struct hfi_qp *qp)
 {
-	bool owes = qp->responder.owed || qp->responder.refusal || qp->responder.ack_due;
-	enum hfi_step step = owes ? hfi_responder_step(qp) : HFI_IDLE;
+	bool due = qp->resp.pending || qp->resp.nak || qp->resp.ack_due;
+	enum hfi_step response = due ? hfi_responder_step(qp) : HFI_IDLE, request;
 
-	if (step == HFI_BLOCKED || qp->sq.cursor == qp->sq.posted)
-		return step;
-	return hfi_sq_step(qp) ?: step;
+	if (response == HFI_BLOCKED || qp->sq.cursor == qp->sq.posted)
+		return response;
+	request = hfi_sq_step(qp);
+	return request == HFI_IDLE ? response : request;
 }
 
 /* Returns the list that the QP has joined, or %HFI_WAITS if it has nothing to send for now. */
 enum hfi_wait hfi_qp_progress(struct hfi_qp *qp)
 {
 	enum hfi_step step = HFI_MOVED;
-	u32 rooms;
+	u32 wakeups;
 
-	if (qp->rvt.state == IB_QPS_RESET)
+	if (qp->state == IB_QPS_RESET)
 		return HFI_WAITS;
-	rooms = READ_ONCE(hfi_qp_ibport(qp)->scheduler.rooms);
+	wakeups = READ_ONCE(qp->ibport->scheduler.wakeups);
 
 	for (int steps = 0; steps < HFI_BURST && step == HFI_MOVED; steps++) {
 		/* First, since the consumer is waiting for completions, and a fence may be. */
-		if (hfi_sq_unsettled(qp))
-			hfi_sq_settle(qp);
+		if (hfi_sq_needs_completing(qp))
+			hfi_sq_complete(qp);
 		step = hfi_qp_step(qp);
 	}
 	hfi_transmit_kick(qp);
 	if (step == HFI_IDLE)
 		return HFI_WAITS;
 
-	hfi_sq_settle(qp);
+	hfi_sq_complete(qp);
 	if (step == HFI_MOVED)
 		qp->wait = HFI_WAIT_TURN;
-	hfi_enlist(qp, qp->wait, rooms);
+	hfi_enlist(qp, qp->wait, wakeups);
 	return qp->wait;
 }
 
 void hfi_verbs_send_room(struct hfi_port *port)
 {
-	struct hfi_scheduler *scheduler = &port->ib->scheduler;
-	struct hfi_ibdev *ib = port->dev->ib;
+	struct hfi_ibport *ibport = to_hfi_ibport(port);
+	struct hfi_scheduler *scheduler = &ibport->scheduler;
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
 	unsigned long flags;
 
 	spin_lock_irqsave(&ib->schedule_lock, flags);
-	WRITE_ONCE(scheduler->rooms, scheduler->rooms + 1);
+	WRITE_ONCE(scheduler->wakeups, scheduler->wakeups + 1);
 	for (int wait = HFI_WAIT_DATA_LANE; wait < HFI_WAITS; wait++)
 		if (!list_empty(&scheduler->waiting[wait]))
-			hfi_mark_due(port->ib, wait);
+			hfi_mark_due(ibport, wait);
 	spin_unlock_irqrestore(&ib->schedule_lock, flags);
 }
 
-static void hfi_looped_fill(struct hfi_looped *entry, const struct hfi_packet *packet)
+static void hfi_loopback_fill(struct hfi_loopback *entry, const struct hfi_packet *packet)
 {
 	u8 *to = entry->copy;
 
@@ -138,74 +143,77 @@ static void hfi_looped_fill(struct hfi_looped *entry, const struct hfi_packet *p
 	}
 }
 
-/* Like hfi_sdma_queue(), for a packet to the port itself. Interrupts must be off. */
-int hfi_loop_queue(struct hfi_ibport *ibport, const struct hfi_packet *packet,
-		   hfi_sdma_done_t *done, void *owner, void *cookie)
+/* Like hfi_sdma_queue(), for a packet to the port itself. */
+int hfi_loopback_queue(struct hfi_qp *qp, const struct hfi_packet *packet, hfi_sdma_done_t *done,
+		       void *cookie)
 {
+	struct hfi_ibport *ibport = qp->ibport;
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = ibport->port->dev->ib;
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
 	int err = -EBUSY;
 
 	spin_lock(&ib->schedule_lock);
-	if (scheduler->looped - scheduler->delivered < HFI_LOOP_ENTRIES) {
-		struct hfi_looped *entry = &scheduler->loop[scheduler->looped++ % HFI_LOOP_ENTRIES];
+	if (scheduler->queued - scheduler->delivered < HFI_LOOPBACK_ENTRIES) {
+		u32 index = scheduler->queued++ % HFI_LOOPBACK_ENTRIES;
+		struct hfi_loopback *entry = &scheduler->loopback[index];
 
-		hfi_looped_fill(entry, packet);
+		hfi_loopback_fill(entry, packet);
 		entry->done = done;
-		entry->owner = owner;
+		entry->owner = qp;
 		entry->cookie = cookie;
-		hfi_mark_due(ibport, HFI_WAIT_LOOP);
+		hfi_mark_due(ibport, HFI_WAIT_LOOPBACK);
 		err = 0;
 	}
 	spin_unlock(&ib->schedule_lock);
 	return err;
 }
 
-/* Delivers the looped packets up to @end. Each entry is free before its sender hears of it. */
-static void hfi_loop_deliver(struct hfi_ibport *ibport, u32 end)
+/* Delivers the loopback packets up to @end. Each entry is free before its sender hears of it. */
+static void hfi_loopback_deliver(struct hfi_ibport *ibport, u32 end)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = ibport->port->dev->ib;
-	struct hfi_run run = {};
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
+	struct hfi_rx_batch batch = {};
 
+	rcu_read_lock();
 	while (scheduler->delivered != end) {
-		u32 index = scheduler->delivered % HFI_LOOP_ENTRIES;
-		struct hfi_looped *entry = &scheduler->loop[index];
+		u32 index = scheduler->delivered % HFI_LOOPBACK_ENTRIES;
+		struct hfi_loopback *entry = &scheduler->loopback[index];
 		void *owner = entry->owner, *cookie = entry->cookie;
 		hfi_sdma_done_t *done = entry->done;
 
-		hfi_deliver(ibport, &entry->packet, &run);
+		hfi_deliver(ibport->port, &entry->packet, &batch);
 
 		spin_lock_irq(&ib->schedule_lock);
 		scheduler->delivered++;
-		WRITE_ONCE(scheduler->rooms, scheduler->rooms + 1);
+		WRITE_ONCE(scheduler->wakeups, scheduler->wakeups + 1);
 		spin_unlock_irq(&ib->schedule_lock);
 		done(owner, cookie, 0);
 	}
-	hfi_run_end(ibport, &run);
+	hfi_rx_batch_end(ibport->port, &batch);
+	rcu_read_unlock();
 }
 
 /* Gives the first QP of a list its turn. If it finds no room, nor would the others. */
 static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 {
 	struct list_head *list = &ibport->scheduler.waiting[wait];
-	struct hfi_ibdev *ib = ibport->port->dev->ib;
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
 	bool more = false;
 	struct hfi_qp *qp;
 
-	read_lock(&ibport->visit_lock);
+	rcu_read_lock();
 	spin_lock_irq(&ib->schedule_lock);
 	qp = list_first_entry_or_null(list, struct hfi_qp, waiter);
 	if (qp)
 		list_del_init(&qp->waiter);
 	spin_unlock_irq(&ib->schedule_lock);
 	if (qp) {
-		unsigned long flags = hfi_qp_lock(qp);
-
-		more = hfi_qp_progress(qp) != wait || hfi_qp_ibport(qp) != ibport;
-		hfi_qp_unlock(qp, flags);
+		spin_lock_irq(&qp->lock);
+		more = hfi_qp_progress(qp) != wait || qp->ibport != ibport;
+		spin_unlock_irq(&qp->lock);
 	}
-	read_unlock(&ibport->visit_lock);
+	rcu_read_unlock();
 
 	if (!more)
 		return;
@@ -218,7 +226,7 @@ static void hfi_serve_list(struct hfi_ibport *ibport, enum hfi_wait wait)
 /* Whoever gets true must call hfi_port_serve(), and nobody else serves the port until then. */
 bool hfi_port_claim(struct hfi_ibport *ibport)
 {
-	struct hfi_ibdev *ib = ibport->port->dev->ib;
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
 	unsigned long flags;
 	bool free;
 
@@ -233,16 +241,16 @@ bool hfi_port_claim(struct hfi_ibport *ibport)
 void hfi_port_serve(struct hfi_ibport *ibport)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
-	struct hfi_ibdev *ib = ibport->port->dev->ib;
+	struct hfi_ibdev *ib = hfi_ibport_dev(ibport);
 
 	spin_lock_irq(&ib->schedule_lock);
 	for (int round = 0; round < HFI_ROUNDS && scheduler->due; round++) {
 		unsigned long due = scheduler->due, wait;
-		u32 looped = scheduler->looped;
+		u32 queued = scheduler->queued;
 
 		scheduler->due = 0;
 		spin_unlock_irq(&ib->schedule_lock);
-		hfi_loop_deliver(ibport, looped);
+		hfi_loopback_deliver(ibport, queued);
 		for_each_set_bit(wait, &due, HFI_WAITS)
 			hfi_serve_list(ibport, wait);
 		spin_lock_irq(&ib->schedule_lock);
@@ -261,7 +269,7 @@ static void hfi_scheduler_work(struct work_struct *work)
 		hfi_port_serve(ibport);
 }
 
-/* The caller frees @loop. */
+/* The caller frees @loopback. */
 int hfi_scheduler_init(struct hfi_ibport *ibport)
 {
 	struct hfi_scheduler *scheduler = &ibport->scheduler;
@@ -270,6 +278,6 @@ int hfi_scheduler_init(struct hfi_ibport *ibport)
 	for (int wait = 0; wait < HFI_WAITS; wait++)
 		INIT_LIST_HEAD(&scheduler->waiting[wait]);
 	/* Just over a power of two, which kmalloc() would double. */
-	scheduler->loop = vcalloc(HFI_LOOP_ENTRIES, sizeof(*scheduler->loop));
-	return scheduler->loop ? 0 : -ENOMEM;
+	scheduler->loopback = vcalloc(HFI_LOOPBACK_ENTRIES, sizeof(*scheduler->loopback));
+	return scheduler->loopback ? 0 : -ENOMEM;
 }

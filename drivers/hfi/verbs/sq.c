@@ -4,90 +4,121 @@
  * packets and completing them. On UC and UD a packet counts as acknowledged
  * when it is sent; requester.c has what RC does instead.
  */
-#include "transport.h"
+#include "qp.h"
 
-static bool hfi_may_start(struct hfi_qp *qp, const struct hfi_request *request)
+static bool hfi_may_start(const struct hfi_qp *qp, const struct hfi_swqe *wqe)
 {
-	bool invalidation = request->op->completion == IB_WC_LOCAL_INV;
-	struct hfi_sq *sq = &qp->sq;
+	bool invalidation = wqe->info->wc_opcode == IB_WC_LOCAL_INV;
+	const struct hfi_sq *sq = &qp->sq;
 
-	if (!hfi_qp_may(qp, RVT_PROCESS_NEXT_SEND_OK))
+	if (qp->state != IB_QPS_RTS)
 		return false;
-	/* An invalidation's fence waits for every request before it, any other only for fetches. */
-	if (request->flags & IB_SEND_FENCE &&
-	    (invalidation ? sq->completed != sq->cursor : sq->fetches))
+	/* An invalidation's fence waits for every request, any other for reads and atomics. */
+	if (wqe->flags & IB_SEND_FENCE &&
+	    (invalidation ? sq->completed != sq->cursor : sq->rd_atomics))
 		return false;
-	return !hfi_qp_is_reliable(qp) || hfi_requester_may_start(qp, request);
+	/* A message for which the responder has promised no receive goes alone. */
+	return sq->unacked == sq->next_psn || !(wqe->info->mask & (HFI_SEND | HFI_IMMDT)) ||
+	       sq->unlimited_credit || hfi_psn_offset(sq->lsn, sq->ssn) > 0;
 }
 
-static enum ib_wc_status hfi_run_local(struct ib_pd *pd, const struct hfi_request *request)
+/* On UC and UD nothing is ever outstanding. */
+static bool hfi_may_send(const struct hfi_qp *qp, const struct hfi_swqe *wqe)
 {
-	if (request->op->completion == IB_WC_LOCAL_INV)
-		return hfi_region_invalidate(pd, request->region.key) ? IB_WC_SUCCESS :
-									IB_WC_LOC_PROT_ERR;
-	return hfi_region_register(pd, request->region.key, request->region.iova,
-				   request->region.access) ? IB_WC_SUCCESS : IB_WC_MW_BIND_ERR;
+	const struct hfi_sq *sq = &qp->sq;
+
+	if (sq->rnr_wait || sq->psn - sq->unacked >= sq->window)
+		return false;
+	return !(wqe->info->mask & HFI_RD_ATOMIC) || !sq->rd_atomics ||
+	       sq->rd_atomics < qp->attr.max_rd_atomic;
 }
 
-static void hfi_start(struct hfi_qp *qp, struct hfi_request *request)
+static enum ib_wc_status hfi_run_local(const struct ib_pd *pd, const struct hfi_swqe *wqe)
 {
-	u32 traits = request->op->traits;
+	if (wqe->info->wc_opcode == IB_WC_LOCAL_INV)
+		return hfi_mr_invalidate(pd, wqe->reg.key) ? IB_WC_SUCCESS : IB_WC_LOC_PROT_ERR;
+	return hfi_mr_register(pd, wqe->reg.key, wqe->reg.iova, wqe->reg.length, wqe->reg.access) ?
+	       IB_WC_SUCCESS : IB_WC_MW_BIND_ERR;
+}
+
+static void hfi_start(struct hfi_qp *qp, struct hfi_swqe *wqe)
+{
+	u32 mask = wqe->info->mask;
 	struct hfi_sq *sq = &qp->sq;
 
 	sq->started++;
-	request->psn = sq->psn;
-	if (!traits) {
-		request->status = hfi_run_local(qp->rvt.ibqp.pd, request);
-	} else if (hfi_qp_is_datagram(qp)) {
-		u32 dlid = rdma_ah_get_dlid(&request->datagram.path);
-
+	wqe->psn = sq->psn;
+	if (!mask) {
+		wqe->status = hfi_run_local(qp->ibqp->pd, wqe);
+	} else if (qp->transport == IB_OPCODE_UD) {
 		/* A switch does not return multicast to its sender, so that takes a second copy. */
-		request->packets = hfi_lid_is_multicast(dlid) ? 2 : 1;
+		wqe->packets = hfi_lid_is_multicast(hfi_path_dlid(&wqe->ud.path)) ? 2 : 1;
 	} else {
-		request->packets = traits & HFI_ATOMIC ? 1 : hfi_qp_packets(qp, request->length);
-		sq->ssn += traits & HFI_READ ? DIV_ROUND_UP(request->packets, HFI_WINDOW) : 1;
+		wqe->packets = mask & HFI_ATOMIC ? 1 : hfi_qp_packets(qp, wqe->length);
+		sq->ssn += mask & HFI_READ ? DIV_ROUND_UP(wqe->packets, HFI_WINDOW) : 1;
+	}
+}
+
+static void hfi_tx_add_reth(struct hfi_tx *tx, u64 addr, u32 rkey, u32 length)
+{
+	struct ib_reth *reth = &tx->ohdr->u.rc.reth;
+
+	put_ib_reth_vaddr(addr, reth);
+	reth->rkey = cpu_to_be32(rkey);
+	reth->length = cpu_to_be32(length);
+	tx->extended = sizeof(*reth);
+}
+
+/* What the last packet of a send or a write tells the receiver. */
+static __always_inline void hfi_tx_end_message(struct hfi_tx *tx, const struct hfi_swqe *wqe)
+{
+	if (wqe->flags & IB_SEND_SOLICITED && wqe->info->mask & (HFI_SEND | HFI_IMMDT))
+		tx->ohdr->bth[0] |= cpu_to_be32(IB_BTH_SOLICITED);
+	if (wqe->info->mask & (HFI_IMMDT | HFI_IETH)) {
+		*(__be32 *)((void *)&tx->ohdr->u + tx->extended) = wqe->immediate;
+		tx->extended += sizeof(wqe->immediate);
 	}
 }
 
 /* These three describe the packet at @index of a request, and return how many PSNs it takes. */
 
-static u32 hfi_cut_datagram(struct hfi_qp *qp, const struct hfi_request *request, u32 index,
-			    struct hfi_outbound *out)
+static u32 hfi_build_datagram(const struct hfi_qp *qp, const struct hfi_swqe *wqe, u32 index,
+			      struct hfi_tx *tx)
 {
-	struct hfi_headers *h = &out->headers;
-
-	out->path = &request->datagram.path;
-	out->pkey_index = request->datagram.pkey_index;
-	out->loop = index;
-	h->opcode = request->op->only;
-	h->solicited = request->flags & IB_SEND_SOLICITED;
-	h->dest_qpn = request->datagram.qpn;
-	h->qkey = request->datagram.qkey;
-	h->source_qpn = qp->rvt.ibqp.qp_num;
-	h->length = request->length;
+	hfi_tx_init(tx, &wqe->ud.path, IB_OPCODE_UD | wqe->info->only, wqe->ud.qpn, qp->sq.psn);
+	tx->ohdr->u.ud.deth[0] = cpu_to_be32(wqe->ud.qkey);
+	tx->ohdr->u.ud.deth[1] = cpu_to_be32(qp->ibqp->qp_num);
+	tx->extended = IB_DETH_BYTES;
+	tx->length = wqe->length;
+	tx->loopback = index;
+	hfi_tx_end_message(tx, wqe);
 	return 1;
 }
 
-static u32 hfi_cut_message(struct hfi_qp *qp, const struct hfi_request *request, u32 index,
-			   struct hfi_outbound *out)
+static u32 hfi_build_message(const struct hfi_qp *qp, const struct hfi_swqe *wqe, u32 index,
+			     struct hfi_tx *tx)
 {
-	const struct hfi_operation *op = request->op;
-	bool last = index + 1 == request->packets;
-	struct hfi_headers *h = &out->headers;
-	struct hfi_sq *sq = &qp->sq;
+	const struct hfi_wr_info *info = wqe->info;
+	bool last = index + 1 == wqe->packets;
+	const struct hfi_sq *sq = &qp->sq;
+	u8 opcode;
 
 	if (last)
-		h->opcode = index ? op->last : op->only;
+		opcode = index ? info->last : info->only;
 	else
-		h->opcode = index ? op->middle : op->first;
-	h->solicited = last && op->traits & (HFI_SEND | HFI_IMMEDIATE) &&
-		       request->flags & IB_SEND_SOLICITED;
+		opcode = index ? info->middle : info->first;
+	hfi_tx_init(tx, &qp->attr.path, qp->transport | opcode, qp->attr.dest_qpn, sq->psn);
+	tx->length = min(qp->attr.mtu, wqe->length - index * qp->attr.mtu);
+	if (info->mask & HFI_WRITE && !index)
+		hfi_tx_add_reth(tx, wqe->remote.addr, wqe->remote.rkey, wqe->length);
+	if (last)
+		hfi_tx_end_message(tx, wqe);
+
 	/* Asking four times in a window keeps it open while a long message streams. */
-	h->ack_wanted = hfi_qp_is_reliable(qp) &&
-			(last || sq->psn + 1 - sq->unacked >= sq->window ||
-			 (index + 1) % (HFI_WINDOW / 4) == 0);
-	h->remote.memory = request->remote.memory;
-	h->length = min_t(u32, qp->rvt.pmtu, request->length - index * qp->rvt.pmtu);
+	if (qp->transport == IB_OPCODE_RC &&
+	    (last || sq->psn + 1 - sq->unacked >= sq->window ||
+	     (index + 1) % (HFI_WINDOW / 4) == 0))
+		tx->ohdr->bth[2] |= cpu_to_be32(IB_BTH_REQ_ACK);
 	return 1;
 }
 
@@ -95,92 +126,106 @@ static u32 hfi_cut_message(struct hfi_qp *qp, const struct hfi_request *request,
  * Nothing acknowledges a read's responses, so a long read is made as several, which end on
  * multiples of the window. A repeated one then lies within the one that it repeats, as it must.
  */
-static u32 hfi_cut_fetch(struct hfi_qp *qp, const struct hfi_request *request, u32 index,
-			 struct hfi_outbound *out)
+static u32 hfi_build_rd_atomic(const struct hfi_qp *qp, const struct hfi_swqe *wqe, u32 index,
+			       struct hfi_tx *tx)
 {
-	u32 packets = min(HFI_WINDOW - index % HFI_WINDOW, request->packets - index);
-	u32 offset = index * qp->rvt.pmtu;
-	struct hfi_headers *h = &out->headers;
+	u32 packets = min(HFI_WINDOW - index % HFI_WINDOW, wqe->packets - index);
+	u32 offset = index * qp->attr.mtu;
+	struct ib_atomic_eth *atomic;
 
-	h->opcode = request->op->only;
-	h->ack_wanted = true;
-	h->remote = request->remote;
-	h->remote.memory.addr += offset;
-	h->remote.memory.length = min(packets * qp->rvt.pmtu, request->length - offset);
-	return packets;
+	hfi_tx_init(tx, &qp->attr.path, wqe->info->only, qp->attr.dest_qpn, qp->sq.psn);
+	tx->ohdr->bth[2] |= cpu_to_be32(IB_BTH_REQ_ACK);
+	if (wqe->info->mask & HFI_READ) {
+		hfi_tx_add_reth(tx, wqe->remote.addr + offset, wqe->remote.rkey,
+				min(packets * qp->attr.mtu, wqe->length - offset));
+		return packets;
+	}
+
+	atomic = &tx->ohdr->u.atomic_eth;
+	put_ib_ateth_vaddr(wqe->remote.addr, atomic);
+	atomic->rkey = cpu_to_be32(wqe->remote.rkey);
+	put_ib_ateth_swap(wqe->remote.swap_add, atomic);
+	put_ib_ateth_compare(wqe->remote.compare, atomic);
+	tx->extended = sizeof(*atomic);
+	return 1;
 }
 
-static void hfi_request_release(struct hfi_request *request)
+static bool hfi_find_data(const struct hfi_qp *qp, struct hfi_swqe *wqe, u32 offset,
+			  struct hfi_tx *tx)
 {
-	if (!request->in_flight)
-		hfi_segments_release(request->segments, request->segment_count);
+	struct hfi_sge_cursor cursor = { .pd = qp->ibqp->pd, .sge = wqe->sges, .offset = offset };
+
+	if (!(wqe->flags & IB_SEND_INLINE))
+		return hfi_sge_gather(&cursor, tx->length, &tx->payload);
+	tx->payload.pieces[tx->payload.count++] =
+		(struct kvec){ (void *)wqe->sges + offset, tx->length };
+	/* The queue may be in virtual memory, which cannot be mapped for DMA. */
+	tx->copy = true;
+	return true;
 }
 
-static void hfi_request_landed(void *owner, void *cookie, int status)
+static void hfi_swqe_release(struct hfi_swqe *wqe)
 {
-	struct hfi_request *request = cookie;
+	if (!wqe->in_flight)
+		hfi_sge_release(wqe->sges, wqe->num_sge);
+}
+
+static void hfi_swqe_tx_done(void *owner, void *cookie, int status)
+{
+	struct hfi_swqe *wqe = cookie;
 	struct hfi_qp *qp = owner;
-	unsigned long flags = hfi_qp_lock(qp);
+	unsigned long flags;
 
-	request->in_flight--;
-	hfi_request_release(request);
-	hfi_qp_landed(qp);
+	spin_lock_irqsave(&qp->lock, flags);
+	wqe->in_flight--;
+	hfi_swqe_release(wqe);
+	hfi_transmit_done(qp);
 	/* A fenced invalidation waits for the completions that this allows. */
-	if (!request->in_flight && hfi_qp_may(qp, RVT_PROCESS_OR_FLUSH_SEND))
+	if (!wqe->in_flight)
 		hfi_qp_progress(qp);
-	hfi_qp_unlock(qp, flags);
+	spin_unlock_irqrestore(&qp->lock, flags);
 }
 
-static void hfi_sq_sent(struct hfi_qp *qp, const struct hfi_request *request, u32 packets)
+static void hfi_sq_sent(struct hfi_qp *qp, const struct hfi_swqe *wqe, u32 packets)
 {
-	bool reliable = hfi_qp_is_reliable(qp);
 	struct hfi_sq *sq = &qp->sq;
 
 	/* The wait is for the oldest packet, so one that follows others does not prolong it. */
-	if (reliable && (sq->unacked == sq->fresh || !(qp->rvt.s_flags & RVT_S_TIMER)))
-		hfi_requester_await(qp);
+	if (qp->transport != IB_OPCODE_RC)
+		sq->unacked = sq->psn + packets;
+	else if (sq->unacked == sq->psn)
+		hfi_requester_restart_timer(qp);
 	sq->psn += packets;
-	if (hfi_before(sq->fresh, sq->psn))
-		sq->fresh = sq->psn;
-	if (request->op->traits & HFI_FETCH)
-		sq->fetches++;
-	if (!reliable)
-		sq->unacked = sq->psn;
+	if (hfi_before(sq->next_psn, sq->psn))
+		sq->next_psn = sq->psn;
+	if (wqe->info->mask & HFI_RD_ATOMIC)
+		sq->rd_atomics++;
 }
 
-static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *request)
+static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_swqe *wqe)
 {
-	struct hfi_span span = { .pd = qp->rvt.ibqp.pd, .segment = request->segments };
-	struct kvec pieces[HFI_MAX_SEGMENTS] __uninitialized;
-	struct hfi_outbound out = {
-		.headers.psn = qp->sq.psn,
-		.headers.immediate = request->immediate,
-		.done = hfi_request_landed,
-		.cookie = request,
-		.pieces = pieces,
-	};
-	u32 index = qp->sq.psn - request->psn, packets;
+	u32 index = qp->sq.psn - wqe->psn, offset = 0, packets;
+	struct hfi_tx tx __uninitialized;
 	enum hfi_step step = HFI_MOVED;
 
-	if (hfi_qp_is_datagram(qp)) {
-		packets = hfi_cut_datagram(qp, request, index, &out);
-	} else if (request->op->traits & HFI_FETCH) {
-		packets = hfi_cut_fetch(qp, request, index, &out);
+	if (qp->transport == IB_OPCODE_UD) {
+		packets = hfi_build_datagram(qp, wqe, index, &tx);
+	} else if (wqe->info->mask & HFI_RD_ATOMIC) {
+		packets = hfi_build_rd_atomic(qp, wqe, index, &tx);
 	} else {
-		packets = hfi_cut_message(qp, request, index, &out);
-		span.offset = index * qp->rvt.pmtu;
+		packets = hfi_build_message(qp, wqe, index, &tx);
+		offset = index * qp->attr.mtu;
 	}
-	out.headers.opcode |= qp->rvt.allowed_ops;
 
-	if (hfi_span_gather(span, &out))
-		step = hfi_transmit(qp, &out);
+	if (hfi_find_data(qp, wqe, offset, &tx))
+		step = hfi_transmit(qp, &tx, hfi_swqe_tx_done, wqe);
 	else
-		request->status = IB_WC_LOC_PROT_ERR;
-	request->in_flight += out.queued;
-	hfi_request_release(request);
+		wqe->status = IB_WC_LOC_PROT_ERR;
+	wqe->in_flight += tx.queued;
+	hfi_swqe_release(wqe);
 
-	if (step == HFI_MOVED && !request->status)
-		hfi_sq_sent(qp, request, packets);
+	if (step == HFI_MOVED && !wqe->status)
+		hfi_sq_sent(qp, wqe, packets);
 	return step;
 }
 
@@ -188,36 +233,38 @@ static enum hfi_step hfi_send_next(struct hfi_qp *qp, struct hfi_request *reques
 enum hfi_step hfi_sq_step(struct hfi_qp *qp)
 {
 	struct hfi_sq *sq = &qp->sq;
-	struct hfi_request *request = hfi_sq_entry(sq, sq->cursor);
+	struct hfi_swqe *wqe = hfi_swqe(qp, sq->cursor);
 
-	if (!hfi_qp_may(qp, RVT_PROCESS_SEND_OK) || request->status)
+	if (!hfi_qp_can_send(qp) || wqe->status)
 		return HFI_IDLE;
 	if (sq->cursor == sq->started) {
-		if (!hfi_may_start(qp, request))
+		if (!hfi_may_start(qp, wqe))
 			return HFI_IDLE;
-		hfi_start(qp, request);
+		hfi_start(qp, wqe);
 	}
 
-	if (request->packets) {
-		if (hfi_qp_is_reliable(qp) && !hfi_requester_may_send(qp, request))
+	if (wqe->packets) {
+		if (!hfi_may_send(qp, wqe))
 			return HFI_IDLE;
-		if (hfi_send_next(qp, request) == HFI_BLOCKED)
+		if (hfi_send_next(qp, wqe) == HFI_BLOCKED)
 			return HFI_BLOCKED;
 	}
-	if (!request->status && sq->psn == request->psn + request->packets)
+	if (!wqe->status && sq->psn == wqe->psn + wqe->packets)
 		sq->cursor++;
 	if (sq->unacked == sq->psn)
-		hfi_sq_finish(sq);
+		hfi_sq_finish(qp);
 	return HFI_MOVED;
 }
 
 /* Moves past the requests that lie wholly before the oldest unacknowledged packet. */
-void hfi_sq_finish(struct hfi_sq *sq)
+void hfi_sq_finish(struct hfi_qp *qp)
 {
-	for (; sq->finished != sq->started; sq->finished++) {
-		const struct hfi_request *request = hfi_sq_entry(sq, sq->finished);
+	struct hfi_sq *sq = &qp->sq;
 
-		if (request->status || hfi_before(sq->unacked, request->psn + request->packets))
+	for (; sq->finished != sq->started; sq->finished++) {
+		const struct hfi_swqe *wqe = hfi_swqe(qp, sq->finished);
+
+		if (wqe->status || hfi_before(sq->unacked, wqe->psn + wqe->packets))
 			break;
 	}
 	/* The first copy of a packet that was to be repeated may be acknowledged after all. */
@@ -227,67 +274,69 @@ void hfi_sq_finish(struct hfi_sq *sq)
 		sq->cursor = sq->finished;
 }
 
-static void hfi_sq_flush(struct hfi_sq *sq)
+static void hfi_sq_flush(struct hfi_qp *qp)
 {
+	struct hfi_sq *sq = &qp->sq;
+
 	for (; sq->finished != sq->posted; sq->finished++)
-		hfi_sq_entry(sq, sq->finished)->status = IB_WC_WR_FLUSH_ERR;
+		hfi_swqe(qp, sq->finished)->status = IB_WC_WR_FLUSH_ERR;
 	sq->cursor = sq->posted;
 	sq->started = sq->posted;
 }
 
 /* A request's memory is the consumer's again only when the chip has done with it too. */
-static void hfi_sq_complete(struct hfi_qp *qp)
+static void hfi_sq_report(struct hfi_qp *qp)
 {
 	struct hfi_sq *sq = &qp->sq;
 
 	while (sq->completed != sq->finished) {
-		const struct hfi_request *request = hfi_sq_entry(sq, sq->completed);
+		const struct hfi_swqe *wqe = hfi_swqe(qp, sq->completed);
 
-		if (request->in_flight)
+		if (wqe->in_flight)
 			return;
 		sq->completed++;
-		if (request->status || request->flags & IB_SEND_SIGNALED ||
-		    !(qp->rvt.s_flags & RVT_S_SIGNAL_REQ_WR)) {
+		if (wqe->status || wqe->flags & IB_SEND_SIGNALED || qp->signal_all) {
 			struct ib_wc wc = {
-				.wr_id = request->wr_id,
-				.status = request->status,
-				.opcode = request->op->completion,
-				.byte_len = request->length,
+				.wr_id = wqe->wr_id,
+				.status = wqe->status,
+				.opcode = wqe->info->wc_opcode,
+				.byte_len = wqe->length,
 			};
 
-			hfi_qp_complete(qp, qp->rvt.ibqp.send_cq, &wc, false);
+			hfi_qp_complete(qp, qp->ibqp->send_cq, &wc, false);
 		}
 	}
 }
 
 /* Writes the completions that are due, and stops the queue if a failed request's turn has come. */
-void hfi_sq_settle(struct hfi_qp *qp)
+void hfi_sq_complete(struct hfi_qp *qp)
 {
 	struct hfi_sq *sq = &qp->sq;
 
-	if (hfi_qp_may(qp, RVT_PROCESS_SEND_OK) && sq->finished != sq->posted &&
-	    hfi_sq_entry(sq, sq->finished)->status) {
+	if (hfi_qp_can_send(qp) && sq->finished != sq->posted &&
+	    hfi_swqe(qp, sq->finished)->status) {
 		sq->finished++;
-		if (hfi_qp_is_reliable(qp))
-			hfi_qp_fail(qp, IB_WC_WR_FLUSH_ERR);
+		if (qp->transport == IB_OPCODE_RC)
+			hfi_qp_error(qp, IB_WC_WR_FLUSH_ERR);
 		else
-			qp->rvt.state = IB_QPS_SQE;
+			WRITE_ONCE(qp->state, IB_QPS_SQE);
 	}
-	if (hfi_qp_may(qp, RVT_FLUSH_SEND))
-		hfi_sq_flush(sq);
-	hfi_sq_complete(qp);
+	if (hfi_qp_flushes_sends(qp))
+		hfi_sq_flush(qp);
+	hfi_sq_report(qp);
 
-	if (sq->tell_drained && qp->rvt.state == IB_QPS_SQD && sq->completed == sq->started) {
-		sq->tell_drained = false;
-		weft_qp_event(&qp->rvt.ibqp, IB_EVENT_SQ_DRAINED);
+	if (sq->notify_drained && qp->state == IB_QPS_SQD && sq->completed == sq->started) {
+		sq->notify_drained = false;
+		hfi_qp_event(qp, IB_EVENT_SQ_DRAINED);
 	}
 }
 
 /* Fails the oldest unfinished request, which there must be, and with it the QP. */
 void hfi_sq_fail(struct hfi_qp *qp, enum ib_wc_status status)
 {
-	struct hfi_request *request = hfi_sq_entry(&qp->sq, qp->sq.finished);
+	struct hfi_swqe *wqe = hfi_swqe(qp, qp->sq.finished);
 
-	request->status = request->status ?: status;
-	hfi_sq_settle(qp);
+	if (!wqe->status)
+		wqe->status = status;
+	hfi_sq_complete(qp);
 }

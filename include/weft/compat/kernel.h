@@ -2,6 +2,7 @@
 #ifndef WEFT_COMPAT_KERNEL_H
 #define WEFT_COMPAT_KERNEL_H
 
+#include <linux/hrtimer.h>
 #include <linux/pci.h>
 #include <linux/slab.h>
 
@@ -27,6 +28,16 @@
 
 #ifndef HAVE_TIMER_DELETE_SYNC
 #define timer_delete_sync		del_timer_sync
+#endif
+
+#ifndef HAVE_HRTIMER_SETUP
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
 #endif
 
 #ifndef MAX_PAGE_ORDER

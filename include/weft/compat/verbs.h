@@ -50,11 +50,7 @@ static int WEFT_ADAPTED(verb)(struct ib_cq *cq, weft_resize_cq_count entries,		\
 	return udata ? verb(cq, entries, udata) : -EOPNOTSUPP;				\
 }
 
-/* weft_call_reg_user_mr() calls another driver's verb, without a DMA handle. */
 #if defined(HAVE_REG_USER_MR_DMAH)
-#define weft_call_reg_user_mr(ops, pd, start, length, iova, access, udata)		\
-	((ops)->reg_user_mr(pd, start, length, iova, access, NULL, udata))
-
 #define WEFT_ADAPT_REG_USER_MR(verb)							\
 static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 start, u64 length,	\
 					u64 iova, int access, struct ib_dmah *dmah,	\
@@ -64,9 +60,6 @@ static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 start, u64 length,
 }
 #elif defined(HAVE_REG_USER_MR)
 struct ib_dmah;
-
-#define weft_call_reg_user_mr(ops, pd, start, length, iova, access, udata)		\
-	((ops)->reg_user_mr(pd, start, length, iova, access, udata))
 
 #define WEFT_ADAPT_REG_USER_MR(verb)							\
 static struct ib_mr *WEFT_ADAPTED(verb)(struct ib_pd *pd, u64 start, u64 length,	\

@@ -1,7 +1,11 @@
-// SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * Lays a packet out as the chip takes it, by either way of sending.
+ * Lays a packet out as the chip takes it, by either way of sending. For a short packet, calls to
+ * these would cost as much as their work.
  */
+#ifndef HFI_CHIP_PACKET_H
+#define HFI_CHIP_PACKET_H
+
 #include <rdma/ib_pack.h>
 
 #include "internal.h"
@@ -11,14 +15,20 @@
 /* 4x QDR, in units of 2.5 Gb/s. */
 #define HFI_FULL_RATE		16
 
-u32 hfi_max_packet_dwords(enum ib_mtu mtu)
+/* What the packet takes in a send buffer. */
+static inline u32 hfi_packet_size(const struct hfi_packet *packet)
+{
+	return HFI_PBC_SIZE + packet->header_len + ALIGN(packet->payload_len, 4);
+}
+
+static inline u32 hfi_max_packet_dwords(enum ib_mtu mtu)
 {
 	return (ib_mtu_enum_to_int(mtu) + HFI_HEADER_ROOM + IB_ICRC_BYTES) / 4;
 }
 
 /* For a slower destination, the link stays idle for as long as the packet took. */
-static u32 hfi_packet_delay(const struct hfi_port *port, const struct hfi_packet *packet,
-			    u32 dwords)
+static inline u32 hfi_packet_delay(const struct hfi_port *port, const struct hfi_packet *packet,
+				   u32 dwords)
 {
 	int ours, theirs;
 
@@ -32,7 +42,8 @@ static u32 hfi_packet_delay(const struct hfi_port *port, const struct hfi_packet
 }
 
 /* Makes the packet's control word. What is refused here would cost other packets their place. */
-int hfi_packet_pbc(const struct hfi_port *port, const struct hfi_packet *packet, u64 *pbc)
+static __always_inline int hfi_packet_pbc(const struct hfi_port *port,
+					  const struct hfi_packet *packet, u64 *pbc)
 {
 	u32 dwords = (hfi_packet_size(packet) - HFI_PBC_SIZE + IB_ICRC_BYTES) / 4;
 	bool management = packet->vl == HFI_MANAGEMENT_VL;
@@ -52,13 +63,13 @@ int hfi_packet_pbc(const struct hfi_port *port, const struct hfi_packet *packet,
 	return 0;
 }
 
-void hfi_packet_copy_header(void *to, const struct hfi_packet *packet, u64 pbc)
+static inline void hfi_packet_copy_header(void *to, const struct hfi_packet *packet, u64 pbc)
 {
 	*(__le64 *)to = cpu_to_le64(pbc);
 	memcpy(to + HFI_PBC_SIZE, packet->header, packet->header_len);
 }
 
-void hfi_packet_copy_payload(void *to, const struct hfi_packet *packet)
+static __always_inline void hfi_packet_copy_payload(void *to, const struct hfi_packet *packet)
 {
 	u32 i;
 
@@ -68,3 +79,5 @@ void hfi_packet_copy_payload(void *to, const struct hfi_packet *packet)
 	}
 	memset(to, 0, -packet->payload_len % 4);
 }
+
+#endif
