@@ -21,14 +21,12 @@ class MpiSuite(Suite):
         folder.mkdir()
         for name in ("mpi.sh", "ktap.sh"):
             shutil.copy(GUEST / name, folder)
-        for name, flags in (("mpi_check", "-pie"), ("psm_malloc", "-shared")):
-            source, program = (
-                path.relative_to(CHECKOUT) for path in (GUEST / f"{name}.c", folder / name)
-            )
-            compiler = ["mpicc", "-O2", "-Wall", "-Werror", "-fPIC", flags]
-            built = lab("exec", *ROOT.split(), *compiler, "-o", program, source)
-            if built.status:
-                return built
+        source, program = (
+            path.relative_to(CHECKOUT) for path in (GUEST / "mpi_check.c", folder / "mpi_check")
+        )
+        built = lab("exec", *ROOT.split(), *"mpicc -O2 -Wall -Werror -o".split(), program, source)
+        if built.status:
+            return built
         return super().launch(*(folder / w.name if isinstance(w, Path) else w for w in words))
 
 

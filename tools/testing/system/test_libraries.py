@@ -42,7 +42,7 @@ def output():
 
 def test_each_library_has_its_files():
     installed = set(output().section("installed"))
-    for name in ("libweft-hfi", "libcdma", "libummu"):
+    for name in ("libweft-hfi", "libweft-psm-align", "libcdma", "libummu"):
         assert {f"lib/{name}.so", f"lib/{name}.so.1", f"lib/pkgconfig/{name}.pc"} <= installed
         assert any(path.startswith(f"share/man/man{n}/{name}.") for path in installed for n in "37")
     for program in ("weft-hfi-pingpong", "cdma-copy"):

@@ -4,7 +4,7 @@
 # mpi.sh CASE...
 #
 # Open MPI between two guests, over PSM or the verbs, and libfabric over PSM. mpi.py prepares its
-# folder, which must hold mpi_check and psm_malloc.
+# folder, which must hold mpi_check.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -19,11 +19,11 @@ readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
 
 # PSM would put a process and its receive thread on one processor, and leave a file after a crash.
 export IPATH_NO_CPUAFFINITY=1 IPATH_NO_BACKTRACE=1
-readonly PRELOAD=LD_PRELOAD=$PWD/psm_malloc
+readonly PRELOAD=LD_PRELOAD=libweft-psm-align.so.1
 
-# -c compares the data.
-fi_pingpong_tagged() {
-	local command=(env "$PRELOAD" fi_pingpong -p psm -e rdm -m tagged -c -I 5 -S "$1")
+# pingpong PROVIDER BYTES OPTION...: -c compares the data.
+pingpong() {
+	local command=(env "$PRELOAD" fi_pingpong -p "$1" -e rdm -c -I 5 -S "${@:2}")
 	if ((WEFT_NODE)); then
 		call "${command[@]}" node0
 	else
@@ -80,10 +80,21 @@ crossing() {
 	((sent >= bytes))
 }
 
+# The manual's steps, with none of the settings above. Only the way to the other guest is the lab's.
+by_the_manual() (
+	local options=(-x "$PRELOAD" --mca pml cm --mca mtl psm)
+	unset IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE
+	ulimit -l unlimited
+	job 2 47 pairs
+)
+
 run_case() {
 	case $1 in
-	fi_pingpong_short) crossing 320 fi_pingpong_tagged 64 ;;
-	fi_pingpong_long) crossing $((5 * MiB)) fi_pingpong_tagged "$MiB" ;;
+	fi_pingpong_short) crossing 320 pingpong psm 64 -m tagged ;;
+	fi_pingpong_long) crossing $((5 * MiB)) pingpong psm "$MiB" -m tagged ;;
+	# With its defaults, libfabric asks for a larger CQ than any other program here.
+	fi_pingpong_verbs) crossing $((20 * KiB)) pingpong 'verbs;ofi_rxm' 4096 -d "$WEFT_DEVICE" ;;
+	mpi_by_the_manual) crossing $((13 * MiB)) by_the_manual ;;
 	mpi_pairs) crossing $((13 * MiB)) over_psm 2 47 "" pairs ;;
 	mpi_allreduce) crossing $((2 * MiB)) over_psm 2 7 "" allreduce ;;
 	# Two ranks of each guest share a context.

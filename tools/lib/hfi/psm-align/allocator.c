@@ -6,6 +6,8 @@
  */
 #include <stdlib.h>
 
+#include "allocator.h"
+
 void *psmi_malloc_internal(void *endpoint, int purpose, size_t size, const char *caller)
 {
 	return malloc(size);
