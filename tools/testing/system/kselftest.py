@@ -31,7 +31,7 @@ COMMON = {
     "rdma/roce": 38,
     "rdma/windows": 70,
     "rdma/invalidate": 20,
-    KVERBS: 135,
+    KVERBS: 136,
 }
 
 # For each program, how many cases are skipped for each reason. Every other case must pass.

@@ -44,18 +44,15 @@ def test_a_kernel_without_rdma_names_the_option():
 
 
 @pytest.mark.full
-def test_a_kernel_without_rdmavt_gets_the_other_families():
+def test_a_kernel_without_rdmavt_or_i2c_gets_weft_hfi():
     run = in_root("""
-        sed -i /^CONFIG_INFINIBAND_RDMAVT=/d "$KDIR/include/config/auto.conf"
+        sed -i -E '/^CONFIG_(INFINIBAND_RDMAVT|I2C)/d' "$KDIR/include/config/auto.conf"
         keep core hfi
         make install
-        echo "installed: $(ls /lib/modules/$KVER/updates/dkms | xargs)"
+        echo "depends: $(modinfo -k $KVER -F depends weft_hfi | tr , '\\n' | sort | xargs)"
     """)
     assert run.status == 0, run.ending
-    assert "without CONFIG_INFINIBAND_RDMAVT, so weft_hfi is left out" in run.stderr
-    installed = re.search(r"(?m)^installed: (.*)", run.stdout)[1]
-    assert "weft_core" in installed
-    assert "weft_hfi" not in installed
+    assert "depends: ib_core ib_uverbs weft_core\n" in run.stdout
 
 
 def test_a_broken_compiler_is_not_read_as_missing_features():
@@ -145,5 +142,4 @@ def test_modules_cross_compile_for_arm64():
     assert run.status == 0, run.ending
     built = re.findall(r"(?m)^weft_(\w+)\.ko: AArch64$", run.stdout)
     assert built == sorted({path.name for path in (CHECKOUT / "drivers").iterdir()} - {"hfi"})
-    # rdmavt is only for x86-64.
-    assert "without CONFIG_INFINIBAND_RDMAVT, so weft_hfi is left out" in run.stdout
+    assert "without CONFIG_X86_64, so weft_hfi is left out" in run.stdout

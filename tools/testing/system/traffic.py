@@ -23,6 +23,7 @@ _GROUPS = {
     "perftest": [f"ib_{verb}_{measure}" for verb in _VERBS for measure in ("bw", "lat")],
     "perftest_cm": [f"ib_{verb}_bw_cm" for verb in _VERBS],
     "loss": ["loss_on", *(f"lossy.traffic.{name}" for name in _RC), "loss_off"],
+    "explicit_acks": ["explicit_acks_on", "peer.sends_between_reads.rc_read"],
     "rping": ["rping"],
     "stock_faults": ["stock_provider_sleeps_through_a_message", "stock_provider_fails_to_flush"],
     "infiniband_too": ["infiniband_too"],

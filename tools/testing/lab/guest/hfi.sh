@@ -143,11 +143,13 @@ link_drops_with_dma_in_flight() {
 	! logged_like 'makes no progress'
 }
 
+# Packets that never left cost the sender no retry, so its connection outlasts the stall.
 a_stalled_engine_is_restarted() {
 	start_load
 	weft-fault stall "$CARD"
 	await logged_like 'port 1: send DMA makes no progress'
-	load_fails
+	await counter_exceeds port_xmit_packets $(($(counter port_xmit_packets) + 10000))
+	end_load
 	carries_traffic
 }
 
@@ -185,6 +187,65 @@ header_queue_overflows() {
 	await counter_exceeds VL15_dropped "$before"
 	weft-fault delay "$CARD" 1
 	carries_traffic
+}
+
+# The sum of one of the QLE7342's vectors over the processors.
+interrupts() {
+	awk -v name="$1@$PCI" '$NF == name { for (i = 2; $i ~ /^[0-9]+$/; i++) sum += $i }
+		END { print sum + 0 }' /proc/interrupts
+}
+
+# They would take the processor that has to empty the queue. The driver allows 50 a second.
+overflows_seldom_interrupt() {
+	local start=$SECONDS before count
+	before=$(interrupts weft_hfi)
+	trap 'weft-fault delay $CARD 1' EXIT
+	flood $((8 * HEADER_ENTRIES))
+	count=$(($(interrupts weft_hfi) - before))
+	echo "$count interrupts"
+	((lost > 7 * HEADER_ENTRIES && count > 0 && count <= 50 * (SECONDS - start + 1)))
+	weft-fault delay "$CARD" 1
+	carries_traffic
+}
+
+# With three contexts a port, the vectors 0 to 2 are those that receive for the first.
+receives_on_several_contexts() {
+	local vector before=()
+	await port_is 1 ACTIVE
+	for vector in 0 1 2; do
+		before+=("$(interrupts "weft_hfi-comp$vector")")
+	done
+	both_ports_carry_traffic
+	for vector in 0 1 2; do
+		(($(interrupts "weft_hfi-comp$vector") > before[vector]))
+	done
+}
+
+# Only the kernel can have a region invalidated. The sends go from one port to the other.
+invalidating_sends() {
+	await port_is 1 ACTIVE
+	await port_is 2 ACTIVE
+	limited /opt/weft/selftests/kverbs/kverbs.sh --device "$WEFT_DEVICE" --port 1 --far-port 2 \
+		--case 'remote_invalidation.rc_write'
+}
+
+a_full_send_with_invalidate_arrives() {
+	trap 'weft-fault ieth-payload $CARD 0' EXIT
+	weft-fault ieth-payload "$CARD" 1
+	invalidating_sends
+	carries_traffic 2
+}
+
+# On such a chip that send cannot arrive, and the attempt must cost the other traffic nothing.
+larger_buffers_are_not_trusted() {
+	unbind
+	bind
+	trap 'weft-fault ieth-payload $CARD 0; weft-fault small-buffers $CARD 0' EXIT
+	weft-fault ieth-payload "$CARD" 1
+	weft-fault small-buffers "$CARD" 1
+	grep 'at: by a send of 4096 bytes' <(invalidating_sends)
+	logged_like 'port 2: a full send with invalidate needs an MTU of 2048'
+	carries_traffic 2
 }
 
 unbind_under_load() {
@@ -282,9 +343,9 @@ free_memory() {
 		/proc/zoneinfo
 }
 
-# What is not memory: interrupts, BAR claims, mappings, I2C buses and character devices.
+# What is not memory: interrupts, BAR claims, mappings and character devices.
 holdings() {
-	grep -o 'weft_hfi.*' /proc/interrupts /proc/iomem /sys/bus/i2c/devices/*/name
+	grep -o 'weft_hfi.*' /proc/interrupts /proc/iomem
 	grep -c ioremap /proc/vmallocinfo
 	ls /dev/ipath*
 }

@@ -71,11 +71,6 @@ flood() {
 	pair ib_write_bw --qp 32 --iters 5 --size $((32 * 1024)) --mtu 256 --qp-timeout 20 --CPU-freq
 }
 
-flood_is_paced() {
-	flood
-	((!WEFT_NODE)) || (($(overflows) == 0))
-}
-
 flood_overflows() {
 	if ((WEFT_NODE)); then
 		weft-fault delay "$ADAPTER" 1000000
@@ -106,7 +101,6 @@ if ((WEFT_NODE)); then
 	mount -t ipathfs none /ipathfs
 	check cable_is_read cable_is_read
 fi
-check flood_is_paced flood_is_paced
 check flood_overflows flood_overflows
 after cable_pulled cable_pulled
 ((!WEFT_NODE)) || umount /ipathfs

@@ -68,6 +68,7 @@ run_step() {
 	*)
 		local options=(--device "$WEFT_DEVICE" --disruptive)
 		[[ $1 != removal ]] || options+=(--link-down "$link down" --link-up "$link up")
+		[[ $1 != removal ]] || weft-fault blocking "node$WEFT_NODE.0" 1
 		[[ $1 != *:* ]] || options+=(--case "${1#*:}")
 		include "${1%:*}/" "$SELFTESTS/${1%:*}" "${options[@]}"
 		;;

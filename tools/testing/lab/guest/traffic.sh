@@ -142,9 +142,18 @@ group_peer() {
 
 group_loss() {
 	on_client loss_on weft-fault loss "$1"
-	include lossy. peer --lossy
+	include lossy. peer --lossy --case 'traffic.*'
 	weft-barrier
 	on_client loss_off weft-fault loss 0
+}
+
+# The value names an Arbel, which then takes no read's response for the ACK of a send. Unless it
+# ends in ",retries", no request may be sent twice.
+group_explicit_acks() {
+	local options=(--case 'sends_between_reads.*')
+	[[ $1 != *,retries ]] || options+=(--lossy)
+	on_client explicit_acks_on weft-fault explicit-acks "${1%,retries}" 1
+	include peer. peer "${options[@]}"
 }
 
 run_rping() {

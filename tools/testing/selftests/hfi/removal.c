@@ -109,6 +109,36 @@ static void link_loss(struct rig *rig)
 	check(!strcmp(raw_receive(to).payload, "payload"));
 }
 
+static enum ibv_port_state port_state(struct rig *rig)
+{
+	struct ibv_port_attr attr;
+
+	check_ok(ibv_query_port(rig->context, near(rig)->port, &attr));
+	return attr.state;
+}
+
+/* The packet has no credits yet. If it held up the replies, the port would never become active. */
+static void send_before_the_link_is_active(struct rig *rig)
+{
+	struct raw *from = raw_open(near(rig)), *sink = raw_open(far(rig));
+	struct hfi_user_header header = raw_header(from, sink, 0);
+
+	if (!link_down || !link_up)
+		skip("needs --link-down and --link-up");
+	/* The subnet manager may be quicker than we are. */
+	for (bool in_time = false; !in_time; await_port(near(rig))) {
+		run(link_down);
+		for (struct waiter waiter = {}; port_state(rig) != IBV_PORT_DOWN;)
+			check(keep_waiting(&waiter));
+		run(link_up);
+		for (struct waiter waiter = {}; port_state(rig) == IBV_PORT_DOWN;)
+			check(keep_waiting(&waiter));
+		raw_send(from, &header, NULL, 0);
+		in_time = port_state(rig) == IBV_PORT_INIT;
+	}
+	raw_exercise(raw_open(near(rig)), raw_open(far(rig)));
+}
+
 static atomic_int sleeper_tid;
 
 static void *wait_for_packet(void *hfi)
@@ -182,6 +212,7 @@ static void unbind_under_load(struct rig *rig)
 
 static const struct test_case cases[] = {
 	CASE(link_loss),
+	CASE(send_before_the_link_is_active),
 	CASE(unbind_under_load),
 	{},
 };

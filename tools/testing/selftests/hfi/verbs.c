@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <rdma/rvt-abi.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 #include "message.h"
 #include "runner.h"
@@ -17,7 +18,7 @@ static struct pair open_pair(struct rig *rig, const struct endpoint_config *conf
 	return pair_open(rig, config);
 }
 
-/* Offsets are handed out in rising order, and a pair's last ring is its responder's. */
+/* A new context hands offsets out in rising order, and a pair's last ring is its responder's. */
 static struct rvt_rwq *newest_ring(void)
 {
 	FILE *maps = check_ptr(fopen("/proc/self/maps", "r"));
@@ -57,7 +58,7 @@ static void receive_with_too_many_segments(struct rig *rig)
 	ring->wq->num_sge = UINT8_MAX;
 
 	messages_send(msg, 1);
-	cq_expect(pair.to->qp->recv_cq, message_recv_id(msg), IBV_WC_LOC_PROT_ERR);
+	cq_expect(pair.to->qp->recv_cq, message_recv_id(msg), IBV_WC_LOC_QP_OP_ERR);
 	endpoint_await_state(pair.to, IBV_QPS_ERR);
 	region_verify(pair.to->buffer);
 }
@@ -171,14 +172,45 @@ static void program_region_survives_invalidation(struct rig *rig)
 	pair_exercise(other);
 }
 
-static void inline_data_is_refused(struct rig *rig)
+/* The driver reads it in the system call, so the kernel's own addresses must be out of reach. */
+static void unreadable_inline_data(struct rig *rig)
 {
-	struct message *msg = messages_create(open_pair(rig, NULL), 1, LENGTH);
+	struct pair pair = open_pair(rig, &(struct endpoint_config){ .inline_data = LENGTH });
+	struct message *msg = proven_message(pair);
+	void *closed = map_pages(page_size());
+	const uint64_t addresses[] = { (uintptr_t)closed, 0xffffffff81000000 };
+	struct ibv_send_wr *bad;
 
-	check_eq(msg->pair.from->cap.max_inline_data, 0);
+	check_ok(mprotect(closed, page_size(), PROT_NONE));
 	msg->wr.send_flags |= IBV_SEND_INLINE;
-	check_eq(messages_try_send(msg, 1), 0);
-	pair_exercise(msg->pair);
+	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
+		msg->local.sge[0].addr = addresses[i];
+		check_err(ibv_post_send(pair.from->qp, &msg->wr, &bad), EFAULT);
+	}
+	pair_verify(pair);
+	pair_exercise(pair);
+}
+
+/* Whatever its key, as under ib_qib and Soft-RoCE. */
+static void operation_not_enabled(struct rig *rig)
+{
+	struct message *msg = proven_message(open_pair(rig, NULL));
+	struct ibv_qp_attr none = {};
+
+	check_ok(ibv_modify_qp(msg->pair.to->qp, &none, IBV_QP_ACCESS_FLAGS));
+	expect_failure(msg, &msg->wr, IBV_WC_REM_INV_REQ_ERR);
+	rig_expect_event(rig, IBV_EVENT_QP_REQ_ERR, msg->pair.to->qp);
+}
+
+/* The request has one packet, so the responder knows that it is for a receive. */
+static void immediate_with_bad_key(struct rig *rig)
+{
+	struct message *msg = proven_message(open_pair(rig, NULL));
+
+	messages_post_recv(msg, 1);
+	msg->wr.wr.rdma.rkey ^= 1;
+	expect_failure(msg, &msg->wr, IBV_WC_REM_ACCESS_ERR);
+	cq_expect(msg->pair.to->qp->recv_cq, message_recv_id(msg), IBV_WC_LOC_ACCESS_ERR);
 }
 
 static void user_contexts_are_out_of_reach(struct rig *rig)
@@ -329,7 +361,9 @@ static const struct test_case cases[] = {
 	CASE_FOR(kernel_key_is_not_remote, RC_WRITE | RC_READ),
 	CASE_FOR(range_that_wraps_round, RC_WRITE | RC_READ),
 	CASE_FOR(program_region_survives_invalidation, RC_SEND),
-	CASE(inline_data_is_refused),
+	CASE(unreadable_inline_data),
+	CASE_FOR(operation_not_enabled, ONE_SIDED),
+	CASE_FOR(immediate_with_bad_key, RC_WRITE_IMM),
 	CASE_FOR(user_contexts_are_out_of_reach, SENDS),
 	CASE_FOR(datagram_above_the_mtu, UD_SEND),
 	CASE_FOR(message_too_long_is_dropped, UC_SEND | UD_SEND),

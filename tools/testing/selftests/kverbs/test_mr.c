@@ -208,6 +208,68 @@ static void local_invalidation(struct kv_test *t)
 	kv_expect_denied(pair, region, 0);
 }
 
+static bool kv_byte_has_arrived(struct kv_test *t, struct kv_buffer *buffer, u32 offset)
+{
+	ib_dma_sync_single_for_cpu(t->device, buffer->dma + offset, 1, DMA_BIDIRECTIONAL);
+	return READ_ONCE(buffer->mem[offset]) == buffer->expected[offset];
+}
+
+/*
+ * Storage protocols reuse the memory as soon as the invalidation has completed. Every write here
+ * stores the same bytes, so a late one shows by undoing our change to the last of them.
+ */
+static void kv_invalidate_during_writes(struct kv_batch *batch, struct kv_region *region,
+					struct kv_endpoint *invalidator)
+{
+	unsigned long deadline = jiffies + KV_TIMEOUT;
+	struct kv_pair *pair = batch->pair;
+	struct kv_buffer *target = &pair->to.buffer;
+	u32 last = batch->length - 1;
+	struct kv_test *t = pair->t;
+	struct ib_wc wc;
+
+	region->ep = &pair->to;
+	kv_region_map_range(region, 0, batch->length);
+	region->ep = invalidator;
+	kv_region_register(region);
+	for (u32 i = 0; i < batch->count; i++) {
+		batch->req[i].local = batch->req[0].local;
+		batch->req[i].remote = batch->req[0].remote;
+		kv_request_set_rkey(batch, i, region->mr->rkey);
+	}
+	kv_pair_fill(pair);
+	target->expected[last] = ~pair->from.buffer.expected[last];
+	kv_buffer_publish(t, target, batch->length);
+	memcpy(target->expected, pair->from.buffer.expected, batch->length);
+
+	kv_batch_send(batch, 0, batch->count);
+	while (!kv_byte_has_arrived(t, target, last)) {
+		kt_check_msg(time_before(jiffies, deadline), "no write arrived");
+		cond_resched();
+	}
+	kv_region_invalidate(region);
+	WRITE_ONCE(target->mem[last], ++target->expected[last]);
+	ib_dma_sync_single_for_device(t->device, target->dma + last, 1, DMA_BIDIRECTIONAL);
+
+	for (u32 i = 0; i < batch->count; i++)
+		kv_cq_wait(pair->from.send_cq, &wc);
+	kv_pair_verify(pair);
+}
+
+static void invalidation_stops_other_qps(struct kv_test *t)
+{
+	struct kv_config polled = { .send_cq = kv_raw_cq_create(t, KV_DEPTH) };
+	struct kv_pair *pair = kv_pair_open(t, NULL), *other = kv_pair_open(t, &polled);
+	struct kv_batch *batch = kv_batch_create(pair, KV_DEPTH, 4000);
+	struct kv_region *region = kv_region_create(t, &pair->to, 2);
+
+	for (int round = 0; round < 50; round++) {
+		kt_step("round %d", round);
+		kv_invalidate_during_writes(batch, region, &other->from);
+		kv_pair_restart(pair);
+	}
+}
+
 static void invalidation_ends_local_use(struct kv_test *t)
 {
 	struct kv_pair *pair = kv_pair_open(t, NULL);
@@ -236,7 +298,7 @@ static void kv_send_invalidating(struct kv_pair *pair, u32 key, u32 length)
 /* The key travels in the last packet.  Only a region that is invalid can be registered again. */
 static void remote_invalidation(struct kv_test *t)
 {
-	static const u32 lengths[] = { 0, 16, 9000 };
+	static const u32 lengths[] = { 0, 16, 4096, 8192, 9000 };
 	struct kv_pair *pair = kv_pair_open(t, NULL);
 	struct kv_region *region = kv_region_create(t, &pair->to, 3);
 
@@ -426,6 +488,7 @@ const struct kv_case kv_mr_cases[] = {
 	KV_CASE(rights_of_the_last_registration, KV_ONE_SIDED),
 	KV_CASE(key_rotation, KV_RC_WRITE),
 	KV_CASE(local_invalidation, KV_ONE_SIDED),
+	KV_CASE(invalidation_stops_other_qps, KV_RC_WRITE),
 	KV_CASE(invalidation_ends_local_use, KV_RC_READ),
 	KV_CASE(remote_invalidation, KV_RC_WRITE | KV_RC_READ),
 	KV_CASE(registering_a_valid_region_fails, KV_RC_WRITE),

@@ -165,9 +165,9 @@ static void count_qp_cycle(struct rig *rig)
 	}
 }
 
-static int region_cycle(struct rig *rig, void *memory)
+static int region_cycle(struct rig *rig, void *memory, size_t size)
 {
-	release(mr_create(rig->pd, memory, HUGE_REGION, rig_full_access(rig)));
+	release(mr_create(rig->pd, memory, size, rig_full_access(rig)));
 	return 0;
 }
 
@@ -179,7 +179,15 @@ static void time_huge_region(struct rig *rig)
 	if (memory == MAP_FAILED)
 		skip("1 GiB of huge pages is not reserved");
 	for (int i = 0; i < SAMPLES; i++)
-		timed("huge_region", 1, region_cycle(rig, memory), 0);
+		timed("huge_region", 1, region_cycle(rig, memory, HUGE_REGION), 0);
+}
+
+static void time_small_region(struct rig *rig)
+{
+	void *memory = map_pages(page_size());
+
+	for (int i = 0; i < QP_CYCLES; i++)
+		timed("small_region", 1, region_cycle(rig, memory, page_size()), 0);
 }
 
 static int objects_cycle(const struct endpoint *model, unsigned int count)
@@ -214,6 +222,7 @@ static const struct test_case cases[] = {
 	CASE(time_qp_cycle),
 	CASE(count_qp_cycle),
 	CASE(time_huge_region),
+	CASE(time_small_region),
 	CASE(time_objects),
 	{},
 };

@@ -247,7 +247,7 @@ static void device_cq_depth(struct rig *rig)
 {
 	struct ibv_cq *cq;
 
-	require_modest(rig->device.max_cqe / 4);
+	require_modest(rig->device.max_cqe / 16);
 	cq = cq_create(rig, rig->device.max_cqe);
 	check(cq->cqe >= rig->device.max_cqe);
 	pair_exercise(pair_open(rig, &(struct endpoint_config){ .send_cq = cq }));

@@ -11,10 +11,13 @@
 
 #define BATCH 8
 #define LONGEST (64 * 1024 + 3)
+/* A minute, so that a slow host does not look like a missing ACK */
+#define LONG_ACK_TIMEOUT 24
 #define SLOT roundup(GRH_SIZE + LONGEST + 64, ATOMIC_SIZE)
 
 /* One request, as both sides know it. */
 struct step {
+	enum ibv_wr_opcode opcode;
 	size_t local;
 	size_t remote;
 	uint32_t length;
@@ -26,6 +29,8 @@ struct step {
 static const char *rounds_text = "4";
 static const char *lossy;
 static unsigned int rounds;
+/* Every other request is a send. */
+static bool after_sends;
 
 static void prepare(void)
 {
@@ -65,8 +70,9 @@ static uint32_t choose_length(const struct session *session, unsigned int index)
 static struct step plan_step(const struct session *session, unsigned int index, uint8_t *requester,
 			     uint8_t *responder)
 {
-	enum ibv_wr_opcode opcode = session->rig->opcode;
-	struct step step = { .local = index * SLOT };
+	bool send = after_sends && index % 2 == 0;
+	enum ibv_wr_opcode opcode = send ? IBV_WR_SEND : session->rig->opcode;
+	struct step step = { .opcode = opcode, .local = index * SLOT };
 	uint64_t value;
 
 	if (!opcode_is_atomic(opcode)) {
@@ -106,7 +112,7 @@ static void post_request(struct session *session, const struct step *step, unsig
 		.wr_id = index,
 		.sg_list = &sge,
 		.num_sge = 1,
-		.opcode = session->rig->opcode,
+		.opcode = step->opcode,
 		.send_flags = IBV_SEND_SIGNALED,
 		.imm_data = step->immediate,
 	};
@@ -134,7 +140,7 @@ static void request(struct session *session, const struct step *steps)
 		post_request(session, &steps[i], i);
 	for (unsigned int i = 0; i < BATCH; i++)
 		check_eq(cq_expect(session->ep->qp->send_cq, i, IBV_WC_SUCCESS).opcode,
-			 opcode_completion(session->rig->opcode));
+			 opcode_completion(steps[i].opcode));
 	oob_barrier();
 	region_verify(session->ep->buffer);
 }
@@ -147,7 +153,7 @@ static void post_receive(struct session *session, const struct step *step, unsig
 	struct ibv_recv_wr wr = {
 		.wr_id = index,
 		.sg_list = &sge,
-		.num_sge = opcode_is_send(session->rig->opcode),
+		.num_sge = opcode_is_send(step->opcode),
 	};
 
 	endpoint_post_recv(session->ep, &wr);
@@ -167,7 +173,7 @@ static void check_receive(struct session *session, const struct step *step, unsi
 	struct ibv_wc wc = cq_expect(ep->qp->recv_cq, index, IBV_WC_SUCCESS);
 
 	check_eq(wc.byte_len, headroom(session) + step->length);
-	check_eq(!!(wc.wc_flags & IBV_WC_WITH_IMM), opcode_has_immediate(session->rig->opcode));
+	check_eq(!!(wc.wc_flags & IBV_WC_WITH_IMM), opcode_has_immediate(step->opcode));
 	if (wc.wc_flags & IBV_WC_WITH_IMM)
 		check_eq(wc.imm_data, step->immediate);
 	if (session->rig->type == IBV_QPT_UD)
@@ -179,14 +185,14 @@ static void check_receive(struct session *session, const struct step *step, unsi
 
 static void respond(struct session *session, const struct step *steps)
 {
-	unsigned int receives = opcode_consumes_receive(session->rig->opcode) ? BATCH : 0;
-
-	for (unsigned int i = 0; i < receives; i++)
-		post_receive(session, &steps[i], i);
+	for (unsigned int i = 0; i < BATCH; i++)
+		if (opcode_consumes_receive(steps[i].opcode))
+			post_receive(session, &steps[i], i);
 	oob_barrier();
 	oob_barrier();
-	for (unsigned int i = 0; i < receives; i++)
-		check_receive(session, &steps[i], i);
+	for (unsigned int i = 0; i < BATCH; i++)
+		if (opcode_consumes_receive(steps[i].opcode))
+			check_receive(session, &steps[i], i);
 
 	if (session->rig->type == IBV_QPT_UC)
 		region_await(session->ep->buffer);
@@ -224,6 +230,10 @@ static void traffic(struct rig *rig)
 
 	if (lossy)
 		session.ep->attr.timeout = SHORT_ACK_TIMEOUT;
+	if (after_sends && !lossy) {
+		session.ep->attr.retry_cnt = 0;
+		session.ep->attr.timeout = LONG_ACK_TIMEOUT;
+	}
 	random_seed(session_connect(&session));
 	for (unsigned int turn = 0; turn < 2 * rounds; turn++) {
 		bool requesting = turn % 2 == !oob_server;
@@ -235,8 +245,17 @@ static void traffic(struct rig *rig)
 	oob_barrier();
 }
 
+/* Some requesters need an ACK for each send, so no retry may have to make up for one. */
+static void sends_between_reads(struct rig *rig)
+{
+	after_sends = true;
+	traffic(rig);
+	after_sends = false;
+}
+
 static const struct test_case cases[] = {
 	CASE_FOR(traffic, SENDS | WRITES | IMMEDIATES | RC_READ | ATOMICS),
+	CASE_FOR(sends_between_reads, RC_READ),
 	{},
 };
 

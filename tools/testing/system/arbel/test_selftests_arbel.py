@@ -19,14 +19,14 @@ SKIPS = {
     **NO_ROCE,
     **NO_WINDOWS,
     "rdma/transfer": {"the device takes a length of zero for 2 GiB": 4},
-    KVERBS: {NO_FAST_REGISTRATION: 33, NO_KERNEL_RESIZE: 2},
+    KVERBS: {NO_FAST_REGISTRATION: 34, NO_KERNEL_RESIZE: 2},
     "arbel/unbind": {"takes the device from its users; needs --disruptive": 1},
 }
 
 MTHCA_SKIPS = {
     **SKIPS,
     KVERBS: {
-        NO_FAST_REGISTRATION: 33,
+        NO_FAST_REGISTRATION: 34,
         "the driver has no inline data for kernel QPs": 6,
         "the driver takes a length of zero for 2 GiB": 4,
     },

@@ -9,9 +9,13 @@ QUICK = (
     "boards_are_told_apart",
     "both_ports_carry_traffic",
     "a_cable_comes_and_goes_alone",
-    "link_drops_with_dma_in_flight",
     "eager_buffers_overflow",
     "header_queue_overflows",
+    "overflows_seldom_interrupt",
+    "a_full_send_with_invalidate_arrives",
+    "larger_buffers_are_not_trusted",
+    # This stalls the other port's engine too, until the next unbind.
+    "link_drops_with_dma_in_flight",
     "unbind_under_load",
     "other_boards_are_refused_by_name",
     "other_devices_are_refused",
@@ -37,5 +41,11 @@ test_hfi = suite_tests(
     *(suite(f"chip-{distro}", f"--distro {distro} --iommu", QUICK) for distro in DISTROS),
     *(suite(f"recovery-{distro}", f"--distro {distro} --iommu", SLOW) for distro in DISTROS),
     suite("trigger", "--kernel-arg weft_hfi.special_trigger=1", TRIGGER),
+    # Every bus address is then as high as the driver allows.
+    suite(
+        "contexts",
+        "--iommu --kernel-arg iommu.forcedac=1 --kernel-arg weft_hfi.receive_contexts=3",
+        ["receives_on_several_contexts", "unbind_under_load"],
+    ),
     suite("stopped", "", ["a_stopped_chip_is_not_tuned"]),
 )

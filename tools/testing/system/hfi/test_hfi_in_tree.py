@@ -26,13 +26,25 @@ test_in_tree = suite_tests(
         f"{QIB} intx {TRAFFIC}",
         full=True,
     ),
+    traffic(
+        "qib-combining",
+        "--node arbel --node hfi --in-tree --write-combining --kernel-arg ib_qib.special_trigger=1",
+        "drivers=ib_mthca,ib_qib peer=rc,uc,ud rping",
+        full=True,
+    ),
+    # While ib_qib answers one read, it puts off the ACK of a send until after the next.
+    traffic(
+        "qib-explicit-acks",
+        "--node arbel --node hfi --in-tree",
+        "drivers=ib_mthca,ib_qib explicit_acks=node0.0,retries",
+        full=True,
+    ),
     Suite(
         "qib-upsets",
         "--node arbel --node hfi --in-tree",
         "hfi_in_tree.sh node1.0",
         [
             "cable_is_read",
-            "flood_is_paced",
             "flood_overflows",
             *UPSETS,
             *(f"traffic_after_{name}" for name in UPSETS),

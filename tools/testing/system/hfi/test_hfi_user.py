@@ -33,7 +33,7 @@ SELFTESTS = {
         control_word_is_the_drivers bad_lengths bad_tid_lists failures_leak_nothing
         close_with_messages_in_flight""".split(),
     ],
-    "removal": ["link_loss", "unbind_under_load"],
+    "removal": ["link_loss", "send_before_the_link_is_active", "unbind_under_load"],
 }
 
 # The chip either waits for the trigger or does not, so each half of a boot skips the other's.
@@ -61,15 +61,23 @@ def contexts(name: str, options: str, steps: str, *, full: bool = True) -> Suite
 PLAIN = "library contexts sdma example removal"
 QUICK = f"{PLAIN} special_trigger library:every_length library:killed_in_mid_packet"
 ALL = f"installed {PLAIN} special_trigger {PLAIN} large_example"
+COMBINING = "example special_trigger library:every_length library:killed_in_mid_packet example"
 
 test_contexts = suite_tests(
     contexts("iommu", "--node hfi --node hfi-dual --iommu", QUICK, full=False),
     contexts("backports", "--node hfi --node hfi,hfi --iommu --distro debian13-backports", ALL),
     contexts("debian12", "--node hfi --node hfi-dual --distro debian12", ALL),
+    contexts("combining", "--node hfi --node hfi-dual --write-combining", COMBINING),
     contexts("debug", f"--node hfi --node hfi-dual {DEBUG}", "contexts sdma removal"),
 )
 
 test_psm = suite_tests(
-    mpi.suite("psm", "", ("fi_pingpong_short", "mpi_pairs")),
+    mpi.suite("psm", "", ("fi_pingpong_short", "fi_pingpong_verbs", "mpi_pairs")),
+    mpi.suite(
+        "psm-backports",
+        "--kernel debian13-backports",
+        ("mpi_by_the_manual", *mpi.PSM_BASIC, *mpi.PSM_VARIANTS),
+        full=True,
+    ),
     mpi.suite("psm-iommu", "--iommu", mpi.PSM_BASIC + mpi.PSM_VARIANTS, full=True),
 )

@@ -14,17 +14,13 @@ from kselftest import (
     without_resize_call,
 )
 
-NO_INLINE = "the device has no inline data on this transport"
-
 SKIPS = {
     **NO_ROCE,
     **NO_WINDOWS,
-    "rdma/transfer": {NO_INLINE: 11},
-    "rdma/limits": {NO_INLINE: 5},
-    KVERBS: {"the device has no inline data": 6, NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
+    KVERBS: {NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
 }
 
-HFI = Selftests({"hfi/verbs": 26, "hfi/unbind": 1}, SKIPS)
+HFI = Selftests({"hfi/verbs": 30, "hfi/unbind": 2}, SKIPS)
 
 # In loopback weft_hfi's packets never reach the chip.
 ACROSS_THE_SWITCH = "--port 1 --far-port 2"

@@ -29,6 +29,12 @@ test_traffic = suite_tests(
         f"drivers=weft_arbel,weft_hfi iommu {EVERYTHING} {REVERSE}",
         full=True,
     ),
+    traffic(
+        "hfi-harshest",
+        "--node arbel --node hfi --write-combining --kernel-arg weft_hfi.special_trigger=1",
+        "drivers=weft_arbel,weft_hfi explicit_acks=node0.0 peer=rc,uc,ud rping",
+        full=True,
+    ),
 )
 
 
