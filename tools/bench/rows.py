@@ -97,8 +97,13 @@ def instructions(family: str, side: str, target: float) -> Iterator[Row]:
 
 def traffic() -> Iterator[Row]:
     group = "Traffic"
-    yield Row(group, "TrueScale, 64 KiB writes: MiB/s", "hfi", *both("write_bw"), 1.3, True)
-    yield Row(group, "TrueScale, 8-byte send: µs", "hfi", *both("send_lat"), 0.8)
+    for title, name, target in (
+        ("64 KiB writes", "write_bw", 2),
+        ("64 KiB writes on 16 QPs", "write_bw_16", 2),
+        ("2 KiB datagrams received", "datagram_flood", 1.5),
+    ):
+        yield Row(group, f"TrueScale, {title}: MiB/s", "hfi", *both(name), target, True)
+    yield Row(group, "TrueScale, 8-byte send: µs", "hfi", *both("send_lat"), 0.4)
     yield Row(group, "Arbel, TCP over IPoIB: MiB/s", "ipoib", *both("tcp"), 1.1, True)
 
 
@@ -107,6 +112,8 @@ def control_path() -> Iterator[Row]:
     title = "Arbel, region of 1 GiB in huge pages"
     yield Row(group, f"{title}: ms", "arbel", *both("user.huge_region.1", 1e6), 0.5)
     yield Row(group, f"{title}: entries", "arbel-counts", *both("entries"), 1 / 512)
+    title = "TrueScale, region of 4 KiB: µs"
+    yield Row(group, title, "hfi", *both("user.small_region.1", 1e3), 0.05)
     for family in ("arbel", "ionic", "hfi"):
         title = f"{NAMES[family]}, a QP's life"
         yield Row(group, f"{title}: µs", family, *both("user.qp_cycle.1", 1e3), 0.8)
@@ -150,7 +157,8 @@ def lab() -> Iterator[Row]:
 
 ROWS = (
     *accesses(),
-    *(row for family in ("arbel", "ionic", "hfi") for row in instructions(family, "kernel", 0.75)),
+    *(row for family in ("arbel", "ionic") for row in instructions(family, "kernel", 0.75)),
+    *instructions("hfi", "kernel", 0.7),
     *instructions("ionic", "user", 0.85),
     *traffic(),
     *control_path(),

@@ -68,7 +68,7 @@ RUNS = (
     Run("cdma-counts", "--node cdma --cpus 1", "accesses qp_commands", None),
     Run("arbel", "--node arbel --memory 2G", "qp_time huge_region memory"),
     Run("ionic", IONIC, "qp_time memory", STOCK),
-    Run("hfi", "--node hfi-dual", "traffic qp_time memory"),
+    Run("hfi", "--node hfi-dual", "traffic many_qps datagram_flood qp_time small_region memory"),
     Run("ipoib", "--node arbel --node arbel --cpus 1 --package iperf3", "tcp"),
     *(
         Run(f"{family}-objects", f"--node {family} --cpus 1 --memory 2G", "objects", None)

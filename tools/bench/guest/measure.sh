@@ -61,6 +61,10 @@ qp_time() {
 	user time_qp_cycle
 }
 
+small_region() {
+	user time_small_region
+}
+
 huge_region() {
 	echo 512 >/proc/sys/vm/nr_hugepages
 	user time_huge_region
@@ -78,9 +82,9 @@ await_listener() {
 	done
 }
 
-# perftest NAME DEVICE TOOL BYTES RESULT: both ends are in this guest.
+# perftest NAME DEVICE TOOL BYTES RESULT [OPTION]...: both ends are in this guest.
 perftest() {
-	local options=(--ib-dev "$2" --size "$4" --output "$5" --duration 2 --CPU-freq) value
+	local options=(--ib-dev "$2" --size "$4" --output "$5" --duration 2 --CPU-freq "${@:6}") value
 	local port=/sys/class/infiniband/$2/ports/1
 	if [[ $(<"$port/link_layer") == Ethernet ]]; then
 		value=$(grep -l ':ffff:c613:' "$port"/gids/* 2>/dev/null | sort -V | tail -1 || true)
@@ -105,6 +109,25 @@ traffic() {
 			perftest rxe.send_lat "${rxe##*/}" ib_send_lat 8 latency
 			perftest rxe.write_rate "${rxe##*/}" ib_write_bw 8 message_rate
 		done
+	done
+}
+
+many_qps() {
+	local i
+	for ((i = 0; i < REPEATS; i++)); do
+		perftest write_bw_16 "$WEFT_DEVICE" ib_write_bw 65536 bandwidth --qp 16
+	done
+}
+
+# The sender does not wait, so what counts is the rate that the receiver reports.
+datagram_flood() {
+	local i options=(--ib-dev "$WEFT_DEVICE" --connection UD --size 2048 --duration 2 --CPU-freq)
+	for ((i = 0; i < REPEATS; i++)); do
+		ib_send_bw "${options[@]}" --ib-port $far_port --output bandwidth >/tmp/received &
+		await_listener $PERFTEST_PORT
+		ib_send_bw "${options[@]}" localhost >/dev/null
+		wait $!
+		echo "figure datagram_flood $(tail -1 /tmp/received)"
 	done
 }
 
