@@ -195,7 +195,8 @@ interrupts() {
 		END { print sum + 0 }' /proc/interrupts
 }
 
-# They would take the processor that has to empty the queue. The driver allows 50 a second.
+# They would take the processor that has to empty the queue. The driver pauses them for 20 ms.
+# Each pause begins with two, because the error is still pending when its interrupt is cleared.
 overflows_seldom_interrupt() {
 	local start=$SECONDS before count
 	before=$(interrupts weft_hfi)
@@ -203,7 +204,7 @@ overflows_seldom_interrupt() {
 	flood $((8 * HEADER_ENTRIES))
 	count=$(($(interrupts weft_hfi) - before))
 	echo "$count interrupts"
-	((lost > 7 * HEADER_ENTRIES && count > 0 && count <= 50 * (SECONDS - start + 1)))
+	((lost > 7 * HEADER_ENTRIES && count > 0 && count <= 100 * (SECONDS - start + 1)))
 	weft-fault delay "$CARD" 1
 	carries_traffic
 }
