@@ -316,6 +316,7 @@ struct hfi_dev *hfi_chip_create(struct pci_dev *pdev, const struct hfi_upcalls *
 void hfi_chip_start(struct hfi_dev *dev);
 void hfi_chip_stop(struct hfi_dev *dev);
 void hfi_chip_destroy(struct hfi_dev *dev);
+bool hfi_dma_is_translated(struct device *device);
 
 /* For loops that start at dev->ports. Returns NULL after the last. */
 static inline struct hfi_port *hfi_next_port(struct hfi_port *port)

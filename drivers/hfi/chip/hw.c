@@ -90,15 +90,20 @@ static void hfi_quiesce(struct hfi_dev *dev)
 	hfi_flush(dev);
 }
 
+bool hfi_dma_is_translated(struct device *device)
+{
+	const struct iommu_domain *domain = iommu_get_domain_for_dev(device);
+
+	return domain && domain->type != IOMMU_DOMAIN_IDENTITY;
+}
+
 /*
  * Payloads may have wider addresses than header queues. But an IOMMU would give the queues such
  * addresses too, as they come from dma_alloc_pages(), and it has no need of them anyway.
  */
 static int hfi_widen_dma(struct device *device)
 {
-	const struct iommu_domain *domain = iommu_get_domain_for_dev(device);
-
-	if (domain && domain->type != IOMMU_DOMAIN_IDENTITY)
+	if (hfi_dma_is_translated(device))
 		return 0;
 	return dma_set_mask(device, DMA_BIT_MASK(HFI_STREAMING_DMA_BITS));
 }

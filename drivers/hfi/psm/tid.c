@@ -67,8 +67,11 @@ static int hfi_tid_take(struct hfi_file *file, struct hfi_ctxt *ctxt, struct pag
 		entry->dma = dma_map_page(device, page, 0, PAGE_SIZE, DMA_FROM_DEVICE);
 		if (dma_mapping_error(device, entry->dma))
 			return -ENOMEM;
-		/* Nothing tells the driver when to copy a payload out of a bounce buffer. */
-		if (dma_need_sync(device, entry->dma)) {
+		/*
+		 * Nothing tells the driver when to copy a payload out of a bounce buffer. An IOMMU
+		 * never bounces a whole page, though old kernels say that it needs syncs.
+		 */
+		if (dma_need_sync(device, entry->dma) && !hfi_dma_is_translated(device)) {
 			dma_unmap_page(device, entry->dma, PAGE_SIZE, DMA_FROM_DEVICE);
 			return -EOPNOTSUPP;
 		}
