@@ -27,7 +27,7 @@ _GUEST = _names("""
     busybox-static kmod procps iproute2 iputils-ping pciutils ethtool driverctl netbase
     rdma-core ibverbs-providers ibverbs-utils rdmacm-utils python3-pyverbs
     perftest opensm infiniband-diags
-    dnsmasq-base socat strace less xz-utils
+    dnsmasq-base socat strace less xz-utils openssh-client openssh-server elfutils
 """)
 
 DISTROS = {

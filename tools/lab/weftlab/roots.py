@@ -19,12 +19,14 @@ UNUSED_MODULES = """
     drivers/scsi/*/* drivers/staging drivers/usb drivers/video drivers/watchdog
 """.split()
 
+ADAPTER_MODULES = ("drivers/net/ethernet/mellanox", "drivers/net/ethernet/pensando")
+
 DPKG_OPTIONS = (
     "force-unsafe-io",
     *(f"path-exclude=/usr/share/{name}/*" for name in ("doc", "info", "locale", "man")),
     "path-include=/usr/share/doc/rdma-core/tests*",
     *(f"path-exclude=*/lib/modules/*/kernel/{name}*" for name in UNUSED_MODULES),
-    "path-include=*/lib/modules/*/kernel/drivers/net/ethernet/pensando*",
+    *(f"path-include=*/lib/modules/*/kernel/{name}*" for name in ADAPTER_MODULES),
 )
 
 # The guests boot from an initramfs of the lab's own, so Debian need not generate one.
