@@ -2,6 +2,7 @@
 #include <linux/if_ether.h>
 #include <netinet/in.h>
 
+#include "fabric/offload.h"
 #include "fabric/roce.h"
 
 #define VLAN_LEN 4
@@ -66,13 +67,7 @@ static bool find_layout(const u8 *frame, u32 len, struct roce_layout *layout)
 /* Zero for a header whose checksum is right. */
 static u16 ipv4_checksum(const struct roce_ipv4 *ipv4)
 {
-	u32 sum = 0;
-
-	for (size_t i = 0; i < sizeof(*ipv4); i += sizeof(u16))
-		sum += word_at((const u8 *)ipv4 + i);
-	while (sum >> 16)
-		sum = (sum >> 16) + (u16)sum;
-	return ~sum;
+	return ~offload_sum(ipv4, sizeof(*ipv4));
 }
 
 /* @end is the ICRC's own offset. The fields that routers may change count as all ones. */
