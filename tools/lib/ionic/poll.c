@@ -7,7 +7,12 @@
  */
 #include "ionic.h"
 
-#define VLAN_PRIORITY GENMASK(15, 13)
+/*
+ * RoCE has no service levels, and Mellanox's adapters give a datagram's IP version in that field.
+ * UCX expects the same of every adapter, and drops each packet whose address it then misreads.
+ */
+#define SL_OF_IPV6 1
+#define SL_OF_IPV4 2
 
 /* The entry is dropped, and the first poll that has nothing else to return fails. */
 static void __cold drop_bad_cqe(struct ionic_cq *cq)
@@ -82,7 +87,7 @@ static inline void describe_receive(struct ibv_wc *wc, const struct ionic_wq *rq
 	};
 	if (rq->datagram) {
 		wc->wc_flags = IBV_WC_GRH;
-		wc->sl = FIELD_GET(VLAN_PRIORITY, be16toh(cqe->receive.vlan));
+		wc->sl = source & IONIC_CQE_IPV4 ? SL_OF_IPV4 : SL_OF_IPV6;
 	}
 
 	if (kind == IONIC_RECEIVED_SEND)

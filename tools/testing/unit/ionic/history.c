@@ -215,6 +215,7 @@ static void report_receive(struct qp *qp, uint32_t counter, enum ionic_cqe_statu
 	struct ibv_wc *wc = &record_at(rq, counter)->arrival;
 	bool datagram = qp->verbs->qp_type == IBV_QPT_UD;
 	uint32_t kind = random_between(0, 3), word = random_u64();
+	uint32_t ipv4 = one_in(2), tagged = one_in(2);
 
 	*wc = (struct ibv_wc){
 		.opcode = kind == 3 ? IBV_WC_RECV_RDMA_WITH_IMM : IBV_WC_RECV,
@@ -227,12 +228,12 @@ static void report_receive(struct qp *qp, uint32_t counter, enum ionic_cqe_statu
 		.imm_data = kind == 1 ? word :
 			    kind      ? htobe32(word) :
 					0,
-		.sl = datagram ? random_between(0, 7) : 0,
+		.sl = datagram ? 1 + ipv4 : 0,
 	};
 	if (!status)
 		cqe.status_length = htobe32(wc->byte_len);
-	cqe.receive.source = htobe32(random_between(0, 3) << 30 | kind << 24 | wc->src_qp);
-	cqe.receive.vlan = htobe16(wc->sl << 13 | 0x1abc);
+	cqe.receive.source = htobe32(ipv4 << 31 | tagged << 30 | kind << 24 | wc->src_qp);
+	cqe.receive.vlan = random_u64();
 	cqe.receive.immediate = htobe32(word);
 	fake_write(rq->wq->cq, cqe);
 }
