@@ -48,6 +48,16 @@ static int weft_check_ranges(struct ib_device *ibdev, const struct weft_range *r
 	return 0;
 }
 
+/* UCX chooses a RoCE path's UDP port by complementing a small number, which sets every high bit. */
+static u32 weft_flow_label(const struct rdma_ah_attr *attr)
+{
+	u32 label = attr->grh.flow_label;
+
+	if (attr->type == RDMA_AH_ATTR_TYPE_ROCE && ~label <= IB_GRH_FLOWLABEL_MASK)
+		return label & IB_GRH_FLOWLABEL_MASK;
+	return label;
+}
+
 /**
  * weft_check_ah_attr() - check an address, of a handle or of a QP's path
  * @ibdev: the device that will send to it
@@ -65,7 +75,7 @@ int weft_check_ah_attr(struct ib_device *ibdev, const struct rdma_ah_attr *attr)
 		{ "sl", rdma_ah_get_sl(attr), roce ? WEFT_MAX_ROCE_SL : WEFT_MAX_SL },
 		{ "src_path_bits", rdma_ah_get_path_bits(attr), WEFT_MAX_PATH_BITS },
 		{ "static_rate", rdma_ah_get_static_rate(attr), WEFT_MAX_RATE },
-		{ "flow_label", global ? attr->grh.flow_label : 0, IB_GRH_FLOWLABEL_MASK },
+		{ "flow_label", global ? weft_flow_label(attr) : 0, IB_GRH_FLOWLABEL_MASK },
 	};
 
 	return weft_check_ranges(ibdev, ranges, ARRAY_SIZE(ranges));

@@ -26,7 +26,7 @@ static void ionic_fill_ipv6(struct ib_unpacked_grh *ip, const struct ib_global_r
 {
 	ip->traffic_class = tos;
 	ip->hop_limit = route->hop_limit;
-	ip->flow_label = htonl(route->flow_label);
+	ip->flow_label = htonl(route->flow_label & IB_GRH_FLOWLABEL_MASK);
 	ip->source_gid = route->sgid_attr->gid;
 	ip->destination_gid = route->dgid;
 }

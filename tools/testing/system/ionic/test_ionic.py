@@ -36,3 +36,15 @@ test_ionic = suite_tests(
         for distro in DISTROS
     )
 )
+
+SOFTWARE = ("ucx_sends_datagrams",)
+
+test_software = suite_tests(
+    Suite(
+        "ionic-software",
+        "--node ionic --node ionic-v1 --cpus 1 --package ucx-utils",
+        " ".join(("ionic_software.sh", *SOFTWARE)),
+        SOFTWARE,
+        full=True,
+    )
+)
