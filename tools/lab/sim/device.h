@@ -5,6 +5,7 @@
 
 #include <sys/queue.h>
 
+#include "fabric/meter.h"
 #include "model.h"
 #include "util.h"
 #include "violation.h"
@@ -28,6 +29,7 @@ struct device {
 	struct violations violations;
 	struct pci_function *pci;
 	struct effort effort;
+	struct meter meter;
 
 	unsigned int wild_entries_due;
 	unsigned int wild_entries;

@@ -22,7 +22,8 @@ static const char usage[] =
 	"  --cable A-B               join InfiniBand switches A and B, numbered from 0\n"
 	"  --control SOCKET          take commands there; \"help\" lists them\n"
 	"  --commands FILE           record firmware commands, as lines of JSON\n"
-	"  --pcap FILE               capture packets\n";
+	"  --pcap FILE               capture packets\n"
+	"  --last-packets FILE       capture the start of the last packets, on exit\n";
 
 /* Returns what follows @key in @setting, or NULL if it is another setting or has no value. */
 static char *setting_value(char *setting, const char *key)
@@ -92,6 +93,7 @@ static void add_device(char *spec)
 	if (device_find(settings.name))
 		die_usage("two devices are named '%s'", settings.name);
 	settings.model->create(&settings);
+	meter_register(&device_newest()->meter, settings.name);
 }
 
 static void add_nic(char *spec)
@@ -124,6 +126,7 @@ static void parse_options(int argc, char **argv)
 		{ "control", required_argument, NULL, 'c' },
 		{ "commands", required_argument, NULL, 'r' },
 		{ "pcap", required_argument, NULL, 'p' },
+		{ "last-packets", required_argument, NULL, 'l' },
 		{ "help", no_argument, NULL, 'h' },
 		{},
 	};
@@ -148,6 +151,9 @@ static void parse_options(int argc, char **argv)
 			break;
 		case 'p':
 			capture_open(optarg);
+			break;
+		case 'l':
+			capture_keep_last(optarg);
 			break;
 		case 'h':
 			fputs(usage, stdout);
@@ -175,5 +181,6 @@ int main(int argc, char **argv)
 	loop_run();
 
 	capture_close();
+	meters_report();
 	return device_any_violation() ? EXIT_VIOLATION : EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 
 #include "fabric/bridge.h"
 #include "fabric/capture.h"
+#include "fabric/meter.h"
 #include "fabric/wire_faults.h"
 #include "fabric/roce.h"
 
@@ -72,8 +73,11 @@ static void forward(struct bridge_port *port, const u8 *frame, u32 len)
 
 	station = station_slot(bridge, eth->h_dest);
 	if (station->port && !memcmp(station->address, eth->h_dest, ETH_ALEN)) {
-		if (station->port != port)
-			station->port->output(station->port, frame, len);
+		if (station->port == port)
+			return;
+		if (station->port->meter)
+			station->port->meter->received += roce_metered_len(frame, len);
+		station->port->output(station->port, frame, len);
 		return;
 	}
 	SLIST_FOREACH(out, &bridge->ports, entry)
@@ -109,6 +113,8 @@ void bridge_input(struct bridge_port *port, const u8 *frame, u32 len)
 
 	if (len < sizeof(*eth) || eth->h_source[0] & ETH_GROUP_BIT)
 		return;
+	if (port->meter)
+		port->meter->sent += roce_metered_len(frame, len);
 	if (!management)
 		capture_packet(CAPTURE_ETHERNET, frame, len);
 	if (management || !wire_has_faults() || roce_is_management(frame, len))

@@ -11,6 +11,7 @@ struct bridge_port {
 	/* Takes a frame from the bridge. Must not call bridge_input() before it returns. */
 	void (*output)(struct bridge_port *port, const u8 *frame, u32 len);
 	struct bridge *bridge;
+	struct meter *meter; /* or NULL */
 
 	SLIST_ENTRY(bridge_port) entry;
 };

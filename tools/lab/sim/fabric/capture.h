@@ -11,8 +11,12 @@ enum capture_link {
 };
 
 void capture_open(const char *path);
+
+/* Has capture_close() write the start of the last packets to @path. */
+void capture_keep_last(const char *path);
 void capture_close(void);
-bool capture_enabled(void);
+
+/* An InfiniBand packet ends with its ICRC. */
 void capture_packet(enum capture_link link, const void *data, u32 len);
 
 #endif

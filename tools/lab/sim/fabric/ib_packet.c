@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include "fabric/ib_packet.h"
+#include "fabric/meter.h"
 
 /* x^16 + x^12 + x^3 + x + 1, with the low bit first */
 #define VCRC_POLYNOMIAL 0xd008
@@ -71,6 +72,15 @@ void ib_seal(struct packet *packet)
 bool ib_is_management(const struct packet *packet)
 {
 	return tp_dest_qpn(packet->data + bth_offset(packet)) <= 1;
+}
+
+u32 ib_metered_len(const struct packet *packet)
+{
+	u32 bth = bth_offset(packet);
+
+	if (packet->len < bth + TP_ICRC_LEN)
+		return 0;
+	return meter_payload(packet->data + bth, packet->len - bth - TP_ICRC_LEN);
 }
 
 bool ib_parse(struct packet *packet, struct ib_parsed *parsed)

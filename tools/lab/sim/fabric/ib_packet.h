@@ -88,6 +88,9 @@ void ib_seal(struct packet *packet);
 /* Whether a sealed packet is for QP0 or QP1. */
 bool ib_is_management(const struct packet *packet);
 
+/* The bytes of a sealed packet that an adapter's meter counts. */
+u32 ib_metered_len(const struct packet *packet);
+
 /* Makes a whole packet of one that starts with the BTH. */
 void ib_encapsulate(struct packet *packet, const struct ib_route *route, u16 pkey);
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+#include "device.h"
 #include "fabric/agent.h"
 #include "fabric/capture.h"
 #include "fabric/wire_faults.h"
@@ -126,6 +127,8 @@ static void deliver(struct work *work)
 
 	while ((packet = STAILQ_FIRST(&port->arrivals))) {
 		STAILQ_REMOVE_HEAD(&port->arrivals, entry);
+		if (port->node->device)
+			port->node->device->meter.received += ib_metered_len(packet);
 		port->node->ops->receive(port, packet);
 	}
 }
@@ -164,14 +167,6 @@ void ib_port_forward(struct ib_port *port, struct packet *packet)
 }
 
 /* No receiver checks the VCRC, so only a capture pays for it. */
-static void capture(struct packet *packet)
-{
-	__le16 vcrc = ib_vcrc(packet->data, packet->len);
-
-	memcpy(packet->data + packet->len, &vcrc, IB_VCRC_LEN);
-	capture_packet(CAPTURE_INFINIBAND, packet->data, packet->len + IB_VCRC_LEN);
-}
-
 static void leave(void *place, struct packet *packet)
 {
 	u16 dlid = be16toh(ib_lrh(packet)->dlid);
@@ -203,8 +198,9 @@ void ib_port_send(struct ib_port *port, struct packet *packet)
 
 	if (!spared && wire_fault_occurs(WIRE_GARBLING))
 		garble(packet);
-	if (capture_enabled())
-		capture(packet);
+	capture_packet(CAPTURE_INFINIBAND, packet->data, packet->len);
+	if (port->node->device)
+		port->node->device->meter.sent += ib_metered_len(packet);
 	if (spared)
 		leave(port, packet);
 	else

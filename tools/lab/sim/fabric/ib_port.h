@@ -136,7 +136,7 @@ struct ib_node {
 	char description[SMP_DATA_LEN];
 	bool led;
 	bool no_loopback; /* its ports hear none of their own packets */
-	const struct device *device; /* an adapter's; set by ib_fabric_add() */
+	struct device *device; /* an adapter's; set by ib_fabric_add() */
 	u8 num_ports;
 	struct ib_port *ports; /* by number; only a switch uses port 0 */
 

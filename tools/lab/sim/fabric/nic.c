@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "fabric/bridge.h"
+#include "fabric/meter.h"
 #include "fabric/nic.h"
 #include "fabric/pause.h"
 #include "log.h"
@@ -17,6 +18,7 @@
 
 struct nic {
 	struct bridge_port port;
+	struct meter meter;
 	struct watch listener;
 	struct watch stream;
 	struct pause_port pause;
@@ -141,4 +143,8 @@ void nic_create(const char *bridge, const char *path)
 	nic->stream = (struct watch){ .ready = nic_stream_ready, .fd = -1 };
 	watch_listen(&nic->listener, path);
 	bridge_join(bridge, &nic->port);
+	if (bridge_is_management(&nic->port))
+		return;
+	nic->port.meter = &nic->meter;
+	meter_register(&nic->meter, basename(path));
 }

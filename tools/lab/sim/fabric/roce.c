@@ -2,6 +2,7 @@
 #include <linux/if_ether.h>
 #include <netinet/in.h>
 
+#include "fabric/meter.h"
 #include "fabric/offload.h"
 #include "fabric/roce.h"
 
@@ -205,6 +206,15 @@ bool roce_is_management(const u8 *frame, u32 len)
 
 	return find_layout(frame, len, &layout) && range_fits(layout.bth, TP_BTH_LEN, len) &&
 	       tp_dest_qpn(frame + layout.bth) == 1;
+}
+
+u32 roce_metered_len(const u8 *frame, u32 len)
+{
+	struct roce_layout layout;
+
+	if (!find_layout(frame, len, &layout) || !range_fits(layout.bth, TP_ICRC_LEN, len))
+		return 0;
+	return meter_payload(frame + layout.bth, len - layout.bth - TP_ICRC_LEN);
 }
 
 u32 roce_mtu(u32 ethernet_mtu)

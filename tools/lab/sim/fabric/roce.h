@@ -90,6 +90,9 @@ bool roce_is_rocev2(const u8 *frame, u32 len);
 /* Whether a frame is RoCEv2 for QP1. */
 bool roce_is_management(const u8 *frame, u32 len);
 
+/* The bytes of any frame that an adapter's meter counts. */
+u32 roce_metered_len(const u8 *frame, u32 len);
+
 /* The largest of InfiniBand's MTUs whose packets all fit in this Ethernet MTU, or the smallest. */
 u32 roce_mtu(u32 ethernet_mtu);
 

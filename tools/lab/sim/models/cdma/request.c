@@ -185,6 +185,8 @@ static enum cdma_status copy_remote(const struct plan *plan, u32 offset, u8 *buf
 	if (len && !cdma_region_copy(plan->remote, plan->target, plan->address + offset, buf, len,
 				     write, "a peer's payload"))
 		return CDMA_REMOTE_ACCESS;
+	(write ? plan->local : plan->remote)->device.meter.sent += len;
+	(write ? plan->remote : plan->local)->device.meter.received += len;
 	return CDMA_SUCCESS;
 }
 

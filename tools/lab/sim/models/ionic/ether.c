@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Frames, between the wire and the Ethernet queues or the RDMA half. */
 #include "fabric/capture.h"
+#include "fabric/roce.h"
 #include "models/ionic/nic.h"
 
 /* Descriptors sent at a time. They share a completion. */
@@ -67,6 +68,10 @@ void ionic_transmit(struct ionic *ionic, struct packet *frame)
 
 	frame = padded(frame);
 	if (nic_cast(frame->data) == IONIC_UNICAST && nic_has_address(nic, frame->data)) {
+		u32 metered = roce_metered_len(frame->data, frame->len);
+
+		ionic->device.meter.sent += metered;
+		ionic->device.meter.received += metered;
 		capture_packet(CAPTURE_ETHERNET, frame->data, frame->len);
 		STAILQ_INSERT_TAIL(&nic->looped, frame, entry);
 		work_queue(&nic->receive);
@@ -294,5 +299,6 @@ void nic_ether_init(struct nic *nic)
 	nic->transmit.run = transmit;
 	nic->receive.run = receive;
 	nic->ionic.port.output = arrive;
+	nic->ionic.port.meter = &nic->ionic.device.meter;
 	bridge_join("rdma", &nic->ionic.port);
 }
