@@ -26,7 +26,7 @@ coverage: pytest ## Run the tests of the debug kernel, and count the drivers' li
 	@scripts/weft-lab exec scripts/coverage build/test/*/*/gcov.tar
 
 bench: ## Measure beside the in-tree drivers and Soft-RoCE (BENCH= passes options)
-	@$(need) python3-matplotlib
+	@$(need) python3-matplotlib cmake gcc librdmacm-dev
 	@PYTHONPATH=tools /usr/bin/python3 -m bench $(BENCH)
 
 lint: ## Run the linters (CHECKS= picks some)
@@ -40,4 +40,4 @@ generate: ## Rewrite the files that follow from the families' descriptions and t
 
 # The lab's own packages come now too, or two tests could race for apt's lock.
 pytest:
-	@$(need) --lab python3-pytest python3-pytest-xdist git
+	@$(need) --lab python3-pytest python3-pytest-xdist python3-yaml git cmake gcc librdmacm-dev

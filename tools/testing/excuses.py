@@ -3,8 +3,7 @@
 
 from collections.abc import Sequence
 
-import ktap
-from weftlab import known
+from weftlab import known, ktap
 from weftlab.verdict import Verdict
 
 # The names of the issues that the present test has relied on. conftest.py collects them.

@@ -13,17 +13,20 @@ from pathlib import Path
 import pytest
 
 import excuses
-import ktap
-from weftlab import CHECKOUT
+from weftlab import CHECKOUT, ktap
 from weftlab.verdict import Verdict
 
 LAB = CHECKOUT / "scripts/weft-lab"
 SYSTEM = CHECKOUT / "tools/testing/system"
 GUEST = CHECKOUT / "tools/testing/lab/guest"
+EXAMPLES = CHECKOUT / "tools/lab/examples"
 RESULTS = CHECKOUT / "build/test"
 # For `python3 -m NAME`, where NAME is a program in system/ that uses the lab's own modules.
 PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'tools/lab'}:{SYSTEM}"}
 DISTROS = ("debian12", "debian13", "debian13-backports")
+
+# The quickest guest to boot.
+SMALL = ("--node", "rxe", "--cpus", "1")
 
 # Under emulation the checks spend milliseconds on each receive buffer of the MAD layer and IPoIB,
 # of which two ports have 2,560 by default.
@@ -77,6 +80,11 @@ def command(*words: str | Path, **options: object) -> Run:
     )
     excuses.used.update(re.findall(r"(?m)^weft-lab: excused as a known issue: (.*)", done.stderr))
     return Run(done.returncode, done.stdout, done.stderr)
+
+
+def children(pid: int) -> list[int]:
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    return [int(child) for path in lists for child in path.read_text().split()]
 
 
 def lab(*words: str | Path, **options: object) -> Run:

@@ -2,12 +2,13 @@
 """Software that the lab compiles. It is built natively in a root, never in a guest."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import process, roots
 from .cache import Cache, Entry
 from .distros import DEBUG, TOOLS
-from .families import FAMILIES, Unshipped
+from .families import FAMILIES, SMI_FOLDERS, Unshipped
 from .sandbox import Root
 from .sources import Sources
 
@@ -15,6 +16,8 @@ VFIO_USER = "/opt/vfio-user"
 SIMULATOR = "/opt/weft/bin/weft-sim"
 FENCE_PLUGIN = "/opt/weft/lib/fences.so"
 SELFTESTS = "/opt/weft/selftests"
+GUEST_SCRIPTS = "/opt/weft/lab"
+AGENT = "/usr/local/bin/weft-agent"
 RDMA_CORE = "/usr/src/rdma-core"
 COUNTED = "/opt/weft/counted"
 
@@ -47,6 +50,32 @@ BUILD_SIMULATOR = f"""
     install -D /tmp/out/weft-sim {SIMULATOR}
 """
 
+BUILD_AGENT = f"""
+    gcc -O2 -Wall -Werror -D_GNU_SOURCE -static -s -pthread tools/lab/agent/*.c -o {AGENT}
+"""
+
+# An emulated processor takes long to unpack these. The key lets the guests log in to each other.
+PREPARE_ROOT = """
+    cd "/lib/modules/$KVER/kernel"
+    find . -name '*.ko.xz' \\( -path '*/infiniband/*' -o -path '*/ethernet/*' \\) -exec xz -d {} +
+    ssh-keygen -q -t ed25519 -N '' -C weft-lab -f /etc/ssh/weft_lab_key
+    install -d /run/sshd
+"""
+
+ASSEMBLE = f"""
+    for part in /tmp/parts/*; do
+        cp -a "$part/." /
+    done
+    mkdir -p {GUEST_SCRIPTS}
+    cd tools/lab/guest
+    mv bin/* /usr/local/bin
+    mv ssh_config /etc/ssh/ssh_config.d/weft-lab.conf
+    rmdir bin
+    mv ./* {GUEST_SCRIPTS}
+    depmod "$KVER"
+    [ -z "$(find /tmp/parts -name ld.so.cache)" ] || ldconfig
+"""
+
 # ccache keeps no failures, and half of the probes are meant to fail.
 BUILD_DRIVERS = """
     export WEFT_PROBES="$CCACHE_DIR/probes"
@@ -72,7 +101,6 @@ BUILD_LIBRARIES = f"""
 
 # The module comes from the newest source of the kernel's series, which has its fixes. The headers
 # come from the kernel's own version, because they lay out the structures of a module that it ships.
-# Another layer may bring its own modules.dep, so modprobe learns of ours from a file of its own.
 BUILD_UNSHIPPED = """
     source=linux-source-$(echo "$KVER" | cut -d. -f1,2)
     apt="apt-get -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/lists"
@@ -90,12 +118,9 @@ BUILD_UNSHIPPED = """
     headers=$PWD/own/$source/{headers}
     cd "new/$source/{directory}"
     make -j"$(nproc)" -C "$KDIR" M="$PWD" obj-m={module}.o KCFLAGS="-I$headers" modules
-    file=/opt/weft/in-tree/{module}.ko
-    install -D -m 644 {module}.ko $file
-    strip --strip-debug $file
-    needs=$(modinfo -F depends $file | tr , ' ')
-    echo "install {module} modprobe --all $needs && insmod $file" >/etc/modprobe.d/{module}.conf
-    echo "remove {module} rmmod {module}" >>/etc/modprobe.d/{module}.conf
+    file=/lib/modules/$KVER/extra/{module}.ko
+    install -D -m 644 {module}.ko "$file"
+    strip --strip-debug "$file"
 """
 
 BUILD_SELFTESTS = f"""
@@ -126,15 +151,20 @@ async def layer(
     sources: Sources,
     *,
     network: bool = False,
+    parts: Sequence[Entry] = (),
 ) -> Entry:
-    """Run a script on a copy of the sources, and keep what it installs in the root."""
+    """Run a script on a copy of the sources, and keep what it installs in the root.
+
+    It finds the files of other layers, the `parts`, in the folders of /tmp/parts.
+    """
+    binds = {f"/tmp/parts/{number:02}": part.path / "tree" for number, part in enumerate(parts)}
 
     async def build(draft: Path, log: Path) -> None:
         with tempfile.TemporaryDirectory(dir=draft) as copy:
             sources.write(Path(copy))
             command = root.command(
                 ["sh", "-ec", script],
-                binds={"/tmp/weft": Path(copy)},
+                binds={"/tmp/weft": Path(copy), **binds},
                 directory="/tmp/weft",
                 layer=draft,
                 network=network,
@@ -142,7 +172,8 @@ async def layer(
             )
             await process.run(command, log)
 
-    return await cache.get(f"{kind}-{root.name}", (root, script, sources.digest), title, build)
+    inputs = (root, script, sources.digest, *parts)
+    return await cache.get(f"{kind}-{root.name}", inputs, title, build)
 
 
 async def tools(cache: Cache) -> Root:
@@ -159,6 +190,21 @@ async def simulator(cache: Cache, root: Root) -> Entry:
     return await layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
 
 
+async def agent(cache: Cache, tools: Root) -> Entry:
+    title, sources = "building the guests' agent", Sources("tools/lab/agent")
+    return await layer(cache, tools, "agent", title, BUILD_AGENT, sources)
+
+
+async def prepared(cache: Cache, root: Root) -> Entry:
+    return await layer(cache, root, "prepared", f"preparing {root.name}", PREPARE_ROOT, Sources())
+
+
+async def assemble(cache: Cache, root: Root, parts: Sequence[Entry]) -> Entry:
+    """Join small layers into one, with the lab's scripts and one index of all their modules."""
+    title, sources = "assembling a guest", Sources("tools/lab/guest")
+    return await layer(cache, root, "guest", title, ASSEMBLE, sources, parts=parts)
+
+
 async def fence_plugin(cache: Cache, tools: Root) -> Entry:
     root = await roots.add_packages(cache, tools, ["libglib2.0-dev"])
     title, sources = "building QEMU's plugin for fences", Sources("tools/lab/fences.c")
@@ -167,27 +213,34 @@ async def fence_plugin(cache: Cache, tools: Root) -> Entry:
 
 async def modules(cache: Cache, root: Root) -> Entry:
     """Return the modules of a root's kernel as a layer that another root can have."""
-    script = 'find "/lib/modules/$KVER/" -exec touch --no-dereference {} +'
+    script = 'find "/boot/vmlinuz-$KVER" "/lib/modules/$KVER/" -exec touch --no-dereference {} +'
     return await layer(cache, root, "modules", "copying the kernel's modules", script, Sources())
 
 
-def _others(parent: str, folders: set[str]) -> list[str]:
-    """Return the folders in `parent` of the families that a build leaves out."""
+def _others(folders: set[str], *patterns: str) -> list[str]:
+    """Return the paths of the families that a build leaves out. {} stands for a name."""
     known = {folder for family in FAMILIES.values() for folder in family.folders}
-    return [f"{parent}/{folder}" for folder in known - folders]
+    patterns += ("include/weft/hw/{}_*",)
+    return [pattern.format(name) for name in known - folders for pattern in patterns]
 
 
-async def drivers(cache: Cache, root: Root, folders: set[str]) -> Entry:
-    sources = Sources(
-        *("Makefile", "Kbuild", "dkms.conf", "drivers", "include"),
-        *("scripts/admin", "scripts/list-drivers", "scripts/probe-kernel"),
-        without=_others("drivers", folders),
-    )
-    if root.name == DEBUG.name:
-        title = "building Weft for the debug kernel"
-        return await layer(cache, root, "drivers", title, BUILD_DEBUG_DRIVERS, sources)
-    title = f"installing Weft in {root.name} with DKMS"
-    return await layer(cache, root, "drivers", title, BUILD_DRIVERS, sources)
+async def drivers(cache: Cache, root: Root, folders: set[str]) -> list[Entry]:
+    """Return a layer for each family, so that a new combination builds only what is new."""
+    units = [{name} for name in sorted(folders - SMI_FOLDERS)]
+    units += [SMI_FOLDERS] if folders & SMI_FOLDERS else []
+    layers = []
+    for unit in units:
+        sources = Sources(
+            *("Makefile", "Kbuild", "dkms.conf", "drivers", "include"),
+            *("scripts/admin", "scripts/list-drivers", "scripts/probe-kernel"),
+            without=_others(unit, "drivers/{}"),
+        )
+        module = f"weft_{min(unit)}"
+        title, script = f"installing {module} in {root.name} with DKMS", BUILD_DRIVERS
+        if root.name == DEBUG.name:
+            title, script = f"building {module} for the debug kernel", BUILD_DEBUG_DRIVERS
+        layers.append(await layer(cache, root, module, title, script, sources))
+    return layers
 
 
 async def with_rdma_core(cache: Cache, root: Root) -> Root:
@@ -203,7 +256,7 @@ async def libraries(cache: Cache, root: Root, folders: set[str]) -> Entry:
     root = await with_rdma_core(cache, root)
     sources = Sources(
         *("Makefile", "dkms.conf", "tools/lib", "tools/include", "include"),
-        without=_others("tools/lib", folders),
+        without=_others(folders, "tools/lib/{}"),
     )
     title = f"installing Weft's libraries in {root.name}"
     return await layer(cache, root, "libraries", title, BUILD_LIBRARIES, sources)
@@ -219,7 +272,7 @@ async def selftests(cache: Cache, root: Root, folders: set[str]) -> Entry:
     sources = Sources(
         *("tools/testing/selftests", "tools/lib", "tools/include", "include"),
         *("Kbuild", "drivers/core", "drivers/smi", "scripts/probe-kernel"),
-        without=[*_others("tools/testing/selftests", folders), *_others("tools/lib", folders)],
+        without=_others(folders, "tools/testing/selftests/{}", "tools/lib/{}"),
     )
     title = f"building the selftests for {root.name}"
     return await layer(cache, root, "selftests", title, BUILD_SELFTESTS, sources)

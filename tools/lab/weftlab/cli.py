@@ -5,13 +5,13 @@ import asyncio
 import os
 import signal
 import sys
-import termios
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import NoReturn
 
-from . import CHECKOUT, LabError, builds, host, kernel, options, roots, session
+from . import LabError, address, builds, client, host, kernel, lab, options, roots, session, shares
 from .cache import Cache
+from .client import Call
 from .distros import TOOLS
 from .plan import Job, Plan
 from .ui import say
@@ -27,8 +27,9 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
     root = await roots.add_packages(cache, root, job.packages)
     command = root.command(
         job.command,
-        binds={str(CHECKOUT): CHECKOUT},
-        directory=str(CHECKOUT),
+        binds={str(job.project.guest): job.project.host},
+        copies=job.shares,
+        directory=str(shares.in_guest([job.project], job.directory)),
         ccache=await builds.ccache(cache, root),
     )
     cache.hold_across_exec()
@@ -37,17 +38,7 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
     os.execvp(command[0], tuple(command))
 
 
-@contextmanager
-def _terminal_restored() -> Iterator[None]:
-    """QEMU makes the terminal raw for a shell, and cannot undo that if it is killed."""
-    settings = termios.tcgetattr(sys.stdin)
-    try:
-        yield
-    finally:
-        termios.tcsetattr(sys.stdin, termios.TCSADRAIN, settings)
-
-
-async def _carry_out(request: Plan | Job) -> int:
+async def _until_stopped(work: Callable[[Cache], Awaitable[int]]) -> int:
     task = asyncio.current_task()
     assert task
     received = []
@@ -62,23 +53,33 @@ async def _carry_out(request: Plan | Job) -> int:
         asyncio.get_running_loop().add_signal_handler(number, stop, number)
     try:
         with Cache() as cache:
-            if isinstance(request, Job):
-                await _execute(cache, request)
-            with nullcontext() if request.script else _terminal_restored():
-                return await session.run(cache, request)
+            return await work(cache)
     except asyncio.CancelledError:
         say(f"stopped by {received[0].name}")
         return 128 + received[0]
 
 
+def _carry_out(request: Plan | Job | Call) -> int:
+    if isinstance(request, Call):
+        return client.carry_out(request)
+    if isinstance(request, Plan):
+        if not request.script and not request.detached and not sys.stdin.isatty():
+            raise LabError("'shell' needs a terminal; put the commands in a file and use 'run'")
+        host.check_room(len(request.nodes), request.memory_mib)
+    host.install(*host.PACKAGES)
+    host.become_root()
+    if isinstance(request, Job):
+        return asyncio.run(_until_stopped(partial(_execute, job=request)))
+    detach = lab.fork_daemon(STOP_SIGNALS) if request.detached else lambda: None
+    with address.listen(request.name) as listener:
+        work = partial(lab.run, plan=request, listener=listener, detach=detach)
+        return asyncio.run(_until_stopped(work))
+
+
 def main(arguments: list[str]) -> int:
     request = options.parse(arguments)
     try:
-        if isinstance(request, Plan) and not request.script and not sys.stdin.isatty():
-            raise LabError("'shell' needs a terminal; put the commands in a file and use 'run'")
-        host.install(*host.PACKAGES)
-        host.become_root()
-        return asyncio.run(_carry_out(request))
+        return _carry_out(request)
     except* (LabError, OSError) as errors:
         for message in LabError.messages(errors):
             say(message)

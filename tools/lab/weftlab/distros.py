@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The Debian roots that the lab knows."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+
+from .kernel_tree import KernelTree
 
 
 @dataclass(frozen=True)
@@ -12,13 +14,19 @@ class Distro:
     backports: tuple[str, ...] = ()
     # mmdebstrap's name for the packages that come without being asked for.
     variant: str = "apt"
+    # Takes the place of its kernel. The root is the same, so this is no part of the cache's key.
+    tree: KernelTree | None = field(default=None, repr=False)
 
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.split())
 
 
-_KERNEL = _names("linux-image-amd64 linux-headers-amd64")
+def _flavour(name: str) -> tuple[str, ...]:
+    return (f"linux-image-{name}", f"linux-headers-{name}")
+
+
+_KERNEL = _flavour("amd64")
 _KERNEL_PARTS = _names("linux-base-amd64 linux-modules-amd64")
 
 # One root is both the guest and the place where its modules and programs are built.
@@ -36,6 +44,8 @@ DISTROS = {
         Distro("debian12", "bookworm", _GUEST + _KERNEL),
         Distro("debian13", "trixie", _GUEST + _KERNEL),
         Distro("debian13-backports", "trixie", _GUEST, backports=_KERNEL + _KERNEL_PARTS),
+        Distro("debian13-rt", "trixie", _GUEST + _flavour("rt-amd64")),
+        Distro("debian13-cloud", "trixie", _GUEST + _flavour("cloud-amd64")),
     )
 }
 DEFAULT_DISTRO = DISTROS["debian13"]

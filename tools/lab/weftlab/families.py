@@ -71,7 +71,11 @@ class Family:
     name: str
     title: str
     link: Link
+    # A script in guest/managers
     manager: str | None = None
+    # What its guests need beyond the root: Debian's packages, and QEMU's model of a processor.
+    packages: Sequence[str] = ()
+    cpu: str | None = None
     # weft-sim's names for its PCI functions. A family without any runs on a virtio NIC.
     models: Sequence[str] = ()
     pci_ids: Sequence[str] = ()

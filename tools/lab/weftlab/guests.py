@@ -1,28 +1,24 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""The host's side of one guest: its QEMU, its settings and its ports."""
+"""The host's side of one guest: its QEMU, its console, its files and its commands."""
 
 import asyncio
 import re
-import shlex
-import shutil
 import socket
+import threading
 from asyncio.subprocess import DEVNULL
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial, reduce
 from pathlib import Path
 
-from . import LAB, LabError, process, qemu, streams
-from .families import Link
+from . import LabError, fuse, process, qemu, settings, streams
+from .agent import Agent, Command
+from .builds import GUEST_SCRIPTS
+from .frames import Type
 from .images import Images
-from .plan import MANAGEMENT_SLOT, Adapter, Node, Plan
-
-# A guest opens a port for one request at a time, so each kind of caller has a port of its own.
-REQUEST_PORTS = ("barrier", "fault", "init")
-
-# The modules that udev would load for an adapter.
-CONSUMERS = ("ib_uverbs", "rdma_ucm")
-INFINIBAND_CONSUMERS = ("ib_umad", "ib_ipoib")
+from .plan import Adapter, Node, Plan
+from .tree import Node as File
 
 DRIVER_MESSAGE = re.compile(r"] (?P<driver>\w+)[: ].*?(?P<address>0000:\w\w:\w\w\.\d)")
 
@@ -36,110 +32,132 @@ class Bench:
 
     plan: Plan
     images: Images
-    # Holds the sockets, and is removed after the run.
+    # Holds the sockets and the guests' changes to shared files, and goes with the lab's process.
     scratch: Path
     logs: Path
-
-
-def _settings(plan: Plan, node: Node) -> str:
-    """Return the shell variables from which the guest's init works."""
-    terminal = shutil.get_terminal_size()
-    values = {
-        "WEFT_NODE": node.index,
-        "WEFT_NODES": len(plan.nodes),
-        "WEFT_CAPABILITIES": " ".join(node.adapters[0].family.capabilities),
-        "address": node.address,
-        "management_slot": f"{MANAGEMENT_SLOT:02x}",
-        "manager": plan.manager.index if plan.manager else "",
-        "ethernet_only": "yes" if node.ethernet_only else "",
-        "script": plan.script.name if plan.script else "",
-        "rows": terminal.lines,
-        "columns": terminal.columns,
-    }
-    arrays = {
-        "arguments": plan.arguments,
-        "slots": [f"{adapter.slot:02x}" for adapter in node.adapters],
-        "drivers": [adapter.driver for adapter in node.adapters],
-        "unshipped": [module.module for module in node.unshipped],
-        "modules": [*CONSUMERS, *(INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())],
-        "addresses": [adapter.address for adapter in node.adapters],
-        "addresses6": [adapter.address6 for adapter in node.adapters],
-        "hosts": [
-            "127.0.0.1 localhost",
-            *(f"{peer.address} {peer.name}" for peer in plan.nodes),
-            *(
-                f"{peer.adapters[0].address} rdma{peer.index}"
-                for peer in plan.nodes
-                if peer.adapters[0].address
-            ),
-            *(
-                f"{peer.adapters[0].address6} rdma{peer.index}-ipv6"
-                for peer in plan.nodes
-                if peer.adapters[0].address6
-            ),
-        ],
-    }
-    return "".join(
-        [
-            *(f"{name}={shlex.quote(str(value))}\n" for name, value in values.items()),
-            *(f"{name}=({shlex.join(words)})\n" for name, words in arrays.items()),
-        ]
-    )
 
 
 class Guest:
     def __init__(self, bench: Bench, node: Node) -> None:
         self.node = node
         self.name = node.name
-        self.console_log = bench.logs / f"{node.name}.console.log"
+        self.output = bench.logs / node.name
         self.console: list[str] = []
         # Those that mean trouble, as the guest reports them at its end.
         self.taints = 0
+        # By PCI address, as the guest found them.
+        self.adapters: dict[str, Adapter] = {}
         # The adapters whose models let the known bugs of the kernel's own driver pass.
         self._tolerant = {adapter.name for adapter in node.adapters if adapter.tolerate}
-        # By PCI address, as the guest's init found them.
-        self.adapters: dict[str, Adapter] = {}
-        self.halted = False
+        self._halted = False
         self._bench = bench
+        self._agent = Agent()
+        self._environment = settings.environment(bench.plan, node)
+        self._setup = bench.scratch / f"{node.name}.setup"
+        self._console_log = bench.logs / f"{node.name}.console.log"
         self._qemu_log = bench.logs / f"{node.name}.qemu.log"
+
+    def run(
+        self,
+        words: Sequence[str | Path],
+        directory: Path,
+        variables: Mapping[str, str],
+        terminal: Sequence[int],
+    ) -> Command:
+        environment = {**self._environment, **variables}
+        return self._agent.run(words, environment, directory, terminal=terminal)
+
+    def log(self, data: bytes, kind: str = "output.log") -> None:
+        with (self._bench.logs / f"{self.name}.{kind}").open("ab") as log:
+            log.write(data)
+
+    def _run_merged(self, words: Sequence[str], log: Callable[[bytes], object]) -> Command:
+        directory = self._bench.plan.directory
+        command = self._agent.run(words, self._environment, directory, merge_output=True, log=log)
+        command.control(Type.INPUT)
+        return command
+
+    def run_script(self) -> Command:
+        script = self._bench.plan.script
+        assert script
+        words = [*script.interpreter, f"./{script.path.name}", *self._bench.plan.arguments]
+        return self._run_merged(words, self.log)
+
+    async def _run_own(self, name: str, log: Callable[[bytes], object]) -> int:
+        """Run one of the lab's scripts, which leave nothing behind that keeps their output."""
+        words = [f"{GUEST_SCRIPTS}/{name}"]
+        command = self._agent.run(words, self._environment, Path("/"), merge_output=True, log=log)
+        async for frame in command.output():
+            if frame.type == Type.EXIT:
+                break
+        # If the guest has died, run_linux() says so, and this is cancelled.
+        return await command.status
+
+    async def _run_step(self, name: str) -> None:
+        said = bytearray()
+        if await self._run_own(name, said.extend):
+            raise LabError(f"{self.name}: {said.decode(errors='replace').strip()}")
+
+    async def start(self) -> None:
+        self._agent.mount("output", Path(self._environment["WEFT_OUTPUT"]))
+        for number, share in enumerate(self._bench.plan.shares):
+            self._agent.mount(str(number), share.guest)
+        await self._run_step("start")
+
+    def set_device(self, gid_index: str, name: str = "") -> None:
+        self._environment |= settings.device_environment(name, gid_index)
+        (self._setup / "sshd_config").write_text(settings.sshd_config(self._environment))
+
+    async def stop(self) -> None:
+        await self._run_step("stop")
+        self._halted = True
+        self._agent.power_off()
+
+    async def save_state(self) -> None:
+        self.log(b"", "state.txt")
+        await self._run_own("state", partial(self.log, kind="state.txt"))
+
+    def _files(self) -> fuse.Server:
+        plan = self._bench.plan
+        copies = self._bench.scratch / f"{self.name}.copies"
+        for path in (self._setup, copies, self.output):
+            path.mkdir(exist_ok=True)
+        (self._setup / "settings").write_text(settings.shell_variables(plan, self.node))
+        (self._setup / "hostfile").write_text(settings.hostfile(plan))
+        root = File(self._setup, copies)
+        root.attach("output", File(self.output, None))
+        for number, share in enumerate(plan.shares):
+            root.attach(str(number), top := File(share.host, copies))
+            if plan.script and plan.directory.is_relative_to(share.guest):
+                folder = reduce(File.lookup, plan.directory.relative_to(share.guest).parts, top)
+                copy = folder.new_path(plan.script.path.name)
+                copy.write_bytes(plan.script.content)
+                copy.chmod(0o755)
+                folder.adopt(plan.script.path.name, copy)
+        return fuse.Server(root, copies)
 
     async def run_linux(self, handler: Handler) -> None:
         """Boot the guest and serve it until it powers off."""
-        plan = self._bench.plan
-        setup = self._bench.scratch / f"{self.name}.setup"
-        shutil.copytree(LAB / "guest", setup)
-        (setup / "settings").write_text(_settings(plan, self.node), errors="surrogateescape")
-        output = self._bench.logs / self.name
-        output.mkdir(exist_ok=True)
-        terminal = plan.script is None and self.node.index == 0
-
         with ExitStack() as stack:
-            names = ("console", "output", *REQUEST_PORTS)
-            pairs = {name: _socket_pair(stack) for name in names}
+            pairs = {name: _socket_pair(stack) for name in ("console", "files", "agent")}
             descriptors = {name: theirs.fileno() for name, (_, theirs) in pairs.items()}
             command = qemu.linux(
-                plan,
+                self._bench.plan,
                 self.node,
                 self._bench.images,
                 sockets=self._bench.scratch,
-                setup=setup,
-                output=output,
                 console=descriptors.pop("console"),
                 ports=descriptors,
-                terminal=terminal,
             )
+            self.log(b"")
+            files = (pairs["files"][0].dup(),)
+            threading.Thread(target=self._files().serve, args=files, daemon=True).start()
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._watch_console(pairs["console"][0], handler))
-                group.create_task(self._relay_output(pairs["output"][0]))
-                servers = [
-                    group.create_task(self._serve(pairs[name][0], handler))
-                    for name in REQUEST_PORTS
-                ]
-                await self._run_qemu(command, [theirs for _, theirs in pairs.values()], terminal)
-                for server in servers:
-                    server.cancel()
-        if not self.halted:
-            raise LabError(f"{self.name} died:\n{process.tail(self.console_log)}")
+                group.create_task(self._agent.serve(pairs["agent"][0], partial(handler, self)))
+                await self._run_qemu(command, [theirs for _, theirs in pairs.values()])
+        if not self._halted:
+            raise LabError(f"{self.name} died:\n{process.tail(self._console_log)}")
 
     async def run_ipxe(self, script: Path) -> None:
         with ExitStack() as stack:
@@ -153,16 +171,13 @@ class Guest:
             )
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._watch_console(ours, None))
-                await self._run_qemu(command, [theirs], terminal=False)
+                await self._run_qemu(command, [theirs])
 
-    async def _run_qemu(
-        self, command: process.Command, sockets: list[socket.socket], terminal: bool
-    ) -> None:
-        stdio = None if terminal else DEVNULL
+    async def _run_qemu(self, command: process.Command, sockets: list[socket.socket]) -> None:
         descriptors = [end.fileno() for end in sockets]
         with self._qemu_log.open("wb") as log:
             async with process.spawn(
-                command, stdin=stdio, stdout=stdio, stderr=log, pass_fds=descriptors
+                command, stdout=DEVNULL, stderr=log, pass_fds=descriptors
             ) as child:
                 # The readers see the end of their streams only if QEMU holds the last copies.
                 for end in sockets:
@@ -175,17 +190,16 @@ class Guest:
             )
 
     async def _watch_console(self, port: socket.socket, handler: Handler | None) -> None:
-        """A guest with no handler has no ports, so its console is its output."""
-        async with streams.connect(port) as (lines, _):
-            with self.console_log.open("w", buffering=1) as log:
-                async for raw in lines:
-                    line = streams.plain(raw)
-                    print(line, file=log)
-                    self.console.append(line)
-                    if handler:
-                        await self.follow_drivers(line, handler)
-                    elif line:
-                        streams.show(self.name, line.encode())
+        """A guest with no handler has no agent, so its console is its output."""
+        with self._console_log.open("w", buffering=1) as log:
+            async for raw in streams.lines(port):
+                line = streams.plain(raw)
+                print(line, file=log)
+                self.console.append(line)
+                if handler:
+                    await self.follow_drivers(line, handler)
+                elif line:
+                    await streams.write(streams.Labeller(self.name).feed(f"{line}\n".encode()))
 
     async def follow_drivers(self, line: str, handler: Handler) -> None:
         """A script may pass a card between drivers. The kernel's own brings its known bugs."""
@@ -199,25 +213,6 @@ class Guest:
         elif said["driver"] == adapter.family.driver and adapter.name in self._tolerant:
             self._tolerant.remove(adapter.name)
             await handler(self, "fault", f"tolerate {adapter.name} none")
-
-    async def _relay_output(self, port: socket.socket) -> None:
-        async with streams.connect(port) as (lines, _):
-            with (self._bench.logs / f"{self.name}.output.log").open("wb", buffering=0) as log:
-                async for line in lines:
-                    log.write(line + b"\n")
-                    streams.show(self.name, line)
-
-    async def _serve(self, port: socket.socket, handler: Handler) -> None:
-        """Answer "TOKEN VERB ARGUMENT" with lines that start with TOKEN; see guest/ask-lab."""
-
-        async def answer(token: str, verb: str, argument: str = "") -> None:
-            for line in (await handler(self, verb, argument)).splitlines():
-                writer.write(f"{token} {line}\n".encode())
-
-        # A caller may be killed while it waits, and must not hold up the next one.
-        async with streams.connect(port) as (lines, writer), asyncio.TaskGroup() as group:
-            async for line in lines:
-                group.create_task(answer(*line.decode(errors="replace").split(" ", 2)))
 
 
 def _socket_pair(stack: ExitStack) -> tuple[socket.socket, socket.socket]:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """What the lab needs from the machine it runs on."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -12,6 +13,10 @@ from . import LabError
 from .ui import say
 
 PACKAGES = ("mmdebstrap", "debian-archive-keyring", "ca-certificates", "uidmap")
+
+# What a QEMU takes beside its guest's memory, most of it for translated code
+QEMU_MIB = 200
+CLONE_NEWNS, MS_REC, MS_SLAVE = 1 << 17, 1 << 14, 1 << 19
 
 
 def _output(*command: str) -> str:
@@ -50,6 +55,40 @@ def become_root() -> None:
             "An ordinary user needs user namespaces and a range in /etc/subuid and /etc/subgid."
         )
     os.execvp(unshare[0], [*unshare, sys.executable, *sys.orig_argv[1:]])
+
+
+def private_folder(path: Path) -> Path:
+    """Mount a folder in memory that only we and our children see, so that it goes when we do."""
+    path.mkdir(exist_ok=True)
+    libc = ctypes.CDLL(None, use_errno=True)
+    if (
+        libc.unshare(CLONE_NEWNS)
+        or libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None)
+        or libc.mount(b"weft-lab", bytes(path), b"tmpfs", 0, b"mode=700")
+    ):
+        raise LabError(f"cannot create a mount namespace: {os.strerror(ctypes.get_errno())}")
+    return path
+
+
+def free_memory_mib() -> int:
+    """Return what the host, and each control group that we are in, can still give."""
+    kib = re.findall(r"(?:MemAvailable|SwapFree): *(\d+)", Path("/proc/meminfo").read_text())
+    room = [sum(map(int, kib)) << 10]
+    for name in re.findall(r"(?m)^0::/(.*)", Path("/proc/self/cgroup").read_text()):
+        for group in (Path(name), *Path(name).parents):
+            limit = Path("/sys/fs/cgroup", group, "memory.max")
+            if limit.exists() and limit.read_text().strip().isdecimal():
+                room.append(int(limit.read_text()))
+    return min(room) >> 20
+
+
+def check_room(guests: int, memory_mib: int) -> None:
+    each, free = memory_mib + QEMU_MIB, free_memory_mib()
+    if guests * each > free:
+        raise LabError(
+            f"the guests need up to {guests * each} MiB with their emulators, and this machine has "
+            f"{free} MiB free, enough for {free // each}; use fewer guests or a smaller --memory"
+        )
 
 
 def mirror() -> str:

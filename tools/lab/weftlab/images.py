@@ -6,7 +6,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import LAB, builds, kernel, process, roots, stock
+from . import builds, kernel, process, roots, stock
 from .cache import Cache, Entry
 from .distros import DEBUG, IPXE
 from .plan import Node, Plan
@@ -14,12 +14,11 @@ from .sandbox import Root
 
 # The modules are unpacked here, because an emulated CPU takes long over it.
 BUILD_INITRAMFS = """
-    mkdir -p /tmp/root/bin /tmp/root/modules
+    mkdir -p /tmp/root/modules
     cd /tmp/root
-    cp /bin/busybox bin/
-    install /tmp/init init
+    cp /tmp/init init
     modprobe --set-version "$KVER" --show-depends --all \\
-        virtio_pci virtio_blk virtio_console virtio_net 9pnet_virtio 9p erofs overlay >../needed
+        virtio_pci virtio_blk virtio_console virtio_net fuse erofs overlay >../needed
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' ../needed | nl -nrz | while read -r n path; do
         xz -dcf "$path" >"modules/$n.ko"
     done
@@ -49,14 +48,14 @@ async def _disk(cache: Cache, tools: Root, layer: Entry) -> Path:
     return entry.path / "disk"
 
 
-async def _initramfs(cache: Cache, root: Root) -> Path:
-    init = LAB / "guest/initramfs-init"
+async def _initramfs(cache: Cache, root: Root, agent: Entry) -> Path:
+    init = agent.path / f"tree{builds.AGENT}"
 
     async def build(draft: Path, log: Path) -> None:
         binds = {"/tmp/init": init, "/out": draft}
         await process.run(root.command(["sh", "-ec", BUILD_INITRAMFS], binds=binds), log)
 
-    inputs = (root, BUILD_INITRAMFS, init.read_bytes())
+    inputs = (root, BUILD_INITRAMFS, agent)
     entry = await cache.get(f"initramfs-{root.name}", inputs, "making the initramfs", build)
     return entry.path / "initramfs"
 
@@ -65,8 +64,8 @@ async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
     """Return the kernel as an ELF file, which saves each guest the time of unpacking it."""
     packed = root.kernel
     assert packed
-    # The ELF entry point runs instrumented code before KASAN has its shadow memory.
-    if root.name == DEBUG.name:
+    # The ELF entry point is optional, and runs instrumented code before KASAN is set up.
+    if root.name == DEBUG.name or root.headers:
         return packed
 
     async def build(draft: Path, log: Path) -> None:
@@ -84,42 +83,62 @@ async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
     return entry.path / "vmlinux"
 
 
-async def _tools(cache: Cache, plan: Plan) -> Root:
-    base = await builds.tools(cache)
+async def _simulator(cache: Cache, plan: Plan, base: Root) -> Root:
     root = base.with_layers(await builds.simulator(cache, base))
     if plan.write_combining:
         root = root.with_layers(await builds.fence_plugin(cache, base))
     return root
 
 
-async def _guest(cache: Cache, plan: Plan, node: Node) -> Root:
-    # The drivers are built on the bare root, so that another --package does not rebuild them.
+async def _parts(cache: Cache, plan: Plan, node: Node) -> list[Entry]:
+    """These are built on the bare root, so that another --package does not rebuild them."""
     base = await kernel.root(cache, plan.distro)
-    root = await roots.add_packages(cache, base, plan.packages)
-    if node.stock_provider:
-        root = root.with_layers(await stock.provider(cache, base))
-    if node.library_folders:
-        root = root.with_layers(await builds.libraries(cache, base, node.library_folders))
     booted = await kernel.root(cache, plan.kernel)
-    if plan.kernel is not plan.distro:
-        root = root.with_layers(await builds.modules(cache, booted))
-    for module in node.unshipped:
-        root = root.with_layers(await builds.unshipped(cache, booted, module))
-    if plan.driver_folders:
-        root = root.with_layers(await builds.drivers(cache, booted, plan.driver_folders))
+    parts = await builds.drivers(cache, booted, plan.driver_folders)
+    if node.library_folders:
+        parts.append(await builds.libraries(cache, base, node.library_folders))
+    for module in () if plan.kernel.tree else node.unshipped:
+        parts.append(await builds.unshipped(cache, booted, module))
     if plan.selftests:
-        root = root.with_layers(await builds.selftests(cache, base, plan.folders))
-    return root
+        parts.append(await builds.selftests(cache, base, plan.folders))
+    return parts
+
+
+async def _guest(cache: Cache, plan: Plan, node: Node, parts: list[Entry]) -> Root:
+    base = await kernel.root(cache, plan.distro)
+    booted = await kernel.root(cache, plan.kernel)
+    layers = [await stock.provider(cache, base)] if node.stock_provider else []
+    if plan.kernel is not plan.distro:
+        layers.append(await builds.modules(cache, booted))
+    layers.append(await builds.prepared(cache, booted))
+    layers.append(await builds.assemble(cache, base.with_layers(*layers), parts))
+    needed = (name for each in plan.nodes for a in each.adapters for name in a.family.packages)
+    return (await roots.add_packages(cache, base, [*plan.packages, *needed])).with_layers(*layers)
 
 
 async def prepare(cache: Cache, plan: Plan) -> Images:
     """Build whatever the plan needs and the cache lacks."""
+    # Guests that differ only in their numbers have the same disks.
+    kinds = [(node.library_folders, node.unshipped, node.stock_provider) for node in plan.nodes]
+    unlike = {kinds.index(kind) for kind in kinds}
+
+    async def native() -> tuple[Root, Entry]:
+        base = await builds.tools(cache)
+        return await _simulator(cache, plan, base), await builds.agent(cache, base)
+
     async with asyncio.TaskGroup() as group:
-        tools_task = group.create_task(_tools(cache, plan))
-        guests = [await _guest(cache, plan, node) for node in plan.nodes]
-        base = await kernel.root(cache, plan.kernel)
-        initramfs = await _initramfs(cache, base)
-    tools = tools_task.result()
-    disks = [[await _disk(cache, tools, layer) for layer in root.layers] for root in guests]
-    ipxe = (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None
-    return Images(tools, await _kernel(cache, tools, base), initramfs, disks, ipxe)
+        natives = group.create_task(native())
+        parts = {index: await _parts(cache, plan, plan.nodes[index]) for index in unlike}
+    tools, agent = natives.result()
+    disks = {}
+    for index in unlike:
+        root = await _guest(cache, plan, plan.nodes[index], [agent, *parts[index]])
+        disks[index] = [await _disk(cache, tools, layer) for layer in root.layers]
+    base = await kernel.root(cache, plan.kernel)
+    return Images(
+        tools,
+        await _kernel(cache, tools, base),
+        await _initramfs(cache, base, agent),
+        [disks[kinds.index(kind)] for kind in kinds],
+        (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None,
+    )

@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""A guest's root with its kernel, which for the debug guest is built from Debian's source."""
+"""A guest's root with its kernel, which is Debian's, the user's, or built here for debugging."""
 
-from . import CHECKOUT, PACKAGE, builds, roots
+from pathlib import Path
+
+from . import CHECKOUT, PACKAGE, builds, kernel_tree, process, roots
 from .cache import Cache
 from .distros import DEBUG, DEBUG_BASE, Distro
 from .sandbox import Root
@@ -9,6 +11,7 @@ from .sources import Sources
 
 CONFIG = str((PACKAGE / "debug.config").relative_to(CHECKOUT))
 PACKAGES = ("linux-source", "bc", "bison", "flex", "libelf-dev", "zstd")
+CLANG_PACKAGES = ("clang", "lld", "llvm")
 
 # The known issue uverbs-keeps-a-task. The file says whether Debian's source still needed the fix.
 FIX = r"""
@@ -39,7 +42,23 @@ BUILD = f"""
 """
 
 
+async def _with_tree(cache: Cache, base: Root, tree: kernel_tree.KernelTree) -> Root:
+    if "CC_IS_CLANG" in tree.options:
+        base = await roots.add_packages(cache, base, CLANG_PACKAGES)
+    base = Root(f"{base.name}-own", base.layers, tuple(tree.folders))
+
+    async def build(draft: Path, log: Path) -> None:
+        words = ("sh", "-ec", kernel_tree.INSTALL, "sh", tree.path)
+        await process.run(base.command(words, layer=draft), log)
+
+    inputs = (base, kernel_tree.INSTALL, tree.path, tree.stamp)
+    title = f"installing the kernel from {tree.path}"
+    return base.with_layers(await cache.get(f"tree-{base.name}", inputs, title, build))
+
+
 async def root(cache: Cache, distro: Distro) -> Root:
+    if distro.tree:
+        return await _with_tree(cache, await roots.bootstrap(cache, distro), distro.tree)
     if distro is not DEBUG:
         return await roots.bootstrap(cache, distro)
     base = await roots.bootstrap(cache, DEBUG_BASE)

@@ -7,12 +7,15 @@ from pathlib import Path
 from .distros import IPXE_ADAPTER, Distro
 from .fabric import Cable
 from .families import ADAPTERS, SMI_FOLDERS, Family, InTree, Link, Unshipped
+from .script import Script
+from .shares import Share
 
 # Addresses come from ranges reserved for documentation and benchmarks, which no network routes.
 MANAGEMENT_NETWORK = "192.0.2"
 RDMA_NETWORKS = {Link.INFINIBAND: "198.18", Link.ETHERNET: "198.19"}
 ROCE_NETWORK_6 = "2001:db8:19"
 
+DEFAULT_CPU = "Nehalem"
 DEFAULT_CPUS = 2
 MAX_NODES = 64
 MAX_ADAPTERS = 8
@@ -65,6 +68,10 @@ class Node:
     @property
     def address(self) -> str:
         return f"{MANAGEMENT_NETWORK}.{self.index + 1}"
+
+    @property
+    def cpu(self) -> str:
+        return next(filter(None, (each.family.cpu for each in self.adapters)), DEFAULT_CPU)
 
     def has(self, link: Link) -> bool:
         return any(adapter.family.link is link for adapter in self.adapters)
@@ -131,14 +138,22 @@ def ipxe_node(index: int) -> Node:
 
 @dataclass(frozen=True)
 class Plan:
+    # By which `on` and `down` find it
+    name: str
     nodes: tuple[Node, ...]
     distro: Distro
     # The distro whose kernel and modules they have.
     kernel: Distro
-    # None asks for an interactive shell.
-    script: Path | None
+    # With none the guests are left running if it is `detached`, and otherwise get a shell.
+    script: Script | None
     arguments: tuple[str, ...]
-    packages: tuple[str, ...]
+    detached: bool
+    typed_in: Path
+    shares: tuple[Share, ...]
+    # The guests' working directory
+    directory: Path
+    # By name, or as files
+    packages: tuple[str | Path, ...]
     selftests: bool
     memory_mib: int
     iommu: bool
@@ -149,14 +164,17 @@ class Plan:
     cables: tuple[Cable, ...]
     subnet_manager: bool
     ipxe_script: Path | None
-    timeout: float | None
+    timeout: int | None
     pcap: Path | None
     commands: Path | None
     output: Path | None
+    junit: Path | None
 
     @property
-    def folder(self) -> Path:
-        return self.script.parent if self.script else Path.cwd()
+    def inputs(self) -> list[Path]:
+        """The host's files and folders that it needs."""
+        files = (self.script and self.script.path, self.ipxe_script, *self.packages)
+        return [*(share.host for share in self.shares), *(f for f in files if isinstance(f, Path))]
 
     @property
     def ipxe(self) -> Node | None:
@@ -177,14 +195,11 @@ class Plan:
         return folders | self.folders & SMI_FOLDERS
 
     @property
-    def manager(self) -> Node | None:
-        """The guest that runs OpenSM."""
-        candidates = (
-            node
-            for node in self.nodes
-            if any(adapter.family.manager == "opensm" for adapter in node.adapters)
-        )
-        return next(candidates, None) if self.subnet_manager else None
+    def managers(self) -> dict[str, Adapter]:
+        """Each subnet manager runs on the first adapter that needs it."""
+        adapters = [adapter for node in self.nodes for adapter in node.adapters]
+        found = {each.family.manager: each for each in reversed(adapters) if each.family.manager}
+        return found if self.subnet_manager else {}
 
 
 @dataclass(frozen=True)
@@ -192,5 +207,9 @@ class Job:
     """A command to run natively in a root, with no guest."""
 
     distro: Distro
-    packages: tuple[str, ...]
+    packages: tuple[str | Path, ...]
     command: tuple[str, ...]
+    # The only place where its changes last
+    project: Share
+    directory: Path
+    shares: tuple[Path, ...]

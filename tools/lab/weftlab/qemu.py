@@ -15,7 +15,7 @@ from .simulator import SOCKETS, fences_path, socket_path
 
 KERNEL_ARGUMENTS = (
     "console=ttyS0",
-    # The serial port is slow. Warnings still reach it, and init lets the rest through later.
+    # The serial port is slow. Warnings still reach it, and start lets the rest through later.
     "loglevel=5",
     "printk.devkmsg=on",
     # Scripts count lines of dmesg. A long run fills the usual 128 KiB, and then a count can fall.
@@ -26,8 +26,10 @@ KERNEL_ARGUMENTS = (
     "mitigations=off",
     "lsm=capability",
     "cryptomgr.notests",
-    # Each change to kernel code interrupts all running processors, so init starts the others.
+    "initcall_blacklist=jent_mod_init",
+    # Each change to kernel code interrupts all running processors, so start adds the others.
     "maxcpus=1",
+    "noreplace-smp",
     # A busy host delays the emulated timers, which these checks would take for broken ones.
     "no_timer_check",
     "tsc=reliable",
@@ -64,7 +66,7 @@ class Machine:
             self.add("-cpu", "host,movdir64b=off")
         else:
             self.add("-accel", "tcg")
-            self.add("-cpu", "Nehalem")
+            self.add("-cpu", node.cpu)
         # The models reach guest memory by mapping this file.
         self.add("-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,share=on")
         self.add("-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off,smm=off")
@@ -102,10 +104,6 @@ class Machine:
         self.add("-netdev", f"stream,id=net{slot},addr.type=unix,addr.path={socket_path(name)}")
         self.add("-device", f"virtio-net-pci,netdev=net{slot},mac={mac},romfile=,{place}")
 
-    def share(self, tag: str, path: Path, access: str) -> None:
-        options = f"mount_tag={tag},security_model=none,multidevs=remap,{access}"
-        self.add("-virtfs", f"local,path={self.file(path)},{options}")
-
     def command(self, tools: Root) -> Command:
         return tools.command(self._words, binds=self._binds)
 
@@ -116,11 +114,8 @@ def linux(
     images: Images,
     *,
     sockets: Path,
-    setup: Path,
-    output: Path,
     console: int,
     ports: Mapping[str, int],
-    terminal: bool,
 ) -> Command:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
     machine = Machine(
@@ -133,18 +128,12 @@ def linux(
     machine.add("-append", " ".join([*arguments, *plan.kernel_arguments]))
     for disk in images.disks[node.index]:
         machine.add("-drive", f"file={machine.file(disk)},if=virtio,format=raw,readonly=on")
-    machine.share("setup", setup, "readonly=on")
-    machine.share("folder", plan.folder, "readonly=on")
-    machine.share("output", output, "readonly=off")
     machine.add("-chardev", f"socket,id=console,fd={console}")
     machine.add("-serial", "chardev:console")
-    machine.add("-device", "virtio-serial-pci")
+    machine.add("-device", f"virtio-serial-pci,max_ports={len(ports) + 1}")
     for name, descriptor in ports.items():
         machine.add("-chardev", f"socket,id={name},fd={descriptor}")
         machine.add("-device", f"virtserialport,chardev={name},name={name}")
-    if terminal:
-        machine.add("-chardev", "stdio,id=terminal,signal=off")
-        machine.add("-device", "virtconsole,chardev=terminal")
     return machine.command(images.tools)
 
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Debian roots, built from the host's mirror."""
 
+import hashlib
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -68,8 +69,16 @@ async def bootstrap(cache: Cache, distro: Distro) -> Root:
     return Root(distro.name, (entry,))
 
 
-async def add_packages(cache: Cache, root: Root, packages: Iterable[str]) -> Root:
-    names = sorted(set(packages))
+def _inside(package: Path) -> str:
+    with package.open("rb") as file:
+        return f"/tmp/{hashlib.file_digest(file, 'sha256').hexdigest()}.deb"
+
+
+async def add_packages(cache: Cache, root: Root, packages: Iterable[str | Path]) -> Root:
+    """A file's dependencies come from Debian too."""
+    wanted = {_inside(each) if isinstance(each, Path) else each: each for each in packages}
+    files = {name: each for name, each in wanted.items() if isinstance(each, Path)}
+    names = sorted(wanted)
     if not names:
         return root
 
@@ -77,7 +86,9 @@ async def add_packages(cache: Cache, root: Root, packages: Iterable[str]) -> Roo
         # The network brings the host's certificates, mounted on a file that a package may replace.
         for script, network in ((FETCH_PACKAGES, True), (ADD_PACKAGES, False)):
             words = [*INSTALL_ENVIRONMENT, "sh", "-ec", script, "sh", *names]
-            await process.run(root.command(words, layer=draft, network=network), log)
+            await process.run(root.command(words, binds=files, layer=draft, network=network), log)
 
-    title = f"adding {', '.join(names)} to {root.name}"
+    title = (
+        f"adding {', '.join(sorted(Path(each).name for each in wanted.values()))} to {root.name}"
+    )
     return root.with_layers(await cache.get(f"packages-{root.name}", (root, names), title, build))

@@ -2,8 +2,8 @@
 """Running a host process inside a cached Debian root."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
@@ -34,6 +34,8 @@ class Root:
 
     name: str
     layers: tuple[Entry, ...]
+    # The host's folders that hold its kernel's headers. A layer stands for them in cache keys.
+    headers: tuple[Path, ...] = field(default=(), repr=False)
 
     @property
     def base(self) -> Path:
@@ -46,13 +48,14 @@ class Root:
         return next(chain.from_iterable(images), None)
 
     def with_layers(self, *layers: Entry) -> "Root":
-        return Root(self.name, self.layers + layers)
+        return replace(self, layers=self.layers + layers)
 
     def command(
         self,
         command: Command,
         *,
         binds: Mapping[str, Path] | None = None,
+        copies: Iterable[Path] = (),
         directory: str = "/",
         layer: Path | None = None,
         network: bool = False,
@@ -60,8 +63,9 @@ class Root:
     ) -> Command:
         """Wrap a command so that it runs in this root.
 
-        `binds` maps paths inside to host paths. What the command changes elsewhere is thrown away,
-        unless `layer` names a cache draft to receive it. Compilers keep their results in `ccache`.
+        `binds` maps paths inside to host paths, and the folders in `copies` keep their paths. What
+        the command changes outside `binds` is thrown away, unless `layer` names a cache draft to
+        receive it. Compilers keep their results in `ccache`.
         """
         environment = {name: os.environ[name] for name in INHERITED if name in os.environ}
         environment |= {"PATH": PATH, "HOME": "/root", "LANG": "C.UTF-8"}
@@ -75,12 +79,15 @@ class Root:
         if ccache:
             binds[CCACHE["CCACHE_DIR"]] = ccache
             environment |= CCACHE
+        mounts = [(inside, "bind", outside) for inside, outside in binds.items()]
+        folders = {*copies, *self.headers}
+        mounts += [(str(each), "copy", each) for each in folders if str(each) not in binds]
         return [
             *("unshare", "--mount", *(() if network else ("--net",))),
             *("sh", PACKAGE / "enter-root", self.layers[0].path.parent),
             ":".join(f"{entry.path.name}/tree" for entry in reversed(self.layers)),
             layer.name if layer else "",
-            *(word for inside, outside in binds.items() for word in (outside, inside)),
+            *(word for inside, how, outside in sorted(mounts) for word in (how, outside, inside)),
             *("--", "env", "--ignore-environment", f"--chdir={directory}"),
             *(f"{name}={value}" for name, value in environment.items()),
             *command,

@@ -1,16 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-"""One run from boot to verdict."""
+"""The guests' phases, from boot to verdict."""
 
 import asyncio
-import shutil
-import tempfile
-from pathlib import Path
+import signal
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
+from contextlib import suppress
+from typing import Any
 
-from . import LabError, images, simulator
+from . import LabError, streams
 from .barrier import Barrier
-from .cache import Cache
 from .guests import Bench, Guest
-from .plan import Plan
 from .simulator import Simulator
 from .ui import say
 from .verdict import Verdict
@@ -19,9 +18,14 @@ BOOT_SECONDS = 240
 SHUTDOWN_SECONDS = 90
 # Once a script has failed, its peers may be waiting for it. They get this long to finish.
 GRACE_SECONDS = 30
+EVIDENCE_SECONDS = 30
 
 EXIT_FAILED = 1
 EXIT_TIMEOUT = 124
+
+
+class OutOfTime(LabError):
+    pass
 
 
 class Session:
@@ -29,16 +33,19 @@ class Session:
 
     def __init__(self, bench: Bench, sim: Simulator) -> None:
         self.verdict = Verdict()
+        self.guests = [Guest(bench, node) for node in bench.plan.nodes]
+        self.sim = sim
+        self.up = asyncio.Event()
+        # The guests that got to the end of their work
+        self.finished: set[str] = set()
+        # By the value of $WEFT_BARRIER
+        self.barriers = {"": Barrier(len(self.guests))}
+        # These hear of a crash, with the guest's name.
+        self.listeners: list[Callable[[str, str], object]] = [lambda _, text: say(text)]
         self._status = 0
         self._bench = bench
-        self._sim = sim
-        self._guests = [Guest(bench, node) for node in bench.plan.nodes]
-        self._phases = Barrier(len(self._guests))
-        self._barrier = Barrier(len(self._guests))
-        self._started = asyncio.Event()
-        self._deadline = asyncio.timeout(BOOT_SECONDS)
-        self._late = {guest.name for guest in self._guests}
-        self._lateness = f"did not come up within {BOOT_SECONDS} s"
+        self._phases = Barrier(len(self.guests))
+        self._printers: list[asyncio.Task[None]] = []
 
     @property
     def status(self) -> int:
@@ -49,58 +56,108 @@ class Session:
         self.verdict.problems.append(problem)
         self._status = self._status or status
 
-    async def run(self) -> None:
+    async def run(self, work: Callable[[], Awaitable[None]]) -> None:
+        """Bring the guests up, do the work, and take them down."""
         try:
-            async with self._deadline, asyncio.TaskGroup() as group:
-                helpers = [group.create_task(job) for job in (self._sim.watch(), self._run_ipxe())]
-                await asyncio.wait(
-                    [group.create_task(guest.run_linux(self._answer)) for guest in self._guests]
-                )
+            async with asyncio.TaskGroup() as group:
+                helpers = [group.create_task(job) for job in (self.sim.watch(), self._run_ipxe())]
+                machines = [group.create_task(each.run_linux(self._answer)) for each in self.guests]
+                await self._phase(map(Guest.start, self.guests), BOOT_SECONDS, "come up")
+                say("the guests are up")
+                self.up.set()
+                await work()
+                await self._phase(map(Guest.stop, self.guests), SHUTDOWN_SECONDS, "shut down")
+                await self._phase(map(asyncio.shield, machines), SHUTDOWN_SECONDS, "power off")
                 for helper in helpers:
                     helper.cancel()
-        except* TimeoutError:
-            self.fail(f"timeout: {', '.join(sorted(self._late))} {self._lateness}", EXIT_TIMEOUT)
+        except* OutOfTime as errors:
+            self.fail(LabError.messages(errors)[0], EXIT_TIMEOUT)
         except* LabError as errors:
             for message in LabError.messages(errors):
                 self.fail(message)
         finally:
-            for guest in self._guests:
+            for guest in self.guests:
                 self.verdict.judge_kernel(guest.name, guest.console, guest.taints)
-            await self._sim.stop(self.verdict)
+            await self.sim.stop(self.verdict)
+        # This has no limit: the reader of our output may take as long as it likes.
+        for error in set(map(str, filter(None, await self._printed()))):
+            self.fail(f"cannot write the guests' output: {error}")
+
+    async def _printed(self) -> list[BaseException | None]:
+        return await asyncio.gather(*self._printers, return_exceptions=True)
+
+    async def time_out(self, late: Iterable[Guest], lateness: str) -> None:
+        """End the run, once the guests that still can have said what they are doing."""
+        message = f"timeout: {', '.join(guest.name for guest in late)} {lateness}"
+        with suppress(TimeoutError):
+            async with asyncio.timeout(EVIDENCE_SECONDS):
+                await asyncio.gather(*(guest.save_state() for guest in self.guests))
+        raise OutOfTime(message)
+
+    async def _phase(self, steps: Iterable[Awaitable[None]], seconds: int, what: str) -> None:
+        tasks = [asyncio.ensure_future(step) for step in steps]
+        try:
+            done, _ = await asyncio.wait(tasks, timeout=seconds, return_when="FIRST_EXCEPTION")
+            for task in done:
+                task.result()
+            if late := [g for g, task in zip(self.guests, tasks, strict=True) if task not in done]:
+                await self.time_out(late, f"did not {what} within {seconds} s")
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def run_scripts(self) -> None:
+        running = {}
+        for guest in self.guests:
+            command = guest.run_script()
+            self._printers.append(asyncio.create_task(streams.show(guest.name, command.output())))
+            running[command.status] = guest
+
+        now = asyncio.get_running_loop().time
+        timeout = self._bench.plan.timeout
+        deadline = now() + timeout if timeout else None
+        lateness = f"did not finish within {timeout} s"
+        while running:
+            left = deadline - now() if deadline else None
+            done, _ = await asyncio.wait(running, timeout=left, return_when="FIRST_COMPLETED")
+            if not done:
+                await self.time_out(running.values(), lateness)
+            for status in done:
+                self._script_ended(running.pop(status), status.result())
+            if self.verdict.scripts and (not deadline or deadline > now() + GRACE_SECONDS):
+                deadline = now() + GRACE_SECONDS
+                lateness = f"still ran {GRACE_SECONDS} s after that"
+
+    def _script_ended(self, guest: Guest, status: int) -> None:
+        self.finished.add(guest.name)
+        self.barriers[""].leave(guest.name)
+        if status:
+            self.verdict.scripts[guest.name] = status
+            self._status = self._status or status
+
+    async def run_until(self, end: Coroutine[Any, Any, object]) -> None:
+        """Leave the guests to the commands that others send."""
+        timeout = self._bench.plan.timeout
+        try:
+            await asyncio.wait_for(end, timeout)
+        except TimeoutError:
+            await self.time_out(self.guests, f"still ran after {timeout} s")
+        self.finished = {guest.name for guest in self.guests}
 
     async def _run_ipxe(self) -> None:
         plan = self._bench.plan
         if plan.ipxe and plan.ipxe_script:
-            await self._started.wait()
+            await self.up.wait()
             await Guest(self._bench, plan.ipxe).run_ipxe(plan.ipxe_script)
 
-    def _allow(self, seconds: float | None, lateness: str) -> None:
-        if self._deadline.expired():
-            return
-        now = asyncio.get_running_loop().time()
-        self._deadline.reschedule(None if seconds is None else now + seconds)
-        self._lateness = lateness
-
-    def _arrive(self, guest: Guest) -> bool:
-        """Note that a guest has ended the present phase, and return whether it is the last."""
-        self._late.discard(guest.name)
-        if self._late:
-            return False
-        self._late = {each.name for each in self._guests}
-        return True
-
-    def _script_ended(self, guest: Guest, status: int) -> None:
-        # With a shell, the other guests have no script but can still be told to meet.
-        if self._bench.plan.script:
-            self._barrier.leave(guest.name)
-        if status and self._bench.plan.script:
-            self.verdict.scripts[guest.name] = status
-            self._status = self._status or status
-            deadline = self._deadline.when()
-            if deadline is None or deadline > asyncio.get_running_loop().time() + GRACE_SECONDS:
-                self._allow(GRACE_SECONDS, f"still ran {GRACE_SECONDS} s after that")
-        if self._arrive(guest):
-            self._allow(SHUTDOWN_SECONDS, f"did not shut down within {SHUTDOWN_SECONDS} s")
+    def _crashed(self, guest: Guest, number: str, core: str) -> None:
+        path = guest.output / core.replace("/", "")
+        name = signal.strsignal(int(number)) if number.isdecimal() else number
+        self.verdict.crashes.append(str(path))
+        backtrace = path.with_name(f"{path.name}.txt").read_text(errors="replace").rstrip()
+        for listener in self.listeners:
+            listener(guest.name, f"a program on {guest.name} crashed ({name}); core: {path}")
+            listener(guest.name, backtrace)
 
     async def _answer(self, guest: Guest, verb: str, argument: str) -> str:
         match verb:
@@ -109,65 +166,18 @@ class Session:
             case "bound" | "left":
                 await self._phases.wait(guest.name)
             case "ready":
-                if self._arrive(guest):
-                    timeout = self._bench.plan.timeout
-                    self._allow(timeout, f"did not finish within {timeout or 0:g} s")
-                    self._started.set()
-                    say("the guests are up")
-                await self._phases.wait(guest.name)
+                guest.set_device(*argument.split())
             case "barrier":
-                if gone := await self._barrier.wait(guest.name):
+                if gone := await self.barriers.get(argument, self.barriers[""]).wait(guest.name):
                     return f"error: the script on {gone} has already ended"
             case "fault":
-                return await self._sim.control(argument)
-            case "ended":
-                self._script_ended(guest, int(argument))
-                await self._phases.wait(guest.name)
+                return await self.sim.control(
+                    "help" if argument in ("", "-h", "--help") else argument
+                )
+            case "crashed":
+                self._crashed(guest, *argument.split(" ", 1))
             case "tainted":
                 guest.taints = int(argument)
-            case "halt":
-                guest.halted = True
-                self._late.discard(guest.name)
-            case "failed":
-                raise LabError(f"{guest.name}: {argument}")
             case _:
                 return f"error: unknown request {verb}"
         return "ok"
-
-
-async def run(cache: Cache, plan: Plan) -> int:
-    """Carry out the plan, and return the lab's exit status."""
-    # A path that cannot be written is better found before the builds than after them.
-    if plan.output:
-        plan.output.mkdir(parents=True, exist_ok=True)
-    for record in filter(None, (plan.pcap, plan.commands)):
-        record.write_bytes(b"")
-    prepared = await images.prepare(cache, plan)
-    logs = plan.output or cache.new_run()
-    say(f"booting {', '.join(node.name for node in plan.nodes)} ({plan.distro.name}) ...")
-    with tempfile.TemporaryDirectory(prefix="weft-lab-") as scratch:
-        bench = Bench(plan, prepared, Path(scratch), logs)
-        async with simulator.start(plan, prepared.tools, bench.scratch, logs / "sim.log") as sim:
-            session = Session(bench, sim)
-            try:
-                await session.run()
-            except asyncio.CancelledError:
-                _report(session, logs)
-                raise
-    session.verdict.save(logs)
-    session.verdict.tell_excuses()
-    if session.status:
-        _report(session, logs)
-    elif not plan.output:
-        shutil.rmtree(logs)
-    return session.status
-
-
-def _report(session: Session, logs: Path) -> None:
-    for guest, status in session.verdict.scripts.items():
-        say(f"the script on {guest} returned {status}")
-    for problem in session.verdict.problems:
-        say(problem)
-    for console in sorted(logs.glob("*.console.log")):
-        say(f"console log: {console}")
-    say(f"model log: {logs / 'sim.log'}")

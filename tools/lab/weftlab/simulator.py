@@ -2,6 +2,8 @@
 """Running weft-sim, which holds the adapter models and the networks between the guests."""
 
 import asyncio
+import os
+import shutil
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -15,6 +17,8 @@ from .verdict import Verdict
 # Where weft-sim and QEMU see the run's socket directory.
 SOCKETS = "/tmp/sockets"
 CONTROL = "control"
+LOG = "sim.log"
+LAST_PACKETS = "last-packets.pcapng"
 STOP_SECONDS = 30
 
 
@@ -55,7 +59,12 @@ class Simulator:
 
     async def control(self, request: str) -> str:
         """Send a request to the control socket, and return the answer."""
-        reader, writer = await asyncio.open_unix_connection(self._sockets / CONTROL)
+        # The folder's own path may be too long for a socket's name.
+        folder = os.open(self._sockets, os.O_PATH)
+        try:
+            reader, writer = await asyncio.open_unix_connection(f"/proc/self/fd/{folder}/{CONTROL}")
+        finally:
+            os.close(folder)
         try:
             writer.write(f"{request}\n".encode())
             return (await reader.read()).decode(errors="replace")
@@ -74,6 +83,8 @@ class Simulator:
             self._child.terminate()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._child.wait(), STOP_SECONDS)
+        with suppress(FileNotFoundError):
+            shutil.copy(self._sockets / LAST_PACKETS, self._log.parent)
         earlier = len(verdict.problems)
         verdict.judge_models(self._log.read_text(errors="replace").splitlines())
         if running and self._child.returncode != 0 and len(verdict.problems) == earlier:
@@ -83,6 +94,7 @@ class Simulator:
 @asynccontextmanager
 async def start(plan: Plan, tools: Root, sockets: Path, log: Path) -> AsyncIterator[Simulator]:
     command = [builds.SIMULATOR, "--control", socket_path(CONTROL), *_topology(plan)]
+    command += ["--last-packets", f"{SOCKETS}/{LAST_PACKETS}"]
     binds = {SOCKETS: sockets}
     for option, path in (("pcap", plan.pcap), ("commands", plan.commands)):
         if path:

@@ -12,14 +12,14 @@ class Sources:
     """Files read once, so that an edit during a build cannot file it under the wrong key."""
 
     def __init__(self, *names: str, without: Iterable[str] = ()) -> None:
-        omitted = {CHECKOUT / name for name in without}
+        omitted = {path for pattern in without for path in CHECKOUT.glob(pattern)}
         self._files = {
             path.relative_to(CHECKOUT): (path.stat().st_mode & 0o100, path.read_bytes())
             for name in names
             for path in sorted([CHECKOUT / name, *(CHECKOUT / name).rglob("[!.]*")])
             if path.is_file()
             and "__pycache__" not in path.parts
-            and omitted.isdisjoint(path.parents)
+            and omitted.isdisjoint((path, *path.parents))
         }
         self.digest = hashlib.sha256(repr(self._files).encode()).hexdigest()
 

@@ -10,8 +10,12 @@ from contextlib import contextmanager
 REMINDER_SECONDS = 20
 
 
+def line(text: str) -> str:
+    return f"weft-lab: {text}\n"
+
+
 def say(text: str) -> None:
-    print(f"weft-lab: {text}", file=sys.stderr, flush=True)
+    print(line(text), end="", file=sys.stderr, flush=True)
 
 
 @contextmanager

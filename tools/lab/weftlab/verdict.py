@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Self
 
 from . import known
-from .ui import say
 
 FILE = "verdict.json"
 SHOWN_VIOLATIONS = 10
@@ -24,6 +23,7 @@ HEADLINE = re.compile(
     """,
     re.VERBOSE,
 )
+TRAFFIC = re.compile(r"traffic: (\S+): sent=(\d+) received=(\d+)")
 KERNEL_LINE = re.compile(r"\[[\s\d.]+\] (.*)")
 REPORT_START = "[ cut here ]"
 REPORT_END = re.compile(r"</TASK>|---\[ end trace")
@@ -52,6 +52,10 @@ class Verdict:
     problems: list[str] = field(default_factory=list)
     # The names of the known issues that would have failed it.
     excused: list[str] = field(default_factory=list)
+    # By adapter, the bytes that it has "sent" and "received" by RDMA.
+    traffic: dict[str, dict[str, int]] = field(default_factory=dict)
+    # The core files of the programs that crashed, which alone does not fail it.
+    crashes: list[str] = field(default_factory=list)
 
     def _excuse(self, issue: known.Issue) -> None:
         if issue.name not in self.excused:
@@ -74,7 +78,9 @@ class Verdict:
         """The models say what they let pass, and each such line must be on our list."""
         violations = []
         for line in log:
-            if line.startswith(LET_PASS) and (issue := known.find("violation", line)):
+            if moved := TRAFFIC.fullmatch(line):
+                self.traffic[moved[1]] = {"sent": int(moved[2]), "received": int(moved[3])}
+            elif line.startswith(LET_PASS) and (issue := known.find("violation", line)):
                 self._excuse(issue)
             elif line.startswith(("violation:", *LET_PASS)):
                 violations.append(line)
@@ -82,9 +88,8 @@ class Verdict:
         if more := violations[SHOWN_VIOLATIONS:]:
             self.problems.append(f"and {len(more)} more violations")
 
-    def tell_excuses(self) -> None:
-        for name in self.excused:
-            say(f"excused as a known issue: {name}")
+    def excuses(self) -> list[str]:
+        return [f"excused as a known issue: {name}" for name in self.excused]
 
     def save(self, folder: Path) -> None:
         (folder / FILE).write_text(json.dumps(asdict(self), indent=1))

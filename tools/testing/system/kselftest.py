@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 import pytest
 
 import excuses
-import ktap
 from harness import Suite, command
+from weftlab import ktap
 
 KVERBS = "kverbs/kverbs.sh"
 

@@ -15,6 +15,7 @@ from pathlib import Path
 
 from weftlab import CHECKOUT, builds, host, options, process, qemu, roots, simulator, streams
 from weftlab.cache import Cache
+from weftlab.ui import say
 from weftlab.verdict import Verdict
 
 PACKAGES = """
@@ -95,7 +96,8 @@ async def boot(plan, tools, work, logs, step):
     for line in (start + rest).splitlines():
         print(f"[{step}] {line}", flush=True)
     verdict.judge_kernel(step, map(streams.plain, console.read_bytes().splitlines()))
-    verdict.tell_excuses()
+    for line in verdict.excuses():
+        say(line)
     return verdict.problems
 
 

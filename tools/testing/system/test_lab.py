@@ -15,15 +15,24 @@ from pathlib import Path
 
 import pytest
 
-from harness import CHECKOUT, GUEST, LAB, LIMIT_SECONDS, Suite, lab, suite_tests
+from harness import (
+    CHECKOUT,
+    GUEST,
+    LAB,
+    LIMIT_SECONDS,
+    SMALL,
+    Suite,
+    children,
+    command,
+    lab,
+    suite_tests,
+)
 
-# The quickest guest to boot.
-SMALL = ("--node", "rxe", "--cpus", "1")
 ARGUMENTS = ("two words", "", '$HOME; "it\'s" *', "line\nbreak", "--timeout", "--", "größe")
 
 
 class AwkwardSuite(Suite):
-    """Runs a copy of the script that has CRLF line ends, no mode bits and an awkward path."""
+    """Runs a copy of the script as Windows saves it, with no mode bits and an awkward path."""
 
     @property
     def folder(self):
@@ -34,7 +43,7 @@ class AwkwardSuite(Suite):
         self.folder.mkdir()
         shutil.copy(GUEST / "ktap.sh", self.folder)
         (self.folder / "data").write_text("original\n")
-        (self.folder / "a test.sh").write_text(script.read_text(), newline="\r\n")
+        (self.folder / "a test.sh").write_text(script.read_text(), "utf-8-sig", newline="\r\n")
         options += ["--output", "../out put,1", "--pcap", "../a,b c.pcap"]
         return lab("run", *options, "a test.sh", *ARGUMENTS, cwd=self.folder)
 
@@ -49,7 +58,16 @@ CONTRACT = AwkwardSuite(
         "package"
     ).split(),
 )
-test_contract = suite_tests(CONTRACT)
+ADAPTERS = Suite(
+    "adapters",
+    "--node arbel,arbel,ionic,rxe --node arbel,arbel,ionic,rxe --cpus 1",
+    "adapters.sh",
+    (
+        *(f"connects_to_198.{network}.{subnet}.1" for network in (18, 19) for subnet in (0, 1)),
+        *("subnet_returns", "connects_after_recovery"),
+    ),
+)
+test_suite = suite_tests(CONTRACT, ADAPTERS)
 
 
 @CONTRACT.needed
@@ -101,6 +119,85 @@ def test_unwritable_capture(script, tmp_path):
 def test_exec():
     run = lab("exec", "sh", "-c", 'echo "$1" "$PWD"; test -d "$KDIR" && exit 5', "sh", "a  b")
     assert (run.status, run.stdout) == (5, f"a  b {CHECKOUT}\n")
+
+
+def test_exec_keeps_changes_to_the_project_alone(tmp_path):
+    for name in ("my project/.git", "my project/build", "shared,1"):
+        (tmp_path / name).mkdir(parents=True)
+    (tmp_path / "shared,1/data").write_text("host\n")
+    text = "cd ../../shared,1 && echo more >>data && cp data '../my project'"
+    run = lab(
+        "exec", "--share", "../../shared,1", "sh", "-c", text, cwd=tmp_path / "my project/build"
+    )
+    assert run.status == 0, run.ending
+    assert (tmp_path / "my project/data").read_text() == "host\nmore\n"
+    assert (tmp_path / "shared,1/data").read_text() == "host\n"
+
+
+def test_local_package(tmp_path):
+    (tmp_path / "tree/DEBIAN").mkdir(parents=True)
+    (tmp_path / "tree/DEBIAN/control").write_text(
+        "Package: mine\nVersion: 1\nArchitecture: all\nDepends: hello\n"
+        "Maintainer: none\nDescription: a test\n"
+    )
+    build = ["dpkg-deb", "--root-owner-group", "--build", "tree", "my package.deb"]
+    assert command(*build, cwd=tmp_path, env=os.environ | {"SOURCE_DATE_EPOCH": "1"}).status == 0
+    text = "dpkg-query --show mine && hello"
+    run = lab("exec", "--package", "./my package.deb", "sh", "-c", text, cwd=tmp_path)
+    assert run.stdout == "mine\t1\nHello, world!\n", run.stderr
+
+
+def test_slow_reader_loses_nothing(script, tmp_path):
+    """It reads nothing until the guest has gone. The script must also keep its -e."""
+    path = script("\N{BYTE ORDER MARK}#!/bin/bash -e\nseq -f %099.0f 500; false; echo ran on")
+    words = [LAB, "run", *SMALL, "--output", tmp_path / "out", path]
+    with subprocess.Popen(
+        words, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, pipesize=4096
+    ) as run:
+        while not (tmp_path / "out/last-packets.pcapng").exists():
+            assert run.poll() is None
+            time.sleep(0.1)
+        assert run.stdout.read() == b"".join(b"[node0] %099d\n" % n for n in range(1, 501))
+    assert run.returncode == 1
+    assert len((tmp_path / "out/node0.output.log").read_bytes()) == 100 * 500
+
+
+def test_timeout_leaves_evidence(script, tmp_path):
+    text = "ping -q -c 1 rdma0 & exec ibv_rc_pingpong"
+    run = lab(
+        "run",
+        "--node",
+        "arbel",
+        "--cpus",
+        "1",
+        "--timeout",
+        "3",
+        "--output",
+        tmp_path,
+        script(text),
+    )
+    assert run.status == 124
+    state = (tmp_path / "node0.state.txt").read_text()
+    assert re.search(r"(?m)^ *\d+ +1 S.* ibv_rc_pingpong$", state)
+    assert re.search(r"ibv_rc_pingpong \(S\)\n(    .*\n)*    inet_csk_accept", state)
+    assert re.search(r"type RC .*state INIT .*comm ibv_rc_pingpong", state)
+    assert re.search(r"arbel0/ports/1/counters/port_xmit_packets:[1-9]", state)
+    assert (tmp_path / "last-packets.pcapng").stat().st_size > 10 * 256
+    assert f"QPs: {tmp_path}/node0.state.txt" in run.stderr
+
+
+def test_more_than_the_host_holds_is_refused(script):
+    run = lab("run", *SMALL * 64, "--memory", "1000G", script("true"))
+    assert (run.status, run.stderr.count("\n")) == (1, 1)
+    assert "use fewer guests or a smaller --memory" in run.stderr
+
+
+@pytest.mark.full
+@pytest.mark.alone
+def test_sixteen_guests():
+    run = lab("run", *("--node", "arbel") * 16, "--memory", "512M", GUEST / "all-to-all.sh")
+    assert run.status == 0, run.ending
+    assert run.stdout.count("reached 15 guests") == 16
 
 
 def test_failing_script(script):
@@ -162,11 +259,6 @@ def test_two_runs_at_once(script):
     ]
 
 
-def children(pid):
-    lists = Path(f"/proc/{pid}/task").glob("*/children")
-    return [int(child) for path in lists for child in path.read_text().split()]
-
-
 @pytest.mark.parametrize(
     ("number", "status"),
     [
@@ -210,6 +302,9 @@ def test_shell(tmp_path):
 
     seen = bytearray()
 
+    def prompt(guest):
+        return f"root@node{guest}:{'~' if guest else tmp_path}# ".encode()
+
     def expect(text, seconds=120):
         while text not in seen:
             assert select.select([ours], [], [], seconds)[0], seen
@@ -219,17 +314,17 @@ def test_shell(tmp_path):
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
     shell = subprocess.Popen([LAB, "shell", *SMALL, *SMALL], cwd=tmp_path, **streams)
     try:
-        expect(b"root@node0:/work# ", LIMIT_SECONDS)
+        expect(prompt(0), LIMIT_SECONDS)
         # One process both prints and waits. Between two, bash would take the Ctrl-C and go on.
         os.write(ours, b"cat note -\n")
         expect(b"seen from the guest")
         # Ctrl-C belongs to the guest.
         os.write(ours, b"\x03")
-        expect(b"root@node0:/work# ")
-        os.write(ours, b"telnet node1\n")
-        expect(b"root@node1:/work# ")
+        expect(prompt(0))
+        os.write(ours, b"ssh node1\n")
+        expect(prompt(1))
         os.write(ours, b"exit\n")
-        expect(b"root@node0:/work# ")
+        expect(prompt(0))
         os.write(ours, b"exit\n")
         assert shell.wait(120) == 0
         assert termios.tcgetattr(theirs) == settings

@@ -6,8 +6,8 @@ from functools import cache
 
 import pytest
 
-import ktap
 from harness import PROGRAM_ENVIRONMENT, RESULTS, command
+from weftlab import ktap
 
 pytestmark = pytest.mark.full
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import pytest
 
 import excuses
-import ktap
 from harness import DEBUG, GUEST, Suite, lab, suite_tests
+from weftlab import ktap
 from weftlab.families import OURS, Link
 
 # In the place of an amount: a scenario that has none, and one that is left out.

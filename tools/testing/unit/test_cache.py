@@ -3,10 +3,11 @@
 
 import asyncio
 import os
+from types import SimpleNamespace
 
 import pytest
 
-from weftlab import LabError, cache, sources
+from weftlab import LabError, builds, cache, sources
 
 
 @pytest.fixture(autouse=True)
@@ -80,3 +81,15 @@ def test_key_follows_content_alone(tmp_path, monkeypatch):
     assert sources.Sources("drivers").digest == before
     file.write_text("two")
     assert sources.Sources("drivers").digest != before
+
+
+def test_a_new_combination_builds_only_the_new_modules(monkeypatch):
+    async def inputs(_cache, _root, kind, _title, script, sources):
+        return kind, script, sources.digest
+
+    def layers(*folders):
+        return asyncio.run(builds.drivers(None, SimpleNamespace(name="root"), set(folders)))
+
+    monkeypatch.setattr(builds, "layer", inputs)
+    assert layers("arbel", "ionic", "hfi") == layers("arbel") + layers("hfi") + layers("ionic")
+    assert len({digest for _, _, digest in layers("arbel", "ionic", "hfi")}) == 3

@@ -5,8 +5,8 @@ import pytest
 
 import excuses
 from harness import CHECKOUT, command
-from ktap import Case
 from weftlab import known
+from weftlab.ktap import Case
 from weftlab.verdict import Verdict
 
 FAILURE = known.Issue("failure", "f", "", "", "", ["suite-1"], ["timed out"], ["unbind*"])

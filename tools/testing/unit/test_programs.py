@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-import ktap
 from harness import CHECKOUT, lab
+from weftlab import ktap
 
 UNIT = Path(__file__).resolve().parent
 MAKE = ("make", "-sj2", "-C", UNIT.relative_to(CHECKOUT))

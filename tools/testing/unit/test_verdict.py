@@ -104,8 +104,9 @@ def test_a_model_excuses_only_what_is_listed(line, passes):
 
 
 def test_known_bugs_pass_only_while_their_driver_has_the_card():
-    node = options.parse(["shell", "--node", "arbel,arbel"]).nodes[0]
-    guest = Guest(SimpleNamespace(logs=Path()), node)
+    plan = options.parse(["shell", "--node", "arbel,arbel"])
+    node = plan.nodes[0]
+    guest = Guest(SimpleNamespace(plan=plan, logs=Path(), scratch=Path()), node)
     guest.adapters = dict(zip(("0000:01:00.0", "0000:02:00.0"), node.adapters, strict=True))
     requests = []
 

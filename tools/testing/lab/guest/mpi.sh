@@ -13,7 +13,7 @@ CASE_SECONDS=${CASE_SECONDS:-240}
 # shellcheck source=ktap.sh
 . ./ktap.sh
 
-readonly FABRIC_PORT=47592 SHELL_PORT=5514
+readonly FABRIC_PORT=47592
 readonly KiB=1024 MiB=1048576
 readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
 
@@ -37,10 +37,9 @@ job() {
 	local ranks=$1 verdict=$2 status=0
 	shift 2
 	if ((WEFT_NODE == 0)); then
-		limited mpirun --allow-run-as-root --bind-to none -n "$ranks" \
+		limited mpirun --bind-to none -n "$ranks" \
 			--host "node0:$((ranks / 2)),node1:$((ranks / 2))" "${options[@]}" \
-			--mca plm_rsh_agent "$PWD/remote" --mca oob_tcp_if_include 192.0.2.0/24 \
-			--mca mpi_yield_when_idle 1 ./mpi_check "$@" | tee /tmp/job || status=$?
+			./mpi_check "$@" | tee /tmp/job || status=$?
 		grep -qx "$1: $verdict sizes are right on $ranks ranks" /tmp/job || status=1
 	fi
 	weft-barrier
@@ -80,7 +79,7 @@ crossing() {
 	((sent >= bytes))
 }
 
-# The manual's steps, with none of the settings above. Only the way to the other guest is the lab's.
+# The manual's steps, with none of the settings above.
 by_the_manual() (
 	local options=(-x "$PRELOAD" --mca pml cm --mca mtl psm)
 	unset IPATH_NO_CPUAFFINITY IPATH_NO_BACKTRACE
@@ -113,21 +112,6 @@ run_case() {
 	*) echo "no such case" && false ;;
 	esac
 }
-
-# Guests have no ssh, so mpirun starts its daemon through a shell that listens on node 1.
-cat >remote <<END
-#!/bin/sh
-host=\$1
-shift
-echo "\$*" | socat -t $CASE_SECONDS - "TCP:\$host:$SHELL_PORT"
-END
-chmod +x remote
-if ((WEFT_NODE)); then
-	socat -t "$CASE_SECONDS" "TCP-LISTEN:$SHELL_PORT,range=192.0.2.0/24,fork,reuseaddr" \
-		EXEC:sh,stderr &>/dev/null &
-	await tcp_listening $SHELL_PORT
-fi
-weft-barrier
 
 for name; do
 	check "$name" run_case "$name"

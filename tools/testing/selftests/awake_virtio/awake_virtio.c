@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Leaves virtio devices out of a test of suspend. Linux's 9p transport cannot resume, and a guest
- * of the lab has its scripts and its output there.
+ * Leaves virtio devices out of a test of suspend. A virtio port drops what is on its way when it is
+ * suspended, and a guest of the lab has its files and its output there.
  */
 #include <linux/module.h>
 #include <linux/pci.h>

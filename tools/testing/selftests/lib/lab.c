@@ -1,15 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/file.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "lab.h"
 
 #define LINE_SIZE 256
-#define PORT "/run/weft/fault"
 
 static pid_t link_fault_owner;
 
@@ -28,28 +27,26 @@ static int adapter_node(const struct rig *rig)
  */
 __printf(2, 3) static bool ask(char *answer, const char *format, ...)
 {
-	int lock = open(PORT ".lock", O_WRONLY | O_CREAT | O_CLOEXEC, 0644), token;
+	static const struct sockaddr_un address = { AF_UNIX, "/run/weft/lab" };
+	int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
 	char line[LINE_SIZE], text[LINE_SIZE] = "";
 	va_list args;
-	FILE *port;
+	FILE *lab;
 
 	va_start(args, format);
 	vsnprintf(line, sizeof(line), format, args);
 	va_end(args);
 
-	check_ok(flock(lock, LOCK_EX));
-	port = check_ptr(fopen(PORT, "r+e"));
-	check(dprintf(fileno(port), "%d fault %s\n", getpid(), line) > 0);
-	while (fgets(line, sizeof(line), port)) {
-		if (sscanf(line, "%d %[^\n]", &token, text) != 2 || token != getpid())
-			continue;
-		if (!strcmp(text, "ok") || !strncmp(text, "error:", strlen("error:")))
-			break;
+	check_ok(connect(fd, (const struct sockaddr *)&address, sizeof(address)));
+	check(dprintf(fd, "fault %s\n", line) > 0);
+	lab = check_ptr(fdopen(fd, "r"));
+	while (fgets(line, sizeof(line), lab)) {
 		if (answer)
 			strcpy(answer, text);
+		line[strcspn(line, "\n")] = '\0';
+		strcpy(text, line);
 	}
-	fclose(port);
-	close(lock);
+	fclose(lab);
 
 	if (strcmp(text, "ok"))
 		note("weft-fault: %s", text);
