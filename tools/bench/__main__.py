@@ -6,7 +6,7 @@ import json
 import sys
 from pathlib import Path
 
-from . import report, rows, runs
+from . import report, rows, runs, workflow
 
 
 def parse() -> argparse.Namespace:
@@ -33,7 +33,7 @@ def parse() -> argparse.Namespace:
         "--output",
         metavar="DIR",
         type=Path,
-        default=runs.CHECKOUT / "build/bench",
+        default=workflow.CHECKOUT / "build/bench",
         help="for table.rst, results.json and chart.svg (default: build/bench)",
     )
     return parser.parse_args()

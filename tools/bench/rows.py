@@ -150,9 +150,14 @@ def lab() -> Iterator[Row]:
         yield Row(group, title, f"{family}-lab", *figures, 0.25, True)
     for title, figure, target in (
         ("Simulator with idle guests: % of a core", Figure("weft.idle", 0.01), 1),
-        ("Empty script on two guests: s", Figure("host.seconds"), 20),
+        ("Empty script on two guests: s", Figure("host.empty_run"), 4.5),
+        ("Eight guests up: s", Figure("host.eight_guests"), 13),
+        ("A command by weft-lab on: s", Figure("host.on"), 0.5),
+        ("Edit, rebuild and rerun the CMake example: s", Figure("host.edit"), 3),
     ):
         yield Row(group, title, "empty-lab", figure, None, target, absolute=True)
+    figures = Figure("host.large_tree"), Figure("host.small_tree")
+    yield Row(group, "Reading 100 of 100,000 files, against of 100: s", "empty-lab", *figures, 1.2)
 
 
 ROWS = (

@@ -11,9 +11,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import workflow
+from .workflow import LAB
+
 HERE = Path(__file__).resolve().parent
-CHECKOUT = HERE.parents[1]
-LAB = CHECKOUT / "scripts/weft-lab"
 
 PAGE = 4096
 GIB = 1 << 30
@@ -123,14 +124,6 @@ def copy_rate() -> float:
     return COPIED_MIB / (time.perf_counter() - start)
 
 
-def empty_run(run: Run, logs: Path) -> float:
-    script = logs / "empty.sh"
-    script.write_text("#!/bin/sh\n")
-    start = time.perf_counter()
-    lab(*run.options.split(), script)
-    return time.perf_counter() - start
-
-
 def measure(run: Run, rounds: int, logs: Path) -> Samples:
     samples: Samples = defaultdict(list)
     sides = {"weft": ""} | ({"peer": run.peer} if run.peer else {})
@@ -140,7 +133,11 @@ def measure(run: Run, rounds: int, logs: Path) -> Samples:
             for name, value in boot(run, extra, logs / side):
                 samples[f"{side}.{name}"].append(value)
     if run.name == "empty-lab":
-        samples["host.seconds"] = [empty_run(run, logs) for _ in range(rounds)]
+        try:
+            for name, value in workflow.measure(rounds):
+                samples[f"host.{name}"].append(value)
+        except subprocess.CalledProcessError as error:
+            raise BenchError(f"{error}\n{error.stderr.decode(errors='replace')}") from None
     elif run.name.endswith("-lab"):
         samples["host.memcpy"] = [copy_rate() for _ in range(rounds)]
     return dict(samples)
