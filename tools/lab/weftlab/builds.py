@@ -45,6 +45,25 @@ BUILD_FENCE_PLUGIN = f"""{FETCH_QEMU}
     install -D a.out {FENCE_PLUGIN}
 """
 
+# The ConnectX model takes its layouts from the kernel's headers. Their functions, and the
+# structures that only the driver sees, would need the rest of the kernel, so they are left out.
+FETCH_MLX5_HEADERS = r"""
+    apt="apt-get -o Dir::State::Lists=$PWD/lists -o Dir::Cache=$PWD/lists"
+    mkdir -p lists/partial /usr/local/include/linux/mlx5
+    $apt update
+    $apt download "$($apt --simulate install linux-headers-amd64 |
+        sed -n 's/^Inst \(linux-headers-[^ ]*-common\) .*/\1/p')"
+    dpkg-deb --fsys-tarfile ./*.deb |
+        tar -x --transform 's,.*/,,' --wildcards '*/include/linux/mlx5/*.h'
+    out=/usr/local/include/linux/mlx5
+    cp mlx5_ifc.h mlx5_ifc_fpga.h $out
+    for header in device.h qp.h cq.h doorbell.h; do
+        sed -E '/^#include/d; /^(static inline|struct mlx5_(core|ib)_[a-z]+ \{)/,/^\}/d' \
+            $header >$out/$header
+    done
+    sed -n '/^enum.*{/,/^}/p' driver.h >$out/driver.h
+"""
+
 BUILD_SIMULATOR = f"""
     make -j"$(nproc)" -C tools/lab/sim O=/tmp/out VFIO_USER={VFIO_USER}
     install -D /tmp/out/weft-sim {SIMULATOR}
@@ -185,7 +204,14 @@ async def tools(cache: Cache) -> Root:
     )
 
 
+async def mlx5_headers(cache: Cache) -> Entry:
+    """Return a layer that any root needs in which weft-sim or its tests are compiled."""
+    root, title = await roots.bootstrap(cache, TOOLS), "fetching the layouts of ConnectX"
+    return await layer(cache, root, "mlx5", title, FETCH_MLX5_HEADERS, Sources(), network=True)
+
+
 async def simulator(cache: Cache, root: Root) -> Entry:
+    root = root.with_layers(await mlx5_headers(cache))
     sources = Sources("tools/lab/sim", "tools/include", "include/weft/hw")
     return await layer(cache, root, "sim", "building weft-sim", BUILD_SIMULATOR, sources)
 

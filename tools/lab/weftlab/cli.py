@@ -25,6 +25,8 @@ async def _execute(cache: Cache, job: Job) -> NoReturn:
     else:
         root = await builds.with_rdma_core(cache, await kernel.root(cache, job.distro))
     root = await roots.add_packages(cache, root, job.packages)
+    if job.distro is TOOLS:
+        root = root.with_layers(await builds.mlx5_headers(cache))
     command = root.command(
         job.command,
         binds={str(job.project.guest): job.project.host},
