@@ -40,6 +40,8 @@ class InTree:
     driver: str
     # The distros whose kernels lack it.
     absent: Sequence[str] = ()
+    # Those that udev would load once the driver has bound.
+    modules: Sequence[str] = ()
     unshipped: Unshipped | None = None
 
 

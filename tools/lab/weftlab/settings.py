@@ -95,7 +95,10 @@ def shell_variables(plan: Plan, node: Node) -> str:
         "slots": [f"{adapter.slot:02x}" for adapter in node.adapters],
         "drivers": [adapter.driver for adapter in node.adapters],
         "managers": [managers.get(adapter.name, "") for adapter in node.adapters],
-        "unshipped": [module.module for module in node.unshipped],
+        "unshipped": [
+            *(module.module for module in node.unshipped),
+            *(name for each in node.adapters if each.in_tree for name in each.in_tree.modules),
+        ],
         "modules": [*CONSUMERS, *(INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())],
         "addresses": [adapter.address for adapter in node.adapters],
         "addresses6": [adapter.address6 for adapter in node.adapters],
