@@ -42,6 +42,11 @@ static inline bool congested(struct tp_qp *qp)
 	return qp->ops->congested && qp->ops->congested(qp);
 }
 
+static inline bool page_fault(struct tp_qp *qp, const struct tp_send *wr)
+{
+	return qp->ops->page_fault && qp->ops->page_fault(qp, wr);
+}
+
 static inline void tally(struct tp_qp *qp, enum tp_counter counter)
 {
 	if (qp->ops->count)

@@ -13,6 +13,7 @@ struct tp_reply {
 	bool pending; /* never yet sent in full */
 	bool atomic;
 	u32 msn;
+	u32 xrc_srqn;
 	u64 original;
 	struct tp_sge source; /* from resume_psn on */
 };
@@ -92,6 +93,7 @@ static bool send_reply(struct tp_qp *qp, struct tp_reply *reply)
 	header.original = reply->original;
 	header.len = min(reply->source.len - offset, qp->attr.mtu);
 	packet = tp_build(&header);
+	qp->resp.xrc_srqn = reply->xrc_srqn;
 	if (!tp_sges_copy(qp, &reply->source, NULL, offset, header.payload, header.len,
 			  TP_REMOTE_READ)) {
 		free(packet);
@@ -121,6 +123,8 @@ static void reply_run(struct work *work)
 			work_queue(work);
 			return;
 		} else if (!send_reply(qp, reply)) {
+			if (page_fault(qp, NULL))
+				return;
 			resp->replies_sent = resp->replies_made;
 			tp_reply_fatal(qp, TP_NAK_ACCESS, reply->next_psn, false);
 			return;
@@ -152,6 +156,7 @@ static struct tp_reply *reply_add(struct tp_qp *qp, u64 psn, u64 packets)
 		.next_psn = psn,
 		.pending = true,
 		.msn = resp->msn + 1,
+		.xrc_srqn = resp->xrc_srqn,
 	};
 
 	/* The new request proves that older ones have arrived, and its reply acknowledges all. */

@@ -69,6 +69,7 @@ void tp_requester_stop(struct tp_qp *qp)
 	work_cancel(&qp->req.work);
 	timer_stop(&qp->req.ack_timer);
 	timer_stop(&qp->req.rnr_timer);
+	qp->req.faulted = false;
 }
 
 void tp_requester_flush(struct tp_qp *qp)
@@ -81,7 +82,7 @@ void tp_requester_flush(struct tp_qp *qp)
 static void fail_oldest(struct tp_qp *qp, enum tp_status status)
 {
 	complete_oldest(qp, status);
-	if (qp->service == TP_RC) {
+	if (tp_is_reliable(qp->service)) {
 		tp_fail(qp);
 	} else {
 		qp->state = TP_SQE;
@@ -116,7 +117,7 @@ static enum tp_status validate(struct tp_qp *qp, const struct tp_send *wr)
 	enum tp_access access = awaits_data(wr) ? TP_LOCAL_WRITE : TP_LOCAL_READ;
 	u64 limit = qp->attr.max_message;
 
-	if (((awaits_data(wr) || wr->invalidates) && qp->service != TP_RC) ||
+	if (((awaits_data(wr) || wr->invalidates) && !tp_is_reliable(qp->service)) ||
 	    (awaits_data(wr) && !qp->attr.max_reads) ||
 	    (wr->opcode == TP_WR_WRITE && qp->service == TP_UD))
 		return TP_LOCAL_OPERATION_ERROR;
@@ -140,10 +141,21 @@ static bool must_wait(const struct tp_qp *qp, const struct tp_send *wr)
 {
 	const struct tp_requester *req = &qp->req;
 
+	if (wr->reconnects && wr != STAILQ_FIRST(&req->queue))
+		return true;
 	/* Any earlier request may have to be sent again, with a key that a local one takes away. */
 	if (wr->fence && (wr->opcode == TP_WR_LOCAL ? wr != STAILQ_FIRST(&req->queue) : req->reads))
 		return true;
 	return awaits_data(wr) && req->reads && req->reads >= qp->attr.max_reads;
+}
+
+/* One count for all initiators, so that a number is not repeated when a QP's is. */
+static void dc_connect(struct tp_requester *req)
+{
+	static u32 connections;
+
+	req->dc_connection = ++connections;
+	req->dc_first_psn = req->send_psn;
 }
 
 /* Gives a request its PSNs, unless it must wait. */
@@ -160,6 +172,8 @@ static bool start(struct tp_qp *qp, struct tp_send *wr)
 	if (wr->status == TP_SUCCESS)
 		wr->status = validate(qp, wr);
 
+	if (wr->reconnects)
+		dc_connect(req);
 	wr->first_psn = req->send_psn;
 	wr->end_psn = req->send_psn;
 	if (wr->status == TP_SUCCESS && wr->opcode == TP_WR_LOCAL)
@@ -192,6 +206,23 @@ static struct packet *gather(struct tp_qp *qp, struct tp_send *wr, struct packet
 	return NULL;
 }
 
+static void set_destination(const struct tp_qp *qp, const struct tp_send *wr,
+			    struct tp_header *header)
+{
+	header->source_qpn = qp->attr.qpn;
+	if (qp->service == TP_UD) {
+		header->dest_qpn = wr->remote_qpn;
+		header->qkey = wr->qkey & QKEY_USE_OWN ? qp->attr.qkey : wr->qkey;
+	} else if (qp->service == TP_XRC) {
+		header->xrc_srqn = wr->xrc_srqn;
+	} else if (qp->service == TP_DC) {
+		header->dest_qpn = wr->remote_qpn;
+		header->dc_key = wr->dc_key;
+		header->dc_connection = qp->req.dc_connection;
+		header->dc_first_psn = qp->req.dc_first_psn;
+	}
+}
+
 /* Returns the request's packet that has this PSN, or NULL if its memory is gone. */
 static struct packet *build_request(struct tp_qp *qp, struct tp_send *wr, u64 psn)
 {
@@ -205,6 +236,7 @@ static struct packet *build_request(struct tp_qp *qp, struct tp_send *wr, u64 ps
 		return gather(qp, wr, packet, 0, packet->data, packet->len);
 	}
 
+	set_destination(qp, wr, &header);
 	header.address = wr->remote_address + offset;
 	header.rkey = wr->rkey;
 	header.dma_len = wr->len - offset;
@@ -221,12 +253,8 @@ static struct packet *build_request(struct tp_qp *qp, struct tp_send *wr, u64 ps
 	header.immediate = wr->immediate;
 	header.invalidate_key = wr->rkey;
 	header.solicited = last && wr->solicited && (wr->opcode == TP_WR_SEND || wr->has_immediate);
-	header.ack_request = qp->service == TP_RC && (last || (index + 1) % ACK_INTERVAL == 0);
-	if (qp->service == TP_UD) {
-		header.dest_qpn = wr->remote_qpn;
-		header.source_qpn = qp->attr.qpn;
-		header.qkey = wr->qkey & QKEY_USE_OWN ? qp->attr.qkey : wr->qkey;
-	}
+	header.ack_request =
+		tp_is_reliable(qp->service) && (last || (index + 1) % ACK_INTERVAL == 0);
 	packet = tp_build(&header);
 	return gather(qp, wr, packet, offset, header.payload, header.len);
 }
@@ -237,7 +265,9 @@ static void send_packet(struct tp_qp *qp, struct tp_send *wr)
 	struct packet *packet = build_request(qp, wr, req->send_psn);
 
 	if (!packet) {
-		wr->status = TP_LOCAL_PROTECTION_ERROR;
+		req->faulted = page_fault(qp, wr);
+		if (!req->faulted)
+			wr->status = TP_LOCAL_PROTECTION_ERROR;
 		return;
 	}
 	qp->ops->transmit(qp, packet, wr);
@@ -247,7 +277,7 @@ static void send_packet(struct tp_qp *qp, struct tp_send *wr)
 	/* One read request stands for the PSNs of all its responses. */
 	req->send_psn = awaits_data(wr) ? wr->end_psn : req->send_psn + 1;
 	req->fresh_psn = max(req->fresh_psn, req->send_psn);
-	if (qp->service != TP_RC)
+	if (!tp_is_reliable(qp->service))
 		req->unacked_psn = req->send_psn;
 	else if (!timer_running(&req->ack_timer))
 		restart_ack_timer(qp);
@@ -260,7 +290,7 @@ static bool step(struct tp_qp *qp)
 	struct tp_send *wr;
 
 	if (timer_running(&req->rnr_timer) || req->send_psn - req->unacked_psn >= WINDOW ||
-	    congested(qp))
+	    req->faulted || congested(qp))
 		return false;
 	if (!req->current && qp->state == TP_RTS)
 		req->current = fetch(qp);
@@ -300,6 +330,15 @@ static void go_back(struct tp_qp *qp)
 	work_queue(&req->work);
 }
 
+/* Responses were dropped in the meantime, which costs no retry. */
+void tp_page_fault_done(struct tp_qp *qp)
+{
+	if (qp->req.faulted && tp_is_reliable(qp->service))
+		go_back(qp);
+	qp->req.faulted = false;
+	tp_wake(qp);
+}
+
 static void retry(struct tp_qp *qp)
 {
 	if (qp->req.retries_used < qp->attr.retries) {
@@ -317,7 +356,7 @@ static void retry(struct tp_qp *qp)
 /* Every packet that was in flight behind a lost one tells of the same loss. */
 static void retry_once(struct tp_qp *qp)
 {
-	if (!qp->req.recovering)
+	if (!qp->req.recovering && !qp->req.faulted)
 		retry(qp);
 }
 
@@ -326,7 +365,7 @@ static void ack_timer_expired(struct timer *timer)
 	struct tp_qp *qp = container_of(timer, struct tp_qp, req.ack_timer);
 
 	/* The request may not have left yet, and another copy could only queue behind it. */
-	if (congested(qp)) {
+	if (qp->req.faulted || congested(qp)) {
 		restart_ack_timer(qp);
 		return;
 	}
@@ -443,12 +482,18 @@ static void receive_data(struct tp_qp *qp, const struct tp_header *header, u64 p
 			   !!(header->traits & TP_IS_LAST) == (psn + 1 == wr->end_psn);
 	}
 
-	if (!expected)
+	if (!expected) {
 		fail_oldest(qp, TP_BAD_RESPONSE);
-	else if (!tp_sges_copy(qp, wr->sges, NULL, offset, data, len, TP_LOCAL_WRITE))
-		fail_oldest(qp, TP_LOCAL_PROTECTION_ERROR);
-	else
+	} else if (wr->inline_response) {
+		memcpy(wr->inline_data, data, len);
 		advance(qp, psn + 1);
+	} else if (tp_sges_copy(qp, wr->sges, NULL, offset, data, len, TP_LOCAL_WRITE)) {
+		advance(qp, psn + 1);
+	} else if (page_fault(qp, wr)) {
+		qp->req.faulted = true;
+	} else {
+		fail_oldest(qp, TP_LOCAL_PROTECTION_ERROR);
+	}
 }
 
 void tp_requester_receive(struct tp_qp *qp, const struct tp_header *header)

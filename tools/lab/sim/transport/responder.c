@@ -6,6 +6,7 @@
 enum outcome {
 	DONE,
 	NO_RECEIVE,
+	PAGE_FAULT,
 	INVALID,
 	DENIED,
 	RECEIVE_TOO_SHORT, /* these three have completed the receive request in error */
@@ -19,6 +20,7 @@ static bool claim_recv(struct tp_qp *qp)
 
 	if (!resp->has_recv)
 		resp->has_recv = qp->ops->fetch_recv(qp, &resp->recv);
+	resp->recv.inlined = false;
 	return resp->has_recv;
 }
 
@@ -34,6 +36,11 @@ void tp_responder_flush(struct tp_qp *qp)
 		complete_recv(qp, TP_FLUSHED, NULL);
 }
 
+static enum outcome denied(struct tp_qp *qp)
+{
+	return page_fault(qp, NULL) ? PAGE_FAULT : DENIED;
+}
+
 static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 len)
 {
 	const struct tp_recv *wr = &qp->resp.recv;
@@ -47,16 +54,30 @@ static enum outcome scatter(struct tp_qp *qp, u64 offset, const void *data, u32 
 		return RECEIVE_TOO_SHORT;
 	}
 	if (!tp_sges_copy(qp, wr->sges, NULL, offset, (u8 *)data, len, TP_RECEIVE)) {
+		if (page_fault(qp, NULL))
+			return PAGE_FAULT;
 		complete_recv(qp, TP_LOCAL_PROTECTION_ERROR, NULL);
 		return RECEIVE_DENIED;
 	}
 	return DONE;
 }
 
+/* Software copies such data without looking at the key, so a doubtful buffer takes the long way. */
+static bool fits_in_completion(struct tp_qp *qp, const struct tp_header *header)
+{
+	const struct tp_recv *wr = &qp->resp.recv;
+	const struct tp_sge *sge = wr->sges;
+
+	return header->len && header->len <= qp->attr.max_inline_recv &&
+	       header->traits & TP_IS_FIRST && wr->status == TP_SUCCESS && wr->num_sges &&
+	       header->len <= sge->len &&
+	       qp->ops->check(qp, sge->key, sge->address, header->len, TP_RECEIVE);
+}
+
 static enum outcome execute_send(struct tp_qp *qp, const struct tp_header *header)
 {
 	bool invalidates = header->traits & TP_HAS_IETH;
-	enum outcome outcome;
+	enum outcome outcome = DONE;
 
 	if (invalidates && !qp->ops->invalidate)
 		return INVALID;
@@ -64,7 +85,9 @@ static enum outcome execute_send(struct tp_qp *qp, const struct tp_header *heade
 		return NO_RECEIVE;
 
 	/* The data goes first, because its buffer may be under the very key. */
-	outcome = scatter(qp, qp->resp.received, header->payload, header->len);
+	qp->resp.recv.inlined = fits_in_completion(qp, header);
+	if (!qp->resp.recv.inlined)
+		outcome = scatter(qp, qp->resp.received, header->payload, header->len);
 	if (outcome != DONE || !invalidates || qp->ops->invalidate(qp, header->invalidate_key))
 		return outcome;
 	complete_recv(qp, TP_LOCAL_ACCESS_ERROR, NULL);
@@ -78,7 +101,7 @@ static enum outcome check_remote(struct tp_qp *qp, const struct tp_header *heade
 	if (!(qp->attr.access & access) || len > qp->attr.max_message)
 		return INVALID;
 	if (len && !qp->ops->check(qp, header->rkey, header->address, len, access))
-		return DENIED;
+		return denied(qp);
 	return DONE;
 }
 
@@ -105,7 +128,7 @@ static enum outcome execute_write(struct tp_qp *qp, const struct tp_header *head
 		return NO_RECEIVE;
 	if (!tp_sges_copy(qp, target, NULL, resp->received, header->payload, header->len,
 			  TP_REMOTE_WRITE))
-		return DENIED;
+		return denied(qp);
 	return DONE;
 }
 
@@ -132,7 +155,7 @@ static enum outcome execute_atomic(struct tp_qp *qp, const struct tp_header *hea
 
 	if (!qp->ops->copy(qp, header->rkey, header->address, &original, sizeof(original),
 			   TP_ATOMIC_FETCH))
-		return DENIED;
+		return denied(qp);
 	if (header->operation == TP_FETCH_ADD)
 		value += original;
 	if ((header->operation == TP_FETCH_ADD || original == header->compare) &&
@@ -165,7 +188,8 @@ static enum outcome execute(struct tp_qp *qp, const struct tp_header *header)
 	u32 traits = header->traits;
 	enum outcome outcome;
 
-	if (!in_sequence(qp, header))
+	resp->xrc_srqn = header->xrc_srqn;
+	if (!in_sequence(qp, header) || (traits & TP_HAS_XRCETH && !qp->ops->has_srq(qp)))
 		return INVALID;
 	if (traits & TP_IS_FIRST)
 		resp->received = 0;
@@ -203,7 +227,7 @@ static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arriv
 	u64 psn = qp->resp.expected_psn;
 	enum outcome outcome = execute(qp, header);
 
-	qp->resp.nak_sent = outcome == NO_RECEIVE;
+	qp->resp.nak_sent = outcome == NO_RECEIVE || outcome == PAGE_FAULT;
 	switch (outcome) {
 	case DONE:
 		if (header->ack_request && header->traits & (TP_IS_SEND | TP_IS_WRITE))
@@ -212,6 +236,8 @@ static void rc_receive_expected(struct tp_qp *qp, const struct tp_arrival *arriv
 		break;
 	case NO_RECEIVE:
 		tally(qp, TP_COUNT_NO_RECEIVE);
+		fallthrough;
+	case PAGE_FAULT:
 		tp_reply_ack(qp, TP_RNR_NAK, qp->attr.min_rnr_timer, psn);
 		break;
 	case INVALID:
@@ -280,6 +306,7 @@ static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 {
 	const struct tp_header *header = &arrival->header;
 	const struct tp_recv *wr = &qp->resp.recv;
+	enum outcome outcome;
 
 	if (!header->traits || header->len > qp->attr.mtu)
 		return;
@@ -297,11 +324,14 @@ static void ud_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 	/* Anyone may send a datagram, so one that does not fit must cost the receiver nothing. */
 	if (wr->status == TP_SUCCESS && qp->resp.received > tp_sges_len(wr->sges, wr->num_sges))
 		return;
-	if (scatter(qp, TP_GRH_LEN, header->payload, header->len) != DONE ||
-	    (arrival->grh && scatter(qp, 0, arrival->grh, TP_GRH_LEN) != DONE))
-		tp_fail(qp);
-	else
+	outcome = scatter(qp, TP_GRH_LEN, header->payload, header->len);
+	if (outcome == DONE && arrival->grh)
+		outcome = scatter(qp, 0, arrival->grh, TP_GRH_LEN);
+
+	if (outcome == DONE)
 		finish_message(qp, arrival);
+	else if (outcome != PAGE_FAULT)
+		tp_fail(qp);
 }
 
 void tp_responder_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
@@ -315,7 +345,7 @@ void tp_responder_receive(struct tp_qp *qp, const struct tp_arrival *arrival)
 		qp->resp.established = true;
 		qp->ops->event(qp, TP_EVENT_ESTABLISHED);
 	}
-	if (qp->service == TP_RC)
+	if (tp_is_reliable(qp->service))
 		rc_receive(qp, arrival);
 	else
 		uc_receive(qp, arrival);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The RC, UC and UD transport engine.
+ * The RC, XRC, DC, UC and UD transport engine.
  *
  * It knows no family's descriptors and no link layer. A model embeds a struct
  * tp_qp, feeds it work requests and packets, and is called back through struct
@@ -120,8 +120,12 @@ struct tp_send {
 	u32 rkey;
 	u64 swap_add;
 	u64 compare;
-	u32 remote_qpn; /* this and the Q_Key are for UD */
+	u32 remote_qpn; /* for UD and DC */
 	u32 qkey;
+	u32 xrc_srqn;
+	u64 dc_key;
+	bool reconnects; /* DC: has another target than the last, so it waits for everything */
+	bool inline_response; /* a response of one packet goes to @inline_data, and not to memory */
 	u32 num_sges;
 	u64 cookie[8]; /* whatever the model needs to address and to complete it */
 
@@ -140,6 +144,7 @@ struct tp_send {
 struct tp_recv {
 	u64 cookie;
 	enum tp_status status; /* to fail when a send arrives, if the descriptor is bad */
+	bool inlined; /* the engine's: the data is still in the packet, for the completion */
 	u32 num_sges;
 	struct tp_sge sges[TP_MAX_SGES];
 };
@@ -167,6 +172,9 @@ struct tp_qp;
  * @invalidate: does what a peer's send asks, or refuses; without it such sends are invalid
  * @congested: optional; while it is true the QP sends only acknowledgements, until tp_wake()
  * @count: optional
+ * @has_srq: whether an XRC request may use the SRQ that resp.xrc_srqn names
+ * @page_fault: optional; whether the last @check or @copy failed only for an absent page. The
+ *	model then calls tp_page_fault_done() in time. @wr is NULL in the responder.
  *
  * None may call into the engine, except for tp_abort().
  */
@@ -185,6 +193,8 @@ struct tp_ops {
 	bool (*invalidate)(struct tp_qp *qp, u32 key);
 	bool (*congested)(struct tp_qp *qp);
 	void (*count)(struct tp_qp *qp, enum tp_counter counter);
+	bool (*has_srq)(struct tp_qp *qp);
+	bool (*page_fault)(struct tp_qp *qp, const struct tp_send *wr);
 };
 
 /* The model may change these at any time, except @mtu once the QP has reached RTR. */
@@ -203,6 +213,7 @@ struct tp_attr {
 	u8 rnr_retries;
 	enum tp_migration migration;
 	bool explicit_acks; /* a response with data acknowledges no send or write */
+	u32 max_inline_recv; /* a message of up to so many bytes may go into its completion */
 };
 
 /* PSNs are kept in 64 bits, so that they never wrap; the wire carries the low 24. */
@@ -216,6 +227,9 @@ struct tp_requester {
 	u8 retries_used;
 	u8 rnr_retries_used;
 	bool recovering; /* has gone back, and nothing has been acknowledged since */
+	bool faulted; /* waits for a page */
+	u32 dc_connection;
+	u64 dc_first_psn;
 	struct work work;
 	struct timer ack_timer;
 	struct timer rnr_timer;
@@ -228,6 +242,7 @@ struct tp_responder {
 	u32 msn;
 	bool established;
 	bool nak_sent; /* packets beyond the expected one are dropped in silence */
+	u32 xrc_srqn; /* of the request that is being executed or answered */
 
 	/* The message in progress */
 	u32 message; /* TP_IS_SEND, TP_IS_WRITE or 0 */
@@ -286,6 +301,9 @@ void tp_kick(struct tp_qp *qp);
 
 /* The link has room again. */
 void tp_wake(struct tp_qp *qp);
+
+/* The access that ended in a page fault is worth trying again. */
+void tp_page_fault_done(struct tp_qp *qp);
 
 void tp_receive(struct tp_qp *qp, const struct tp_arrival *arrival);
 

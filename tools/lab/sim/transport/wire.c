@@ -51,14 +51,19 @@ static u32 traits_of(const struct tp_header *header)
 	if (header->service == TP_UD &&
 	    (operation == TP_SEND_ONLY || operation == TP_SEND_ONLY_IMM))
 		return traits | TP_HAS_DETH;
-	if (header->service == TP_RC || (header->service == TP_UC && operation < TP_READ_REQUEST))
+	if (header->service == TP_UC)
+		return operation < TP_READ_REQUEST ? traits : 0;
+	if (!traits || !tp_is_reliable(header->service))
+		return 0;
+	if (header->service == TP_RC || traits & TP_IS_RESPONSE)
 		return traits;
-	return 0;
+	return traits | (header->service == TP_XRC ? TP_HAS_XRCETH : TP_HAS_DCETH);
 }
 
 static u32 headers_len(u32 traits)
 {
 	return TP_BTH_LEN + (traits & TP_HAS_DETH ? 8 : 0) + (traits & TP_HAS_RETH ? 16 : 0) +
+	       (traits & TP_HAS_XRCETH ? 4 : 0) + (traits & TP_HAS_DCETH ? 20 : 0) +
 	       (traits & TP_HAS_ATOMIC ? 28 : 0) + (traits & TP_HAS_AETH ? 4 : 0) +
 	       (traits & TP_HAS_ORIGINAL ? 8 : 0) + (traits & (TP_HAS_IMM | TP_HAS_IETH) ? 4 : 0);
 }
@@ -100,6 +105,14 @@ static void parse_extensions(u8 *cursor, struct tp_header *header)
 	if (traits & TP_HAS_DETH) {
 		header->qkey = take32(&cursor);
 		header->source_qpn = take32(&cursor) & LOW_24;
+	}
+	if (traits & TP_HAS_XRCETH)
+		header->xrc_srqn = take32(&cursor) & LOW_24;
+	if (traits & TP_HAS_DCETH) {
+		header->dc_key = take64(&cursor);
+		header->source_qpn = take32(&cursor) & LOW_24;
+		header->dc_connection = take32(&cursor);
+		header->dc_first_psn = take32(&cursor) & TP_PSN_MASK;
 	}
 	if (traits & (TP_HAS_RETH | TP_HAS_ATOMIC)) {
 		header->address = take64(&cursor);
@@ -161,6 +174,14 @@ static u8 *build_extensions(u8 *cursor, u32 traits, const struct tp_header *head
 	if (traits & TP_HAS_DETH) {
 		put32(&cursor, header->qkey);
 		put32(&cursor, header->source_qpn & LOW_24);
+	}
+	if (traits & TP_HAS_XRCETH)
+		put32(&cursor, header->xrc_srqn & LOW_24);
+	if (traits & TP_HAS_DCETH) {
+		put64(&cursor, header->dc_key);
+		put32(&cursor, header->source_qpn & LOW_24);
+		put32(&cursor, header->dc_connection);
+		put32(&cursor, header->dc_first_psn & TP_PSN_MASK);
 	}
 	if (traits & (TP_HAS_RETH | TP_HAS_ATOMIC)) {
 		put64(&cursor, header->address);

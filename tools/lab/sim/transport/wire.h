@@ -21,7 +21,14 @@ enum tp_service {
 	TP_RC = 0,
 	TP_UC = 1,
 	TP_UD = 3,
+	TP_XRC = 5,
+	TP_DC = 6, /* these opcodes are left to manufacturers, and the header is our invention */
 };
+
+static inline bool tp_is_reliable(enum tp_service service)
+{
+	return service == TP_RC || service == TP_XRC || service == TP_DC;
+}
 
 enum tp_operation {
 	TP_SEND_FIRST,
@@ -65,6 +72,8 @@ enum tp_trait {
 	TP_HAS_ORIGINAL = BIT(11),
 	TP_HAS_IMM = BIT(12),
 	TP_HAS_IETH = BIT(13),
+	TP_HAS_XRCETH = BIT(14),
+	TP_HAS_DCETH = BIT(15),
 };
 
 #define TP_SYNDROME_KIND GENMASK(6, 5)
@@ -98,6 +107,12 @@ struct tp_header {
 
 	u32 qkey;
 	u32 source_qpn;
+
+	u32 xrc_srqn;
+
+	u64 dc_key;
+	u32 dc_connection; /* a later connection has a higher number */
+	u32 dc_first_psn;
 
 	u64 address;
 	u32 rkey;
