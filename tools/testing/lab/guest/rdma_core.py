@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Run rdma-core's vendor-neutral Python tests on $WEFT_DEVICE, and print KTAP.
 
-Arguments choose tests by name.
+Arguments choose tests by name. The one argument --mlx5 chooses the tests for ConnectX instead.
 
 They crash when they share a process, and importing them is slow, so each runs in a fork.
 The exit status is 0 even if some fail: the host knows which must pass.
@@ -31,11 +31,11 @@ HUGE_PAGES = 16
 SEED = 0
 
 
-def load():
+def load(left_out):
     package = Path(tempfile.mkdtemp(), "tests")
     package.mkdir()
     for path in SHIPPED.glob("*.py*"):
-        if not path.name.startswith(OTHER_VENDORS):
+        if not path.name.startswith(left_out):
             content = path.read_bytes()
             unpacked = gzip.decompress(content) if path.suffix == ".gz" else content
             (package / path.name.removesuffix(".gz")).write_bytes(unpacked)
@@ -88,8 +88,11 @@ def main():
     Path("/proc/sys/vm/nr_hugepages").write_text(str(HUGE_PAGES))
     # Loading the tests replaces the arguments.
     chosen = tuple(sys.argv[1:])
+    left_out = OTHER_VENDORS[1:] if chosen == ("--mlx5",) else OTHER_VENDORS
     # A class that one module imports from another is found twice.
-    tests = {test.id().removeprefix("tests."): test for test in flatten(load())}
+    tests = {test.id().removeprefix("tests."): test for test in flatten(load(left_out))}
+    if chosen == ("--mlx5",):
+        chosen = tuple(name for name in tests if name.startswith("test_mlx5"))
     tests = {name: test for name, test in tests.items() if name in chosen or not chosen}
     print(f"KTAP version 1\n1..{len(tests)}")
     for number, (name, test) in enumerate(tests.items(), 1):
