@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""The selftests on ConnectX-5, under Linux's own drivers."""
+
+from harness import suite_tests
+from kselftest import HAS_INVALIDATION, KVERBS, Selftests, rdma
+
+SKIPS = {
+    "rdma/limits": {"a queue of 262143 requests would take too much memory": 1},
+    KVERBS: {HAS_INVALIDATION: 1},
+}
+PROGRAMS = """
+    lifecycle qp attributes transfer memory limits errors cq srq multicast mmap windows invalidate
+"""
+
+MLX5 = Selftests({}, SKIPS)
+
+test_selftests = suite_tests(MLX5.boot("mlx5", "--node mlx5", programs=[*rdma(PROGRAMS), KVERBS]))

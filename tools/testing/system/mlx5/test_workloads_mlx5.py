@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
+"""UCX's own transports, Open MPI, libfabric and the storage protocols on ConnectX-5."""
+
+import shutil
+
+from harness import GUEST, Suite, lab, suite_tests
+
+MIDDLEWARE = "--package openmpi-bin --package ucx-utils --package libfabric-bin"
+CASES = "ucx_default ucx_dc ucx_ud libfabric libfabric_xrc mpi_rc mpi_dc mpi_ud".split()
+
+STORAGE = "--package fio --package nfs-kernel-server --package srptools"
+STEPS = ("connects", "fio_verifies", "server_has_the_same", "disconnects")
+
+
+class MpiSuite(Suite):
+    """Runs its script in a folder that has the MPI program, compiled outside the guests."""
+
+    def launch(self, *words):
+        folder = self.output / "work"
+        folder.mkdir()
+        for name in ("mlx5.sh", "ktap.sh", "mpi_check.c"):
+            shutil.copy(GUEST / name, folder)
+        compile_it = "exec --package libopenmpi-dev mpicc -O2 mpi_check.c -o mpi_check"
+        built = lab(*compile_it.split(), cwd=folder)
+        words = [folder / "mlx5.sh" if word == GUEST / "mlx5.sh" else word for word in words]
+        return built if built.status else super().launch(*words)
+
+
+test_workloads = suite_tests(
+    *(
+        MpiSuite(
+            f"middleware-{adapter}",
+            f"--node {adapter} --node {adapter} --cpus 1 {MIDDLEWARE}",
+            " ".join(["mlx5.sh", *CASES]),
+            CASES,
+            full=True,
+        )
+        for adapter in ("mlx5", "mlx5-roce")
+    ),
+    Suite(
+        "storage-mlx5",
+        f"--node mlx5 --node mlx5 {STORAGE} --timeout 1500",
+        "storage.sh nvme nfs",
+        [f"{protocol}.{step}" for protocol in ("nvme", "nfs") for step in STEPS],
+        full=True,
+    ),
+)
