@@ -17,7 +17,7 @@ INFINIBAND_CONSUMERS = ("ib_umad", "ib_ipoib")
 # The names with ORTE are for Open MPI 4, and those with PRTE for Open MPI 5.
 MIDDLEWARE = {
     "UCX_TLS": "^tcp",
-    "FI_PROVIDER": "^tcp,udp,sockets,net",
+    "FI_PROVIDER": "^tcp,udp,sockets,net,shm,sm2",
     "OMPI_MCA_btl": "^tcp",
     "OMPI_MCA_pml": "ucx",
     "OMPI_MCA_opal_common_ucx_tls": "any",
