@@ -2,8 +2,8 @@
 """The adapter families, as the files in tools/lab/families describe them."""
 
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
 
@@ -78,6 +78,8 @@ class Family:
     # What its guests need beyond the root: Debian's packages, and QEMU's model of a processor.
     packages: Sequence[str] = ()
     cpu: str | None = None
+    # What middleware must be told where this is a guest's first adapter
+    environment: Mapping[str, str] = field(default_factory=dict)
     # weft-sim's names for its PCI functions. A family without any runs on a virtio NIC.
     models: Sequence[str] = ()
     pci_ids: Sequence[str] = ()

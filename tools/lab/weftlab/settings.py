@@ -54,6 +54,7 @@ def environment(plan: Plan, node: Node) -> dict[str, str]:
         "WEFT_CAPABILITIES": " ".join(node.adapters[0].family.capabilities),
         "WEFT_OUTPUT": "/output",
         **MIDDLEWARE,
+        **node.adapters[0].family.environment,
     }
 
 
