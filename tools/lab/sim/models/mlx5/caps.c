@@ -67,6 +67,7 @@ static void general_caps(struct hca *hca, void *cap)
 	GENERAL(block_lb_mc, 1);
 
 	GENERAL(cqe_version, 1);
+	GENERAL(cqe_128_always, 1);
 	GENERAL(cq_oi, 1);
 	GENERAL(cq_resize, 1);
 	GENERAL(cq_moderation, 1);

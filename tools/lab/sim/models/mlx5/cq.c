@@ -36,7 +36,7 @@ static bool ring_init(struct cq_ring *ring, struct cq *cq, struct command *cmd, 
 	ring->log_size = MLX5_GET(cqc, context, log_cq_size);
 	ring->stride = MLX5_GET(cqc, context, cqe_sz) == CQE_STRIDE_64 ? CQE_SIZE : 2 * CQE_SIZE;
 	return require(hca, cmd, ring->log_size <= LOG_MAX_CQES) &&
-	       require(hca, cmd, MLX5_GET(cqc, context, cqe_sz) <= CQE_STRIDE_128) &&
+	       require(hca, cmd, MLX5_GET(cqc, context, cqe_sz) <= CQE_STRIDE_128_PAD) &&
 	       mlx5_buffer_init(&ring->buffer, &cq->object, cmd, source,
 				(u64)ring->stride << ring->log_size, true) &&
 	       require(hca, cmd, ring->buffer.offset % ring->stride == 0);
