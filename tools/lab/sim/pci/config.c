@@ -66,8 +66,9 @@ static void define_capabilities(struct pci_function *pci)
 
 	define(pci, CAP_EXPRESS, 2, CAP_MSIX << 8 | PCI_CAP_ID_EXP, 0);
 	define(pci, CAP_EXPRESS + PCI_EXP_FLAGS, 2, EXPRESS_VERSION, 0);
+	define(pci, CAP_EXPRESS + PCI_EXP_DEVCAP, 4, desc->has_flr ? PCI_EXP_DEVCAP_FLR : 0, 0);
 	define(pci, CAP_EXPRESS + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_READRQ_512B,
-	       ~PCI_EXP_DEVCTL_BCR_FLR);
+	       desc->has_flr ? UINT16_MAX : (u16)~PCI_EXP_DEVCTL_BCR_FLR);
 	define(pci, CAP_EXPRESS + PCI_EXP_LNKCAP, 4, link, 0);
 	define(pci, CAP_EXPRESS + PCI_EXP_LNKCTL, 2, 0,
 	       PCI_EXP_LNKCTL_ASPMC | PCI_EXP_LNKCTL_RCB | PCI_EXP_LNKCTL_CCC | PCI_EXP_LNKCTL_ES);
@@ -111,7 +112,9 @@ void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_
 
 		pci->config[offset] = (pci->config[offset] & ~writable) | (buf[i] & writable);
 	}
-	if (pci_is_master(pci) != was_master)
+	if (get(pci, CAP_EXPRESS + PCI_EXP_DEVCTL, 2) & PCI_EXP_DEVCTL_BCR_FLR)
+		pci_function_reset(pci);
+	else if (pci_is_master(pci) != was_master)
 		pci_master_changed(pci);
 }
 

@@ -42,6 +42,7 @@ struct pci_bar {
  * @vectors: of MSI-X, whose table and pending bits are in BAR 0 and kept by QEMU
  * @msix_table: its offset
  * @msix_pending: their offset
+ * @has_flr: whether a driver can ask for a function-level reset
  * @reset: the platform has reset the function, or the guest is gone
  * @holds_addresses: whether it keeps any DMA address that a driver has given it
  */
@@ -54,6 +55,7 @@ struct pci_description {
 	u16 vectors;
 	u32 msix_table;
 	u32 msix_pending;
+	bool has_flr;
 	void (*reset)(struct pci_function *pci);
 	bool (*holds_addresses)(struct pci_function *pci);
 };
