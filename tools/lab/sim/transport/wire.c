@@ -68,6 +68,16 @@ static u32 headers_len(u32 traits)
 	       (traits & TP_HAS_ORIGINAL ? 8 : 0) + (traits & (TP_HAS_IMM | TP_HAS_IETH) ? 4 : 0);
 }
 
+u32 tp_headers_len(u8 opcode)
+{
+	struct tp_header header = {
+		.service = FIELD_GET(TP_OPCODE_SERVICE, opcode),
+		.operation = FIELD_GET(TP_OPCODE_OPERATION, opcode),
+	};
+
+	return headers_len(traits_of(&header));
+}
+
 static u32 take32(u8 **cursor)
 {
 	__be32 word;

@@ -131,6 +131,9 @@ struct tp_header {
 	u32 len; /* of the payload, without padding */
 };
 
+/* The length of the BTH and the headers that this opcode adds to it. */
+u32 tp_headers_len(u8 opcode);
+
 /* Reads @len bytes that start with a BTH and stop before the ICRC. False if malformed. */
 bool tp_parse(u8 *bth, u32 len, struct tp_header *header);
 
