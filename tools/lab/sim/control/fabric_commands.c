@@ -3,6 +3,7 @@
 #include "control/command.h"
 #include "device.h"
 #include "fabric/ib_switch.h"
+#include "fabric/opa_port.h"
 #include "fabric/wire_faults.h"
 
 #define DEFAULT_REPLY_DELAY_MS 100
@@ -21,11 +22,24 @@ static const char *find_ib_port(const char *name, const char *number, struct ib_
 	return NULL;
 }
 
+static struct opa_port *find_opa_port(const char *name, const char *number)
+{
+	unsigned int index;
+
+	return parse_uint(number, UINT8_MAX, &index) && index ? opa_port_find(name, index) : NULL;
+}
+
 static const char *link_switch(const char *name, const char *number, bool up)
 {
+	struct opa_port *opa_port = find_opa_port(name, number);
 	struct ib_port *port;
-	const char *error = find_ib_port(name, number, &port);
+	const char *error;
 
+	if (opa_port) {
+		opa_port_set_cable(opa_port, up);
+		return NULL;
+	}
+	error = find_ib_port(name, number, &port);
 	if (!error)
 		ib_port_set_cable(port, up);
 	return error;
@@ -49,15 +63,31 @@ static const char *control_link(char *args)
 	return NULL;
 }
 
+static const char *degrade_opa(struct opa_port *port, const char *word, char *rest)
+{
+	static const char *const widths[OPA_MAX_LANES] = { "none", "3x", "2x", "1x" };
+
+	for (int broken = 0; broken < OPA_MAX_LANES; broken++) {
+		if (!strcasecmp(word, widths[broken]) && !*next_word(&rest)) {
+			opa_port_break_lanes(port, broken);
+			return NULL;
+		}
+	}
+	return "usage on Omni-Path: degrade NAME PORT 3x|2x|1x|none";
+}
+
 static const char *control_degrade(char *args)
 {
 	static const char usage[] = "usage: degrade NAME PORT 1x|sdr|1x sdr|none";
 	const char *name = next_word(&args);
 	const char *number = next_word(&args);
 	const char *word = next_word(&args), *error;
+	struct opa_port *opa_port = find_opa_port(name, number);
 	u8 lost_widths = 0, lost_speeds = 0;
 	struct ib_port *port;
 
+	if (opa_port)
+		return degrade_opa(opa_port, word, args);
 	do {
 		if (!strcasecmp(word, "1x"))
 			lost_widths = (u8)~IB_WIDTH_1X;
