@@ -1,0 +1,420 @@
+/* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
+/* Intel Omni-Path 100: the adapter's registers, each a little-endian word of 64 bits. */
+#ifndef WEFT_HW_OPA_REGS_H
+#define WEFT_HW_OPA_REGS_H
+
+#include <linux/bits.h>
+
+#define OPA_PCI_VENDOR			0x8086
+#define OPA_PCI_DEVICE			0x24f0
+#define OPA_BAR_SIZE			0x4000000
+#define OPA_VECTORS			256
+#define OPA_MSIX_TABLE			0x100000
+#define OPA_MSIX_PBA			0x110000
+
+#define OPA_CONTEXTS			160	/* in each direction */
+#define OPA_ENGINES			16
+#define OPA_RCV_ARRAY_ENTRIES		65536
+#define OPA_PIO_MEMORY			0x100000
+#define OPA_SDMA_MEMORY			0x40000
+
+/* Between the registers of one context or engine and those of the next */
+#define OPA_BANK_STRIDE			0x100
+
+/* Most error registers are followed by their mask, and then by the word that clears them. */
+#define OPA_ERR_MASK			0x08
+#define OPA_ERR_CLEAR			0x10
+
+/* The core */
+#define OPA_REVISION			0x000000
+#define OPA_REVISION_MAJOR		GENMASK_ULL(15, 8)
+#define OPA_REVISION_MINOR		GENMASK_ULL(7, 0)
+#define OPA_REVISION2			0x000008
+#define OPA_IMPLEMENTATION		GENMASK_ULL(15, 8)
+#define OPA_RTL_SIMULATION		1
+#define OPA_CONTROL			0x000010
+#define OPA_CONTROL_UNFREEZE		BIT_ULL(9)
+#define OPA_CONTROL_FREEZE		BIT_ULL(8)
+#define OPA_STATUS			0x000018
+#define OPA_STATUS_FROZEN		GENMASK_ULL(3, 0)
+#define OPA_SCRATCH			0x000020
+#define OPA_CORE_ERR			0x000040
+#define OPA_CORE_COUNTERS		0x000060
+#define OPA_LINK_CONTROL		0x0000b8
+#define OPA_LINK_CONTROL_RESET		BIT_ULL(0)
+#define OPA_PCIE_CONTROL		0x0000c0
+
+/* Interrupts: a bit for each source, and a byte in the map that names its vector */
+#define OPA_INT_WORDS			12
+#define OPA_INT_MAP			0x110500
+#define OPA_INT_STATUS			0x110800
+#define OPA_INT_MASK			0x110900
+#define OPA_INT_CLEAR			0x110a00
+#define OPA_INT_FORCE			0x110b00
+#define OPA_INT_BLOCKED			0x110c00
+#define OPA_INT_COUNTERS		0x110d00
+
+#define OPA_INT_RCV_ERR			1
+#define OPA_INT_EGRESS_ERR		6
+#define OPA_INT_SDMA_ERR(engine)	(16 + (engine))
+#define OPA_INT_PIO_ERR(context)	(32 + (context))
+#define OPA_INT_SDMA(engine)		(192 + (engine))
+#define OPA_INT_SDMA_PROGRESS(engine)	(208 + (engine))
+#define OPA_INT_SDMA_IDLE(engine)	(224 + (engine))
+#define OPA_INT_8051			250
+#define OPA_INT_RCV_AVAIL(context)	(256 + (context))
+#define OPA_INT_RCV_URGENT(context)	(416 + (context))
+#define OPA_INT_CREDITS(context)	(576 + (context))
+
+/* What the two functions of a chip share: the serial bus, the pins and the EPROM */
+#define OPA_SBUS_REQUEST		0x400000
+#define OPA_SBUS_EXECUTE		0x400008
+#define OPA_SBUS_EXECUTE_GO		BIT_ULL(0)
+#define OPA_SBUS_RESULT			0x400010
+#define OPA_SBUS_RESULT_CODE		GENMASK_ULL(4, 2)
+#define OPA_SBUS_READ_COMPLETE		4
+#define OPA_SBUS_RESULT_DONE		GENMASK_ULL(1, 0)
+#define OPA_ASIC_SETTINGS		0x400018	/* scratch, mutex and thermal sensor */
+#define OPA_PINS			0x400200
+#define OPA_QSFP_IN			0x400240
+#define OPA_QSFP_EMPTY			GENMASK_ULL(4, 0)	/* every pin is pulled up */
+#define OPA_EPROM_CONTROL		0x400300
+#define OPA_EPROM_DATA			0x400310
+
+/* The engine that checks the firmware's signature */
+#define OPA_RSA_OPERANDS		0x500000
+#define OPA_RSA_COMMAND			0x500a08
+#define OPA_RSA_INIT			1
+#define OPA_RSA_START			2
+#define OPA_FIRMWARE_CONTROL		0x501000
+#define OPA_RSA_STATUS			GENMASK_ULL(3, 2)
+#define OPA_RSA_DONE			2
+#define OPA_RSA_FAILED			3
+#define OPA_FIRMWARE_LOADED		BIT_ULL(1)
+#define OPA_MISC_ERR			0x502000
+
+/* The link's logical layer */
+#define OPA_PORT_RESET			0x600000
+#define OPA_PORT_CONFIG			0x600008
+#define OPA_PORT_CONFIG_STATE		GENMASK_ULL(50, 48)
+#define OPA_PORT_LID			0x600010
+#define OPA_PORT_SETTINGS		0x600018	/* lanes, LED and details of errors */
+#define OPA_PORT_ERR			0x600050
+#define OPA_PORT_COUNTERS		0x600100
+#define OPA_PORT_RCV_ERRORS		0x600108
+#define OPA_PORT_XMIT_MULTICAST		0x600128
+#define OPA_PORT_RCV_MULTICAST		0x600130
+#define OPA_PORT_XMIT_FLITS		0x600190
+#define OPA_PORT_RCV_FLITS		0x600198
+#define OPA_PORT_XMIT_PACKETS		0x6001a0
+#define OPA_PORT_RCV_PACKETS		0x6001a8
+#define OPA_LCB				0x601000	/* the link control block */
+#define OPA_LCB_WORDS			194
+
+/* A LID, job key or opcode passes if it has this value under this mask. */
+#define OPA_MATCH_MASK			GENMASK_ULL(31, 16)
+#define OPA_MATCH_VALUE			GENMASK_ULL(15, 0)
+#define OPA_OPCODE_MASK			GENMASK_ULL(15, 8)
+#define OPA_OPCODE_VALUE		GENMASK_ULL(7, 0)
+
+/* The 8051, which trains the link */
+#define OPA_8051_RAM_SETUP		0x602000
+#define OPA_8051_RAM_IS_CODE		BIT_ULL(0)
+#define OPA_8051_RAM_CONTROL		0x602008
+#define OPA_8051_RAM_WRITE		BIT_ULL(24)
+#define OPA_8051_RAM_READ		BIT_ULL(16)
+#define OPA_8051_RAM_ADDRESS		GENMASK_ULL(14, 0)
+#define OPA_8051_RAM_WRITE_DATA		0x602010
+#define OPA_8051_RAM_STATUS		0x602018
+#define OPA_8051_RAM_DONE		BIT_ULL(16)
+#define OPA_8051_RAM_DATA		0x602020
+#define OPA_8051_COMMAND		0x602028
+#define OPA_8051_REPLY			0x602030
+#define OPA_8051_DATA			GENMASK_ULL(63, 16)	/* these three in both */
+#define OPA_8051_CODE			GENMASK_ULL(15, 8)
+#define OPA_8051_VALID			BIT_ULL(0)
+#define OPA_8051_GUID			0x602038
+#define OPA_8051_PEER_GUID		0x602040
+#define OPA_8051_PEER_IS_SWITCH		0x602048
+#define OPA_8051_SECURITY		0x602050	/* ours, and then the peer's */
+#define OPA_8051_STATE			0x602060
+#define OPA_8051_STATE_FIRMWARE		GENMASK_ULL(23, 16)
+#define OPA_8051_FIRMWARE_READY		0xa0
+#define OPA_8051_STATE_PORT		GENMASK_ULL(7, 4)	/* as PortInfo has it */
+#define OPA_8051_STATE_VERIFYING	6
+#define OPA_8051_RESET			0x602068
+#define OPA_8051_RESET_CODE		BIT_ULL(1)
+#define OPA_8051_MODE			0x602070
+#define OPA_8051_MESSAGES		0x6020d8
+#define OPA_8051_TRAINING_FAILED	BIT_ULL(25)
+#define OPA_8051_LANES_LOST		BIT_ULL(9)
+#define OPA_8051_GOING_DOWN		BIT_ULL(8)
+#define OPA_8051_LINK_UP		BIT_ULL(7)
+#define OPA_8051_VERIFY			BIT_ULL(6)
+#define OPA_8051_IDLE_MESSAGE		BIT_ULL(2)
+#define OPA_8051_ERR			0x6020e0
+#define OPA_8051_ERR_MESSAGE		BIT_ULL(0)
+#define OPA_8051_ERR_CLEAR		0x6020e8
+#define OPA_8051_ERR_MASK		0x6020f0
+#define OPA_8051_ACCESS			0x602110	/* and two words for requests to the host */
+#define OPA_8051_PEER_PORT		0x602130
+
+enum opa_8051_command {
+	OPA_8051_STORE_SETTING = 1,
+	OPA_8051_SET_PHYS_STATE = 3,
+	OPA_8051_SEND_IDLE = 4,
+	OPA_8051_HAND_OVER_LCB = 5,
+	OPA_8051_READ_IDLE = 6,
+	OPA_8051_READ_LCB = 7,
+	OPA_8051_WRITE_LCB = 8,
+};
+
+#define OPA_8051_INVALID		1
+#define OPA_8051_SUCCESS		2
+
+/* The data of those commands */
+#define OPA_LCB_VALUE			GENMASK_ULL(47, 8)
+#define OPA_LCB_INDEX			GENMASK_ULL(7, 0)
+#define OPA_SETTING_FIELD		GENMASK_ULL(47, 40)
+#define OPA_SETTING_LANE		GENMASK_ULL(39, 32)
+#define OPA_PHYS_REASON			GENMASK_ULL(15, 8)
+
+/* The 8051's memory has the general settings, and then those of each lane, as 32-bit words. */
+#define OPA_LANES			4
+#define OPA_GENERAL_SETTINGS		23
+#define OPA_LANE_SETTINGS		8
+
+enum opa_setting {
+	OPA_SETTING_TX = 6,
+	OPA_SETTING_PHY,
+	OPA_SETTING_FABRIC,
+	OPA_SETTING_WIDTHS,
+	OPA_SETTING_DEVICE,
+	OPA_SETTING_RX = 12,
+	OPA_SETTING_PEER_INFO,
+	OPA_SETTING_VERSION,
+	OPA_SETTING_PEER_PHY,
+	OPA_SETTING_PEER_FABRIC,
+	OPA_SETTING_PEER_WIDTHS,
+	OPA_SETTING_QUALITY = 20,
+	OPA_SETTING_PEER_DEVICE,
+	OPA_SETTING_DOWN_REASON,
+};
+
+#define OPA_TX_LANES			GENMASK(7, 0)
+#define OPA_RX_LANES			GENMASK(23, 16)
+#define OPA_FABRIC_CRC_SIZES		GENMASK(22, 20)
+#define OPA_FABRIC_VL15_CREDITS		GENMASK(19, 8)
+#define OPA_FABRIC_CREDIT_SIZE		GENMASK(2, 0)
+#define OPA_VERSION_MAJOR		GENMASK(31, 24)
+#define OPA_VERSION_MINOR		GENMASK(23, 16)
+#define OPA_WIDTHS_PEER_25G		BIT(17)
+#define OPA_WIDTHS_TX			GENMASK(15, 12)
+#define OPA_WIDTHS_RX			GENMASK(11, 8)
+#define OPA_WIDTHS_ENABLED		GENMASK(3, 0)
+#define OPA_DEVICE_ID			GENMASK(23, 8)
+#define OPA_PEER_ALLOWS_MANAGEMENT	BIT(23)
+#define OPA_QUALITY			GENMASK(26, 24)
+#define OPA_QUALITY_EXCELLENT		5
+#define OPA_QUALITY_PEER_REASON		GENMASK(23, 16)
+#define OPA_DOWN_SIGNAL_LOST		0xa
+#define OPA_DOWN_BY_PEER		0xb
+#define OPA_DOWN_BY_HOST		0xc
+
+/* Receiving */
+#define OPA_RCV_CONTROL			0x1000000
+#define OPA_RCV_INIT_BUFFER		BIT_ULL(9)	/* "done" is the same bit of the status */
+#define OPA_RCV_RSM			BIT_ULL(5)
+#define OPA_RCV_ACCEPT_16B		BIT_ULL(4)
+#define OPA_RCV_CHECK_PKEY		BIT_ULL(2)
+#define OPA_RCV_MAP_QPS			BIT_ULL(1)
+#define OPA_RCV_ENABLE			BIT_ULL(0)
+#define OPA_RCV_STATUS			0x1000008
+#define OPA_RCV_CONTEXTS		0x1000010
+#define OPA_RCV_ARRAY_SIZE		0x1000018
+#define OPA_RCV_KDETH_QP		0x1000028
+#define OPA_RCV_MULTICAST		0x1000030	/* these three name a context */
+#define OPA_RCV_16B			0x1000038
+#define OPA_RCV_VL15			0x1000048
+#define OPA_RCV_CONTEXT			GENMASK_ULL(7, 0)
+#define OPA_RCV_16B_HEADER_DWORDS	GENMASK_ULL(20, 16)
+#define OPA_RCV_ERR_INFO		0x1000050
+#define OPA_RCV_ERR			0x1000060
+#define OPA_RCV_ERR_MEMORY		BIT_ULL(6)
+#define OPA_RCV_QP_MAP			0x1000100	/* a byte for each pair of QPs */
+#define OPA_RCV_PKEYS			0x1000200
+#define OPA_PKEYS			16
+#define OPA_RCV_COUNTERS		0x1000400
+
+/* Receive side mapping: a rule that matches two bytes of a header picks an entry of the map. */
+#define OPA_RSM_RULES			4
+#define OPA_RSM_CONFIG			0x1000600	/* bit N enables rule N */
+#define OPA_RSM_TYPE			GENMASK_ULL(62, 60)
+#define OPA_RSM_MAP_OFFSET		GENMASK_ULL(39, 32)
+#define OPA_RSM_SELECT			0x1000700	/* two fields, and then two indexes */
+#define OPA_RSM_WIDTH			GENMASK(15, 12)
+#define OPA_RSM_BIT			GENMASK(11, 0)
+#define OPA_RSM_MATCH			0x1000800	/* a mask and a value for each field */
+#define OPA_RSM_MAP			0x1000900
+
+#define OPA_RC_CONTROL			0x1100000
+#define OPA_RC_WRITE_TAIL		BIT_ULL(6)
+#define OPA_RC_INTERRUPT		BIT_ULL(5)
+#define OPA_RC_FLOWS			BIT_ULL(4)
+#define OPA_RC_WAIT_FOR_HEADERS		BIT_ULL(3)
+#define OPA_RC_WAIT_FOR_EAGER		BIT_ULL(2)
+#define OPA_RC_ONE_PACKET_PER_BUFFER	BIT_ULL(1)
+#define OPA_RC_ENABLE			BIT_ULL(0)
+#define OPA_RC_STATUS			0x1100008
+#define OPA_RC_EAGER			0x1100010
+#define OPA_RC_EXPECTED			0x1100018
+#define OPA_RC_GROUP_SIZE		8	/* those two count groups of RcvArray entries */
+#define OPA_RC_GROUPS			GENMASK_ULL(40, 32)
+#define OPA_RC_FIRST_GROUP		GENMASK_ULL(12, 0)
+#define OPA_RC_JOB_KEY			0x1100020
+#define OPA_RC_CHECK_JOB_KEY		BIT_ULL(33)
+#define OPA_RC_QUEUE_ADDRESS		0x1100028
+#define OPA_RC_QUEUE_LENGTH		0x1100030
+#define OPA_RC_QUEUE_LENGTH_32S		GENMASK_ULL(8, 0)
+#define OPA_RC_ENTRY_SIZE		0x1100038
+#define OPA_RC_KDETH_SIZE		0x1100040
+#define OPA_RC_KDETH_DWORDS		GENMASK_ULL(4, 0)
+#define OPA_RC_TAIL_ADDRESS		0x1100048
+#define OPA_RC_TIMEOUT			0x1100050
+#define OPA_RC_OVERFLOWS		0x1100058
+
+#define OPA_RCV_ARRAY			0x1200000
+#define OPA_RCV_ARRAY_WRITE		BIT_ULL(63)
+#define OPA_RCV_ARRAY_SIZE_CODE		GENMASK_ULL(39, 36)	/* 1 is a page, and 0 nothing */
+#define OPA_RCV_ARRAY_PAGE		GENMASK_ULL(35, 0)
+
+#define OPA_USER_PAGES			0x1300000
+#define OPA_USER_PAGE_SIZE		0x1000
+
+/* Sending */
+#define OPA_SEND_CONTROL		0x1800000
+#define OPA_SEND_UNSUPPORTED_VLS	GENMASK_ULL(10, 3)
+#define OPA_SEND_RESET_CREDITS		BIT_ULL(2)	/* reads as 0 when done */
+#define OPA_SEND_ENABLE			BIT_ULL(0)
+#define OPA_SEND_CONTEXTS		0x1800010
+#define OPA_SEND_ENGINES		0x1800018
+#define OPA_SEND_PIO_MEMORY		0x1800020
+#define OPA_SEND_SDMA_MEMORY		0x1800028
+#define OPA_SEND_HIGH_LIMIT		0x1800030
+#define OPA_PIO_INIT			0x1800038
+#define OPA_PIO_INIT_CONTEXT		GENMASK_ULL(15, 8)
+#define OPA_PIO_INIT_ONE		BIT_ULL(1)
+#define OPA_PIO_INIT_ALL		BIT_ULL(0)
+#define OPA_PIO_ERR			0x1800040
+#define OPA_SDMA_ERR			0x1800060
+#define OPA_EGRESS_ERR			0x1800080
+#define OPA_EGRESS_ERR_SDMA(engine)	BIT_ULL(16 + (engine))
+#define OPA_EGRESS_ERR_LINK_STATE	BIT_ULL(5)
+#define OPA_EGRESS_ERR_LINK_DOWN	BIT_ULL(4)
+#define OPA_SEND_KDETH_QP		0x18000a0
+#define OPA_SEND_RATE			0x18000a8
+#define OPA_SEND_SC_TO_VL		0x18000b0	/* a byte for each */
+#define OPA_SEND_MAX_DWORDS		0x18000d0	/* four VLs to a word, and then VL 15 */
+#define OPA_SEND_MAX_DWORDS_BITS	12
+#define OPA_SEND_ERR			0x18000e0
+#define OPA_SEND_ARBITRATION		0x1800100
+#define OPA_SEND_COUNTERS		0x1800300
+#define OPA_SEND_LINK_CREDITS		0x1800500
+#define OPA_EGRESS_PIO_STATUS		0x1800800
+#define OPA_EGRESS_HALTED		BIT_ULL(16)
+#define OPA_EGRESS_SDMA_STATUS		0x1800e00
+#define OPA_EGRESS_FAILED_CHECKS	0x1800f00
+#define OPA_EGRESS_ERR_SOURCE		0x1800f08
+
+#define OPA_SC_CONTROL			0x1900000
+#define OPA_SC_BLOCKS			GENMASK_ULL(58, 48)
+#define OPA_SC_FIRST_BLOCK		GENMASK_ULL(45, 32)
+#define OPA_SC_ENABLE			BIT_ULL(0)
+#define OPA_SC_STATUS			0x1900008
+#define OPA_SC_HALTED			BIT_ULL(0)
+#define OPA_SC_CREDIT_CONTROL		0x1900010
+#define OPA_SC_CREDIT_INTERRUPT		BIT_ULL(17)
+#define OPA_SC_CREDIT_THRESHOLD		GENMASK_ULL(10, 0)
+#define OPA_SC_CREDIT_STATUS		0x1900018
+#define OPA_SC_CREDITS_FREED		GENMASK_ULL(42, 32)
+#define OPA_SC_CREDITS_RETURNED		GENMASK_ULL(10, 0)
+#define OPA_SC_CREDIT_ADDRESS		0x1900020
+#define OPA_SC_CREDIT_WORDS		8	/* there, of which a context has one */
+#define OPA_SC_CREDIT_FORCE		0x1900028
+#define OPA_SC_ERR			0x1900040
+#define OPA_SC_ERR_OUT_OF_BOUNDS	BIT_ULL(4)
+#define OPA_SC_ERR_OVERFLOW		BIT_ULL(3)
+#define OPA_SC_ERR_BOUNDARY		BIT_ULL(2)
+#define OPA_SC_ERR_DISALLOWED		BIT_ULL(1)
+#define OPA_SC_ERR_START		BIT_ULL(0)
+#define OPA_SC_CHECKS			0x1900080
+
+#define OPA_SD_CONTROL			0x1a00000
+#define OPA_SD_INTERRUPTS		BIT_ULL(3)
+#define OPA_SD_CLEAN_UP			BIT_ULL(2)
+#define OPA_SD_HALT			BIT_ULL(1)
+#define OPA_SD_ENABLE			BIT_ULL(0)
+#define OPA_SD_STATUS			0x1a00008
+#define OPA_SD_CLEANED_UP		BIT_ULL(57)
+#define OPA_SD_HALTED			BIT_ULL(56)
+#define OPA_SD_RING_ADDRESS		0x1a00010
+#define OPA_SD_RING			0x1a00018
+#define OPA_SD_CHECK_GENERATION		BIT_ULL(18)	/* while clear, the next is loaded */
+#define OPA_SD_GENERATION		GENMASK_ULL(17, 16)
+#define OPA_SD_LENGTH			GENMASK_ULL(15, 0)
+#define OPA_SD_TAIL			0x1a00020
+#define OPA_SD_HEAD			0x1a00028
+#define OPA_SD_HEAD_ADDRESS		0x1a00030
+#define OPA_SD_PRIORITY			0x1a00038
+#define OPA_SD_IDLE_COUNT		0x1a00040
+#define OPA_SD_IDLE_DELAY		0x1a00048
+#define OPA_SD_PROGRESS_COUNT		0x1a00050
+#define OPA_SD_FETCHED			0x1a00058
+#define OPA_SD_ERR			0x1a00060
+#define OPA_SD_ERR_HEADER		BIT_ULL(10)
+#define OPA_SD_ERR_LENGTH		BIT_ULL(7)
+#define OPA_SD_ERR_HALT			BIT_ULL(6)
+#define OPA_SD_ERR_READ			BIT_ULL(5)
+#define OPA_SD_ERR_FIRST		BIT_ULL(4)
+#define OPA_SD_ERR_TAIL			BIT_ULL(3)
+#define OPA_SD_ERR_TOO_LONG		BIT_ULL(2)
+#define OPA_SD_ERR_GENERATION		BIT_ULL(1)
+#define OPA_SD_CHECKS			0x1a00080
+#define OPA_SD_MEMORY			0x1a000b0
+
+/* What a send context or an engine may send, as offsets from OPA_SC_CHECKS or OPA_SD_CHECKS */
+#define OPA_CHECKS_ENABLED		0x00
+#define OPA_CHECKS_FORBIDDEN_VLS	0x08
+#define OPA_CHECKS_JOB_KEY		0x10
+#define OPA_ALLOW_PERMISSIVE_JOB_KEY	BIT_ULL(32)
+#define OPA_CHECKS_PKEY			0x18
+#define OPA_CHECKS_SLID			0x20
+#define OPA_CHECKS_OPCODE		0x28
+#define OPA_CHECKS_WORDS		6
+
+/* In OPA_CHECKS_ENABLED and OPA_EGRESS_FAILED_CHECKS */
+#define OPA_CHECK_16B_LENGTH		BIT_ULL(21)
+#define OPA_CHECK_NO_DELAY		BIT_ULL(20)
+#define OPA_CHECK_16B_TOO_LONG		BIT_ULL(19)
+#define OPA_CHECK_TOO_LONG		BIT_ULL(18)
+#define OPA_CHECK_LENGTH		BIT_ULL(17)
+#define OPA_CHECK_NO_TEST		BIT_ULL(16)
+#define OPA_CHECK_ONLY_KDETH		BIT_ULL(13)
+#define OPA_CHECK_NO_KDETH		BIT_ULL(12)
+#define OPA_CHECK_NO_16B		BIT_ULL(11)
+#define OPA_CHECK_NO_GRH		BIT_ULL(10)
+#define OPA_CHECK_16B_VL_MAPPING	BIT_ULL(7)
+#define OPA_CHECK_VL_MAPPING		BIT_ULL(6)
+#define OPA_CHECK_OPCODE		BIT_ULL(5)
+#define OPA_CHECK_SLID			BIT_ULL(4)
+#define OPA_CHECK_PKEY			BIT_ULL(3)
+#define OPA_CHECK_JOB_KEY		BIT_ULL(2)
+#define OPA_CHECK_VL			BIT_ULL(1)
+#define OPA_CHECK_ANY			BIT_ULL(0)
+
+/* Each send context has a window. A packet's first block goes to its second copy. */
+#define OPA_PIO_WINDOWS			0x2000000
+#define OPA_PIO_WINDOW_SIZE		0x10000
+#define OPA_PIO_START_OF_PACKET		0x1000000
+
+#endif
