@@ -88,6 +88,8 @@ class Family:
     providers: Sequence[str] = ()
     # Its programs need a provider or a library that Debian does not have.
     libraries: bool = False
+    # Other families, whose libraries serve it too.
+    shares: Sequence[str] = ()
     capabilities: Sequence[str] = ()
     # Those that each of its models adds to the common ones.
     faults: Sequence[str] = ()
@@ -98,7 +100,7 @@ class Family:
     @property
     def folders(self) -> set[str]:
         """What its parts are called in drivers/, tools/lib and the selftests."""
-        own = {self.name} if self.driver else set()
+        own = {self.name, *self.shares} if self.driver or self.shares else set()
         return own | (SMI_FOLDERS if self.link is Link.INFINIBAND else set())
 
 
