@@ -33,13 +33,9 @@ static void smi_fill_port_info(const struct smi_port *port, struct weft_smi_port
 	info->adapter = port->adapter->id;
 	info->number = port->number;
 	info->opa = port->opa;
+	info->pkey_index = smi_management_pkey_index(port);
 	if (!rdma_query_gid(ibdev, port->number, 0, &gid))
 		info->guid = be64_to_cpu(gid.global.interface_id);
-
-	/* This falls back to the limited member's key, which is all that most nodes have. */
-	if (port->opa && ib_find_cached_pkey(ibdev, port->number, IB_DEFAULT_PKEY_FULL,
-					     &info->pkey_index))
-		info->pkey_index = 0;
 
 	/* One dead adapter must not hide the others. */
 	info->status = ib_query_port(ibdev, port->number, &info->attr);

@@ -1,10 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* The formats of an SMP and its address, which is all that InfiniBand and Omni-Path differ in. */
+#include <rdma/ib_cache.h>
 #include <rdma/opa_addr.h>
 
 #include "smi.h"
 
 #define SMI_IB_SLS	16
+
+/* No Omni-Path packet has room for a unicast LID from here on, and hfi1 would cut it short. */
+#define SMI_OPA_LID_LIMIT	0xf00000
 
 /* Where the attribute begins in an Omni-Path SMP. */
 static size_t smi_opa_header_size(const struct ib_smp *smp)
@@ -143,13 +147,13 @@ int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
 		struct rdma_ah_attr *attr)
 {
 	u32 ib_multicast = be16_to_cpu(IB_MULTICAST_LID_BASE);
-	u32 multicast = port->opa ? opa_get_mcast_base(OPA_MCAST_NR) : ib_multicast;
+	u32 limit = port->opa ? SMI_OPA_LID_LIMIT : ib_multicast;
 	u32 dlid = block->dlid;
 
 	if ((!dlid && smi_is_directed(block->smp)) ||
 	    (port->opa && dlid == be32_to_cpu(OPA_LID_PERMISSIVE)))
 		dlid = WEFT_SMI_LID_PERMISSIVE;
-	if (!dlid || (dlid >= multicast && dlid != WEFT_SMI_LID_PERMISSIVE) ||
+	if (!dlid || (dlid >= limit && dlid != WEFT_SMI_LID_PERMISSIVE) ||
 	    block->sl >= (port->opa ? OPA_MAX_SLS : SMI_IB_SLS))
 		return -EINVAL;
 
@@ -164,6 +168,35 @@ int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
 	/* Without this a driver may take a LID beyond InfiniBand's unicast range for multicast. */
 	rdma_ah_set_make_grd(attr, dlid >= ib_multicast && dlid != WEFT_SMI_LID_PERMISSIVE);
 	return 0;
+}
+
+/* A completion has room for 16 bits of it. hfi1 gives all of them in a GRH that it makes up. */
+u32 smi_source_lid(const struct smi_port *port, const struct ib_mad_recv_wc *wc)
+{
+	u32 slid = wc->wc->slid;
+
+	if (port->opa && wc->wc->wc_flags & IB_WC_GRH && ib_is_opa_gid(&wc->recv_buf.grh->sgid))
+		slid = opa_get_lid_from_gid(&wc->recv_buf.grh->sgid);
+	return slid == be32_to_cpu(OPA_LID_PERMISSIVE) ? WEFT_SMI_LID_PERMISSIVE : slid;
+}
+
+/* This falls back to the limited member's key, which is all that most nodes have. */
+u16 smi_management_pkey_index(const struct smi_port *port)
+{
+	u16 index;
+
+	if (!port->opa ||
+	    ib_find_cached_pkey(port->adapter->ibdev, port->number, IB_DEFAULT_PKEY_FULL, &index))
+		return 0;
+	return index;
+}
+
+/* A trap comes with the limited key, but its sender takes a repress only from a full member. */
+u16 smi_send_pkey_index(const struct smi_port *port, const struct weft_smi_block *block)
+{
+	if (port->opa && block->smp->method == IB_MGMT_METHOD_TRAP_REPRESS)
+		return smi_management_pkey_index(port);
+	return block->pkey_index;
 }
 
 /* An Omni-Path MAD is as long as its sender made it. */

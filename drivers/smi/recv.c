@@ -13,8 +13,7 @@ static void smi_fill(struct smi_slot *slot, const struct smi_port *port,
 	block->adapter = port->adapter->id;
 	block->port = port->number;
 	block->received = wc->mad_len;
-	block->slid = wc->wc->slid == be32_to_cpu(OPA_LID_PERMISSIVE) ? WEFT_SMI_LID_PERMISSIVE :
-									wc->wc->slid;
+	block->slid = smi_source_lid(port, wc);
 	block->path_bits = wc->wc->dlid_path_bits;
 	block->sl = wc->wc->sl;
 	block->pkey_index = wc->wc->pkey_index;

@@ -94,9 +94,10 @@ static int smi_send(struct smi_port *port, struct smi_slot *slot)
 	if (IS_ERR(ah))
 		return PTR_ERR(ah);
 
-	buf = ib_create_send_mad(port->agent, 0, block->pkey_index, 0, IB_MGMT_MAD_HDR,
-				 ALIGN(length, SMI_OPA_ALIGNMENT) - IB_MGMT_MAD_HDR, GFP_KERNEL,
-				 slot->packet.base_version);
+	buf = ib_create_send_mad(port->agent, 0, smi_send_pkey_index(port, block), 0,
+				 IB_MGMT_MAD_HDR,
+				 ALIGN(length, SMI_OPA_ALIGNMENT) - IB_MGMT_MAD_HDR,
+				 GFP_KERNEL, slot->packet.base_version);
 	if (IS_ERR(buf)) {
 		err = PTR_ERR(buf);
 		goto err_put_ah;

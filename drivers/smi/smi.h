@@ -137,6 +137,9 @@ void smi_queue_event(struct smi_adapter *adapter, struct smi_port *port, u32 cha
 int smi_send_length(const struct weft_smi_block *block, bool opa_port);
 int smi_address(const struct smi_port *port, const struct weft_smi_block *block,
 		struct rdma_ah_attr *attr);
+u32 smi_source_lid(const struct smi_port *port, const struct ib_mad_recv_wc *wc);
+u16 smi_management_pkey_index(const struct smi_port *port);
+u16 smi_send_pkey_index(const struct smi_port *port, const struct weft_smi_block *block);
 bool smi_length_ok(const struct ib_mad_recv_wc *wc);
 bool smi_reply_matches(const struct ib_mad_hdr *reply, const struct ib_mad_hdr *request);
 

@@ -45,8 +45,9 @@ struct weft_smi;
  * @adapter: the &weft_smi_adapter.id of its adapter
  * @number: on that adapter
  * @guid: its GUID, in host order
- * @opa: it takes Omni-Path SMPs of up to 2048 bytes, and 32-bit LIDs
- * @pkey_index: of the management P_Key on Omni-Path; 0 on InfiniBand
+ * @opa: it takes Omni-Path SMPs of up to 2048 bytes, and LIDs up to 0xefffff
+ * @pkey_index: of the management P_Key on Omni-Path, which changes when the
+ *	link comes or goes; 0 on InfiniBand
  * @status: 0, or why the adapter could not be asked; then @attr is all zero
  * @attr: its state, LID, LMC, manager's LID and SL, and table sizes
  */
