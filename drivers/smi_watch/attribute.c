@@ -8,6 +8,7 @@
 #define WATCH_HIGH_NIBBLE	GENMASK(7, 4)
 #define WATCH_LOW_NIBBLE	GENMASK(3, 0)
 
+#define WATCH_IB_WIDTHS		GENMASK(4, 0)
 #define WATCH_BASIC_SPEEDS	GENMASK(2, 0)
 #define WATCH_EXTENDED_SPEEDS	GENMASK(6, 3)
 
@@ -21,9 +22,11 @@ struct watch_sm_info {
 	u8 priority_state;
 } __packed;
 
-/* By the number of the bit in PortInfo. */
-static const u8 watch_widths[] = { 1, 4, 8, 12, 2 };
-static const char *const watch_speeds[] = { "SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR" };
+/* By the number of the bit in a struct watch_rate. */
+static const u8 watch_widths[] = { 1, 4, 8, 12, 2, 3 };
+static const char *const watch_speeds[] = {
+	"SDR", "DDR", "QDR", "FDR", "EDR", "HDR", "NDR", "12.5G", "25G",
+};
 
 static bool watch_decode_node(const struct ib_node_info *info, struct watch_node *node)
 {
@@ -33,12 +36,10 @@ static bool watch_decode_node(const struct ib_node_info *info, struct watch_node
 		.num_ports = info->num_ports,
 		.port_num = info->local_port_num,
 	};
-	return info->base_version == IB_MGMT_BASE_VERSION && node->guid &&
-	       node->type >= RDMA_NODE_IB_CA && node->type <= RDMA_NODE_IB_ROUTER &&
-	       node->port_num && node->port_num <= node->num_ports;
+	return info->base_version == IB_MGMT_BASE_VERSION;
 }
 
-static bool watch_decode_link(const void *data, struct watch_link *link)
+static void watch_decode_link(const void *data, struct watch_link *link)
 {
 	u8 extended = ((const u8 *)data)[WATCH_EXTENDED_SPEEDS_BYTE];
 	const struct ib_port_info *info = data;
@@ -49,38 +50,57 @@ static bool watch_decode_link(const void *data, struct watch_link *link)
 		.physical_state = FIELD_GET(WATCH_HIGH_NIBBLE, info->portphysstate_linkdown),
 		.lid = be16_to_cpu(info->lid),
 		.sm_lid = be16_to_cpu(info->sm_lid),
-		.active.width = info->link_width_active,
-		.widths = info->link_width_supported,
+		.active.width = info->link_width_active & WATCH_IB_WIDTHS,
+		.widths = info->link_width_supported & WATCH_IB_WIDTHS,
 	};
 	link->active.speed =
 		FIELD_PREP(WATCH_EXTENDED_SPEEDS, FIELD_GET(WATCH_HIGH_NIBBLE, extended)) ?: basic;
 	link->speeds = FIELD_PREP(WATCH_EXTENDED_SPEEDS, FIELD_GET(WATCH_LOW_NIBBLE, extended)) |
 		       (FIELD_GET(WATCH_HIGH_NIBBLE, info->linkspeed_portstate) &
 			WATCH_BASIC_SPEEDS);
-	return link->state <= IB_PORT_ACTIVE_DEFER;
 }
 
-static bool watch_decode_sm(const struct watch_sm_info *info, struct watch_sm *sm)
+static void watch_decode_sm(const struct watch_sm_info *info, struct watch_sm *sm)
 {
 	*sm = (struct watch_sm){
 		.guid = be64_to_cpu(info->guid),
 		.priority = FIELD_GET(WATCH_HIGH_NIBBLE, info->priority_state),
 		.state = FIELD_GET(WATCH_LOW_NIBBLE, info->priority_state),
 	};
-	return sm->state <= WATCH_SM_MASTER;
 }
 
-/* Returns false for a response with impossible values. */
-bool watch_decode(__be16 attribute, const void *data, union watch_response *resp)
+static bool watch_ib_decode(const struct weft_smi_block *block, union watch_response *resp)
 {
+	const void *data = weft_smi_data(block);
+	__be16 attribute = block->smp->attr_id;
+
 	if (attribute == IB_SMP_ATTR_NODE_INFO)
 		return watch_decode_node(data, &resp->node);
 	if (attribute == IB_SMP_ATTR_PORT_INFO)
-		return watch_decode_link(data, &resp->link);
-	if (attribute == IB_SMP_ATTR_SM_INFO)
-		return watch_decode_sm(data, &resp->sm);
-	memcpy(resp->description, data, sizeof(resp->description));
+		watch_decode_link(data, &resp->link);
+	else if (attribute == IB_SMP_ATTR_SM_INFO)
+		watch_decode_sm(data, &resp->sm);
+	else
+		memcpy(resp->description, data, sizeof(resp->description));
 	return true;
+}
+
+/* Returns false for a response with impossible values. */
+bool watch_decode(const struct weft_smi_block *block, union watch_response *resp)
+{
+	bool opa = block->smp->base_version == OPA_MGMT_BASE_VERSION;
+	const struct watch_node *node = &resp->node;
+	__be16 attribute = block->smp->attr_id;
+
+	if (!(opa ? watch_opa_decode(block, resp) : watch_ib_decode(block, resp)))
+		return false;
+	if (attribute == IB_SMP_ATTR_NODE_INFO)
+		return node->guid && node->type >= RDMA_NODE_IB_CA &&
+		       node->type <= RDMA_NODE_IB_ROUTER && node->port_num &&
+		       node->port_num <= node->num_ports;
+	if (attribute == IB_SMP_ATTR_PORT_INFO)
+		return resp->link.state <= IB_PORT_ACTIVE_DEFER;
+	return attribute != IB_SMP_ATTR_SM_INFO || resp->sm.state <= WATCH_SM_MASTER;
 }
 
 /* 0 for a width that we do not know. */
@@ -102,10 +122,10 @@ const char *watch_speed_name(struct watch_rate rate)
 
 struct watch_rate watch_best_rate(const struct watch_link *one, const struct watch_link *other)
 {
-	u8 speeds = one->speeds & other->speeds;
+	u16 speeds = one->speeds & other->speeds;
 	struct watch_rate best = { .speed = speeds ? BIT(__fls(speeds)) : 0 };
 
-	/* 2x has the highest bit, as it came last. */
+	/* The bits are not in the order of their widths. */
 	for (int bit = 0; bit < ARRAY_SIZE(watch_widths); bit++)
 		if (one->widths & other->widths & BIT(bit) && watch_widths[bit] > watch_lanes(best))
 			best.width = BIT(bit);

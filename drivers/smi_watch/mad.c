@@ -9,7 +9,7 @@ void watch_receive(struct weft_smi *smi, struct weft_smi_block *list, void *cont
 
 		if (block->smp->status & ~IB_SMP_DIRECTION)
 			query->status = -EREMOTEIO;
-		else if (!watch_decode(query->attribute, weft_smi_data(block), &query->resp))
+		else if (!watch_decode(block, &query->resp))
 			query->status = -EBADMSG;
 	}
 	weft_smi_put(smi, list);
@@ -52,7 +52,8 @@ static int watch_post(const struct watch_port *port, struct watch_query *query)
 	else
 		err = weft_smi_prepare_directed(block, &port->address, query->path, query->hops);
 	block->smp->attr_id = query->attribute;
-	block->smp->attr_mod = cpu_to_be32(query->modifier);
+	block->smp->attr_mod =
+		cpu_to_be32(port->address.opa ? watch_opa_modifier(query) : query->modifier);
 	block->smp->mkey = cpu_to_be64(READ_ONCE(watch_mkey));
 	block->context = query;
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The watcher's settings, and keeping one watch on each InfiniBand port that there is. */
+/* The watcher's settings, and keeping one watch on each port that there is. */
 #include <linux/debugfs.h>
 #include <linux/module.h>
 
@@ -115,10 +115,6 @@ static void watch_add_port(struct watch_adapter *adapter, const struct weft_smi_
 static int watch_add(const struct weft_smi_adapter *info)
 {
 	struct watch_adapter *adapter;
-
-	/* Omni-Path's attributes are other ones. No adapter has ports of both kinds. */
-	if (info->ports[0].opa)
-		return 0;
 
 	adapter = kzalloc(struct_size(adapter, ports, info->num_ports), GFP_KERNEL);
 	if (!adapter)
@@ -261,6 +257,6 @@ static void __exit watch_exit(void)
 }
 module_exit(watch_exit);
 
-MODULE_DESCRIPTION("Tells why an InfiniBand port is not up, and maps its subnet");
+MODULE_DESCRIPTION("Tells why an InfiniBand or Omni-Path port is not up, and maps its subnet");
 MODULE_VERSION(WEFT_VERSION);
 MODULE_LICENSE("Dual BSD/GPL");

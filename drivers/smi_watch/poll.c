@@ -189,8 +189,9 @@ void watch_poll(struct work_struct *work)
 	struct watch_status found;
 	int err;
 
+	watch_opa_update_pkey(port);
 	err = watch_query_all(port, &found);
-	if (err && watch_link_changed(port, &found))
+	if (err && (watch_opa_update_pkey(port) || watch_link_changed(port, &found)))
 		err = watch_query_all(port, &found);
 	if (watch_adapter_is_gone(err))
 		goto out;

@@ -11,6 +11,9 @@
 #define WATCH_MAX_WINDOW	32
 #define WATCH_TRIES		4
 
+#define WATCH_WIDTH_3X		BIT(5)
+#define WATCH_OPA_SPEEDS	GENMASK(8, 7)
+
 /* Each byte may become \xNN. */
 #define WATCH_ESCAPED_SIZE	(4 * IB_SMP_DATA_SIZE + 1)
 
@@ -22,21 +25,21 @@ struct watch_node {
 	u8 port_num;
 };
 
-/* One bit of PortInfo's widths, and one of its speeds with the extended ones above the others. */
+/* One bit of each. InfiniBand's are PortInfo's, and then come the extended ones and Omni-Path's. */
 struct watch_rate {
 	u8 width;
-	u8 speed;
+	u16 speed;
 };
 
 /* What PortInfo says. */
 struct watch_link {
 	u8 state;
 	u8 physical_state;
-	u16 lid;
-	u16 sm_lid;
+	u32 lid;
+	u32 sm_lid;
 	struct watch_rate active;
 	u8 widths;
-	u8 speeds;
+	u16 speeds;
 };
 
 enum watch_sm_state {
@@ -64,7 +67,7 @@ union watch_response {
 struct watch_query {
 	__be16 attribute;
 	u32 modifier;
-	u16 lid;
+	u32 lid;
 	u8 hops;
 	u8 path[WEFT_SMI_MAX_HOPS];
 
@@ -137,7 +140,7 @@ struct walk_port {
 	struct walk_node *node;
 	struct walk_port *peer;
 	struct watch_rate rate;
-	u16 lid;
+	u32 lid;
 	u8 number;
 	u8 step;
 	u8 tries;
@@ -177,7 +180,7 @@ struct watch_query *watch_collect(struct watch_done_queue *done);
 int watch_query_sync(const struct watch_port *port, struct watch_query *query);
 
 /* attribute.c */
-bool watch_decode(__be16 attribute, const void *data, union watch_response *resp);
+bool watch_decode(const struct weft_smi_block *block, union watch_response *resp);
 struct watch_rate watch_best_rate(const struct watch_link *one, const struct watch_link *other);
 bool watch_rate_below(struct watch_rate rate, struct watch_rate best);
 unsigned int watch_lanes(struct watch_rate rate);
@@ -189,6 +192,11 @@ extern const struct file_operations watch_fabric_fops;
 
 /* poll.c */
 void watch_poll(struct work_struct *work);
+
+/* opa.c */
+bool watch_opa_decode(const struct weft_smi_block *block, union watch_response *resp);
+u32 watch_opa_modifier(const struct watch_query *query);
+bool watch_opa_update_pkey(struct watch_port *port);
 
 /* main.c */
 extern struct weft_smi *watch_smi;
