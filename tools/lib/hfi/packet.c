@@ -1,44 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Sending and receiving. Neither enters the kernel unless it has to wait. */
+/* Sending and receiving, on either chip. Neither enters the kernel unless it has to wait. */
 #include <endian.h>
 #include <linux/bitfield.h>
 #include <poll.h>
 #include <sched.h>
 #include <string.h>
 #include <time.h>
-#include <weft/hw/hfi_queue.h>
-#include <weft/hw/hfi_regs.h>
 
 #include "context.h"
 
 #define LRH_LANE GENMASK(15, 12)
 #define LRH_LEVEL GENMASK(7, 4)
 #define LRH_NEXT_IS_BTH 2
-#define FIRST_MULTICAST_LID 0xc000
-#define CONTEXTS 32
-/* One that PSM ignores, so that a packet to the wrong context does no harm. */
+/* One that PSM and PSM2 ignore, so that a packet to the wrong context does no harm. */
 #define OPCODE 0xde
+#define LAST_SEQUENCE 13
 
 #define CRC_POLYNOMIAL 0xedb88320
-
-/* Lies where PSM has the fields of its own protocol. */
-struct header {
-	__be16 lane_level;
-	__be16 dlid;
-	__be16 dwords;
-	__be16 slid;
-	__u8 opcode;
-	__u8 unused0;
-	__be16 pkey;
-	__be32 qpn;
-	__be32 psn;
-	struct hfi_psm_header chip;
-	__u8 source_context;
-	__u8 has_checksum;
-	__u8 unused1[18];
-	__le64 tag;
-};
-static_assert(sizeof(struct header) == WEFT_HFI_HEADER_SIZE);
 
 static uint32_t crc_table[256];
 
@@ -61,12 +39,16 @@ static uint32_t add_to_crc(uint32_t crc, const void *data, size_t length)
 }
 
 /* Switches may change InfiniBand's headers, so it starts after them. */
-static uint32_t checksum_of(const struct header *header, const void *payload, size_t length)
+static uint32_t checksum_of(const struct weft_hfi *hfi, const struct packet *packet)
 {
-	uint32_t crc =
-		add_to_crc(~0U, &header->chip, sizeof(*header) - offsetof(struct header, chip));
+	size_t start = offsetof(struct header, chip);
+	uint32_t crc;
 
-	return htole32(~add_to_crc(crc, payload, length));
+	/* That chip puts a CRC of its own among its words. */
+	if (hfi->chip == &hfi_omni_path)
+		start += sizeof(packet->header.chip);
+	crc = add_to_crc(~0U, (const char *)&packet->header + start, sizeof(struct header) - start);
+	return htole32(~add_to_crc(crc, packet->payload, packet->length));
 }
 
 struct timeout {
@@ -89,45 +71,25 @@ static int time_left(struct timeout *timeout)
 	return now_ms < timeout->deadline_ms ? timeout->deadline_ms - now_ms : 0;
 }
 
-static void *try_buffer(struct weft_hfi *hfi)
-{
-	for (uint32_t tries = 0; tries < hfi->layout.buffer_count; tries++) {
-		uint32_t buffer = hfi->next_buffer;
-		bool generation, busy;
-
-		if (++hfi->next_buffer == hfi->layout.buffer_count)
-			hfi->next_buffer = 0;
-		hfi_buffer_state(hfi, buffer, &generation, &busy);
-		if (!busy && generation == hfi->generations[buffer]) {
-			hfi->generations[buffer] = !generation;
-			return hfi->maps[BUFFERS].start + buffer * hfi->layout.buffer_stride;
-		}
-	}
-	return NULL;
-}
-
-/* No interrupt tells a user of a free buffer, and one comes within microseconds on a live link. */
-static void *take_buffer(struct weft_hfi *hfi, int timeout_ms)
+/* No interrupt tells a user of room to send, and that comes within microseconds on a live link. */
+static int reserve(struct weft_hfi *hfi, const struct level *level, size_t length, int timeout_ms)
 {
 	struct timeout timeout = { timeout_ms, 0 };
 
 	for (;;) {
-		void *buffer;
-
-		if (!hfi_link_is_active(hfi)) {
-			errno = ENETDOWN;
-			return NULL;
-		}
-		buffer = try_buffer(hfi);
-		if (buffer)
-			return buffer;
-		if (!time_left(&timeout)) {
-			errno = EAGAIN;
-			return NULL;
-		}
+		if (hfi->chip->handle_notices(hfi))
+			return -1;
+		if (!hfi->chip->link_is_active(hfi))
+			return failure(ENETDOWN);
+		if (!level->usable)
+			return failure(ENETUNREACH);
+		if (length > level->max_length)
+			return failure(EMSGSIZE);
+		if (hfi->chip->reserve(hfi, length))
+			return 0;
+		if (!time_left(&timeout))
+			return failure(EAGAIN);
 		sched_yield();
-		if (hfi_handle_notices(hfi))
-			return NULL;
 	}
 }
 
@@ -135,165 +97,128 @@ static struct header make_header(const struct weft_hfi *hfi,
 				 const struct weft_hfi_envelope *envelope, size_t length)
 {
 	const struct weft_hfi_address *to = &envelope->peer;
-	uint16_t dwords = (sizeof(struct header) + length) / 4 + 1;
-	uint32_t target = FIELD_PREP(HFI_PSM_VERSION, HFI_PSM_THIS_VERSION) |
-			  FIELD_PREP(HFI_PSM_CONTEXT, to->context) |
-			  FIELD_PREP(HFI_PSM_TID, HFI_PSM_TID_EAGER);
-
-	return (struct header){
-		.lane_level = htobe16(FIELD_PREP(LRH_LANE, hfi->lanes[to->service_level]) |
+	struct header header = {
+		.lane_level = htobe16(FIELD_PREP(LRH_LANE, hfi->levels[to->service_level].channel) |
 				      FIELD_PREP(LRH_LEVEL, to->service_level) | LRH_NEXT_IS_BTH),
 		.dlid = htobe16(to->lid),
-		.dwords = htobe16(dwords),
+		.dwords = htobe16((sizeof(struct header) + length) / 4 + 1),
 		.slid = htobe16(hfi->info.address.lid),
 		.opcode = OPCODE,
 		.pkey = htobe16(hfi->pkey),
-		.qpn = htobe32(hfi->layout.qpn | to->context >> 4),
-		.chip = { .target = htole32(target),
-			  .checksum = htole16(hfi_psm_checksum(dwords, target, 0)) },
 		.source_context = hfi->info.address.context,
 		.has_checksum = !!(envelope->flags & WEFT_HFI_CHECKSUM),
 		.tag = htole64(envelope->tag),
 	};
+
+	hfi->chip->address_header(hfi, &header, to->context);
+	return header;
 }
 
 int weft_hfi_send(struct weft_hfi *hfi, const struct weft_hfi_envelope *envelope,
 		  const void *payload, size_t length, int timeout_ms)
 {
 	size_t extra = envelope->flags & WEFT_HFI_CHECKSUM ? WEFT_HFI_CHECKSUM_SIZE : 0;
+	struct packet packet = { .payload = payload, .length = length };
 	const struct weft_hfi_address *to = &envelope->peer;
-	struct weft_hfi_pio pio;
-	struct header header;
-	void *buffer;
+	const struct level *level;
 
 	/* All is checked first, because a buffer that was taken and not filled would be lost. */
 	if (length % 4 || envelope->flags & ~WEFT_HFI_CHECKSUM || !to->lid ||
-	    to->lid >= FIRST_MULTICAST_LID || to->context >= CONTEXTS ||
+	    to->lid >= FIRST_MULTICAST_LID || to->context >= hfi->chip->contexts ||
 	    to->service_level >= SERVICE_LEVELS)
 		return failure(EINVAL);
 	if (length > hfi->info.max_length - extra)
 		return failure(EMSGSIZE);
-	if (hfi_handle_notices(hfi))
+	level = &hfi->levels[to->service_level];
+	if (reserve(hfi, level, length + extra, timeout_ms))
 		return -1;
-	if (hfi->lanes[to->service_level] > FIELD_MAX(HFI_PBC_VL))
-		return failure(ENETUNREACH);
 
-	header = make_header(hfi, envelope, length + extra);
-	pio = (struct weft_hfi_pio){
-		.ordering = hfi->info.ordering,
-		.flags = envelope->flags,
-		.checksum = extra ? checksum_of(&header, payload, length) : 0,
-		.port = hfi->info.port,
-		.lane = hfi->lanes[to->service_level],
-	};
-	buffer = take_buffer(hfi, timeout_ms);
-	return buffer ? weft_hfi_write_pio(buffer, &pio, &header, payload, length) : -1;
+	packet.header = make_header(hfi, envelope, length + extra);
+	if (extra)
+		packet.checksum = checksum_of(hfi, &packet);
+	return hfi->chip->send(hfi, &packet, level);
 }
 
 static const uint32_t *head_entry(const struct weft_hfi *hfi)
 {
-	return (const uint32_t *)hfi->maps[HEADERS].start + hfi->head * hfi->layout.header_dwords;
+	return (const uint32_t *)hfi->maps[HEADERS].start +
+	       hfi->queue.head * hfi->queue.entry_dwords;
 }
 
-/* Returns the flags of the entry at the head, or 0 if the chip has not written it yet. */
-static uint64_t peek(const struct weft_hfi *hfi)
+/* Decodes the entry at the head. Returns false if the chip has not written it yet. */
+static bool peek(const struct weft_hfi *hfi, struct entry *entry)
 {
-	const uint64_t *word = (const uint64_t *)(head_entry(hfi) + hfi->layout.header_flags_dword);
+	const uint64_t *word = (const uint64_t *)(head_entry(hfi) + hfi->queue.flags_dword);
+
 	/* The chip writes the flags last, so the packet must be read after them. */
-	uint64_t flags = le64toh(__atomic_load_n(word, __ATOMIC_ACQUIRE));
-
-	return FIELD_GET(HFI_RHF_SEQUENCE, flags) == hfi->sequence ? flags : 0;
+	*entry = hfi->chip->decode(hfi, le64toh(__atomic_load_n(word, __ATOMIC_ACQUIRE)));
+	return entry->sequence == hfi->queue.last_sequence % LAST_SEQUENCE + 1;
 }
 
-/* Once the chip sees the new head it may overwrite the packet, so the reads come first. */
-static void set_head(struct weft_hfi *hfi, size_t offset, uint32_t value)
+static void consume(struct weft_hfi *hfi, const struct entry *entry)
 {
-	uint32_t *head = hfi->maps[REGISTERS].start + offset;
+	struct header_queue *queue = &hfi->queue;
 
-	__atomic_store_n(head, htole32(value), __ATOMIC_RELEASE);
+	queue->last_sequence = entry->sequence;
+	queue->head = (queue->head + 1) % queue->entries;
+	hfi->chip->release(hfi, entry, queue->head * queue->entry_dwords);
 }
-
-static void consume(struct weft_hfi *hfi, uint64_t flags)
-{
-	hfi->sequence = hfi->sequence % HFI_RHF_LAST_SEQUENCE + 1;
-	hfi->head = (hfi->head + 1) % hfi->layout.header_count;
-
-	if (flags & HFI_RHF_EAGER_USED && !(flags & HFI_RHF_ERR_TID))
-		set_head(hfi, HFI_USER_REG_EAGER_HEAD, FIELD_GET(HFI_RHF_EAGER_INDEX, flags));
-	set_head(hfi, HFI_USER_REG_HEADER_HEAD, hfi->head * hfi->layout.header_dwords);
-}
-
-struct packet {
-	struct header header;
-	const char *payload;
-	/* Without the checksum. */
-	size_t length;
-};
 
 /* Anyone on the subnet can send to a context, so nothing here is taken on trust. */
-static bool parse(const struct weft_hfi *hfi, uint64_t flags, struct packet *packet)
+static bool parse(const struct weft_hfi *hfi, const struct entry *entry, struct packet *packet)
 {
-	const struct hfi_context_layout *layout = &hfi->layout;
-	size_t offset = FIELD_GET(HFI_RHF_OFFSET, flags);
-	size_t index = FIELD_GET(HFI_RHF_EAGER_INDEX, flags);
-	size_t length = 4 * (FIELD_GET(HFI_RHF_DWORDS, flags) - 1) - sizeof(packet->header);
-	size_t extra;
+	size_t length = 4 * (entry->dwords - 1) - sizeof(packet->header), extra;
 
-	if (flags & HFI_RHF_ERRORS || FIELD_GET(HFI_RHF_TYPE, flags) != HFI_RHF_EAGER ||
-	    offset + sizeof(packet->header) / 4 > layout->header_flags_dword ||
-	    length > layout->eager_size)
+	if (!entry->is_eager || length > entry->room ||
+	    entry->header_dword + sizeof(packet->header) / 4 > hfi->queue.flags_dword)
 		return false;
-	memcpy(&packet->header, head_entry(hfi) + offset, sizeof(packet->header));
+	memcpy(&packet->header, head_entry(hfi) + entry->header_dword, sizeof(packet->header));
 
 	extra = packet->header.has_checksum ? WEFT_HFI_CHECKSUM_SIZE : 0;
 	if (packet->header.opcode != OPCODE || length < extra)
 		return false;
 	packet->length = length - extra;
-	packet->payload = hfi->maps[EAGER].start;
-	if (!length)
-		return true;
-
-	if (!(flags & HFI_RHF_EAGER_USED) || index >= layout->eager_count)
-		return false;
-	packet->payload += index / layout->eager_per_chunk * layout->eager_chunk_size +
-			   index % layout->eager_per_chunk * layout->eager_size;
+	packet->payload = hfi->maps[PAYLOADS].start + entry->offset;
 	return true;
 }
 
-static bool checksum_holds(const struct packet *packet, const void *payload)
+static bool checksum_holds(const struct weft_hfi *hfi, const struct packet *packet,
+			   const void *copy)
 {
-	uint32_t checksum = checksum_of(&packet->header, payload, packet->length);
+	const struct packet copied = { packet->header, copy, packet->length, 0 };
+	uint32_t checksum = checksum_of(hfi, &copied);
 	const uint32_t both[] = { checksum, checksum };
 
 	return !memcmp(packet->payload + packet->length, both, sizeof(both));
 }
 
-/* Returns the flags of the first usable packet, or 0 with errno set. */
-static uint64_t await_packet(struct weft_hfi *hfi, struct packet *packet, int timeout_ms)
+/* Finds the first usable packet. */
+static int await_packet(struct weft_hfi *hfi, struct entry *entry, struct packet *packet,
+			int timeout_ms)
 {
 	struct pollfd wanted = { .fd = hfi->info.fd, .events = POLLIN };
+	int longest = hfi->chip->longest_sleep_ms;
 	struct timeout timeout = { timeout_ms, 0 };
 
 	for (;;) {
-		uint64_t flags = peek(hfi);
 		int left;
 
-		if (flags && parse(hfi, flags, packet))
-			return flags;
-		if (flags) {
+		if (peek(hfi, entry)) {
+			if (parse(hfi, entry, packet))
+				return 0;
 			hfi->info.receive_errors++;
-			consume(hfi, flags);
+			consume(hfi, entry);
 			continue;
 		}
-		if (hfi_handle_notices(hfi))
-			return 0;
+		if (hfi->chip->handle_notices(hfi))
+			return -1;
 		left = time_left(&timeout);
-		if (!left) {
-			errno = EAGAIN;
-			return 0;
-		}
+		if (!left)
+			return failure(EAGAIN);
+		if (longest && (left < 0 || left > longest))
+			left = longest;
 		if (poll(&wanted, 1, left) < 0)
-			return 0;
+			return -1;
 	}
 }
 
@@ -301,10 +226,10 @@ ssize_t weft_hfi_receive(struct weft_hfi *hfi, struct weft_hfi_envelope *envelop
 			 size_t size, int timeout_ms)
 {
 	struct packet packet;
-	uint64_t flags = await_packet(hfi, &packet, timeout_ms);
+	struct entry entry;
 	bool intact;
 
-	if (!flags)
+	if (await_packet(hfi, &entry, &packet, timeout_ms))
 		return -1;
 	if (packet.length > size)
 		return failure(EMSGSIZE);
@@ -317,11 +242,11 @@ ssize_t weft_hfi_receive(struct weft_hfi *hfi, struct weft_hfi_envelope *envelop
 	};
 	if (packet.length)
 		memcpy(buffer, packet.payload, packet.length);
-	intact = !packet.header.has_checksum || checksum_holds(&packet, buffer);
-	consume(hfi, flags);
+	intact = !packet.header.has_checksum || checksum_holds(hfi, &packet, buffer);
+	consume(hfi, &entry);
 
 	/* A removal during the copy would have turned the rest of the payload into zeroes. */
-	if (hfi_handle_notices(hfi))
+	if (hfi->chip->handle_notices(hfi))
 		return -1;
 	return intact ? (ssize_t)packet.length : failure(EBADMSG);
 }

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Filling a send buffer. There is no doorbell: the chip sends the packet when its last dword
- * arrives or, with the special trigger, when a magic word does. The orderings differ only in where
- * they stop write-combining from letting that store overtake the others.
+ * Filling a TrueScale send buffer. There is no doorbell: the chip sends the packet when its last
+ * dword arrives or, with the special trigger, when a magic word does. The orderings differ only in
+ * where they stop write-combining from letting that store overtake the others.
  */
 #include <endian.h>
 #include <linux/bitfield.h>
@@ -36,16 +36,6 @@ struct writer {
 	size_t fence;
 	size_t next_fence;
 };
-
-/* Sends what the write-combining buffers hold on its way, before any later store. */
-static void flush_stores(void)
-{
-#if defined(__x86_64__)
-	asm volatile("sfence" ::: "memory");
-#else
-	__sync_synchronize();
-#endif
-}
 
 /* Not memcpy(), which may store a dword twice, in bytes, or from the end backwards. */
 static void copy_dwords(volatile uint32_t *to, const char *from, size_t dwords)

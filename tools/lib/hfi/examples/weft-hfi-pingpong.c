@@ -12,12 +12,13 @@
 
 #define EXIT_USAGE 2
 #define TIMEOUT_MS 10000
-#define LONGEST 4096
+#define LONGEST 10240
 
 static const char usage[] =
 	"Usage: weft-hfi-pingpong [OPTION]...              be the server, and print its address\n"
 	"       weft-hfi-pingpong [OPTION]... LID:CONTEXT  be its client\n"
-	"  -u, --unit N          the adapter qibN (default: any)\n"
+	"  -u, --unit N          the adapter qibN, or else hfi1_N (default: any)\n"
+	"  -o, --omni-path       pass over TrueScale adapters\n"
 	"  -p, --port N          its port (default: any that is active)\n"
 	"  -l, --large-buffers   ask for send buffers of 4 KiB\n"
 	"  -n, --count N         the client's number of round trips (default: 1000)\n"
@@ -26,10 +27,9 @@ static const char usage[] =
 	"  -h, --help            show this text\n";
 
 static const char *const ordering_names[] = {
-	[WEFT_HFI_IN_ORDER] = "in order",
-	[WEFT_HFI_FORCED_ORDER] = "forced order",
-	[WEFT_HFI_TRIGGER_2K] = "2k trigger",
-	[WEFT_HFI_TRIGGER_4K] = "4k trigger",
+	[WEFT_HFI_IN_ORDER] = "in order",     [WEFT_HFI_FORCED_ORDER] = "forced order",
+	[WEFT_HFI_TRIGGER_2K] = "2k trigger", [WEFT_HFI_TRIGGER_4K] = "4k trigger",
+	[WEFT_HFI_BLOCKS] = "blocks",
 };
 
 static long parse_long(const char *what, const char *text, long low, long high)
@@ -50,7 +50,8 @@ static struct weft_hfi_address parse_address(char *text)
 	if (!text)
 		errx(EXIT_USAGE, "'%s' is not an address; the server prints its LID:CONTEXT", lid);
 	return (struct weft_hfi_address){ .lid = parse_long("the LID", lid, 1, 0xbfff),
-					  .context = parse_long("the context", text, 0, 31) };
+					  .context =
+						  parse_long("the context", text, 0, UINT8_MAX) };
 }
 
 /* A packet's tag is the number of those still to come. */
@@ -109,6 +110,7 @@ int main(int argc, char **argv)
 {
 	static const struct option options[] = {
 		{ "unit", required_argument, NULL, 'u' },
+		{ "omni-path", no_argument, NULL, 'o' },
 		{ "port", required_argument, NULL, 'p' },
 		{ "large-buffers", no_argument, NULL, 'l' },
 		{ "count", required_argument, NULL, 'n' },
@@ -123,16 +125,19 @@ int main(int argc, char **argv)
 	struct weft_hfi_info info;
 	struct weft_hfi *hfi;
 
-	while ((key = getopt_long(argc, argv, "u:p:ln:s:ch", options, NULL)) != -1) {
+	while ((key = getopt_long(argc, argv, "u:op:ln:s:ch", options, NULL)) != -1) {
 		switch (key) {
 		case 'u':
 			unit = parse_long("--unit", optarg, 0, INT_MAX);
+			break;
+		case 'o':
+			flags |= WEFT_HFI_OMNI_PATH;
 			break;
 		case 'p':
 			port = parse_long("--port", optarg, 1, 2);
 			break;
 		case 'l':
-			flags = WEFT_HFI_LARGE_BUFFERS;
+			flags |= WEFT_HFI_LARGE_BUFFERS;
 			break;
 		case 'n':
 			count = parse_long("--count", optarg, 1, INT_MAX);
@@ -159,11 +164,11 @@ int main(int argc, char **argv)
 
 	hfi = weft_hfi_open(unit, port, flags);
 	if (!hfi)
-		err(EXIT_FAILURE, "cannot open a context of a TrueScale adapter");
+		err(EXIT_FAILURE, "cannot open a context of a TrueScale or Omni-Path adapter");
 	weft_hfi_query(hfi, &info);
-	printf("%u:%u on qib%u port %u, %s, up to %zu bytes\n", info.address.lid,
-	       info.address.context, info.unit, info.port, ordering_names[info.ordering],
-	       info.max_length);
+	printf("%u:%u on %s%u port %u, %s, up to %zu bytes\n", info.address.lid,
+	       info.address.context, info.ordering == WEFT_HFI_BLOCKS ? "hfi1_" : "qib", info.unit,
+	       info.port, ordering_names[info.ordering], info.max_length);
 	fflush(stdout);
 
 	if (envelope.peer.lid)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
-/* Datagrams between TrueScale user contexts, sent by programmed I/O. See libweft-hfi(3). */
+/* Datagrams between TrueScale or Omni-Path contexts, by programmed I/O. See libweft-hfi(3). */
 #ifndef WEFT_HFI_H
 #define WEFT_HFI_H
 
@@ -20,6 +20,7 @@ extern "C" {
 
 /* For weft_hfi_open(). */
 #define WEFT_HFI_LARGE_BUFFERS 0x1
+#define WEFT_HFI_OMNI_PATH 0x4
 /* For weft_hfi_send() and weft_hfi_write_pio(), and in a received envelope. */
 #define WEFT_HFI_CHECKSUM 0x2
 
@@ -28,6 +29,8 @@ enum weft_hfi_ordering {
 	WEFT_HFI_FORCED_ORDER,
 	WEFT_HFI_TRIGGER_2K,
 	WEFT_HFI_TRIGGER_4K,
+	/* Omni-Path has this one alone, and TrueScale has the others. */
+	WEFT_HFI_BLOCKS,
 };
 
 struct weft_hfi;
@@ -69,7 +72,7 @@ int weft_hfi_send(struct weft_hfi *hfi, const struct weft_hfi_envelope *envelope
 ssize_t weft_hfi_receive(struct weft_hfi *hfi, struct weft_hfi_envelope *envelope, void *buffer,
 			 size_t size, int timeout_ms);
 
-/* For programs that map their own context and make their own headers. */
+/* For programs that map their own TrueScale context and make their own headers. */
 struct weft_hfi_pio {
 	enum weft_hfi_ordering ordering;
 	uint32_t flags;
