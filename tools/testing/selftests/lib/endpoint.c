@@ -109,7 +109,8 @@ void endpoint_set_peer(struct endpoint *ep, struct address peer)
 
 	attr->ah_attr.port_num = ep->rig->port_num;
 	attr->ah_attr.dlid = peer.lid;
-	attr->ah_attr.is_global |= rig_is_roce(ep->rig);
+	/* An Omni-Path port whose LID is too large to report is addressed by a GID. */
+	attr->ah_attr.is_global |= rig_is_roce(ep->rig) || !peer.lid;
 	attr->ah_attr.grh.dgid = peer.gid;
 	attr->ah_attr.grh.sgid_index = ep->rig->gid_index;
 	attr->ah_attr.grh.hop_limit = 64;
