@@ -3,7 +3,7 @@
 #
 # mpi.sh CASE...
 #
-# Open MPI between two guests, over PSM or the verbs, and libfabric over PSM. mpi.py prepares its
+# Open MPI between two guests, over PSM, PSM2 or the verbs, and libfabric. mpi.py prepares its
 # folder, which must hold mpi_check.
 #
 # The functions are called by name, which shellcheck takes for never.
@@ -15,10 +15,10 @@ CASE_SECONDS=${CASE_SECONDS:-240}
 
 readonly FABRIC_PORT=47592
 readonly KiB=1024 MiB=1048576
-readonly COUNTERS=/sys/class/infiniband/$WEFT_DEVICE/ports/1/counters
+readonly DEVICE=/sys/class/infiniband/$WEFT_DEVICE
 
 # PSM would put a process and its receive thread on one processor, and leave a file after a crash.
-export IPATH_NO_CPUAFFINITY=1 IPATH_NO_BACKTRACE=1
+export IPATH_NO_CPUAFFINITY=1 IPATH_NO_BACKTRACE=1 HFI_NO_CPUAFFINITY=1
 readonly PRELOAD=LD_PRELOAD=libweft-psm-align.so.1
 
 # pingpong PROVIDER BYTES OPTION...: -c compares the data.
@@ -56,6 +56,12 @@ over_psm() {
 	((WEFT_NODE)) || grep -qx "contexts in use on this host: 1" /tmp/job
 }
 
+# over_psm2 VERDICT ARG...
+over_psm2() {
+	local options=(--mca pml cm --mca mtl psm2 --mca btl self -x HFI_NO_CPUAFFINITY)
+	job 2 "$@"
+}
+
 # over_verbs VERDICT ARG...: the ranks have no other way to each other. Debian's openib cannot
 # connect over RoCE, so verbs are reached there through libfabric.
 over_verbs() {
@@ -68,13 +74,22 @@ over_verbs() {
 	job 2 "$@"
 }
 
+# Omni-Path has no InfiniBand counters.
+bytes_sent() {
+	if [[ -e $DEVICE/hw_counters/DcXmitFlits ]]; then
+		echo $((8 * $(<"$DEVICE/hw_counters/DcXmitFlits")))
+	else
+		echo $((4 * $(<"$DEVICE/ports/1/counters/port_xmit_data")))
+	fi
+}
+
 # crossing BYTES COMMAND...: the data must have left by this guest's adapter.
 crossing() {
 	local bytes=$1 before sent
 	shift
-	before=$(<"$COUNTERS/port_xmit_data")
+	before=$(bytes_sent)
 	"$@"
-	sent=$((4 * ($(<"$COUNTERS/port_xmit_data") - before)))
+	sent=$(($(bytes_sent) - before))
 	echo "the port sent $sent bytes"
 	((sent >= bytes))
 }
@@ -107,6 +122,10 @@ run_case() {
 		crossing $((3 * MiB)) over_psm 2 43 "PSM_MQ_EAGER_SDMA_SZ=1 PSM_TID=0" pairs "$MiB" 4
 		;;
 	mpi_checksum) crossing $((3 * MiB)) over_psm 2 43 PSM_CHECKSUM=1 pairs "$MiB" ;;
+	psm2_pingpong_short) crossing 320 pingpong psm2 64 -m tagged ;;
+	psm2_pingpong_long) crossing $((5 * MiB)) pingpong psm2 "$MiB" -m tagged ;;
+	psm2_pairs) crossing $((13 * MiB)) over_psm2 47 pairs ;;
+	psm2_allreduce) crossing $((2 * MiB)) over_psm2 7 allreduce ;;
 	verbs_pairs) over_verbs 47 pairs ;;
 	verbs_allreduce) over_verbs 7 allreduce ;;
 	*) echo "no such case" && false ;;
