@@ -19,6 +19,44 @@ all() {
 	weft-barrier
 }
 
+each() {
+	all check "$1" "$1"
+}
+
+# client CASE [SETTING]...
+client() {
+	limited /opt/weft/selftests/smi/smi.sh "device=$WEFT_DEVICE" "only=$1" "${@:2}"
+}
+
+# What the watcher has said so far no longer counts.
+forget() {
+	stat -c %s /tmp/uevents >/tmp/uevents.old
+	dmesg --read-clear >>/tmp/dmesg.old
+}
+
+uevent_came() {
+	tail -c "+$(($(</tmp/uevents.old) + 1))" /tmp/uevents |
+		awk -v RS= "/ACTION=change\n/ && /NAME=$WEFT_DEVICE\n/ && /WEFT_SMI_PORT=$1\n/ &&
+			/WEFT_SMI_EVENT=$2\n/ { found = 1 } END { exit !found }"
+}
+
+# announced PORT EVENT [TEXT]: in the log and as a uevent.
+announced() {
+	await logged "weft_smi_watch: $WEFT_DEVICE port $1: $2: ${3:-}"
+	await uevent_came "$1" "$2"
+}
+
+# says PORT LINE: the status has a line that begins so.
+says() {
+	grep -q "^$2" "$WATCHER/$WEFT_DEVICE/$1/status" 2>/dev/null
+}
+
+follow_uevents() {
+	stdbuf -oL udevadm monitor --kernel --property --subsystem-match=infiniband >/tmp/uevents &
+	await grep -q 'KERNEL - ' /tmp/uevents
+	forget
+}
+
 # all_ports_are STATE
 all_ports_are() {
 	! grep -qv "$1" /sys/class/infiniband/*/ports/*/state
@@ -42,6 +80,3 @@ modules_unload() {
 	test ! -e $WATCHER
 	test ! -e /sys/module/weft_smi
 }
-
-# OpenSM would log errors over its attempts to join groups that nobody has made.
-modprobe --remove ib_ipoib

@@ -14,6 +14,9 @@
 # shellcheck source=smi-common.sh
 . ./smi-common.sh
 
+# OpenSM would log errors over its attempts to join groups that nobody has made.
+modprobe --remove ib_ipoib
+
 readonly NODES=$1 CABLES=$2
 
 # These take a device.

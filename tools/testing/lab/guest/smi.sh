@@ -15,37 +15,12 @@
 # shellcheck source=smi-common.sh
 . ./smi-common.sh
 
+# OpenSM would log errors over its attempts to join groups that nobody has made.
+modprobe --remove ib_ipoib
+
 readonly ADAPTER=node$WEFT_NODE.0 SWITCH_PORT=$((WEFT_NODE + 1))
 readonly SWITCH_GUIDS=(0x0657454601000100 0x0657454601000200)
 [[ $DRIVER == */weft_hfi ]] && SPEED=QDR || SPEED=DDR
-
-# client CASE [SETTING]...
-client() {
-	limited /opt/weft/selftests/smi/smi.sh "device=$WEFT_DEVICE" "only=$1" "${@:2}"
-}
-
-# What the watcher has said so far no longer counts.
-forget() {
-	stat -c %s /tmp/uevents >/tmp/uevents.old
-	dmesg --read-clear >>/tmp/dmesg.old
-}
-
-uevent_came() {
-	tail -c "+$(($(</tmp/uevents.old) + 1))" /tmp/uevents |
-		awk -v RS= "/ACTION=change\n/ && /NAME=$WEFT_DEVICE\n/ && /WEFT_SMI_PORT=$1\n/ &&
-			/WEFT_SMI_EVENT=$2\n/ { found = 1 } END { exit !found }"
-}
-
-# announced PORT EVENT [TEXT]: in the log and as a uevent.
-announced() {
-	await logged "weft_smi_watch: $WEFT_DEVICE port $1: $2: ${3:-}"
-	await uevent_came "$1" "$2"
-}
-
-# says PORT LINE: the status has a line that begins so.
-says() {
-	grep -q "^$2" "$WATCHER/$WEFT_DEVICE/$1/status" 2>/dev/null
-}
 
 watcher_is_opt_in() {
 	test ! -e "$WATCHER"
@@ -227,13 +202,7 @@ unbinding_returns_every_block() {
 	await says 2 'neighbour: 0x'
 }
 
-each() {
-	all check "$1" "$1"
-}
-
-stdbuf -oL udevadm monitor --kernel --property --subsystem-match=infiniband >/tmp/uevents &
-await grep -q 'KERNEL - ' /tmp/uevents
-forget
+follow_uevents
 await all_ports_are INIT
 
 all include '' limited /opt/weft/selftests/smi/smi.sh "device=$WEFT_DEVICE"

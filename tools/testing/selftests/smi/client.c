@@ -191,7 +191,7 @@ void st_prepare_get(struct weft_smi_block *block, const struct weft_smi_port *fr
 	const u8 path[] = { from->number, U8_MAX };
 
 	kt_check_eq(weft_smi_prepare_directed(block, from, path, hops), 0);
-	block->smp->attr_id = attribute;
+	st_set_attribute(block, attribute);
 	/* A crowded host must not turn into a timeout. */
 	block->retries = 30;
 }

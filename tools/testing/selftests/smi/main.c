@@ -8,6 +8,10 @@ char *st_device = "";
 module_param_named(device, st_device, charp, 0);
 MODULE_PARM_DESC(device, "The RDMA device to test (default: the first with a QP0)");
 
+char *st_peer = "";
+module_param_named(peer, st_peer, charp, 0);
+MODULE_PARM_DESC(peer, "For the opa_ cases, the device of this host that it is cabled to");
+
 unsigned int st_port = 1;
 module_param_named(port, st_port, uint, 0);
 MODULE_PARM_DESC(port, "Its port, which must have a link (default: 1)");
@@ -31,7 +35,7 @@ static void st_run(void *data)
 static void st_run_cases(void)
 {
 	static const struct st_case *const suites[] = {
-		st_call_cases, st_mock_cases, st_fault_cases, st_manager_cases,
+		st_call_cases, st_mock_cases, st_fault_cases, st_manager_cases, st_opa_cases,
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(suites); i++) {

@@ -207,7 +207,7 @@ static bool st_advertises_sm(struct st_client *client)
 
 	st_prepare_get(block, &client->port, 0, IB_SMP_ATTR_PORT_INFO);
 	block = st_call(client, block);
-	is_sm = be32_to_cpu(((struct ib_port_info *)weft_smi_data(block))->cap_mask) & IB_PORT_SM;
+	is_sm = st_read_link(block).is_sm;
 	st_put(client, block);
 	return is_sm;
 }

@@ -24,7 +24,6 @@ struct st_mock {
 	struct ib_device ibdev;
 	struct ib_cq *cq;
 	struct ib_qp *qp0;
-	atomic_t addresses;
 	u32 capabilities;
 
 	/* Protects the rest. */
@@ -32,7 +31,7 @@ struct st_mock {
 	DECLARE_KFIFO(completions, struct ib_wc, ST_MOCK_DEPTH);
 	DECLARE_KFIFO(receives, struct st_mock_receive, ST_MOCK_DEPTH);
 	unsigned int sent;
-	struct st_mock_packet last;
+	struct opa_smp last;
 };
 
 static struct st_mock *mock;
@@ -48,11 +47,10 @@ static int mock_query_port(struct ib_device *ibdev, u32 port, struct ib_port_att
 {
 	*attr = (struct ib_port_attr){
 		.state = IB_PORT_ACTIVE,
-		.lid = ST_MOCK_LID,
 		.port_cap_flags = mock->capabilities,
 		.max_mtu = IB_MTU_4096,
 		.gid_tbl_len = 1,
-		.pkey_tbl_len = ST_MOCK_PKEY_INDEX + 1,
+		.pkey_tbl_len = 1,
 	};
 	return 0;
 }
@@ -69,7 +67,7 @@ static int mock_port_immutable(struct ib_device *ibdev, u32 port,
 			       struct ib_port_immutable *immutable)
 {
 	immutable->gid_tbl_len = 1;
-	immutable->pkey_tbl_len = ST_MOCK_PKEY_INDEX + 1;
+	immutable->pkey_tbl_len = 1;
 	immutable->max_mad_size = OPA_MGMT_MAD_SIZE;
 	/* Linux 6.1 opens no port for MADs unless it also has a connection manager. */
 	immutable->core_cap_flags = RDMA_CORE_CAP_PROT_IB | RDMA_CORE_CAP_IB_MAD |
@@ -87,7 +85,7 @@ static int mock_query_gid(struct ib_device *ibdev, u32 port, int index, union ib
 
 static int mock_query_pkey(struct ib_device *ibdev, u32 port, u16 index, u16 *pkey)
 {
-	*pkey = index == ST_MOCK_PKEY_INDEX ? IB_DEFAULT_PKEY_PARTIAL : 0x8001;
+	*pkey = IB_DEFAULT_PKEY_FULL;
 	return 0;
 }
 
@@ -158,7 +156,6 @@ static struct st_mock_ah *to_mock_ah(struct ib_ah *ah)
 static int mock_create_ah(struct ib_ah *ah, struct rdma_ah_init_attr *init, struct ib_udata *udata)
 {
 	to_mock_ah(ah)->attr = *init->ah_attr;
-	atomic_inc(&mock->addresses);
 	return 0;
 }
 
@@ -170,7 +167,6 @@ static int mock_query_ah(struct ib_ah *ah, struct rdma_ah_attr *attr)
 
 static int mock_destroy_ah(struct ib_ah *ah, u32 flags)
 {
-	atomic_dec(&mock->addresses);
 	return 0;
 }
 
@@ -179,17 +175,13 @@ static int mock_post_send(struct ib_qp *qp, const struct ib_send_wr *wr,
 			  const struct ib_send_wr **bad)
 {
 	struct ib_wc wc = { .wr_cqe = wr->wr_cqe, .qp = qp, .opcode = IB_WC_SEND };
-	struct st_mock_packet *last = &mock->last;
+	u8 *next = (u8 *)&mock->last;
 	unsigned long flags;
 
 	spin_lock_irqsave(&mock->lock, flags);
-	memset(last, 0, sizeof(*last));
-	last->address = to_mock_ah(ud_wr(wr)->ah)->attr;
-	last->pkey_index = ud_wr(wr)->pkey_index;
 	for (int i = 0; i < wr->num_sge; i++) {
-		memcpy((u8 *)&last->smp + last->length, (void *)wr->sg_list[i].addr,
-		       wr->sg_list[i].length);
-		last->length += wr->sg_list[i].length;
+		memcpy(next, (void *)wr->sg_list[i].addr, wr->sg_list[i].length);
+		next += wr->sg_list[i].length;
 	}
 	mock->sent++;
 	spin_unlock_irqrestore(&mock->lock, flags);
@@ -305,9 +297,9 @@ unsigned int st_mock_sent(void)
 }
 
 /* A copy, which the next call overwrites. */
-struct st_mock_packet *st_mock_last(void)
+struct opa_smp *st_mock_last(void)
 {
-	static struct st_mock_packet copy;
+	static struct opa_smp copy;
 
 	spin_lock_irq(&mock->lock);
 	copy = mock->last;
@@ -315,32 +307,21 @@ struct st_mock_packet *st_mock_last(void)
 	return &copy;
 }
 
-int st_mock_addresses(void)
-{
-	return atomic_read(&mock->addresses);
-}
-
 /* Returns once the core has dealt with the packet, which it shows by posting another buffer. */
-void st_mock_deliver(const void *packet, unsigned int length, u32 slid, const struct ib_grh *grh)
+void st_mock_deliver(const void *packet, unsigned int length, u32 slid)
 {
 	struct ib_wc wc = {
 		.qp = mock->qp0,
 		.opcode = IB_WC_RECV,
-		.byte_len = sizeof(*grh) + length,
+		.byte_len = sizeof(struct ib_grh) + length,
 		.slid = slid,
-		.sl = ST_MOCK_SL,
-		.dlid_path_bits = ST_MOCK_PATH_BITS,
-		.pkey_index = ST_MOCK_PKEY_INDEX,
 		.port_num = 1,
-		.wc_flags = grh ? IB_WC_GRH : 0,
 	};
 	struct st_mock_receive receive;
 
 	kt_check(kfifo_out_spinlocked(&mock->receives, &receive, 1, &mock->lock));
-	if (grh)
-		memcpy(receive.buffer, grh, sizeof(*grh));
-	memset(receive.buffer + sizeof(*grh), 0xee, OPA_MGMT_MAD_SIZE);
-	memcpy(receive.buffer + sizeof(*grh), packet, length);
+	memset(receive.buffer + sizeof(struct ib_grh), 0xee, OPA_MGMT_MAD_SIZE);
+	memcpy(receive.buffer + sizeof(struct ib_grh), packet, length);
 	wc.wr_cqe = receive.cqe;
 	kt_check_eq(mock_complete(&wc), 0);
 	st_await(kfifo_is_full(&mock->receives));

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
-# smi.sh [device=NAME] [port=NUMBER] [only=PREFIX]
+# smi.sh [device=NAME] [port=NUMBER] [peer=NAME] [only=PREFIX]
 #
 # Load weft_smi's test module and print the KTAP that it logs.
 

@@ -30,9 +30,11 @@ extern const struct st_case st_call_cases[];
 extern const struct st_case st_fault_cases[];
 extern const struct st_case st_manager_cases[];
 extern const struct st_case st_mock_cases[];
+extern const struct st_case st_opa_cases[];
 
 /* main.c */
 extern char *st_device;
+extern char *st_peer;
 extern unsigned int st_port;
 
 #define st_await(condition)							\
@@ -98,27 +100,36 @@ void st_post(struct st_client *client, struct weft_smi_block *list);
 int st_send(struct st_client *client, struct weft_smi_block *list);
 struct weft_smi_block *st_call(struct st_client *client, struct weft_smi_block *request);
 
+/* attribute.c: what the cases read of NodeInfo and PortInfo, in either format. */
+#define ST_OPA_ONE_BLOCK	BIT(24)
+
+struct st_node {
+	u64 node_guid;
+	u64 port_guid;
+	u8 num_ports;
+	u16 num_pkeys;
+};
+
+struct st_link {
+	u8 number;
+	u8 state;
+	u32 lid;
+	bool is_sm;
+};
+
+void st_set_attribute(struct weft_smi_block *block, __be16 attribute);
+struct st_node st_read_node(const struct weft_smi_block *block);
+struct st_link st_read_link(const struct weft_smi_block *block);
+
 /* mock.c: an Omni-Path adapter with one port, at whose far end is the case itself. */
 #define ST_MOCK_NAME		"smitest0"
 #define ST_MOCK_GUID		0x0257454602000100
-#define ST_MOCK_LID		0x123456
-#define ST_MOCK_PKEY_INDEX	2
-#define ST_MOCK_SL		5
-#define ST_MOCK_PATH_BITS	1
-
-struct st_mock_packet {
-	struct opa_smp smp;
-	unsigned int length;
-	struct rdma_ah_attr address;
-	u16 pkey_index;
-};
 
 void st_mock_add(void);
 void st_mock_remove(void);
 void st_mock_event(enum ib_event_type type);
 unsigned int st_mock_sent(void);
-struct st_mock_packet *st_mock_last(void);
-int st_mock_addresses(void);
-void st_mock_deliver(const void *packet, unsigned int length, u32 slid, const struct ib_grh *grh);
+struct opa_smp *st_mock_last(void);
+void st_mock_deliver(const void *packet, unsigned int length, u32 slid);
 
 #endif

@@ -2,10 +2,11 @@
 /* Each call of the interface, on a real port that has a link. */
 #include "test.h"
 
-#define ST_PORT_STATE	GENMASK(3, 0)
-
 /* More than some kernels let one agent have awaiting replies. */
 #define ST_LONG_LIST	300UL
+
+#define ST_OPA_NODE_INFO_LENGTH \
+	ALIGN(offsetof(struct opa_smp, route.dr.data) + sizeof(struct opa_node_info), 8)
 
 static struct weft_smi_block *st_new_get(struct st_client *client, unsigned int hops,
 					 __be16 attribute)
@@ -69,8 +70,8 @@ static void snapshot_agrees_with_the_agent(void)
 	struct weft_smi_adapter adapter = {};
 	const struct weft_smi_info *info;
 	struct weft_smi_block *reply;
-	struct ib_node_info *node;
-	struct ib_port_info *link;
+	struct st_node node;
+	struct st_link link;
 
 	info = weft_smi_info(client->smi);
 	for (u32 i = 0; i < info->num_adapters; i++)
@@ -79,21 +80,23 @@ static void snapshot_agrees_with_the_agent(void)
 	weft_smi_info_put(info);
 
 	reply = st_call(client, st_new_get(client, 0, IB_SMP_ATTR_NODE_INFO));
-	node = weft_smi_data(reply);
-	kt_check_eq(adapter.guid, be64_to_cpu(node->node_guid));
-	kt_check_eq(adapter.num_ports, node->num_ports);
+	node = st_read_node(reply);
+	kt_check_eq(adapter.guid, node.node_guid);
+	kt_check_eq(adapter.num_ports, node.num_ports);
 	kt_check(adapter.capabilities & IB_DEVICE_SYS_IMAGE_GUID);
-	kt_check_eq(port->guid, be64_to_cpu(node->port_guid));
-	kt_check_eq(port->attr.pkey_tbl_len, be16_to_cpu(node->partition_cap));
+	kt_check_eq(port->guid, node.port_guid);
+	kt_check_eq(port->attr.pkey_tbl_len, node.num_pkeys);
 	st_put(client, reply);
 
 	reply = st_call(client, st_new_get(client, 0, IB_SMP_ATTR_PORT_INFO));
-	link = weft_smi_data(reply);
-	kt_check(!port->status && !port->opa);
-	kt_check_eq(port->number, link->local_port_num);
-	kt_check_eq(port->attr.state, link->linkspeed_portstate & ST_PORT_STATE);
-	kt_check_eq(port->attr.lid, be16_to_cpu(link->lid));
-	kt_check_eq(port->attr.gid_tbl_len, link->guid_cap);
+	link = st_read_link(reply);
+	kt_check(!port->status);
+	kt_check_eq(port->number, link.number);
+	kt_check_eq(port->attr.state, link.state);
+	kt_check_eq(port->attr.lid, link.lid);
+	if (!port->opa)
+		kt_check_eq(port->attr.gid_tbl_len,
+			    ((struct ib_port_info *)weft_smi_data(reply))->guid_cap);
 	st_put(client, reply);
 }
 
@@ -190,12 +193,13 @@ static void list_completes_once_after_its_replies(void)
 
 	list = st_take(client);
 	for (block = list; block; block = block->next) {
-		const struct ib_node_info *node = weft_smi_data(block);
+		struct st_node node = st_read_node(block);
 
 		i = (unsigned long)block->context;
 		kt_check(i < ST_LONG_LIST && !__test_and_set_bit(i, answered));
-		kt_check_eq(be64_to_cpu(node->port_guid) == client->port.guid, i % 10 == 0);
-		kt_check_eq(block->received, sizeof(struct ib_smp));
+		kt_check_eq(node.port_guid == client->port.guid, i % 10 == 0);
+		kt_check_eq(block->received, client->port.opa ? ST_OPA_NODE_INFO_LENGTH :
+								sizeof(struct ib_smp));
 		kt_check(block->adapter == client->port.adapter && block->port == st_port);
 		kt_check(block->slid == WEFT_SMI_LID_PERMISSIVE && !block->grh);
 	}
@@ -266,14 +270,16 @@ static void st_check_fails(struct st_client *client, struct weft_smi_block *bloc
 
 static void bad_blocks_get_send_errors(void)
 {
-	static const u32 lids[] = { 0, 0xc000, 0x10001, U32_MAX };
+	static const u32 opa_lids[] = { 0, 0xf00000, 0x1000001, 0xf0000000 };
+	static const u32 ib_lids[] = { 0, 0xc000, 0x10001, U32_MAX };
 	struct st_client *client = st_open(4, ST_CALLBACK);
+	bool opa = client->port.opa;
 	u8 path[WEFT_SMI_MAX_HOPS + 1] = { st_port + 1 };
 	struct weft_smi_block *block;
 
-	for (int i = 0; i < ARRAY_SIZE(lids); i++) {
+	for (int i = 0; i < ARRAY_SIZE(ib_lids); i++) {
 		block = st_get(client, 1);
-		weft_smi_prepare_routed(block, &client->port, lids[i]);
+		weft_smi_prepare_routed(block, &client->port, opa ? opa_lids[i] : ib_lids[i]);
 		st_check_fails(client, block, -EINVAL);
 	}
 
@@ -286,13 +292,13 @@ static void bad_blocks_get_send_errors(void)
 	block->smp->mgmt_class = IB_MGMT_CLASS_PERF_MGMT;
 	st_check_fails(client, block, -EINVAL);
 	block = st_new_dead_end_get(client, 1);
-	block->sl = 16;
+	block->sl = opa ? OPA_MAX_SLS : 16;
 	st_check_fails(client, block, -EINVAL);
 	block = st_new_dead_end_get(client, 1);
-	block->smp->base_version = OPA_MGMT_BASE_VERSION;
+	block->smp->base_version = OPA_MGMT_BASE_VERSION + opa;
 	st_check_fails(client, block, -EPROTONOSUPPORT);
 	block = st_new_dead_end_get(client, 1);
-	block->length = sizeof(struct ib_smp) + 1;
+	block->length = (opa ? sizeof(struct opa_smp) : sizeof(struct ib_smp)) + 1;
 	st_check_fails(client, block, -EMSGSIZE);
 	block = st_new_dead_end_get(client, 1);
 	block->adapter = 0;
@@ -321,15 +327,13 @@ static void lid_route_reaches_the_manager(void)
 {
 	struct st_client *client = st_open(4, ST_CALLBACK);
 	struct weft_smi_block *block = st_get(client, 1);
-	struct ib_port_info *info;
 
 	weft_smi_prepare_routed(block, &client->port, client->port.attr.sm_lid);
-	block->smp->attr_id = IB_SMP_ATTR_PORT_INFO;
+	st_set_attribute(block, IB_SMP_ATTR_PORT_INFO);
 	block = st_call(client, block);
-	info = weft_smi_data(block);
 	kt_check_eq(block->slid, client->port.attr.sm_lid);
-	kt_check_eq(be16_to_cpu(info->lid), client->port.attr.sm_lid);
-	kt_check(be32_to_cpu(info->cap_mask) & IB_PORT_SM);
+	kt_check_eq(st_read_link(block).lid, client->port.attr.sm_lid);
+	kt_check(st_read_link(block).is_sm);
 	st_put(client, block);
 }
 

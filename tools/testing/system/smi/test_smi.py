@@ -12,8 +12,7 @@ CASES = """
     bad_blocks_get_send_errors one_failure_spares_the_list lid_route_reaches_the_manager
     pulled_cable_is_an_event
 
-    opa_packets_vary_in_length opa_addresses_have_32_bits opa_directed_route_returns
-    opa_manager_answers_requests request_is_retried_and_answered_once wrong_reply_fails_its_request
+    request_is_retried_and_answered_once wrong_reply_fails_its_request
     each_port_change_is_an_event adapters_come_and_go sends_end_before_the_removal_is_told
 
     one_client_has_the_role role_is_not_taken_from_a_program manager_brings_ports_up
@@ -70,4 +69,6 @@ def test_the_manual_names_real_calls_and_cases():
     table = manual.split("Porting from Intel's ib_smi.h")[1].split("\n\n")[1]
     rows = re.findall(r"(?m)^``\w+`` .* ``(\w+)``$", table)
     assert len(rows) == 21
-    assert set(re.findall(r"(?m)``(\w+)``$", table)) <= set(CASES)
+    on_hfi1 = (CHECKOUT / "tools/testing/system/opa/test_opa.py").read_text().split()
+    assert set(re.findall(r"(?m)``(\w+)``$", table)) <= set(on_hfi1)
+    assert {row for row in rows if not row.startswith("opa_")} <= set(CASES)
