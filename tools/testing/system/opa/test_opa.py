@@ -82,5 +82,6 @@ test_opa = suite_tests(
     ),
     switch("debian12"),
     switch("debian13"),
+    mpi.suite("psm2-debian13", "--kernel debian13", PSM2_CASES, family="opa", full=True),
     mpi.suite("psm2-debian12", "--kernel debian12", PSM2_CASES, family="opa", full=True),
 )
