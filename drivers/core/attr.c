@@ -130,6 +130,28 @@ int weft_check_create_cq(struct ib_device *ibdev, const struct ib_cq_init_attr *
 EXPORT_SYMBOL_GPL(weft_check_create_cq);
 
 /**
+ * weft_check_create_srq() - check the attributes of create_srq
+ * @ibdev: supplies the limits
+ * @init: may be straight from userspace
+ *
+ * Return: 0, -EINVAL or -EOPNOTSUPP.
+ */
+int weft_check_create_srq(struct ib_device *ibdev, const struct ib_srq_init_attr *init)
+{
+	const struct weft_range ranges[] = {
+		{ "the SRQ's max_wr", init->attr.max_wr, ibdev->attrs.max_srq_wr, 1 },
+		{ "the SRQ's max_sge", init->attr.max_sge, ibdev->attrs.max_srq_sge },
+	};
+
+	if (init->srq_type != IB_SRQT_BASIC) {
+		ibdev_dbg(ibdev, "unsupported SRQ type %d\n", init->srq_type);
+		return -EOPNOTSUPP;
+	}
+	return weft_check_ranges(ibdev, ranges, ARRAY_SIZE(ranges));
+}
+EXPORT_SYMBOL_GPL(weft_check_create_srq);
+
+/**
  * weft_check_modify_srq() - check which attributes modify_srq is to change
  * @ibdev: says whether it can resize an SRQ
  * @mask: IB_SRQ_*

@@ -16,6 +16,7 @@ int weft_check_ah_attr(struct ib_device *ibdev, const struct rdma_ah_attr *attr)
 int weft_check_reg_mr(struct ib_device *ibdev, u64 length, u64 iova, int access,
 		      const struct ib_dmah *dmah);
 int weft_check_create_cq(struct ib_device *ibdev, const struct ib_cq_init_attr *attr);
+int weft_check_create_srq(struct ib_device *ibdev, const struct ib_srq_init_attr *init);
 int weft_check_modify_srq(struct ib_device *ibdev, enum ib_srq_attr_mask mask);
 int weft_check_qp_cap(struct ib_device *ibdev, const struct ib_qp_cap *cap, bool has_rq);
 int weft_check_create_qp(struct ib_device *ibdev, const struct ib_qp_init_attr *init, u32 types,
