@@ -126,20 +126,9 @@ int arbel_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init, struct
 	u32 pdn;
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC) {
-		ibdev_dbg(&dev->ibdev, "unsupported SRQ type %d\n", init->srq_type);
-		return -EOPNOTSUPP;
-	}
-	if (!attr->max_wr || attr->max_wr > dev->limits.srq_wqes) {
-		ibdev_dbg(&dev->ibdev, "SRQ max_wr %u is not 1 to %u\n", attr->max_wr,
-			  dev->limits.srq_wqes);
-		return -EINVAL;
-	}
-	if (attr->max_sge > dev->limits.sges) {
-		ibdev_dbg(&dev->ibdev, "SRQ max_sge %u is over %u\n", attr->max_sge,
-			  dev->limits.sges);
-		return -EINVAL;
-	}
+	err = weft_check_create_srq(&dev->ibdev, init);
+	if (err)
+		return err;
 
 	/* The ABI does not pass the geometry: the provider works out the same. */
 	srq->size = roundup_pow_of_two(attr->max_wr + 1);

@@ -6,14 +6,6 @@
 
 #include "qp.h"
 
-static int hfi_check_srq_size(struct ib_device *ibdev, u32 max_wr, u32 max_sge)
-{
-	if (max_wr && max_wr <= ibdev->attrs.max_srq_wr && max_sge <= ibdev->attrs.max_srq_sge)
-		return 0;
-	ibdev_dbg(ibdev, "an SRQ cannot have %u receives of %u SGEs\n", max_wr, max_sge);
-	return -EINVAL;
-}
-
 static int hfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 			  struct ib_udata *udata)
 {
@@ -21,11 +13,7 @@ static int hfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 	struct hfi_srq *srq = to_hfi_srq(ibsrq);
 	int err;
 
-	if (init->srq_type != IB_SRQT_BASIC) {
-		ibdev_dbg(&ib->ibdev, "unsupported SRQ type %d\n", init->srq_type);
-		return -EOPNOTSUPP;
-	}
-	err = hfi_check_srq_size(&ib->ibdev, init->attr.max_wr, init->attr.max_sge);
+	err = weft_check_create_srq(&ib->ibdev, init);
 	if (err)
 		return err;
 	err = hfi_count_object(&ib->ibdev, &ib->used.srqs, ib->ibdev.attrs.max_srq);
@@ -42,13 +30,14 @@ static int hfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 /* Returns a ring for a program's SRQ, and has told the program where it is. */
 static struct hfi_ring *hfi_srq_new_ring(struct hfi_srq *srq, u32 max_wr, struct ib_udata *udata)
 {
+	const struct ib_srq_init_attr init = { .attr.max_wr = max_wr };
 	struct hfi_ring *ring;
 	u64 reply, offset;
 	int err;
 
 	if (!udata)
 		return ERR_PTR(-EOPNOTSUPP);
-	err = hfi_check_srq_size(srq->ibsrq.device, max_wr, srq->rq.max_sge);
+	err = weft_check_create_srq(srq->ibsrq.device, &init);
 	if (err)
 		return ERR_PTR(err);
 	/* This command has no room for a reply, so it says where the offset is to be stored. */
