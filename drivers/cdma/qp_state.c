@@ -17,11 +17,8 @@ static void cdma_merge_attributes(struct ib_qp_attr *to, const struct ib_qp_attr
 		to->qp_access_flags = from->qp_access_flags;
 	if (mask & IB_QP_PORT)
 		to->port_num = from->port_num;
-	if (mask & IB_QP_AV) {
-		to->ah_attr = from->ah_attr;
-		/* The core's reference is not ours to keep. */
-		to->ah_attr.grh.sgid_attr = NULL;
-	}
+	if (mask & IB_QP_AV)
+		weft_save_ah_attr(&to->ah_attr, &from->ah_attr);
 	if (mask & IB_QP_PATH_MTU)
 		to->path_mtu = from->path_mtu;
 	if (mask & IB_QP_DEST_QPN)

@@ -11,6 +11,13 @@
 #define WEFT_QPT_ALL_IB \
 	(BIT(IB_QPT_SMI) | BIT(IB_QPT_GSI) | BIT(IB_QPT_RC) | BIT(IB_QPT_UC) | BIT(IB_QPT_UD))
 
+/* Keeps an address beyond the verb that was given it, whose reference to the SGID ends with it. */
+static inline void weft_save_ah_attr(struct rdma_ah_attr *copy, const struct rdma_ah_attr *attr)
+{
+	*copy = *attr;
+	copy->grh.sgid_attr = NULL;
+}
+
 /* attr.c */
 int weft_check_ah_attr(struct ib_device *ibdev, const struct rdma_ah_attr *attr);
 int weft_check_reg_mr(struct ib_device *ibdev, u64 length, u64 iova, int access,

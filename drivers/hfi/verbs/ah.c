@@ -23,8 +23,7 @@ static int hfi_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, str
 
 	if (err)
 		return err;
-	to_hfi_ah(ibah)->attr = *init->ah_attr;
-	to_hfi_ah(ibah)->attr.grh.sgid_attr = NULL;
+	weft_save_ah_attr(&to_hfi_ah(ibah)->attr, init->ah_attr);
 	return hfi_count_object(ibdev, &to_hfi_ibdev(ibdev)->used.ahs, ibdev->attrs.max_ah);
 }
 

@@ -462,12 +462,6 @@ static inline bool hfi_lid_is_own(const struct hfi_port *port, u32 lid)
 	return lid && lid - hfi_path_bits(port, lid) == READ_ONCE(port->config.lid);
 }
 
-static inline void hfi_path_set_ah(struct hfi_path *path, const struct rdma_ah_attr *attr)
-{
-	path->ah = *attr;
-	path->ah.grh.sgid_attr = NULL;
-}
-
 static inline u16 hfi_path_dlid(const struct hfi_path *path)
 {
 	return path->ah.ib.dlid;

@@ -125,13 +125,13 @@ static void hfi_set_paths(struct hfi_qp *qp, const struct ib_qp_attr *attr, int 
 		qp->ibport = &hfi_qp_ibdev(qp)->ports[attr->port_num - 1];
 	}
 	if (mask & IB_QP_AV)
-		hfi_path_set_ah(path, &attr->ah_attr);
+		weft_save_ah_attr(&path->ah, &attr->ah_attr);
 	if (mask & IB_QP_PKEY_INDEX)
 		path->pkey_index = attr->pkey_index;
 	if (mask & IB_QP_TIMEOUT)
 		path->timeout = attr->timeout;
 	if (mask & IB_QP_ALT_PATH) {
-		hfi_path_set_ah(alt, &attr->alt_ah_attr);
+		weft_save_ah_attr(&alt->ah, &attr->alt_ah_attr);
 		alt->port_num = attr->alt_port_num;
 		alt->pkey_index = attr->alt_pkey_index;
 		alt->timeout = attr->alt_timeout;
