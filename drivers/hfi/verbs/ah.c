@@ -24,7 +24,7 @@ static int hfi_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, str
 	if (err)
 		return err;
 	weft_save_ah_attr(&to_hfi_ah(ibah)->attr, init->ah_attr);
-	return hfi_count_object(ibdev, &to_hfi_ibdev(ibdev)->used.ahs, ibdev->attrs.max_ah);
+	return hfi_count_object(ibdev, HFI_AH);
 }
 
 static int hfi_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
@@ -35,7 +35,7 @@ static int hfi_query_ah(struct ib_ah *ibah, struct rdma_ah_attr *attr)
 
 static int hfi_destroy_ah(struct ib_ah *ibah, u32 flags)
 {
-	atomic_dec(&to_hfi_ibdev(ibah->device)->used.ahs);
+	hfi_uncount_object(ibah->device, HFI_AH);
 	return 0;
 }
 

@@ -114,7 +114,7 @@ static int hfi_destroy_cq(struct ib_cq *ibcq, struct ib_udata *udata)
 	weft_notifier_stop(&cq->notifier);
 	hfi_ring_destroy(cq->ring);
 	kvfree(cq->entries);
-	atomic_dec(&to_hfi_ibdev(ibcq->device)->used.cqs);
+	hfi_uncount_object(ibcq->device, HFI_CQ);
 	return 0;
 }
 
@@ -129,7 +129,7 @@ static int hfi_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	err = weft_check_create_cq(ibdev, attr);
 	if (err)
 		return err;
-	err = hfi_count_object(ibdev, &to_hfi_ibdev(ibdev)->used.cqs, ibdev->attrs.max_cq);
+	err = hfi_count_object(ibdev, HFI_CQ);
 	if (err)
 		return err;
 	spin_lock_init(&cq->lock);

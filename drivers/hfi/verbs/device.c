@@ -64,13 +64,25 @@ static int hfi_query_device(struct ib_device *ibdev, struct ib_device_attr *attr
 	return ib_no_udata_io(udata);
 }
 
-/* Objects are only host memory, so nothing else bounds their number. atomic_dec() undoes this. */
-int hfi_count_object(struct ib_device *ibdev, atomic_t *used, int max)
+int hfi_count_object(struct ib_device *ibdev, enum hfi_object kind)
 {
-	if (atomic_add_unless(used, 1, max))
+	const int max[HFI_OBJECTS] = {
+		[HFI_PD] = hfi_limits.max_pd,
+		[HFI_AH] = hfi_limits.max_ah,
+		[HFI_CQ] = hfi_limits.max_cq,
+		[HFI_SRQ] = hfi_limits.max_srq,
+		[HFI_QP] = hfi_limits.max_qp,
+	};
+
+	if (atomic_add_unless(&to_hfi_ibdev(ibdev)->used[kind], 1, max[kind]))
 		return 0;
-	ibdev_dbg(ibdev, "all %d objects of this kind are in use\n", max);
+	ibdev_dbg(ibdev, "all %d objects of this kind are in use\n", max[kind]);
 	return -ENOMEM;
+}
+
+void hfi_uncount_object(struct ib_device *ibdev, enum hfi_object kind)
+{
+	atomic_dec(&to_hfi_ibdev(ibdev)->used[kind]);
 }
 
 static int hfi_alloc_ucontext(struct ib_ucontext *context, struct ib_udata *udata)
@@ -89,13 +101,12 @@ static void hfi_dealloc_ucontext(struct ib_ucontext *context)
 static int hfi_alloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
 	to_hfi_pd(ibpd)->user = udata;
-	return hfi_count_object(ibpd->device, &to_hfi_ibdev(ibpd->device)->used.pds,
-				hfi_limits.max_pd);
+	return hfi_count_object(ibpd->device, HFI_PD);
 }
 
 static int hfi_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata)
 {
-	atomic_dec(&to_hfi_ibdev(ibpd->device)->used.pds);
+	hfi_uncount_object(ibpd->device, HFI_PD);
 	return 0;
 }
 

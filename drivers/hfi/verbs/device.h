@@ -29,6 +29,9 @@
 /* Within one packet, each SGE lies on at most two pages. */
 static_assert(2 * HFI_MAX_SGE <= HFI_MAX_SEGMENTS && HFI_MAX_MTU <= PAGE_SIZE);
 
+/* Objects that are only host memory, so that nothing but a count bounds their number. */
+enum hfi_object { HFI_PD, HFI_AH, HFI_CQ, HFI_SRQ, HFI_QP, HFI_OBJECTS };
+
 /* What a QP with packets to send is waiting for. */
 enum hfi_wait {
 	HFI_WAIT_TURN,
@@ -94,9 +97,7 @@ struct hfi_ibdev {
 	u32 next_qpn;
 	struct xarray mrs;
 	u32 next_mr;
-	struct {
-		atomic_t pds, ahs, cqs, srqs, qps;
-	} used;
+	atomic_t used[HFI_OBJECTS];
 	struct mutex mcast_lock; /* see above */
 	DECLARE_HASHTABLE(mcast, HFI_MCAST_HASH_BITS);
 	u32 mcast_groups;
@@ -294,7 +295,8 @@ static inline void hfi_sge_release(struct hfi_sge *sge, u32 count)
 }
 
 /* device.c */
-int hfi_count_object(struct ib_device *ibdev, atomic_t *used, int max);
+int hfi_count_object(struct ib_device *ibdev, enum hfi_object kind);
+void hfi_uncount_object(struct ib_device *ibdev, enum hfi_object kind);
 
 /* ah.c */
 int hfi_check_ah_attr(struct ib_device *ibdev, const struct rdma_ah_attr *attr);

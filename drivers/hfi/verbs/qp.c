@@ -74,12 +74,12 @@ static int hfi_qp_publish(struct hfi_qp *qp)
 		       -EBUSY : 0;
 	}
 
-	err = hfi_count_object(&ib->ibdev, &ib->used.qps, HFI_MAX_QPS);
+	err = hfi_count_object(&ib->ibdev, HFI_QP);
 	if (err)
 		return err;
 	if (xa_alloc_cyclic(&ib->qps, &ibqp->qp_num, qp, XA_LIMIT(2, HFI_PSM_QP - 1), &ib->next_qpn,
 			    GFP_KERNEL) < 0) {
-		atomic_dec(&ib->used.qps);
+		hfi_uncount_object(&ib->ibdev, HFI_QP);
 		return -ENOMEM;
 	}
 	return 0;
@@ -171,7 +171,7 @@ static int hfi_destroy_qp(struct ib_qp *ibqp, struct ib_udata *udata)
 		RCU_INIT_POINTER(qp->ibport->special_qps[ibqp->qp_num], NULL);
 	} else {
 		xa_erase(&ib->qps, ibqp->qp_num);
-		atomic_dec(&ib->used.qps);
+		hfi_uncount_object(&ib->ibdev, HFI_QP);
 	}
 	hfi_qp_free(qp);
 	return 0;

@@ -9,21 +9,20 @@
 static int hfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 			  struct ib_udata *udata)
 {
-	struct hfi_ibdev *ib = to_hfi_ibdev(ibsrq->device);
 	struct hfi_srq *srq = to_hfi_srq(ibsrq);
 	int err;
 
-	err = weft_check_create_srq(&ib->ibdev, init);
+	err = weft_check_create_srq(ibsrq->device, init);
 	if (err)
 		return err;
-	err = hfi_count_object(&ib->ibdev, &ib->used.srqs, ib->ibdev.attrs.max_srq);
+	err = hfi_count_object(ibsrq->device, HFI_SRQ);
 	if (err)
 		return err;
 
 	spin_lock_init(&srq->lock);
 	err = hfi_rq_create(&srq->rq, init->attr.max_wr, init->attr.max_sge, udata);
 	if (err)
-		atomic_dec(&ib->used.srqs);
+		hfi_uncount_object(ibsrq->device, HFI_SRQ);
 	return err;
 }
 
@@ -107,7 +106,7 @@ static int hfi_query_srq(struct ib_srq *ibsrq, struct ib_srq_attr *attr)
 static int hfi_destroy_srq(struct ib_srq *ibsrq, struct ib_udata *udata)
 {
 	hfi_ring_destroy(to_hfi_srq(ibsrq)->rq.ring);
-	atomic_dec(&to_hfi_ibdev(ibsrq->device)->used.srqs);
+	hfi_uncount_object(ibsrq->device, HFI_SRQ);
 	return 0;
 }
 
