@@ -246,6 +246,7 @@ bool send_packet(struct port *port, enum send_origin origin, unsigned int buffer
 void send_mistake(struct chip *chip, unsigned int buffer, const char *kind, const char *why);
 
 /* pio.c */
+void pio_init(struct chip *chip);
 void pio_reset(struct chip *chip);
 void pio_write(struct chip *chip, u64 offset, const void *buf, size_t len);
 void pio_resume(struct chip *chip);

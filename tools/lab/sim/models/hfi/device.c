@@ -151,6 +151,7 @@ static void hfi_create(const struct device *settings)
 		chip->ports[i].index = i;
 		sdma_init(&chip->ports[i]);
 	}
+	pio_init(chip);
 	contexts_init(chip);
 	link_init(chip, profile->num_ports);
 	board_init(chip);

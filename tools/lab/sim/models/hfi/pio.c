@@ -237,7 +237,11 @@ static void launch_waiting(struct work *work)
 
 void pio_reset(struct chip *chip)
 {
-	chip->launch.run = launch_waiting;
 	memset(chip->buffers, 0, sizeof(chip->buffers));
 	TAILQ_INIT(&chip->waiting);
+}
+
+void pio_init(struct chip *chip)
+{
+	chip->launch.run = launch_waiting;
 }
