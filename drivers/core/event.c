@@ -33,6 +33,7 @@ static void weft_notifier_work(struct irq_work *work)
 	/* A consumer that only ever polls takes a call for a driver's bug. */
 	if (READ_ONCE(notifier->armed))
 		weft_notifier_fire(notifier);
+	atomic_dec(&notifier->runs);
 }
 
 /**
@@ -46,7 +47,12 @@ static void weft_notifier_work(struct irq_work *work)
  */
 void weft_notifier_schedule(struct weft_notifier *notifier)
 {
-	irq_work_queue(&notifier->work);
+	bool busy = atomic_fetch_inc(&notifier->runs) || irq_work_is_busy(&notifier->work);
+
+	if (!irq_work_queue(&notifier->work))
+		atomic_dec(&notifier->runs);
+	else if (busy)
+		WRITE_ONCE(notifier->overlapped, true);
 }
 EXPORT_SYMBOL_GPL(weft_notifier_schedule);
 
@@ -73,7 +79,19 @@ EXPORT_SYMBOL_GPL(weft_notifier_init);
  */
 void weft_notifier_stop(struct weft_notifier *notifier)
 {
+	bool running;
+
 	irq_work_sync(&notifier->work);
+	if (!READ_ONCE(notifier->overlapped))
+		return;
+	/*
+	 * Of two CPUs that run an irq_work, the first to finish marks it idle. The other uses it
+	 * until a little after our function has returned, but not beyond a grace period.
+	 */
+	do {
+		running = atomic_read(&notifier->runs);
+		synchronize_rcu();
+	} while (running);
 }
 EXPORT_SYMBOL_GPL(weft_notifier_stop);
 

@@ -17,6 +17,8 @@
  * @arms_unseen: the owner arms the queue without the driver, so it may be armed at any time
  * @failed: the consumer has had its %IB_EVENT_CQ_ERR
  * @work: makes the calls that no interrupt does
+ * @runs: how often that has been queued and has not yet returned
+ * @overlapped: it was once queued while it ran, and so may have run on two CPUs at once
  */
 struct weft_notifier {
 	struct ib_cq *cq;
@@ -27,6 +29,8 @@ struct weft_notifier {
 	bool arms_unseen;
 	atomic_t failed;
 	struct irq_work work;
+	atomic_t runs;
+	bool overlapped;
 };
 
 void weft_notifier_init(struct weft_notifier *notifier, struct ib_cq *cq,
