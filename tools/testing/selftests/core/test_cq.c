@@ -2,6 +2,7 @@
 /*
  * Flushing stopped work queues, and purging a completion ring.
  */
+#include <linux/delay.h>
 #include <linux/prandom.h>
 #include <weft/cq.h>
 #include <weft/purge.h>
@@ -18,6 +19,7 @@ struct fixture {
 	struct weft_cq cq;
 	struct weft_wq wqs[QUEUES];
 	unsigned int calls;
+	bool calling;
 };
 
 static void count_call(struct ib_cq *ibcq, void *context)
@@ -164,6 +166,40 @@ static void only_an_armed_consumer_is_woken(struct kunit *test)
 	fixture_destroy(f);
 }
 
+static void slow_call(struct ib_cq *ibcq, void *context)
+{
+	WRITE_ONCE(container_of(ibcq, struct fixture, ibcq)->calling, true);
+	mdelay(200);
+	count_call(ibcq, context);
+}
+
+static void schedule_call(void *notifier)
+{
+	weft_notifier_schedule(notifier);
+}
+
+/* The second run finds the notifier disarmed, and so ends while the first is in the handler. */
+static void stop_waits_for_a_call_on_another_cpu(struct kunit *test)
+{
+	struct fixture *f = fixture_create(test);
+	struct weft_notifier *notifier = &f->cq.notifier;
+	unsigned int other;
+
+	if (num_online_cpus() < 2)
+		kunit_skip(test, "needs two CPUs");
+	f->ibcq.comp_handler = slow_call;
+	weft_notifier_arm(notifier);
+	other = cpumask_any_but(cpu_online_mask, get_cpu());
+	smp_call_function_single(other, schedule_call, notifier, false);
+	while (!READ_ONCE(f->calling))
+		cpu_relax();
+	weft_notifier_schedule(notifier);
+	put_cpu();
+
+	KUNIT_EXPECT_EQ(test, calls(f), 1);
+	fixture_destroy(f);
+}
+
 static void queues_of_a_dead_device_stay_stopped(struct kunit *test)
 {
 	struct fixture *f = fixture_create(test);
@@ -256,6 +292,7 @@ static struct kunit_case cq_cases[] = {
 	KUNIT_CASE(only_stopped_queues_are_flushed_and_in_order),
 	KUNIT_CASE(reposting_starves_no_queue),
 	KUNIT_CASE(only_an_armed_consumer_is_woken),
+	KUNIT_CASE(stop_waits_for_a_call_on_another_cpu),
 	KUNIT_CASE(queues_of_a_dead_device_stay_stopped),
 	KUNIT_CASE(purge_keeps_the_other_entries_in_order),
 	{}
