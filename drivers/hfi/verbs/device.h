@@ -5,7 +5,7 @@
  * The data path finds QPs, regions and multicast members under RCU. Each is made unusable under a
  * lock and then freed after a grace period, so that destroying one need not wait for that.
  *
- * Spinlocks nest in this order: a QP, an SRQ or a region, and then a CQ or the schedule_lock.
+ * Spinlocks nest in this order: a QP, an SRQ or a region, and then any one of the others.
  */
 #ifndef HFI_VERBS_DEVICE_H
 #define HFI_VERBS_DEVICE_H
@@ -199,9 +199,10 @@ struct hfi_cq {
 
 /* The receives of a QP, which takes them under its own lock, or of an SRQ. */
 struct hfi_rq {
+	spinlock_t post_lock; /* protects @open, and excludes the kernel's other posters */
+	bool open; /* it has a ring, and is not that of a QP in the RESET or the error state */
 	struct hfi_ring *ring;
 	u32 max_sge;
-	spinlock_t post_lock; /* excludes the kernel's other posters */
 };
 
 struct hfi_srq {
@@ -251,12 +252,12 @@ static inline bool hfi_lid_is_multicast(u32 lid)
 
 static inline void *hfi_ring_entry(const struct hfi_ring *ring, u32 index)
 {
-	return (void *)ring->shared + sizeof(*ring->shared) + (size_t)index * ring->stride;
+	return (void *)(ring->shared + 1) + index * ring->stride;
 }
 
 static inline u32 hfi_ring_next(const struct hfi_ring *ring, u32 index)
 {
-	return index + 1 == ring->size ? 0 : index + 1;
+	return unlikely(index + 1 == ring->size) ? 0 : index + 1;
 }
 
 /* Returns how many entries wait, from @tail on. A ring whose indexes are corrupt has none. */

@@ -25,6 +25,7 @@ static struct hfi_qp *hfi_qp_alloc(struct ib_qp *ibqp, const struct ib_qp_init_a
 	if (!qp)
 		return NULL;
 	spin_lock_init(&qp->lock);
+	spin_lock_init(&qp->rq.post_lock);
 	mutex_init(&qp->modify_lock);
 	init_waitqueue_head(&qp->tx_idle);
 	INIT_LIST_HEAD(&qp->waiter);

@@ -314,6 +314,7 @@ struct hfi_qp_attr {
 
 /**
  * struct hfi_qp - a queue pair, which outlives its &struct ib_qp by a grace period
+ * @rq: has no ring if the QP has an SRQ. It is first, which saves posting a register.
  * @rcu: for freeing it
  * @lock: protects all that changes, and is taken with interrupts off
  * @state: if it is RESET, whoever has found the QP under RCU must not touch @ibqp
@@ -328,7 +329,6 @@ struct hfi_qp_attr {
  * @wqe_mask: see @wqes
  * @attr: see there
  * @sq: see there
- * @rq: has no ring if the QP has an SRQ
  * @resp: see there
  * @in_flight: packets that are queued, for the chip or for loopback
  * @tx_idle: is woken when that reaches zero in the RESET state
@@ -345,6 +345,7 @@ struct hfi_qp_attr {
  * @event_work: delivers them
  */
 struct hfi_qp {
+	struct hfi_rq rq;
 	struct rcu_head rcu;
 	spinlock_t lock; /* see above */
 	enum ib_qp_state state;
@@ -359,7 +360,6 @@ struct hfi_qp {
 	u32 wqe_mask;
 	struct hfi_qp_attr attr;
 	struct hfi_sq sq;
-	struct hfi_rq rq;
 	struct hfi_responder resp;
 	u32 in_flight;
 	wait_queue_head_t tx_idle;
@@ -550,6 +550,7 @@ void hfi_requester_receive(struct hfi_qp *qp, const struct hfi_rx *rx);
 
 /* rq.c */
 int hfi_rq_create(struct hfi_rq *rq, u32 max_wr, u32 max_sge, struct ib_udata *udata);
+void hfi_rq_set_open(struct hfi_rq *rq, bool open);
 enum hfi_resp_status hfi_rq_take(struct hfi_qp *qp);
 bool hfi_rq_write(struct hfi_qp *qp, u32 offset, const void *data, u32 length);
 void hfi_rq_complete(struct hfi_qp *qp, const struct hfi_rx *rx, struct ib_wc *wc);

@@ -24,8 +24,8 @@ void hfi_qp_flush_work(struct work_struct *work)
 
 static void hfi_qp_enter_error(struct hfi_qp *qp, enum ib_wc_status recv_status)
 {
-	/* Either the flush below sees a receive, or hfi_post_recv() sees this. */
-	smp_store_mb(qp->state, IB_QPS_ERR);
+	WRITE_ONCE(qp->state, IB_QPS_ERR);
+	hfi_rq_set_open(&qp->rq, false);
 	hfi_responder_close(qp);
 	hfi_sq_complete(qp);
 	hfi_rq_flush(qp, recv_status);
@@ -66,6 +66,7 @@ void hfi_qp_reset(struct hfi_qp *qp)
 		return;
 	spin_lock_irq(&qp->lock);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
+	hfi_rq_set_open(&qp->rq, false);
 	hfi_responder_close(qp);
 	hfi_qp_unschedule(qp);
 	spin_unlock_irq(&qp->lock);
@@ -190,6 +191,8 @@ static void hfi_qp_change(struct hfi_qp *qp, const struct ib_qp_attr *attr, int 
 	if (next != IB_QPS_SQD || mask & IB_QP_EN_SQD_ASYNC_NOTIFY)
 		qp->sq.notify_drained = next == IB_QPS_SQD && attr->en_sqd_async_notify;
 
+	if (next == IB_QPS_INIT)
+		hfi_rq_set_open(&qp->rq, true);
 	if (next != IB_QPS_ERR)
 		WRITE_ONCE(qp->state, next);
 	else if (qp->state != IB_QPS_ERR)

@@ -18,52 +18,69 @@ int hfi_rq_create(struct hfi_rq *rq, u32 max_wr, u32 max_sge, struct ib_udata *u
 		hfi_ring_destroy(ring);
 		return err;
 	}
-	spin_lock_init(&rq->post_lock);
 	rq->max_sge = max_sge;
 	rq->ring = ring;
 	return 0;
 }
 
-/* For the kernel's consumers alone. */
-static __always_inline int hfi_rq_post(struct hfi_rq *rq, const struct ib_recv_wr *wr,
-				       const struct ib_recv_wr **bad)
+/* Once it is closed, whatever was posted is in the ring. Interrupts must be off. */
+void hfi_rq_set_open(struct hfi_rq *rq, bool open)
+{
+	spin_lock(&rq->post_lock);
+	rq->open = open && rq->ring;
+	spin_unlock(&rq->post_lock);
+}
+
+static_assert(sizeof(struct rvt_wqe_sge) == sizeof(struct ib_sge) &&
+	      offsetof(struct rvt_wqe_sge, lkey) == offsetof(struct ib_sge, lkey));
+
+static __always_inline void hfi_rwqe_set_sge(struct rvt_rwqe *wqe, const struct ib_recv_wr *wr,
+					     u32 index)
+{
+	memcpy(&wqe->sg_list[index], &wr->sg_list[index], sizeof(*wr->sg_list));
+}
+
+/* Returns the first request that does not fit, or NULL. */
+static __always_inline const struct ib_recv_wr *hfi_rq_fill(const struct hfi_rq *rq,
+							    const struct ib_recv_wr *wr)
 {
 	const struct hfi_ring *ring = rq->ring;
-	unsigned long flags;
-	u32 head, tail;
 
-	spin_lock_irqsave(&rq->post_lock, flags);
-	head = ring->shared->head.val;
-	/* Pairs with hfi_rq_pop(), which has done with the entries before the tail. */
-	tail = smp_load_acquire(&ring->shared->tail.val);
 	for (; wr; wr = wr->next) {
+		struct rvt_cq_wc *shared = ring->shared;
+		u32 head = shared->head.val, count = wr->num_sge;
 		struct rvt_rwqe *wqe = hfi_ring_entry(ring, head);
-		u32 next = hfi_ring_next(ring, head), count = wr->num_sge;
 
-		if (unlikely(next == tail || count > rq->max_sge))
+		head = hfi_ring_next(ring, head);
+		/* Pairs with hfi_rq_pop(), which has done with the entries before the tail. */
+		if (unlikely(head == smp_load_acquire(&shared->tail.val) || count > rq->max_sge))
 			break;
 		wqe->wr_id = wr->wr_id;
 		wqe->num_sge = count;
 		/* Most receives have one SGE, for which a loop costs more than the copy. */
 		if (likely(count == 1))
-			memcpy(wqe->sg_list, wr->sg_list, sizeof(*wr->sg_list));
+			hfi_rwqe_set_sge(wqe, wr, 0);
 		else
-			for (u32 i = 0; i < count; i++)
-				memcpy(&wqe->sg_list[i], &wr->sg_list[i], sizeof(*wr->sg_list));
-		head = next;
+			while (count--)
+				hfi_rwqe_set_sge(wqe, wr, count);
+		/* Pairs with hfi_ring_count(). */
+		smp_store_release(&shared->head.val, head);
 	}
-	/* Pairs with hfi_ring_count(). As a full barrier, it also serves hfi_post_recv(). */
-	xchg(&ring->shared->head.val, head);
-	spin_unlock_irqrestore(&rq->post_lock, flags);
-
-	if (likely(!wr))
-		return 0;
-	*bad = wr;
-	return (u32)wr->num_sge > rq->max_sge ? -EINVAL : -ENOMEM;
+	return wr;
 }
 
-static_assert(sizeof(struct rvt_wqe_sge) == sizeof(struct ib_sge) &&
-	      offsetof(struct rvt_wqe_sge, lkey) == offsetof(struct ib_sge, lkey));
+/* For the kernel's consumers alone. Returns the first request that was not posted, or NULL. */
+static __always_inline const struct ib_recv_wr *hfi_rq_post(struct hfi_rq *rq,
+							    const struct ib_recv_wr *wr)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(&rq->post_lock, flags);
+	if (likely(rq->open))
+		wr = hfi_rq_fill(rq, wr);
+	spin_unlock_irqrestore(&rq->post_lock, flags);
+	return wr;
+}
 
 static void hfi_rq_pop(const struct hfi_ring *ring, u32 tail)
 {
@@ -181,33 +198,44 @@ u32 hfi_rq_flush(struct hfi_qp *qp, enum ib_wc_status taken_status)
 	return count;
 }
 
-static noinline void hfi_rq_flush_posted(struct hfi_qp *qp)
+/* Flushes the requests from @wr on if the QP has failed, and otherwise says what is wrong. */
+static noinline int hfi_qp_refuse_recv(struct hfi_qp *qp, const struct ib_recv_wr *wr,
+				       const struct ib_recv_wr **bad)
 {
 	unsigned long flags;
+	int err = 0;
 
 	spin_lock_irqsave(&qp->lock, flags);
-	if (qp->state == IB_QPS_ERR)
-		hfi_rq_flush(qp, IB_WC_WR_FLUSH_ERR);
+	for (; wr && !err; wr = wr->next) {
+		if (!qp->rq.ring || qp->state == IB_QPS_RESET || (u32)wr->num_sge > qp->rq.max_sge)
+			err = -EINVAL;
+		else if (qp->state != IB_QPS_ERR)
+			err = -ENOMEM;
+		else
+			hfi_rq_fail(qp, wr->wr_id, IB_WC_WR_FLUSH_ERR);
+		if (err)
+			*bad = wr;
+	}
 	spin_unlock_irqrestore(&qp->lock, flags);
+	return err;
 }
 
 int hfi_post_recv(struct ib_qp *ibqp, const struct ib_recv_wr *wr, const struct ib_recv_wr **bad)
 {
 	struct hfi_qp *qp = to_hfi_qp(ibqp);
-	int err;
 
-	if (unlikely(!qp->rq.ring || READ_ONCE(qp->state) == IB_QPS_RESET)) {
-		*bad = wr;
-		return -EINVAL;
-	}
-	err = hfi_rq_post(&qp->rq, wr, bad);
-	if (unlikely(READ_ONCE(qp->state) == IB_QPS_ERR))
-		hfi_rq_flush_posted(qp);
-	return err;
+	wr = hfi_rq_post(&qp->rq, wr);
+	return likely(!wr) ? 0 : hfi_qp_refuse_recv(qp, wr, bad);
 }
 
 int hfi_post_srq_recv(struct ib_srq *ibsrq, const struct ib_recv_wr *wr,
 		      const struct ib_recv_wr **bad)
 {
-	return hfi_rq_post(&to_hfi_srq(ibsrq)->rq, wr, bad);
+	struct hfi_rq *rq = &to_hfi_srq(ibsrq)->rq;
+
+	wr = hfi_rq_post(rq, wr);
+	if (likely(!wr))
+		return 0;
+	*bad = wr;
+	return (u32)wr->num_sge > rq->max_sge ? -EINVAL : -ENOMEM;
 }

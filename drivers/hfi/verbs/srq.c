@@ -20,6 +20,8 @@ static int hfi_create_srq(struct ib_srq *ibsrq, struct ib_srq_init_attr *init,
 		return err;
 
 	spin_lock_init(&srq->lock);
+	spin_lock_init(&srq->rq.post_lock);
+	srq->rq.open = true;
 	err = hfi_rq_create(&srq->rq, init->attr.max_wr, init->attr.max_sge, udata);
 	if (err)
 		hfi_uncount_object(ibsrq->device, HFI_SRQ);
