@@ -75,13 +75,18 @@ static irqreturn_t hfi_general_irq(int irq, void *data)
 	return IRQ_HANDLED;
 }
 
+/* Vectors go to the CPUs in turn. Receiving is most of the work, so its vectors come first. */
 static struct hfi_vector hfi_vector(struct hfi_dev *dev, u32 vector)
 {
-	struct hfi_port *port = &dev->ports[(vector - 1) / (dev->kernel_ctxts + 1)];
-	u32 n = (vector - 1) % (dev->kernel_ctxts + 1);
+	u32 receives = dev->num_ports * dev->kernel_ctxts, n = vector - 1;
+	struct hfi_port *port;
 
-	if (n == dev->kernel_ctxts)
+	if (n >= receives) {
+		port = &dev->ports[n - receives];
 		return (struct hfi_vector){ hfi_send_interrupts(port), hfi_send_irq, port };
+	}
+	port = &dev->ports[n / dev->kernel_ctxts];
+	n %= dev->kernel_ctxts;
 	return (struct hfi_vector){ HFI_INT_RECEIVE(hfi_kernel_ctxt(port, n)), hfi_receive_irq,
 				    port->receive[n] };
 }
