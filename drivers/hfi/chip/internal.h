@@ -24,7 +24,8 @@
  * @entries: the header queue
  * @head: its next entry
  * @sequence: the number that this will have
- * @eager: the latest eager buffer that the chip has not been given back, or -1
+ * @eager: the latest eager buffer that has been read
+ * @eager_head: the latest that the chip has been given back
  * @moved: a copy of the last entry's headers
  * @eager_works: the chip has filled a buffer of the present size
  * @larger_failed: it has refused larger buffers than %HFI_EAGER_SIZE
@@ -38,7 +39,8 @@ struct hfi_receive {
 	void *entries;
 	u32 head;
 	u8 sequence;
-	int eager;
+	u32 eager;
+	u32 eager_head;
 	u8 moved[HFI_MAX_HEADER] __aligned(8);
 	bool eager_works;
 	bool larger_failed;

@@ -12,6 +12,8 @@
 #define HFI_RECEIVE_BUDGET	64
 /* Never reached while we ask for single packets; the chip wants it set before the head. */
 #define HFI_RECEIVE_TIMEOUT	375
+/* The chip has at least 1,024 eager buffers, so it does not miss these few. */
+#define HFI_EAGER_BATCH		16
 #define HFI_RHF_PLACE		(HFI_HDRQ_ENTRY_SIZE - HFI_RHF_SIZE)
 
 /* Returns the flags of an entry that has arrived, or 0. */
@@ -104,9 +106,10 @@ static void hfi_receive_release(struct hfi_receive *receive, bool arm)
 	u64 head = receive->head * HFI_HEADER_ENTRY_DWORDS |
 		   FIELD_PREP(HFI_HEAD_INTERRUPT_AFTER, arm);
 
-	if (receive->eager >= 0)
+	if ((receive->eager - receive->eager_head) % receive->ctxt.eager_count >= HFI_EAGER_BATCH) {
+		receive->eager_head = receive->eager;
 		writeq(receive->eager, hfi_ctxt_reg(&receive->ctxt, HFI_USER_REG_EAGER_HEAD));
-	receive->eager = -1;
+	}
 	writeq(head, reg);
 	/* The chip is only known to take the request when it is written twice. */
 	if (arm)
@@ -146,7 +149,8 @@ static void hfi_receive_enable(struct hfi_receive *receive)
 
 	receive->head = 0;
 	receive->sequence = 1;
-	receive->eager = -1;
+	receive->eager = 0;
+	receive->eager_head = 0;
 	hfi_write(ctxt->port->dev, HFI_REG_RCV_TIMEOUT(ctxt->index), HFI_RECEIVE_TIMEOUT);
 	hfi_ctxt_enable(ctxt, true);
 	irq_poll_enable(&receive->poll);
