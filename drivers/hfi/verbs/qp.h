@@ -16,8 +16,14 @@
 
 #include "device.h"
 
-/* Packets that a requester leaves unacknowledged, or asks for in one read */
-#define HFI_WINDOW		128
+/* Packets that a requester leaves unacknowledged: at most half of a TrueScale's eager buffers */
+#define HFI_FIRST_WINDOW	128
+#define HFI_MAX_WINDOW		512
+/* Packets that it asks for in one read, and between two requests for an ACK */
+#define HFI_READ_PACKETS	128
+#define HFI_ACK_INTERVAL	32
+/* Steps that a QP takes with interrupts off, and packets that share a doorbell */
+#define HFI_BURST		64
 
 #define HFI_LRH_PKT_LEN		GENMASK(10, 0)
 #define HFI_PSN_MASK		GENMASK(23, 0)
@@ -190,6 +196,8 @@ struct hfi_swqe {
  * @unlimited_credit: the responder does not count its receives
  * @rd_atomics: reads and atomics from @unacked up to @psn
  * @window: how far @psn may be ahead of @unacked
+ * @threshold: up to here @window grows by a packet for each that is acknowledged
+ * @acked: the packets acknowledged since @threshold last changed
  * @deadline: when @unacked counts as lost, in jiffies; the timer may be set for earlier
  * @retries: left for @unacked
  * @rnr_retries: likewise
@@ -211,6 +219,8 @@ struct hfi_sq {
 	bool unlimited_credit;
 	u32 rd_atomics;
 	u32 window;
+	u32 threshold;
+	u32 acked;
 	unsigned long deadline;
 	u8 retries;
 	u8 rnr_retries;

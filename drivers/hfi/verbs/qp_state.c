@@ -179,7 +179,8 @@ static void hfi_set_transport(struct hfi_qp *qp, const struct ib_qp_attr *attr, 
 		sq->unacked = attr->sq_psn;
 		sq->psn = attr->sq_psn;
 		sq->next_psn = attr->sq_psn;
-		sq->window = HFI_WINDOW;
+		sq->window = HFI_FIRST_WINDOW;
+		sq->threshold = HFI_MAX_WINDOW;
 	}
 }
 

@@ -5,6 +5,8 @@
  */
 #include "qp.h"
 
+/* Below this, so few packets follow a lost one that it would often take a timeout to notice. */
+#define HFI_LEAST_THRESHOLD	16
 #define HFI_RNR_FOREVER		7
 #define HFI_RNR_UNIT_NS		(10 * NSEC_PER_USEC)
 #define HFI_RNR_LONGEST_CODE	32
@@ -31,12 +33,23 @@ void hfi_requester_restart_timer(struct hfi_qp *qp)
 		mod_timer(&qp->ack_timer, qp->sq.deadline);
 }
 
+/* Past the threshold the window gains one packet a round trip, or it would soon overflow again. */
+static void hfi_open_window(struct hfi_sq *sq, u32 acked)
+{
+	sq->acked += acked;
+	if (sq->acked >= sq->threshold) {
+		sq->acked = 0;
+		sq->threshold = min_t(u32, sq->threshold + 1, HFI_MAX_WINDOW);
+	}
+	sq->window = min(sq->window + acked, sq->threshold);
+}
+
 /* Everything before @psn has arrived. */
 static void hfi_advance(struct hfi_qp *qp, u32 psn)
 {
 	struct hfi_sq *sq = &qp->sq;
 
-	sq->window = min_t(u32, sq->window + (psn - sq->unacked), HFI_WINDOW);
+	hfi_open_window(sq, psn - sq->unacked);
 	sq->unacked = psn;
 	sq->recovering = false;
 	sq->rnr_wait = false;
@@ -89,6 +102,9 @@ static void hfi_retry(struct hfi_qp *qp, u32 window)
 		hfi_sq_fail(qp, IB_WC_RETRY_EXC_ERR);
 		return;
 	}
+	/* A window that a timeout has just closed says nothing about the size of the queue. */
+	if (sq->window > HFI_LEAST_THRESHOLD)
+		sq->threshold = max_t(u32, DIV_ROUND_UP(sq->window, 2), HFI_LEAST_THRESHOLD);
 	hfi_rewind(sq, window);
 }
 
@@ -214,7 +230,7 @@ static void hfi_receive_data(struct hfi_qp *qp, const struct hfi_rx *rx)
 	struct hfi_sq *sq = &qp->sq;
 	struct hfi_swqe *wqe = hfi_swqe(qp, sq->finished);
 	u32 index = sq->unacked - wqe->psn;
-	bool last = index + 1 == wqe->packets || (index + 1) % HFI_WINDOW == 0;
+	bool last = index + 1 == wqe->packets || (index + 1) % HFI_READ_PACKETS == 0;
 	enum ib_wc_status status = wqe->status;
 
 	if (!status)

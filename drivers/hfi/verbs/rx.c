@@ -4,9 +4,6 @@
  */
 #include "qp.h"
 
-/* A batch is cut short so that the sender's window moves while the rest is still being copied. */
-#define HFI_LONGEST_BATCH	(HFI_WINDOW / 4)
-
 #define HFI_SEND_DATA		(HFI_SEND | HFI_PAYLOAD)
 #define HFI_WRITE_DATA		(HFI_WRITE | HFI_PAYLOAD)
 #define HFI_READ_DATA		(HFI_RESPONSE | HFI_READ | HFI_PAYLOAD)
@@ -179,7 +176,8 @@ static void hfi_deliver_unicast(struct hfi_port *port, const struct hfi_rx *rx, 
 		batch->qpn = qpn;
 	}
 	hfi_qp_deliver(qp, port, rx);
-	if (rx->transport == IB_OPCODE_RC && ++batch->packets == HFI_LONGEST_BATCH)
+	/* Cutting it short lets the sender's window move while the rest is still being copied. */
+	if (rx->transport == IB_OPCODE_RC && ++batch->packets == HFI_ACK_INTERVAL)
 		hfi_rx_batch_end(port, batch);
 }
 

@@ -9,8 +9,6 @@
 
 #include "qp.h"
 
-/* Steps that a QP takes with interrupts off, and packets that share a doorbell */
-#define HFI_BURST		32
 #define HFI_LOOPBACK_ENTRIES	32
 /* Rounds after which a server leaves the rest to the workqueue */
 #define HFI_ROUNDS		8

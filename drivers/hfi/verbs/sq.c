@@ -55,7 +55,7 @@ static void hfi_start(struct hfi_qp *qp, struct hfi_swqe *wqe)
 		wqe->packets = hfi_lid_is_multicast(hfi_path_dlid(&wqe->ud.path)) ? 2 : 1;
 	} else {
 		wqe->packets = mask & HFI_ATOMIC ? 1 : hfi_qp_packets(qp, wqe->length);
-		sq->ssn += mask & HFI_READ ? DIV_ROUND_UP(wqe->packets, HFI_WINDOW) : 1;
+		sq->ssn += mask & HFI_READ ? DIV_ROUND_UP(wqe->packets, HFI_READ_PACKETS) : 1;
 	}
 }
 
@@ -114,22 +114,22 @@ static u32 hfi_build_message(const struct hfi_qp *qp, const struct hfi_swqe *wqe
 	if (last)
 		hfi_tx_end_message(tx, wqe);
 
-	/* Asking four times in a window keeps it open while a long message streams. */
+	/* Asking in the middle of a long message keeps the window open while it streams. */
 	if (qp->transport == IB_OPCODE_RC &&
 	    (last || sq->psn + 1 - sq->unacked >= sq->window ||
-	     (index + 1) % (HFI_WINDOW / 4) == 0))
+	     (index + 1) % HFI_ACK_INTERVAL == 0))
 		tx->ohdr->bth[2] |= cpu_to_be32(IB_BTH_REQ_ACK);
 	return 1;
 }
 
 /*
  * Nothing acknowledges a read's responses, so a long read is made as several, which end on
- * multiples of the window. A repeated one then lies within the one that it repeats, as it must.
+ * fixed boundaries. A repeated one then lies within the one that it repeats, as it must.
  */
 static u32 hfi_build_rd_atomic(const struct hfi_qp *qp, const struct hfi_swqe *wqe, u32 index,
 			       struct hfi_tx *tx)
 {
-	u32 packets = min(HFI_WINDOW - index % HFI_WINDOW, wqe->packets - index);
+	u32 packets = min(HFI_READ_PACKETS - index % HFI_READ_PACKETS, wqe->packets - index);
 	u32 offset = index * qp->attr.mtu;
 	struct ib_atomic_eth *atomic;
 
