@@ -226,6 +226,16 @@ static struct hfi_ibport *hfi_claim_for_loopback(struct hfi_qp *qp)
 	return hfi_port_claim(qp->ibport) ? qp->ibport : NULL;
 }
 
+/*
+ * Datagrams have no window to gather them, so each would have its own doorbell and interrupt.
+ * Those that follow a packet in flight wait for hfi_swqe_tx_done(), or until they make a burst.
+ */
+static bool hfi_datagrams_can_wait(const struct hfi_qp *qp)
+{
+	return qp->transport == IB_OPCODE_UD && qp->in_flight &&
+	       qp->sq.posted - qp->sq.cursor < HFI_BURST - 1;
+}
+
 int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct ib_send_wr **bad)
 {
 	struct hfi_qp *qp = to_hfi_qp(ibqp);
@@ -244,7 +254,8 @@ int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct 
 	}
 	if (qp->user && !err)
 		claimed = hfi_claim_for_loopback(qp);
-	hfi_qp_progress(qp);
+	if (!hfi_datagrams_can_wait(qp))
+		hfi_qp_progress(qp);
 	spin_unlock_irqrestore(&qp->lock, flags);
 
 	if (claimed)

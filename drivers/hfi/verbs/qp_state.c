@@ -57,6 +57,13 @@ void hfi_qp_complete(struct hfi_qp *qp, struct ib_cq *cq, struct ib_wc *wc, bool
 	hfi_qp_event(qp, IB_EVENT_QP_FATAL);
 }
 
+/* Programs post their last datagrams and hang up, so those that post_send let wait go first. */
+static void hfi_send_waiting_datagrams(struct hfi_qp *qp)
+{
+	if (qp->transport == IB_OPCODE_UD)
+		hfi_qp_progress(qp);
+}
+
 /* Sleeps until the chip has done with the QP's packets. Needs the modify_lock, or the last use. */
 void hfi_qp_reset(struct hfi_qp *qp)
 {
@@ -65,6 +72,7 @@ void hfi_qp_reset(struct hfi_qp *qp)
 	if (READ_ONCE(qp->state) == IB_QPS_RESET)
 		return;
 	spin_lock_irq(&qp->lock);
+	hfi_send_waiting_datagrams(qp);
 	WRITE_ONCE(qp->state, IB_QPS_RESET);
 	hfi_rq_set_open(&qp->rq, false);
 	hfi_responder_close(qp);
@@ -214,6 +222,7 @@ int hfi_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struct 
 
 	mutex_lock(&qp->modify_lock);
 	spin_lock_irq(&qp->lock);
+	hfi_send_waiting_datagrams(qp);
 	next = mask & IB_QP_STATE ? attr->qp_state : qp->state;
 	refusal = hfi_check_change(qp, attr, mask, next);
 	if (!refusal && next != IB_QPS_RESET)
