@@ -302,6 +302,12 @@ static inline struct hfi_dev *to_hfi_dev(const struct ib_device *ibdev)
 	return dev_get_drvdata(&ibdev->dev);
 }
 
+/* Unlike ib_mtu_enum_to_int() it takes @mtu on trust, and so costs the data path no branch. */
+static inline u32 hfi_mtu_bytes(enum ib_mtu mtu)
+{
+	return SZ_128 << mtu;
+}
+
 static inline void hfi_count(struct hfi_port *port, enum hfi_counter counter)
 {
 	this_cpu_inc(port->counts[counter]);

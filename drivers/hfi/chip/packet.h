@@ -23,7 +23,7 @@ static inline u32 hfi_packet_size(const struct hfi_packet *packet)
 
 static inline u32 hfi_max_packet_dwords(enum ib_mtu mtu)
 {
-	return (ib_mtu_enum_to_int(mtu) + HFI_HEADER_ROOM + IB_ICRC_BYTES) / 4;
+	return (hfi_mtu_bytes(mtu) + HFI_HEADER_ROOM + IB_ICRC_BYTES) / 4;
 }
 
 /* For a slower destination, the link stays idle for as long as the packet took. */
@@ -50,7 +50,6 @@ static __always_inline int hfi_packet_pbc(const struct hfi_port *port,
 
 	if (unlikely(packet->header_len > HFI_MAX_HEADER || !IS_ALIGNED(packet->header_len, 4) ||
 		     packet->payload_len > HFI_MAX_MTU ||
-		     packet->segment_count > HFI_MAX_SEGMENTS ||
 		     dwords > hfi_max_packet_dwords(READ_ONCE(port->config.mtu)) ||
 		     (!management && packet->vl >= READ_ONCE(port->config.vls))))
 		return -EINVAL;

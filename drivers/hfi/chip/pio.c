@@ -61,7 +61,7 @@ struct hfi_pio {
 	DECLARE_BITMAP(users, HFI_PIO_BUFFERS);
 	DECLARE_BITMAP(generation, HFI_PIO_BUFFERS);
 	DECLARE_BITMAP(failed, HFI_PIO_BUFFERS);
-	u64 staging[HFI_PIO_LARGE_SIZE / sizeof(u64)];
+	void *staging;
 };
 
 /* From the first buffer. */
@@ -187,7 +187,8 @@ static void hfi_pio_store(struct hfi_dev *dev, u32 buffer, u32 size)
 	const u64 *from = dev->pio->staging;
 
 	/* The chip counts the dwords, so one too many would start the next packet. */
-	__iowrite64_copy(to, from, size / 8);
+	for (u32 i = 0; i < size / 8; i++)
+		__raw_writeq(from[i], to + 8 * i);
 	if (size % 8)
 		__raw_writel(*(const u32 *)&from[size / 8], to + size - 4);
 
@@ -520,7 +521,8 @@ int hfi_pio_init(struct hfi_dev *dev)
 	pio->buffers = devm_ioremap_wc(device,
 				       pci_resource_start(dev->pdev, HFI_BAR) + HFI_PIO_SMALL_BASE,
 				       HFI_PIO_VL15_BASE - HFI_PIO_SMALL_BASE);
-	if (!pio->buffers)
+	pio->staging = devm_kmalloc(device, HFI_PIO_LARGE_SIZE, GFP_KERNEL);
+	if (!pio->buffers || !pio->staging)
 		return -ENOMEM;
 	dev->avail_page = dma_alloc_pages(device, PAGE_SIZE, &dev->avail_dma, DMA_BIDIRECTIONAL,
 					  GFP_KERNEL);

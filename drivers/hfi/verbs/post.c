@@ -150,7 +150,10 @@ static __always_inline int hfi_post_one(struct hfi_qp *qp, const struct ib_send_
 	for (u32 i = 0; i < wqe->num_sge; i++) {
 		const struct ib_sge *sge = &wr->sg_list[i];
 
-		wqe->sges[i] = (struct hfi_sge){ sge->addr, sge->length, sge->lkey };
+		wqe->sges[i].addr = sge->addr;
+		wqe->sges[i].length = sge->length;
+		wqe->sges[i].key = sge->lkey;
+		wqe->sges[i].held = NULL;
 		length += sge->length;
 	}
 	if (inline_data) {
@@ -194,18 +197,21 @@ static int hfi_gather_inline(const struct hfi_qp *qp, const struct ib_send_wr *w
 	return 0;
 }
 
-/* The provider passes inline data by its address, and reading that can sleep. */
+/*
+ * The provider passes inline data by its address, and reading that can sleep. The caller's @flags
+ * stay valid, since the lock is taken again in the state to which they restore.
+ */
 static noinline int hfi_post_inline(struct hfi_qp *qp, const struct ib_send_wr *wr,
-				    unsigned long *flags)
+				    unsigned long flags)
 	__must_hold(&qp->lock)
 {
 	u8 buffer[HFI_MAX_INLINE] __uninitialized;
 	struct kvec data = { buffer };
 	int err;
 
-	spin_unlock_irqrestore(&qp->lock, *flags);
+	spin_unlock_irqrestore(&qp->lock, flags);
 	err = hfi_gather_inline(qp, wr, &data);
-	spin_lock_irqsave(&qp->lock, *flags);
+	spin_lock_irqsave(&qp->lock, flags);
 	if (err)
 		return err;
 	return hfi_post_one(qp, wr, &data);
@@ -245,7 +251,7 @@ int hfi_post_send(struct ib_qp *ibqp, const struct ib_send_wr *wr, const struct 
 
 	spin_lock_irqsave(&qp->lock, flags);
 	for (; wr; wr = wr->next) {
-		err = hfi_wr_is_inline(wr) ? hfi_post_inline(qp, wr, &flags) :
+		err = hfi_wr_is_inline(wr) ? hfi_post_inline(qp, wr, flags) :
 					     hfi_post_one(qp, wr, NULL);
 		if (unlikely(err)) {
 			*bad = wr;

@@ -469,7 +469,7 @@ static inline u8 hfi_path_bits(const struct hfi_port *port, u32 lid)
 
 static inline bool hfi_lid_is_own(const struct hfi_port *port, u32 lid)
 {
-	return lid && lid - hfi_path_bits(port, lid) == READ_ONCE(port->config.lid);
+	return lid && !((lid ^ READ_ONCE(port->config.lid)) >> READ_ONCE(port->config.lmc));
 }
 
 static inline u16 hfi_path_dlid(const struct hfi_path *path)
@@ -479,7 +479,7 @@ static inline u16 hfi_path_dlid(const struct hfi_path *path)
 
 static inline u32 hfi_port_mtu(const struct hfi_port *port)
 {
-	return SZ_128 << READ_ONCE(port->config.mtu);
+	return hfi_mtu_bytes(READ_ONCE(port->config.mtu));
 }
 
 static inline u32 hfi_rwqe_size(u32 max_sge)
@@ -505,10 +505,13 @@ static inline struct hfi_sge hfi_rx_reth(const struct hfi_rx *rx)
 static inline void hfi_tx_init(struct hfi_tx *tx, const struct hfi_path *path, u8 opcode,
 			       u32 dest_qpn, u32 psn)
 {
-	tx->ohdr = rdma_ah_get_ah_flags(&path->ah) & IB_AH_GRH ? &tx->hdr.u.l.oth : &tx->hdr.u.oth;
-	tx->ohdr->bth[0] = cpu_to_be32((u32)opcode << IB_BTH_OPCODE_SHIFT);
-	tx->ohdr->bth[1] = cpu_to_be32(dest_qpn & IB_QPN_MASK);
-	tx->ohdr->bth[2] = cpu_to_be32(psn & HFI_PSN_MASK);
+	struct ib_other_headers *ohdr = rdma_ah_get_ah_flags(&path->ah) & IB_AH_GRH ?
+					&tx->hdr.u.l.oth : &tx->hdr.u.oth;
+
+	ohdr->bth[0] = cpu_to_be32((u32)opcode << IB_BTH_OPCODE_SHIFT);
+	ohdr->bth[1] = cpu_to_be32(dest_qpn & IB_QPN_MASK);
+	ohdr->bth[2] = cpu_to_be32(psn & HFI_PSN_MASK);
+	tx->ohdr = ohdr;
 	tx->path = path;
 	tx->extended = 0;
 	tx->length = 0;

@@ -164,7 +164,7 @@ static bool hfi_find_data(const struct hfi_qp *qp, struct hfi_swqe *wqe, u32 off
 	return true;
 }
 
-static void hfi_swqe_release(struct hfi_swqe *wqe)
+static __always_inline void hfi_swqe_release(struct hfi_swqe *wqe)
 {
 	if (!wqe->in_flight)
 		hfi_sge_release(wqe->sges, wqe->num_sge);
