@@ -44,6 +44,14 @@ installed() {
 	./first
 }
 
+# The debug kernel's warnings about overlapping TIDs are excused, and a leaked mapping would give the
+# same ones. It lists a TID as it does a piece of the eager buffers, but with the length of a page.
+no_tid_stays_mapped() {
+	grep '^weft_hfi .* DMA_FROM_DEVICE' /sys/kernel/debug/dma-api/dump >/tmp/mappings
+	grep -c ' L=8000 ' /tmp/mappings
+	! grep ' L=1000 ' /tmp/mappings
+}
+
 all_active() {
 	! grep -qv ACTIVE /sys/class/infiniband/qib*/ports/*/state
 }
@@ -60,7 +68,7 @@ run_step() {
 	case $1 in
 	example) check example example 2040 ;;
 	large_example) check large_example example 4088 --large-buffers ;;
-	installed) check installed installed ;;
+	installed | no_tid_stays_mapped) check "$1" "$1" ;;
 	special_trigger)
 		check special_trigger reload special_trigger=1
 		ktap_prefix=special_trigger/

@@ -62,13 +62,14 @@ PLAIN = "library contexts sdma example removal"
 QUICK = f"{PLAIN} special_trigger library:every_length library:killed_in_mid_packet"
 ALL = f"installed {PLAIN} special_trigger {PLAIN} large_example"
 COMBINING = "example special_trigger library:every_length library:killed_in_mid_packet example"
+CHECKED = "contexts sdma no_tid_stays_mapped removal"
 
 test_contexts = suite_tests(
     contexts("iommu", "--node hfi --node hfi-dual --iommu", QUICK, full=False),
     contexts("backports", "--node hfi --node hfi,hfi --iommu --distro debian13-backports", ALL),
     contexts("debian12", "--node hfi --node hfi-dual --distro debian12", ALL),
     contexts("combining", "--node hfi --node hfi-dual --write-combining", COMBINING),
-    contexts("debug", f"--node hfi --node hfi-dual {DEBUG}", "contexts sdma removal"),
+    contexts("debug", f"--node hfi --node hfi-dual {DEBUG}", CHECKED),
 )
 
 test_psm = suite_tests(
