@@ -280,6 +280,26 @@ static void acknowledged_before_hanging_up(struct rig *rig)
 	}
 }
 
+/* They are too long for PIO, so all but the first may be waiting for send DMA to finish that. */
+static void datagrams_leave_before_hanging_up(struct rig *rig)
+{
+	const unsigned int count = 8;
+
+	for (int round = 0; round < 10; round++) {
+		struct message *msgs = messages_create(open_pair(rig, NULL), count, 1000);
+
+		messages_post_recv(msgs, count);
+		for (unsigned int i = 0; i < count; i++)
+			messages_send(&msgs[i], 1);
+		endpoint_move(msgs->pair.from, round % 2 ? IBV_QPS_ERR : IBV_QPS_RESET);
+		for (unsigned int i = 0; i < count; i++) {
+			message_expect_received(&msgs[i]);
+			message_replay(&msgs[i]);
+		}
+		messages_verify(msgs, count);
+	}
+}
+
 static void load_alternate_path(struct endpoint *ep)
 {
 	struct ibv_qp_attr *attr = &ep->attr;
@@ -369,6 +389,7 @@ static const struct test_case cases[] = {
 	CASE_FOR(message_too_long_is_dropped, UC_SEND | UD_SEND),
 	CASE_FOR(long_read_with_one_in_flight, RC_READ),
 	CASE_FOR(acknowledged_before_hanging_up, RC_SEND),
+	CASE_FOR(datagrams_leave_before_hanging_up, UD_SEND),
 	CASE(exhausted_retries_migrate),
 	CASE_FOR(many_senders_at_once, RC_SEND | RC_READ),
 	{},

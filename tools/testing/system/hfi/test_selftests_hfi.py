@@ -20,7 +20,7 @@ SKIPS = {
     KVERBS: {NO_KERNEL_RESIZE: 2, HAS_INVALIDATION: 1},
 }
 
-HFI = Selftests({"hfi/verbs": 30, "hfi/unbind": 2}, SKIPS)
+HFI = Selftests({"hfi/verbs": 31, "hfi/unbind": 2}, SKIPS)
 
 # In loopback weft_hfi's packets never reach the chip.
 ACROSS_THE_SWITCH = "--port 1 --far-port 2"
