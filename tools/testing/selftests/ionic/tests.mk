@@ -6,4 +6,4 @@ LISTED += $(ionic_provider_tests) $(addprefix ionic/,abi cmb verbs large unbind)
 
 $(OUT)/ionic/%.o: TEST_CFLAGS += -I$(TOP)/tools/include -I$(TOP)/include -I$(TOP)/tools/lib/ionic
 $(addprefix $(OUT)/ionic/,abi cmb verbs large): $(OUT)/ionic/raw.o
-$(ionic_provider_tests:%=$(OUT)/%): $(OUT)/ionic/provider.o $(OUT)/ionic/provider_verbs.o
+$(ionic_provider_tests:%=$(OUT)/%): $(OUT)/ionic/provider.o

@@ -2,7 +2,7 @@
 #
 # The ionic provider on a fake kernel and device. It needs rdma-core's source, as its build does.
 
-ionic_SOURCES := $(CHECKS) $(SELFTESTS)/ionic/provider_verbs.c $(wildcard $(TOOLS)/lib/ionic/*.c)
+ionic_SOURCES := $(CHECKS) $(SELFTESTS)/lib/provider_verbs.c $(wildcard $(TOOLS)/lib/ionic/*.c)
 ionic_CFLAGS := -D_FILE_OFFSET_BITS=64 -Iionic/include -I$(SELFTESTS)/ionic -I$(TOOLS)/lib/ionic \
 	-iquote $(TOOLS)/lib -isystem $(O)/ionic/verbs
 ionic_LIBS := -libverbs -pthread

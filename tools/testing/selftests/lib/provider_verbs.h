@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /* The classic verbs for posting and polling, in terms of the extended ones. */
-#ifndef SELFTESTS_IONIC_PROVIDER_VERBS_H
-#define SELFTESTS_IONIC_PROVIDER_VERBS_H
+#ifndef SELFTESTS_PROVIDER_VERBS_H
+#define SELFTESTS_PROVIDER_VERBS_H
 
 #include <infiniband/verbs.h>
 
