@@ -15,10 +15,11 @@ LIBDIR ?= $(PREFIX)/lib
 export O RDMA_CORE CC DESTDIR PREFIX LIBDIR
 MAKEFLAGS += --no-print-directory
 
-# Each family has a folder here. It holds a libibverbs provider if it has an exports.map, and a
-# native library for each libNAME.map in it or one level down.
+# Each family has a folder here. It holds a libibverbs provider if it has an exports.map, in it or
+# in provider/, and a native library for each libNAME.map in it or one level down.
 found = $(shell cd '$(here)' && ls -d $(1) 2>/dev/null)
-PROVIDERS ?= $(patsubst %/exports.map,%,$(call found,*/exports.map))
+PROVIDERS ?= $(foreach map,$(call found,*/exports.map */provider/exports.map), \
+	$(firstword $(subst /, ,$(map))))
 LIBRARIES := $(patsubst %.map,%,$(call found,*/lib*.map */*/lib*.map))
 export PROVIDERS LIBRARIES
 

@@ -30,7 +30,9 @@ bin/$(basename $(notdir $(source))): $(source:tools/%.c=obj/%.o) $(1))
 endef
 $(foreach map,$(LIBRARIES),$(eval $(call native,$(notdir $(map)).so.1,tools/lib/$(dir $(map)))))
 
-$(PROVIDERS:%=libweft_%.so.1): libweft_%.so.1: $$(call objects_of,lib/$$*) tools/lib/%/exports.map
+provider_folder = $(if $(wildcard tools/lib/$(1)/provider),lib/$(1)/provider,lib/$(1))
+$(PROVIDERS:%=libweft_%.so.1): libweft_%.so.1: $$(call objects_of,$$(call provider_folder,$$*)) \
+	tools/$$(call provider_folder,$$*)/exports.map
 $(PROVIDERS:%=libweft_%.so.1): private LDLIBS += -libverbs
 
 $(PROVIDERS:%=libweft_%.so.1) $(notdir $(LIBRARIES:%=%.so.1)):

@@ -1,23 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Matching a device, opening it, and its protection domains. */
+/* Matching a device, and opening it. */
 #include "provider.h"
-
-static struct ibv_pd *cdma_alloc_pd(struct ibv_context *context)
-{
-	struct ibv_pd *pd = calloc(1, sizeof(*pd));
-	struct ib_uverbs_alloc_pd_resp response;
-	struct ibv_alloc_pd request;
-
-	if (!pd)
-		return NULL;
-	return weft_outcome(pd, ibv_cmd_alloc_pd(context, pd, &request, sizeof(request), &response,
-						 sizeof(response)));
-}
-
-static int cdma_dealloc_pd(struct ibv_pd *pd)
-{
-	return weft_release(pd, ibv_cmd_dealloc_pd(pd));
-}
 
 static void cdma_free_context(struct ibv_context *ibctx)
 {
@@ -29,11 +12,11 @@ static void cdma_free_context(struct ibv_context *ibctx)
 }
 
 static const struct verbs_context_ops cdma_context_ops = {
-	.alloc_pd = cdma_alloc_pd,
+	.alloc_pd = weft_alloc_pd,
 	.cq_event = cdma_cq_event,
 	.create_cq = cdma_create_cq,
 	.create_qp = cdma_create_qp,
-	.dealloc_pd = cdma_dealloc_pd,
+	.dealloc_pd = weft_dealloc_pd,
 	.dereg_mr = weft_dereg_mr,
 	.destroy_cq = cdma_destroy_cq,
 	.destroy_qp = cdma_destroy_qp,

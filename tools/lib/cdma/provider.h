@@ -10,7 +10,7 @@
 #include <uapi/weft/cdma-abi.h>
 
 #include "common/queues.h"
-#include "verbs/common.h"
+#include "verbs/domain.h"
 
 #pragma GCC visibility push(hidden)
 

@@ -92,6 +92,16 @@ static inline struct ibv_mr *weft_reg_mr(struct ibv_pd *pd, void *address, size_
 					       sizeof(request), &response, sizeof(response)));
 }
 
+static inline int weft_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *address,
+				size_t length, int access)
+{
+	struct ib_uverbs_rereg_mr_resp response;
+	struct ibv_rereg_mr request;
+
+	return ibv_cmd_rereg_mr(mr, flags, address, length, (uintptr_t)address, access, pd,
+				&request, sizeof(request), &response, sizeof(response));
+}
+
 static inline int weft_dereg_mr(struct verbs_mr *mr)
 {
 	return weft_release(mr, ibv_cmd_dereg_mr(mr));
