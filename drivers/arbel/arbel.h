@@ -160,12 +160,14 @@ struct arbel_firmware {
  * @key: the L_Key and R_Key
  * @mtt: the first MTT's offset in its table
  * @mtt_bytes: the room taken there; zero for an untranslated region
+ * @invalid: firmware has given up the MPT and refused its replacement, so the key names nothing
  */
 struct arbel_region {
 	u32 index;
 	u32 key;
 	unsigned long mtt;
 	size_t mtt_bytes;
+	bool invalid;
 };
 
 /* The largest translation pages that ib_mthca gives a card. */
@@ -344,6 +346,8 @@ void arbel_number_put(struct arbel_dev *dev, struct weft_table *table, enum arbe
 int arbel_region_physical(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access);
 int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
 		      struct ib_umem *umem, u64 iova);
+int arbel_region_replace(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
+			 struct ib_umem *umem, u64 iova);
 int arbel_region_trial(struct arbel_dev *dev, struct arbel_region *region, dma_addr_t area,
 		       u32 page_shift);
 void arbel_region_destroy(struct arbel_dev *dev, struct arbel_region *region);

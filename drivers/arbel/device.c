@@ -169,6 +169,7 @@ static const struct ib_device_ops arbel_ops = {
 
 	.get_dma_mr = arbel_get_dma_mr,
 	.reg_user_mr = WEFT_ADAPTED(arbel_reg_user_mr),
+	.rereg_user_mr = arbel_rereg_user_mr,
 	.dereg_mr = arbel_dereg_mr,
 
 	INIT_RDMA_OBJ_SIZE(ib_ah, arbel_ah, ibah),

@@ -13,6 +13,14 @@ static unsigned long arbel_key_slot(u32 key)
 	return key >> ARBEL_KEY_ROTATION;
 }
 
+static u32 arbel_mpt_access(int access)
+{
+	return (access & IB_ACCESS_LOCAL_WRITE ? ARBEL_MPT_LOCAL_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_READ ? ARBEL_MPT_REMOTE_READ : 0) |
+	       (access & IB_ACCESS_REMOTE_WRITE ? ARBEL_MPT_REMOTE_WRITE : 0) |
+	       (access & IB_ACCESS_REMOTE_ATOMIC ? ARBEL_MPT_ATOMIC : 0);
+}
+
 static struct arbel_mr *arbel_mr_alloc(struct ib_pd *ibpd, int access)
 {
 	struct arbel_mr *mr = kzalloc_obj(*mr);
@@ -20,14 +28,7 @@ static struct arbel_mr *arbel_mr_alloc(struct ib_pd *ibpd, int access)
 	if (!mr)
 		return NULL;
 	mr->pdn = to_arbel_pd(ibpd)->number;
-	if (access & IB_ACCESS_LOCAL_WRITE)
-		mr->access |= ARBEL_MPT_LOCAL_WRITE;
-	if (access & IB_ACCESS_REMOTE_READ)
-		mr->access |= ARBEL_MPT_REMOTE_READ;
-	if (access & IB_ACCESS_REMOTE_WRITE)
-		mr->access |= ARBEL_MPT_REMOTE_WRITE;
-	if (access & IB_ACCESS_REMOTE_ATOMIC)
-		mr->access |= ARBEL_MPT_ATOMIC;
+	mr->access = access;
 	return mr;
 }
 
@@ -45,7 +46,8 @@ struct ib_mr *arbel_get_dma_mr(struct ib_pd *ibpd, int access)
 
 	if (!mr)
 		return ERR_PTR(-ENOMEM);
-	err = arbel_region_physical(to_arbel_dev(ibpd->device), &mr->region, mr->pdn, mr->access);
+	err = arbel_region_physical(to_arbel_dev(ibpd->device), &mr->region, mr->pdn,
+				    arbel_mpt_access(access));
 	if (err) {
 		kfree(mr);
 		return ERR_PTR(err);
@@ -94,7 +96,9 @@ struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 i
 		err = PTR_ERR(mr->umem);
 		goto err_free;
 	}
-	err = arbel_region_user(dev, &mr->region, mr->pdn, mr->access, mr->umem, iova);
+	mr->iova = iova;
+	err = arbel_region_user(dev, &mr->region, mr->pdn, arbel_mpt_access(access), mr->umem,
+				iova);
 	if (err)
 		goto err_unpin;
 
@@ -130,6 +134,64 @@ static bool arbel_mr_remove_if_idle(struct arbel_mr *mr)
 	return idle;
 }
 
+static bool arbel_mr_holds_queue(struct arbel_mr *mr)
+{
+	bool holds;
+
+	if (!mr->context)
+		return false;
+	xa_lock(&mr->context->queue_mrs);
+	holds = mr->queues;
+	xa_unlock(&mr->context->queue_mrs);
+	return holds;
+}
+
+/* uverbs holds the MR exclusively meanwhile, which keeps a new queue from choosing it. */
+struct ib_mr *arbel_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				  int access, struct ib_pd *ibpd, struct ib_udata *udata)
+{
+	struct arbel_dev *dev = to_arbel_dev(ibmr->device);
+	struct arbel_mr *mr = to_arbel_mr(ibmr);
+	u32 pdn = flags & IB_MR_REREG_PD ? to_arbel_pd(ibpd)->number : mr->pdn;
+	struct ib_umem *umem = mr->umem;
+	int err;
+
+	if (!(flags & IB_MR_REREG_ACCESS))
+		access = mr->access;
+	if (!(flags & IB_MR_REREG_TRANS)) {
+		start = umem->address;
+		length = umem->length;
+		iova = mr->iova;
+	}
+	err = weft_check_reg_mr(&dev->ibdev, length, iova, access, NULL);
+	if (err)
+		return ERR_PTR(err);
+	err = ib_no_udata_io(udata);
+	if (err)
+		return ERR_PTR(err);
+	if (arbel_mr_holds_queue(mr)) {
+		ibdev_dbg(&dev->ibdev, "MR %#x holds a queue\n", ibmr->lkey);
+		return ERR_PTR(-EBUSY);
+	}
+
+	/* Pages that were pinned for reading may be shared with others, or not be writable. */
+	if (flags & IB_MR_REREG_TRANS || (ib_access_writable(access) && !umem->writable)) {
+		umem = ib_umem_get_va(&dev->ibdev, start, length, access);
+		if (IS_ERR(umem))
+			return ERR_CAST(umem);
+	}
+	err = arbel_region_replace(dev, &mr->region, pdn, arbel_mpt_access(access), umem, iova);
+	if (!err) {
+		mr->iova = iova;
+		mr->pdn = pdn;
+		mr->access = access;
+		swap(mr->umem, umem);
+	}
+	if (umem != mr->umem)
+		ib_umem_release(umem);
+	return err ? ERR_PTR(err) : NULL;
+}
+
 int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 {
 	struct arbel_mr *mr = to_arbel_mr(ibmr);
@@ -147,13 +209,22 @@ int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 
 /*
  * Until uverbs has committed an MR it may yet undo the registration, and then
- * it cannot take -EBUSY for an answer. Its count is -1 for that time.
+ * it cannot take -EBUSY for an answer. Its count is -1 for that time, and also
+ * while it is being registered again.
  */
 static bool arbel_mr_committed(struct arbel_mr *mr)
 {
 	struct ib_uobject *uobject = READ_ONCE(mr->ibmr.uobject);
 
-	return uobject && atomic_read(&uobject->usecnt) >= 0;
+	/* The MR's other members are stable only once this has been seen. */
+	return uobject && atomic_read_acquire(&uobject->usecnt) >= 0;
+}
+
+static bool arbel_mr_suits_queue(const struct arbel_mr *mr, u32 lkey, u32 pdn, u32 access,
+				 size_t size)
+{
+	return mr->region.key == lkey && !mr->region.invalid && !mr->iova && mr->pdn == pdn &&
+	       (arbel_mpt_access(mr->access) & access) == access && mr->umem->length >= size;
 }
 
 /**
@@ -178,8 +249,7 @@ int arbel_queue_memory_get_mr(struct arbel_context *context, struct arbel_queue_
 
 	xa_lock(&context->queue_mrs);
 	mr = xa_load(&context->queue_mrs, arbel_key_slot(lkey));
-	if (mr && mr->region.key == lkey && mr->pdn == pdn && arbel_mr_committed(mr) &&
-	    (mr->access & access) == access && mr->umem->length >= size) {
+	if (mr && arbel_mr_committed(mr) && arbel_mr_suits_queue(mr, lkey, pdn, access, size)) {
 		mr->queues++;
 		memory->user = mr;
 		err = 0;

@@ -89,31 +89,47 @@ static u32 arbel_new_key(struct arbel_dev *dev, u32 index)
 	return index << ARBEL_KEY_ROTATION | variant;
 }
 
-static int arbel_mpt_create(struct arbel_dev *dev, struct arbel_region *region,
-			    const struct arbel_extent *extent)
+static int arbel_sw2hw_mpt(struct arbel_dev *dev, const struct arbel_region *region,
+			   const struct arbel_extent *extent)
 {
 	u32 flags = FIELD_PREP(ARBEL_MPT_STATUS, ARBEL_MPT_STATUS_SOFTWARE) |
 		    ARBEL_MPT_MEMORY_SPACE | ARBEL_MPT_REGION | ARBEL_MPT_LOCAL_READ |
 		    (region->mtt_bytes ? 0 : ARBEL_MPT_PHYSICAL) | extent->access;
 	u64 mtt = region->mtt_bytes ? dev->icm[ARBEL_ICM_MTT].base + region->mtt : 0;
-	struct arbel_mpt mpt = {
+	const struct arbel_mpt mpt = {
 		.flags = cpu_to_be32(flags),
 		.page_size = cpu_to_be32(extent->page_shift - ARBEL_PAGE_SHIFT),
+		.key = cpu_to_be32(ror32(region->key, ARBEL_KEY_ROTATION)),
 		.pd = cpu_to_be32(extent->pdn),
 		.start = cpu_to_be64(extent->start),
 		.length = cpu_to_be64(extent->length),
 		.mtt_hi = cpu_to_be32(upper_32_bits(mtt)),
 		.mtt_lo = cpu_to_be32(lower_32_bits(mtt)),
 	};
+
+	return arbel_cmd(dev, ARBEL_CMD(SW2HW_MPT, .in_modifier = region->index, ARBEL_IN(&mpt)));
+}
+
+/* On return the device can no longer reach the region's pages. */
+static void arbel_hw2sw_mpt(struct arbel_dev *dev, const struct arbel_region *region)
+{
+	if (!region->invalid)
+		arbel_cmd_release(dev, ARBEL_CMD(HW2SW_MPT, .in_modifier = region->index,
+						 .op_modifier = ARBEL_OPMOD_HW2SW_MPT_NO_OUTPUT));
+}
+
+static int arbel_mpt_create(struct arbel_dev *dev, struct arbel_region *region,
+			    const struct arbel_extent *extent)
+{
 	int err;
 
 	err = arbel_number_get(dev, &dev->mpts, ARBEL_ICM_MPT, &region->index);
 	if (err)
 		return err;
 	region->key = arbel_new_key(dev, region->index);
-	mpt.key = cpu_to_be32(ror32(region->key, ARBEL_KEY_ROTATION));
+	region->invalid = false;
 
-	err = arbel_cmd(dev, ARBEL_CMD(SW2HW_MPT, .in_modifier = region->index, ARBEL_IN(&mpt)));
+	err = arbel_sw2hw_mpt(dev, region, extent);
 	if (err)
 		arbel_number_put(dev, &dev->mpts, ARBEL_ICM_MPT, region->index);
 	return err;
@@ -133,27 +149,23 @@ int arbel_region_physical(struct arbel_dev *dev, struct arbel_region *region, u3
 	return arbel_mpt_create(dev, region, &extent);
 }
 
-/* A region of pinned user memory, in the largest pages that its layout allows. */
-int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
-		      struct ib_umem *umem, u64 iova)
+/* Gives @region MTTs for @umem, in the largest pages that it allows, and completes @extent. */
+static int arbel_translate_umem(struct arbel_dev *dev, struct arbel_region *region,
+				struct arbel_extent *extent, struct ib_umem *umem)
 {
 	unsigned long page_size = ib_umem_find_best_pgsz(umem, dev->limits.page_sizes & PAGE_MASK,
-							 iova);
-	struct arbel_extent extent = {
-		.pdn = pdn,
-		.access = access,
-		.start = iova,
-		.length = umem->length,
-	};
+							 extent->start);
 	struct arbel_mtt_writer writer;
 	struct ib_block_iter block;
 	int err;
 
 	if (!page_size) {
-		ibdev_dbg(&dev->ibdev, "no page size suits the memory at IOVA %#llx\n", iova);
+		ibdev_dbg(&dev->ibdev, "no page size suits the memory at IOVA %#llx\n",
+			  extent->start);
 		return -EINVAL;
 	}
-	extent.page_shift = ilog2(page_size);
+	extent->length = umem->length;
+	extent->page_shift = ilog2(page_size);
 
 	err = arbel_mtts_alloc(dev, region, ib_umem_num_dma_blocks(umem, page_size), &writer);
 	if (err)
@@ -162,10 +174,54 @@ int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pd
 		arbel_mtt_write(&writer, rdma_block_iter_dma_address(&block));
 
 	/* An MTT left unwritten would still point at its last owner's page. */
-	err = writer.offset == writer.end ? arbel_mpt_create(dev, region, &extent) : -EINVAL;
+	if (writer.offset != writer.end) {
+		arbel_mtts_free(dev, region);
+		return -EINVAL;
+	}
+	return 0;
+}
+
+/* A region of pinned user memory. */
+int arbel_region_user(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
+		      struct ib_umem *umem, u64 iova)
+{
+	struct arbel_extent extent = { .pdn = pdn, .access = access, .start = iova };
+	int err;
+
+	err = arbel_translate_umem(dev, region, &extent, umem);
+	if (err)
+		return err;
+	err = arbel_mpt_create(dev, region, &extent);
 	if (err)
 		arbel_mtts_free(dev, region);
 	return err;
+}
+
+/*
+ * Makes @region what arbel_region_user() would, under the key that it has. A failure leaves it as
+ * it was, unless firmware refuses the new MPT: by then it has given up the old one.
+ */
+int arbel_region_replace(struct arbel_dev *dev, struct arbel_region *region, u32 pdn, u32 access,
+			 struct ib_umem *umem, u64 iova)
+{
+	struct arbel_extent extent = { .pdn = pdn, .access = access, .start = iova };
+	struct arbel_region next = { .index = region->index, .key = region->key };
+	int err;
+
+	err = arbel_translate_umem(dev, &next, &extent, umem);
+	if (err)
+		return err;
+
+	arbel_hw2sw_mpt(dev, region);
+	err = arbel_sw2hw_mpt(dev, &next, &extent);
+	if (err) {
+		arbel_mtts_free(dev, &next);
+		region->invalid = true;
+		return err;
+	}
+	arbel_mtts_free(dev, region);
+	*region = next;
+	return 0;
 }
 
 /*
@@ -201,8 +257,7 @@ int arbel_region_trial(struct arbel_dev *dev, struct arbel_region *region, dma_a
 /* On return the device can no longer reach the region's pages. */
 void arbel_region_destroy(struct arbel_dev *dev, struct arbel_region *region)
 {
-	arbel_cmd_release(dev, ARBEL_CMD(HW2SW_MPT, .in_modifier = region->index,
-					 .op_modifier = ARBEL_OPMOD_HW2SW_MPT_NO_OUTPUT));
+	arbel_hw2sw_mpt(dev, region);
 	arbel_number_put(dev, &dev->mpts, ARBEL_ICM_MPT, region->index);
 	arbel_mtts_free(dev, region);
 }

@@ -34,8 +34,9 @@ struct arbel_mr {
 	struct arbel_region region;
 	struct ib_umem *umem;
 	struct arbel_context *context;	/* set if it is among the context's queue_mrs */
+	u64 iova;
 	u32 pdn;
-	u32 access;
+	int access;			/* IB_ACCESS_* */
 	u32 queues;			/* how many live in it */
 };
 
@@ -269,6 +270,8 @@ int arbel_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 struct ib_mr *arbel_get_dma_mr(struct ib_pd *ibpd, int access);
 struct ib_mr *arbel_reg_user_mr(struct ib_pd *ibpd, u64 start, u64 length, u64 iova, int access,
 				struct ib_dmah *dmah, struct ib_udata *udata);
+struct ib_mr *arbel_rereg_user_mr(struct ib_mr *ibmr, int flags, u64 start, u64 length, u64 iova,
+				  int access, struct ib_pd *ibpd, struct ib_udata *udata);
 int arbel_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata);
 int arbel_queue_memory_get_mr(struct arbel_context *context, struct arbel_queue_memory *memory,
 			      u32 lkey, u32 pdn, u32 access, size_t size);

@@ -190,7 +190,13 @@ static void buffer_in_use_stays_registered(struct rig *rig)
 		check_ok(queue_create(&trial.queue));
 		check_err(raw_mr_destroy(context, trial.queue.buffer), EBUSY);
 		check_err(raw_mr_destroy(context, trial.queue.buffer), EBUSY);
+		check_err(raw_mr_set_access(context, trial.queue.buffer, 0), EBUSY);
 		queue_destroy(&trial.queue);
+
+		/* The driver goes by the rights that it has now, and only a CQ needs any. */
+		check_ok(raw_mr_set_access(context, trial.queue.buffer, 0));
+		if (kind == KIND_CQ)
+			check_err(queue_create(&trial.queue), EINVAL);
 		trial_end(&trial);
 	}
 }

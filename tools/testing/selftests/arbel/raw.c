@@ -88,6 +88,19 @@ int raw_mr_destroy(struct raw_context *context, struct raw_mr mr)
 			     (struct parts){ CORE(request) }, (struct parts){});
 }
 
+int raw_mr_set_access(struct raw_context *context, struct raw_mr mr, unsigned int access)
+{
+	struct ib_uverbs_rereg_mr_resp reply;
+	struct ib_uverbs_rereg_mr request = {
+		.mr_handle = mr.handle,
+		.flags = IBV_REREG_MR_CHANGE_ACCESS,
+		.access_flags = access,
+	};
+
+	return plain_command(context->fd, IB_USER_VERBS_CMD_REREG_MR,
+			     (struct parts){ CORE(request) }, (struct parts){ CORE(reply) });
+}
+
 struct record raw_record(const struct raw_context *context, uint32_t index)
 {
 	uint8_t *page = context->table + index / RECORDS_PER_PAGE * DOORBELL_PAGE_SIZE;

@@ -68,6 +68,7 @@ struct raw_context *raw_open(const struct rig *rig);
 struct raw_pd raw_pd_create(struct raw_context *context);
 struct raw_mr raw_mr_create(struct raw_context *context, struct raw_pd pd, size_t length,
 			    uint64_t iova, unsigned int access);
+int raw_mr_set_access(struct raw_context *context, struct raw_mr mr, unsigned int access);
 int raw_mr_destroy(struct raw_context *context, struct raw_mr mr);
 struct record raw_record(const struct raw_context *context, uint32_t index);
 
