@@ -26,7 +26,7 @@ test_weftctl = suite_tests(suite("arbel", ARBEL, full=False), suite("ionic", ION
 def test_manual_page_has_every_command_and_option():
     page = (CHECKOUT / "scripts/admin/weftctl.8").read_text().replace("\\-", "-")
     commands = re.findall(r"(?m)^    (\w+) ", command("scripts/admin/weftctl", "-h").stdout)
-    assert sorted(commands) == ["release", "selftest", "status"]
+    assert sorted(commands) == ["provider", "release", "selftest", "status"]
     for name in commands:
         options = re.findall(r"--\w+", command("scripts/admin/weftctl", name, "-h").stdout)
         assert [word for word in (name, *options) if word not in f"{page} --help"] == []
