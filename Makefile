@@ -42,6 +42,7 @@ modules: ## build the modules for the running kernel, or for KVER= or KDIR=
 	+@KVER='$(KVER)' MAKE='$(MAKE)' sh scripts/probe-kernel '$(KDIR)' $(output)
 	@cp -rsf --no-preserve=mode "$$PWD/Kbuild" "$$PWD/drivers" "$$PWD/include" $(output)
 	@$(MAKE) -C '$(KDIR)' M=$(output) WEFT_VERSION=$(WEFT_VERSION) \
+		$$(sh scripts/probe-kernel --toolchain '$(KDIR)') \
 		WEFT_DRIVERS="$$(sh scripts/list-drivers '$(KDIR)' | xargs)" modules
 	@echo "The modules are in $(output)/drivers."
 
@@ -92,7 +93,7 @@ help: ## list the targets
 	@sed -n 's/^\([a-z-]*\):.*## \(.*\)/\1\t\2/p' $(MAKEFILE_LIST) | expand -t 21
 	@echo
 	@echo "O= names the build folder. W=1 adds warnings and C=1 runs sparse."
-	@echo "RDMA_CORE= names the source of the installed libibverbs, which apt fetches otherwise."
+	@echo "RDMA_CORE= names the source of the installed libibverbs, which apt or dnf fetches otherwise."
 
 # These are not part of what DKMS keeps.
 -include scripts/lab.mk scripts/package.mk

@@ -19,8 +19,8 @@ COPY = """
 """
 
 
-def in_root(script):
-    return lab("exec", "--distro", "debian12", "bash", "-c", COPY + script)
+def in_root(script, distro="debian12"):
+    return lab("exec", "--distro", distro, "bash", "-c", COPY + script)
 
 
 def test_help_lists_the_targets():
@@ -35,6 +35,74 @@ def test_missing_headers_name_the_package(target):
     run = in_root(f"unset KDIR; make {target} KVER=6.6.6-absent-amd64")
     assert run.status
     assert "Install the package linux-headers-6.6.6-absent-amd64" in run.stderr
+    assert "kernel-devel-6.6.6-absent-amd64 with dnf" in run.stderr
+
+
+@pytest.mark.parametrize("target", ["modules", "install"])
+def test_headers_of_another_release_are_refused(target):
+    run = in_root(f"""
+        mkdir /lib/modules/6.1.1-other
+        ln -s "$KDIR" /lib/modules/6.1.1-other/build
+        unset KDIR
+        make {target} KVER=6.1.1-other || echo "added: [$(dkms status)]"
+    """)
+    assert "would not load into 6.1.1-other" in run.stderr
+    assert "added: []" in run.stdout
+
+
+# Debian's headers stand in for those of a kernel with this name.
+def renamed(release):
+    return f"""
+        keep core
+        cp -a "$(readlink -f "$KDIR")" /usr/src/{release}
+        sed -i 's/".*"/"{release}"/' /usr/src/{release}/include/generated/utsrelease.h
+        mkdir /lib/modules/{release}
+        ln -s /usr/src/{release} /lib/modules/{release}/build
+        unset KDIR KVER
+    """
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("distro", ["debian12", "debian13"])
+def test_an_old_version_number_is_no_obstacle(distro):
+    release = "5.14.0-570.32.1.el9_6.x86_64"
+    run = in_root(f"{renamed(release)}\nmake install KVER={release}; dkms status", distro)
+    assert run.status == 0, run.ending
+    assert f"{release}, x86_64: installed" in run.stdout
+
+
+@pytest.mark.parametrize("distro", ["debian12", pytest.param("debian13", marks=pytest.mark.full)])
+def test_dkms_skips_a_kernel_that_lacks_an_interface(distro):
+    script = """
+        sed -i s/kernel_cap_flags/other/ /usr/src/linux-headers-*-common/include/rdma/ib_verbs.h
+        dkms add .
+        dkms build "weft/$(sed -n 's/^PACKAGE_VERSION="\\(.*\\)"/\\1/p' dkms.conf)" -k 5.15.0-1
+    """
+    run = in_root(renamed("5.15.0-1") + script, distro)
+    # The status with which DKMS tells the kernel's installation to go on.
+    assert run.status == 77, run.ending
+    (line,) = re.findall(r"(?m)^weft: .*", run.stderr)
+    assert "Linux 5.15.0-1 lacks the RDMA core of Linux 5.19" in line
+    assert "linux-generic-hwe-22.04" in line
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "expected"),
+    [
+        ("", "", ""),
+        ("CC_IS_CLANG", "", "CC=clang"),
+        ("CC_IS_CLANG LD_IS_LLD", "", "LLVM=1"),
+        ("CC_IS_CLANG LD_IS_LLD", "LLVM=-19", ""),
+        ("CC_IS_CLANG", "CC=clang-19", ""),
+    ],
+)
+def test_the_kernels_own_toolchain_is_chosen(options, arguments, expected, tmp_path):
+    (tmp_path / "include/config").mkdir(parents=True)
+    config = "".join(f"CONFIG_{option}=y\n" for option in options.split())
+    (tmp_path / "include/config/auto.conf").write_text(config)
+    rule = "choose: ; @sh scripts/probe-kernel --toolchain '$(KDIR)'"
+    run = command("make", "--eval", rule, "choose", f"KDIR={tmp_path}", *arguments.split())
+    assert (run.status, run.stdout.strip()) == (0, expected)
 
 
 def test_a_kernel_without_rdma_names_the_option():
