@@ -22,9 +22,12 @@
 #define CDMA_ABI_WIDE(type, member, size) \
 	CDMA_ABI_IS(sizeof(((struct type *)0)[0].member), size)
 
+/* The kernel's _IOC_TYPECHECK() names a variable, which clang does not allow here. */
+#if !defined(__KERNEL__) || !defined(__clang__)
 CDMA_ABI_IS(CDMA_ABI_SYNC, 0xc0104300);
 CDMA_ABI_IS(CDMA_ABI_WAIT_JFC, 0xc2504600);
 CDMA_ABI_IS(CDMA_ABI_GET_EVENT, 0xc0104600);
+#endif
 CDMA_ABI_IS(CDMA_ABI_MAP(CDMA_ABI_MAP_JFC, 0), 0);
 CDMA_ABI_IS(CDMA_ABI_MAP(CDMA_ABI_MAP_JFS, 0xabcdef), 0xabcdef01);
 
