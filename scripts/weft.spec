@@ -2,10 +2,12 @@
 #
 # rpmbuild -tb weft-VERSION.tar.gz
 #
-# The providers are built against rdma-core's private headers, so they are included only with
-# --define 'rdma_core DIRECTORY', which names the source of the installed libibverbs.
+# The providers are built against rdma-core's private headers, which dnf fetches. A build without
+# a network needs --define 'rdma_core DIRECTORY', which names the source of the installed
+# libibverbs, or else --without providers.
 
-%global user_options PREFIX=%{_prefix} LIBDIR=%{_libdir} %{?rdma_core:RDMA_CORE='%{rdma_core}'}%{!?rdma_core:PROVIDERS=}
+%bcond_without providers
+%global user_options PREFIX=%{_prefix} LIBDIR=%{_libdir} %{?rdma_core:RDMA_CORE='%{rdma_core}'} %{!?with_providers:PROVIDERS=}
 
 Name:		weft
 Version:	0.1.0
@@ -85,7 +87,7 @@ fi
 %files libs
 %license LICENSE
 %{_libdir}/*.so.1
-%if %{defined rdma_core}
+%if %{with providers}
 %config(noreplace) /etc/libibverbs.d/*
 /usr/lib*/{,*/}libibverbs/*.so
 %endif

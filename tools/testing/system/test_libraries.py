@@ -60,3 +60,32 @@ def test_uninstall_leaves_no_file():
 def test_another_projects_library_is_left_alone():
     assert any("libcdma.so.1 is not Weft's" in line for line in output().section("message"))
     assert output().section("theirs") == ["lib/libcdma.so.1", "theirs"]
+
+
+# Stand-ins for rpm, dnf and rpm2archive, on a system that has no apt.
+RPM_SYSTEM = r"""
+    set -e
+    mkdir /tmp/bin /tmp/source /tmp/source/rdma-core-54.0
+    for tool in sh mktemp mkdir rm mv tar gzip dirname cat; do ln -s "$(which $tool)" /tmp/bin; done
+    tool() { printf '#!/bin/sh\n%s\n' "$2" >/tmp/bin/$1; chmod +x /tmp/bin/$1; }
+    echo 54.0 >/tmp/source/rdma-core-54.0/VERSION
+    tar -czC /tmp/source -f /tmp/source/rdma-core-54.0.tar.gz rdma-core-54.0
+    tool rpm 'echo rdma-core-54.0-1.el9.src.rpm'
+    tool rpm2archive cat
+    tool dnf '[ "$2 $3 $4" = "download --source --destdir" ] &&
+        tar -czC /tmp/source -f "$5/$6.src.rpm" ./rdma-core-54.0.tar.gz'
+    fetch() { PATH=/tmp/bin sh tools/lib/verbs/fetch-rdma-core "$1"; }
+
+    fetch "/tmp/the source" >&2
+    echo == fetched; cat "/tmp/the source/VERSION"
+    tool dnf 'exit 1'
+    echo == refused; fetch /tmp/none 2>&1 || ls -d /tmp/none* 2>/dev/null || true
+"""
+
+
+def test_dnf_fetches_rdma_core_or_the_remedy_is_named():
+    run = lab("exec", "--distro", "debian12", "bash", "-c", RPM_SYSTEM)
+    assert run.section("fetched") == ["54.0"]
+    _, message = run.section("refused")
+    assert "cannot fetch the source package rdma-core-54.0-1.el9." in message
+    assert "sudo dnf install dnf-plugins-core" in message
