@@ -4,7 +4,10 @@
 #include <stdlib.h>
 
 #include "gid.h"
+#include "provider_verbs.h"
 #include "rig.h"
+
+bool extended_verbs;
 
 static int close_device(void *device)
 {
@@ -90,6 +93,11 @@ struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ib
 	if ((opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) &&
 	    rig->device.atomic_cap == IBV_ATOMIC_NONE)
 		skip("the device has no atomics");
+
+	if (extended_verbs) {
+		rig->context->ops.post_send = post_as_batch;
+		rig->context->ops.poll_cq = poll_by_steps;
+	}
 
 	choose_port(rig, target->port);
 	rig_use_gid(rig, gid_choose(rig));
@@ -212,7 +220,21 @@ struct ibv_comp_channel *channel_create(struct rig *rig)
 struct ibv_cq *try_cq_create(struct rig *rig, int entries, struct ibv_comp_channel *channel,
 			     int vector)
 {
-	return own(ibv_create_cq(rig->context, entries, NULL, channel, vector), destroy_cq, "CQ");
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = entries,
+		.channel = channel,
+		.comp_vector = vector,
+		.wc_flags = IBV_WC_STANDARD_FLAGS,
+	};
+	struct ibv_cq *cq;
+
+	if (!extended_verbs)
+		cq = ibv_create_cq(rig->context, entries, NULL, channel, vector);
+	else
+		cq = ibv_cq_ex_to_cq(ibv_create_cq_ex(rig->context, &attr));
+	if (!cq && extended_verbs && unsupported(errno))
+		skip("the provider has no extended CQs");
+	return own(cq, destroy_cq, "CQ");
 }
 
 struct ibv_cq *cq_create(struct rig *rig, int entries)
@@ -245,11 +267,36 @@ struct ibv_srq *srq_create(struct rig *rig, uint32_t depth)
 	return check_ptr(try_srq_create(rig, &attr));
 }
 
+static struct ibv_qp *create_extended_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
+{
+	struct ibv_qp_init_attr_ex attr = {
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = pd,
+		.send_ops_flags = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_SEND_WITH_IMM,
+	};
+	struct ibv_qp *qp;
+
+	if (init->qp_type != IBV_QPT_UD)
+		attr.send_ops_flags |=
+			IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_WRITE_WITH_IMM;
+	if (init->qp_type == IBV_QPT_RC)
+		attr.send_ops_flags |= IBV_QP_EX_WITH_RDMA_READ |
+				       IBV_QP_EX_WITH_ATOMIC_CMP_AND_SWP |
+				       IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
+
+	/* The extended attributes begin with the plain ones. */
+	memcpy(&attr, init, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
+	qp = ibv_create_qp_ex(pd->context, &attr);
+	init->cap = attr.cap;
+	return qp;
+}
+
 struct ibv_qp *try_qp_create(struct ibv_pd *pd, struct ibv_qp_init_attr *init)
 {
 	/* Some providers refuse a size without setting errno. */
 	errno = 0;
-	return own(ibv_create_qp(pd, init), destroy_qp, "QP");
+	return own(extended_verbs ? create_extended_qp(pd, init) : ibv_create_qp(pd, init),
+		   destroy_qp, "QP");
 }
 
 struct ibv_ah *ah_create(struct ibv_pd *pd, struct ibv_ah_attr *attr)

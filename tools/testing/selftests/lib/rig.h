@@ -40,6 +40,12 @@ struct rig {
 	int argument;
 };
 
+/*
+ * Rigs that are opened while this is set make extended CQs and QPs, and their ibv_post_send() and
+ * ibv_poll_cq() go through the extended verbs. A list is then posted whole or not at all.
+ */
+extern bool extended_verbs;
+
 struct rig *rig_open(const struct target *target, enum ibv_qp_type type, enum ibv_wr_opcode opcode);
 struct rig *rig_open_another(const struct rig *rig);
 struct rig *rig_far(struct rig *rig);

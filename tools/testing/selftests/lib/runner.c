@@ -10,10 +10,11 @@
 #include "runner.h"
 
 #define DEFAULT_TIMEOUT_S 120
-#define MAX_OPTIONS 16
+#define MAX_OPTIONS 20
 
 enum {
 	OPTION_DISRUPTIVE = 256,
+	OPTION_EXTENDED,
 	OPTION_OF_PROGRAM,
 };
 
@@ -85,6 +86,7 @@ static void print_help(void)
 	       "  -s, --seed NUMBER        for all random data and choices (default: 1)\n"
 	       "  -t, --timeout SECONDS    for each case (default: %d)\n"
 	       "      --disruptive         also run cases that take the device from its users\n"
+	       "      --extended           post with ibv_wr_*(), and poll with ibv_start_poll()\n"
 	       "  -l, --list               list the cases\n"
 	       "  -h, --help               show this text\n\n"
 	       "The exit status is 0 if no case failed, 1 if one did, and 4 if all were skipped.\n",
@@ -146,6 +148,9 @@ static void apply_option(int key)
 	case OPTION_DISRUPTIVE:
 		disruption_allowed = true;
 		break;
+	case OPTION_EXTENDED:
+		extended_verbs = true;
+		break;
 	default:
 		*program.options[key - OPTION_OF_PROGRAM].value = optarg ?: "";
 	}
@@ -163,6 +168,7 @@ static void parse_options(int argc, char **argv)
 		{ "seed", required_argument, NULL, 's' },
 		{ "timeout", required_argument, NULL, 't' },
 		{ "disruptive", no_argument, NULL, OPTION_DISRUPTIVE },
+		{ "extended", no_argument, NULL, OPTION_EXTENDED },
 		{ "list", no_argument, NULL, 'l' },
 		{ "help", no_argument, NULL, 'h' },
 	};
