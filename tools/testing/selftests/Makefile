@@ -25,7 +25,7 @@ RDMA_TESTS := lifecycle qp attributes transfer memory limits wrap errors cq srq 
 # NODE_SOURCES describe device nodes to the PRELOADS, as rdma/preload.h explains.
 LISTED := $(RDMA_TESTS:%=rdma/%) kverbs/kverbs.sh
 PROGRAMS := rdma/peer rdma/stream rdma/disruption rdma/shortage rdma/isolation rdma/cost \
-	rdma/events
+	rdma/events rdma/extended rdma/history rdma/rereg
 PRELOADS := rdma/mutate.so rdma/inspect.so
 SCRIPTS := run_kselftest.sh
 MODULES := kverbs
@@ -66,7 +66,7 @@ native:
 # A test module that calls drivers/NAME has that built beside it, so that modpost knows its symbols.
 %-interface: MAKEOVERRIDES :=
 %-interface:
-	+@KVER='$(KVER)' MAKE='$(MAKE)' sh $(TOP)/scripts/probe-kernel '$(KDIR)' $(OUT)/modules/$*
+	+@KVER= MAKE='$(MAKE)' sh $(TOP)/scripts/probe-kernel '$(KDIR)' $(OUT)/modules/$*
 	@cp -rsf --no-preserve=mode $(TOP)/drivers/$* $(TOP)/include $(OUT)/modules/$*
 
 # Before Linux 6.13 a module is built beside its sources, hence the links.  Kbuild

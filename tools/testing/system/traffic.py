@@ -69,13 +69,14 @@ def _cases(name: str, values: list[str]) -> list[str]:
     return _GROUPS[name]
 
 
-def traffic(name: str, options: str, groups: str, full: bool = False) -> Suite:
+def traffic(name: str, options: str, groups: str, full: bool = False, wrapper: str = "") -> Suite:
     cases, prefix = [], ""
     for group in groups.split():
         kind, _, value = group.partition("=")
         prefix = f"{value}." if kind == "then" else prefix
         cases += [prefix + case for case in _cases(kind, value.split(","))]
-    return Suite(name, f"--selftests {options}", f"traffic.sh {groups}", cases, full=full)
+    script = f"{wrapper}traffic.sh {groups}"
+    return Suite(name, f"--selftests {options}", script, cases, full=full)
 
 
 def dissect(
