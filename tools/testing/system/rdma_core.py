@@ -38,9 +38,9 @@ class SideBySide(Suite):
         assert self.outcomes("node1") == ({*self.cases, *failed, *self.stock_skips}, set())
 
 
-def passing(family):
-    """Return the names of the tests that pass with the family's stock code."""
-    lines = (SYSTEM / family / "rdma_core.txt").read_text().splitlines()
+def passing(family, listing="rdma_core.txt"):
+    """Return the names of the tests that pass with the family's stock code, or in another list."""
+    lines = (SYSTEM / family / listing).read_text().splitlines()
     return [line for line in lines if not line.startswith("#")]
 
 
