@@ -87,9 +87,9 @@ def accesses() -> Iterator[Row]:
                 )
 
 
-def instructions(family: str, side: str, target: float) -> Iterator[Row]:
+def instructions(family: str, side: str, singly: float, in_lists: float = 0) -> Iterator[Row]:
     for step in ("post_send", "post_recv", "poll_send", "poll_recv"):
-        for count in (1, 16):
+        for count, target in ((1, singly), (16, in_lists or singly)):
             title = f"{NAMES[family]}, {side} {step} of {count}"
             figures = both(f"{side}.{step}.{count}", count)
             yield Row("Instructions for each request", title, f"{family}-counts", *figures, target)
@@ -165,6 +165,7 @@ ROWS = (
     *(row for family in ("arbel", "ionic") for row in instructions(family, "kernel", 0.75)),
     *instructions("hfi", "kernel", 0.7),
     *instructions("ionic", "user", 0.85),
+    *(row for family in ("arbel", "hfi") for row in instructions(family, "user", 0.7, 0.5)),
     *traffic(),
     *control_path(),
     *scaling(),

@@ -57,7 +57,7 @@ RUNS = (
     Run(
         "arbel-counts",
         f"--node arbel --cpus 1 --memory 2G {COUNT}",
-        "kernel_instructions accesses qp_commands huge_region",
+        "kernel_instructions user_instructions accesses qp_commands huge_region",
     ),
     Run(
         "ionic-counts",
@@ -65,7 +65,7 @@ RUNS = (
         "kernel_instructions user_instructions accesses qp_commands",
         STOCK,
     ),
-    Run("hfi-counts", f"--node hfi-dual --cpus 1 {COUNT}", "kernel_instructions"),
+    Run("hfi-counts", f"--node hfi-dual --cpus 1 {COUNT}", "kernel_instructions user_instructions"),
     Run("cdma-counts", "--node cdma --cpus 1", "accesses qp_commands", None),
     Run("arbel", "--node arbel --memory 2G", "qp_time huge_region memory"),
     Run("ionic", IONIC, "qp_time memory", STOCK),

@@ -3,8 +3,8 @@
 #
 # measure.sh MEASUREMENT...
 #
-# Each measurement is a function here, and prints its samples as lines "figure NAME VALUE". None
-# of them knows whose driver is bound.
+# Each measurement is a function here, and prints its samples as lines "figure NAME VALUE". All
+# measure the same way, whoever's driver is bound.
 #
 # The functions are called by name, which shellcheck takes for never.
 # shellcheck disable=SC2317
@@ -39,7 +39,11 @@ kernel_instructions() {
 	kernel time_data_path
 }
 
+# Each of Weft's drivers has a provider of its own name, which the stock one would otherwise hide.
 user_instructions() {
+	local driver
+	driver=$(basename "$(readlink "$DEVICE/device/driver")")
+	[[ $driver != weft_* ]] || local -x RDMAV_DRIVERS=$driver
 	user time_data_path.rc_send
 }
 
