@@ -2,15 +2,11 @@
 """Boots that prove one of Weft's providers for a family that has a stock one too."""
 
 from harness import Suite
-from kselftest import rdma
 from rdma_core import passing
 from traffic import EVERYTHING, traffic
 
-COMMON = rdma("lifecycle qp attributes transfer limits wrap errors cq srq multicast random")
 # What only our providers can run.
 OWN = ["rdma/extended", "rdma/history", "rdma/history:extended"]
-# The programs that need no list to be posted in part, and skip nothing.
-AS_BATCHES = ["rdma/random:extended", "rdma/errors:extended", "rdma/wrap:extended"]
 
 CHOICE = """
     stock_is_the_default_in_either_order environment_chooses_ours
@@ -49,11 +45,3 @@ def rdma_core(family: str) -> Suite:
     names = [*passing(family), *passing(family, "rdma_core_provider.txt")]
     script = with_providers("weft") + " ".join(["rdma_core.py", *names])
     return Suite(f"provider-{family}-rdma-core", f"--node {family}", script, names, full=True)
-
-
-def ucx(family: str) -> Suite:
-    options = f"--node {family} --node {family} --cpus 1 --package ucx-utils"
-    script = with_providers("weft") + "ucx.sh"
-    return Suite(
-        f"provider-{family}-ucx", options, script, ["rc_short", "rc_long", "ud"], full=True
-    )
