@@ -79,7 +79,15 @@ EXPORT_SYMBOL_GPL(weft_notifier_init);
  */
 void weft_notifier_stop(struct weft_notifier *notifier)
 {
+	const struct ib_cq *cq = notifier->cq;
 	bool running;
+
+	/*
+	 * ib_free_cq() has disabled its poller, but the last poll may still be about to arm the CQ.
+	 * Only CQs from ib_alloc_cq() have a wc array; the others leave poll_ctx at this value too.
+	 */
+	if (cq && cq->wc && cq->poll_ctx == IB_POLL_SOFTIRQ)
+		synchronize_rcu_expedited();
 
 	irq_work_sync(&notifier->work);
 	if (!READ_ONCE(notifier->overlapped))
