@@ -30,6 +30,7 @@
  * @eager_works: the chip has filled a buffer of the present size
  * @larger_failed: it has refused larger buffers than %HFI_EAGER_SIZE
  * @resize: changes the size of the eager buffers
+ * @interrupted: an interrupt has been cleared since the poll last asked for one
  * @lock: keeps that from a start or a stop
  * @running: between those two
  */
@@ -45,6 +46,7 @@ struct hfi_receive {
 	bool eager_works;
 	bool larger_failed;
 	struct work_struct resize;
+	bool interrupted;
 	struct mutex lock; /* see above */
 	bool running;
 };

@@ -124,6 +124,8 @@ static int hfi_receive_poll(struct irq_poll *poll, int budget)
 	u8 sequence;
 	u32 head;
 
+	/* An interrupt that this forgets was cleared before the request below. */
+	smp_store_mb(receive->interrupted, false);
 	hfi_receive_release(receive, done < budget);
 	if (done == budget)
 		return done;
@@ -131,15 +133,20 @@ static int hfi_receive_poll(struct irq_poll *poll, int budget)
 	head = receive->head;
 	sequence = receive->sequence;
 	irq_poll_complete(poll);
-	/* An interrupt before that scheduled nothing, so the look below must see its packet. */
+	/*
+	 * An interrupt before that scheduled nothing. Its posted clear may yet swallow the one that
+	 * we have asked for, whose packet is still to come, so we must then ask again.
+	 */
 	smp_mb();
-	if (hfi_receive_peek(receive, head, sequence))
+	if (READ_ONCE(receive->interrupted) || hfi_receive_peek(receive, head, sequence))
 		irq_poll_sched(poll);
 	return done;
 }
 
 void hfi_receive_interrupt(struct hfi_receive *receive)
 {
+	/* Either the running poll sees this, or it has ended and is scheduled again. */
+	smp_store_mb(receive->interrupted, true);
 	irq_poll_sched(&receive->poll);
 }
 
