@@ -19,7 +19,7 @@ port_is() {
 }
 
 census_has() {
-	[[ " $(weft-fault census $NAME) " == *" $1 "* ]]
+	[[ " $(weft-fault census "$NAME") " == *" $1 "* ]]
 }
 
 pingpong() {
@@ -42,58 +42,58 @@ rebind() {
 }
 
 fault_link() {
-	weft-fault link $NAME 1 down
+	weft-fault link "$NAME" 1 down
 	await port_is DOWN
-	weft-fault link $NAME 1 up
+	weft-fault link "$NAME" 1 up
 }
 
 fault_fatal() {
-	weft-fault fatal $NAME
+	weft-fault fatal "$NAME"
 	await logged "health recovery succeeded"
 }
 
 fault_refuse() {
-	weft-fault refuse $NAME 1
+	weft-fault refuse "$NAME" 1
 	ibv_devinfo -d "$WEFT_DEVICE" || true
 	census_has refused=1
 }
 
 fault_delay() {
 	local start=$SECONDS
-	weft-fault delay $NAME 1100
+	weft-fault delay "$NAME" 1100
 	cat "$DEVICE/ports/1/lid"
-	weft-fault delay $NAME 0
+	weft-fault delay "$NAME" 0
 	((SECONDS > start))
 }
 
 interrupts() {
-	[[ $(weft-fault effort $NAME) =~ interrupts=([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+	[[ $(weft-fault effort "$NAME") =~ interrupts=([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 fault_flood() {
 	local before
 	before=$(interrupts)
-	weft-fault flood $NAME 3000
+	weft-fault flood "$NAME" 3000
 	(($(interrupts) > before))
 }
 
 fault_wild() {
-	weft-fault wild $NAME 1
+	weft-fault wild "$NAME" 1
 	smpquery nodeinfo "$(<"$DEVICE/ports/1/sm_lid")"
 	census_has wild=1
 }
 
 fault_room() {
-	weft-fault room $NAME 4096
+	weft-fault room "$NAME" 4096
 	rebind
 	ibv_devinfo -v | grep -E 'max_qp:\s+4096$'
 }
 
 fault_remove() {
-	weft-fault remove $NAME
+	weft-fault remove "$NAME"
 	await logged "Fatal error 1 detected"
 	echo 1 >"$function/remove"
-	weft-fault insert $NAME
+	weft-fault insert "$NAME"
 	echo 1 >/sys/bus/pci/rescan
 }
 
