@@ -43,7 +43,9 @@
 	X(IONIC_CMD_RDMA_CREATE_EQ,	51)	\
 	X(IONIC_CMD_RDMA_CREATE_CQ,	52)	\
 	X(IONIC_CMD_RDMA_CREATE_ADMINQ,	53)	\
-	X(IONIC_CMD_DISCOVER_CMB,	80)
+	X(IONIC_CMD_DISCOVER_CMB,	80)	\
+	X(IONIC_CMD_FW_DOWNLOAD,	252)	\
+	X(IONIC_CMD_FW_CONTROL,		253)
 
 #define IONIC_STATUSES(X)			\
 	X(IONIC_STATUS_OK,		0)	\
@@ -122,6 +124,27 @@ struct ionic_cmd_init_part {
 
 enum ionic_port_attribute {
 	IONIC_PORT_SET_STATE		= 0,
+	IONIC_PORT_SET_SPEED		= 1,
+	IONIC_PORT_SET_AUTONEG		= 3,
+	IONIC_PORT_SET_FEC		= 4,
+	IONIC_PORT_SET_PAUSE		= 5,
+	IONIC_NUM_PORT_ATTRIBUTES
+};
+
+enum ionic_fec {
+	IONIC_FEC_OFF			= 0,
+	IONIC_FEC_FIRE_CODE		= 1,
+	IONIC_FEC_REED_SOLOMON		= 2,
+};
+
+#define IONIC_PAUSE_RX			BIT(5)
+#define IONIC_PAUSE_TX			BIT(4)
+#define IONIC_PAUSE_KIND		GENMASK(3, 0)
+
+enum ionic_pause_kind {
+	IONIC_PAUSE_NONE		= 0,
+	IONIC_PAUSE_LINK		= 1,
+	IONIC_PAUSE_PRIORITY		= 2,
 };
 
 enum ionic_port_state {
@@ -157,8 +180,40 @@ enum ionic_lif_run_state {
 #define IONIC_FEATURE_VLAN_INSERT	BIT_ULL(0)
 #define IONIC_FEATURE_VLAN_STRIP	BIT_ULL(1)
 #define IONIC_FEATURE_VLAN_FILTER	BIT_ULL(2)
+#define IONIC_FEATURE_RX_HASH		BIT_ULL(3)
+#define IONIC_FEATURE_RX_CSUM		BIT_ULL(4)
 #define IONIC_FEATURE_TX_SG		BIT_ULL(5)
 #define IONIC_FEATURE_RX_SG		BIT_ULL(6)
+#define IONIC_FEATURE_TX_CSUM		BIT_ULL(7)
+#define IONIC_FEATURE_TSO_IPV4		BIT_ULL(8)
+#define IONIC_FEATURE_TSO_IPV6		BIT_ULL(9)
+#define IONIC_FEATURE_TSO_ECN		BIT_ULL(10)
+#define IONIC_FEATURE_TSO_GRE		BIT_ULL(11)	/* these: inside such a tunnel */
+#define IONIC_FEATURE_TSO_GRE_CSUM	BIT_ULL(12)
+#define IONIC_FEATURE_TSO_IN_IPV4	BIT_ULL(13)
+#define IONIC_FEATURE_TSO_IN_IPV6	BIT_ULL(14)
+#define IONIC_FEATURE_TSO_UDP		BIT_ULL(15)
+#define IONIC_FEATURE_TSO_UDP_CSUM	BIT_ULL(16)
+#define IONIC_FEATURE_TUNNELS		GENMASK_ULL(16, 11)
+
+/* The packets that are hashed: by their addresses, or by their ports too. */
+#define IONIC_RSS_IPV4			BIT(0)
+#define IONIC_RSS_TCP_IPV4		BIT(1)
+#define IONIC_RSS_UDP_IPV4		BIT(2)
+#define IONIC_RSS_IPV6			BIT(3)
+#define IONIC_RSS_TCP_IPV6		BIT(4)
+#define IONIC_RSS_UDP_IPV6		BIT(5)
+#define IONIC_RSS_ALL			GENMASK(5, 0)
+
+#define IONIC_RSS_KEY_SIZE		40
+
+struct ionic_rss_settings {
+	__le16 types;
+	__u8 key[IONIC_RSS_KEY_SIZE];	/* of the Toeplitz hash */
+	__u8 reserved[6];
+	__le64 table;	/* a byte for each of the identity's entries, which names a queue */
+} __packed;
+static_assert(sizeof(struct ionic_rss_settings) == 56);
 
 /* LIF_GETATTR and LIF_SETATTR. */
 struct ionic_cmd_lif_attr {
@@ -172,6 +227,7 @@ struct ionic_cmd_lif_attr {
 		__le32 mtu;
 		__u8 mac[IONIC_MAC_SIZE];
 		__le64 features;
+		struct ionic_rss_settings rss;
 	} __packed;
 };
 
@@ -283,6 +339,32 @@ struct ionic_cmd_rdma_queue {
 	__u8 reserved1[40];
 };
 
+/* A piece of a firmware image, which is in the data registers. */
+struct ionic_cmd_fw_download {
+	__u8 opcode;
+	__u8 reserved0[3];
+	__le32 offset;	/* in the image */
+	__le64 address;	/* of the piece, counted from IONIC_REG_CMD_GO */
+	__le32 length;
+	__u8 reserved1[44];
+};
+
+/* The status of a step is IONIC_STATUS_RETRY until the step is over. */
+enum ionic_fw_operation {
+	IONIC_FW_INSTALL		= 3,	/* the result has the slot that it goes to */
+	IONIC_FW_INSTALL_STATUS		= 4,
+	IONIC_FW_ACTIVATE		= 5,	/* makes that slot the one to boot next */
+	IONIC_FW_ACTIVATE_STATUS	= 6,
+};
+
+struct ionic_cmd_fw_control {
+	__u8 opcode;
+	__u8 reserved0[3];
+	__u8 operation;
+	__u8 slot;
+	__u8 reserved1[58];
+};
+
 union ionic_cmd {
 	struct ionic_cmd_header header;
 	struct ionic_cmd_identify identify;
@@ -297,6 +379,8 @@ union ionic_cmd {
 	struct ionic_cmd_queue_init queue_init;
 	struct ionic_cmd_queue_control queue_control;
 	struct ionic_cmd_rdma_queue rdma_queue;
+	struct ionic_cmd_fw_download fw_download;
+	struct ionic_cmd_fw_control fw_control;
 };
 static_assert(sizeof(union ionic_cmd) == IONIC_CMD_SIZE);
 
@@ -314,6 +398,8 @@ static_assert(sizeof(struct ionic_cmd_queue_identify) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_queue_init) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_queue_control) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_rdma_queue) == IONIC_CMD_SIZE);
+static_assert(sizeof(struct ionic_cmd_fw_download) == IONIC_CMD_SIZE);
+static_assert(sizeof(struct ionic_cmd_fw_control) == IONIC_CMD_SIZE);
 
 /*
  * In the last byte of an admin, transmit or receive completion. It is set on
@@ -334,6 +420,7 @@ struct ionic_result {
 		__le64 features;
 		__le32 filter;
 		__u8 queue_version;
+		__u8 fw_slot;
 		struct {
 			__le32 qid;
 			__u8 qtype;
@@ -416,7 +503,58 @@ enum ionic_medium {
 };
 
 #define IONIC_MODULE_IDENTIFIED		3
-#define IONIC_MODULE_100G_CR4		1
+#define IONIC_MODULE_EEPROM_SIZE	256	/* the lower page, and upper page 0 */
+
+enum ionic_module_kind {
+	IONIC_MODULE_100G_CR4		= 1,
+	IONIC_MODULE_40G_CR4		= 2,
+	IONIC_MODULE_25G_CR_S		= 3,
+	IONIC_MODULE_25G_CR_L		= 4,
+	IONIC_MODULE_25G_CR_N		= 5,
+	IONIC_MODULE_50G_CR2_FC		= 6,
+	IONIC_MODULE_50G_CR2		= 7,
+	IONIC_MODULE_200G_CR4		= 8,
+	IONIC_MODULE_400G_CR4		= 9,
+	IONIC_MODULE_100G_AOC		= 50,
+	IONIC_MODULE_100G_ACC		= 51,
+	IONIC_MODULE_100G_SR4		= 52,
+	IONIC_MODULE_100G_LR4		= 53,
+	IONIC_MODULE_100G_ER4		= 54,
+	IONIC_MODULE_40G_ER4		= 55,
+	IONIC_MODULE_40G_SR4		= 56,
+	IONIC_MODULE_40G_LR4		= 57,
+	IONIC_MODULE_40G_AOC		= 58,
+	IONIC_MODULE_25G_SR		= 59,
+	IONIC_MODULE_25G_LR		= 60,
+	IONIC_MODULE_25G_ER		= 61,
+	IONIC_MODULE_25G_AOC		= 62,
+	IONIC_MODULE_10G_SR		= 63,
+	IONIC_MODULE_10G_LR		= 64,
+	IONIC_MODULE_10G_LRM		= 65,
+	IONIC_MODULE_10G_ER		= 66,
+	IONIC_MODULE_10G_AOC		= 67,
+	IONIC_MODULE_10G_CU		= 68,
+	IONIC_MODULE_100G_CWDM4		= 69,
+	IONIC_MODULE_100G_PSM4		= 70,
+	IONIC_MODULE_25G_ACC		= 71,
+	IONIC_MODULE_10G_T		= 72,
+	IONIC_MODULE_1G_T		= 73,
+	IONIC_MODULE_200G_AOC		= 74,
+	IONIC_MODULE_200G_FR4		= 75,
+	IONIC_MODULE_200G_DR4		= 76,
+	IONIC_MODULE_200G_SR4		= 77,
+	IONIC_MODULE_200G_ACC		= 78,
+	IONIC_MODULE_400G_FR4		= 79,
+	IONIC_MODULE_400G_DR4		= 80,
+	IONIC_MODULE_400G_SR4		= 81,
+	IONIC_MODULE_400G_VR4		= 82,
+	IONIC_MODULE_400G_AOC		= 83,
+	IONIC_MODULE_400G_AEC		= 84,
+	IONIC_MODULE_200G_AEC		= 85,
+	IONIC_MODULE_400G_LPO		= 86,
+	IONIC_MODULE_100G_FR4		= 87,
+	IONIC_MODULE_100G_DR4		= 88,
+};
 
 struct ionic_port_link {
 	__le32 id;
@@ -428,14 +566,30 @@ struct ionic_port_link {
 	__u8 module_state;
 	__u8 medium;
 	__le16 module_kind;
-	__u8 module_eeprom[256];
+	__u8 module_eeprom[IONIC_MODULE_EEPROM_SIZE];
 } __packed;
 static_assert(sizeof(struct ionic_port_link) == 320);
+
+/* Places among the counters of the port's MAC, which sees RoCE and other functions' frames too. */
+enum ionic_port_counter {
+	IONIC_PORT_RX_FRAMES		= 0,
+	IONIC_PORT_RX_BAD_FCS		= 2,
+	IONIC_PORT_RX_BYTES		= 4,
+	IONIC_PORT_RX_PAUSE		= 9,
+	IONIC_PORT_RX_PRIORITY_PAUSE	= 15,
+	IONIC_PORT_RX_DROPPED		= 19,
+	IONIC_PORT_TX_FRAMES		= 32,
+	IONIC_PORT_TX_BYTES		= 35,
+	IONIC_PORT_TX_PAUSE		= 40,
+	IONIC_PORT_TX_PRIORITY_PAUSE	= 41,
+	IONIC_NUM_PORT_COUNTERS		= 89
+};
 
 struct ionic_port_info {
 	struct ionic_port_settings settings;
 	struct ionic_port_link status;
-	__u8 more[3520];	/* counters and EEPROM pages, which grow with the firmware */
+	__le64 counters[IONIC_NUM_PORT_COUNTERS];
+	__u8 more[2808];	/* counters and EEPROM pages, which grow with the firmware */
 };
 static_assert(sizeof(struct ionic_port_info) == 4096);
 

@@ -25,14 +25,38 @@ static_assert(sizeof(struct ionic_eth_sge) == 16);
 
 #define IONIC_ETH_TX_ADDRESS		GENMASK_ULL(63, 12)
 #define IONIC_ETH_TX_SGES		GENMASK_ULL(11, 8)
-#define IONIC_ETH_TX_OFFLOAD		GENMASK_ULL(7, 4)	/* 0 sends the frame as it is */
+#define IONIC_ETH_TX_OFFLOAD		GENMASK_ULL(7, 4)
+#define IONIC_ETH_TX_TSO_LAST		BIT_ULL(3)
+#define IONIC_ETH_TX_TSO_FIRST		BIT_ULL(2)
+#define IONIC_ETH_TX_TUNNEL		BIT_ULL(1)	/* the device sees to the outer headers */
 #define IONIC_ETH_TX_INSERT_VLAN	BIT_ULL(0)
 
+/*
+ * For a checksum, the field holds the sum of the pseudo-header. For TSO, that
+ * sum has a length of 0, and IPv4's checksum is 0. Each segment then has a
+ * descriptor, and only the first one's buffers start with the headers.
+ */
+enum ionic_eth_offload {
+	IONIC_ETH_OFFLOAD_NONE		= 0,
+	IONIC_ETH_OFFLOAD_CSUM		= 1,
+	IONIC_ETH_OFFLOAD_TSO		= 3,
+};
+
+/* Offsets and lengths do not count a VLAN tag that the device inserts. */
 struct ionic_eth_tx {
 	__le64 control;
 	__le16 length;
 	__le16 vlan_tci;
-	__le16 offload[2];
+	union {
+		struct {
+			__le16 csum_start;
+			__le16 csum_offset;
+		};
+		struct {
+			__le16 header_length;
+			__le16 mss;
+		};
+	};
 };
 static_assert(sizeof(struct ionic_eth_tx) == IONIC_ETH_DESC_SIZE);
 
@@ -55,7 +79,22 @@ struct ionic_eth_rx {
 };
 static_assert(sizeof(struct ionic_eth_rx) == IONIC_ETH_DESC_SIZE);
 
+#define IONIC_ETH_RX_SUMMED		BIT(7)
 #define IONIC_ETH_RX_VLAN_STRIPPED	BIT(6)
+#define IONIC_ETH_RX_IP_BAD		BIT(5)
+#define IONIC_ETH_RX_IP_GOOD		BIT(4)
+#define IONIC_ETH_RX_UDP_BAD		BIT(3)
+#define IONIC_ETH_RX_UDP_GOOD		BIT(2)
+#define IONIC_ETH_RX_TCP_BAD		BIT(1)
+#define IONIC_ETH_RX_TCP_GOOD		BIT(0)
+
+/* The kind of packet shares the last byte with the color. It is 0 for all but IP. */
+#define IONIC_ETH_RX_UDP_IPV6		BIT(5)
+#define IONIC_ETH_RX_TCP_IPV6		BIT(4)
+#define IONIC_ETH_RX_IPV6		BIT(3)
+#define IONIC_ETH_RX_UDP_IPV4		BIT(2)
+#define IONIC_ETH_RX_TCP_IPV4		BIT(1)
+#define IONIC_ETH_RX_IPV4		BIT(0)
 
 /* There is one for each descriptor, in order. */
 struct ionic_eth_rx_done {
@@ -63,11 +102,11 @@ struct ionic_eth_rx_done {
 	__u8 sges;	/* how many elements of the list were used */
 	__le16 index;
 	__le32 hash;
-	__le16 checksum;
+	__be16 sum;	/* ones' complement, of all that follows the Ethernet header */
 	__le16 vlan_tci;
 	__le16 length;	/* without the FCS */
 	__u8 flags;
-	__u8 color;
+	__u8 kind_color;
 };
 static_assert(sizeof(struct ionic_eth_rx_done) == 16);
 

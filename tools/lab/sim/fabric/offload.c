@@ -13,6 +13,8 @@
 #define TCP_FIN BIT(0)
 #define TCP_PSH BIT(3)
 #define TCP_CWR BIT(7)
+#define GRE_HAS_CHECKSUM BIT(7)
+#define GRE_HAS_KEY BIT(5)
 
 /* Offsets within each header. */
 enum {
@@ -38,8 +40,14 @@ enum {
 	TCP_CHECKSUM = 16,
 	TCP_SIZE = 20,
 
+	UDP_LENGTH = 4,
 	UDP_CHECKSUM = 6,
 	UDP_SIZE = 8,
+
+	GRE_CHECKSUM = 4,
+	GRE_SIZE = 4, /* and as much again for each optional part */
+
+	VXLAN_SIZE = 8,
 };
 
 static u16 get16(const u8 *bytes)
@@ -250,18 +258,92 @@ enum offload_verdict offload_check_transport(const u8 *frame, const struct offlo
 	return transport_sum(frame, layout) == UINT16_MAX ? OFFLOAD_GOOD : OFFLOAD_BAD;
 }
 
-bool offload_tso_start(struct offload_tso *tso, const u8 *headers, u32 len, enum offload_seed seed)
+/* The innermost IP header has been parsed. */
+static bool start_at_tcp(struct offload_tso *tso, const u8 *headers, u32 len)
 {
 	struct offload_layout *layout = &tso->layout;
 
-	*tso = (struct offload_tso){ .seed = seed };
-	if (len > sizeof(tso->headers) || !parse_ip(headers, len, layout) ||
-	    layout->transport > len)
+	if (len > sizeof(tso->headers) || layout->transport > len)
 		return false;
 	layout->end = len;
 	parse_transport(headers, layout);
 	memcpy(tso->headers, headers, len);
 	return layout->protocol == IPPROTO_TCP && layout->payload == len;
+}
+
+bool offload_tso_start(struct offload_tso *tso, const u8 *headers, u32 len, enum offload_seed seed)
+{
+	*tso = (struct offload_tso){ .seed = seed };
+	return parse_ip(headers, len, &tso->layout) && start_at_tcp(tso, headers, len);
+}
+
+/* Returns the offset of the inner IP header, or 0. The tunnel's first byte is within the frame. */
+static u32 inner_ip(const u8 *frame, const struct offload_layout *outer)
+{
+	u8 gre_flags = frame[outer->transport];
+
+	switch (outer->protocol) {
+	case IPPROTO_IPIP:
+	case IPPROTO_IPV6:
+		return outer->transport;
+	case IPPROTO_GRE:
+		return outer->transport +
+		       GRE_SIZE * (1 + __builtin_popcount(gre_flags &
+							  (GRE_HAS_CHECKSUM | GRE_HAS_KEY)));
+	case IPPROTO_UDP:
+		return outer->transport + UDP_SIZE + VXLAN_SIZE + ETH_HLEN;
+	default:
+		return 0;
+	}
+}
+
+bool offload_tso_start_tunnel(struct offload_tso *tso, const u8 *headers, u32 len,
+			      enum offload_seed seed)
+{
+	struct offload_layout *inner = &tso->layout;
+
+	*tso = (struct offload_tso){ .seed = seed };
+	if (!parse_ip(headers, len, &tso->outer) || tso->outer.transport >= len)
+		return false;
+	inner->ip = inner_ip(headers, &tso->outer);
+	if (!inner->ip || inner->ip >= len)
+		return false;
+	if (FIELD_GET(IP_VERSION, headers[inner->ip]) == 6 ? !parse_ipv6(headers, len, inner) :
+							     !parse_ipv4(headers, len, inner))
+		return false;
+	return start_at_tcp(tso, headers, len);
+}
+
+/* Makes an IP header that of the @nth segment, which ends where @layout says. */
+static void number_segment(u8 *frame, const struct offload_layout *layout, u32 nth)
+{
+	u8 *ip = frame + layout->ip;
+
+	if (layout->ipv6) {
+		put16(ip + IPV6_LENGTH, layout->end - layout->ip - IPV6_SIZE);
+	} else {
+		put16(ip + IPV4_LENGTH, layout->end - layout->ip);
+		put16(ip + IPV4_ID, get16(ip + IPV4_ID) + nth);
+	}
+}
+
+static void finish_tunnel(struct packet *frame, struct offload_layout outer, u32 nth)
+{
+	u8 *header = frame->data + outer.transport;
+	u32 len = frame->len - outer.transport;
+
+	outer.end = frame->len;
+	number_segment(frame->data, &outer, nth);
+	offload_set_ip_checksum(frame->data, &outer);
+
+	if (outer.protocol == IPPROTO_UDP) {
+		put16(header + UDP_LENGTH, len);
+		if (get16(header + UDP_CHECKSUM))
+			offload_set_transport_checksum(frame->data, &outer);
+	} else if (outer.protocol == IPPROTO_GRE && header[0] & GRE_HAS_CHECKSUM) {
+		put16(header + GRE_CHECKSUM, 0);
+		put16(header + GRE_CHECKSUM, ~offload_sum(header, len));
+	}
 }
 
 struct packet *offload_tso_segment(struct offload_tso *tso, const u8 *payload, u32 len, bool last)
@@ -275,12 +357,7 @@ struct packet *offload_tso_segment(struct offload_tso *tso, const u8 *payload, u
 	memcpy(frame->data + layout.payload, payload, len);
 	layout.end = frame->len;
 
-	if (layout.ipv6) {
-		put16(ip + IPV6_LENGTH, layout.end - layout.ip - IPV6_SIZE);
-	} else {
-		put16(ip + IPV4_LENGTH, layout.end - layout.ip);
-		put16(ip + IPV4_ID, get16(ip + IPV4_ID) + tso->segments);
-	}
+	number_segment(frame->data, &layout, tso->segments);
 	add32(tcp + TCP_SEQUENCE, tso->bytes);
 	if (tso->segments)
 		tcp[TCP_FLAGS] &= ~TCP_CWR;
@@ -295,6 +372,8 @@ struct packet *offload_tso_segment(struct offload_tso *tso, const u8 *payload, u
 		offload_set_ip_checksum(frame->data, &layout);
 		offload_set_transport_checksum(frame->data, &layout);
 	}
+	if (tso->outer.protocol)
+		finish_tunnel(frame, tso->outer, tso->segments);
 
 	tso->bytes += len;
 	tso->segments++;

@@ -69,6 +69,7 @@ enum offload_seed {
 struct offload_tso {
 	u8 headers[OFFLOAD_MAX_HEADERS];
 	struct offload_layout layout;
+	struct offload_layout outer; /* its protocol is the tunnel's, or 0 if there is none */
 	enum offload_seed seed;
 	u32 bytes; /* this and the next have been sent */
 	u32 segments;
@@ -76,6 +77,10 @@ struct offload_tso {
 
 /* False unless these are exactly the headers of a TCP segment. IP's length may be anything. */
 bool offload_tso_start(struct offload_tso *tso, const u8 *headers, u32 len, enum offload_seed seed);
+
+/* The same inside IP, GRE or VXLAN. The outer lengths and checksums are never taken as seeds. */
+bool offload_tso_start_tunnel(struct offload_tso *tso, const u8 *headers, u32 len,
+			      enum offload_seed seed);
 
 /* Returns the next segment's frame, which the caller frees. @len must leave it below 64 KiB. */
 struct packet *offload_tso_segment(struct offload_tso *tso, const u8 *payload, u32 len, bool last);

@@ -233,7 +233,8 @@ static void ionic_filters_and_moves_tags(void)
 
 	start();
 	post_receive(1, 2000);
-	set_features(IONIC_FEATURE_VLAN_FILTER | IONIC_FEATURE_VLAN_STRIP);
+	set_features(IONIC_FEATURE_VLAN_FILTER | IONIC_FEATURE_VLAN_STRIP |
+		     IONIC_FEATURE_VLAN_INSERT);
 	EXPECT(!arrive(frame, sizeof(frame), mac, 0));
 	EXPECT(!arrive(frame, sizeof(frame), host_mac, 0x2005));
 	DO(HOST_CMD(RX_FILTER_ADD, filter_add, .vlan = htole16(5)));
@@ -331,6 +332,13 @@ static void ionic_firmware_misbehaves_on_request(void)
 	EXPECT(!arrive(frame, sizeof(frame), host_mac, 0));
 	machine_set_master(true);
 
+	EXPECT(control_ok("delay test 0"));
+	EXPECT(control_ok("hiccup test 150"));
+	post_nop();
+	EXPECT(!poll_queue(IONIC_QTYPE_ADMIN));
+	wait_idle();
+	EXPECT(poll_queue(IONIC_QTYPE_ADMIN));
+
 	EXPECT(control_ok("hang test"));
 	heartbeat = host_read32(IONIC_REG_HEARTBEAT);
 	post_nop();
@@ -400,12 +408,18 @@ static void ionic_reports_bad_commands(void)
 	PROVOKE("no-such-port", refused(HOST_CMD(PORT_RESET, header, .port = 1)));
 	PROVOKE("no-such-object", refused(HOST_CMD(RX_MODE_SET, rx_mode, .lif = htole16(1))));
 	PROVOKE("no-such-object", refused(HOST_CMD(RX_FILTER_DEL, filter_del, .filter = ~0)));
-	PROVOKE("no-such-object", BAD_QUEUE(index, htole32(1)));
+	PROVOKE("no-such-object", BAD_QUEUE(index, htole32(NIC_QUEUE_PAIRS)));
 	PROVOKE("object-exists", refused(HOST_CMD(LIF_INIT, init_part)));
 	PROVOKE("object-in-use", refused(queue_init(IONIC_QTYPE_RX)));
 	PROVOKE("parameter", refused(HOST_CMD(LIF_SETATTR, lif_attr, .attribute = IONIC_LIF_MTU,
 					      .mtu = htole32(NIC_MAX_MTU + 1))));
 	PROVOKE("parameter", refused(HOST_CMD(RX_FILTER_ADD, filter_add, .vlan = htole16(4096))));
+	PROVOKE("parameter",
+		refused(HOST_CMD(LIF_SETATTR, lif_attr, .attribute = IONIC_LIF_RSS,
+				 .rss = { .types = htole16(BIT(6)), .table = htole64(BUFFERS) })));
+	PROVOKE("parameter", refused(HOST_CMD(FW_DOWNLOAD, fw_download)));
+	PROVOKE("command-order",
+		refused(HOST_CMD(FW_CONTROL, fw_control, .operation = IONIC_FW_ACTIVATE)));
 	PROVOKE("parameter", BAD_QUEUE(version, 1));
 	PROVOKE("parameter", BAD_QUEUE(log_size, IONIC_QUEUE_MAX_LOG_SIZE + 1));
 	PROVOKE("parameter", use_withheld_vector());
@@ -418,6 +432,12 @@ static void overrun(void)
 {
 	for (unsigned int i = 0; i < SIZE; i++)
 		post_receive(1, 2000);
+}
+
+static void post_segment(u64 flags)
+{
+	set_features(NIC_FEATURES);
+	post_send(1, 100, FIELD_PREP(IONIC_ETH_TX_OFFLOAD, IONIC_ETH_OFFLOAD_TSO) | flags);
 }
 
 static void ionic_reports_bad_accesses(void)
@@ -435,6 +455,10 @@ static void ionic_reports_bad_accesses(void)
 	PROVOKE("doorbell", overrun());
 	PROVOKE("descriptor", post_send(1, 100, FIELD_PREP(IONIC_ETH_TX_OFFLOAD, 1)));
 	PROVOKE("descriptor", post_send(1, 100, FIELD_PREP(IONIC_ETH_TX_SGES, 9)));
+	PROVOKE("descriptor", post_send(1, 100, IONIC_ETH_TX_INSERT_VLAN));
+	PROVOKE("descriptor", post_segment(IONIC_ETH_TX_TSO_LAST));
+	/* Its MSS is 0. */
+	PROVOKE("descriptor", post_segment(IONIC_ETH_TX_TSO_FIRST));
 
 	/* A program can do neither harm nor wrong with its own page. */
 	start();
@@ -450,6 +474,7 @@ static void ionic_takes_any_ethernet_descriptor(void)
 	u8 frame[NIC_MAX_FRAME];
 
 	start();
+	set_features(NIC_FEATURES);
 	for_each_step(i, 20) {
 		enum ionic_qtype qtype = one_in(2) ? IONIC_QTYPE_TX : IONIC_QTYPE_RX;
 		u16 piece = htole16(random_below(BUFFER_STRIDE));

@@ -240,6 +240,8 @@ static void offload_takes_any_frame(void)
 		random_corrupt(copy, len);
 		if (offload_tso_start(&tso, copy, min(len, at.payload), OFFLOAD_UNSEEDED))
 			free(offload_tso_segment(&tso, frame, 10, true));
+		if (offload_tso_start_tunnel(&tso, copy, len, OFFLOAD_SEEDED))
+			free(offload_tso_segment(&tso, frame, 10, true));
 		if (offload_parse(copy, len, &at)) {
 			offload_rss_hash(rss_key, copy, &at, true);
 			offload_set_ip_checksum(copy, &at);

@@ -55,6 +55,10 @@ void ionic_rdma_create(struct ionic *ionic);
 void ionic_rdma_reset(struct ionic *ionic);
 u64 ionic_rdma_count_objects(const struct ionic *ionic);
 void ionic_rdma_flood(struct ionic *ionic, unsigned int count);
+void ionic_rdma_wedge(struct ionic *ionic);
+
+/* Runs the commands that came while the firmware did not. */
+void ionic_rdma_resume(struct ionic *ionic);
 
 /* These fill in a zeroed structure. */
 void ionic_rdma_identify(const struct ionic *ionic, struct ionic_rdma_identity *identity);

@@ -42,8 +42,7 @@ static void read_info(struct nic *nic, u64 offset, void *buf, size_t len)
 			FIELD_PREP(IONIC_FW_GENERATION, nic->generation) | IONIC_FW_RUNNING;
 	memcpy(info + IONIC_REG_SIGNATURE, &signature, sizeof(signature));
 	memcpy(info + IONIC_REG_HEARTBEAT, &beat, sizeof(beat));
-	snprintf(info + IONIC_REG_FW_VERSION, IONIC_INFO_TEXT_SIZE, "%s",
-		 nic->ionic.profile->firmware);
+	memcpy(info + IONIC_REG_FW_VERSION, nic->version, IONIC_INFO_TEXT_SIZE);
 	snprintf(info + IONIC_REG_SERIAL, IONIC_INFO_TEXT_SIZE, "WEFTSIM%04u",
 		 nic->ionic.device.index);
 	if (offset < sizeof(info))
@@ -153,6 +152,7 @@ static void stop_firmware(struct timer *timer)
 	log_line("%s: firmware stopped", nic->ionic.device.name);
 	platform_reset(&nic->ionic.pci);
 	nic->firmware = FIRMWARE_STOPPED;
+	nic_port_default(nic);
 	timer_start(&nic->boot, BOOT_TIME);
 }
 
@@ -161,6 +161,7 @@ static void boot_firmware(struct timer *timer)
 	struct nic *nic = to_nic(timer, boot);
 
 	nic->firmware = FIRMWARE_RUNNING;
+	nic_flash_boot(nic);
 	nic->generation++;
 	nic->just_restarted = true;
 }
@@ -220,8 +221,44 @@ static void hang_firmware(struct device *device, const unsigned int *numbers)
 	struct nic *nic = to_nic(device, ionic.device);
 
 	heartbeat(nic);
+	timer_stop(&nic->thaw);
 	if (nic->firmware == FIRMWARE_RUNNING)
 		nic->firmware = FIRMWARE_HUNG;
+}
+
+static const struct fault_command hiccup_command = {
+	.name = "hiccup",
+	.numbers = { { "MS", FAULT_LIMIT } },
+	.help = "stop the firmware and its heartbeat for that long, and then let them go on",
+};
+
+static void inject_hiccup(struct device *device, const unsigned int *numbers)
+{
+	struct nic *nic = to_nic(device, ionic.device);
+
+	hang_firmware(device, numbers);
+	if (nic->firmware == FIRMWARE_HUNG)
+		timer_start(&nic->thaw, numbers[0] * NSEC_PER_MSEC);
+}
+
+static const struct fault_command wedge_command = {
+	.name = "wedge",
+	.help = "stop the RDMA admin queues until the RDMA half is reset",
+};
+
+static void inject_wedge(struct device *device, const unsigned int *numbers)
+{
+	ionic_rdma_wedge(container_of(device, struct ionic, device));
+}
+
+static const struct fault_command announce_command = {
+	.name = "announce",
+	.help = "have the firmware announce a restart, and go on running",
+};
+
+static void inject_announce(struct device *device, const unsigned int *numbers)
+{
+	nic_notify(to_nic(device, ionic.device), IONIC_NOTICE_RESET);
 }
 
 static const struct fault_command restart_command = {
@@ -231,15 +268,14 @@ static const struct fault_command restart_command = {
 
 static void inject_restart(struct device *device, const unsigned int *numbers)
 {
-	struct nic *nic = to_nic(device, ionic.device);
-
-	nic_notify(nic, IONIC_NOTICE_RESET);
-	timer_start(&nic->stop, RESTART_NOTICE_TIME);
+	inject_announce(device, numbers);
+	timer_start(&to_nic(device, ionic.device)->stop, RESTART_NOTICE_TIME);
 }
 
 static void inject_stall(struct device *device, const unsigned int *numbers)
 {
-	to_nic(device, ionic.device)->lif.queues[IONIC_QTYPE_TX].stalled = true;
+	for (int i = 0; i < NIC_QUEUE_PAIRS; i++)
+		to_nic(device, ionic.device)->lif.queues[IONIC_QTYPE_TX][i].stalled = true;
 }
 
 static const struct fault_command vectors_command = {
@@ -271,11 +307,19 @@ static void inject_flood(struct device *device, const unsigned int *numbers)
 
 /* Only Elba misses doorbells, so Salina's list starts at the second entry. */
 static const struct fault elba_faults[] = {
-	{ &miss_command, inject_miss },	      { &delay_command, inject_delay },
-	{ &flood_command, inject_flood },     { &hang_command, hang_firmware },
-	{ &refuse_command, inject_refuse },   { &restart_command, inject_restart },
-	{ &room_command, inject_room },	      { &stall_command, inject_stall },
-	{ &vectors_command, inject_vectors }, {},
+	{ &miss_command, inject_miss },
+	{ &announce_command, inject_announce },
+	{ &delay_command, inject_delay },
+	{ &flood_command, inject_flood },
+	{ &hang_command, hang_firmware },
+	{ &hiccup_command, inject_hiccup },
+	{ &refuse_command, inject_refuse },
+	{ &restart_command, inject_restart },
+	{ &room_command, inject_room },
+	{ &stall_command, inject_stall },
+	{ &vectors_command, inject_vectors },
+	{ &wedge_command, inject_wedge },
+	{},
 };
 
 static u64 ionic_count_objects(struct device *device)

@@ -57,6 +57,7 @@ void ionic_rdma_flood(struct ionic *ionic, unsigned int count)
 {
 	struct rdma_eq *eq = rdma_lookup(ionic->rdma, RDMA_EQ, 0);
 
+	ionic->rdma->misbehaved = true;
 	while (eq && count--)
 		rdma_eq_push(eq, IONIC_EQE_QP, IONIC_EVENT_ESTABLISHED, FIELD_MAX(IONIC_EQE_QUEUE));
 }

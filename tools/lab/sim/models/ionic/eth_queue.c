@@ -1,20 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The LIF's admin, notify, receive and transmit queues: it has one of each. */
+/* What the LIF's admin, notify, receive and transmit queues have in common. */
+#include <stdio.h>
+
 #include "models/ionic/nic.h"
 
 #define QUEUE_FLAGS (IONIC_QUEUE_INTERRUPTS | IONIC_QUEUE_ENABLED | IONIC_QUEUE_SG)
 
 static const char *const names[IONIC_NUM_QTYPES] = {
-	[IONIC_QTYPE_ADMIN] = "the admin queue",
-	[IONIC_QTYPE_NOTIFY] = "the notify queue",
-	[IONIC_QTYPE_RX] = "the receive queue",
-	[IONIC_QTYPE_TX] = "the transmit queue",
+	[IONIC_QTYPE_ADMIN] = "admin",
+	[IONIC_QTYPE_NOTIFY] = "notify",
+	[IONIC_QTYPE_RX] = "receive",
+	[IONIC_QTYPE_TX] = "transmit",
 };
-
-static const char *name_of(const struct nic *nic, const struct nic_queue *queue)
-{
-	return names[queue - nic->lif.queues];
-}
 
 static u8 newest_version(const struct nic *nic, u8 qtype)
 {
@@ -65,8 +62,8 @@ enum ionic_status nic_queue_identify(struct nic *nic, const struct nic_request *
 
 static struct nic_queue *find(struct nic *nic, u8 qtype, __le32 index)
 {
-	if (qtype < IONIC_NUM_QTYPES && !index)
-		return &nic->lif.queues[qtype];
+	if (qtype < IONIC_NUM_QTYPES && le32toh(index) < nic_queue_count(qtype))
+		return &nic->lif.queues[qtype][le32toh(index)];
 	nic_violation(nic, "no-such-object", "queue %u of type %u", le32toh(index), qtype);
 	return NULL;
 }
@@ -104,12 +101,12 @@ enum ionic_status nic_queue_init(struct nic *nic, const struct nic_request *requ
 		return IONIC_STATUS_BAD_QID;
 	error = init_error(nic, cmd);
 	if (error) {
-		nic_violation(nic, "parameter", "%s has a bad %s", name_of(nic, queue), error);
+		nic_violation(nic, "parameter", "a %s queue has a bad %s", names[cmd->qtype],
+			      error);
 		return IONIC_STATUS_INVALID;
 	}
 	if (queue->enabled) {
-		nic_violation(nic, "object-in-use", "Q_INIT of %s, which is enabled",
-			      name_of(nic, queue));
+		nic_violation(nic, "object-in-use", "Q_INIT of %s, which is enabled", queue->name);
 		return IONIC_STATUS_BUSY;
 	}
 
@@ -126,11 +123,13 @@ enum ionic_status nic_queue_init(struct nic *nic, const struct nic_request *requ
 		.completions = le64toh(cmd->completions),
 		.sg_lists = le64toh(cmd->sg_lists),
 	};
+	snprintf(queue->name, sizeof(queue->name), "%s queue %u", names[cmd->qtype],
+		 (u8)le32toh(cmd->index));
 	if (cmd->qtype == IONIC_QTYPE_NOTIFY)
 		queue->completions = queue->ring + ALIGN(queue->size * IONIC_NOTIFY_DESC_SIZE,
 							 IONIC_SIM_PAGE_SIZE);
 
-	request->result->doorbell.qid = htole32(NIC_HW_QID);
+	request->result->doorbell.qid = htole32(NIC_HW_QID + le32toh(cmd->index));
 	request->result->doorbell.qtype = NIC_HW_QTYPE(cmd->qtype);
 	return IONIC_STATUS_OK;
 }
@@ -143,8 +142,8 @@ enum ionic_status nic_queue_control(struct nic *nic, const struct nic_request *r
 	if (!queue)
 		return IONIC_STATUS_BAD_QID;
 	if (!queue->size) {
-		nic_violation(nic, "command-order", "Q_CONTROL of %s before Q_INIT",
-			      name_of(nic, queue));
+		nic_violation(nic, "command-order", "Q_CONTROL of a %s queue before Q_INIT",
+			      names[cmd->qtype]);
 		return IONIC_STATUS_FAILED;
 	}
 	if (cmd->enable > 1)
@@ -163,23 +162,30 @@ static u32 distance(const struct nic_queue *queue, u32 from, u32 to)
 void nic_doorbell(struct nic *nic, u32 page, u32 hw_qtype, u64 value)
 {
 	u32 index = FIELD_GET(IONIC_DB_INDEX, value);
+	u32 number = FIELD_GET(IONIC_DB_QID, value) - NIC_HW_QID;
 	u32 qtype = NIC_HW_QTYPE(hw_qtype);
 	struct nic_queue *queue;
 
 	/* Programs have pages too, and can write anything to them. */
 	if (qtype >= IONIC_NUM_QTYPES)
 		return;
-	queue = &nic->lif.queues[qtype];
+	if (number >= nic_queue_count(qtype)) {
+		if (page == IONIC_DB_KERNEL_PAGE)
+			nic_violation(nic, "doorbell", "%#" PRIx64 " is for no %s queue", value,
+				      names[qtype]);
+		return;
+	}
+	queue = &nic->lif.queues[qtype][number];
 	if (!queue->size || queue->doorbell_page != page)
 		return;
 
-	if (value != (FIELD_PREP(IONIC_DB_QID, NIC_HW_QID) | index) || index >= queue->size) {
-		nic_violation(nic, "doorbell", "%#" PRIx64 " for %s", value, name_of(nic, queue));
+	if (value & ~(IONIC_DB_QID | IONIC_DB_INDEX) || index >= queue->size) {
+		nic_violation(nic, "doorbell", "%#" PRIx64 " for %s", value, queue->name);
 		return;
 	}
 	if (distance(queue, queue->tail, index) < distance(queue, queue->tail, queue->head)) {
 		nic_violation(nic, "doorbell", "%s went back, or overran, from %u to %u",
-			      name_of(nic, queue), queue->head, index);
+			      queue->name, queue->head, index);
 		return;
 	}
 	if (nic->doorbells_to_miss && index != queue->head) {
@@ -205,9 +211,20 @@ bool nic_queue_take(struct nic *nic, struct nic_queue *queue, void *desc, size_t
 {
 	*slot = queue->tail;
 	queue->tail = (queue->tail + 1) % queue->size;
-	queue->enabled = pci_dma_read(&nic->ionic.pci, queue->ring + *slot * size, desc, size,
-				      name_of(nic, queue));
+	queue->enabled =
+		pci_dma_read(&nic->ionic.pci, queue->ring + *slot * size, desc, size, queue->name);
 	return queue->enabled;
+}
+
+/* Adds the first @count elements of a slot's list to the descriptor's own buffer. */
+bool nic_queue_read_list(struct nic *nic, const struct nic_queue *queue, u32 slot,
+			 unsigned int count, struct nic_buffers *buffers)
+{
+	const size_t size = sizeof(struct ionic_eth_sge);
+
+	buffers->count = 1 + count;
+	return pci_dma_read(&nic->ionic.pci, queue->sg_lists + slot * queue->sg_stride * size,
+			    &buffers->at[1], count * size, "a scatter list");
 }
 
 static void announce(struct nic *nic, struct nic_queue *queue)
@@ -231,7 +248,7 @@ void nic_queue_complete(struct nic *nic, struct nic_queue *queue, void *completi
 
 void nic_notify(struct nic *nic, enum ionic_notice_code code)
 {
-	struct nic_queue *queue = &nic->lif.queues[IONIC_QTYPE_NOTIFY];
+	struct nic_queue *queue = nic->lif.queues[IONIC_QTYPE_NOTIFY];
 	struct ionic_notice notice = { .id = htole64(queue->completed + 1), .code = htole16(code) };
 	const size_t body = offsetof(struct ionic_notice, code);
 	struct pci_function *pci = &nic->ionic.pci;

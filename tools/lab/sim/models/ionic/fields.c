@@ -32,6 +32,7 @@ static const struct record_field *const attribute_fields[UINT8_MAX + 1] = {
 	[IONIC_LIF_MTU] = ATTRIBUTE_FIELDS(FIELD(lif_attr, mtu)),
 	[IONIC_LIF_MAC] = ATTRIBUTE_FIELDS(RECORD_WHOLE(ionic_cmd_lif_attr, mac)),
 	[IONIC_LIF_FEATURES] = ATTRIBUTE_FIELDS(FIELD(lif_attr, features)),
+	[IONIC_LIF_RSS] = ATTRIBUTE_FIELDS(FIELD(lif_attr, rss.types)),
 };
 
 static const struct record_field *const command_fields[UINT8_MAX + 1] = {
@@ -60,6 +61,8 @@ static const struct record_field *const command_fields[UINT8_MAX + 1] = {
 	[IONIC_CMD_RDMA_CREATE_EQ] = RDMA_QUEUE_FIELDS,
 	[IONIC_CMD_RDMA_CREATE_CQ] = RDMA_QUEUE_FIELDS,
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = RDMA_QUEUE_FIELDS,
+	[IONIC_CMD_FW_DOWNLOAD] = FIELDS(FIELD(fw_download, offset), FIELD(fw_download, length)),
+	[IONIC_CMD_FW_CONTROL] = FIELDS(FIELD(fw_control, operation), FIELD(fw_control, slot)),
 };
 
 static const char *name_of(u8 opcode)

@@ -91,11 +91,6 @@ static u16 word_at(const struct packet *frame, size_t offset)
 	return frame->data[offset] << 8 | frame->data[offset + 1];
 }
 
-bool nic_tagged(const struct packet *frame)
-{
-	return word_at(frame, offsetof(struct ethhdr, h_proto)) == ETH_P_8021Q;
-}
-
 bool nic_has_address(const struct nic *nic, const u8 *mac)
 {
 	struct nic_filter key = { .kind = IONIC_FILTER_MAC };
@@ -130,7 +125,6 @@ bool nic_accepts_vlan(const struct nic *nic, const struct packet *frame)
 	};
 
 	/* A tag of VLAN 0 carries only a priority. */
-	return !nic_tagged(frame) || !key.vlan || nic->lif.accept & IONIC_ACCEPT_EVERYTHING ||
-	       !(le64toh(nic->lif.info.settings.features) & IONIC_FEATURE_VLAN_FILTER) ||
-	       find(nic, &key) >= 0;
+	return !offload_has_vlan(frame) || !key.vlan || nic->lif.accept & IONIC_ACCEPT_EVERYTHING ||
+	       !nic_has_feature(nic, IONIC_FEATURE_VLAN_FILTER) || find(nic, &key) >= 0;
 }

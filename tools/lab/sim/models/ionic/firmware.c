@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* How commands arrive, through the registers or the admin queue, and the device's own. */
+#include <stdio.h>
+
 #include "models/ionic/nic.h"
 
 enum {
@@ -22,8 +24,10 @@ void nic_firmware_reset(struct nic *nic)
 	nic_port_forget(nic);
 	nic_vectors_reset(nic);
 	timer_stop(&nic->register_delay);
+	timer_stop(&nic->thaw);
 	nic->firmware = FIRMWARE_RUNNING;
 	nic->identified = false;
+	nic->command_waits = false;
 	nic->doorbells_to_miss = 0;
 	nic->ionic.device.command_delay_ns = 0;
 }
@@ -111,6 +115,8 @@ static const struct command {
 	[IONIC_CMD_RDMA_CREATE_CQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_DISCOVER_CMB] = { discover_cmb, BY_REGISTERS, NEEDS_IDENTITY },
+	[IONIC_CMD_FW_DOWNLOAD] = { nic_fw_download, BY_REGISTERS, NEEDS_IDENTITY },
+	[IONIC_CMD_FW_CONTROL] = { nic_fw_control, BY_REGISTERS, NEEDS_IDENTITY },
 };
 
 /* The command that has yet to come, or NULL. */
@@ -172,8 +178,8 @@ static void register_command_due(struct timer *timer)
 	union ionic_cmd cmd;
 
 	memcpy(&cmd, nic_command_reg(nic, IONIC_REG_CMD), sizeof(cmd));
-	if (nic->firmware == FIRMWARE_STOPPED ||
-	    (nic->firmware == FIRMWARE_HUNG && cmd.header.opcode != IONIC_CMD_RESET))
+	nic->command_waits = nic->firmware == FIRMWARE_HUNG && cmd.header.opcode != IONIC_CMD_RESET;
+	if (nic->firmware == FIRMWARE_STOPPED || nic->command_waits)
 		return;
 
 	memcpy(data, nic_command_reg(nic, IONIC_REG_CMD_DATA), sizeof(data));
@@ -203,12 +209,12 @@ void nic_register_command(struct nic *nic)
 static bool admin_command_waits(struct nic *nic)
 {
 	return nic->firmware == FIRMWARE_RUNNING &&
-	       nic_queue_ready(nic, &nic->lif.queues[IONIC_QTYPE_ADMIN]);
+	       nic_queue_ready(nic, nic->lif.queues[IONIC_QTYPE_ADMIN]);
 }
 
 static void run_admin_command(struct nic *nic)
 {
-	struct nic_queue *queue = &nic->lif.queues[IONIC_QTYPE_ADMIN];
+	struct nic_queue *queue = nic->lif.queues[IONIC_QTYPE_ADMIN];
 	struct ionic_result result = {};
 	union ionic_cmd cmd;
 	u32 slot;
@@ -239,8 +245,22 @@ static void admin_command_due(struct timer *timer)
 	nic_admin_doorbell(nic);
 }
 
+static void thaw(struct timer *timer)
+{
+	struct nic *nic = to_nic(timer, thaw);
+
+	nic->firmware = FIRMWARE_RUNNING;
+	if (nic->command_waits)
+		register_command_due(&nic->register_delay);
+	nic_admin_doorbell(nic);
+	ionic_rdma_resume(&nic->ionic);
+}
+
 void nic_firmware_init(struct nic *nic)
 {
+	snprintf(nic->version, sizeof(nic->version), "%s", nic->ionic.profile->firmware);
+	nic->flash.slot = 1;
+	nic->thaw.expire = thaw;
 	nic->max_vectors = IONIC_SIM_VECTORS;
 	nic->register_delay.expire = register_command_due;
 	nic->admin_delay.expire = admin_command_due;

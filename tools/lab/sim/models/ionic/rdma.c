@@ -96,9 +96,21 @@ void ionic_rdma_reset(struct ionic *ionic)
 	}
 	memset(rdma->counters, 0, sizeof(rdma->counters));
 	rdma->has_adminq = false;
+	rdma->wedged = false;
+	rdma->misbehaved = false;
 }
 
-/* A driver that has given up on the firmware resets the whole device, and does not come here. */
+void ionic_rdma_wedge(struct ionic *ionic)
+{
+	ionic->rdma->wedged = true;
+}
+
+void ionic_rdma_resume(struct ionic *ionic)
+{
+	for_each(ionic->rdma, RDMA_AQ, rdma_aq_resume);
+}
+
+/* While the device behaves, an object that is left is one that the driver has lost track of. */
 static void report_leftovers(struct ionic_rdma *rdma)
 {
 	for (int kind = 0; kind < RDMA_NUM_KINDS; kind++) {
@@ -125,7 +137,8 @@ enum ionic_status ionic_rdma_command(struct ionic *ionic, const union ionic_cmd 
 	case IONIC_CMD_RDMA_CREATE_ADMINQ:
 		return rdma_aq_create(ionic->rdma, &cmd->rdma_queue);
 	default:
-		report_leftovers(ionic->rdma);
+		if (!ionic->rdma->misbehaved)
+			report_leftovers(ionic->rdma);
 		ionic_rdma_reset(ionic);
 		return IONIC_STATUS_OK;
 	}

@@ -83,6 +83,8 @@ struct ionic_rdma {
 	u64 page_table_entries; /* in use */
 	u64 qps_created;
 	bool has_adminq; /* it has an admin queue, and so takes RoCE frames from Ethernet */
+	bool wedged; /* its admin queues stand still */
+	bool misbehaved; /* it has given the driver cause to reset it, objects and all */
 	u64 counters[RDMA_NUM_COUNTERS];
 	struct roce_path template; /* the one that the running command gave, for the record */
 
@@ -281,6 +283,7 @@ struct rdma_aq {
 
 enum ionic_status rdma_aq_create(struct ionic_rdma *rdma, const struct ionic_cmd_rdma_queue *cmd);
 void rdma_aq_destroy(struct rdma_object *object);
+void rdma_aq_resume(struct rdma_object *object);
 void rdma_aq_doorbell(struct rdma_aq *aq, u16 index);
 
 /* rdma_adminq_fields.c */

@@ -52,6 +52,7 @@ static enum ionic_admin_status execute(struct ionic_rdma *rdma, const struct ent
 	const struct command *command;
 	union rdma_command body = {};
 	struct record_command record;
+	bool refused;
 
 	if (opcode >= ARRAY_SIZE(commands) || !commands[opcode].run)
 		return refuse(rdma->ionic, IONIC_ADMIN_BAD_COMMAND, "unknown-command",
@@ -64,11 +65,12 @@ static enum ionic_admin_status execute(struct ionic_rdma *rdma, const struct ent
 	/* The rest of the slot is left over from earlier commands. */
 	memcpy(&body, &entry->body, len);
 	rdma->template.layout.bth = 0;
+	refused = device_refuses_command(&rdma->ionic->device);
+	rdma->misbehaved |= refused;
 	record = (struct record_command){
 		.name = command->name,
 		.event = true,
-		.status = device_refuses_command(&rdma->ionic->device) ? IONIC_ADMIN_BAD_STATE :
-									 command->run(rdma, &body),
+		.status = refused ? IONIC_ADMIN_BAD_STATE : command->run(rdma, &body),
 		.fields = command->fields,
 		.input = &body,
 		.input_len = ALIGN(len, 4),
@@ -136,9 +138,10 @@ static void run_next(struct work *work)
 	struct entry entry;
 	u32 slots;
 
-	/* Only a reset ends a hang, and that takes this queue with it. */
-	if (!ionic_firmware_runs(aq->object.rdma->ionic))
+	if (!ionic_firmware_runs(aq->object.rdma->ionic) || aq->object.rdma->wedged) {
+		aq->object.rdma->misbehaved = true;
 		return;
+	}
 
 	slots = fetch(aq, &entry);
 	if (!slots)
@@ -151,6 +154,11 @@ static void run_next(struct work *work)
 static void delay_expired(struct timer *timer)
 {
 	work_queue(&container_of(timer, struct rdma_aq, delay)->work);
+}
+
+void rdma_aq_resume(struct rdma_object *object)
+{
+	schedule((struct rdma_aq *)object);
 }
 
 void rdma_aq_doorbell(struct rdma_aq *aq, u16 index)
