@@ -166,9 +166,11 @@ static void each_model_lists_its_faults(void)
 	EXPECT_ANSWER("faults cdma", "delay hang refuse room stall status\n");
 	EXPECT_ANSWER("faults hfi", hfi);
 	EXPECT_ANSWER("faults hfi-dual", hfi);
-	EXPECT_ANSWER("faults ionic", "delay flood hang refuse restart room stall vectors\n");
-	EXPECT_ANSWER("faults ionic-v1",
-		      "miss delay flood hang refuse restart room stall vectors\n");
+	EXPECT_ANSWER("faults ionic",
+		      "announce delay flood hang hiccup refuse restart room stall vectors wedge\n");
+	EXPECT_ANSWER(
+		"faults ionic-v1",
+		"miss announce delay flood hang hiccup refuse restart room stall vectors wedge\n");
 	EXPECT_ANSWER("faults other", "no such device");
 }
 
