@@ -10,7 +10,7 @@
 #include <linux/sizes.h>
 #include <weft/hw/ionic_eth.h>
 
-#include "ionic.h"
+#include "dev.h"
 
 /* Twice what the vendor's driver allows: giving up costs every RDMA connection. */
 #define IONIC_CMD_TIMEOUT		(10 * HZ)

@@ -7,7 +7,7 @@
 #include <weft/card.h>
 #include <weft/pci.h>
 
-#include "net.h"
+#include "eth/net.h"
 
 /*
  * The card may be what the host is reached through, so we take one only when its

@@ -13,7 +13,7 @@
 #include <weft/hw/ionic_queue.h>
 #include <weft/table.h>
 
-#include "ionic.h"
+#include "../eth/dev.h"
 
 #define IONIC_PORT		1
 
@@ -334,7 +334,7 @@ static inline void ionic_cq_arm(struct ionic_rdma *rdma, struct ionic_pipe_cq *p
 		       ++pipe->arms[solicited] & pipe->ring.mask);
 }
 
-/* rdma.c */
+/* firmware.c */
 int ionic_rdma_queue_cmd(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 number, u32 parent,
 			 dma_addr_t ring, u8 depth_shift, u8 stride_shift);
 
@@ -386,7 +386,7 @@ int ionic_eq_attach(struct ionic_rdma *rdma, struct ionic_pipe_cq *cq, u32 comp_
 /* event.c */
 void ionic_handle_event(struct ionic_eq *eq, u32 event);
 
-/* admin.c */
+/* cmd.c */
 int ionic_admin_alloc(struct ionic_rdma *rdma);
 int ionic_admin_start(struct ionic_rdma *rdma);
 void ionic_admin_drain(struct ionic_rdma *rdma);
