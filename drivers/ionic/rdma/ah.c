@@ -107,8 +107,8 @@ int ionic_ah_reserve(struct ionic_rdma *rdma, u32 *number, gfp_t gfp)
 	return 0;
 }
 
-static int ionic_ah_hand_over(struct ionic_rdma *rdma, struct ionic_ah *ah,
-			      const struct ionic_template *template, bool atomic)
+static int ionic_cmd_create_ah(struct ionic_rdma *rdma, struct ionic_ah *ah,
+			       const struct ionic_template *template, bool atomic)
 {
 	const struct ionic_admin_create_ah body = {
 		.length = cpu_to_le32(template->length),
@@ -151,7 +151,7 @@ int ionic_create_ah(struct ib_ah *ibah, struct rdma_ah_init_attr *init, struct i
 	response.ah = ah->number;
 	err = udata ? ib_respond_udata(udata, response) : 0;
 	if (!err)
-		err = ionic_ah_hand_over(rdma, ah, &template, atomic);
+		err = ionic_cmd_create_ah(rdma, ah, &template, atomic);
 	if (err)
 		ida_free(&rdma->ahs, ah->number);
 	return err;

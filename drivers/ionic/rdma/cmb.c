@@ -49,14 +49,14 @@ static enum ionic_cmb_view ionic_express_view(const struct ionic_cmb *cmb, u8 st
 	return offered && view < IONIC_NUM_CMB_VIEWS && cmb->views[view] ? view : IONIC_CMB_PLAIN;
 }
 
-/* Settles the view and the kind of mapping. Returns false if that falls short of the wish. */
+/* Chooses the view and the kind of mapping. Returns false if that falls short of the request. */
 static bool ionic_cmb_choose(const struct ionic_cmb *cmb, struct ionic_cmb_piece *piece,
-			     u8 stride_shift, u8 wish, bool send)
+			     u8 stride_shift, u8 flags, bool send)
 {
-	u8 mapping = wish & IONIC_USE_MAPPING;
+	u8 mapping = flags & IONIC_USE_MAPPING;
 
-	piece->granted = wish & (IONIC_USE_CMB | IONIC_USE_CMB_OR_FAIL);
-	if (wish & IONIC_USE_EXPRESS)
+	piece->granted = flags & (IONIC_USE_CMB | IONIC_USE_CMB_OR_FAIL);
+	if (flags & IONIC_USE_EXPRESS)
 		piece->view = ionic_express_view(cmb, stride_shift, send);
 	if (piece->view != IONIC_CMB_PLAIN)
 		piece->granted |= IONIC_USE_EXPRESS;
@@ -66,7 +66,7 @@ static bool ionic_cmb_choose(const struct ionic_cmb *cmb, struct ionic_cmb_piece
 		mapping = !send && piece->view != IONIC_CMB_PLAIN ? IONIC_USE_UNCACHED :
 								    IONIC_USE_COMBINING;
 	piece->granted |= mapping;
-	return !(wish & ~IONIC_USE_KNOWN) && !(wish & ~piece->granted & IONIC_USE_EXPRESS);
+	return !(flags & ~IONIC_USE_KNOWN) && !(flags & ~piece->granted & IONIC_USE_EXPRESS);
 }
 
 /* The last owner's requests must be neither read by the next nor run for it. */
@@ -108,7 +108,7 @@ static int ionic_cmb_place(struct ionic_context *context, struct ionic_cmb_piece
  * ionic_cmb_claim() - try to put a process's ring in controller memory
  * @context: the process
  * @ring: the ring's shape
- * @wish: the IONIC_USE_* flags from its request
+ * @flags: the IONIC_USE_* flags from its request
  * @send: whether it is a send queue
  *
  * The stock provider asks for both queues by default, but Linux's driver never
@@ -116,18 +116,18 @@ static int ionic_cmb_place(struct ionic_context *context, struct ionic_cmb_piece
  * only for a process that insists.
  *
  * Return: the piece, to be given up with rdma_user_mmap_entry_remove(); NULL if
- * the ring stays in host memory; or an error pointer if the wish forbids that.
+ * the ring stays in host memory; or an error pointer if the request forbids that.
  */
 struct ionic_cmb_piece *ionic_cmb_claim(struct ionic_context *context,
-					const struct ionic_ring *ring, u8 wish, bool send)
+					const struct ionic_ring *ring, u8 flags, bool send)
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(context->ibcontext.device);
-	bool insists = wish & IONIC_USE_CMB_OR_FAIL;
+	bool insists = flags & IONIC_USE_CMB_OR_FAIL;
 	struct ionic_cmb_piece *piece;
-	bool as_wished;
+	bool as_requested;
 	int err;
 
-	if (!(wish & IONIC_USE_CMB) || (!send && !insists))
+	if (!(flags & IONIC_USE_CMB) || (!send && !insists))
 		return NULL;
 	if (!rdma->cmb || ionic_ring_size(ring) > IONIC_CMB_MAX_RING)
 		return insists ? ERR_PTR(-EOPNOTSUPP) : NULL;
@@ -136,9 +136,9 @@ struct ionic_cmb_piece *ionic_cmb_claim(struct ionic_context *context,
 	if (!piece)
 		return ERR_PTR(-ENOMEM);
 	piece->size = PAGE_ALIGN(ionic_ring_size(ring));
-	as_wished = ionic_cmb_choose(&rdma->dev->cmb, piece, ring->stride_shift, wish, send);
+	as_requested = ionic_cmb_choose(&rdma->dev->cmb, piece, ring->stride_shift, flags, send);
 
-	err = insists && !as_wished ? -EOPNOTSUPP : ionic_cmb_place(context, piece);
+	err = insists && !as_requested ? -EOPNOTSUPP : ionic_cmb_place(context, piece);
 	if (!err)
 		return piece;
 	kfree(piece);

@@ -340,7 +340,7 @@ int ionic_admin_alloc(struct ionic_rdma *rdma)
 	return weft_cmdq_init(&admin->atomic_cmdq, dev, IONIC_ADMIN_CMD_SLOTS, NULL);
 }
 
-static int ionic_admin_hand_over(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 number,
+static int ionic_admin_make_ring(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 number,
 				 u32 parent, const struct ionic_ring *ring)
 {
 	return ionic_rdma_queue_cmd(rdma, opcode, number, parent, weft_buf_dma(&ring->buf, 0),
@@ -354,9 +354,9 @@ int ionic_admin_start(struct ionic_rdma *rdma)
 	int err;
 
 	err = ionic_eq_attach(rdma, cq, 0) ?:
-	      ionic_admin_hand_over(rdma, IONIC_CMD_RDMA_CREATE_CQ, cq->number, cq->eq->number,
+	      ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_CQ, cq->number, cq->eq->number,
 				    &cq->ring) ?:
-	      ionic_admin_hand_over(rdma, IONIC_CMD_RDMA_CREATE_ADMINQ,
+	      ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_ADMINQ,
 				    le32_to_cpu(ionic_identity(rdma)->aq.base), cq->number,
 				    &admin->ring);
 	if (err)

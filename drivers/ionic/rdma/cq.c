@@ -12,8 +12,8 @@
  */
 #include "verbs.h"
 
-static int ionic_pipe_cq_hand_over(struct ionic_rdma *rdma, struct ionic_pipe_cq *pipe,
-				   struct ib_udata *udata)
+static int ionic_cmd_create_cq(struct ionic_rdma *rdma, struct ionic_pipe_cq *pipe,
+			       struct ib_udata *udata)
 {
 	struct ionic_admin_create_cq body = {
 		.eq = cpu_to_le32(pipe->eq->number),
@@ -61,7 +61,7 @@ static int ionic_pipe_cq_create(struct ionic_cq *cq, struct ionic_pipe_cq *pipe,
 	err = ionic_eq_attach(rdma, pipe, cq->comp_vector);
 	if (err)
 		goto err_release_number;
-	err = ionic_pipe_cq_hand_over(rdma, pipe, udata);
+	err = ionic_cmd_create_cq(rdma, pipe, udata);
 	if (err)
 		goto err_detach;
 	weft_table_publish(&rdma->cqs.pipes[index], &pipe->object);

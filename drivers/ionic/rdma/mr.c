@@ -84,7 +84,7 @@ struct ib_mr *ionic_get_dma_mr(struct ib_pd *ibpd, int access)
 	return ionic_mr_with_keys(mr);
 }
 
-static int ionic_mr_hand_over(struct ib_pd *ibpd, struct ionic_mr *mr, u64 iova, int access)
+static int ionic_cmd_create_mr(struct ib_pd *ibpd, struct ionic_mr *mr, u64 iova, int access)
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(ibpd->device);
 	unsigned long page_size = ib_umem_find_best_pgsz(mr->umem, rdma->limits.page_sizes, iova);
@@ -121,7 +121,7 @@ static struct ib_mr *ionic_mr_of_umem(struct ib_pd *ibpd, struct ib_umem *umem, 
 		return ERR_PTR(-ENOMEM);
 	}
 	mr->umem = umem;
-	err = ionic_mr_hand_over(ibpd, mr, iova, access);
+	err = ionic_cmd_create_mr(ibpd, mr, iova, access);
 	if (err) {
 		ionic_mr_free(to_ionic_rdma(ibpd->device), mr);
 		return ERR_PTR(err);
@@ -208,7 +208,7 @@ int ionic_map_mr_sg(struct ib_mr *ibmr, struct scatterlist *sg, int count, unsig
 }
 
 /* The device keeps a region that a window is bound to, which is no fault of its own. */
-static bool ionic_user_mr_take_back(struct ionic_rdma *rdma, struct ionic_mr *mr)
+static bool ionic_cmd_destroy_user_mr(struct ionic_rdma *rdma, struct ionic_mr *mr)
 {
 	const struct ionic_admin_destroy body = { cpu_to_le32(mr->key) };
 
@@ -223,7 +223,7 @@ int ionic_dereg_mr(struct ib_mr *ibmr, struct ib_udata *udata)
 	if (mr->key != IONIC_DMA_KEY) {
 		if (!mr->umem)
 			ionic_admin_release(rdma, IONIC_ADMIN_DESTROY_MR, mr->key, false);
-		else if (!ionic_user_mr_take_back(rdma, mr))
+		else if (!ionic_cmd_destroy_user_mr(rdma, mr))
 			return -EBUSY;
 		ionic_key_release(rdma, mr->key);
 	}

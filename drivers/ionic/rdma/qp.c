@@ -70,7 +70,7 @@ static int ionic_qp_setup_kernel(struct ionic_rdma *rdma, struct ionic_qp *qp,
 
 static int ionic_wq_setup_user(struct ionic_context *context, struct ionic_qp *qp,
 			       struct ionic_wq *wq, const struct ionic_user_ring *user,
-			       u32 requests, u8 spec_sges, u8 cmb_wish)
+			       u32 requests, u8 spec_sges, u8 cmb_flags)
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(qp->ibqp.device);
 	struct ionic_cmb_piece *piece;
@@ -83,7 +83,7 @@ static int ionic_wq_setup_user(struct ionic_context *context, struct ionic_qp *q
 	if (err)
 		return err;
 
-	piece = ionic_cmb_claim(context, &wq->ring, cmb_wish, wq == &qp->sq);
+	piece = ionic_cmb_claim(context, &wq->ring, cmb_flags, wq == &qp->sq);
 	if (IS_ERR(piece))
 		return PTR_ERR(piece);
 	wq->cmb = piece;
@@ -146,8 +146,8 @@ static int ionic_wq_describe(struct ionic_rdma *rdma, struct ionic_wq *wq, u32 c
 	return 0;
 }
 
-static int ionic_qp_hand_over(struct ionic_rdma *rdma, struct ionic_qp *qp,
-			      const struct ib_qp_init_attr *init, struct ib_udata *udata)
+static int ionic_cmd_create_qp(struct ionic_rdma *rdma, struct ionic_qp *qp,
+			       const struct ib_qp_init_attr *init, struct ib_udata *udata)
 {
 	struct ionic_admin_create_qp body = {
 		.pd = cpu_to_le32(to_ionic_pd(qp->ibqp.pd)->number),
@@ -255,7 +255,7 @@ int ionic_create_qp(struct ib_qp *ibqp, struct ib_qp_init_attr *init, struct ib_
 		goto err_teardown;
 
 	qp->flags |= (qp->sq.spec ? IONIC_QP_SQ_SPEC : 0) | (qp->rq.spec ? IONIC_QP_RQ_SPEC : 0);
-	err = ionic_qp_hand_over(rdma, qp, init, udata);
+	err = ionic_cmd_create_qp(rdma, qp, init, udata);
 	if (err)
 		goto err_teardown;
 

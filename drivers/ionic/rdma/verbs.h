@@ -238,7 +238,7 @@ int ionic_dealloc_pd(struct ib_pd *ibpd, struct ib_udata *udata);
 int ionic_cmb_init(struct ionic_rdma *rdma);
 void ionic_cmb_destroy(struct ionic_rdma *rdma);
 struct ionic_cmb_piece *ionic_cmb_claim(struct ionic_context *context,
-					const struct ionic_ring *ring, u8 wish, bool send);
+					const struct ionic_ring *ring, u8 flags, bool send);
 u64 ionic_cmb_offset(struct ionic_rdma *rdma, const struct ionic_cmb_piece *piece);
 int ionic_cmb_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma);
 void ionic_cmb_free(struct rdma_user_mmap_entry *entry);
