@@ -15,39 +15,20 @@
 
 #include "card.h"
 
-/* The wait between attempts doubles from one second. A card that is well again waits it out. */
-#define WEFT_MAX_BACKOFF_SHIFT	3
-/* A device that dies sooner than this counts as a failed attempt. */
-#define WEFT_STABLE_TIME	(10 * HZ)
 #define WEFT_LOCK_RETRY_TIME	(HZ / 20)
 #define WEFT_SHUTDOWN_TIMEOUT	(5 * HZ)
 
-/* Freezable, because no device may be registered below one that is being suspended. */
-static struct workqueue_struct *weft_recovery_wq;
-
 static void weft_card_unregister_work(struct work_struct *work)
 {
-	struct weft_card *card = container_of(work, struct weft_card, unregister_work);
-	struct weft_device *wdev = card->wdev;
+	struct weft_card *card = container_of(work, struct weft_card, life.unregister_work);
 
-	/* Otherwise removing a device that has only just died would wait out a command. */
-	if (!weft_device_failed(wdev))
-		wdev->ops->check(wdev);
-
-	if (weft_device_failed(wdev)) {
-		weft_status_set_stopping(card, wdev->reason);
-		wdev->ops->report_failure(wdev);
-	} else {
-		/* Of the orderly stops, only this one leaves anyone to read the status. */
-		weft_status_set_stopping(card, "the machine was suspended");
-	}
+	weft_life_announce_stop(&card->life);
+	weft_card_stop_half(card);
 	weft_identity_save(&card->identity);
-	card->ops->unregister(wdev);
+	card->ops->unregister(card->life.wdev);
 
 	complete(&card->unregistered);
-	/* From here on the next device can start. */
-	weft_status_set_waiting(card, 0);
-	mod_delayed_work(weft_recovery_wq, &card->recovery_work, 0);
+	weft_life_unregistered(&card->life);
 }
 
 static int weft_card_start(struct weft_card *card)
@@ -64,35 +45,27 @@ static int weft_card_start(struct weft_card *card)
 		return PTR_ERR(wdev);
 	}
 
-	card->wdev = wdev;
-	card->started_at = jiffies;
+	card->life.wdev = wdev;
+	weft_card_start_half(card);
 	reinit_completion(&card->unregistered);
-	weft_status_set_running(card);
-	weft_health_start(wdev, &card->unregister_work);
+	weft_life_begin(&card->life, wdev);
 	return 0;
-}
-
-static void weft_card_begin_unregister(struct weft_card *card)
-{
-	/* If the health check has ended by itself, it has queued the work. */
-	if (card->wdev && weft_health_stop(card->wdev))
-		queue_work(weft_health_wq, &card->unregister_work);
 }
 
 static void weft_card_destroy_device(struct weft_card *card)
 {
-	card->ops->destroy(card->wdev);
-	card->wdev = NULL;
+	card->ops->destroy(card->life.wdev);
+	weft_life_end(&card->life);
 	devres_release_group(&card->pdev->dev, card);
 }
 
 /* On return the card has no device, and no work that would start one. */
 static void weft_card_stop(struct weft_card *card)
 {
-	weft_card_begin_unregister(card);
-	flush_work(&card->unregister_work);
-	cancel_delayed_work_sync(&card->recovery_work);
-	if (card->wdev)
+	weft_life_begin_unregister(&card->life);
+	flush_work(&card->life.unregister_work);
+	cancel_delayed_work_sync(&card->life.recovery_work);
+	if (card->life.wdev)
 		weft_card_destroy_device(card);
 }
 
@@ -113,46 +86,34 @@ static int weft_card_restart(struct weft_card *card, int last_error)
 	return weft_card_start(card);
 }
 
-/* Counts a failure. Returns how long to wait, which after the first is not at all. */
-static unsigned long weft_card_backoff(struct weft_card *card)
-{
-	unsigned int earlier = card->failures++;
-
-	return earlier ? HZ << min_t(unsigned int, earlier - 1, WEFT_MAX_BACKOFF_SHIFT) : 0;
-}
-
 static void weft_card_recover(struct weft_card *card)
 {
-	struct weft_card_status status = weft_status_get(card);
-	struct pci_dev *pdev = card->pdev;
+	struct weft_card_status status = weft_status_get(&card->life);
 	int err;
 
 	if (status.state != WEFT_CARD_WAITING || card->link_frozen || card->shut_down)
 		return;
 
-	if (card->wdev) {
+	if (card->life.wdev) {
 		weft_card_destroy_device(card);
-		if (time_after(status.stopped_at, card->started_at + WEFT_STABLE_TIME))
-			card->failures = 0;
 	} else {
 		err = weft_card_restart(card, status.error);
 		if (!err)
 			return;
-		if (err != status.error)
-			dev_err(&pdev->dev, "cannot restart the device (%pe), and will keep trying\n",
-				ERR_PTR(err));
-		weft_status_set_waiting(card, err);
+		weft_life_start_failed(&card->life, card->pdev, err);
 	}
-	mod_delayed_work(weft_recovery_wq, &card->recovery_work, weft_card_backoff(card));
+	mod_delayed_work(weft_recovery_wq, &card->life.recovery_work,
+			 weft_life_backoff(&card->life));
 }
 
 static void weft_card_recovery_work(struct work_struct *work)
 {
-	struct weft_card *card = container_of(work, struct weft_card, recovery_work.work);
+	struct weft_card *card = container_of(work, struct weft_card, life.recovery_work.work);
 	struct device *dev = &card->pdev->dev;
 
 	if (!device_trylock(dev)) {
-		queue_delayed_work(weft_recovery_wq, &card->recovery_work, WEFT_LOCK_RETRY_TIME);
+		queue_delayed_work(weft_recovery_wq, &card->life.recovery_work,
+				   WEFT_LOCK_RETRY_TIME);
 		return;
 	}
 	weft_card_recover(card);
@@ -165,10 +126,11 @@ static void weft_card_recover_now(struct pci_dev *pdev)
 	struct weft_card *card = pci_get_drvdata(pdev);
 
 	card->link_frozen = false;
-	if (weft_status_get(card).state != WEFT_CARD_WAITING)
+	if (weft_status_get(&card->life).state != WEFT_CARD_WAITING)
 		return;
-	card->failures = 0;
-	mod_delayed_work(weft_recovery_wq, &card->recovery_work, 0);
+	card->resets++;
+	card->life.failures = 0;
+	mod_delayed_work(weft_recovery_wq, &card->life.recovery_work, 0);
 }
 
 /**
@@ -187,10 +149,11 @@ int weft_card_probe(struct pci_dev *pdev, const struct weft_card_ops *ops)
 		return -ENOMEM;
 	card->pdev = pdev;
 	card->ops = ops;
-	spin_lock_init(&card->status_lock);
+	spin_lock_init(&card->life.status_lock);
 	init_completion(&card->unregistered);
-	INIT_WORK(&card->unregister_work, weft_card_unregister_work);
-	INIT_DELAYED_WORK(&card->recovery_work, weft_card_recovery_work);
+	INIT_WORK(&card->life.unregister_work, weft_card_unregister_work);
+	INIT_DELAYED_WORK(&card->life.recovery_work, weft_card_recovery_work);
+	weft_card_init_half(card);
 	pci_set_drvdata(pdev, card);
 
 	err = weft_card_start(card);
@@ -219,9 +182,25 @@ EXPORT_SYMBOL_GPL(weft_card_probe);
  */
 bool weft_card_is_restarting(struct pci_dev *pdev)
 {
-	return weft_status_get(pci_get_drvdata(pdev)).state == WEFT_CARD_WAITING;
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	return weft_status_get(&card->life).state == WEFT_CARD_WAITING;
 }
 EXPORT_SYMBOL_GPL(weft_card_is_restarting);
+
+/**
+ * weft_card_resets() - tell whether what an earlier device knew of a card may still hold
+ * @pdev: the function, from &weft_card_ops.start
+ *
+ * Return: a number that changes whenever the kernel has reset or resumed the card.
+ */
+unsigned int weft_card_resets(struct pci_dev *pdev)
+{
+	struct weft_card *card = pci_get_drvdata(pdev);
+
+	return card->resets;
+}
+EXPORT_SYMBOL_GPL(weft_card_resets);
 
 void weft_card_remove(struct pci_dev *pdev)
 {
@@ -229,7 +208,7 @@ void weft_card_remove(struct pci_dev *pdev)
 
 	weft_card_stop(card);
 	/* Nobody else would give a card that has been off the bus its BARs again. */
-	if (weft_status_get(card).error && pci_device_is_present(pci_physfn(pdev)))
+	if (weft_status_get(&card->life).error && pci_device_is_present(pci_physfn(pdev)))
 		weft_card_restore_config(card);
 	weft_identity_destroy(&card->identity);
 	kfree(card->config);
@@ -242,14 +221,14 @@ void weft_card_shutdown(struct pci_dev *pdev)
 	struct weft_card *card = pci_get_drvdata(pdev);
 
 	card->shut_down = true;
-	weft_card_begin_unregister(card);
-	if (!card->wdev ||
+	weft_life_begin_unregister(&card->life);
+	if (!card->life.wdev ||
 	    wait_for_completion_timeout(&card->unregistered, WEFT_SHUTDOWN_TIMEOUT)) {
 		weft_card_stop(card);
 		return;
 	}
 
-	weft_device_fail(card->wdev, "a consumer is holding up the shutdown");
+	weft_device_fail(card->life.wdev, "a consumer is holding up the shutdown");
 	if (pci_reset_function_locked(pdev))
 		dev_warn(&pdev->dev, "cannot reset the card, but its DMA is off\n");
 	else
@@ -260,11 +239,11 @@ EXPORT_SYMBOL_GPL(weft_card_shutdown);
 /* The kernel is about to reset the card, which the next device must wait for. */
 static void weft_card_fail_and_unregister(struct weft_card *card, const char *reason)
 {
-	if (!card->wdev || card->shut_down)
+	if (!card->life.wdev || card->shut_down)
 		return;
-	weft_device_fail(card->wdev, reason);
-	weft_card_begin_unregister(card);
-	flush_work(&card->unregister_work);
+	weft_device_fail(card->life.wdev, reason);
+	weft_life_begin_unregister(&card->life);
+	flush_work(&card->life.unregister_work);
 }
 
 static pci_ers_result_t weft_card_error_detected(struct pci_dev *pdev, pci_channel_state_t state)
@@ -274,8 +253,8 @@ static pci_ers_result_t weft_card_error_detected(struct pci_dev *pdev, pci_chann
 	/* The link still works. A card that cannot do without the lost transaction says so. */
 	if (state == pci_channel_io_normal) {
 		dev_warn(&pdev->dev, "the bus reports a non-fatal error; checking the device\n");
-		if (card->wdev)
-			weft_health_check_now(card->wdev);
+		if (card->life.wdev)
+			weft_device_check_now(card->life.wdev);
 		return PCI_ERS_RESULT_CAN_RECOVER;
 	}
 
@@ -295,7 +274,7 @@ static pci_ers_result_t weft_card_slot_reset(struct pci_dev *pdev)
 	struct weft_card *card = pci_get_drvdata(pdev);
 
 	/* Another function can ask for this after a non-fatal error, and it would end our DMA. */
-	if (weft_status_get(card).state == WEFT_CARD_WAITING)
+	if (weft_status_get(&card->life).state == WEFT_CARD_WAITING)
 		weft_card_restore_config(card);
 	return PCI_ERS_RESULT_RECOVERED;
 }

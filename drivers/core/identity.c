@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * Carries a card's names, network namespaces and node description from one device to the next.
+ * Carries an RDMA device's name, network namespace and node description over to the card's next.
  */
 #include <linux/export.h>
 #include <linux/rtnetlink.h>
@@ -48,24 +48,12 @@ static void weft_save_ibdev(struct weft_identity *identity, struct ib_device *ib
 	rcu_read_unlock();
 }
 
-static void weft_save_netdev(struct weft_identity *identity, struct net_device *netdev)
-{
-	rtnl_lock();
-	strscpy(identity->netdev_name, netdev->name, sizeof(identity->netdev_name));
-	identity->netdev_name_type = netdev->name_assign_type;
-	identity->netdev_net.cookie = dev_net(netdev)->net_cookie;
-	rtnl_unlock();
-}
-
 /* Just before the device is unregistered. */
 void weft_identity_save(struct weft_identity *identity)
 {
 	if (identity->ibdev)
 		weft_save_ibdev(identity, identity->ibdev);
-	if (identity->netdev)
-		weft_save_netdev(identity, identity->netdev);
 	identity->ibdev = NULL;
-	identity->netdev = NULL;
 }
 
 /* Makes @ibdev look like the card's last one, and returns the name to register it under. */
@@ -135,45 +123,16 @@ int weft_card_register_ibdev(struct pci_dev *pdev, struct ib_device *ibdev, cons
 }
 EXPORT_SYMBOL_GPL(weft_card_register_ibdev);
 
-/**
- * weft_card_restore_netdev() - give a network interface the name and namespace of the card's last
- * @pdev: the function, from &weft_card_ops.start
- * @netdev: is about to be registered; the start must fail if that does
- */
-void weft_card_restore_netdev(struct pci_dev *pdev, struct net_device *netdev)
-{
-	struct weft_card *card = pci_get_drvdata(pdev);
-	struct weft_identity *identity = &card->identity;
-
-	identity->netdev = netdev;
-	dev_net_set(netdev, weft_saved_net_hold(&identity->netdev_net));
-	if (!identity->netdev_name[0])
-		return;
-
-	rtnl_lock();
-	if (netdev_name_in_use(dev_net(netdev), identity->netdev_name)) {
-		dev_warn(&pdev->dev, "another interface has taken the name %s\n",
-			 identity->netdev_name);
-	} else {
-		strscpy(netdev->name, identity->netdev_name, sizeof(netdev->name));
-		netdev->name_assign_type = identity->netdev_name_type;
-	}
-	rtnl_unlock();
-}
-EXPORT_SYMBOL_GPL(weft_card_restore_netdev);
-
-/* After &weft_card_ops.start, whose result is @err. */
+/* After each start, whose result is @err. */
 void weft_identity_end_restore(struct weft_card *card, int err)
 {
 	struct weft_identity *identity = &card->identity;
 
 	weft_saved_net_put(&identity->ibdev_net);
-	weft_saved_net_put(&identity->netdev_net);
 	if (!err)
 		return;
 
 	identity->ibdev = NULL;
-	identity->netdev = NULL;
 	/* That is how ib_register_device() refuses a name that is in use. */
 	if (err == -ENFILE && identity->ibdev_name[0]) {
 		dev_warn(&card->pdev->dev, "another RDMA device has taken the name %s\n",

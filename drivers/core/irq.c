@@ -50,10 +50,11 @@ static int weft_irq_cpu_online(unsigned int cpu)
 }
 
 /**
- * weft_irq_request_spread() - attach a completion vector, and give it a CPU
+ * weft_irq_request_queue() - attach the vector of one of several like queues, and give it a CPU
  * @pdev: a function whose vectors are allocated
  * @vector: the index of one, as for pci_irq_vector()
- * @position: its index among the completion vectors, which picks the CPU and the name
+ * @kind: starts the name in /proc/interrupts
+ * @position: its index among that kind, which picks the CPU and ends the name
  * @handler: runs in hard interrupt context
  * @data: its argument, which weft_irq_free() needs too
  *
@@ -62,15 +63,15 @@ static int weft_irq_cpu_online(unsigned int cpu)
  *
  * Return: 0 or a negative errno.
  */
-int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned int position,
-			    irq_handler_t handler, void *data)
+int weft_irq_request_queue(struct pci_dev *pdev, unsigned int vector, const char *kind,
+			   unsigned int position, irq_handler_t handler, void *data)
 {
 	unsigned int cpu = cpumask_local_spread(position, dev_to_node(&pdev->dev));
 	int irq = pci_irq_vector(pdev, vector);
 	int err;
 
-	err = pci_request_irq(pdev, vector, handler, NULL, data, "%s-comp%u@%s",
-			      dev_driver_string(&pdev->dev), position, pci_name(pdev));
+	err = pci_request_irq(pdev, vector, handler, NULL, data, "%s-%s%u@%s",
+			      dev_driver_string(&pdev->dev), kind, position, pci_name(pdev));
 	if (err)
 		return err;
 
@@ -86,10 +87,10 @@ int weft_irq_request_spread(struct pci_dev *pdev, unsigned int vector, unsigned 
 	irq_set_affinity_and_hint(irq, cpumask_of(cpu));
 	return 0;
 }
-EXPORT_SYMBOL_GPL(weft_irq_request_spread);
+EXPORT_SYMBOL_GPL(weft_irq_request_queue);
 
 /**
- * weft_irq_free() - undo weft_irq_request_spread() or pci_request_irq()
+ * weft_irq_free() - undo weft_irq_request_queue() or pci_request_irq()
  * @pdev: the function that the vector belongs to
  * @vector: as it was requested
  * @data: likewise

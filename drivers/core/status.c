@@ -7,41 +7,50 @@
 
 #include "card.h"
 
-struct weft_card_status weft_status_get(struct weft_card *card)
+struct weft_card_status weft_status_get(struct weft_life *life)
 {
 	struct weft_card_status status;
 
-	spin_lock(&card->status_lock);
-	status = card->status;
-	spin_unlock(&card->status_lock);
+	spin_lock(&life->status_lock);
+	status = life->status;
+	spin_unlock(&life->status_lock);
 	return status;
 }
 
-void weft_status_set_stopping(struct weft_card *card, const char *reason)
+void weft_status_set_stopping(struct weft_life *life, const char *reason)
 {
-	spin_lock(&card->status_lock);
-	card->status.state = WEFT_CARD_STOPPING;
-	card->status.stopped_at = jiffies;
-	strscpy(card->status.reason, reason, sizeof(card->status.reason));
-	spin_unlock(&card->status_lock);
+	spin_lock(&life->status_lock);
+	life->status.state = WEFT_CARD_STOPPING;
+	life->status.stopped_at = jiffies;
+	strscpy(life->status.reason, reason, sizeof(life->status.reason));
+	spin_unlock(&life->status_lock);
 }
 
 /* @err is that of a start that has failed, or 0. */
-void weft_status_set_waiting(struct weft_card *card, int err)
+void weft_status_set_waiting(struct weft_life *life, int err)
 {
-	spin_lock(&card->status_lock);
-	card->status.state = WEFT_CARD_WAITING;
-	card->status.error = err;
+	spin_lock(&life->status_lock);
+	life->status.state = WEFT_CARD_WAITING;
+	life->status.error = err;
 	if (err)
-		card->status.failed_starts++;
-	spin_unlock(&card->status_lock);
+		life->status.failed_starts++;
+	spin_unlock(&life->status_lock);
 }
 
-void weft_status_set_running(struct weft_card *card)
+void weft_status_set_running(struct weft_life *life)
 {
-	spin_lock(&card->status_lock);
-	card->status = (struct weft_card_status){ .state = WEFT_CARD_RUNNING };
-	spin_unlock(&card->status_lock);
+	spin_lock(&life->status_lock);
+	life->status = (struct weft_card_status){ .state = WEFT_CARD_RUNNING };
+	spin_unlock(&life->status_lock);
+}
+
+/* While a device runs, what counts is whether its RDMA half does. */
+static struct weft_card_status weft_status_shown(struct device *dev)
+{
+	struct weft_card *card = dev_get_drvdata(dev);
+	struct weft_card_status status = weft_status_get(&card->life);
+
+	return status.state == WEFT_CARD_RUNNING ? weft_status_get(&card->half) : status;
 }
 
 static ssize_t state_show(struct device *dev, struct device_attribute *attr, char *buf)
@@ -52,13 +61,13 @@ static ssize_t state_show(struct device *dev, struct device_attribute *attr, cha
 		[WEFT_CARD_WAITING] = "waiting",
 	};
 
-	return sysfs_emit(buf, "%s\n", names[weft_status_get(dev_get_drvdata(dev)).state]);
+	return sysfs_emit(buf, "%s\n", names[weft_status_shown(dev).state]);
 }
 static DEVICE_ATTR_RO(state);
 
 static ssize_t reason_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct weft_card_status status = weft_status_get(dev_get_drvdata(dev));
+	struct weft_card_status status = weft_status_shown(dev);
 
 	return sysfs_emit(buf, "%s\n", status.reason);
 }
@@ -66,7 +75,7 @@ static DEVICE_ATTR_RO(reason);
 
 static ssize_t seconds_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	struct weft_card_status status = weft_status_get(dev_get_drvdata(dev));
+	struct weft_card_status status = weft_status_shown(dev);
 	bool running = status.state == WEFT_CARD_RUNNING;
 
 	return sysfs_emit(buf, "%lu\n", running ? 0 : (jiffies - status.stopped_at) / HZ);
@@ -75,13 +84,13 @@ static DEVICE_ATTR_RO(seconds);
 
 static ssize_t failed_starts_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%u\n", weft_status_get(dev_get_drvdata(dev)).failed_starts);
+	return sysfs_emit(buf, "%u\n", weft_status_shown(dev).failed_starts);
 }
 static DEVICE_ATTR_RO(failed_starts);
 
 static ssize_t error_show(struct device *dev, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "%d\n", -weft_status_get(dev_get_drvdata(dev)).error);
+	return sysfs_emit(buf, "%d\n", -weft_status_shown(dev).error);
 }
 static DEVICE_ATTR_RO(error);
 

@@ -8,6 +8,7 @@
 #include <weft/pci.h>
 
 #include "eth/net.h"
+#include "rdma/rdma.h"
 
 /*
  * The card may be what the host is reached through, so we take one only when its
@@ -32,20 +33,30 @@ static int ionic_pci_open(struct ionic_dev *dev)
 	return PTR_ERR_OR_ZERO(dev->regs);
 }
 
+/* Ethernet gets one vector first, and then RDMA the few that it cannot do without. */
+static void ionic_share_vectors(struct ionic_dev *dev, u32 count, u32 channels, u32 rdma)
+{
+	u32 rest = count - min(channels, max(count / 2, 1U));
+
+	dev->rdma_vectors = count > IONIC_MIN_EQS ? min(rdma, max_t(u32, rest, IONIC_MIN_EQS)) : 0;
+	dev->channels = min(channels, count - dev->rdma_vectors);
+}
+
 static int ionic_alloc_vectors(struct ionic_dev *dev)
 {
 	u64 in_bar = (pci_resource_len(dev->pdev, IONIC_BAR_REGS) - IONIC_REG_VECTORS) /
 		     IONIC_VECTOR_STRIDE;
 	u32 offered = min_t(u64, le32_to_cpu(dev->identity.vectors), in_bar);
-	u32 wanted = IONIC_FIRST_RDMA_VECTOR + ionic_rdma_vectors(dev);
+	u32 channels = ionic_net_wanted_channels(dev), rdma = ionic_rdma_vectors(dev);
+	u32 wanted = IONIC_FIRST_CHANNEL_VECTOR + channels + rdma;
+	u32 least = IONIC_FIRST_CHANNEL_VECTOR + 1;
 	int count;
 
-	count = pci_alloc_irq_vectors(dev->pdev, IONIC_FIRST_RDMA_VECTOR, min(wanted, offered),
-				      PCI_IRQ_MSIX);
+	count = pci_alloc_irq_vectors(dev->pdev, least, min(wanted, offered), PCI_IRQ_MSIX);
 	if (count < 0)
-		return dev_err_probe(&dev->pdev->dev, count, "cannot get %d MSI-X vectors\n",
-				     IONIC_FIRST_RDMA_VECTOR);
-	dev->rdma_vectors = count - IONIC_FIRST_RDMA_VECTOR;
+		return dev_err_probe(&dev->pdev->dev, count, "cannot get %u MSI-X vectors\n",
+				     least);
+	ionic_share_vectors(dev, count - IONIC_FIRST_CHANNEL_VECTOR, channels, rdma);
 	return 0;
 }
 
@@ -54,9 +65,13 @@ static struct weft_device *ionic_card_start(struct pci_dev *pdev)
 	struct ionic_dev *dev;
 	int err;
 
-	dev = ionic_net_alloc(pdev);
+	dev = devm_kzalloc(&pdev->dev, sizeof(*dev), GFP_KERNEL);
 	if (!dev)
 		return ERR_PTR(-ENOMEM);
+	dev->pdev = pdev;
+	dev->net = ionic_net_of(pdev);
+	dev->netdev = dev->net->netdev;
+	dev->rdma_memory = &dev->net->rdma_memory;
 	mutex_init(&dev->cmd_lock);
 	ionic_health_init(dev);
 
@@ -72,18 +87,11 @@ static struct weft_device *ionic_card_start(struct pci_dev *pdev)
 	err = ionic_adminq_start(dev);
 	if (err)
 		goto err_free_vectors;
-	weft_card_restore_netdev(pdev, dev->netdev);
-	err = ionic_net_register(dev);
+	err = ionic_net_attach(dev);
 	if (err)
 		goto err_stop_adminq;
-	err = ionic_rdma_start(dev);
-	if (err)
-		goto err_unregister_net;
-
 	return &dev->wdev;
 
-err_unregister_net:
-	ionic_net_unregister(dev);
 err_stop_adminq:
 	ionic_adminq_stop(dev);
 err_free_vectors:
@@ -97,10 +105,7 @@ err_close_pci:
 
 static void ionic_card_unregister(struct weft_device *wdev)
 {
-	struct ionic_dev *dev = container_of(wdev, struct ionic_dev, wdev);
-
-	ionic_rdma_stop(dev);
-	ionic_net_unregister(dev);
+	ionic_net_detach(container_of(wdev, struct ionic_dev, wdev));
 }
 
 static void ionic_card_destroy(struct weft_device *wdev)
@@ -118,15 +123,21 @@ static const struct weft_card_ops ionic_card_ops = {
 	.start = ionic_card_start,
 	.unregister = ionic_card_unregister,
 	.destroy = ionic_card_destroy,
+	.half = &ionic_rdma_half_ops,
 };
 
 static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 {
+	int err;
+
 	/* driver_override and new_id can bring us any device at all. */
 	if (!pci_match_id(ionic_ids, pdev))
 		return dev_err_probe(&pdev->dev, -EINVAL,
 				     "%04x:%04x is not a Pensando Ethernet function\n",
 				     pdev->vendor, pdev->device);
+	err = ionic_net_create(pdev);
+	if (err)
+		return err;
 	return weft_card_probe(pdev, &ionic_card_ops);
 }
 

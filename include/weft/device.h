@@ -36,8 +36,9 @@ enum weft_counter {
  * struct weft_device - the part of a family's device that the core knows
  * @failed: the device is dead and can no longer reach memory; never cleared
  * @watching: @work may be queued
- * @lock: protects @failed, @watching and @wqs
+ * @lock: protects @failed, @watching, @wqs and @half
  * @wqs: the kernel work queues, which software flushes when the device fails
+ * @half: the RDMA half that fails with this device, or NULL
  * @pdev: the device
  * @ops: the family's part
  * @work: the periodic check
@@ -50,6 +51,7 @@ struct weft_device {
 	bool watching;
 	spinlock_t lock; /* taken in interrupts, and before a CQ's */
 	struct list_head wqs;
+	struct weft_device *half;
 	struct pci_dev *pdev;
 	const struct weft_device_ops *ops;
 	struct delayed_work work;
@@ -61,6 +63,12 @@ struct weft_device {
 void weft_device_init(struct weft_device *wdev, struct pci_dev *pdev,
 		      const struct weft_device_ops *ops);
 void weft_device_fail(struct weft_device *wdev, const char *reason);
+void weft_device_check_now(struct weft_device *wdev);
+
+void weft_half_init(struct weft_device *half, struct weft_device *wdev,
+		    const struct weft_device_ops *ops);
+void weft_half_exit(struct weft_device *wdev);
+void weft_half_fail(struct weft_device *half, const char *reason);
 
 static inline void weft_count(struct weft_device *wdev, enum weft_counter counter)
 {

@@ -151,7 +151,7 @@ int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 	return ionic_cmd_report(dev, cmd, err);
 }
 
-/* Only a reset of the LIF takes these queues back, so they last until the driver lets go. */
+/* Only a reset of the LIF takes these queues back, so they last as long as the device. */
 static void ionic_adminq_release(void *data)
 {
 	struct ionic_adminq *adminq = data;
@@ -181,10 +181,10 @@ static int ionic_adminq_alloc(struct ionic_dev *dev)
 
 	dev->adminq = adminq;
 	adminq->cmdq.eq = &adminq->eq;
-	err = ionic_queue_alloc(&adminq->commands, dev, IONIC_QTYPE_ADMIN, IONIC_ADMINQ_SIZE);
+	err = ionic_queue_alloc(&adminq->commands, dev, IONIC_QTYPE_ADMIN, 0, IONIC_ADMINQ_SIZE);
 	if (err || !dev->lif_identity.eth.settings.queues[IONIC_QTYPE_NOTIFY])
 		return err;
-	return ionic_queue_alloc(&adminq->notices, dev, IONIC_QTYPE_NOTIFY, IONIC_NOTIFYQ_SIZE);
+	return ionic_queue_alloc(&adminq->notices, dev, IONIC_QTYPE_NOTIFY, 0, IONIC_NOTIFYQ_SIZE);
 }
 
 int ionic_adminq_start(struct ionic_dev *dev)

@@ -61,8 +61,11 @@ int ionic_cmd_report(struct ionic_dev *dev, const union ionic_cmd *cmd, int err)
 }
 
 static int ionic_mmio_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
-			  struct ionic_result *result, unsigned long deadline)
+			  struct ionic_result *result)
 {
+	unsigned long deadline = jiffies + IONIC_CMD_TIMEOUT;
+	bool had_failed = weft_device_failed(&dev->wdev);
+
 	memcpy_toio(dev->regs + IONIC_REG_CMD, cmd, sizeof(*cmd));
 	writel(0, dev->regs + IONIC_REG_CMD_DONE);
 	writel(IONIC_CMD_GO, dev->regs + IONIC_REG_CMD_GO);
@@ -73,14 +76,12 @@ static int ionic_mmio_run(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		bool done = readl(dev->regs + IONIC_REG_CMD_DONE) & IONIC_CMD_DONE;
 
 		/* A device that has left the bus reads as done. */
-		if (!ionic_firmware_lives(dev))
+		if (!ionic_same_firmware(dev) || weft_device_failed(&dev->wdev) != had_failed)
 			return -EIO;
 		if (done)
 			break;
-		if (late) {
-			weft_device_fail(&dev->wdev, "a command timed out");
+		if (late)
 			return -ETIMEDOUT;
-		}
 		fsleep(IONIC_CMD_POLL_US);
 	}
 
@@ -99,9 +100,11 @@ static int ionic_mmio_cmd_locked(struct ionic_dev *dev, const union ionic_cmd *c
 		return -EIO;
 
 	for (;;) {
-		err = ionic_mmio_run(dev, cmd, result, jiffies + IONIC_CMD_TIMEOUT);
-		if (err)
-			return err;
+		err = ionic_mmio_run(dev, cmd, result);
+		if (err == -ETIMEDOUT)
+			weft_device_fail(&dev->wdev, "a command timed out");
+		if (!ionic_firmware_lives(dev) || err)
+			return err ? err : -EIO;
 		if (result->status != IONIC_STATUS_RETRY || time_after(jiffies, deadline))
 			return ionic_cmd_errno(dev, cmd, result->status);
 		msleep(IONIC_CMD_RETRY_MS);
@@ -117,6 +120,26 @@ int ionic_mmio_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 	mutex_lock(&dev->cmd_lock);
 	err = ionic_mmio_cmd_locked(dev, cmd, result ?: &unwanted);
 	mutex_unlock(&dev->cmd_lock);
+	return ionic_cmd_report(dev, cmd, err);
+}
+
+/*
+ * Sends a command once, even to a device that has failed, and does not fail it for giving no
+ * answer. Returns -EAGAIN if the firmware is too busy to do it or to answer.
+ */
+int ionic_mmio_try(struct ionic_dev *dev, const union ionic_cmd *cmd, struct ionic_result *result)
+{
+	int err = -EIO;
+
+	mutex_lock(&dev->cmd_lock);
+	if (ionic_same_firmware(dev))
+		err = ionic_mmio_run(dev, cmd, result);
+	mutex_unlock(&dev->cmd_lock);
+
+	if (err == -ETIMEDOUT || (!err && result->status == IONIC_STATUS_RETRY))
+		return -EAGAIN;
+	if (!err)
+		err = ionic_cmd_errno(dev, cmd, result->status);
 	return ionic_cmd_report(dev, cmd, err);
 }
 

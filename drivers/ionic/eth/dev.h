@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB */
 /*
- * The PCI function, which the Ethernet and RDMA halves share.
+ * The PCI function from one start of its firmware to the next, and all that RDMA may use of it.
  */
 #ifndef WEFT_IONIC_H
 #define WEFT_IONIC_H
@@ -10,6 +10,7 @@
 #include <linux/mutex.h>
 #include <linux/netdevice.h>
 #include <linux/pci.h>
+#include <uapi/weft/ionic-abi.h>
 #include <weft/eq.h>
 #include <weft/device.h>
 #include <weft/hw/ionic_cmd.h>
@@ -19,14 +20,19 @@
 /* A function has one LIF that matters, and commands know it by this index. */
 #define IONIC_LIF_INDEX		0
 
+/* Each Ethernet channel has a vector, and RDMA's follow them. */
 enum {
 	IONIC_ADMIN_VECTOR,
-	IONIC_ETHERNET_VECTOR,
-	IONIC_FIRST_RDMA_VECTOR,
+	IONIC_FIRST_CHANNEL_VECTOR,
 };
 
 struct ionic_adminq;
-struct ionic_rdma;
+struct ionic_net;
+
+/* For each pipe, where the rotation through the QP numbers has come to. */
+struct ionic_rdma_memory {
+	u32 next_qp[IONIC_MAX_PIPES];
+};
 
 /**
  * struct ionic_cmb - memory on the adapter that queues can be placed in
@@ -45,22 +51,26 @@ struct ionic_cmb {
 /**
  * struct ionic_dev - one function of an adapter
  * @pdev: the function
- * @netdev: its Ethernet half
- * @rdma: its RDMA half, or NULL
+ * @net: its network interface, which outlasts this
+ * @netdev: the same, as the kernel knows it
+ * @rdma_memory: what each RDMA half leaves to the next, which outlasts this too
  * @wdev: whether it still lives
  * @regs: the register BAR
  * @doorbells: the kernel's doorbell page, which is the LIF's first
  * @doorbells_phys: that page's physical address; the LIF's others follow it
  * @doorbell_pages: how many the LIF has
- * @rdma_vectors: how many vectors there are from IONIC_FIRST_RDMA_VECTOR on
+ * @channels: how many pairs of Ethernet queues it has a vector for
+ * @rdma_vectors: how many vectors follow those
  * @hw_lif: the hardware's number for the LIF
  * @asic: enum ionic_asic
  * @asic_revision: the chip's revision
  * @fw_version: the firmware's name for itself
+ * @serial: the card's serial number
  * @fw_generation: changes when the firmware restarts
  * @restart_expected: the firmware has announced a restart
  * @heartbeat: its count when last seen to move
  * @heartbeat_time: when that was, in jiffies
+ * @heartbeat_stopped: that has been logged
  * @identity: what the function can do
  * @lif_identity: what the LIF can do
  * @queues: what each type of its queues can do
@@ -71,27 +81,33 @@ struct ionic_cmb {
  * @port_info_dma: its bus address
  * @lif_info: where the device reports on the LIF
  * @lif_info_dma: its bus address
+ * @rss_table: where it reads which queue each hash goes to, or NULL
+ * @rss_table_dma: its bus address
  */
 struct ionic_dev {
 	struct pci_dev *pdev;
+	struct ionic_net *net;
 	struct net_device *netdev;
-	struct ionic_rdma *rdma;
+	struct ionic_rdma_memory *rdma_memory;
 	struct weft_device wdev;
 
 	void __iomem *regs;
 	void __iomem *doorbells;
 	phys_addr_t doorbells_phys;
 	u32 doorbell_pages;
+	u32 channels;
 	u32 rdma_vectors;
 	u16 hw_lif;
 
 	u8 asic;
 	u8 asic_revision;
 	char fw_version[IONIC_INFO_TEXT_SIZE + 1];
+	char serial[IONIC_INFO_TEXT_SIZE + 1];
 	u8 fw_generation;
 	bool restart_expected;
 	u32 heartbeat;
 	unsigned long heartbeat_time;
+	bool heartbeat_stopped;
 
 	struct ionic_dev_identity identity;
 	struct ionic_lif_identity lif_identity;
@@ -104,7 +120,14 @@ struct ionic_dev {
 	dma_addr_t port_info_dma;
 	struct ionic_lif_info *lif_info;
 	dma_addr_t lif_info_dma;
+	u8 *rss_table;
+	dma_addr_t rss_table_dma;
 };
+
+static inline u32 ionic_first_rdma_vector(const struct ionic_dev *dev)
+{
+	return IONIC_FIRST_CHANNEL_VECTOR + dev->channels;
+}
 
 /* writeq() orders the doorbell after earlier stores to the queue. */
 static inline void ionic_doorbell(const struct ionic_dev *dev, u8 qtype, u32 qid,
@@ -162,19 +185,15 @@ static inline void ionic_vector_reset(const struct ionic_dev *dev, unsigned int 
 }
 
 /*
- * Sleeps, and returns 0 or a negative errno; @result may be NULL. A command that
- * goes unanswered fails the device, and then each returns -EIO at once.
+ * These sleep, and return 0 or a negative errno; @result may be NULL. A command
+ * that goes unanswered fails the device, and then each returns -EIO at once.
  */
 int ionic_adminq_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
 		     struct ionic_result *result);
+int ionic_mmio_cmd(struct ionic_dev *dev, const union ionic_cmd *cmd,
+		   struct ionic_result *result);
 
 /* Fails the device if its firmware has stopped or restarted. */
 bool ionic_firmware_lives(struct ionic_dev *dev);
-
-/* The RDMA half. */
-unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
-int ionic_rdma_start(struct ionic_dev *dev);
-void ionic_rdma_stop(struct ionic_dev *dev);
-void ionic_rdma_announce_failure(struct ionic_dev *dev);
 
 #endif

@@ -40,7 +40,7 @@ static bool ionic_is_wanted(const struct ionic_filters *filters, u64 key)
 static void ionic_want_mac(struct ionic_net *net, const u8 *mac, u16 *accept)
 {
 	/* Multicast addresses come out of the same allowance. */
-	u32 room = min_t(u32, le32_to_cpu(net->dev.lif_identity.eth.unicast_filters),
+	u32 room = min_t(u32, le32_to_cpu(net->dev->lif_identity.eth.unicast_filters),
 			 IONIC_MAX_MAC_FILTERS);
 	struct ionic_filters *filters = &net->filters;
 	u64 key = ether_addr_to_u64(mac);
@@ -54,9 +54,9 @@ static void ionic_want_mac(struct ionic_net *net, const u8 *mac, u16 *accept)
 }
 
 /* Copies the stack's addresses, and returns the mode that goes with them. */
-static u16 ionic_read_wishes(struct ionic_net *net)
+static u16 ionic_read_addresses(struct ionic_net *net)
 {
-	struct net_device *netdev = net->dev.netdev;
+	struct net_device *netdev = net->netdev;
 	u16 accept = IONIC_ACCEPT_UNICAST | IONIC_ACCEPT_BROADCAST;
 	struct netdev_hw_addr *address;
 
@@ -101,7 +101,7 @@ static int ionic_install(struct ionic_net *net, u64 key)
 	filter = kzalloc_obj(*filter);
 	if (!filter)
 		return -ENOMEM;
-	err = ionic_adminq_cmd(&net->dev, &cmd, &result);
+	err = ionic_adminq_cmd(net->dev, &cmd, &result);
 	if (err && err != -EEXIST) {
 		kfree(filter);
 		return err;
@@ -119,7 +119,7 @@ static void ionic_uninstall(struct ionic_net *net, struct ionic_filter *filter)
 		.filter_del = { .opcode = IONIC_CMD_RX_FILTER_DEL, .filter = filter->id },
 	};
 
-	ionic_adminq_cmd(&net->dev, &cmd, NULL);
+	ionic_adminq_cmd(net->dev, &cmd, NULL);
 	list_del(&filter->entry);
 	kfree(filter);
 }
@@ -131,22 +131,20 @@ static int ionic_set_mode(struct ionic_net *net, u16 accept)
 	};
 	int err;
 
-	err = ionic_adminq_cmd(&net->dev, &cmd, NULL);
+	err = ionic_adminq_cmd(net->dev, &cmd, NULL);
 	if (!err)
 		net->filters.accept = accept;
 	return err;
 }
 
-int ionic_filters_sync(struct ionic_net *net)
+static int ionic_filters_update(struct ionic_net *net)
 {
 	struct ionic_filters *filters = &net->filters;
 	struct ionic_filter *filter, *next;
 	unsigned int i;
-	int err = 0;
 	u16 accept;
 
-	mutex_lock(&filters->lock);
-	accept = ionic_read_wishes(net);
+	accept = ionic_read_addresses(net);
 	list_for_each_entry_safe(filter, next, &filters->installed, entry)
 		if (!ionic_is_wanted(filters, filter->key))
 			ionic_uninstall(net, filter);
@@ -163,18 +161,28 @@ int ionic_filters_sync(struct ionic_net *net)
 		}
 	}
 
-	if (netif_running(net->dev.netdev) && accept != filters->accept)
-		err = ionic_set_mode(net, accept);
-	mutex_unlock(&filters->lock);
+	if (netif_running(net->netdev) && accept != filters->accept)
+		return ionic_set_mode(net, accept);
+	return 0;
+}
+
+int ionic_filters_sync(struct ionic_net *net)
+{
+	int err = 0;
+
+	mutex_lock(&net->lock);
+	if (ionic_net_live_dev(net))
+		err = ionic_filters_update(net);
+	mutex_unlock(&net->lock);
 	return err;
 }
 
 /* Nothing says that the mode outlives the receive queue that it was set for. */
 int ionic_filters_restart(struct ionic_net *net)
 {
-	mutex_lock(&net->filters.lock);
+	mutex_lock(&net->lock);
 	net->filters.accept = 0;
-	mutex_unlock(&net->filters.lock);
+	mutex_unlock(&net->lock);
 	return ionic_filters_sync(net);
 }
 
@@ -194,9 +202,9 @@ static int ionic_want_vlan(struct net_device *netdev, u16 vid, bool wanted)
 {
 	struct ionic_net *net = netdev_priv(netdev);
 
-	mutex_lock(&net->filters.lock);
+	mutex_lock(&net->lock);
 	__assign_bit(vid, net->filters.vlans, wanted);
-	mutex_unlock(&net->filters.lock);
+	mutex_unlock(&net->lock);
 	return ionic_filters_sync(net);
 }
 
@@ -218,17 +226,18 @@ int ionic_remove_vlan(struct net_device *netdev, __be16 proto, u16 vid)
 
 void ionic_filters_init(struct ionic_net *net)
 {
-	mutex_init(&net->filters.lock);
 	INIT_LIST_HEAD(&net->filters.installed);
 	INIT_WORK(&net->filters.work, ionic_filters_work);
 }
 
 /* The device drops its filters with the LIF. */
-void ionic_filters_destroy(struct ionic_net *net)
+void ionic_filters_forget(struct ionic_net *net)
 {
 	struct ionic_filter *filter, *next;
 
-	cancel_work_sync(&net->filters.work);
+	lockdep_assert_held(&net->lock);
 	list_for_each_entry_safe(filter, next, &net->filters.installed, entry)
 		kfree(filter);
+	INIT_LIST_HEAD(&net->filters.installed);
+	net->filters.accept = 0;
 }

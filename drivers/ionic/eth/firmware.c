@@ -25,6 +25,7 @@ static int ionic_read_info(struct ionic_dev *dev)
 	dev->asic = readb(dev->regs + IONIC_REG_ASIC_TYPE);
 	dev->asic_revision = readb(dev->regs + IONIC_REG_ASIC_REVISION);
 	memcpy_fromio(dev->fw_version, dev->regs + IONIC_REG_FW_VERSION, IONIC_INFO_TEXT_SIZE);
+	memcpy_fromio(dev->serial, dev->regs + IONIC_REG_SERIAL, IONIC_INFO_TEXT_SIZE);
 	return 0;
 }
 
@@ -139,8 +140,9 @@ static int ionic_identify_queues(struct ionic_dev *dev)
 			},
 		};
 
+		/* Firmware from before this command has only version 0 of each. */
 		err = ionic_mmio_exchange(dev, &cmd, NULL, 0, &queues[type], sizeof(*queues));
-		if (err)
+		if (err && weft_device_failed(&dev->wdev))
 			return err;
 		if (queues[type].version > versions[type])
 			return dev_err_probe(&dev->pdev->dev, -EINVAL,
@@ -197,13 +199,23 @@ static int ionic_start_lif(struct ionic_dev *dev)
 	return ionic_map_doorbells(dev);
 }
 
+/* The vendor's driver goes on if this is refused. We then have the parts forget what they can. */
+static int ionic_reset_device(struct ionic_dev *dev)
+{
+	if (ionic_plain_cmd(dev, IONIC_CMD_RESET)) {
+		ionic_plain_cmd(dev, IONIC_CMD_LIF_RESET);
+		ionic_plain_cmd(dev, IONIC_CMD_PORT_RESET);
+	}
+	return weft_device_failed(&dev->wdev) ? -EIO : 0;
+}
+
 static int ionic_start_device(struct ionic_dev *dev)
 {
 	int err;
 
 	/* A crashed kernel or a failed driver has left addresses that DMA must not go to. */
 	pci_clear_master(dev->pdev);
-	err = ionic_plain_cmd(dev, IONIC_CMD_RESET);
+	err = ionic_reset_device(dev);
 	if (err)
 		return err;
 	pci_set_master(dev->pdev);

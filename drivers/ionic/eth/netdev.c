@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /*
- * The network device: its life, its link, and starting and stopping its queues.
+ * The network interface: its life, its carrier, and attaching each new device to it.
  */
 #include <linux/rtnetlink.h>
 
@@ -9,201 +9,54 @@
 #define IONIC_COALESCE_US	24
 #define IONIC_TX_TIMEOUT	(5 * HZ)
 
-static irqreturn_t ionic_net_interrupt(int irq, void *data)
+static void ionic_net_set_carrier(struct ionic_dev *dev)
 {
-	struct ionic_net *net = data;
-
-	napi_schedule_irqoff(&net->napi);
-	return IRQ_HANDLED;
-}
-
-static int ionic_net_poll(struct napi_struct *napi, int budget)
-{
-	struct ionic_net *net = container_of(napi, struct ionic_net, napi);
-	u32 sent = ionic_txq_poll(net->txq, budget);
-	u32 received = 0, flags = 0;
-
-	/* Without a budget this is netpoll, which may hold any lock and must not receive. */
-	if (budget) {
-		received = ionic_rxq_poll(net->rxq, budget);
-		if (unlikely(READ_ONCE(net->ring_again))) {
-			WRITE_ONCE(net->ring_again, false);
-			ionic_txq_ring_again(net->txq);
-			ionic_queue_ring(&net->rxq->queue);
-		}
-		/* Once NAPI is complete, the queues may be freed. */
-		if (received < budget && napi_complete_done(napi, received))
-			flags = IONIC_CREDITS_UNMASK;
-	}
-
-	if (sent || received || flags)
-		ionic_vector_credit(&net->dev, IONIC_ETHERNET_VECTOR, sent + received,
-				    flags | IONIC_CREDITS_RESTART);
-	return received;
-}
-
-static void ionic_net_set_carrier(struct ionic_net *net)
-{
-	if (net->open && ionic_link_is_up(&net->dev))
-		netif_carrier_on(net->dev.netdev);
-	else if (netif_carrier_ok(net->dev.netdev))
-		netif_carrier_off(net->dev.netdev);
+	if (dev->net->open && ionic_link_is_up(dev))
+		netif_carrier_on(dev->netdev);
+	else if (netif_carrier_ok(dev->netdev))
+		netif_carrier_off(dev->netdev);
 }
 
 /* Any context. */
 void ionic_net_update_link(struct ionic_dev *dev)
 {
-	struct ionic_net *net = to_ionic_net(dev);
 	unsigned long flags;
 
-	spin_lock_irqsave(&net->link_lock, flags);
-	ionic_net_set_carrier(net);
-	spin_unlock_irqrestore(&net->link_lock, flags);
+	spin_lock_irqsave(&dev->net->link_lock, flags);
+	ionic_net_set_carrier(dev);
+	spin_unlock_irqrestore(&dev->net->link_lock, flags);
 }
 
 static void ionic_net_set_open(struct ionic_net *net, bool open)
 {
 	spin_lock_irq(&net->link_lock);
 	net->open = open;
-	ionic_net_set_carrier(net);
+	ionic_net_set_carrier(net->dev);
 	spin_unlock_irq(&net->link_lock);
 }
 
-/* Once a second: does what no interrupt will come for. */
+/* Once a second while @dev is attached: does what no interrupt may come for. */
 void ionic_net_tick(struct ionic_dev *dev)
 {
-	struct ionic_net *net = to_ionic_net(dev);
-
-	if (!dev->lif_identity.eth.settings.queues[IONIC_QTYPE_NOTIFY])
-		ionic_net_update_link(dev);
-
-	if (ionic_misses_doorbells(dev) || READ_ONCE(net->rx_starved))
-		WRITE_ONCE(net->ring_again, true);
-
-	/*
-	 * The poll also unmasks a vector whose interrupt was lost. NAPI that is disabled stays so.
-	 * The softirq runs when they are enabled again.
-	 */
-	local_bh_disable();
-	napi_schedule(&net->napi);
-	local_bh_enable();
+	ionic_net_update_link(dev);
+	ionic_counters_update(dev);
+	ionic_channels_tick(dev);
 }
 
-static int ionic_set_lif(struct ionic_dev *dev, enum ionic_lif_attribute attribute,
-			 const void *value, size_t size, struct ionic_result *result)
-{
-	union ionic_cmd cmd = {
-		.lif_attr = { .opcode = IONIC_CMD_LIF_SETATTR, .attribute = attribute },
-	};
-
-	memcpy(cmd.lif_attr.bytes, value, size);
-	return ionic_adminq_cmd(dev, &cmd, result);
-}
-
-static u32 ionic_coalesce_units(const struct ionic_dev *dev)
-{
-	u64 units = (u64)IONIC_COALESCE_US * le32_to_cpu(dev->identity.coalesce_mult);
-	u32 divisor = le32_to_cpu(dev->identity.coalesce_div);
-
-	return divisor ? min_t(u64, units / divisor, IONIC_COALESCE_MAX) : 0;
-}
-
-static int ionic_net_hand_over(struct ionic_net *net)
-{
-	int err;
-
-	err = ionic_queue_init(&net->txq->queue);
-	if (err)
-		return err;
-	err = ionic_queue_init(&net->rxq->queue);
-	if (err)
-		return err;
-	err = ionic_filters_restart(net);
-	if (err)
-		return err;
-
-	ionic_queue_ring(&net->rxq->queue);
-	err = ionic_queue_enable(&net->rxq->queue, true);
-	if (err)
-		return err;
-	return ionic_queue_enable(&net->txq->queue, true);
-}
-
-/* Even if this fails, which fails the device, it is ionic_net_stop_queues() that undoes it. */
-static int ionic_net_start_queues(struct ionic_net *net, struct ionic_txq *txq,
-				  struct ionic_rxq *rxq)
-{
-	struct ionic_dev *dev = &net->dev;
-	int err;
-
-	net->txq = txq;
-	net->rxq = rxq;
-	ionic_vector_reset(dev, IONIC_ETHERNET_VECTOR);
-	ionic_vector_coalesce(dev, IONIC_ETHERNET_VECTOR, ionic_coalesce_units(dev));
-	err = ionic_net_hand_over(net);
-	if (err)
-		weft_device_fail(&dev->wdev, "it would not start its Ethernet queues");
-
-	napi_enable(&net->napi);
-	ionic_vector_mask(dev, IONIC_ETHERNET_VECTOR, false);
-	return err;
-}
-
-static void ionic_net_stop_queues(struct ionic_net *net)
-{
-	const u8 quiesced = IONIC_LIF_QUIESCED;
-	struct ionic_dev *dev = &net->dev;
-
-	/* NAPI goes first, or it would wake the transmit queue again. */
-	napi_disable(&net->napi);
-	netif_tx_disable(dev->netdev);
-	ionic_vector_mask(dev, IONIC_ETHERNET_VECTOR, true);
-
-	if (ionic_queue_enable(&net->txq->queue, false) ||
-	    ionic_queue_enable(&net->rxq->queue, false))
-		weft_device_fail(&dev->wdev, "it would not stop its Ethernet queues");
-	/* This waits out frames in flight. As for the vendor's driver, a refusal is no error. */
-	ionic_set_lif(dev, IONIC_LIF_STATE, &quiesced, sizeof(quiesced), NULL);
-
-	ionic_txq_destroy(net->txq);
-	ionic_rxq_destroy(net->rxq);
-	net->txq = NULL;
-	net->rxq = NULL;
-	netdev_reset_queue(dev->netdev);
-}
-
-static int ionic_net_create_queues(struct ionic_dev *dev, u32 mtu, u32 tx_size, u32 rx_size,
-				   struct ionic_txq **txq, struct ionic_rxq **rxq)
-{
-	*txq = ionic_txq_create(dev, tx_size);
-	if (!*txq)
-		return -ENOMEM;
-	*rxq = ionic_rxq_create(dev, rx_size, mtu);
-	if (!*rxq) {
-		ionic_txq_destroy(*txq);
-		return -ENOMEM;
-	}
-	return 0;
-}
-
+/* Without a device the interface is up all the same, and has no carrier. */
 static int ionic_net_open(struct net_device *netdev)
 {
 	struct ionic_net *net = netdev_priv(netdev);
-	struct ionic_txq *txq;
-	struct ionic_rxq *rxq;
 	int err;
 
-	err = ionic_net_create_queues(&net->dev, netdev->mtu, net->tx_size, net->rx_size, &txq,
-				      &rxq);
+	netif_tx_stop_all_queues(netdev);
+	if (!ionic_net_live_dev(net))
+		return 0;
+
+	err = ionic_channels_start(net);
 	if (err)
 		return err;
-	err = ionic_net_start_queues(net, txq, rxq);
-	if (err) {
-		ionic_net_stop_queues(net);
-		return err;
-	}
-
-	netif_start_queue(netdev);
+	netif_tx_wake_all_queues(netdev);
 	ionic_net_set_open(net, true);
 	return 0;
 }
@@ -212,62 +65,25 @@ static int ionic_net_close(struct net_device *netdev)
 {
 	struct ionic_net *net = netdev_priv(netdev);
 
-	ionic_net_set_open(net, false);
-	ionic_net_stop_queues(net);
+	if (net->running_channels) {
+		ionic_net_set_open(net, false);
+		ionic_channels_stop(net);
+	}
 	return 0;
-}
-
-/*
- * Whatever can run out or be refused comes before the old queues stop, so that
- * an error changes nothing. The carrier stays, and with it the RDMA port.
- */
-int ionic_net_reconfigure(struct ionic_net *net, u32 mtu, u32 tx_size, u32 rx_size)
-{
-	struct net_device *netdev = net->dev.netdev;
-	__le32 wire_mtu = cpu_to_le32(mtu);
-	struct ionic_txq *txq = NULL;
-	struct ionic_rxq *rxq = NULL;
-	int err;
-
-	if (netif_running(netdev)) {
-		err = ionic_net_create_queues(&net->dev, mtu, tx_size, rx_size, &txq, &rxq);
-		if (err)
-			return err;
-	}
-	if (mtu != netdev->mtu) {
-		err = ionic_set_lif(&net->dev, IONIC_LIF_MTU, &wire_mtu, sizeof(wire_mtu), NULL);
-		if (err)
-			goto err_destroy;
-	}
-
-	WRITE_ONCE(netdev->mtu, mtu);
-	net->tx_size = tx_size;
-	net->rx_size = rx_size;
-	if (!txq)
-		return 0;
-
-	/* Otherwise the watchdog would take slow commands for a stalled queue. */
-	netif_device_detach(netdev);
-	ionic_net_stop_queues(net);
-	err = ionic_net_start_queues(net, txq, rxq);
-	netif_device_attach(netdev);
-	/* The stack does not tell a detached device of new addresses. */
-	ionic_set_rx_mode(netdev);
-	return err;
-
-err_destroy:
-	if (txq) {
-		ionic_txq_destroy(txq);
-		ionic_rxq_destroy(rxq);
-	}
-	return err;
 }
 
 static int ionic_net_change_mtu(struct net_device *netdev, int mtu)
 {
 	struct ionic_net *net = netdev_priv(netdev);
+	struct ionic_net_config config = net->config;
 
-	return ionic_net_reconfigure(net, mtu, net->tx_size, net->rx_size);
+	if (!ionic_xdp_takes_mtu(net->xdp_prog, mtu)) {
+		netdev_err(netdev, "the XDP program takes no frames in pieces, which MTU %d needs\n",
+			   mtu);
+		return -EINVAL;
+	}
+	config.mtu = mtu;
+	return ionic_channels_reconfigure(net, &config);
 }
 
 static void ionic_net_restart_work(struct work_struct *work)
@@ -276,7 +92,8 @@ static void ionic_net_restart_work(struct work_struct *work)
 
 	/* If this fails for lack of memory, the watchdog barks again. */
 	rtnl_lock();
-	ionic_net_reconfigure(net, net->dev.netdev->mtu, net->tx_size, net->rx_size);
+	if (net->running_channels)
+		ionic_channels_reconfigure(net, &net->config);
 	rtnl_unlock();
 }
 
@@ -287,113 +104,41 @@ static void ionic_net_tx_timeout(struct net_device *netdev, unsigned int queue)
 	schedule_work(&net->restart_work);
 }
 
-static int ionic_net_set_mac(struct net_device *netdev, void *data)
-{
-	struct ionic_net *net = netdev_priv(netdev);
-	const struct sockaddr *address = data;
-	int err;
-
-	err = eth_prepare_mac_addr_change(netdev, data);
-	if (err)
-		return err;
-
-	/* A PF needs only the filter, and would forget its factory address. */
-	if (net->dev.pdev->is_virtfn) {
-		err = ionic_set_lif(&net->dev, IONIC_LIF_MAC, address->sa_data, ETH_ALEN, NULL);
-		if (err)
-			return err;
-	}
-
-	eth_commit_mac_addr_change(netdev, data);
-	ionic_filters_sync(net);
-	return 0;
-}
-
-static u64 ionic_counter(const __le64 *counter)
-{
-	return le64_to_cpu(READ_ONCE(*counter));
-}
-
-/* The device keeps the counters, so they cost the data path nothing, and lag a little. */
-static void ionic_net_get_stats(struct net_device *netdev, struct rtnl_link_stats64 *stats)
-{
-	const struct ionic_net *net = netdev_priv(netdev);
-	const struct ionic_lif_counters *counters = &net->dev.lif_info->counters;
-	int cast;
-
-	for (cast = 0; cast < IONIC_NUM_CASTS; cast++) {
-		stats->rx_packets += ionic_counter(&counters->rx.cast[cast].frames);
-		stats->rx_bytes += ionic_counter(&counters->rx.cast[cast].bytes);
-		stats->rx_dropped += ionic_counter(&counters->rx_dropped.cast[cast].frames);
-		stats->tx_packets += ionic_counter(&counters->tx.cast[cast].frames);
-		stats->tx_bytes += ionic_counter(&counters->tx.cast[cast].bytes);
-		stats->tx_dropped += ionic_counter(&counters->tx_dropped.cast[cast].frames);
-	}
-	stats->multicast = ionic_counter(&counters->rx.cast[IONIC_MULTICAST].frames);
-	stats->rx_missed_errors = ionic_counter(&counters->rx_without_buffer);
-	stats->rx_errors = ionic_counter(&counters->rx_dropped.dma_errors);
-	stats->tx_errors = ionic_counter(&counters->tx_dropped.dma_errors);
-}
-
 static const struct net_device_ops ionic_netdev_ops = {
 	.ndo_open = ionic_net_open,
 	.ndo_stop = ionic_net_close,
 	.ndo_start_xmit = ionic_transmit,
+	.ndo_features_check = ionic_features_check,
 	.ndo_tx_timeout = ionic_net_tx_timeout,
 	.ndo_change_mtu = ionic_net_change_mtu,
-	.ndo_set_mac_address = ionic_net_set_mac,
+	.ndo_fix_features = ionic_fix_features,
+	.ndo_set_features = ionic_set_features,
+	.ndo_set_mac_address = ionic_set_mac,
 	.ndo_validate_addr = eth_validate_addr,
 	.ndo_set_rx_mode = ionic_set_rx_mode,
 	.ndo_vlan_rx_add_vid = ionic_add_vlan,
 	.ndo_vlan_rx_kill_vid = ionic_remove_vlan,
-	.ndo_get_stats64 = ionic_net_get_stats,
+	.ndo_get_stats64 = ionic_get_stats64,
+	.ndo_bpf = ionic_bpf,
+	.ndo_xdp_xmit = ionic_xdp_xmit,
 };
 
-static int ionic_net_choose_features(struct ionic_dev *dev)
+/* How many channels deserve a vector. There is always one. */
+u32 ionic_net_wanted_channels(const struct ionic_dev *dev)
 {
-	__le64 wanted = cpu_to_le64(IONIC_FEATURE_VLAN_FILTER | IONIC_FEATURE_TX_SG);
-	struct net_device *netdev = dev->netdev;
-	struct ionic_result result;
-	int err;
+	const struct ionic_eth_identity *identity = &dev->lif_identity.eth;
+	u32 count = min(le32_to_cpu(identity->settings.queues[IONIC_QTYPE_TX]),
+			le32_to_cpu(identity->settings.queues[IONIC_QTYPE_RX]));
 
-	err = ionic_set_lif(dev, IONIC_LIF_FEATURES, &wanted, sizeof(wanted), &result);
-	if (err)
-		return err;
-
-	if (le64_to_cpu(result.features) & IONIC_FEATURE_TX_SG)
-		netdev->hw_features |= NETIF_F_SG;
-	netdev->features |= netdev->hw_features | NETIF_F_HIGHDMA;
-	netdev->vlan_features = netdev->features;
-	if (le64_to_cpu(result.features) & IONIC_FEATURE_VLAN_FILTER)
-		netdev->features |= NETIF_F_HW_VLAN_CTAG_FILTER;
-	return 0;
+	count = min3(count, num_online_cpus(), dev->netdev->num_tx_queues);
+	return max(count, 1U);
 }
 
-static int ionic_net_read_mac(struct ionic_dev *dev)
+/* New firmware, or a host with fewer processors online, may have less than the last device. */
+static int ionic_net_fit_device(struct ionic_net *net)
 {
-	union ionic_cmd cmd = {
-		.lif_attr = { .opcode = IONIC_CMD_LIF_GETATTR, .attribute = IONIC_LIF_MAC },
-	};
-	struct ionic_result result;
-	int err;
-
-	err = ionic_adminq_cmd(dev, &cmd, &result);
-	if (err)
-		return err;
-	if (is_valid_ether_addr(result.mac)) {
-		eth_hw_addr_set(dev->netdev, result.mac);
-		return 0;
-	}
-
-	/* A VF to which the host has given no address. */
-	eth_hw_addr_random(dev->netdev);
-	return ionic_set_lif(dev, IONIC_LIF_MAC, dev->netdev->dev_addr, ETH_ALEN, NULL);
-}
-
-int ionic_net_register(struct ionic_dev *dev)
-{
-	struct net_device *netdev = dev->netdev;
-	struct ionic_net *net = to_ionic_net(dev);
+	struct net_device *netdev = net->netdev;
+	struct ionic_dev *dev = net->dev;
 	u32 max_frame = ionic_rx_max_frame(dev);
 	int err;
 
@@ -401,68 +146,167 @@ int ionic_net_register(struct ionic_dev *dev)
 		return dev_err_probe(&dev->pdev->dev, -EINVAL,
 				     "the LIF takes frames of only %u bytes\n", max_frame);
 	netdev->max_mtu = max_frame - VLAN_ETH_HLEN;
+	if (netdev->mtu > netdev->max_mtu) {
+		netdev_warn(netdev, "the firmware now takes an MTU of only %u\n", netdev->max_mtu);
+		err = dev_set_mtu(netdev, netdev->max_mtu);
+		if (err)
+			return err;
+	}
 
-	err = ionic_net_choose_features(dev);
+	/* Whoever used every channel goes on doing so. */
+	if (net->config.channels == net->max_channels || net->config.channels > dev->channels)
+		net->config.channels = dev->channels;
+	net->max_channels = dev->channels;
+	strscpy(net->fw_version, dev->fw_version, sizeof(net->fw_version));
+	return netif_set_real_num_queues(netdev, net->config.channels, net->config.channels);
+}
+
+static int ionic_net_restore(struct ionic_net *net)
+{
+	struct net_device *netdev = net->netdev;
+	struct ionic_dev *dev = net->dev;
+	int err;
+
+	err = ionic_net_fit_device(net);
 	if (err)
 		return err;
-	err = ionic_net_read_mac(dev);
+	err = ionic_rss_attach(dev);
 	if (err)
 		return err;
-
-	ionic_vector_reset(dev, IONIC_ETHERNET_VECTOR);
-	err = pci_request_irq(dev->pdev, IONIC_ETHERNET_VECTOR, ionic_net_interrupt, NULL, net,
-			      KBUILD_MODNAME "-net@%s", pci_name(dev->pdev));
+	err = ionic_lif_start(dev);
 	if (err)
 		return err;
+	ionic_link_restore(dev);
 
-	err = register_netdev(netdev);
-	if (err)
-		goto err_free_irq;
+	if (netdev->reg_state == NETREG_UNINITIALIZED) {
+		err = register_netdevice(netdev);
+		if (err)
+			return err;
+	}
 	/* No earlier: registration is what sets up the lock of the address lists. */
 	ionic_filters_sync(net);
 	/* The firmware wants the name only to show it. */
-	ionic_set_lif(dev, IONIC_LIF_NAME, netdev->name, strnlen(netdev->name, IFNAMSIZ - 1), NULL);
-	return 0;
+	ionic_lif_set(dev, IONIC_LIF_NAME, netdev->name, strnlen(netdev->name, IFNAMSIZ - 1));
+	return netif_running(netdev) ? ionic_net_open(netdev) : 0;
+}
 
-err_free_irq:
-	ionic_filters_destroy(net);
-	weft_irq_free(dev->pdev, IONIC_ETHERNET_VECTOR, net);
+static void ionic_net_set_dev(struct ionic_net *net, struct ionic_dev *dev)
+{
+	ASSERT_RTNL();
+	mutex_lock(&net->lock);
+	ionic_filters_forget(net);
+	net->dev = dev;
+	net->attachments += !!dev;
+	mutex_unlock(&net->lock);
+}
+
+/* The first device also registers the interface, whose address and features come from it. */
+int ionic_net_attach(struct ionic_dev *dev)
+{
+	struct ionic_net *net = dev->net;
+	int err;
+
+	err = ionic_channels_request_irqs(dev);
+	if (err)
+		return err;
+
+	rtnl_lock();
+	ionic_net_set_dev(net, dev);
+	err = ionic_net_restore(net);
+	if (err)
+		ionic_net_set_dev(net, NULL);
+	rtnl_unlock();
+	if (err) {
+		ionic_channels_free_irqs(dev);
+		return err;
+	}
+
+	if (!net->devlink)
+		err = ionic_devlink_register(net);
+	if (err)
+		ionic_net_detach(dev);
 	return err;
 }
 
-void ionic_net_unregister(struct ionic_dev *dev)
+/* The interface keeps its settings and stays up, but for its carrier. */
+void ionic_net_detach(struct ionic_dev *dev)
 {
-	struct ionic_net *net = to_ionic_net(dev);
-
-	unregister_netdev(dev->netdev);
-	cancel_work_sync(&net->restart_work);
-	ionic_filters_destroy(net);
-	weft_irq_free(dev->pdev, IONIC_ETHERNET_VECTOR, net);
+	rtnl_lock();
+	ionic_net_close(dev->netdev);
+	ionic_counters_detach(dev);
+	ionic_net_set_dev(dev->net, NULL);
+	rtnl_unlock();
+	ionic_channels_free_irqs(dev);
 }
 
-/* The result is managed, and outlasts whatever else the probe makes so. */
-struct ionic_dev *ionic_net_alloc(struct pci_dev *pdev)
+static void ionic_net_release(struct device *parent, void *resource)
 {
-	struct net_device *netdev = devm_alloc_etherdev(&pdev->dev, sizeof(struct ionic_net));
-	struct ionic_net *net;
+	struct ionic_net *net = *(struct ionic_net **)resource;
+	struct ionic_channel *channels = net->channels;
 
-	if (!netdev)
-		return NULL;
-	SET_NETDEV_DEV(netdev, &pdev->dev);
+	if (net->devlink)
+		ionic_devlink_unregister(net);
+	if (net->netdev->reg_state == NETREG_REGISTERED)
+		unregister_netdev(net->netdev);
+	cancel_work_sync(&net->restart_work);
+	cancel_work_sync(&net->filters.work);
+	/* This deletes the channels' NAPI. */
+	free_netdev(net->netdev);
+	kvfree(channels);
+}
+
+static void ionic_net_init(struct net_device *netdev)
+{
+	struct ionic_net *net = netdev_priv(netdev);
+
 	netdev->netdev_ops = &ionic_netdev_ops;
 	netdev->ethtool_ops = &ionic_ethtool_ops;
 	netdev->watchdog_timeo = IONIC_TX_TIMEOUT;
 	netdev->priv_flags |= IFF_UNICAST_FLT | IFF_LIVE_ADDR_CHANGE;
+	netif_set_tso_max_segs(netdev, IONIC_TX_MAX_SEGMENTS);
+	xdp_set_features_flag(netdev, NETDEV_XDP_ACT_BASIC | NETDEV_XDP_ACT_REDIRECT |
+				      NETDEV_XDP_ACT_RX_SG | NETDEV_XDP_ACT_NDO_XMIT |
+				      NETDEV_XDP_ACT_NDO_XMIT_SG);
 	netif_carrier_off(netdev);
 
-	net = netdev_priv(netdev);
-	net->dev.pdev = pdev;
-	net->dev.netdev = netdev;
-	net->tx_size = IONIC_NET_DEFAULT_RING;
-	net->rx_size = IONIC_NET_DEFAULT_RING;
+	net->netdev = netdev;
+	net->config.mtu = netdev->mtu;
+	net->config.tx_size = IONIC_DEFAULT_RING;
+	net->config.rx_size = IONIC_DEFAULT_RING;
+	net->coalesce_usecs = IONIC_COALESCE_US;
+	net->adaptive = true;
+	netdev_rss_key_fill(net->rss.key, sizeof(net->rss.key));
+	mutex_init(&net->lock);
+	mutex_init(&net->coalesce_lock);
 	spin_lock_init(&net->link_lock);
 	INIT_WORK(&net->restart_work, ionic_net_restart_work);
 	ionic_filters_init(net);
-	netif_napi_add(netdev, &net->napi, ionic_net_poll);
-	return &net->dev;
+}
+
+/* Makes the function's interface. It is managed, and so goes after the last device has. */
+int ionic_net_create(struct pci_dev *pdev)
+{
+	u32 channels = min(num_possible_cpus(), IONIC_MAX_CHANNELS);
+	struct net_device *netdev;
+	struct ionic_net **held;
+
+	held = devres_alloc(ionic_net_release, sizeof(*held), GFP_KERNEL);
+	if (!held)
+		return -ENOMEM;
+	netdev = alloc_etherdev_mq(sizeof(**held), channels);
+	if (!netdev) {
+		devres_free(held);
+		return -ENOMEM;
+	}
+
+	SET_NETDEV_DEV(netdev, &pdev->dev);
+	ionic_net_init(netdev);
+	*held = netdev_priv(netdev);
+	devres_add(&pdev->dev, held);
+	return ionic_channels_init(*held);
+}
+
+struct ionic_net *ionic_net_of(struct pci_dev *pdev)
+{
+	return *(struct ionic_net **)devres_find(&pdev->dev, ionic_net_release, NULL, NULL);
 }

@@ -34,11 +34,11 @@ static u32 ionic_sg_stride(const struct ionic_dev *dev, enum ionic_qtype type)
 }
 
 int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum ionic_qtype type,
-		      u32 size)
+		      u32 index, u32 size)
 {
 	size_t ring, completions = size * IONIC_COMPLETION_SIZE;
 
-	*queue = (struct ionic_lif_queue){ .dev = dev, .type = type, .size = size };
+	*queue = (struct ionic_lif_queue){ .dev = dev, .type = type, .index = index, .size = size };
 	if (type == IONIC_QTYPE_ADMIN) {
 		ring = size * IONIC_CMD_SIZE;
 	} else if (type == IONIC_QTYPE_NOTIFY) {
@@ -72,12 +72,13 @@ void ionic_queue_free(struct ionic_lif_queue *queue)
 int ionic_queue_init(struct ionic_lif_queue *queue)
 {
 	bool ethernet = queue->sg_stride;
-	u16 vector = ethernet ? IONIC_ETHERNET_VECTOR : IONIC_ADMIN_VECTOR;
+	u16 vector = ethernet ? IONIC_FIRST_CHANNEL_VECTOR + queue->index : IONIC_ADMIN_VECTOR;
 	union ionic_cmd cmd = {
 		.queue_init = {
 			.opcode = IONIC_CMD_Q_INIT,
 			.qtype = queue->type,
 			.version = queue->dev->queues[queue->type].version,
+			.index = cpu_to_le32(queue->index),
 			.doorbell_page = cpu_to_le16(IONIC_DB_KERNEL_PAGE),
 			.vector = cpu_to_le16(vector),
 			.flags = cpu_to_le16(IONIC_QUEUE_INTERRUPTS |
@@ -109,6 +110,7 @@ int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable)
 		.queue_control = {
 			.opcode = IONIC_CMD_Q_CONTROL,
 			.qtype = queue->type,
+			.index = cpu_to_le32(queue->index),
 			.enable = enable,
 		},
 	};

@@ -5,10 +5,57 @@
 #include <linux/if_vlan.h>
 #include <net/inet_ecn.h>
 #include <net/ip.h>
+#include <rdma/ib_addr.h>
 #include <rdma/ib_cache.h>
 #include <rdma/ib_pack.h>
 
 #include "verbs.h"
+
+#define IONIC_RESOLVE_TIMEOUT_MS	1000
+
+struct ionic_resolution {
+	struct completion done;
+	int status;
+};
+
+static void ionic_path_resolved(int status, struct sockaddr *source, struct rdma_dev_addr *address,
+				void *context)
+{
+	struct ionic_resolution *resolution = context;
+
+	resolution->status = status;
+	complete(&resolution->done);
+}
+
+/*
+ * The RDMA core finds the next hop's Ethernet address only for a program. SMC-R learns its peer's
+ * from a part of the handshake that a port without RoCEv1 leaves empty. Sleeps.
+ */
+int ionic_path_resolve(struct rdma_ah_attr *attr)
+{
+	const struct ib_global_route *route = rdma_ah_read_grh(attr);
+	struct rdma_dev_addr address = { .net = &init_net, .sgid_attr = route->sgid_attr };
+	struct sockaddr_storage source, dest;
+	struct ionic_resolution resolution;
+	int err;
+
+	if (memchr_inv(attr->roce.dmac, 0, ETH_ALEN) || !route->sgid_attr)
+		return 0;
+
+	rdma_gid2ip((struct sockaddr *)&source, &route->sgid_attr->gid);
+	rdma_gid2ip((struct sockaddr *)&dest, &route->dgid);
+	init_completion(&resolution.done);
+	err = rdma_resolve_ip((struct sockaddr *)&source, (struct sockaddr *)&dest, &address,
+			      IONIC_RESOLVE_TIMEOUT_MS, ionic_path_resolved, true, &resolution);
+	if (err)
+		return err;
+	wait_for_completion(&resolution.done);
+	if (resolution.status)
+		return resolution.status;
+
+	memcpy(attr->roce.dmac, address.dst_dev_addr, ETH_ALEN);
+	return 0;
+}
 
 static void ionic_fill_ipv4(struct ib_unpacked_ip4 *ip, const struct ib_global_route *route, u8 tos)
 {
@@ -55,6 +102,10 @@ int ionic_template_build(struct ionic_template *template, const struct rdma_ah_a
 
 	if (!(rdma_ah_get_ah_flags(attr) & IB_AH_GRH) || !route->sgid_attr)
 		return -EINVAL;
+	if (!memchr_inv(attr->roce.dmac, 0, ETH_ALEN)) {
+		ibdev_dbg(route->sgid_attr->device, "the path has no Ethernet address\n");
+		return -EINVAL;
+	}
 	err = rdma_read_gid_l2_fields(route->sgid_attr, &vlan, source);
 	if (err)
 		return err;

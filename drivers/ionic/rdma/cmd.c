@@ -77,14 +77,14 @@ static void ionic_admin_complete(struct ionic_rdma *rdma, const struct ionic_cqe
 
 	if (admin->tail == admin->head || be16_to_cpu(cqe->admin.index) != oldest ||
 	    be32_get_bits(cqe->owner, IONIC_CQE_TYPE) != IONIC_CQE_ADMIN) {
-		weft_count(&rdma->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&rdma->wdev, WEFT_COUNT_BAD_ENTRIES);
 		ionic_err(rdma, "dropped a completion for admin slot %u: not the oldest posted\n",
 			  be16_to_cpu(cqe->admin.index));
 		return;
 	}
 
 	err = ionic_admin_errno(rdma, entry->opcode, cqe);
-	weft_report_command(&rdma->dev->wdev, ionic_admin_names[entry->opcode], 0, err);
+	weft_report_command(&rdma->wdev, ionic_admin_names[entry->opcode], 0, err);
 	if (entry->abandoned)
 		weft_cmd_put(entry->cmdq, entry->slot);
 	else if (entry->slot)
@@ -119,7 +119,7 @@ static void ionic_admin_event(struct weft_notifier *notifier)
 	spin_unlock_irqrestore(&admin->lock, flags);
 }
 
-/* Takes the completions that no interrupt has brought. Returns false if the device has failed. */
+/* Takes the completions that no interrupt has brought. Returns false if no more will come. */
 static bool ionic_admin_poll(struct ionic_rdma *rdma)
 {
 	struct ionic_admin *admin = &rdma->admin;
@@ -135,7 +135,7 @@ static bool ionic_admin_poll(struct ionic_rdma *rdma)
 	spin_unlock_irqrestore(&admin->lock, flags);
 
 	if (stuck)
-		ionic_rdma_fail(rdma, "an RDMA admin command timed out");
+		ionic_rdma_fail_soon(rdma, "an RDMA admin command timed out");
 	return !stuck;
 }
 
@@ -143,7 +143,8 @@ static bool ionic_admin_check(struct weft_cmdq *cmdq)
 {
 	struct ionic_rdma *rdma = container_of(cmdq, struct ionic_rdma, admin.cmdq);
 
-	return ionic_firmware_lives(rdma->dev) && ionic_admin_poll(rdma);
+	ionic_admin_poll(rdma);
+	return ionic_rdma_lives(rdma);
 }
 
 /* Returns the command's entry. Only one without a @slot can find no room, and gets NULL. */
@@ -250,7 +251,7 @@ int ionic_admin_run(struct ionic_rdma *rdma, struct weft_cmd_slot *slot,
 		return -EIO;
 	ionic_admin_post(rdma, slot, command);
 	/* Earlier commands may each be slow, so ionic_admin_check() sets the limit. */
-	if (weft_cmd_wait(&rdma->admin.cmdq, slot, UINT_MAX))
+	if (weft_cmd_wait(&rdma->admin.cmdq, slot, UINT_MAX) || ionic_rdma_failed(rdma))
 		return -EIO;
 	return -slot->status;
 }
@@ -295,10 +296,12 @@ void ionic_admin_release(struct ionic_rdma *rdma, enum ionic_admin_opcode opcode
 {
 	const struct ionic_admin_destroy body = { cpu_to_le32(number) };
 	const struct ionic_command command = { opcode, &body, sizeof(body) };
-	int err = atomic ? ionic_admin_post_only(rdma, &command) : ionic_admin_cmd(rdma, &command);
+	const char *reason = "it would not give an object back";
 
-	if (err)
-		ionic_rdma_fail(rdma, "it would not give an object back");
+	if (atomic && ionic_admin_post_only(rdma, &command))
+		ionic_rdma_fail_soon(rdma, reason);
+	else if (!atomic && ionic_admin_cmd(rdma, &command))
+		ionic_rdma_fail(rdma, reason);
 }
 
 /* Waits for the commands that nobody else does. */
@@ -353,10 +356,14 @@ int ionic_admin_start(struct ionic_rdma *rdma)
 	struct ionic_pipe_cq *cq = &admin->cq;
 	int err;
 
-	err = ionic_eq_attach(rdma, cq, 0) ?:
-	      ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_CQ, cq->number, cq->eq->number,
-				    &cq->ring) ?:
-	      ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_ADMINQ,
+	err = ionic_eq_attach(rdma, cq, 0);
+	if (err)
+		return err;
+	err = ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_CQ, cq->number, cq->eq->number,
+				    &cq->ring);
+	if (err)
+		return err;
+	err = ionic_admin_make_ring(rdma, IONIC_CMD_RDMA_CREATE_ADMINQ,
 				    le32_to_cpu(ionic_identity(rdma)->aq.base), cq->number,
 				    &admin->ring);
 	if (err)

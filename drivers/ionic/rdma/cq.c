@@ -198,7 +198,7 @@ int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	ibcq->cqe = attr->cqe;
 	cq->comp_vector = attr->comp_vector;
 	mutex_init(&cq->room_lock);
-	weft_cq_init(&cq->core, &rdma->dev->wdev, ibcq);
+	weft_cq_init(&cq->core, &rdma->wdev, ibcq);
 
 	for_each_set_bit(i, &wanted, IONIC_MAX_PIPES) {
 		struct ionic_pipe_cq *pipe = &cq->pipes[i];

@@ -22,6 +22,7 @@ static int ionic_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 		return err;
 	for (pipe = 0; pipe < limits->pipes; pipe++)
 		qps += weft_table_capacity(&rdma->qps.pipes[pipe]);
+	qps -= rdma->qps.avoided;
 
 	*attr = (struct ib_device_attr){
 		.sys_image_guid = ibdev->node_guid,
@@ -41,7 +42,8 @@ static int ionic_query_device(struct ib_device *ibdev, struct ib_device_attr *at
 		.max_fast_reg_page_list_len = ionic_max_fast_reg_pages(rdma),
 		.page_size_cap = limits->page_sizes,
 		/* The admin queue has one. */
-		.max_cq = weft_table_capacity(&rdma->cqs.pipes[0]) - 1,
+		.max_cq = weft_table_capacity(&rdma->cqs.pipes[0]) - 1 -
+			  rdma->cqs.avoided / limits->pipes,
 		.max_cqe = IONIC_MAX_CQES,
 		.max_qp = qps,
 		.max_qp_wr = IONIC_MAX_REQUESTS,

@@ -71,7 +71,7 @@ static void ionic_eq_recover(struct ionic_eq *eq)
 
 	/* Only now, so that this covers every event that was erased. */
 	if (eq->number < eq->rdma->limits.pipes)
-		ionic_rdma_fail(eq->rdma, "its asynchronous events overran their queue");
+		ionic_rdma_fail_soon(eq->rdma, "its asynchronous events overran their queue");
 	else
 		weft_eq_overrun(&eq->core);
 }
@@ -134,8 +134,8 @@ static int ionic_eq_alloc(struct ionic_rdma *rdma, struct ionic_eq *eq, u32 numb
 	u32 pipes = rdma->limits.pipes;
 	int err;
 
-	weft_eq_init(&eq->core, &rdma->dev->wdev, &ionic_eq_ops,
-		     IONIC_FIRST_RDMA_VECTOR + number);
+	weft_eq_init(&eq->core, &rdma->wdev, &ionic_eq_ops,
+		     ionic_first_rdma_vector(rdma->dev) + number);
 	eq->rdma = rdma;
 	eq->number = number;
 	eq->entries = dma_alloc_coherent(ionic_device(rdma), IONIC_EQ_SIZE, &eq->dma, GFP_KERNEL);
@@ -152,10 +152,19 @@ static int ionic_eq_alloc(struct ionic_rdma *rdma, struct ionic_eq *eq, u32 numb
 	return err;
 }
 
+static void ionic_eq_free(struct ionic_rdma *rdma, struct ionic_eq *eq)
+{
+	weft_eq_stop(&eq->core);
+	/* Only now, since the handler unmasks it. */
+	ionic_vector_mask(rdma->dev, eq->core.vector, true);
+	dma_free_coherent(ionic_device(rdma), IONIC_EQ_SIZE, eq->entries, eq->dma);
+}
+
 /* After a failure too, the caller resets the device and then calls ionic_eqs_destroy(). */
 int ionic_eqs_create(struct ionic_rdma *rdma)
 {
 	u32 count = rounddown(rdma->dev->rdma_vectors, rdma->limits.pipes);
+	u32 base = le32_to_cpu(ionic_identity(rdma)->eq.base);
 	int err;
 
 	rdma->eqs = kzalloc_objs(*rdma->eqs, count);
@@ -168,29 +177,31 @@ int ionic_eqs_create(struct ionic_rdma *rdma)
 		err = ionic_eq_alloc(rdma, eq, rdma->eq_count);
 		if (err)
 			return err;
-		rdma->eq_count++;
 
-		err = ionic_rdma_queue_cmd(rdma, IONIC_CMD_RDMA_CREATE_EQ, eq->number,
+		/* As in the vendor's driver, only this command adds the base. */
+		err = ionic_rdma_queue_cmd(rdma, IONIC_CMD_RDMA_CREATE_EQ, base + eq->number,
 					   eq->core.vector, eq->dma, IONIC_EQ_DEPTH_SHIFT,
 					   IONIC_EQE_SHIFT);
-		if (err)
-			return err;
+		if (err) {
+			ionic_eq_free(rdma, eq);
+			if (rdma->eq_count < IONIC_MIN_EQS || ionic_rdma_failed(rdma))
+				return err;
+			dev_warn(ionic_device(rdma), "the firmware gave only %u of %u event queues\n",
+				 rdma->eq_count, count);
+			break;
+		}
 		ionic_vector_mask(rdma->dev, eq->core.vector, false);
+		rdma->eq_count++;
 	}
-	rdma->ibdev.num_comp_vectors = min(count / rdma->limits.pipes - 1, num_online_cpus());
+	rdma->ibdev.num_comp_vectors =
+		min(rdma->eq_count / rdma->limits.pipes - 1, num_online_cpus());
 	return 0;
 }
 
 void ionic_eqs_destroy(struct ionic_rdma *rdma)
 {
-	while (rdma->eq_count) {
-		struct ionic_eq *eq = &rdma->eqs[--rdma->eq_count];
-
-		weft_eq_stop(&eq->core);
-		/* Only now, since the handler unmasks it. */
-		ionic_vector_mask(rdma->dev, eq->core.vector, true);
-		dma_free_coherent(ionic_device(rdma), IONIC_EQ_SIZE, eq->entries, eq->dma);
-	}
+	while (rdma->eq_count)
+		ionic_eq_free(rdma, &rdma->eqs[--rdma->eq_count]);
 	kfree(rdma->eqs);
 }
 

@@ -7,7 +7,7 @@
 static void ionic_cq_error_event(struct ionic_rdma *rdma, u32 cqn)
 {
 	if (cqn == rdma->admin.cq.number)
-		ionic_rdma_fail(rdma, "its admin completion queue failed");
+		ionic_rdma_fail_soon(rdma, "its admin completion queue failed");
 	else
 		weft_object_event(ionic_number_find(rdma, &rdma->cqs, cqn), IB_EVENT_CQ_ERR);
 }
@@ -45,7 +45,7 @@ void ionic_handle_event(struct ionic_eq *eq, u32 event)
 	case IONIC_EVENT(QP, BAD_ACCESS):
 		return ionic_qp_event(rdma, number, IB_EVENT_QP_ACCESS_ERR);
 	default:
-		weft_count(&rdma->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
+		weft_count(&rdma->wdev, WEFT_COUNT_BAD_ENTRIES);
 		ionic_err(rdma, "unexpected event %#010x\n", event);
 	}
 }

@@ -101,7 +101,7 @@ static int ionic_cmd_create_mr(struct ib_pd *ibpd, struct ionic_mr *mr, u64 iova
 	err = ionic_pages_of_umem(rdma, &pages, mr->umem, __ffs(page_size));
 	if (err)
 		return err;
-	body.pages = ionic_pages_publish(rdma, &pages, iova);
+	body.pages = ionic_pages_describe(&pages, iova);
 	body.page_shift = pages.shift;
 
 	err = ionic_key_create(ibpd, &body, &mr->key);

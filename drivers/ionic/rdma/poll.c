@@ -298,7 +298,7 @@ static __always_inline bool ionic_consume(struct ionic_cq *cq, const struct ioni
 static noinline void ionic_drop(struct ionic_rdma *rdma, const struct ionic_pipe_cq *pipe,
 				const struct ionic_cqe *cqe)
 {
-	weft_count(&rdma->dev->wdev, WEFT_COUNT_BAD_ENTRIES);
+	weft_count(&rdma->wdev, WEFT_COUNT_BAD_ENTRIES);
 	ionic_err(rdma, "dropped completion %#010x on CQ %#x: no such request\n",
 		  be32_to_cpu(cqe->owner), pipe->number);
 }

@@ -180,6 +180,11 @@ int ionic_modify_qp(struct ib_qp *ibqp, struct ib_qp_attr *attr, int mask, struc
 	err = weft_check_modify_qp(ibqp->device, attr, mask & ~IB_QP_RATE_LIMIT, IB_MTU_4096);
 	if (err)
 		return err;
+	if (mask & IB_QP_AV) {
+		err = ionic_path_resolve(&attr->ah_attr);
+		if (err)
+			return err;
+	}
 
 	mutex_lock(&qp->state_lock);
 	/* A failed send leads to SQE behind our back, so the caller may know better. */

@@ -8,6 +8,7 @@
 #include <linux/idr.h>
 #include <rdma/ib_verbs.h>
 #include <uapi/weft/ionic-abi.h>
+#include <weft/card.h>
 #include <weft/cmd.h>
 #include <weft/hw/ionic_admin.h>
 #include <weft/hw/ionic_queue.h>
@@ -59,10 +60,12 @@ struct ionic_limits {
  * struct ionic_numbers - the numbers of QPs or of CQs
  * @pipes: for each pipe, its numbers less @base and with the pipe's bit squeezed out
  * @base: the first
+ * @avoided: how many of them are never used
  */
 struct ionic_numbers {
 	struct weft_table pipes[IONIC_MAX_PIPES];
 	u32 base;
+	u32 avoided;
 };
 
 /**
@@ -88,7 +91,6 @@ struct ionic_ring {
  * @capacity: the room in it; a list of one is @only, and the device never reads it
  * @count: how much of that is used
  * @shift: log2 of the pages' size
- * @blocks: the list's first page, if it was too long for dma_alloc_coherent()
  * @only: see @capacity
  */
 struct ionic_pages {
@@ -97,7 +99,6 @@ struct ionic_pages {
 	u32 capacity;
 	u32 count;
 	u8 shift;
-	struct page *blocks;
 	__le64 only;
 };
 
@@ -234,6 +235,9 @@ struct ionic_admin {
  * struct ionic_rdma - the RDMA half of a function
  * @ibdev: the core's part
  * @dev: the function
+ * @wdev: whether this half still lives
+ * @reset_lock: held while the half is cut off from memory, until @wdev says so
+ * @fault: why that is to be done, if it was found where nobody could wait for it; or NULL
  * @limits: what it can do
  * @admin: the way to ask it
  * @eqs: one for each pipe for asynchronous events, then as many for each completion vector
@@ -252,6 +256,9 @@ struct ionic_admin {
 struct ionic_rdma {
 	struct ib_device ibdev;
 	struct ionic_dev *dev;
+	struct weft_device wdev;
+	struct mutex reset_lock; /* taken last */
+	const char *fault;
 	struct ionic_limits limits;
 	struct ionic_admin admin;
 	struct ionic_eq *eqs;
@@ -282,12 +289,7 @@ static inline const struct ionic_rdma_identity *ionic_identity(const struct ioni
 
 static inline bool ionic_rdma_failed(const struct ionic_rdma *rdma)
 {
-	return weft_device_failed(&rdma->dev->wdev);
-}
-
-static inline void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason)
-{
-	weft_device_fail(&rdma->dev->wdev, reason);
+	return weft_device_failed(&rdma->wdev);
 }
 
 static inline size_t ionic_ring_size(const struct ionic_ring *ring)
@@ -335,11 +337,17 @@ static inline void ionic_cq_arm(struct ionic_rdma *rdma, struct ionic_pipe_cq *p
 }
 
 /* firmware.c */
+extern const struct weft_half_ops ionic_rdma_half_ops;
+void ionic_rdma_fail(struct ionic_rdma *rdma, const char *reason);
+void ionic_rdma_fail_soon(struct ionic_rdma *rdma, const char *reason);
+bool ionic_rdma_lives(struct ionic_rdma *rdma);
 int ionic_rdma_queue_cmd(struct ionic_rdma *rdma, enum ionic_opcode opcode, u32 number, u32 parent,
 			 dma_addr_t ring, u8 depth_shift, u8 stride_shift);
 
 /* resources.c */
-bool ionic_resources_create(struct ionic_rdma *rdma);
+unsigned int ionic_rdma_vectors(const struct ionic_dev *dev);
+bool ionic_rdma_is_usable(const struct ionic_dev *dev);
+int ionic_resources_create(struct ionic_rdma *rdma);
 void ionic_resources_destroy(struct ionic_rdma *rdma);
 int ionic_number_reserve(struct ionic_rdma *rdma, struct ionic_numbers *numbers, u32 pipe,
 			 struct weft_object *object, u32 *number);
@@ -362,8 +370,7 @@ int ionic_pages_alloc(struct ionic_rdma *rdma, struct ionic_pages *pages, size_t
 int ionic_pages_of_umem(struct ionic_rdma *rdma, struct ionic_pages *pages, struct ib_umem *umem,
 			u8 shift);
 void ionic_pages_free(struct ionic_rdma *rdma, struct ionic_pages *pages);
-struct ionic_admin_pages ionic_pages_publish(struct ionic_rdma *rdma,
-					     const struct ionic_pages *pages, u64 iova);
+struct ionic_admin_pages ionic_pages_describe(const struct ionic_pages *pages, u64 iova);
 
 static inline u64 ionic_page_offset(const struct ionic_pages *pages, u64 iova)
 {

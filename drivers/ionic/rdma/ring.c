@@ -105,6 +105,6 @@ int ionic_ring_describe(struct ionic_rdma *rdma, const struct ionic_ring *ring,
 	shape->depth_shift = ring->depth_shift;
 	shape->stride_shift = ring->stride_shift;
 	shape->page_shift = pages->shift;
-	*place = ionic_pages_publish(rdma, pages, 0);
+	*place = ionic_pages_describe(pages, 0);
 	return 0;
 }

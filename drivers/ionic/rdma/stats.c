@@ -118,7 +118,7 @@ static int ionic_get_port_stats(struct ib_device *ibdev, struct rdma_hw_stats *v
 {
 	struct ionic_rdma *rdma = to_ionic_rdma(ibdev);
 	const struct ionic_stats *stats = rdma->stats;
-	u32 i = weft_get_hw_stats(&rdma->dev->wdev, values);
+	u32 i = weft_get_hw_stats(&rdma->wdev, values);
 	struct weft_cmd_slot *slot;
 
 	/* The core asks for all at once only as the device registers, which need not fail here. */

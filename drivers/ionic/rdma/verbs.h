@@ -259,6 +259,7 @@ u64 ionic_max_mr_size(const struct ionic_rdma *rdma);
 u32 ionic_max_fast_reg_pages(const struct ionic_rdma *rdma);
 
 /* ah.c */
+int ionic_path_resolve(struct rdma_ah_attr *attr);
 int ionic_template_build(struct ionic_template *template, const struct rdma_ah_attr *attr,
 			 u16 source_port, u8 ecn);
 void ionic_path_remember(struct rdma_ah_attr *copy, const struct rdma_ah_attr *attr);
