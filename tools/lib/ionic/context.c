@@ -39,6 +39,7 @@ static const struct verbs_context_ops ionic_context_ops = {
 	.destroy_qp = ionic_destroy_qp,
 	.free_context = ionic_free_context,
 	.modify_qp = ionic_modify_qp,
+	.modify_qp_rate_limit = ionic_modify_qp_rate_limit,
 	.poll_cq = ionic_poll_cq,
 	.post_recv = ionic_post_recv,
 	.post_send = ionic_post_send,

@@ -8,6 +8,7 @@
  * it goes deeper than it ever has. As many entries as there are credits left can be consumed
  * before the device needs a new CI.
  */
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "ionic.h"
@@ -198,6 +199,19 @@ static void free_cq(struct ionic_cq *cq)
 	free(cq);
 }
 
+/* Its address is not null in a program that has libfabric. */
+extern void fi_getinfo(void) __attribute__((weak));
+
+/* It sizes a CQ for 1,024 peers whatever the device can do, and then says only that it failed. */
+static void advise_libfabric(uint32_t entries)
+{
+	if (fi_getinfo)
+		fprintf(stderr,
+			"weft_ionic: a CQ has at most %u entries, not %u. If libfabric asked for it, "
+			"set FI_UNIVERSE_SIZE to the job's number of peers, which may be up to 255.\n",
+			(unsigned int)MAX_ENTRIES, entries);
+}
+
 static int start(struct ionic_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 {
 	WEFT_MESSAGE(ibv_create_cq, ionic_cq_request) request = {};
@@ -231,6 +245,8 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
 	    !check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
 		return weft_refuse(EOPNOTSUPP);
+	if (attr->cqe > MAX_ENTRIES)
+		advise_libfabric(attr->cqe);
 	if (!attr->cqe || attr->cqe > MAX_ENTRIES)
 		return weft_refuse(EINVAL);
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {

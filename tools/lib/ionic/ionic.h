@@ -442,6 +442,7 @@ struct ibv_qp *ionic_create_qp_ex(struct ibv_context *context, struct ibv_qp_ini
 int ionic_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		   struct ibv_qp_init_attr *init);
 int ionic_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+int ionic_modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *limit);
 int ionic_destroy_qp(struct ibv_qp *qp);
 
 /* wqe.c */

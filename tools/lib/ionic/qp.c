@@ -235,10 +235,32 @@ int ionic_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	return error;
 }
 
+/* Only the extended command has room for a rate limit. */
+static int modify_in_kernel(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	struct ib_uverbs_ex_modify_qp_resp response = {};
+	struct ibv_modify_qp_ex extended = {};
+	struct ibv_modify_qp request = {};
+
+	if (mask & IBV_QP_RATE_LIMIT)
+		return ibv_cmd_modify_qp_ex(qp, attr, mask, &extended, sizeof(extended), &response,
+					    sizeof(response));
+	return ibv_cmd_modify_qp(qp, attr, mask, &request, sizeof(request));
+}
+
+int ionic_modify_qp_rate_limit(struct ibv_qp *qp, struct ibv_qp_rate_limit_attr *limit)
+{
+	struct ibv_qp_attr attr = { .rate_limit = limit->rate_limit };
+
+	/* The device has no say in the size of a burst. */
+	if (limit->comp_mask || limit->max_burst_sz || limit->typical_pkt_sz)
+		return EOPNOTSUPP;
+	return modify_in_kernel(qp, &attr, IBV_QP_RATE_LIMIT);
+}
+
 int ionic_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
-	struct ibv_modify_qp request = {};
-	int error = ibv_cmd_modify_qp(qp, attr, mask, &request, sizeof(request));
+	int error = modify_in_kernel(qp, attr, mask);
 
 	if (error || !(mask & IBV_QP_STATE))
 		return error;

@@ -272,6 +272,13 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 	return 0;
 }
 
+int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+			 struct ibv_modify_qp_ex *request, size_t request_size,
+			 struct ib_uverbs_ex_modify_qp_resp *response, size_t response_size)
+{
+	return ibv_cmd_modify_qp(qp, attr, mask, NULL, 0);
+}
+
 int ibv_cmd_destroy_qp(struct ibv_qp *qp)
 {
 	memset(fake.wqs[qp->handle], 0, sizeof(fake.wqs[0]));
