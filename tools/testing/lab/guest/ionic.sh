@@ -1,6 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #
+# ionic.sh CASE...
+#
 # What the RDMA half of weft_ionic does that no traffic shows. Node 1 is put through it; node 0 has
 # Soft-RoCE and answers rping. The counters' names are the model's own.
 #
@@ -15,12 +17,13 @@
 . ./network.sh
 
 readonly SELFTESTS=/opt/weft/selftests
+readonly TRACING=/sys/kernel/tracing
 readonly LINK=$WEFT_DEVICE/1
 readonly PIPES=2
-# Beside RDMA's, the driver needs one for commands and one for Ethernet.
+# Beside RDMA's, the driver needs one for commands and at least one for Ethernet.
 readonly OTHER_VECTORS=2
 readonly ALL_VECTORS=32
-readonly MESSAGES=100 MESSAGE_SIZE=1000
+readonly MESSAGES=100 MESSAGE_SIZE=1000 ECHO_PORT=7001
 
 carries_traffic() {
 	limited rping -c -a rdma0 -C 3 -S 5000 -V -v | grep -c 'ping data' | grep -x 3
@@ -299,23 +302,137 @@ recovers_from_firmware_death() {
 	carries_traffic_again
 }
 
+# Gives a line to the TCP connection every 50 ms, and notes it.
+keep_talking() {
+	local count=0
+	until [[ -e /tmp/enough ]]; do
+		echo "$((count++)) $SRANDOM"
+		sleep 0.05
+	done | tee /tmp/said
+}
+
+rdma_is_back() {
+	await grep -qx running "$FUNCTION/recovery/state"
+	await port_is 1 ACTIVE
+	await has_gid ffff:c613:0002
+	carries_traffic
+}
+
+# outlasts COMMAND...: TCP and RDMA both stream while it kills the RDMA device. The TCP connection
+# loses nothing, and nothing is set up again.
+outlasts() {
+	local talker pinger
+	rm -f /tmp/{enough,heard,pinged}
+	keep_talking | limited socat -t "$CASE_SECONDS" - "TCP:rdma0:$ECHO_PORT" >/tmp/heard &
+	talker=$!
+	stdbuf -oL rping -c -a rdma0 -S 5000 -V -v 2>&1 | cut -c1-20 >/tmp/pinged &
+	pinger=$(jobs -p %+)
+	await test -s /tmp/heard -a -s /tmp/pinged
+
+	recovers_after "$@"
+	kill -KILL "$pinger" 2>/dev/null || true
+	rdma_is_back
+	touch /tmp/enough
+	wait "$talker"
+	cmp /tmp/said /tmp/heard
+}
+
+# resets_only_rdma REASON COMMAND...
+resets_only_rdma() {
+	local losses before
+	losses=/sys/class/net/$(interface)/carrier_down_count
+	before=$(<"$losses")
+	outlasts "${@:2}"
+	dmesg | grep 'device stopped' | tail -n 1 | grep "RDMA device stopped: .*$1"
+	[[ $(<"$losses") == "$before" ]]
+}
+
+# A program that is killed has its QP destroyed first.
+refuse_a_destroy() {
+	pingpong 18605 -n 1 &
+	await tcp_listening 18605
+	weft-fault refuse node1.0 1
+	kill -KILL $!
+}
+
+refused_destroy_resets_only_rdma() {
+	resets_only_rdma 'would not give an object back' refuse_a_destroy
+}
+
+# Reading the counters takes one admin command.
+leave_a_command_unanswered() {
+	echo 0 >"$DEVICE/ports/1/hw_counters/lifespan"
+	weft-fault wedge node1.0
+	cat "$DEVICE/ports/1/hw_counters/tx_packets" || true
+}
+
+unanswered_command_resets_only_rdma() {
+	resets_only_rdma 'timed out' leave_a_command_unanswered
+}
+
+event_overrun_resets_only_rdma() {
+	resets_only_rdma overran weft-fault flood node1.0 5000
+}
+
+upgrade() {
+	mkdir -p /tmp/firmware
+	echo -n /tmp/firmware >/sys/module/firmware_class/parameters/path
+	echo WEFTSIM >/tmp/firmware/image
+	devlink dev flash "pci/$PCI" file image
+	weft-fault restart node1.0
+}
+
+tcp_and_rdma_outlast_an_upgrade() {
+	outlasts upgrade
+	grep -F weft-sim+ "$DEVICE/fw_ver"
+}
+
+# bind_with_refusal N: fails if the bind does.
+bind_with_refusal() {
+	[[ ! -e $FUNCTION/driver ]] || echo "$PCI" >"$DRIVER/unbind"
+	weft-fault refuse node1.0 "$1"
+	dmesg --clear
+	echo >"$TRACING/trace"
+	echo "$PCI" >"$DRIVER/bind"
+}
+
+# Each command of a probe is refused in turn, up to the last that makes the RDMA admin queue.
+refusals_that_linux_accepts_are_accepted() {
+	local nth command accepted=()
+	# The log would leave out some of so many refusals.
+	echo 1 >"$TRACING/events/weft/weft_command/enable"
+	for ((nth = 1; nth < 50; nth++)); do
+		bind_with_refusal "$nth" || continue
+		command=$(grep -m1 -oP 'IONIC_CMD_\K\w+(?= .*err=-5)' "$TRACING/trace")
+		accepted+=("$command")
+		test -e "$DEVICE/ports/1/state"
+		if logged 'only 4 of 6 event queues'; then
+			carries_traffic_again
+			has_completion_cpus 0
+			accepted+=(fewer)
+		fi
+		[[ $command != RDMA_CREATE_ADMINQ ]] || break
+	done
+	echo "${accepted[*]}"
+	for command in fewer RESET Q_IDENTIFY RDMA_{RESET_LIF,CREATE_{EQ,CQ,ADMINQ}}; do
+		[[ " ${accepted[*]} " == *" $command "* ]]
+	done
+	rebind
+	carries_traffic_again
+}
+
 if ((WEFT_NODE == 0)); then
 	python3 roce_sources.py "$(interface)" 7000 &
 	rping -s -P -a rdma0 -S 5000 &>/dev/null &
+	socat -t "$CASE_SECONDS" "TCP-LISTEN:$ECHO_PORT,fork" EXEC:cat &>/dev/null &
 	await cm_listening
 	await tcp_listening 7000
+	await tcp_listening $ECHO_PORT
 fi
 weft-barrier
 
 if ((WEFT_NODE == 1)); then
-	for name in a_vector_for_each_cpu longest_node_description_reads_back \
-		packets_carry_the_source_address port_counters_follow_traffic \
-		qp_counters_follow_their_own_qp qp_counters_keep_what_is_gone \
-		port_counters_count_bound_qps_once link_events_arrive \
-		slow_command_does_not_kill_the_device unbind_does_not_wait_for_programs \
-		port_can_be_queried_while_its_interface_goes recovers_from_firmware_death \
-		kernel_requests_are_flushed_at_death fewer_vectors_than_cpus \
-		too_few_vectors_leave_ethernet one_cpu_is_enough; do
+	for name; do
 		check "$name" "$name"
 	done
 fi

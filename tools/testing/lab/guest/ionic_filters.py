@@ -46,7 +46,7 @@ def unsubscribe(kind, address=b""):
 
 
 def arrives(target):
-    """A target is an address or a VLAN. Frames keep their order, so a broadcast ends the wait."""
+    """A target is an address or a VLAN. These frames share a queue, so a broadcast comes last."""
     token = os.urandom(16)
     source = sender.getsockname()[4]
     if isinstance(target, int):

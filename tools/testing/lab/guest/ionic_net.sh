@@ -11,6 +11,10 @@
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
+# shellcheck source=ionic_features.sh
+. ./ionic_features.sh
+# shellcheck source=ionic_resets.sh
+. ./ionic_resets.sh
 
 readonly OURS=10.0.0.1 PEER=10.0.0.2 OURS6=fd00::1 PEER6=fd00::2 ECHO_PORT=7000
 readonly DATA=/tmp/data
@@ -170,13 +174,13 @@ sends_a_frame_of_many_pieces() {
 
 carries_data_in_the_smallest_rings() {
 	set_rings 3
-	[[ $(ethtool -g near) =~ Current.*RX:.+16.*TX:.+16 ]]
+	[[ $(ethtool -g near) =~ Current.*RX:.+16.*TX:.+128 ]]
 	pings -l 64 -c 200 "$PEER"
 	echoes "$PEER"
-	if ethtool -G near rx 4097; then
+	if ethtool -G near rx 8193; then
 		return 1
 	fi
-	set_rings 512
+	set_rings 1024
 }
 
 ethtool_describes_the_adapter() {
@@ -255,16 +259,13 @@ queues_restart_under_traffic() {
 			link set near up
 			link set near mtu 1500
 		END
-		ethtool -G near rx $((round % 2 ? 64 : 128)) tx $((round % 2 ? 128 : 64))
+		ethtool -G near rx $((round % 2 ? 64 : 128)) tx $((round % 2 ? 256 : 128))
+		ethtool -L near combined $((round % 2 ? 1 : $(nproc)))
 		await reachable
 	done
 	touch /tmp/enough
 	wait "$checker"
-	ethtool -G near rx 512 tx 512
-}
-
-failures() {
-	dmesg | grep -c 'device stopped' || true
+	ethtool -G near rx 1024 tx 1024
 }
 
 missed_doorbells_are_rung_again() {
@@ -293,7 +294,7 @@ stalled_queue_is_replaced() {
 	weft-fault stall node0.0
 	in_background ping -nq -f -l 64 -s 60000 "$PEER"
 	await reachable
-	dmesg | grep 'transmit queue 0 timed out'
+	dmesg | grep -E 'transmit queue [0-9]+ timed out'
 	test "$(failures)" = "$before"
 }
 
@@ -307,52 +308,6 @@ slow_commands_do_no_harm() {
 	ip link set near mtu 1500 up
 	await reachable
 	test "$(failures)" = "$before"
-}
-
-# is_new INDEX: there is an interface again, and it is not that one.
-is_new() {
-	local name index
-	name=$(interface_of "$PCI") && read -r index <"/sys/class/net/$name/ifindex" &&
-		((index != $1))
-}
-
-# recovers REASON COMMAND...
-recovers() {
-	local reason=$1 index before
-	shift
-	index=$(</sys/class/net/near/ifindex)
-	before=$(failures)
-	"$@"
-	await is_new "$index"
-	dmesg | grep 'device stopped' | tail -n 1 | grep -E "$reason"
-	set_up_ours
-	await reachable
-	echoes "$PEER"
-	test "$(failures)" = $((before + 1))
-}
-
-recovers_from_dead_firmware() {
-	flood_both_ways
-	recovers 'firmware has (stopped|restarted)' weft-fault fatal node0.0
-}
-
-recovers_from_an_announced_restart() {
-	recovers 'about to restart' weft-fault restart node0.0
-}
-
-recovers_from_a_stopped_heartbeat() {
-	recovers 'heartbeat|timed out' weft-fault hang node0.0
-}
-
-# The device lives on with its queues running, while the driver frees them.
-close_without_an_answer() {
-	weft-fault delay node0.0 1000000
-	ip link set near down
-}
-
-recovers_from_a_command_timeout() {
-	flood_both_ways
-	recovers 'timed out' close_without_an_answer
 }
 
 other_devices_are_refused() {

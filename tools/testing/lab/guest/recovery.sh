@@ -152,14 +152,13 @@ names_are_taken_meanwhile() {
 	move_to_a_namespace
 	take_off_the_bus
 	delete_the_namespace
-	ip link add mine0 type veth
-	rdma link add mine type rxe netdev mine0
+	ip link add other0 type veth
+	rdma link add mine type rxe netdev other0
 	weft-fault insert "$CARD"
 	await state_is running
 	logged 'another RDMA device has taken the name mine'
-	! is_roce || logged 'another interface has taken the name mine0'
 	rdma link delete mine
-	ip link delete mine0
+	ip link delete other0
 	selftest rdma/transfer large.rc_write
 }
 

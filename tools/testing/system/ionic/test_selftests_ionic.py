@@ -44,12 +44,19 @@ SMALL = [name for name in IONIC.programs if name != "ionic/large"]
 
 test_selftests = suite_tests(
     IONIC.boot("ionic-quick", "--node ionic", "--disruptive", programs=quick(SMALL), full=False),
-    IONIC.boot("ionic", "--node ionic", "--disruptive"),
+    IONIC.boot("ionic", "--node ionic", "--disruptive", programs=SMALL),
+    # Without an IOMMU, only a CMA area has room for so long a page list.
+    IONIC.boot(
+        "ionic-cma",
+        "--node ionic --distro debian13-backports --kernel-arg cma=32M",
+        programs=["ionic/large"],
+    ),
     # To save boots, each of these varies several things at once.
     IONIC.boot(
         "ionic-v1-debian12-one-cpu",
         "--node ionic-v1 --distro debian12 --cpus 1",
         "--disruptive",
+        programs=SMALL,
         skips=V1_SKIPS,
     ),
     IONIC.boot(
