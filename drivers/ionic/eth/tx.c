@@ -198,36 +198,47 @@ static u32 ionic_tx_segments(const struct sk_buff *skb)
 	return DIV_ROUND_UP(skb->len - ionic_tx_header_length(skb), skb_shinfo(skb)->gso_size);
 }
 
+/* Whether this is an IP header alone. Nothing says that the device can skip IPv6's extensions. */
+static bool ionic_tx_is_bare_ip(const u8 *header, u32 length)
+{
+	const struct iphdr *ip = (const struct iphdr *)header;
+
+	return length == (ip->version == 6 ? sizeof(struct ipv6hdr) : ip->ihl * 4);
+}
+
 /* The device must find the inner IP header by itself, and is said to in IP, GRE and UDP. */
 static bool ionic_tx_knows_tunnel(const struct sk_buff *skb, u32 type)
 {
-	int between = skb_inner_network_offset(skb) - skb_transport_offset(skb);
+	const u8 *outer = skb_network_header(skb);
+	const u8 *inner = skb_inner_network_header(skb);
 
+	if (!ionic_tx_is_bare_ip(inner, skb_inner_network_header_len(skb)))
+		return false;
+	/* With IP in IP, the transport header is still the inner one. */
+	if (type & (SKB_GSO_IPXIP4 | SKB_GSO_IPXIP6))
+		return ionic_tx_is_bare_ip(outer, inner - outer);
+	if (!ionic_tx_is_bare_ip(outer, skb_network_header_len(skb)))
+		return false;
 	if (type & (SKB_GSO_UDP_TUNNEL | SKB_GSO_UDP_TUNNEL_CSUM))
 		return skb->inner_protocol_type == ENCAP_TYPE_ETHER &&
-		       skb->inner_protocol == htons(ETH_P_TEB) && between == VXLAN_HLEN + ETH_HLEN;
-	if (type & (SKB_GSO_GRE | SKB_GSO_GRE_CSUM))
-		return skb->inner_protocol == htons(ETH_P_IP) ||
-		       skb->inner_protocol == htons(ETH_P_IPV6);
-	return type & (SKB_GSO_IPXIP4 | SKB_GSO_IPXIP6) && !between;
+		       skb->inner_protocol == htons(ETH_P_TEB) &&
+		       inner - skb_transport_header(skb) == VXLAN_HLEN + ETH_HLEN;
+	return type & (SKB_GSO_GRE | SKB_GSO_GRE_CSUM) &&
+	       (skb->inner_protocol == htons(ETH_P_IP) || skb->inner_protocol == htons(ETH_P_IPV6));
 }
 
-/* Nothing says that the device can find anything behind IPv6's extension headers. */
-static bool ionic_tx_has_extensions(const u8 *ip, u32 length)
+static bool ionic_tx_finds_tcp(const struct sk_buff *skb, u32 type)
 {
-	return ((const struct ipv6hdr *)ip)->version == 6 && length != sizeof(struct ipv6hdr);
+	if (skb->encapsulation)
+		return ionic_tx_knows_tunnel(skb, type);
+	return ionic_tx_is_bare_ip(skb_network_header(skb), skb_network_header_len(skb));
 }
 
 static bool ionic_tx_can_segment(const struct sk_buff *skb, u32 type)
 {
 	u32 segments;
 
-	if (ionic_tx_has_extensions(skb_network_header(skb), skb_network_header_len(skb)))
-		return false;
-	if (skb->encapsulation &&
-	    (!ionic_tx_knows_tunnel(skb, type) ||
-	     ionic_tx_has_extensions(skb_inner_network_header(skb),
-				     skb_inner_network_header_len(skb))))
+	if (!ionic_tx_finds_tcp(skb, type))
 		return false;
 	segments = ionic_tx_segments(skb);
 	return segments && segments <= IONIC_TX_MAX_SEGMENTS;
