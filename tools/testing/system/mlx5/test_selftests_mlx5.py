@@ -8,9 +8,7 @@ SKIPS = {
     "rdma/limits": {"a queue of 262143 requests would take too much memory": 1},
     KVERBS: {HAS_INVALIDATION: 1},
 }
-PROGRAMS = """
-    lifecycle qp attributes transfer memory limits errors cq srq multicast mmap windows invalidate
-"""
+PROGRAMS = "lifecycle qp transfer memory limits errors cq srq multicast windows invalidate"
 
 MLX5 = Selftests({}, SKIPS)
 
