@@ -207,8 +207,7 @@ static void advise_libfabric(uint32_t entries)
 {
 	if (fi_getinfo)
 		fprintf(stderr,
-			"weft_ionic: a CQ has at most %u entries, not %u. If libfabric asked for it, "
-			"set FI_UNIVERSE_SIZE to the job's number of peers, which may be up to 255.\n",
+			"weft_ionic: a CQ has at most %u entries, not %u. For libfabric, set FI_UNIVERSE_SIZE to the number of peers, up to 255.\n",
 			(unsigned int)MAX_ENTRIES, entries);
 }
 
