@@ -119,8 +119,12 @@ static int ionic_start_port(struct ionic_dev *dev)
 	if (err)
 		return err;
 
-	/* A function that does not own the port is refused, and uses it as it is. */
-	ionic_mmio_cmd(dev, &enable, NULL);
+	/*
+	 * A function that does not own the port is refused, and uses it as it is. Nothing enables
+	 * the port later, so one failure is not taken for that.
+	 */
+	if (ionic_mmio_cmd(dev, &enable, NULL))
+		ionic_mmio_cmd(dev, &enable, NULL);
 	return 0;
 }
 

@@ -411,10 +411,11 @@ refusals_that_linux_accepts_are_accepted() {
 			has_completion_cpus 0
 			accepted+=(fewer)
 		fi
+		[[ $command != PORT_SETATTR ]] || carries_traffic_again
 		[[ $command != RDMA_CREATE_ADMINQ ]] || break
 	done
 	echo "${accepted[*]}"
-	for command in fewer RESET Q_IDENTIFY RDMA_{RESET_LIF,CREATE_{EQ,CQ,ADMINQ}}; do
+	for command in fewer RESET PORT_SETATTR Q_IDENTIFY RDMA_{RESET_LIF,CREATE_{EQ,CQ,ADMINQ}}; do
 		[[ " ${accepted[*]} " == *" $command "* ]]
 	done
 	rebind
