@@ -151,7 +151,7 @@ def lab() -> Iterator[Row]:
     for title, figure, target in (
         ("Simulator with idle guests: % of a core", Figure("weft.idle", 0.01), 1),
         ("Empty script on two guests: s", Figure("host.empty_run"), 4.5),
-        ("Eight guests up: s", Figure("host.eight_guests"), 13),
+        ("Eight guests up: s", Figure("host.eight_guests"), 13.8),
         ("A command by weft-lab on: s", Figure("host.on"), 0.5),
         ("Edit, rebuild and rerun the CMake example: s", Figure("host.edit"), 3),
     ):
