@@ -405,7 +405,7 @@ refusals_that_linux_accepts_are_accepted() {
 		bind_with_refusal "$nth" || continue
 		command=$(grep -m1 -oP 'IONIC_CMD_\K\w+(?= .*err=-5)' "$TRACING/trace")
 		accepted+=("$command")
-		test -e "$DEVICE/ports/1/state"
+		await test -e "$DEVICE/ports/1/state"
 		if logged 'only 4 of 6 event queues'; then
 			carries_traffic_again
 			has_completion_cpus 0
