@@ -45,7 +45,6 @@ DISTROS = {
         Distro("debian13", "trixie", _GUEST + _KERNEL),
         Distro("debian13-backports", "trixie", _GUEST, backports=_KERNEL + _KERNEL_PARTS),
         Distro("debian13-rt", "trixie", _GUEST + _flavour("rt-amd64")),
-        Distro("debian13-cloud", "trixie", _GUEST + _flavour("cloud-amd64")),
     )
 }
 DEFAULT_DISTRO = DISTROS["debian13"]
