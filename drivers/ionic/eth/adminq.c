@@ -181,10 +181,12 @@ static int ionic_adminq_alloc(struct ionic_dev *dev)
 
 	dev->adminq = adminq;
 	adminq->cmdq.eq = &adminq->eq;
-	err = ionic_queue_alloc(&adminq->commands, dev, IONIC_QTYPE_ADMIN, 0, IONIC_ADMINQ_SIZE);
+	err = ionic_queue_alloc(&adminq->commands, dev, IONIC_QTYPE_ADMIN, 0, IONIC_ADMINQ_SIZE,
+				false);
 	if (err || !dev->lif_identity.eth.settings.queues[IONIC_QTYPE_NOTIFY])
 		return err;
-	return ionic_queue_alloc(&adminq->notices, dev, IONIC_QTYPE_NOTIFY, 0, IONIC_NOTIFYQ_SIZE);
+	return ionic_queue_alloc(&adminq->notices, dev, IONIC_QTYPE_NOTIFY, 0, IONIC_NOTIFYQ_SIZE,
+				 false);
 }
 
 int ionic_adminq_start(struct ionic_dev *dev)

@@ -10,6 +10,7 @@
 struct ionic_queue_pair {
 	struct ionic_txq *txq;
 	struct ionic_rxq *rxq;
+	struct ionic_txq *stamp_txq;
 };
 
 static irqreturn_t ionic_channel_interrupt(int irq, void *data)
@@ -29,12 +30,16 @@ static int ionic_channel_poll(struct napi_struct *napi, int budget)
 
 	/* Without a budget this is netpoll, which may hold any lock and must not receive. */
 	if (budget) {
+		if (unlikely(channel->stamp_txq))
+			sent += ionic_stamp_txq_poll(channel->stamp_txq, budget);
 		received = ionic_rxq_poll(channel, budget);
 		if (sent || received)
 			WRITE_ONCE(channel->busy, true);
 		if (unlikely(READ_ONCE(channel->ring_again))) {
 			WRITE_ONCE(channel->ring_again, false);
 			ionic_txq_ring_again(channel->txq);
+			if (channel->stamp_txq)
+				ionic_stamp_txq_ring_again(channel->stamp_txq);
 			ionic_queue_ring(&channel->rxq->queue);
 		}
 		/* Once NAPI is complete, the queues may be freed, and another poll may begin. */
@@ -80,6 +85,8 @@ static void ionic_pairs_destroy(struct ionic_queue_pair *pairs, u32 count)
 			ionic_txq_destroy(pairs[count].txq);
 		if (pairs[count].rxq)
 			ionic_rxq_destroy(pairs[count].rxq);
+		if (pairs[count].stamp_txq)
+			ionic_txq_destroy(pairs[count].stamp_txq);
 	}
 	kfree(pairs);
 }
@@ -100,12 +107,29 @@ static struct ionic_queue_pair *ionic_pairs_create(struct ionic_dev *dev,
 			return NULL;
 		}
 	}
+
+	if (config->tx_stamps) {
+		pairs[0].stamp_txq = ionic_stamp_txq_create(dev);
+		if (!pairs[0].stamp_txq) {
+			ionic_pairs_destroy(pairs, config->channels);
+			return NULL;
+		}
+	}
 	return pairs;
 }
 
 static struct ionic_channel *ionic_running_end(const struct ionic_net *net)
 {
 	return net->channels + net->running_channels;
+}
+
+static int ionic_stamp_txq_start(struct ionic_txq *txq)
+{
+	int err = ionic_queue_init(&txq->queue);
+
+	if (err)
+		return err;
+	return ionic_queue_enable(&txq->queue, true);
 }
 
 static int ionic_channels_tell_device(struct ionic_net *net)
@@ -138,7 +162,7 @@ static int ionic_channels_tell_device(struct ionic_net *net)
 		if (err)
 			return err;
 	}
-	return 0;
+	return net->channels[0].stamp_txq ? ionic_stamp_txq_start(net->channels[0].stamp_txq) : 0;
 }
 
 /*
@@ -155,6 +179,7 @@ static int ionic_channels_run(struct ionic_net *net, struct ionic_queue_pair *pa
 	for (channel = net->channels; channel < ionic_running_end(net); channel++) {
 		channel->txq = pairs[channel->index].txq;
 		channel->rxq = pairs[channel->index].rxq;
+		channel->stamp_txq = pairs[channel->index].stamp_txq;
 		ionic_vector_reset(dev, ionic_channel_vector(channel));
 		ionic_coalesce_apply(channel);
 	}
@@ -202,7 +227,8 @@ void ionic_channels_stop(struct ionic_net *net)
 		flush_work(&channel->dim.work);
 		ionic_vector_mask(dev, ionic_channel_vector(channel), true);
 		if (ionic_queue_enable(&channel->txq->queue, false) ||
-		    ionic_queue_enable(&channel->rxq->queue, false))
+		    ionic_queue_enable(&channel->rxq->queue, false) ||
+		    (channel->stamp_txq && ionic_queue_enable(&channel->stamp_txq->queue, false)))
 			weft_device_fail(&dev->wdev, "it would not stop its Ethernet queues");
 	}
 	/* This waits out frames in flight. As for the vendor's driver, a refusal is no error. */
@@ -211,6 +237,11 @@ void ionic_channels_stop(struct ionic_net *net)
 	for (channel = net->channels; channel < ionic_running_end(net); channel++) {
 		ionic_txq_destroy(channel->txq);
 		ionic_rxq_destroy(channel->rxq);
+		if (channel->stamp_txq)
+			ionic_txq_destroy(channel->stamp_txq);
+		/* NAPI keeps an skb for the next frame, and leaves the last timestamp in it. */
+		napi_free_frags(&channel->napi);
+		channel->stamp_txq = NULL;
 		channel->txq = NULL;
 		channel->rxq = NULL;
 		netdev_tx_reset_queue(netdev_get_tx_queue(net->netdev, channel->index));

@@ -83,6 +83,7 @@ struct ionic_cmb {
  * @lif_info_dma: its bus address
  * @rss_table: where it reads which queue each hash goes to, or NULL
  * @rss_table_dma: its bus address
+ * @clock_page: lets programs convert the timestamps of RDMA completions, or is NULL
  */
 struct ionic_dev {
 	struct pci_dev *pdev;
@@ -122,6 +123,7 @@ struct ionic_dev {
 	dma_addr_t lif_info_dma;
 	u8 *rss_table;
 	dma_addr_t rss_table_dma;
+	struct page *clock_page;
 };
 
 static inline u32 ionic_first_rdma_vector(const struct ionic_dev *dev)

@@ -69,7 +69,7 @@ WEFT_ADAPT_RXFH(ionic_get_rxfh, ionic_set_rxfh)
 const struct ethtool_ops ionic_ethtool_ops = {
 	.supported_coalesce_params = ETHTOOL_COALESCE_RX_USECS | ETHTOOL_COALESCE_USE_ADAPTIVE_RX,
 	.get_drvinfo = ionic_get_drvinfo,
-	.get_ts_info = ethtool_op_get_ts_info,
+	.get_ts_info = ionic_get_ts_info,
 
 	.get_ringparam = ionic_get_ringparam,
 	.set_ringparam = ionic_set_ringparam,

@@ -50,6 +50,13 @@ int ionic_lif_set_mtu(struct ionic_dev *dev, u32 mtu)
 	return ionic_lif_set(dev, IONIC_LIF_MTU, &value, sizeof(value));
 }
 
+int ionic_lif_set_tx_stamps(struct ionic_dev *dev, bool on)
+{
+	__le16 value = cpu_to_le16(on ? IONIC_TX_STAMPS_ON : IONIC_TX_STAMPS_OFF);
+
+	return ionic_lif_set(dev, IONIC_LIF_TX_STAMPS, &value, sizeof(value));
+}
+
 /* Those of the kernel's features that need one of these of the device's. */
 static netdev_features_t ionic_features_of(u64 theirs)
 {
@@ -68,8 +75,8 @@ static netdev_features_t ionic_features_of(u64 theirs)
  */
 static int ionic_lif_ask_features(struct ionic_dev *dev, bool strip, u64 *granted)
 {
+	u64 wanted = ionic_clock_features(dev);
 	struct ionic_result result;
-	u64 wanted = 0;
 	__le64 value;
 	size_t i;
 	int err;
@@ -166,6 +173,7 @@ static int ionic_lif_describe(struct ionic_dev *dev)
 static int ionic_lif_restore(struct ionic_dev *dev)
 {
 	struct net_device *netdev = dev->netdev;
+	struct ionic_net *net = dev->net;
 	int err;
 
 	if (!(netdev->features & NETIF_F_HW_VLAN_CTAG_RX)) {
@@ -174,6 +182,14 @@ static int ionic_lif_restore(struct ionic_dev *dev)
 			return err;
 	}
 	netdev_update_features(netdev);
+
+	if (!ionic_stamps_frames(net) ||
+	    (net->config.tx_stamps && ionic_lif_set_tx_stamps(dev, true))) {
+		if (net->config.tx_stamps || net->config.rx_stamps)
+			netdev_warn(netdev, "the firmware no longer gives frames timestamps\n");
+		net->config.tx_stamps = false;
+		net->config.rx_stamps = false;
+	}
 
 	/* The host may have fixed a VF's address, and must not thereby take its network away. */
 	ionic_lif_set_mac(dev, netdev->dev_addr);

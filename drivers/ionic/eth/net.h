@@ -11,6 +11,8 @@
 #include <linux/bpf.h>
 #include <linux/etherdevice.h>
 #include <linux/if_vlan.h>
+#include <linux/ptp_clock_kernel.h>
+#include <linux/seqlock.h>
 #include <linux/sizes.h>
 #include <weft/compat/ethernet.h>
 #include <weft/hw/ionic_eth.h>
@@ -59,7 +61,10 @@ struct ionic_coherent {
  * @head: descriptors ever posted
  * @tail: descriptors ever retired
  * @completed: completions ever consumed
+ * @completion_size: of a slot in @completions, which with a timestamp is longer
+ * @first_completion: where the completion itself is in the first slot
  * @sg_stride: the elements in each scatter list, or 0 if there are no lists
+ * @vector: the one that it raises
  * @qid: its number on the doorbell page
  * @hw_type: its doorbell there
  * @ring: the descriptors
@@ -74,7 +79,10 @@ struct ionic_lif_queue {
 	u32 head;
 	u32 tail;
 	u32 completed;
+	u32 completion_size;
+	const u8 *first_completion;
 	u32 sg_stride;
+	u32 vector;
 	u32 qid;
 	u8 hw_type;
 	struct ionic_coherent ring;
@@ -109,7 +117,8 @@ struct ionic_tx_frame {
 /**
  * struct ionic_txq - a transmit queue
  * @queue: its rings; the lock of @stack protects their head, and NAPI their tail
- * @stack: the kernel's side of it
+ * @stack: the kernel's side of it, which the queue for timestamps lacks
+ * @lock: takes the place of its lock there
  * @frames: one for each slot
  * @max_sges: how many pieces a descriptor can have besides its own
  * @sent: descriptors that the device has ever completed, which may be ahead of the tail
@@ -117,6 +126,7 @@ struct ionic_tx_frame {
 struct ionic_txq {
 	struct ionic_lif_queue queue;
 	struct netdev_queue *stack;
+	spinlock_t lock; /* taken inside any channel's transmit lock */
 	struct ionic_tx_frame *frames;
 	u32 max_sges;
 	u32 sent;
@@ -181,6 +191,7 @@ enum ionic_rx_counter {
  * @index: its number there
  * @txq: the transmit queue, while it runs
  * @rxq: the receive queue, likewise
+ * @stamp_txq: the first channel may also serve a queue for the frames that want a timestamp
  * @busy: NAPI has found work since the last tick
  * @ring_again: NAPI is to repeat the last doorbells
  * @xdp_sent: this poll has posted frames that wait for their doorbell
@@ -197,6 +208,7 @@ struct ionic_channel {
 	u32 index;
 	struct ionic_txq *txq;
 	struct ionic_rxq *rxq;
+	struct ionic_txq *stamp_txq;
 	bool busy;
 	bool ring_again;
 	bool xdp_sent;
@@ -215,6 +227,36 @@ struct ionic_net_config {
 	u32 tx_size;
 	u32 rx_size;
 	bool xdp;
+	bool tx_stamps;
+	bool rx_stamps;
+};
+
+/**
+ * struct ionic_clock - the time, as the device's counter tells it
+ * @info: its operations
+ * @ptp: its PTP device, or NULL
+ * @page: a &struct ionic_clock_page, or NULL until there has been a device with a counter
+ * @lock: protects the page and the rest; @dev changes under the RTNL too
+ * @dev: the attached device, if that has a counter
+ * @cc: the counter's rate
+ * @tc: the time at the last sample
+ * @ticks: that sample
+ * @sampled_at: the host's time since boot then, by which the clock goes on to the next device
+ * @nominal_mult: the rate before it is corrected
+ * @scaled_ppm: the correction
+ */
+struct ionic_clock {
+	struct ptp_clock_info info;
+	struct ptp_clock *ptp;
+	struct page *page;
+	seqlock_t lock;
+	struct ionic_dev *dev;
+	struct cyclecounter cc;
+	struct timecounter tc;
+	u64 ticks;
+	u64 sampled_at;
+	u32 nominal_mult;
+	long scaled_ppm;
 };
 
 struct ionic_rss {
@@ -290,6 +332,7 @@ struct ionic_filters {
  * @coalesce_usecs: the least time between a channel's interrupts
  * @adaptive: each channel chooses its own instead
  * @filters: the receive filters
+ * @clock: outlasts the devices, so that its users need not find it again
  * @restart_work: replaces queues that have stalled
  * @lif_counts: by &enum ionic_lif_counter, as of the last tick
  * @earlier_lif_counts: how much of that is from earlier devices
@@ -323,6 +366,7 @@ struct ionic_net {
 	u32 coalesce_usecs;
 	bool adaptive;
 	struct ionic_filters filters;
+	struct ionic_clock clock;
 	struct work_struct restart_work;
 
 	u64 lif_counts[IONIC_LIF_COUNTERS];
@@ -366,8 +410,8 @@ static inline struct ionic_eth_sge *ionic_queue_sg_list(const struct ionic_lif_q
 
 static inline const u8 *ionic_queue_next(const struct ionic_lif_queue *queue)
 {
-	return queue->completions.cpu +
-	       ionic_queue_slot(queue, queue->completed) * IONIC_COMPLETION_SIZE;
+	return queue->first_completion +
+	       ionic_queue_slot(queue, queue->completed) * queue->completion_size;
 }
 
 static inline bool ionic_queue_ready(const struct ionic_lif_queue *queue)
@@ -390,6 +434,16 @@ static inline bool ionic_queue_poll(struct ionic_lif_queue *queue, void *complet
 	memcpy(completion, entry, IONIC_COMPLETION_SIZE);
 	queue->completed++;
 	return true;
+}
+
+static inline bool ionic_queue_has_stamps(const struct ionic_lif_queue *queue)
+{
+	return queue->completion_size != IONIC_COMPLETION_SIZE;
+}
+
+static inline bool ionic_stamps_frames(const struct ionic_net *net)
+{
+	return net->granted & IONIC_FEATURE_FRAME_STAMPS;
 }
 
 static inline bool ionic_link_is_up(const struct ionic_dev *dev)
@@ -435,7 +489,7 @@ void ionic_firmware_stop(struct ionic_dev *dev);
 
 /* queue.c */
 int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum ionic_qtype type,
-		      u32 index, u32 size);
+		      u32 index, u32 size, bool stamps);
 void ionic_queue_free(struct ionic_lif_queue *queue);
 int ionic_queue_init(struct ionic_lif_queue *queue);
 int ionic_queue_enable(struct ionic_lif_queue *queue, bool enable);
@@ -457,6 +511,7 @@ void ionic_net_tick(struct ionic_dev *dev);
 int ionic_lif_set(struct ionic_dev *dev, enum ionic_lif_attribute attribute, const void *value,
 		  size_t size);
 int ionic_lif_set_mtu(struct ionic_dev *dev, u32 mtu);
+int ionic_lif_set_tx_stamps(struct ionic_dev *dev, bool on);
 int ionic_lif_start(struct ionic_dev *dev);
 netdev_features_t ionic_fix_features(struct net_device *netdev, netdev_features_t features);
 int ionic_set_features(struct net_device *netdev, netdev_features_t features);
@@ -470,6 +525,21 @@ int ionic_channels_start(struct ionic_net *net);
 void ionic_channels_stop(struct ionic_net *net);
 int ionic_channels_reconfigure(struct ionic_net *net, const struct ionic_net_config *config);
 void ionic_channels_tick(struct ionic_dev *dev);
+
+/* clock.c */
+void ionic_clock_init(struct ionic_clock *clock);
+u64 ionic_clock_features(const struct ionic_dev *dev);
+int ionic_clock_attach(struct ionic_dev *dev);
+void ionic_clock_update(struct ionic_clock *clock);
+void ionic_clock_detach(struct ionic_clock *clock);
+void ionic_clock_destroy(struct ionic_clock *clock);
+ktime_t ionic_completion_time(const struct ionic_lif_queue *queue);
+
+/* timestamp.c */
+int ionic_get_ts_info(struct net_device *netdev, struct kernel_ethtool_ts_info *info);
+int ionic_hwtstamp_get(struct net_device *netdev, struct kernel_hwtstamp_config *stamps);
+int ionic_hwtstamp_set(struct net_device *netdev, struct kernel_hwtstamp_config *stamps,
+		       struct netlink_ext_ack *extack);
 
 /* coalesce.c */
 void ionic_coalesce_init(struct ionic_channel *channel);
@@ -501,6 +571,7 @@ int ionic_remove_vlan(struct net_device *netdev, __be16 proto, u16 vid);
 
 /* tx.c */
 struct ionic_txq *ionic_txq_create(struct ionic_dev *dev, u32 index, u32 size);
+struct ionic_txq *ionic_stamp_txq_create(struct ionic_dev *dev);
 void ionic_txq_destroy(struct ionic_txq *txq);
 netdev_features_t ionic_features_check(struct sk_buff *skb, struct net_device *netdev,
 				       netdev_features_t features);
@@ -508,7 +579,9 @@ netdev_tx_t ionic_transmit(struct sk_buff *skb, struct net_device *netdev);
 bool ionic_transmit_xdp(struct ionic_channel *channel, struct xdp_frame *xdpf,
 			enum ionic_tx_source source);
 u32 ionic_txq_poll(struct ionic_txq *txq, int budget);
+u32 ionic_stamp_txq_poll(struct ionic_txq *txq, int budget);
 void ionic_txq_ring_again(struct ionic_txq *txq);
+void ionic_stamp_txq_ring_again(struct ionic_txq *txq);
 
 /* rx.c */
 u32 ionic_rx_max_frame(const struct ionic_dev *dev);

@@ -40,6 +40,7 @@ void ionic_net_tick(struct ionic_dev *dev)
 {
 	ionic_net_update_link(dev);
 	ionic_counters_update(dev);
+	ionic_clock_update(&dev->net->clock);
 	ionic_channels_tick(dev);
 }
 
@@ -104,6 +105,8 @@ static void ionic_net_tx_timeout(struct net_device *netdev, unsigned int queue)
 	schedule_work(&net->restart_work);
 }
 
+WEFT_ADAPT_HWTSTAMP(ionic_hwtstamp_get, ionic_hwtstamp_set)
+
 static const struct net_device_ops ionic_netdev_ops = {
 	.ndo_open = ionic_net_open,
 	.ndo_stop = ionic_net_close,
@@ -121,6 +124,7 @@ static const struct net_device_ops ionic_netdev_ops = {
 	.ndo_get_stats64 = ionic_get_stats64,
 	.ndo_bpf = ionic_bpf,
 	.ndo_xdp_xmit = ionic_xdp_xmit,
+	WEFT_HWTSTAMP_OPS(ionic_hwtstamp_get, ionic_hwtstamp_set),
 };
 
 /* How many channels deserve a vector. There is always one. */
@@ -130,6 +134,9 @@ u32 ionic_net_wanted_channels(const struct ionic_dev *dev)
 	u32 count = min(le32_to_cpu(identity->settings.queues[IONIC_QTYPE_TX]),
 			le32_to_cpu(identity->settings.queues[IONIC_QTYPE_RX]));
 
+	/* The last transmit queue is for the frames that want a timestamp. */
+	if (ionic_clock_features(dev) & IONIC_FEATURE_FRAME_STAMPS)
+		count--;
 	count = min3(count, num_online_cpus(), dev->netdev->num_tx_queues);
 	return max(count, 1U);
 }
@@ -176,6 +183,9 @@ static int ionic_net_restore(struct ionic_net *net)
 	err = ionic_lif_start(dev);
 	if (err)
 		return err;
+	err = ionic_clock_attach(dev);
+	if (err)
+		return err;
 	ionic_link_restore(dev);
 
 	if (netdev->reg_state == NETREG_UNINITIALIZED) {
@@ -193,6 +203,7 @@ static int ionic_net_restore(struct ionic_net *net)
 static void ionic_net_set_dev(struct ionic_net *net, struct ionic_dev *dev)
 {
 	ASSERT_RTNL();
+	ionic_clock_detach(&net->clock);
 	mutex_lock(&net->lock);
 	ionic_filters_forget(net);
 	net->dev = dev;
@@ -248,6 +259,7 @@ static void ionic_net_release(struct device *parent, void *resource)
 		ionic_devlink_unregister(net);
 	if (net->netdev->reg_state == NETREG_REGISTERED)
 		unregister_netdev(net->netdev);
+	ionic_clock_destroy(&net->clock);
 	cancel_work_sync(&net->restart_work);
 	cancel_work_sync(&net->filters.work);
 	/* This deletes the channels' NAPI. */
@@ -281,6 +293,7 @@ static void ionic_net_init(struct net_device *netdev)
 	spin_lock_init(&net->link_lock);
 	INIT_WORK(&net->restart_work, ionic_net_restart_work);
 	ionic_filters_init(net);
+	ionic_clock_init(&net->clock);
 }
 
 /* Makes the function's interface. It is managed, and so goes after the last device has. */

@@ -34,11 +34,19 @@ static u32 ionic_sg_stride(const struct ionic_dev *dev, enum ionic_qtype type)
 }
 
 int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum ionic_qtype type,
-		      u32 index, u32 size)
+		      u32 index, u32 size, bool stamps)
 {
-	size_t ring, completions = size * IONIC_COMPLETION_SIZE;
+	u32 completion_size = stamps ? sizeof(struct ionic_eth_stamped) : IONIC_COMPLETION_SIZE;
+	size_t ring, completions = size * completion_size;
 
-	*queue = (struct ionic_lif_queue){ .dev = dev, .type = type, .index = index, .size = size };
+	*queue = (struct ionic_lif_queue){
+		.dev = dev,
+		.type = type,
+		.index = index,
+		.size = size,
+		.completion_size = completion_size,
+		.vector = IONIC_ADMIN_VECTOR,
+	};
 	if (type == IONIC_QTYPE_ADMIN) {
 		ring = size * IONIC_CMD_SIZE;
 	} else if (type == IONIC_QTYPE_NOTIFY) {
@@ -48,16 +56,18 @@ int ionic_queue_alloc(struct ionic_lif_queue *queue, struct ionic_dev *dev, enum
 	} else {
 		ring = size * IONIC_ETH_DESC_SIZE;
 		queue->sg_stride = ionic_sg_stride(dev, type);
+		queue->vector = IONIC_FIRST_CHANNEL_VECTOR + index;
 	}
 
-	if (ionic_coherent_alloc(dev, &queue->ring, ring) &&
-	    ionic_coherent_alloc(dev, &queue->completions, completions) &&
-	    ionic_coherent_alloc(dev, &queue->sg_lists,
-				 size * queue->sg_stride * sizeof(struct ionic_eth_sge)))
-		return 0;
-
-	ionic_queue_free(queue);
-	return -ENOMEM;
+	if (!ionic_coherent_alloc(dev, &queue->ring, ring) ||
+	    !ionic_coherent_alloc(dev, &queue->completions, completions) ||
+	    !ionic_coherent_alloc(dev, &queue->sg_lists,
+				  size * queue->sg_stride * sizeof(struct ionic_eth_sge))) {
+		ionic_queue_free(queue);
+		return -ENOMEM;
+	}
+	queue->first_completion = queue->completions.cpu + completion_size - IONIC_COMPLETION_SIZE;
+	return 0;
 }
 
 /* The queue is all zeroes, or one that the device does not use or can no longer reach. */
@@ -72,7 +82,7 @@ void ionic_queue_free(struct ionic_lif_queue *queue)
 int ionic_queue_init(struct ionic_lif_queue *queue)
 {
 	bool ethernet = queue->sg_stride;
-	u16 vector = ethernet ? IONIC_FIRST_CHANNEL_VECTOR + queue->index : IONIC_ADMIN_VECTOR;
+	u64 features = ionic_queue_has_stamps(queue) ? IONIC_QUEUE_STAMPED : 0;
 	union ionic_cmd cmd = {
 		.queue_init = {
 			.opcode = IONIC_CMD_Q_INIT,
@@ -80,13 +90,14 @@ int ionic_queue_init(struct ionic_lif_queue *queue)
 			.version = queue->dev->queues[queue->type].version,
 			.index = cpu_to_le32(queue->index),
 			.doorbell_page = cpu_to_le16(IONIC_DB_KERNEL_PAGE),
-			.vector = cpu_to_le16(vector),
+			.vector = cpu_to_le16(queue->vector),
 			.flags = cpu_to_le16(IONIC_QUEUE_INTERRUPTS |
 					     (ethernet ? IONIC_QUEUE_SG : IONIC_QUEUE_ENABLED)),
 			.log_size = ilog2(queue->size),
 			.ring = cpu_to_le64(queue->ring.dma),
 			.completions = cpu_to_le64(queue->completions.dma),
 			.sg_lists = cpu_to_le64(queue->sg_lists.dma),
+			.features = cpu_to_le64(features),
 		},
 	};
 	struct ionic_result result;

@@ -136,6 +136,8 @@ static bool ionic_rx_deliver(struct ionic_channel *channel, struct bpf_prog *pro
 	/* Whatever the feature says now, a tag that is gone from the frame must not be lost. */
 	if (done->flags & IONIC_ETH_RX_VLAN_STRIPPED)
 		__vlan_hwaccel_put_tag(skb, htons(ETH_P_8021Q), le16_to_cpu(done->vlan_tci));
+	if (unlikely(ionic_queue_has_stamps(&channel->rxq->queue)))
+		skb_hwtstamps(skb)->hwtstamp = ionic_completion_time(&channel->rxq->queue);
 
 	skb_record_rx_queue(skb, channel->index);
 	skb_mark_for_recycle(skb);
@@ -244,7 +246,7 @@ struct ionic_rxq *ionic_rxq_create(struct ionic_dev *dev, u32 index,
 	ionic_rxq_size_buffers(rxq, config);
 	rxq->buffers = kvzalloc_objs(*rxq->buffers, size * rxq->buffers_per_slot);
 	if (!rxq->buffers || ionic_rxq_create_pool(rxq, dev, index, size) ||
-	    ionic_queue_alloc(&rxq->queue, dev, IONIC_QTYPE_RX, index, size))
+	    ionic_queue_alloc(&rxq->queue, dev, IONIC_QTYPE_RX, index, size, config->rx_stamps))
 		goto err_destroy;
 
 	ionic_rxq_shape(rxq);

@@ -10,6 +10,8 @@
 
 #include "net.h"
 
+#define IONIC_STAMP_RING	IONIC_MIN_TX_RING
+
 /* A frame's pieces, of which an skb and an XDP frame have the same. */
 struct ionic_tx_pieces {
 	void *head;
@@ -295,12 +297,11 @@ static noinline bool ionic_tx_linearize(struct ionic_channel *channel, struct sk
 	return !skb_linearize(skb);
 }
 
-/* These two map the skb and write its descriptors, or return false. */
+/* These three map the skb and write its descriptors, or return false. @channel counts it. */
 
-static bool ionic_tx_post_large(struct ionic_channel *channel, struct ionic_tx_frame *frame,
-				struct ionic_eth_tx desc)
+static bool ionic_tx_post_large(struct ionic_channel *channel, struct ionic_txq *txq,
+				struct ionic_tx_frame *frame, struct ionic_eth_tx desc)
 {
-	struct ionic_txq *txq = channel->txq;
 	struct sk_buff *skb = frame->skb;
 
 	if (ionic_tx_prepare_tso(skb, &desc))
@@ -323,10 +324,11 @@ static bool ionic_tx_post_large(struct ionic_channel *channel, struct ionic_tx_f
 	return true;
 }
 
-static bool ionic_tx_post_single(struct ionic_channel *channel, struct ionic_tx_frame *frame,
-				 struct ionic_eth_tx desc)
+static __always_inline bool ionic_tx_post_single(struct ionic_channel *channel,
+						 struct ionic_txq *txq,
+						 struct ionic_tx_frame *frame,
+						 struct ionic_eth_tx desc)
 {
-	struct ionic_txq *txq = channel->txq;
 	struct sk_buff *skb = frame->skb;
 	struct ionic_tx_pieces pieces;
 
@@ -347,6 +349,24 @@ static bool ionic_tx_post_single(struct ionic_channel *channel, struct ionic_tx_
 	return true;
 }
 
+static __always_inline bool ionic_tx_post(struct ionic_channel *channel, struct ionic_txq *txq,
+					  struct sk_buff *skb, u32 descs)
+{
+	struct ionic_tx_frame *frame = ionic_txq_frame(txq, txq->queue.head);
+	struct ionic_eth_tx desc = {};
+
+	if (skb_vlan_tag_present(skb)) {
+		desc.control = cpu_to_le64(IONIC_ETH_TX_INSERT_VLAN);
+		desc.vlan_tci = cpu_to_le16(skb_vlan_tag_get(skb));
+	}
+	frame->skb = skb;
+	frame->source = IONIC_TX_STACK;
+	frame->descs = descs;
+	if (skb_is_gso(skb))
+		return ionic_tx_post_large(channel, txq, frame, desc);
+	return ionic_tx_post_single(channel, txq, frame, desc);
+}
+
 /* The queue runs only while it has room for any frame. */
 static void ionic_txq_stop_if_full(struct ionic_txq *txq)
 {
@@ -360,15 +380,38 @@ static void ionic_txq_stop_if_full(struct ionic_txq *txq)
 		netif_tx_start_queue(txq->stack);
 }
 
-static void ionic_tx_commit(struct ionic_channel *channel, u32 descs, u32 bytes)
+static void ionic_tx_commit(struct ionic_channel *channel, struct ionic_lif_queue *queue, u32 descs,
+			    u32 bytes)
 {
-	struct ionic_lif_queue *queue = &channel->txq->queue;
-
 	ionic_count(&channel->tx_counts[IONIC_TX_PACKETS], descs);
 	ionic_count(&channel->tx_counts[IONIC_TX_BYTES], bytes);
 	/* Pairs with ionic_txq_poll(), which reads the frame's slot. */
 	smp_store_release(&queue->head, queue->head + descs);
-	ionic_txq_stop_if_full(channel->txq);
+}
+
+/*
+ * Every channel shares the queue for timestamps, which so cannot stop any of them. Returns false
+ * if it has no room, and the frame is to go without a timestamp.
+ */
+static noinline bool ionic_transmit_stamped(struct ionic_channel *channel, struct sk_buff *skb,
+					    u32 descs)
+{
+	struct ionic_txq *txq = channel->net->channels[0].stamp_txq;
+	bool posted;
+
+	if (!txq)
+		return false;
+
+	spin_lock(&txq->lock);
+	posted = ionic_txq_room(txq) >= descs && ionic_tx_post(channel, txq, skb, descs);
+	if (posted) {
+		skb_shinfo(skb)->tx_flags |= SKBTX_IN_PROGRESS;
+		skb_tx_timestamp(skb);
+		ionic_tx_commit(channel, &txq->queue, descs, skb->len);
+		ionic_queue_ring(&txq->queue);
+	}
+	spin_unlock(&txq->lock);
+	return posted;
 }
 
 netdev_tx_t ionic_transmit(struct sk_buff *skb, struct net_device *netdev)
@@ -376,10 +419,11 @@ netdev_tx_t ionic_transmit(struct sk_buff *skb, struct net_device *netdev)
 	struct ionic_net *net = netdev_priv(netdev);
 	struct ionic_channel *channel = &net->channels[skb_get_queue_mapping(skb)];
 	struct ionic_txq *txq = channel->txq;
-	struct ionic_tx_frame *frame = ionic_txq_frame(txq, txq->queue.head);
-	bool large = skb_is_gso(skb);
-	u32 len = skb->len, descs = large ? ionic_tx_segments(skb) : 1;
-	struct ionic_eth_tx desc = {};
+	u32 len = skb->len, descs = skb_is_gso(skb) ? ionic_tx_segments(skb) : 1;
+
+	if (unlikely(skb_shinfo(skb)->tx_flags & SKBTX_HW_TSTAMP) &&
+	    ionic_transmit_stamped(channel, skb, descs))
+		goto ring;
 
 	/* NAPI can wake the queue on the strength of room that has been used up since. */
 	if (unlikely(ionic_txq_room(txq) < descs)) {
@@ -388,26 +432,20 @@ netdev_tx_t ionic_transmit(struct sk_buff *skb, struct net_device *netdev)
 		return NETDEV_TX_BUSY;
 	}
 
-	if (skb_vlan_tag_present(skb)) {
-		desc.control = cpu_to_le64(IONIC_ETH_TX_INSERT_VLAN);
-		desc.vlan_tci = cpu_to_le16(skb_vlan_tag_get(skb));
-	}
-	frame->skb = skb;
-	frame->source = IONIC_TX_STACK;
-	frame->descs = descs;
-	if (unlikely(large ? !ionic_tx_post_large(channel, frame, desc) :
-			     !ionic_tx_post_single(channel, frame, desc))) {
+	if (unlikely(!ionic_tx_post(channel, txq, skb, descs))) {
 		dev_core_stats_tx_dropped_inc(netdev);
 		dev_kfree_skb_any(skb);
-		/* Earlier frames may have left their doorbell to this one. */
-		ionic_queue_ring(&txq->queue);
-		return NETDEV_TX_OK;
+		goto ring;
 	}
 
 	skb_tx_timestamp(skb);
-	ionic_tx_commit(channel, descs, len);
-	if (__netdev_tx_sent_queue(txq->stack, len, netdev_xmit_more()))
-		ionic_queue_ring(&txq->queue);
+	ionic_tx_commit(channel, &txq->queue, descs, len);
+	ionic_txq_stop_if_full(txq);
+	if (!__netdev_tx_sent_queue(txq->stack, len, netdev_xmit_more()))
+		return NETDEV_TX_OK;
+ring:
+	/* Even without this frame, since earlier ones may have left their doorbell to it. */
+	ionic_queue_ring(&txq->queue);
 	return NETDEV_TX_OK;
 }
 
@@ -433,7 +471,8 @@ bool ionic_transmit_xdp(struct ionic_channel *channel, struct xdp_frame *xdpf,
 	ionic_count(&channel->tx_counts[IONIC_TX_XDP_FRAMES], 1);
 	/* Otherwise the watchdog would take a queue that XDP keeps full for a stalled one. */
 	txq_trans_cond_update(txq->stack);
-	ionic_tx_commit(channel, 1, xdp_get_frame_len(xdpf));
+	ionic_tx_commit(channel, &txq->queue, 1, xdp_get_frame_len(xdpf));
+	ionic_txq_stop_if_full(txq);
 	return true;
 }
 
@@ -455,32 +494,33 @@ static u32 ionic_tx_retire(struct ionic_txq *txq, struct ionic_tx_frame *frame, 
 	return len;
 }
 
-static u32 ionic_txq_read_completions(struct ionic_txq *txq)
+/* Returns false if there is none that makes sense. */
+static __always_inline bool ionic_txq_read_completion(struct ionic_txq *txq)
 {
 	struct ionic_lif_queue *queue = &txq->queue;
 	struct ionic_eth_tx_done done;
-	u32 polled = 0;
+	u32 count;
 
-	while (polled < queue->size && ionic_queue_poll(queue, &done)) {
-		u32 count = ionic_queue_slot(queue, le16_to_cpu(done.index) - txq->sent) + 1;
-
-		polled++;
-		/* Pairs with ionic_tx_commit(). */
-		if (unlikely(count > smp_load_acquire(&queue->head) - txq->sent)) {
-			weft_device_fail(&queue->dev->wdev, "it sent a frame that it never had");
-			break;
-		}
-		txq->sent += count;
+	if (!ionic_queue_poll(queue, &done))
+		return false;
+	count = ionic_queue_slot(queue, le16_to_cpu(done.index) - txq->sent) + 1;
+	/* Pairs with ionic_tx_commit(). */
+	if (unlikely(count > smp_load_acquire(&queue->head) - txq->sent)) {
+		weft_device_fail(&queue->dev->wdev, "it sent a frame that it never had");
+		return false;
 	}
-	return polled;
+	txq->sent += count;
+	return true;
 }
 
 /* Frees the frames that have been sent, and returns the number of completions consumed. */
 u32 ionic_txq_poll(struct ionic_txq *txq, int budget)
 {
-	u32 polled = ionic_txq_read_completions(txq);
 	struct ionic_lif_queue *queue = &txq->queue;
-	u32 tail = queue->tail, frames = 0, bytes = 0;
+	u32 tail = queue->tail, polled = 0, frames = 0, bytes = 0;
+
+	while (polled < queue->size && ionic_txq_read_completion(txq))
+		polled++;
 
 	while (tail != txq->sent) {
 		struct ionic_tx_frame *frame = ionic_txq_frame(txq, tail);
@@ -506,6 +546,29 @@ u32 ionic_txq_poll(struct ionic_txq *txq, int budget)
 	return polled;
 }
 
+/* As ionic_txq_poll(). A completion has the time of only the last frame that it covers. */
+u32 ionic_stamp_txq_poll(struct ionic_txq *txq, int budget)
+{
+	struct ionic_lif_queue *queue = &txq->queue;
+	u32 polled, tail = queue->tail;
+
+	for (polled = 0; polled < queue->size && ionic_txq_read_completion(txq); polled++) {
+		struct skb_shared_hwtstamps stamps = { .hwtstamp = ionic_completion_time(queue) };
+
+		while (tail != txq->sent && ionic_txq_frame(txq, tail)->descs <= txq->sent - tail) {
+			struct ionic_tx_frame *frame = ionic_txq_frame(txq, tail);
+
+			tail += frame->descs;
+			if (tail == txq->sent && stamps.hwtstamp)
+				skb_tstamp_tx(frame->skb, &stamps);
+			ionic_tx_retire(txq, frame, budget);
+		}
+	}
+	/* Pairs with ionic_txq_room(). */
+	smp_store_release(&queue->tail, tail);
+	return polled;
+}
+
 /* From NAPI. The lock keeps an older index from reaching the device after a newer one. */
 void ionic_txq_ring_again(struct ionic_txq *txq)
 {
@@ -515,19 +578,48 @@ void ionic_txq_ring_again(struct ionic_txq *txq)
 	__netif_tx_unlock(txq->stack);
 }
 
-struct ionic_txq *ionic_txq_create(struct ionic_dev *dev, u32 index, u32 size)
+void ionic_stamp_txq_ring_again(struct ionic_txq *txq)
+{
+	spin_lock(&txq->lock);
+	if (txq->queue.head != txq->queue.tail)
+		ionic_queue_ring(&txq->queue);
+	spin_unlock(&txq->lock);
+}
+
+static struct ionic_txq *ionic_txq_alloc(struct ionic_dev *dev, u32 index, u32 size, bool stamps)
 {
 	struct ionic_txq *txq = kzalloc_obj(*txq);
 
 	if (!txq)
 		return NULL;
 	txq->frames = kvzalloc_objs(*txq->frames, size);
-	if (!txq->frames || ionic_queue_alloc(&txq->queue, dev, IONIC_QTYPE_TX, index, size)) {
+	if (!txq->frames ||
+	    ionic_queue_alloc(&txq->queue, dev, IONIC_QTYPE_TX, index, size, stamps)) {
 		ionic_txq_destroy(txq);
 		return NULL;
 	}
-	txq->stack = netdev_get_tx_queue(dev->netdev, index);
 	txq->max_sges = min_t(u32, txq->queue.sg_stride, FIELD_MAX(IONIC_ETH_TX_SGES));
+	return txq;
+}
+
+struct ionic_txq *ionic_txq_create(struct ionic_dev *dev, u32 index, u32 size)
+{
+	struct ionic_txq *txq = ionic_txq_alloc(dev, index, size, false);
+
+	if (txq)
+		txq->stack = netdev_get_tx_queue(dev->netdev, index);
+	return txq;
+}
+
+/* Its number follows those of all the channels that there can be. */
+struct ionic_txq *ionic_stamp_txq_create(struct ionic_dev *dev)
+{
+	struct ionic_txq *txq = ionic_txq_alloc(dev, dev->channels, IONIC_STAMP_RING, true);
+
+	if (!txq)
+		return NULL;
+	spin_lock_init(&txq->lock);
+	txq->queue.vector = IONIC_FIRST_CHANNEL_VECTOR;
 	return txq;
 }
 

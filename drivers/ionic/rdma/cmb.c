@@ -95,10 +95,9 @@ static int ionic_cmb_place(struct ionic_context *context, struct ionic_cmb_piece
 	if (!piece->address)
 		return -ENOMEM;
 
-	/* Offset 0 is the doorbell page's. */
 	err = ionic_cmb_wipe(piece) ?:
-	      rdma_user_mmap_entry_insert_range(&context->ibcontext, &piece->entry, piece->size, 1,
-						U32_MAX);
+	      rdma_user_mmap_entry_insert_range(&context->ibcontext, &piece->entry, piece->size,
+						IONIC_MMAP_FIRST_CMB, U32_MAX);
 	if (err)
 		gen_pool_free(pool, piece->address, piece->size);
 	return err;

@@ -41,6 +41,8 @@ int ionic_alloc_ucontext(struct ib_ucontext *ibcontext, struct ib_udata *udata)
 		return -EIO;
 
 	ionic_describe_express(&rdma->dev->cmb, &response);
+	if (rdma->dev->clock_page)
+		response.clock_offset = PFN_PHYS(IONIC_MMAP_CLOCK);
 	/* The ABI has never asked for zeroes in the reserved words, so they are not checked. */
 	return ib_copy_validate_udata_in(udata, request, reserved) ?:
 	       ib_respond_udata(udata, response) ?:
@@ -55,14 +57,26 @@ void ionic_dealloc_ucontext(struct ib_ucontext *ibcontext)
 			   to_ionic_context(ibcontext)->doorbell_page);
 }
 
-/* The context's own doorbell page is at offset 0, and all else is controller memory. */
+/* Every context shares the page, so none may write to it, even by way of mprotect(). */
+static int ionic_mmap_clock(struct ionic_dev *dev, struct vm_area_struct *vma)
+{
+	if (!dev->clock_page || vma_pages(vma) != 1)
+		return -EINVAL;
+	if (vma->vm_flags & (VM_WRITE | VM_EXEC))
+		return -EPERM;
+	vm_flags_mod(vma, VM_DONTEXPAND, VM_MAYWRITE | VM_MAYEXEC);
+	return vm_insert_page(vma, vma->vm_start, dev->clock_page);
+}
+
 int ionic_mmap(struct ib_ucontext *ibcontext, struct vm_area_struct *vma)
 {
 	struct ionic_dev *dev = to_ionic_rdma(ibcontext->device)->dev;
 	unsigned long pfn = PHYS_PFN(dev->doorbells_phys) +
 			    to_ionic_context(ibcontext)->doorbell_page;
 
-	if (vma->vm_pgoff)
+	if (vma->vm_pgoff == IONIC_MMAP_CLOCK)
+		return ionic_mmap_clock(dev, vma);
+	if (vma->vm_pgoff >= IONIC_MMAP_FIRST_CMB)
 		return ionic_cmb_mmap(ibcontext, vma);
 	return rdma_user_mmap_io(ibcontext, vma, pfn, PAGE_SIZE,
 				 pgprot_noncached(vma->vm_page_prot), NULL);

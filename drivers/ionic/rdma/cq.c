@@ -178,11 +178,15 @@ int ionic_create_cq(struct ib_cq *ibcq, const struct ib_cq_init_attr *attr,
 	unsigned long wanted = GENMASK(rdma->limits.pipes - 1, 0);
 	struct ionic_cq *cq = to_ionic_cq(ibcq);
 	struct ionic_cq_response response = {};
+	struct ib_cq_init_attr plain = *attr;
 	struct ionic_cq_request request;
 	int err = 0;
 	u32 i;
 
-	err = weft_check_create_cq(ibcq->device, attr);
+	/* Every entry has a timestamp, whether or not one is asked for. */
+	if (udata && rdma->dev->clock_page)
+		plain.flags &= ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION;
+	err = weft_check_create_cq(ibcq->device, &plain);
 	if (err)
 		return err;
 	if (udata) {

@@ -12,6 +12,13 @@
 
 #include "rdma.h"
 
+/* Offsets for mmap(), in pages */
+enum {
+	IONIC_MMAP_DOORBELLS,
+	IONIC_MMAP_CLOCK,
+	IONIC_MMAP_FIRST_CMB,
+};
+
 struct ionic_context {
 	struct ib_ucontext ibcontext;
 	u32 doorbell_page;

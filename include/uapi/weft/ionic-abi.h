@@ -41,6 +41,22 @@ struct ionic_context_response {
 	__aligned_u64 clock_offset;	/* 0 for no clock; older providers end before this */
 };
 
+/*
+ * The read-only page at clock_offset, which Linux calls ib_uverbs_clock_info. A count of ticks
+ * stands for @nanoseconds + ((((count - @ticks) & @mask) * @mult + @fraction) >> @shift).
+ */
+struct ionic_clock_page {
+	__u32 sequence;			/* odd while the rest changes */
+	__u32 reserved;
+	__aligned_u64 nanoseconds;
+	__aligned_u64 ticks;
+	__aligned_u64 fraction;
+	__u32 mult;
+	__u32 shift;
+	__aligned_u64 mask;
+	__aligned_u64 period;		/* the nanoseconds between updates */
+};
+
 /* A ring in the program's memory, aligned to a page. */
 struct ionic_user_ring {
 	__aligned_u64 address;

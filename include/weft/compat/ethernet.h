@@ -8,7 +8,9 @@
 
 #include <linux/dim.h>
 #include <linux/ethtool.h>
+#include <linux/net_tstamp.h>
 #include <linux/skbuff.h>
+#include <linux/timecounter.h>
 #include <net/devlink.h>
 #include <net/xdp.h>
 
@@ -59,6 +61,51 @@ static int WEFT_ADAPTED(count)(struct net_device *netdev, struct ethtool_rxnfc *
 }
 
 #define WEFT_RX_RING_COUNT_OP(count)	.get_rxnfc = WEFT_ADAPTED(count)
+#endif
+
+#ifdef HAVE_HWTSTAMP_NDO
+#define WEFT_ADAPT_HWTSTAMP(...)
+#define WEFT_HWTSTAMP_OPS(get, set)	.ndo_hwtstamp_get = get, .ndo_hwtstamp_set = set
+#else
+#define kernel_hwtstamp_config		hwtstamp_config
+
+#define WEFT_ADAPT_HWTSTAMP(get, set)							\
+static int WEFT_ADAPTED(set)(struct net_device *netdev, struct ifreq *request, int cmd)	\
+{											\
+	struct hwtstamp_config config = {};						\
+	int err;									\
+											\
+	if (cmd == SIOCGHWTSTAMP)							\
+		err = get(netdev, &config);						\
+	else if (cmd != SIOCSHWTSTAMP)							\
+		err = -EOPNOTSUPP;							\
+	else if (copy_from_user(&config, request->ifr_data, sizeof(config)))		\
+		err = -EFAULT;								\
+	else										\
+		err = set(netdev, &config, NULL);					\
+	if (err)									\
+		return err;								\
+	return copy_to_user(request->ifr_data, &config, sizeof(config)) ? -EFAULT : 0;	\
+}
+
+#define WEFT_HWTSTAMP_OPS(get, set)	.ndo_eth_ioctl = WEFT_ADAPTED(set)
+#endif
+
+#ifndef HAVE_KERNEL_TS_INFO
+#define kernel_ethtool_ts_info		ethtool_ts_info
+#endif
+
+#ifdef HAVE_CYCLECOUNTER_CONST
+#define WEFT_ADAPT_CYCLECOUNTER(read)				\
+static u64 WEFT_ADAPTED(read)(const struct cyclecounter *cc)	\
+{								\
+	return read((struct cyclecounter *)cc);			\
+}
+
+#define WEFT_CYCLECOUNTER_READ(read)	WEFT_ADAPTED(read)
+#else
+#define WEFT_ADAPT_CYCLECOUNTER(...)
+#define WEFT_CYCLECOUNTER_READ(read)	read
 #endif
 
 #ifndef HAVE_NET_DIM_POINTER

@@ -40,10 +40,6 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
-#ifndef MAX_PAGE_ORDER
-#define MAX_PAGE_ORDER			ilog2(MAX_ORDER_NR_PAGES)
-#endif
-
 #ifndef PCI_IRQ_INTX
 #define PCI_IRQ_INTX			PCI_IRQ_LEGACY
 #endif

@@ -33,6 +33,7 @@
 	X(IONIC_CMD_LIF_RESET,		22)	\
 	X(IONIC_CMD_LIF_GETATTR,	23)	\
 	X(IONIC_CMD_LIF_SETATTR,	24)	\
+	X(IONIC_CMD_LIF_SETPHC,		25)	\
 	X(IONIC_CMD_RX_MODE_SET,	30)	\
 	X(IONIC_CMD_RX_FILTER_ADD,	31)	\
 	X(IONIC_CMD_RX_FILTER_DEL,	32)	\
@@ -168,6 +169,12 @@ enum ionic_lif_attribute {
 	IONIC_LIF_MAC			= 3,
 	IONIC_LIF_FEATURES		= 4,
 	IONIC_LIF_RSS			= 5,
+	IONIC_LIF_TX_STAMPS		= 7,
+};
+
+enum ionic_tx_stamps {
+	IONIC_TX_STAMPS_OFF		= 0,
+	IONIC_TX_STAMPS_ON		= 1,
 };
 
 enum ionic_lif_run_state {
@@ -195,6 +202,9 @@ enum ionic_lif_run_state {
 #define IONIC_FEATURE_TSO_UDP		BIT_ULL(15)
 #define IONIC_FEATURE_TSO_UDP_CSUM	BIT_ULL(16)
 #define IONIC_FEATURE_TUNNELS		GENMASK_ULL(16, 11)
+#define IONIC_FEATURE_FRAME_STAMPS	BIT_ULL(20)
+#define IONIC_FEATURE_RDMA_STAMPS	BIT_ULL(21)
+#define IONIC_FEATURE_CLOCK		GENMASK_ULL(21, 20)
 
 /* The packets that are hashed: by their addresses, or by their ports too. */
 #define IONIC_RSS_IPV4			BIT(0)
@@ -228,7 +238,22 @@ struct ionic_cmd_lif_attr {
 		__u8 mac[IONIC_MAC_SIZE];
 		__le64 features;
 		struct ionic_rss_settings rss;
+		__le16 tx_stamps;
 	} __packed;
+};
+
+/* Which time a tick of the clock stands for, should the device write times into frames. */
+struct ionic_cmd_set_clock {
+	__u8 opcode;
+	__u8 reserved0;
+	__le16 lif;
+	__u8 reserved1[4];
+	__le64 ticks;
+	__le64 nanoseconds;
+	__le64 fraction;
+	__le32 mult;
+	__le32 shift;
+	__u8 reserved2[24];
 };
 
 #define IONIC_ACCEPT_UNICAST		BIT(0)	/* these two: if a filter matches */
@@ -283,6 +308,11 @@ struct ionic_cmd_queue_identify {
 #define IONIC_QUEUE_INTERRUPTS		BIT(0)
 #define IONIC_QUEUE_ENABLED		BIT(1)
 #define IONIC_QUEUE_SG			BIT(2)
+
+/* In @features. The two go together. */
+#define IONIC_QUEUE_LONG_COMPLETIONS	BIT_ULL(5)
+#define IONIC_QUEUE_STAMPS		BIT_ULL(16)
+#define IONIC_QUEUE_STAMPED		(IONIC_QUEUE_LONG_COMPLETIONS | IONIC_QUEUE_STAMPS)
 
 #define IONIC_QUEUE_MIN_LOG_SIZE	2
 #define IONIC_QUEUE_MAX_LOG_SIZE	16
@@ -372,6 +402,7 @@ union ionic_cmd {
 	struct ionic_cmd_init_part init_part;
 	struct ionic_cmd_port_attr port_attr;
 	struct ionic_cmd_lif_attr lif_attr;
+	struct ionic_cmd_set_clock set_clock;
 	struct ionic_cmd_rx_mode rx_mode;
 	struct ionic_cmd_filter_add filter_add;
 	struct ionic_cmd_filter_del filter_del;
@@ -391,6 +422,7 @@ static_assert(sizeof(struct ionic_cmd_identify_part) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_init_part) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_port_attr) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_lif_attr) == IONIC_CMD_SIZE);
+static_assert(sizeof(struct ionic_cmd_set_clock) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_rx_mode) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_filter_add) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_filter_del) == IONIC_CMD_SIZE);
@@ -614,7 +646,9 @@ struct ionic_eth_identity {
 	__le16 rss_entries;
 	__le32 min_frame;
 	__le32 max_frame;	/* with one VLAN tag, and without the FCS */
-	__u8 reserved1[106];
+	__u8 reserved1[2];
+	__le64 tx_stamps;	/* a bit for each enum ionic_tx_stamps */
+	__u8 reserved2[96];
 	struct ionic_lif_settings settings;
 } __packed;
 static_assert(sizeof(struct ionic_eth_identity) == 384);

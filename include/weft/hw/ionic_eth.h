@@ -110,4 +110,14 @@ struct ionic_eth_rx_done {
 };
 static_assert(sizeof(struct ionic_eth_rx_done) == 16);
 
+#define IONIC_ETH_NO_STAMP		(~0ULL)
+
+/* What a queue with IONIC_QUEUE_STAMPED completes with. */
+struct ionic_eth_stamped {
+	__u8 reserved[8];
+	__le64 ticks;
+	__u8 completion[16];
+};
+static_assert(sizeof(struct ionic_eth_stamped) == 32);
+
 #endif

@@ -30,7 +30,8 @@
 #define IONIC_REG_HEARTBEAT		0x08	/* stays 0 if the firmware has none */
 #define IONIC_REG_FW_VERSION		0x0c	/* this and the next need not be terminated */
 #define IONIC_REG_SERIAL		0x2c
-#define IONIC_REG_CLOCK			0x400	/* 64 bits, as two words */
+#define IONIC_REG_CLOCK_LOW		0x400	/* reading it latches the next */
+#define IONIC_REG_CLOCK_HIGH		0x404
 
 #define IONIC_SIGNATURE			0x44455649
 #define IONIC_INFO_TEXT_SIZE		32

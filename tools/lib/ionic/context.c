@@ -14,9 +14,23 @@ static void ionic_free_context(struct ibv_context *ibctx)
 		free(context->route_pages[i]);
 	if (context->doorbell_page)
 		munmap(context->doorbell_page, getpagesize());
+	if (context->clock)
+		munmap((void *)context->clock, getpagesize());
 	pthread_mutex_destroy(&context->qp_lock);
 	verbs_uninit_context(&context->verbs);
 	free(context);
+}
+
+static int ionic_query_device(struct ibv_context *context,
+			      const struct ibv_query_device_ex_input *input,
+			      struct ibv_device_attr_ex *attr, size_t size)
+{
+	int error = weft_query_device(context, input, attr, size);
+
+	if (error)
+		return error;
+	ionic_clock_describe(to_context(context), attr, size);
+	return 0;
 }
 
 static const struct verbs_context_ops ionic_context_ops = {
@@ -43,7 +57,7 @@ static const struct verbs_context_ops ionic_context_ops = {
 	.poll_cq = ionic_poll_cq,
 	.post_recv = ionic_post_recv,
 	.post_send = ionic_post_send,
-	.query_device_ex = weft_query_device,
+	.query_device_ex = ionic_query_device,
 	.query_port = weft_query_port,
 	.query_qp = ionic_query_qp,
 	.reg_dmabuf_mr = ionic_reg_dmabuf_mr,
@@ -93,7 +107,7 @@ static int start(struct ionic_context *context)
 
 	page = context->device.doorbell_offset - context->device.doorbell_offset % getpagesize();
 	context->doorbell_page = ionic_map_shared(context, getpagesize(), page);
-	return context->doorbell_page ? 0 : errno;
+	return context->doorbell_page ? ionic_clock_map(context) : errno;
 }
 
 static struct verbs_context *ionic_alloc_context(struct ibv_device *device, int fd, void *private)

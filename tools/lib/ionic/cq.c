@@ -20,6 +20,9 @@
 /* Up to this size, a CQ can spare as many entries as it has. Most then need no extension. */
 #define MOST_SPARE 2048
 
+#define TIMESTAMPS \
+	(IBV_WC_EX_WITH_COMPLETION_TIMESTAMP | IBV_WC_EX_WITH_COMPLETION_TIMESTAMP_WALLCLOCK)
+
 static void set_ci_limit(struct ionic_pipe_cq *ring)
 {
 	atomic_store(&ring->ci_limit, ring->doorbell_ci + (ring->credits > 0 ? ring->credits : 0));
@@ -235,6 +238,7 @@ static int start(struct ionic_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	uint32_t flags = attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS ? attr->flags : 0;
+	uint64_t fields = IBV_WC_STANDARD_FLAGS | (to_context(context)->clock ? TIMESTAMPS : 0);
 	struct ionic_pd *pd = NULL;
 	struct ionic_cq *cq;
 	int error;
@@ -242,7 +246,7 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 	if (!check_comp_mask(attr->comp_mask,
 			     IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD) ||
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
-	    !check_comp_mask(attr->wc_flags, IBV_WC_STANDARD_FLAGS))
+	    !check_comp_mask(attr->wc_flags, fields))
 		return weft_refuse(EOPNOTSUPP);
 	if (attr->cqe > MAX_ENTRIES)
 		advise_libfabric(attr->cqe);

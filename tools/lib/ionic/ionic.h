@@ -67,6 +67,8 @@ struct ionic_context {
 	struct verbs_context verbs;
 	struct ionic_context_response device;
 	void *doorbell_page;
+	/* NULL if the device has no clock. */
+	const struct ionic_clock_page *clock;
 	/* Keeps a QP's number from being routed anew until its last owner's entries are gone. */
 	pthread_mutex_t qp_lock;
 	/* Pollers read this without a lock, so a page stays until the context is closed. */
@@ -162,6 +164,8 @@ struct ionic_cq {
 	atomic_bool slow_path;
 	/* Between ibv_start_poll() and ibv_end_poll(). */
 	struct ibv_wc current;
+	/* The word with the timestamp, from the last entry that was polled. */
+	__le64 index_time;
 
 	struct ionic_pipe_cq rings[IONIC_MAX_PIPES];
 	/* These three hold for its extensions too. The first is a parent domain, or NULL. */
@@ -282,6 +286,11 @@ static inline struct ionic_cq *to_cq(struct ibv_cq *cq)
 	return container_of(cq, struct ionic_cq, verbs.cq);
 }
 
+static inline struct ionic_cq *to_cq_ex(struct ibv_cq_ex *cq)
+{
+	return container_of(cq, struct ionic_cq, verbs.cq_ex);
+}
+
 static inline struct ionic_qp *to_qp(struct ibv_qp *qp)
 {
 	return container_of(qp, struct ionic_qp, verbs.qp);
@@ -361,6 +370,13 @@ static_assert(IONIC_CQ_MARGIN < IONIC_CQ_GRACE);
 
 /* context.c */
 bool ionic_owns(struct ibv_context *context);
+
+/* clock.c */
+int ionic_clock_map(struct ionic_context *context);
+void ionic_clock_describe(const struct ionic_context *context, struct ibv_device_attr_ex *attr,
+			  size_t size);
+uint64_t ionic_read_completion_ts(struct ibv_cq_ex *cq);
+uint64_t ionic_read_completion_wallclock_ns(struct ibv_cq_ex *cq);
 
 /* buf.c */
 void *ionic_map_shared(struct ionic_context *context, size_t size, uint64_t offset);

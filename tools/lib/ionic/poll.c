@@ -268,10 +268,12 @@ static struct ibv_wc *poll_ring(struct ionic_pipe_cq *ring, struct ibv_wc *wc, s
 		owner = be32toh(cqe->owner);
 
 		if (ionic_cqe_side(owner) == IONIC_RECV) {
+			ring->cq->index_time = cqe->receive.index_time;
 			wq = target_wq(ring, owner, IONIC_RECV);
 			if (wq)
 				wc = take_receive(wq, cqe, owner, wc);
 		} else {
+			ring->cq->index_time = cqe->send.index_time;
 			wq = target_wq(ring, owner, IONIC_SEND);
 			if (wq)
 				wc = take_send(wq, cqe, owner, wc, end);
@@ -355,14 +357,9 @@ int ionic_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *wc)
 	return idle(to_cq(cq)) ? 0 : poll_busy(to_cq(cq), count, wc);
 }
 
-static struct ionic_cq *from_ex(struct ibv_cq_ex *cq)
-{
-	return container_of(cq, struct ionic_cq, verbs.cq_ex);
-}
-
 static int ionic_next_poll(struct ibv_cq_ex *ibcq)
 {
-	struct ionic_cq *cq = from_ex(ibcq);
+	struct ionic_cq *cq = to_cq_ex(ibcq);
 	int done = poll_locked(cq, &cq->current, 1);
 
 	if (done <= 0)
@@ -374,7 +371,7 @@ static int ionic_next_poll(struct ibv_cq_ex *ibcq)
 
 static int ionic_start_poll(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *attr)
 {
-	struct ionic_cq *cq = from_ex(ibcq);
+	struct ionic_cq *cq = to_cq_ex(ibcq);
 	int error;
 
 	if (attr && attr->comp_mask)
@@ -391,57 +388,57 @@ static int ionic_start_poll(struct ibv_cq_ex *ibcq, struct ibv_poll_cq_attr *att
 
 static void ionic_end_poll(struct ibv_cq_ex *cq)
 {
-	weft_unlock(&from_ex(cq)->poll_lock);
+	weft_unlock(&to_cq_ex(cq)->poll_lock);
 }
 
 static uint32_t read_byte_len(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.byte_len;
+	return to_cq_ex(cq)->current.byte_len;
 }
 
 static uint8_t read_dlid_path_bits(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.dlid_path_bits;
+	return to_cq_ex(cq)->current.dlid_path_bits;
 }
 
 static __be32 read_imm_data(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.imm_data;
+	return to_cq_ex(cq)->current.imm_data;
 }
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.opcode;
+	return to_cq_ex(cq)->current.opcode;
 }
 
 static uint32_t read_qp_num(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.qp_num;
+	return to_cq_ex(cq)->current.qp_num;
 }
 
 static uint8_t read_sl(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.sl;
+	return to_cq_ex(cq)->current.sl;
 }
 
 static uint32_t read_slid(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.slid;
+	return to_cq_ex(cq)->current.slid;
 }
 
 static uint32_t read_src_qp(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.src_qp;
+	return to_cq_ex(cq)->current.src_qp;
 }
 
 static uint32_t read_vendor_err(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.vendor_err;
+	return to_cq_ex(cq)->current.vendor_err;
 }
 
 static unsigned int read_wc_flags(struct ibv_cq_ex *cq)
 {
-	return from_ex(cq)->current.wc_flags;
+	return to_cq_ex(cq)->current.wc_flags;
 }
 
 void ionic_set_poll_ops(struct ibv_cq_ex *cq)
@@ -450,6 +447,8 @@ void ionic_set_poll_ops(struct ibv_cq_ex *cq)
 	cq->next_poll = ionic_next_poll;
 	cq->end_poll = ionic_end_poll;
 	cq->read_byte_len = read_byte_len;
+	cq->read_completion_ts = ionic_read_completion_ts;
+	cq->read_completion_wallclock_ns = ionic_read_completion_wallclock_ns;
 	cq->read_dlid_path_bits = read_dlid_path_bits;
 	cq->read_imm_data = read_imm_data;
 	cq->read_opcode = read_opcode;

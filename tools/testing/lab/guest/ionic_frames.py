@@ -208,4 +208,5 @@ def xdp_needs_frags():
         sys.exit("a program for one buffer was accepted")
 
 
-globals()[sys.argv[1]](*sys.argv[2:])
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

@@ -11,6 +11,8 @@
 
 # shellcheck source=ktap.sh
 . ./ktap.sh
+# shellcheck source=ionic_clock.sh
+. ./ionic_clock.sh
 # shellcheck source=ionic_features.sh
 . ./ionic_features.sh
 # shellcheck source=ionic_resets.sh

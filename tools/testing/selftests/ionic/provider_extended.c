@@ -285,8 +285,8 @@ static void verbs_inside_a_poll(struct rig *rig)
 
 static void what_is_lacking_is_refused(struct rig *rig)
 {
-	struct ibv_cq_init_attr_ex cq = { .cqe = 1,
-					  .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
+	struct ibv_cq_init_attr_ex cq = { .cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
+	struct ibv_device_attr_ex device;
 	struct ibv_qp_init_attr_ex qp = {
 		.qp_type = IBV_QPT_UD,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
@@ -295,6 +295,9 @@ static void what_is_lacking_is_refused(struct rig *rig)
 	};
 
 	require_provider(rig);
+	check_ok(ibv_query_device_ex(rig->context, NULL, &device));
+	if (device.hca_core_clock)
+		cq.wc_flags = IBV_WC_EX_WITH_FLOW_TAG;
 	check(!ibv_create_cq_ex(rig->context, &cq));
 	check_eq(errno, EOPNOTSUPP);
 

@@ -104,6 +104,26 @@ test_ionic_net = suite_tests(
     suite("in-tree-backports", "--distro debian13-backports --in-tree", (*BOTH, TUNNELS[0])),
 )
 
+# What only the model ionic-full has
+CLOCK = ("clock_can_be_set_and_steered", "frames_have_timestamps")
+FULL = (*CLOCK, "completions_have_timestamps")
+OURS_FULL = (*FULL, "clock_outlasts_a_restart")
+
+
+def full_suite(name, options, cases):
+    script = " ".join(("ionic_net.sh", *cases))
+    return Suite(
+        f"ionic-full-{name}", f"--node ionic-full,ionic {options}", script, cases, full=True
+    )
+
+
+test_ionic_full = suite_tests(
+    full_suite("in-tree", "--in-tree --stock-provider", FULL),
+    full_suite("debian13", f"--distro debian13 {STRICT}", OURS_FULL),
+    full_suite("debian12", "--distro debian12", OURS_FULL),
+    full_suite("backports-stock", "--distro debian13-backports --stock-provider", OURS_FULL),
+)
+
 
 @pytest.mark.full
 def test_announced_restart_is_answered_with_two_resets(tmp_path):

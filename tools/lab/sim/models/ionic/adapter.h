@@ -26,6 +26,7 @@
  * @udma_shift: the bit of a queue's id that picks a pipe, or 0 for one pipe
  * @cmb_bar_size: of BAR 4, or 0 for no controller memory, DISCOVER_CMB or express doorbell
  * @tx_version: the newest transmit queue
+ * @has_clock: its firmware offers timestamps
  */
 struct ionic_profile {
 	u8 asic;
@@ -35,6 +36,7 @@ struct ionic_profile {
 	u8 udma_shift;
 	u64 cmb_bar_size;
 	u8 tx_version;
+	bool has_clock;
 };
 
 struct ionic {
@@ -91,6 +93,7 @@ u32 ionic_interrupt(struct ionic *ionic, unsigned int vector);
  */
 void ionic_transmit(struct ionic *ionic, struct packet *frame);
 
+u64 ionic_ticks(const struct ionic *ionic);
 bool ionic_firmware_runs(const struct ionic *ionic);
 u32 ionic_mtu(const struct ionic *ionic);
 

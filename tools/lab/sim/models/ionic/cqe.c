@@ -18,9 +18,9 @@ static const u8 statuses[] = {
 	[TP_KEY_ERROR] = IONIC_CQE_MEMORY_MANAGEMENT,
 };
 
-static __le64 stamped(u16 index)
+static __le64 stamped(const struct rdma_qp *qp, u16 index)
 {
-	return htole64(FIELD_PREP(IONIC_CQE_TIMESTAMP, time_now()) | index);
+	return htole64(FIELD_PREP(IONIC_CQE_TIMESTAMP, ionic_ticks(qp->object.rdma->ionic)) | index);
 }
 
 static void push(struct rdma_wq *wq, struct ionic_cqe *cqe, enum ionic_cqe_type type,
@@ -39,7 +39,7 @@ static void push(struct rdma_wq *wq, struct ionic_cqe *cqe, enum ionic_cqe_type 
 static void report_messages(struct rdma_qp *qp, enum tp_status status)
 {
 	struct ionic_cqe cqe = { .send = { .msn = htobe32(qp->msn & TP_PSN_MASK),
-					   .index_time = stamped(0) } };
+					   .index_time = stamped(qp, 0) } };
 
 	if (qp->msn == qp->msn_reported)
 		return;
@@ -50,7 +50,7 @@ static void report_messages(struct rdma_qp *qp, enum tp_status status)
 /* Software completes requests in order, so it must first hear of the unsignaled ones before. */
 static void report_local(struct rdma_qp *qp, u16 index, enum tp_status status)
 {
-	struct ionic_cqe cqe = { .send.index_time = stamped(index) };
+	struct ionic_cqe cqe = { .send.index_time = stamped(qp, index) };
 
 	report_messages(qp, TP_SUCCESS);
 	push(&qp->sq, &cqe, IONIC_CQE_LOCAL, status, false);
@@ -102,9 +102,9 @@ static void describe_source(const struct tp_qp *tp, const struct roce_parsed *fr
 void rdma_complete_recv(struct tp_qp *tp, const struct tp_recv *wr, enum tp_status status, u32 len,
 			const struct tp_arrival *last)
 {
-	struct ionic_cqe cqe = { .receive.index_time = stamped(wr->cookie),
-				 .status_length = htobe32(len) };
 	struct rdma_qp *qp = to_rdma_qp(tp);
+	struct ionic_cqe cqe = { .receive.index_time = stamped(qp, wr->cookie),
+				 .status_length = htobe32(len) };
 
 	if (status == TP_FLUSHED)
 		return;
@@ -118,7 +118,7 @@ void rdma_complete_recv(struct tp_qp *tp, const struct tp_recv *wr, enum tp_stat
 /* Each queue gets one entry, which belongs to no request and may find the queue empty. */
 void rdma_complete_flush(struct rdma_qp *qp)
 {
-	struct ionic_cqe cqe = { .receive.index_time = stamped(0) };
+	struct ionic_cqe cqe = { .receive.index_time = stamped(qp, 0) };
 
 	report_local(qp, 0, TP_FLUSHED);
 	push(&qp->rq, &cqe, IONIC_CQE_RECEIVE, TP_FLUSHED, false);

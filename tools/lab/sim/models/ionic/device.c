@@ -64,7 +64,12 @@ static void registers_read(struct pci_function *pci, u64 offset, void *buf, size
 {
 	struct nic *nic = to_nic(pci, ionic.pci);
 
-	if (offset < IONIC_REG_CMD_GO) {
+	if ((offset == IONIC_REG_CLOCK_LOW || offset == IONIC_REG_CLOCK_HIGH) &&
+	    len == sizeof(__le32)) {
+		__le32 word = htole32(nic_clock_read(nic, offset));
+
+		memcpy(buf, &word, sizeof(word));
+	} else if (offset < IONIC_REG_CMD_GO) {
 		read_info(nic, offset, buf, len);
 	} else if (within(offset, len, IONIC_REG_CMD_GO, sizeof(nic->command_regs))) {
 		memcpy(buf, nic_command_reg(nic, offset), len);
@@ -152,6 +157,7 @@ static void stop_firmware(struct timer *timer)
 	log_line("%s: firmware stopped", nic->ionic.device.name);
 	platform_reset(&nic->ionic.pci);
 	nic->firmware = FIRMWARE_STOPPED;
+	nic_clock_start(nic);
 	nic_port_default(nic);
 	timer_start(&nic->boot, BOOT_TIME);
 }
@@ -179,6 +185,7 @@ static void ionic_create(const struct device *settings)
 	nic->boot.expire = boot_firmware;
 	nic_vectors_reset(nic);
 	nic_firmware_init(nic);
+	nic_clock_start(nic);
 	nic_link_init(nic);
 	nic_ether_init(nic);
 
@@ -344,6 +351,17 @@ static const struct ionic_profile salina_profile = {
 	.tx_version = 1,
 };
 
+static const struct ionic_profile full_profile = {
+	.asic = IONIC_ASIC_SALINA,
+	.firmware = "2.1.0-weft-sim",
+	.rdma_version = 2,
+	.rdma_minor_version = 1,
+	.udma_shift = 3,
+	.cmb_bar_size = 64 << 20,
+	.tx_version = 1,
+	.has_clock = true,
+};
+
 static const struct ionic_profile elba_profile = {
 	.asic = IONIC_ASIC_ELBA,
 	.firmware = "1.0.0-weft-sim",
@@ -362,6 +380,19 @@ static struct model ionic_model = {
 };
 
 REGISTER_MODEL(ionic_model)
+
+static struct model ionic_full_model = {
+	.name = "ionic-full",
+	.profile = &full_profile,
+	.known_bugs = known_bugs,
+	.faults = elba_faults + 1,
+	.create = ionic_create,
+	.set_link = ionic_set_link,
+	.fail = ionic_fail,
+	.count_objects = ionic_count_objects,
+};
+
+REGISTER_MODEL(ionic_full_model)
 
 static struct model ionic_v1_model = {
 	.name = "ionic-v1",

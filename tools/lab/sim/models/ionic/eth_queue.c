@@ -78,8 +78,11 @@ static const char *init_error(const struct nic *nic, const struct ionic_cmd_queu
 		return "version";
 	if (cmd->log_size < IONIC_QUEUE_MIN_LOG_SIZE || cmd->log_size > IONIC_QUEUE_MAX_LOG_SIZE)
 		return "size";
-	if (flags & ~QUEUE_FLAGS || (flags & IONIC_QUEUE_SG && !ethernet) || cmd->features)
+	if (flags & ~QUEUE_FLAGS || (flags & IONIC_QUEUE_SG && !ethernet))
 		return "flag";
+	if (cmd->features && (le64toh(cmd->features) != IONIC_QUEUE_STAMPED || !ethernet ||
+			      !nic_has_feature(nic, IONIC_FEATURE_FRAME_STAMPS)))
+		return "feature";
 	if (flags & IONIC_QUEUE_INTERRUPTS && le16toh(cmd->vector) >= nic->ionic.vectors)
 		return "vector";
 	if (le16toh(cmd->doorbell_page) >= IONIC_SIM_DOORBELL_PAGES)
@@ -115,6 +118,7 @@ enum ionic_status nic_queue_init(struct nic *nic, const struct nic_request *requ
 		.size = BIT(cmd->log_size),
 		.enabled = flags & IONIC_QUEUE_ENABLED,
 		.interrupts = flags & IONIC_QUEUE_INTERRUPTS,
+		.stamped = cmd->features,
 		.vector = le16toh(cmd->vector),
 		.doorbell_page = le16toh(cmd->doorbell_page),
 		.max_sg = flags & IONIC_QUEUE_SG ? le16toh(identity.max_sg) : 0,
@@ -234,15 +238,17 @@ static void announce(struct nic *nic, struct nic_queue *queue)
 		ionic_interrupt(&nic->ionic, queue->vector);
 }
 
-/* Gives @completion its color, and writes it. */
-void nic_queue_complete(struct nic *nic, struct nic_queue *queue, void *completion)
+/* Gives @completion its color, and writes it. @ticks is for a queue that has timestamps. */
+void nic_queue_complete(struct nic *nic, struct nic_queue *queue, const void *completion, u64 ticks)
 {
-	u64 address = queue->completions + queue->completed % queue->size * IONIC_COMPLETION_SIZE;
+	struct ionic_eth_stamped entry = { .ticks = htole64(ticks) };
+	size_t size = queue->stamped ? sizeof(entry) : IONIC_COMPLETION_SIZE;
+	u64 address = queue->completions + queue->completed % queue->size * size;
 
+	memcpy(entry.completion, completion, IONIC_COMPLETION_SIZE);
 	if (queue->completed / queue->size % 2 == 0)
-		((u8 *)completion)[IONIC_COMPLETION_SIZE - 1] |= IONIC_COMPLETION_COLOR;
-	if (pci_dma_write(&nic->ionic.pci, address, completion, IONIC_COMPLETION_SIZE,
-			  "a completion"))
+		entry.completion[IONIC_COMPLETION_SIZE - 1] |= IONIC_COMPLETION_COLOR;
+	if (pci_dma_write(&nic->ionic.pci, address, (u8 *)(&entry + 1) - size, size, "a completion"))
 		announce(nic, queue);
 }
 

@@ -133,7 +133,7 @@ static bool deliver(struct nic *nic, struct nic_queue *queue, const struct packe
 		done->status = IONIC_STATUS_BAD_ADDRESS;
 	done->index = htole16(slot);
 	done->length = htole16(frame->len);
-	nic_queue_complete(nic, queue, done);
+	nic_queue_complete(nic, queue, done, ionic_ticks(&nic->ionic));
 	return done->status == IONIC_STATUS_OK;
 }
 

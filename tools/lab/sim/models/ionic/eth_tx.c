@@ -145,9 +145,10 @@ static void send_descriptor(struct nic *nic, struct nic_queue *queue,
 static void send_burst(struct nic *nic, struct nic_queue *queue)
 {
 	struct ionic_eth_tx_done done = {};
-	unsigned int sent = 0;
+	unsigned int sent = 0, burst = queue->stamped ? 1 : TRANSMIT_BURST;
+	u64 ticks = nic->lif.tx_stamps ? ionic_ticks(&nic->ionic) : IONIC_ETH_NO_STAMP;
 
-	for (; (sent < TRANSMIT_BURST || queue->in_tso) && nic_queue_ready(nic, queue); sent++) {
+	for (; (sent < burst || queue->in_tso) && nic_queue_ready(nic, queue); sent++) {
 		struct ionic_eth_tx desc;
 		u32 slot;
 
@@ -157,7 +158,7 @@ static void send_burst(struct nic *nic, struct nic_queue *queue)
 		done.index = htole16(slot);
 	}
 	if (sent && !queue->in_tso)
-		nic_queue_complete(nic, queue, &done);
+		nic_queue_complete(nic, queue, &done, ticks);
 }
 
 void nic_transmit(struct work *work)

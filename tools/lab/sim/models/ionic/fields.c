@@ -33,6 +33,7 @@ static const struct record_field *const attribute_fields[UINT8_MAX + 1] = {
 	[IONIC_LIF_MAC] = ATTRIBUTE_FIELDS(RECORD_WHOLE(ionic_cmd_lif_attr, mac)),
 	[IONIC_LIF_FEATURES] = ATTRIBUTE_FIELDS(FIELD(lif_attr, features)),
 	[IONIC_LIF_RSS] = ATTRIBUTE_FIELDS(FIELD(lif_attr, rss.types)),
+	[IONIC_LIF_TX_STAMPS] = ATTRIBUTE_FIELDS(FIELD(lif_attr, tx_stamps)),
 };
 
 static const struct record_field *const command_fields[UINT8_MAX + 1] = {

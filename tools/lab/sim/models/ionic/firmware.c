@@ -63,6 +63,7 @@ static enum ionic_status identify(struct nic *nic, const struct nic_request *req
 	identity->doorbell_pages = htole32(IONIC_SIM_DOORBELL_PAGES);
 	identity->coalesce_mult = htole32(1);
 	identity->coalesce_div = htole32(NIC_COALESCE_USEC);
+	nic_clock_identify(nic, identity);
 	if (nic->ionic.profile->cmb_bar_size)
 		identity->capabilities = htole64(IONIC_DEV_HAS_CMB_LAYOUT);
 	request->result->format = format;
@@ -104,6 +105,7 @@ static const struct command {
 	[IONIC_CMD_LIF_RESET] = { nic_lif_reset, BY_REGISTERS, NEEDS_NOTHING },
 	[IONIC_CMD_LIF_GETATTR] = { nic_lif_getattr, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_LIF_SETATTR] = { nic_lif_setattr, BY_EITHER, NEEDS_LIF },
+	[IONIC_CMD_LIF_SETPHC] = { nic_set_clock, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RX_MODE_SET] = { nic_rx_mode_set, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RX_FILTER_ADD] = { nic_filter_add, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RX_FILTER_DEL] = { nic_filter_del, BY_EITHER, NEEDS_LIF },
@@ -223,7 +225,7 @@ static void run_admin_command(struct nic *nic)
 		return;
 	execute(nic, &(struct nic_request){ &cmd, &result, NULL });
 	result.index = htole16(slot);
-	nic_queue_complete(nic, queue, &result);
+	nic_queue_complete(nic, queue, &result, IONIC_ETH_NO_STAMP);
 }
 
 void nic_admin_doorbell(struct nic *nic)

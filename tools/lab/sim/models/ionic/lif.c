@@ -66,6 +66,11 @@ static struct ionic_lif_settings default_settings(const struct nic *nic)
 	return settings;
 }
 
+static u64 offered_features(const struct nic *nic)
+{
+	return NIC_FEATURES | (nic->ionic.profile->has_clock ? IONIC_FEATURE_CLOCK : 0);
+}
+
 static bool check_lif(struct nic *nic, u8 type, __le16 index)
 {
 	if (type || index)
@@ -90,7 +95,9 @@ enum ionic_status nic_lif_identify(struct nic *nic, const struct nic_request *re
 		.max_frame = htole32(NIC_MAX_FRAME),
 		.settings = default_settings(nic),
 	};
-	identity->eth.settings.features = htole64(NIC_FEATURES);
+	identity->eth.settings.features = htole64(offered_features(nic));
+	if (nic->ionic.profile->has_clock)
+		identity->eth.tx_stamps = htole64(BIT(IONIC_TX_STAMPS_OFF) | BIT(IONIC_TX_STAMPS_ON));
 	ionic_rdma_identify(&nic->ionic, &identity->rdma);
 	identity->capabilities =
 		htole64(IONIC_LIF_HAS_ETHERNET | (identity->rdma.version ? IONIC_LIF_HAS_RDMA : 0));
@@ -181,12 +188,21 @@ enum ionic_status nic_lif_setattr(struct nic *nic, const struct nic_request *req
 		memcpy(settings->mac, cmd->mac, ETH_ALEN);
 		break;
 	case IONIC_LIF_FEATURES:
-		settings->features = cmd->features & htole64(NIC_FEATURES);
+		settings->features = cmd->features & htole64(offered_features(nic));
 		request->result->features = settings->features;
 		nic->lif.ever_granted |= le64toh(settings->features);
 		break;
 	case IONIC_LIF_RSS:
 		return nic_set_rss(nic, &cmd->rss);
+	case IONIC_LIF_TX_STAMPS:
+		if (!nic_has_feature(nic, IONIC_FEATURE_FRAME_STAMPS) ||
+		    le16toh(cmd->tx_stamps) > IONIC_TX_STAMPS_ON) {
+			nic_violation(nic, "parameter", "timestamps of mode %u",
+				      le16toh(cmd->tx_stamps));
+			return IONIC_STATUS_INVALID;
+		}
+		nic->lif.tx_stamps = le16toh(cmd->tx_stamps);
+		break;
 	default:
 		return IONIC_STATUS_UNSUPPORTED;
 	}

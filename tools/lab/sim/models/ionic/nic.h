@@ -51,6 +51,7 @@ struct nic_queue {
 	bool enabled;
 	bool stalled;
 	bool interrupts;
+	bool stamped;
 	u16 vector;
 	u16 doorbell_page;
 	u8 max_sg;
@@ -92,6 +93,7 @@ struct nic_lif {
 	u16 accept;
 	struct nic_filter filters[NIC_MAC_FILTERS + NIC_VLAN_FILTERS];
 	u64 ever_granted; /* a frame may still be queued when its feature is turned off */
+	enum ionic_tx_stamps tx_stamps;
 	struct nic_rss rss;
 	struct nic_queue queues[IONIC_NUM_QTYPES][NIC_QUEUE_PAIRS];
 };
@@ -133,6 +135,8 @@ struct nic {
 	bool identified;
 	bool command_waits; /* in the registers, for firmware that has hung */
 	unsigned int max_vectors;
+	u64 clock_start;
+	u32 clock_high; /* as the last read of the low word latched it */
 
 	u8 command_regs[IONIC_REG_CMD_DATA + IONIC_CMD_DATA_SIZE - IONIC_REG_CMD_GO];
 	struct timer register_delay, admin_delay;
@@ -194,6 +198,12 @@ struct nic_request {
 
 typedef enum ionic_status nic_command(struct nic *nic, const struct nic_request *request);
 
+/* clock.c */
+nic_command nic_set_clock;
+void nic_clock_start(struct nic *nic);
+void nic_clock_identify(const struct nic *nic, struct ionic_dev_identity *identity);
+u32 nic_clock_read(struct nic *nic, u32 offset);
+
 /* flash.c */
 nic_command nic_fw_download, nic_fw_control;
 void nic_flash_boot(struct nic *nic);
@@ -228,7 +238,7 @@ bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue);
 bool nic_queue_take(struct nic *nic, struct nic_queue *queue, void *desc, size_t size, u32 *slot);
 bool nic_queue_read_list(struct nic *nic, const struct nic_queue *queue, u32 slot,
 			 unsigned int count, struct nic_buffers *buffers);
-void nic_queue_complete(struct nic *nic, struct nic_queue *queue, void *completion);
+void nic_queue_complete(struct nic *nic, struct nic_queue *queue, const void *completion, u64 ticks);
 void nic_notify(struct nic *nic, enum ionic_notice_code code);
 
 /* ether.c */
