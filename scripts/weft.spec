@@ -89,6 +89,8 @@ fi
 %{_libdir}/*.so.1
 %if %{with providers}
 %config(noreplace) /etc/libibverbs.d/*
+%config(noreplace) /etc/ld.so.conf.d/*
+%{_libdir}/weft
 /usr/lib*/{,*/}libibverbs/*.so
 %endif
 

@@ -30,11 +30,14 @@ def test_staged_install_and_uninstall():
         echo == left; find "stage here" ! -type d -o -name '*weft*'
     """)
     assert sorted(run.section("installed")) == [
+        "/etc/ld.so.conf.d/zz-weft_ionic.conf>",
         "/etc/libibverbs.d/weft_ionic.driver>",
         f"{prefix}/include/weft/infiniband/ionic_dv.h>",
         f"{prefix}/lib/libweft_ionic.so.1>",
         f"{prefix}/lib/libweft_ionic.so>libweft_ionic.so.1",
         f"{prefix}/lib/pkgconfig/libweft_ionic.pc>",
+        f"{prefix}/lib/weft/libionic.so.1>",
+        f"{prefix}/lib/weft/libionic.so>libionic.so.1",
         f"{prefix}/share/man/man3/weft_ionic_dv.3>",
         f"{MULTIARCH}/libibverbs/libweft_ionic-rdmav34.so>{prefix}/lib/libweft_ionic.so.1",
     ]
@@ -78,6 +81,41 @@ END
     assert run.section("output") == ["0 0 0", "1 1 1"]
 
 
+def test_libionic_is_found_by_name_until_the_system_has_its_own():
+    run = in_root(f"""
+        make install-user
+        cat >main.c <<END
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int main(int argc, char **argv)
+{{
+        Dl_info where;
+        void *library = dlopen(argv[1], RTLD_NOW);
+        if (!library || !dladdr(dlvsym(library, "ionic_dv_pd_set_sqcmb", "IONIC_1.0"), &where))
+                return 1;
+        puts(where.dli_fname);
+}}
+END
+        cc main.c
+        echo == ours; ./a.out libionic.so; ./a.out libionic.so.1
+
+        echo 'int ionic_dv_pd_set_sqcmb(void) {{ return 0; }}' >theirs.c
+        echo 'IONIC_1.0 {{ global: ionic_dv_pd_set_sqcmb; }};' >theirs.map
+        cc -shared -Wl,-soname,libionic.so.1,--version-script,theirs.map theirs.c -o libionic.so.1
+        ln -s libionic.so.1 libionic.so
+        echo 'void ionic_dv_pd_set_sqcmb(); int main() {{ ionic_dv_pd_set_sqcmb(0); }}' >old.c
+        cc old.c -L. -lionic -o old
+        echo == linked; ldd -r old 2>&1 | grep -o 'libweft_ionic.so.1 =>\\|not found\\|undefined'
+
+        cp -P libionic.so* {MULTIARCH}; ldconfig
+        echo == theirs; realpath $(./a.out libionic.so; ./a.out libionic.so.1)
+    """)
+    assert run.section("ours") == ["/usr/local/lib/libweft_ionic.so.1"] * 2
+    assert run.section("linked") == ["libweft_ionic.so.1 =>"]
+    assert run.section("theirs") == [f"{MULTIARCH}/libionic.so.1"] * 2
+
+
 def test_a_distributions_provider_is_left_alone():
     theirs = f"""
         /etc/libibverbs.d/ionic.driver {MULTIARCH}/libibverbs/libionic-rdmav34.so
@@ -90,6 +128,7 @@ def test_a_distributions_provider_is_left_alone():
         for file in {" ".join(theirs)}; do install -D /dev/stdin $file <<<theirs; done
         echo == message; make install-user "$@"
         echo == registered; grep -l ionic /etc/libibverbs.d/* || true
+        echo == alias; find /etc/ld.so.conf.d {MULTIARCH} -name weft -o -name 'zz-weft*'
         echo == loadable; ls -L {MULTIARCH}/libibverbs/libweft_ionic-rdmav34.so
         make uninstall-user "$@"
         echo == theirs; cat {" ".join(theirs)}
@@ -98,6 +137,7 @@ def test_a_distributions_provider_is_left_alone():
     assert "has its own ionic provider" in message
     assert "RDMAV_DRIVERS=weft_ionic" in message
     assert run.section("registered") == []
+    assert run.section("alias") == []
     assert len(run.section("loadable")) == 1
     assert run.section("theirs") == ["theirs"] * len(theirs)
 
