@@ -29,6 +29,7 @@ static int ionic_query_device(struct ibv_context *context,
 
 	if (error)
 		return error;
+	attr->orig_attr.max_cqe = IONIC_MAX_CQ_ENTRIES;
 	ionic_clock_describe(to_context(context), attr, size);
 	return 0;
 }

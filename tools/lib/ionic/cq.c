@@ -8,14 +8,13 @@
  * it goes deeper than it ever has. As many entries as there are credits left can be consumed
  * before the device needs a new CI.
  */
-#include <stdio.h>
 #include <sys/param.h>
 
 #include "ionic.h"
 
 #include <weft/purge.h>
 
-#define MAX_ENTRIES (BIT(IONIC_MAX_DEPTH_SHIFT) - 1 - IONIC_CQ_GRACE)
+#define RING_ENTRIES (BIT(IONIC_MAX_DEPTH_SHIFT) - 1 - IONIC_CQ_GRACE)
 
 /* Up to this size, a CQ can spare as many entries as it has. Most then need no extension. */
 #define MOST_SPARE 2048
@@ -202,33 +201,24 @@ static void free_cq(struct ionic_cq *cq)
 	free(cq);
 }
 
-/* Its address is not null in a program that has libfabric. */
-extern void fi_getinfo(void) __attribute__((weak));
-
-/* It sizes a CQ for 1,024 peers whatever the device can do, and then says only that it failed. */
-static void advise_libfabric(uint32_t entries)
-{
-	if (fi_getinfo)
-		fprintf(stderr,
-			"weft_ionic: a CQ has at most %u entries, not %u. For libfabric, set FI_UNIVERSE_SIZE to the number of peers, up to 255.\n",
-			(unsigned int)MAX_ENTRIES, entries);
-}
-
 static int start(struct ionic_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 {
 	WEFT_MESSAGE(ibv_create_cq, ionic_cq_request) request = {};
 	WEFT_MESSAGE(ib_uverbs_create_cq_resp, ionic_cq_response) response = {};
-	uint32_t spare = MIN(MIN(attr->cqe, MOST_SPARE), MAX_ENTRIES - attr->cqe) + IONIC_CQ_GRACE;
+	uint32_t promised = cq->large ? 0 : attr->cqe;
+	uint32_t spare = MIN(MIN(attr->cqe, MOST_SPARE), RING_ENTRIES - promised) + IONIC_CQ_GRACE;
 	int error;
 
-	error = ionic_cq_create_rings(cq, cq->rings, attr->cqe, spare, &request.driver);
+	error = ionic_cq_create_rings(cq, cq->rings, promised, spare, &request.driver);
 	if (error)
 		return error;
-	error = ibv_cmd_create_cq(&cq->context->verbs.context, attr->cqe, attr->channel,
+	error = ibv_cmd_create_cq(&cq->context->verbs.context, MAX(promised, 1), attr->channel,
 				  attr->comp_vector, &cq->verbs.cq, &request.core, sizeof(request),
 				  &response.core, sizeof(response));
 	if (error)
 		return error;
+	if (cq->large)
+		cq->verbs.cq.cqe = attr->cqe;
 	error = ionic_cq_add_rings(cq, cq->rings, &response.driver);
 	if (error)
 		ibv_cmd_destroy_cq(&cq->verbs.cq);
@@ -248,9 +238,7 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 	    !check_comp_mask(flags, IBV_CREATE_CQ_ATTR_SINGLE_THREADED) ||
 	    !check_comp_mask(attr->wc_flags, fields))
 		return weft_refuse(EOPNOTSUPP);
-	if (attr->cqe > MAX_ENTRIES)
-		advise_libfabric(attr->cqe);
-	if (!attr->cqe || attr->cqe > MAX_ENTRIES)
+	if (!attr->cqe || attr->cqe > IONIC_MAX_CQ_ENTRIES)
 		return weft_refuse(EINVAL);
 	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD) {
 		if (!attr->parent_domain || attr->parent_domain->context != context)
@@ -265,6 +253,7 @@ struct ibv_cq_ex *ionic_create_cq_ex(struct ibv_context *context, struct ibv_cq_
 	cq->pd = pd;
 	cq->pipe_mask = pd ? pd->placement.pipe_mask : ionic_all_pipes(cq->context);
 	cq->comp_vector = attr->comp_vector;
+	cq->large = attr->cqe > RING_ENTRIES;
 	cq->poll_first = &cq->rings[__builtin_ctz(cq->pipe_mask)];
 	weft_lock_init(&cq->poll_lock,
 		       !(flags & IBV_CREATE_CQ_ATTR_SINGLE_THREADED) && !(pd && pd->parent.td));

@@ -4,7 +4,10 @@
  *
  * The device writes an entry for each UD send, bind and invalidation, signalled or not. So a send
  * queue reserves an entry for each of its slots. If the CQ cannot spare that many, it gains an
- * extension: another of the kernel's CQs, which serves only such send queues.
+ * extension: another of the kernel's CQs, which serves only such queues.
+ *
+ * A CQ that is larger than any ring is made wholly of such room. A request holds its slot until it
+ * is polled, so no work queue can have more entries waiting than it has reserved.
  */
 #include <sys/param.h>
 
@@ -147,7 +150,7 @@ static uint32_t try_reserve(struct ionic_cq *cq, struct ionic_reservation *reser
 }
 
 /*
- * Chooses where a new send queue completes. @reservation comes with the entries that it needs, and
+ * Chooses where a new work queue completes. @reservation comes with the entries that it needs, and
  * the pipes that it may use. Afterwards it needs ionic_cq_unreserve() for each pipe that is left.
  */
 int ionic_cq_reserve(struct ionic_cq *cq, struct ionic_reservation *reservation)

@@ -130,7 +130,7 @@ struct ionic_pipe_cq {
 	/* The slots that no request can be waiting to fill. Negative if the CQ is overcommitted. */
 	int64_t credits;
 	uint32_t arms[IONIC_DB_RING_ARM_SOLICITED + 1];
-	/* The slots that are promised neither to the program nor to a send queue. */
+	/* The slots that are promised neither to the program nor to a work queue. */
 	uint32_t room;
 };
 
@@ -142,7 +142,7 @@ struct ionic_cq_extension {
 	struct ionic_cq_extension *next;
 };
 
-/* A new send queue's room, in one of @rings for each pipe of the mask. */
+/* A new work queue's room, in one of @rings for each pipe of the mask. */
 struct ionic_reservation {
 	uint32_t entries;
 	uint8_t pipe_mask;
@@ -172,6 +172,8 @@ struct ionic_cq {
 	struct ionic_pd *pd;
 	uint8_t pipe_mask;
 	uint32_t comp_vector;
+	/* It is larger than a ring can be, so every work queue reserves its room. */
+	bool large;
 	/* How many work queues complete here. */
 	atomic_uint queues;
 
@@ -184,6 +186,9 @@ struct ionic_cq {
 	bool armed;
 	enum ionic_db_ring armed_with;
 };
+
+/* A large CQ has no limit of its own, but programs need one. libfabric fits 4,096 peers in it. */
+#define IONIC_MAX_CQ_ENTRIES (1 << 20)
 
 /* In ionic_request.flags. */
 #define IONIC_COUNTED BIT(0) /* it completes by MSN; adding this counts it */

@@ -77,7 +77,7 @@ static int attach(struct ionic_qp *qp, struct ionic_context *context)
 }
 
 static int place(struct ionic_qp *qp, const struct ionic_qp_request *request,
-		 const struct ionic_qp_response *response, struct ionic_pipe_cq *send_rings)
+		 const struct ionic_qp_response *response, const struct ionic_reservation *rooms)
 {
 	struct ibv_qp *ibqp = &qp->verbs.qp;
 	struct ionic_context *context = to_context(ibqp->context);
@@ -91,7 +91,7 @@ static int place(struct ionic_qp *qp, const struct ionic_qp_request *request,
 		bool sends = wq->side == IONIC_SEND;
 
 		wq->datagram = ibqp->qp_type == IBV_QPT_UD;
-		wq->cq_ring = &(sends ? send_rings : to_cq(ibqp->recv_cq)->rings)[response->pipe];
+		wq->cq_ring = &rooms[wq->side].rings[response->pipe];
 		error = ionic_wq_place(wq, context, response,
 				       sends ? request->sq_cmb : request->rq_cmb);
 		if (error)
@@ -106,36 +106,57 @@ static int place(struct ionic_qp *qp, const struct ionic_qp_request *request,
 
 static int create_in_kernel(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr,
 			    const struct ionic_qp_request *driver,
-			    const struct ionic_reservation *reservation)
+			    const struct ionic_reservation *rooms)
 {
 	WEFT_MESSAGE(ibv_create_qp, ionic_qp_request) request = { .driver = *driver };
 	WEFT_MESSAGE(ib_uverbs_create_qp_resp, ionic_qp_response) response = {};
-	struct ibv_cq *send_cq = attr->send_cq;
+	struct ibv_cq *send_cq = attr->send_cq, *recv_cq = attr->recv_cq;
 	uint32_t mask = attr->comp_mask;
 	int error;
 
 	/* The flags are known to be zero, but the command refuses their bit even so. */
 	attr->comp_mask &= ~IBV_QP_INIT_ATTR_CREATE_FLAGS;
-	attr->send_cq = reservation->verbs;
+	attr->send_cq = rooms[IONIC_SEND].verbs;
+	attr->recv_cq = rooms[IONIC_RECV].verbs;
 	error = ibv_cmd_create_qp_ex(attr->pd->context, &qp->verbs, attr, &request.core,
 				     sizeof(request), &response.core, sizeof(response));
 	attr->comp_mask = mask;
-	attr->send_cq = send_cq;
-	qp->verbs.qp.send_cq = send_cq;
+	attr->send_cq = qp->verbs.qp.send_cq = send_cq;
+	attr->recv_cq = qp->verbs.qp.recv_cq = recv_cq;
 	if (error)
 		return error;
 
-	error = place(qp, driver, &response.driver, reservation->rings);
+	error = place(qp, driver, &response.driver, rooms);
 	if (error)
 		ibv_cmd_destroy_qp(&qp->verbs.qp);
 	return error;
+}
+
+static int reserve(struct ionic_wq *wq, struct ionic_cq *cq, bool unsignalled, uint8_t pipe_mask,
+		   struct ionic_reservation *room)
+{
+	int error;
+
+	room->entries = unsignalled || cq->large ? wq->ring.mask + FLUSH_ENTRIES : 0;
+	room->pipe_mask = pipe_mask;
+	error = ionic_cq_reserve(cq, room);
+	wq->reserved = room->entries;
+	return error;
+}
+
+/* Gives back the room on each pipe but that of @kept, which may be NULL. */
+static void unreserve(const struct ionic_reservation *room, const struct ionic_pipe_cq *kept)
+{
+	for (int pipe = 0; pipe < IONIC_MAX_PIPES; pipe++)
+		if (room->pipe_mask & BIT(pipe) && &room->rings[pipe] != kept)
+			ionic_cq_unreserve(&room->rings[pipe], room->entries);
 }
 
 static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
 {
 	struct ionic_wq *sq = &qp->queues[IONIC_SEND], *rq = &qp->queues[IONIC_RECV];
 	struct ionic_pd *pd = to_pd(attr->pd);
-	struct ionic_reservation reservation;
+	struct ionic_reservation rooms[IONIC_SIDES];
 	struct ionic_qp_request request = {};
 	int error;
 
@@ -149,28 +170,27 @@ static int start(struct ionic_qp *qp, struct ibv_qp_init_attr_ex *attr)
 	if (error)
 		return error;
 
-	reservation = (struct ionic_reservation){
-		.entries = attr->sq_sig_all ? 0 : sq->ring.mask + FLUSH_ENTRIES,
-		.pipe_mask = pd->placement.pipe_mask & to_cq(attr->recv_cq)->pipe_mask,
-	};
-	error = ionic_cq_reserve(to_cq(attr->send_cq), &reservation);
+	error = reserve(sq, to_cq(attr->send_cq), !attr->sq_sig_all,
+			pd->placement.pipe_mask & to_cq(attr->recv_cq)->pipe_mask,
+			&rooms[IONIC_SEND]);
 	if (error)
 		return error;
-	sq->reserved = reservation.entries;
+	error = reserve(rq, to_cq(attr->recv_cq), false, rooms[IONIC_SEND].pipe_mask,
+			&rooms[IONIC_RECV]);
+	if (error) {
+		unreserve(&rooms[IONIC_SEND], NULL);
+		return error;
+	}
 
 	request.sq = ionic_ring_describe(&sq->ring);
 	request.rq = ionic_ring_describe(&rq->ring);
 	request.sq_spec_sges = sq->spec_sges;
 	request.rq_spec_sges = rq->spec_sges;
-	request.pipe_mask = reservation.pipe_mask;
-	error = create_in_kernel(qp, attr, &request, &reservation);
+	request.pipe_mask = rooms[IONIC_RECV].pipe_mask;
+	error = create_in_kernel(qp, attr, &request, rooms);
 
-	for (int pipe = 0; pipe < IONIC_MAX_PIPES; pipe++) {
-		struct ionic_pipe_cq *ring = &reservation.rings[pipe];
-
-		if (reservation.pipe_mask & BIT(pipe) && (error || ring != sq->cq_ring))
-			ionic_cq_unreserve(ring, reservation.entries);
-	}
+	for_each_queue(wq, qp)
+		unreserve(&rooms[wq->side], error ? NULL : wq->cq_ring);
 	return error;
 }
 

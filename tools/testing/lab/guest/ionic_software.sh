@@ -44,17 +44,10 @@ smc_needs_no_fallback() {
 	over_rdma $((10 * 65536)) pair "$SMC_PORT" rdma0 python3 -IS ionic_smc.py
 }
 
-fabric_pingpong() {
-	pair "$FABRIC_PORT" node0 fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "$WEFT_DEVICE" -I 5 -S 64 -c
-}
-
-libfabric_is_told_what_to_set() {
-	if fabric_pingpong 2>/tmp/refusal; then
-		return 1
-	fi
-	# The client gives up with its server, before it has asked for a CQ.
-	((WEFT_NODE)) || grep 'set FI_UNIVERSE_SIZE .* 255' /tmp/refusal
-	FI_UNIVERSE_SIZE=255 fabric_pingpong
+libfabric_needs_no_setting() {
+	over_rdma $((5 * MESSAGE_SIZE)) pair "$FABRIC_PORT" node0 \
+		fi_pingpong -p 'verbs;ofi_rxm' -e rdm -d "$WEFT_DEVICE" -I 5 -S "$MESSAGE_SIZE" -c
+	[[ $(weftctl status) != *FI_UNIVERSE_SIZE* ]]
 }
 
 qps() {

@@ -48,7 +48,7 @@ test_ionic = suite_tests(
 SOFTWARE_CASES = (
     "ucx_sends_datagrams",
     "smc_needs_no_fallback",
-    "libfabric_is_told_what_to_set",
+    "libfabric_needs_no_setting",
     "rate_can_be_limited",
     "version_1_avoids_every_512th_number",
     "long_page_list_is_refused_with_advice",

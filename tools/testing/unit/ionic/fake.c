@@ -248,6 +248,7 @@ int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *verbs,
 	sq->cq = &fake.cqs[attr->send_cq->handle][pipe];
 	rq->cq = &fake.cqs[attr->recv_cq->handle][pipe];
 	find_consumed(sq->cq, to_cq(sq->cq->owner)->poll_first);
+	find_consumed(rq->cq, to_cq(rq->cq->owner)->poll_first);
 
 	response->qpn = qp->qp_num;
 	response->pipe = pipe;

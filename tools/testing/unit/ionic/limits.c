@@ -94,7 +94,7 @@ static void sizes_past_the_limits(void)
 		{ .max_inline_data = 481 },
 		{ .max_inline_data = UINT32_MAX },
 	};
-	const int entries[] = { -1, 0, 65436, INT32_MAX };
+	const int entries[] = { -1, 0, (1 << 20) + 1, INT32_MAX };
 
 	open_qp(65435, (struct ibv_qp_cap){ .max_send_sge = 30, .max_inline_data = 480 });
 	for (size_t i = 0; i < ARRAY_SIZE(caps); i++) {
@@ -536,12 +536,49 @@ static void checksum_offload_is_refused(void)
 	close_qp();
 }
 
+/* Twice as many completions wait as the device's largest CQ holds. */
+static void cq_larger_than_a_ring(void)
+{
+	const uint32_t depth = BIT(14) - 1;
+	struct ibv_qp *qps[4];
+	uint32_t polled[ARRAY_SIZE(qps)][IONIC_SIDES] = {};
+	struct ibv_wc wc;
+
+	fake.device.pipes = random_between(1, 2);
+	check(fake_open());
+	cq = check_ptr(ibv_create_cq(fake.context, 1 << 18, NULL, NULL, 0));
+	check_eq(cq->cqe, 1 << 18);
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++) {
+		cap = (struct ibv_qp_cap){ .max_send_wr = depth, .max_recv_wr = depth };
+		qp = qps[i] = check_ptr(qp_open(fake.pd, IBV_QPT_RC, cq, cq, &cap));
+		check(qp->recv_cq == cq);
+		for (uint32_t n = 0; n < depth; n++) {
+			check_ok(post_write(i << 32 | n));
+			check_ok(post_recv((struct ibv_recv_wr){ .wr_id = i << 32 | n }));
+			fake_complete(fake_wq(qp, IONIC_SEND), IONIC_CQE_MESSAGES, n + 1, IONIC_CQE_OK);
+			fake_complete(fake_wq(qp, IONIC_RECV), IONIC_CQE_RECEIVE, n, IONIC_CQE_OK);
+		}
+	}
+
+	for (size_t left = ARRAY_SIZE(qps) * IONIC_SIDES * depth; left; left--) {
+		check_eq(ibv_poll_cq(cq, 1, &wc), 1);
+		check_eq(wc.status, IBV_WC_SUCCESS);
+		check_eq((uint32_t)wc.wr_id, polled[wc.wr_id >> 32][wc.opcode == IBV_WC_RECV]++);
+	}
+	expect_result(0);
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		check_ok(ibv_destroy_qp(qps[i]));
+	check_ok(ibv_destroy_cq(cq));
+	fake_close();
+}
+
 static const struct unit_test tests[] = {
 	TEST(deepest_queue, 1),
 	TEST(sizes_past_the_limits, 1),
 	TEST(bad_requests_post_nothing, 1),
 	TEST(cq_credits, 1),
 	TEST(unsignalled_requests_need_no_room, 4),
+	TEST(cq_larger_than_a_ring, 2),
 	TEST(extension_is_armed_with_its_cq, 1),
 	TEST(slot_that_the_device_owns, 1),
 	TEST(receives_out_of_order, 1),
