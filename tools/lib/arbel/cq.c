@@ -1,6 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 /* Creating, resizing, arming and destroying completion queues. */
+#include <stdio.h>
+
 #include "arbel.h"
+
+/* What libfabric's reliable datagrams ask of a CQ for each peer. */
+#define LIBFABRIC_ENTRIES 256
+
+/* Its address is not null in a program that has libfabric. */
+extern void fi_getinfo(void) __attribute__((weak));
+
+/* It sizes a CQ for 1,024 peers whatever the device can do, and then says only that it failed. */
+static void advise_libfabric(const struct arbel_context *context, uint32_t entries)
+{
+	uint32_t most = context->limits.max_cqe;
+
+	if (fi_getinfo && entries > most)
+		fprintf(stderr,
+			"weft_arbel: a CQ has at most %u entries, not %u. For libfabric, set FI_UNIVERSE_SIZE to the number of peers, up to %u.\n",
+			most, entries, most / LIBFABRIC_ENTRIES);
+}
 
 /* Returns the size of a ring, which keeps one entry spare, or 0 if the device has none so large. */
 static uint32_t ring_size(const struct arbel_context *context, uint32_t entries)
@@ -47,8 +66,10 @@ static int start(struct arbel_cq *cq, const struct ibv_cq_init_attr_ex *attr)
 	error = weft_cq_init(&cq->core, &context->verbs.context, attr, arbel_poll_locked);
 	if (error)
 		return error;
-	if (!size)
+	if (!size) {
+		advise_libfabric(context, attr->cqe);
 		return EINVAL;
+	}
 	error = alloc_ring(cq, &cq->memory, size);
 	if (error)
 		return error;

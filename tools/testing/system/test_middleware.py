@@ -39,3 +39,13 @@ test_middleware = suite_tests(
         for adapter in ("arbel", "hfi", "ionic", "rxe")
     )
 )
+
+test_libfabric_advice = suite_tests(
+    Suite(
+        "libfabric-advice",
+        f"--node arbel --node arbel --cpus 1 {PACKAGES}",
+        "libfabric_advice.sh",
+        ["refusal_says_what_to_set", "advice_works"],
+        full=True,
+    )
+)
