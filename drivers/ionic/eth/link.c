@@ -77,7 +77,7 @@ static int ionic_port_command(struct ionic_dev *dev, enum ionic_port_attribute a
 	return ionic_mmio_cmd(dev, &cmd, NULL);
 }
 
-static u32 ionic_port_get(const struct ionic_dev *dev, enum ionic_port_attribute attribute)
+u32 ionic_port_get(const struct ionic_dev *dev, enum ionic_port_attribute attribute)
 {
 	const struct ionic_port_settings *settings = &dev->port_info->settings;
 
@@ -94,7 +94,7 @@ static u32 ionic_port_get(const struct ionic_dev *dev, enum ionic_port_attribute
 }
 
 /* Any of these commands may take the link down, so none is sent for nothing. */
-static int ionic_port_set(struct ionic_net *net, enum ionic_port_attribute attribute, u32 value)
+int ionic_port_set(struct ionic_net *net, enum ionic_port_attribute attribute, u32 value)
 {
 	struct ionic_dev *dev = ionic_net_live_dev(net);
 	int err;
@@ -245,15 +245,26 @@ void ionic_get_pauseparam(struct net_device *netdev, struct ethtool_pauseparam *
 	pause->tx_pause = !!(value & IONIC_PAUSE_TX);
 }
 
+bool ionic_pauses_by_priority(const struct ionic_dev *dev)
+{
+	u32 value = ionic_port_get(dev, IONIC_PORT_SET_PAUSE);
+
+	return FIELD_GET(IONIC_PAUSE_KIND, value) == IONIC_PAUSE_PRIORITY;
+}
+
 int ionic_set_pauseparam(struct net_device *netdev, struct ethtool_pauseparam *pause)
 {
-	u32 value = FIELD_PREP(IONIC_PAUSE_KIND, IONIC_PAUSE_LINK) |
-		    FIELD_PREP(IONIC_PAUSE_RX, !!pause->rx_pause) |
+	u32 value = FIELD_PREP(IONIC_PAUSE_RX, !!pause->rx_pause) |
 		    FIELD_PREP(IONIC_PAUSE_TX, !!pause->tx_pause);
+	struct ionic_net *net = netdev_priv(netdev);
+	enum ionic_pause_kind kind = IONIC_PAUSE_LINK;
 
 	if (pause->autoneg)
 		return -EOPNOTSUPP;
-	return ionic_port_set(netdev_priv(netdev), IONIC_PORT_SET_PAUSE, value);
+	/* Choosing the directions must not take a lossless fabric's flow control away. */
+	if (net->dev && ionic_pauses_by_priority(net->dev))
+		kind = IONIC_PAUSE_PRIORITY;
+	return ionic_port_set(net, IONIC_PORT_SET_PAUSE, value | FIELD_PREP(IONIC_PAUSE_KIND, kind));
 }
 
 int ionic_get_module_eeprom(struct net_device *netdev, const struct ethtool_module_eeprom *page,

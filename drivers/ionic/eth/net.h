@@ -607,6 +607,9 @@ void ionic_get_strings(struct net_device *netdev, u32 set, u8 *data);
 void ionic_get_ethtool_stats(struct net_device *netdev, struct ethtool_stats *stats, u64 *data);
 
 /* link.c */
+u32 ionic_port_get(const struct ionic_dev *dev, enum ionic_port_attribute attribute);
+int ionic_port_set(struct ionic_net *net, enum ionic_port_attribute attribute, u32 value);
+bool ionic_pauses_by_priority(const struct ionic_dev *dev);
 void ionic_link_restore(struct ionic_dev *dev);
 int ionic_get_link_ksettings(struct net_device *netdev, struct ethtool_link_ksettings *link);
 int ionic_set_link_ksettings(struct net_device *netdev, const struct ethtool_link_ksettings *link);
@@ -616,6 +619,9 @@ void ionic_get_pauseparam(struct net_device *netdev, struct ethtool_pauseparam *
 int ionic_set_pauseparam(struct net_device *netdev, struct ethtool_pauseparam *pause);
 int ionic_get_module_eeprom(struct net_device *netdev, const struct ethtool_module_eeprom *page,
 			    struct netlink_ext_ack *extack);
+
+/* dcb.c, which is there only with CONFIG_DCB */
+void ionic_dcb_init(struct net_device *netdev);
 
 /* ethtool.c */
 extern const struct ethtool_ops ionic_ethtool_ops;

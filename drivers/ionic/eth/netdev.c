@@ -314,6 +314,8 @@ int ionic_net_create(struct pci_dev *pdev)
 
 	SET_NETDEV_DEV(netdev, &pdev->dev);
 	ionic_net_init(netdev);
+	if (IS_ENABLED(CONFIG_DCB) && !pdev->is_virtfn)
+		ionic_dcb_init(netdev);
 	*held = netdev_priv(netdev);
 	devres_add(&pdev->dev, held);
 	return ionic_channels_init(*held);

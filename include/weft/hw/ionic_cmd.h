@@ -45,6 +45,7 @@
 	X(IONIC_CMD_RDMA_CREATE_CQ,	52)	\
 	X(IONIC_CMD_RDMA_CREATE_ADMINQ,	53)	\
 	X(IONIC_CMD_DISCOVER_CMB,	80)	\
+	X(IONIC_CMD_QOS_IDENTIFY,	240)	\
 	X(IONIC_CMD_FW_DOWNLOAD,	252)	\
 	X(IONIC_CMD_FW_CONTROL,		253)
 
@@ -792,6 +793,25 @@ struct ionic_cmb_layout {
 	} regions[IONIC_CMB_MAX_REGIONS];
 };
 static_assert(sizeof(struct ionic_cmb_layout) == 264);
+
+#define IONIC_QOS_CLASSES		7
+#define IONIC_QOS_ENABLED		BIT(0)
+#define IONIC_QOS_LOSSLESS		BIT(1)
+
+struct ionic_qos_class {
+	__u8 flags;
+	__u8 reserved0[39];
+	__u8 pause_priority;
+	__u8 reserved1[215];
+};
+static_assert(sizeof(struct ionic_qos_class) == 256);
+
+struct ionic_qos_identity {
+	__u8 format;
+	__u8 reserved[63];
+	struct ionic_qos_class classes[IONIC_QOS_CLASSES];
+};
+static_assert(sizeof(struct ionic_qos_identity) == 1856);
 
 enum ionic_notice_code {
 	IONIC_NOTICE_LINK		= 1,

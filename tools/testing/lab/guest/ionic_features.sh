@@ -254,6 +254,24 @@ port_settings_can_be_changed() {
 	echoes "$PEER"
 }
 
+# The model's firmware has one lossless class, for priority 3.
+priority_flow_control_can_be_chosen() {
+	local on='prio-pfc 0:off 1:off 2:off 3:on 4:off'
+	shows 'pfc-cap 1 .*2:off 3:off 4:off' dcb pfc show dev near
+	if dcb pfc set dev near prio-pfc 4:on; then
+		return 1
+	fi
+	dcb pfc set dev near prio-pfc 3:on
+	shows "$on" dcb pfc show dev near
+	ethtool -A near tx off
+	stays weft-fault fatal node0.0
+	shows "$on" dcb pfc show dev near
+	shows 'RX: on TX: off' ethtool -a near
+	dcb pfc set dev near prio-pfc all:off
+	shows '2:off 3:off 4:off' dcb pfc show dev near
+	shows 'RX: off TX: off' ethtool -a near
+}
+
 module_can_be_read() {
 	[[ $(ethtool -m near raw on page 0 offset 148 length 4) == Weft ]]
 	shows 'QSFP28.* Vendor PN : SIMULATED-CR4' ethtool -m near

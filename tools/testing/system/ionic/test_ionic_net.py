@@ -107,7 +107,7 @@ test_ionic_net = suite_tests(
 # What only the model ionic-full has
 CLOCK = ("clock_can_be_set_and_steered", "frames_have_timestamps")
 FULL = (*CLOCK, "completions_have_timestamps")
-OURS_FULL = (*FULL, "clock_outlasts_a_restart")
+OURS_FULL = (*FULL, "clock_outlasts_a_restart", "priority_flow_control_can_be_chosen")
 
 
 def full_suite(name, options, cases):

@@ -209,7 +209,7 @@ nic_command nic_fw_download, nic_fw_control;
 void nic_flash_boot(struct nic *nic);
 
 /* port.c */
-nic_command nic_port_identify, nic_port_init, nic_port_reset, nic_port_setattr;
+nic_command nic_port_identify, nic_port_init, nic_port_reset, nic_port_setattr, nic_qos_identify;
 void nic_port_default(struct nic *nic);
 bool nic_port_publish(struct nic *nic);
 void nic_port_forget(struct nic *nic);

@@ -3,6 +3,7 @@
 #include "models/ionic/nic.h"
 
 #define SLOWER_SPEED 40000
+#define LOSSLESS_PRIORITY 3
 
 /* As SFF-8636 lays it out. The checksums are left at 0. */
 #define QSFP28 0x11
@@ -194,5 +195,23 @@ enum ionic_status nic_port_setattr(struct nic *nic, const struct nic_request *re
 	} else {
 		return IONIC_STATUS_INVALID;
 	}
+	return IONIC_STATUS_OK;
+}
+
+/* As an administrator might have left the card: one lossless class, and another that is off. */
+enum ionic_status nic_qos_identify(struct nic *nic, const struct nic_request *request)
+{
+	struct ionic_qos_identity *identity = request->data;
+
+	*identity = (struct ionic_qos_identity){
+		.format = 1,
+		.classes = {
+			{ .flags = IONIC_QOS_ENABLED },
+			{ .flags = IONIC_QOS_ENABLED | IONIC_QOS_LOSSLESS,
+			  .pause_priority = LOSSLESS_PRIORITY },
+			{ .flags = IONIC_QOS_LOSSLESS, .pause_priority = LOSSLESS_PRIORITY + 1 },
+		},
+	};
+	request->result->format = identity->format;
 	return IONIC_STATUS_OK;
 }
