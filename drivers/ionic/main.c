@@ -141,11 +141,20 @@ static int ionic_probe(struct pci_dev *pdev, const struct pci_device_id *id)
 	return weft_card_probe(pdev, &ionic_card_ops);
 }
 
+static void ionic_remove(struct pci_dev *pdev)
+{
+	if (pci_num_vf(pdev))
+		ionic_sriov_configure(pdev, 0);
+	weft_card_remove(pdev);
+}
+
 static struct pci_driver ionic_driver = {
 	.name = KBUILD_MODNAME,
 	.id_table = ionic_ids,
 	.probe = ionic_probe,
-	WEFT_CARD_DRIVER_OPS,
+	.remove = ionic_remove,
+	.sriov_configure = ionic_sriov_configure,
+	WEFT_CARD_RECOVERY_OPS,
 };
 module_pci_driver(ionic_driver);
 

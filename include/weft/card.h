@@ -63,6 +63,10 @@ extern const struct attribute_group *weft_card_groups[];
 /* The rest of a &struct pci_driver whose probe calls weft_card_probe(). */
 #define WEFT_CARD_DRIVER_OPS				\
 	.remove = weft_card_remove,			\
+	WEFT_CARD_RECOVERY_OPS
+
+/* The same, for one that calls weft_card_remove() itself. */
+#define WEFT_CARD_RECOVERY_OPS				\
 	.shutdown = weft_card_shutdown,			\
 	.err_handler = &weft_card_error_handlers,	\
 	.driver.pm = pm_sleep_ptr(&weft_card_pm_ops),	\

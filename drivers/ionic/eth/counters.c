@@ -48,7 +48,7 @@ static u64 ionic_read(const __le64 *counter)
 	return le64_to_cpu(READ_ONCE(*counter));
 }
 
-static u64 ionic_read_frames(const struct ionic_traffic *traffic)
+u64 ionic_read_frames(const struct ionic_traffic *traffic)
 {
 	u64 frames = 0;
 	int cast;

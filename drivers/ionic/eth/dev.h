@@ -83,6 +83,8 @@ struct ionic_cmb {
  * @lif_info_dma: its bus address
  * @rss_table: where it reads which queue each hash goes to, or NULL
  * @rss_table_dma: its bus address
+ * @vf_counters: where it reports on each VF, or NULL
+ * @vf_counters_dma: their bus address
  * @clock_page: lets programs convert the timestamps of RDMA completions, or is NULL
  */
 struct ionic_dev {
@@ -123,6 +125,8 @@ struct ionic_dev {
 	dma_addr_t lif_info_dma;
 	u8 *rss_table;
 	dma_addr_t rss_table_dma;
+	struct ionic_lif_counters *vf_counters;
+	dma_addr_t vf_counters_dma;
 	struct page *clock_page;
 };
 

@@ -121,9 +121,10 @@ static int ionic_start_port(struct ionic_dev *dev)
 
 	/*
 	 * A function that does not own the port is refused, and uses it as it is. Nothing enables
-	 * the port later, so one failure is not taken for that.
+	 * the port later, so any other failure gets a second try.
 	 */
-	if (ionic_mmio_cmd(dev, &enable, NULL))
+	err = ionic_mmio_cmd(dev, &enable, NULL);
+	if (err && err != -EPERM)
 		ionic_mmio_cmd(dev, &enable, NULL);
 	return 0;
 }

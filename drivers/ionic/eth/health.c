@@ -77,13 +77,14 @@ int ionic_await_firmware(struct ionic_dev *dev)
 	u64 timeout_us = weft_card_is_restarting(dev->pdev) ? IONIC_FIRMWARE_RESTART_US :
 							      IONIC_FIRMWARE_BOOT_US;
 	struct ionic_old_firmware *old = &dev->net->old_firmware;
+	struct pci_dev *pf = pci_physfn(dev->pdev);
 	bool runs;
 
 	if (old->resets != weft_card_resets(dev->pdev))
 		old->remains = false;
 	old->resets = weft_card_resets(dev->pdev);
 
-	read_poll_timeout(ionic_new_firmware_runs, runs, runs || !pci_device_is_present(dev->pdev),
+	read_poll_timeout(ionic_new_firmware_runs, runs, runs || !pci_device_is_present(pf),
 			  IONIC_FIRMWARE_POLL_US, timeout_us, false, dev);
 	if (old->remains)
 		return -EAGAIN;

@@ -308,6 +308,11 @@ struct ionic_filters {
 	struct work_struct work;
 };
 
+/* What the administrator has chosen for a VF, by &enum ionic_vf_attribute. */
+struct ionic_vf {
+	u64 settings[IONIC_VF_COUNTERS];
+};
+
 /**
  * struct ionic_net - the private part of the network device
  * @netdev: the rest of it
@@ -326,6 +331,8 @@ struct ionic_filters {
  * @xdp_prog: sees each received frame first, or is NULL
  * @port_settings: what the administrator has chosen, by &enum ionic_port_attribute
  * @port_chosen: a bit for each of those that is valid
+ * @vfs: one for each VF that there can be
+ * @num_vfs: how many of them are enabled
  * @link_lock: protects @open, and orders changes of the carrier
  * @open: the carrier follows the link
  * @coalesce_lock: protects the next two, and orders changes of the coalescing registers
@@ -359,6 +366,8 @@ struct ionic_net {
 	struct bpf_prog *xdp_prog;
 	u32 port_settings[IONIC_NUM_PORT_ATTRIBUTES];
 	unsigned long port_chosen;
+	struct ionic_vf *vfs;
+	u32 num_vfs;
 
 	spinlock_t link_lock; /* taken in interrupts */
 	bool open;
@@ -599,6 +608,7 @@ int ionic_bpf(struct net_device *netdev, struct netdev_bpf *bpf);
 int ionic_xdp_xmit(struct net_device *netdev, int count, struct xdp_frame **frames, u32 flags);
 
 /* counters.c */
+u64 ionic_read_frames(const struct ionic_traffic *traffic);
 void ionic_counters_update(struct ionic_dev *dev);
 void ionic_counters_detach(struct ionic_dev *dev);
 void ionic_get_stats64(struct net_device *netdev, struct rtnl_link_stats64 *stats);
@@ -622,6 +632,20 @@ int ionic_get_module_eeprom(struct net_device *netdev, const struct ethtool_modu
 
 /* dcb.c, which is there only with CONFIG_DCB */
 void ionic_dcb_init(struct net_device *netdev);
+
+/* sriov.c */
+int ionic_sriov_init(struct ionic_net *net, struct pci_dev *pdev);
+void ionic_sriov_attach(struct ionic_dev *dev);
+void ionic_sriov_detach(struct ionic_dev *dev);
+int ionic_sriov_configure(struct pci_dev *pdev, int count);
+int ionic_get_vf_config(struct net_device *netdev, int vf, struct ifla_vf_info *info);
+int ionic_get_vf_stats(struct net_device *netdev, int vf, struct ifla_vf_stats *stats);
+int ionic_set_vf_mac(struct net_device *netdev, int vf, u8 *mac);
+int ionic_set_vf_vlan(struct net_device *netdev, int vf, u16 vlan, u8 priority, __be16 proto);
+int ionic_set_vf_rate(struct net_device *netdev, int vf, int least, int most);
+int ionic_set_vf_spoofchk(struct net_device *netdev, int vf, bool on);
+int ionic_set_vf_trust(struct net_device *netdev, int vf, bool on);
+int ionic_set_vf_link_state(struct net_device *netdev, int vf, int state);
 
 /* ethtool.c */
 extern const struct ethtool_ops ionic_ethtool_ops;

@@ -122,6 +122,14 @@ static const struct net_device_ops ionic_netdev_ops = {
 	.ndo_vlan_rx_add_vid = ionic_add_vlan,
 	.ndo_vlan_rx_kill_vid = ionic_remove_vlan,
 	.ndo_get_stats64 = ionic_get_stats64,
+	.ndo_get_vf_config = ionic_get_vf_config,
+	.ndo_get_vf_stats = ionic_get_vf_stats,
+	.ndo_set_vf_mac = ionic_set_vf_mac,
+	.ndo_set_vf_vlan = ionic_set_vf_vlan,
+	.ndo_set_vf_rate = ionic_set_vf_rate,
+	.ndo_set_vf_spoofchk = ionic_set_vf_spoofchk,
+	.ndo_set_vf_trust = ionic_set_vf_trust,
+	.ndo_set_vf_link_state = ionic_set_vf_link_state,
 	.ndo_bpf = ionic_bpf,
 	.ndo_xdp_xmit = ionic_xdp_xmit,
 	WEFT_HWTSTAMP_OPS(ionic_hwtstamp_get, ionic_hwtstamp_set),
@@ -226,6 +234,8 @@ int ionic_net_attach(struct ionic_dev *dev)
 	err = ionic_net_restore(net);
 	if (err)
 		ionic_net_set_dev(net, NULL);
+	else
+		ionic_sriov_attach(dev);
 	rtnl_unlock();
 	if (err) {
 		ionic_channels_free_irqs(dev);
@@ -244,6 +254,7 @@ void ionic_net_detach(struct ionic_dev *dev)
 {
 	rtnl_lock();
 	ionic_net_close(dev->netdev);
+	ionic_sriov_detach(dev);
 	ionic_counters_detach(dev);
 	ionic_net_set_dev(dev->net, NULL);
 	rtnl_unlock();
@@ -262,6 +273,7 @@ static void ionic_net_release(struct device *parent, void *resource)
 	ionic_clock_destroy(&net->clock);
 	cancel_work_sync(&net->restart_work);
 	cancel_work_sync(&net->filters.work);
+	kvfree(net->vfs);
 	/* This deletes the channels' NAPI. */
 	free_netdev(net->netdev);
 	kvfree(channels);
@@ -302,6 +314,7 @@ int ionic_net_create(struct pci_dev *pdev)
 	u32 channels = min(num_possible_cpus(), IONIC_MAX_CHANNELS);
 	struct net_device *netdev;
 	struct ionic_net **held;
+	int err;
 
 	held = devres_alloc(ionic_net_release, sizeof(*held), GFP_KERNEL);
 	if (!held)
@@ -318,6 +331,9 @@ int ionic_net_create(struct pci_dev *pdev)
 		ionic_dcb_init(netdev);
 	*held = netdev_priv(netdev);
 	devres_add(&pdev->dev, held);
+	err = ionic_sriov_init(*held, pdev);
+	if (err)
+		return err;
 	return ionic_channels_init(*held);
 }
 

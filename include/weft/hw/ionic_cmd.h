@@ -44,6 +44,8 @@
 	X(IONIC_CMD_RDMA_CREATE_EQ,	51)	\
 	X(IONIC_CMD_RDMA_CREATE_CQ,	52)	\
 	X(IONIC_CMD_RDMA_CREATE_ADMINQ,	53)	\
+	X(IONIC_CMD_VF_SETATTR,		61)	\
+	X(IONIC_CMD_VF_CTRL,		62)	\
 	X(IONIC_CMD_DISCOVER_CMB,	80)	\
 	X(IONIC_CMD_QOS_IDENTIFY,	240)	\
 	X(IONIC_CMD_FW_DOWNLOAD,	252)	\
@@ -92,7 +94,7 @@ enum ionic_qtype {
 #define IONIC_PORT_IDENTITY_FORMAT	1
 #define IONIC_LIF_IDENTITY_FORMAT	1
 
-/* Enough for NOP, INIT, the three RESETs, RDMA_RESET_LIF and DISCOVER_CMB. */
+/* Enough for NOP, INIT, the RESETs, DISCOVER_CMB, and the VF_CTRL that starts every VF. */
 struct ionic_cmd_header {
 	__u8 opcode;
 	__u8 port;
@@ -370,6 +372,32 @@ struct ionic_cmd_rdma_queue {
 	__u8 reserved1[40];
 };
 
+enum ionic_vf_attribute {
+	IONIC_VF_SPOOF_CHECK		= 1,
+	IONIC_VF_TRUST			= 2,
+	IONIC_VF_MAC			= 3,
+	IONIC_VF_LINK			= 4,
+	IONIC_VF_VLAN			= 5,
+	IONIC_VF_RATE			= 6,	/* Mb/s */
+	IONIC_VF_COUNTERS		= 7,	/* the bus address of a struct ionic_lif_counters */
+	IONIC_NUM_VF_ATTRIBUTES
+};
+
+enum ionic_vf_link {
+	IONIC_VF_LINK_FOLLOWS_PORT	= 0,
+	IONIC_VF_LINK_UP		= 1,
+	IONIC_VF_LINK_DOWN		= 2,
+};
+
+/* Each attribute is 0 at first. A MAC address is the first six bytes of @value. */
+struct ionic_cmd_vf_attr {
+	__u8 opcode;
+	__u8 attribute;
+	__le16 vf;
+	__le64 value;
+	__u8 reserved[52];
+} __packed;
+
 /* A piece of a firmware image, which is in the data registers. */
 struct ionic_cmd_fw_download {
 	__u8 opcode;
@@ -411,6 +439,7 @@ union ionic_cmd {
 	struct ionic_cmd_queue_init queue_init;
 	struct ionic_cmd_queue_control queue_control;
 	struct ionic_cmd_rdma_queue rdma_queue;
+	struct ionic_cmd_vf_attr vf_attr;
 	struct ionic_cmd_fw_download fw_download;
 	struct ionic_cmd_fw_control fw_control;
 };
@@ -431,6 +460,7 @@ static_assert(sizeof(struct ionic_cmd_queue_identify) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_queue_init) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_queue_control) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_rdma_queue) == IONIC_CMD_SIZE);
+static_assert(sizeof(struct ionic_cmd_vf_attr) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_fw_download) == IONIC_CMD_SIZE);
 static_assert(sizeof(struct ionic_cmd_fw_control) == IONIC_CMD_SIZE);
 
@@ -476,6 +506,7 @@ struct ionic_host_identity {
 };
 static_assert(sizeof(struct ionic_host_identity) == 204);
 
+#define IONIC_DEV_HAS_VF_CTRL		BIT_ULL(0)
 #define IONIC_DEV_HAS_CMB_LAYOUT	BIT_ULL(1)	/* it knows DISCOVER_CMB */
 
 struct ionic_dev_identity {

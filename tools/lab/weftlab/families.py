@@ -82,6 +82,8 @@ class Family:
     environment: Mapping[str, str] = field(default_factory=dict)
     # weft-sim's names for its PCI functions. A family without any runs on a virtio NIC.
     models: Sequence[str] = ()
+    # How many virtual functions a model has, if any
+    vfs: Mapping[str, int] = field(default_factory=dict)
     pci_ids: Sequence[str] = ()
     driver: str | None = None
     # The distribution's first, since that one wins where both are installed.

@@ -86,7 +86,12 @@ class Machine:
                     "socket": {"type": "unix", "path": socket_path(adapter.name)},
                     "x-no-posted-writes": combining,
                 }
-                self.add("-device", json.dumps(function))
+                vfs = adapter.family.vfs.get(adapter.model, 0)
+                self.add("-device", json.dumps({**function, "multifunction": bool(vfs)}))
+                for number in range(1, vfs + 1):
+                    socket = {"type": "unix", "path": socket_path(f"{adapter.name}.{number}")}
+                    vf = {**function, "addr": f"0.{number}", "socket": socket}
+                    self.add("-device", json.dumps(vf))
             else:
                 self.nic(adapter.name, adapter.slot, f"bus={port}")
 

@@ -50,7 +50,8 @@ void ionic_clock_describe(const struct ionic_context *context, struct ibv_device
 	clock = snapshot(context->clock);
 	attr->completion_timestamp_mask = tick_mask(&clock);
 	if (clock.mult)
-		attr->hca_core_clock = ((NSEC_PER_MSEC << clock.shift) + clock.mult / 2) / clock.mult;
+		attr->hca_core_clock =
+			((NSEC_PER_MSEC << clock.shift) + clock.mult / 2) / clock.mult;
 }
 
 uint64_t ionic_read_completion_ts(struct ibv_cq_ex *cq)

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* Configuration space: a header, power management, Express and MSI-X. */
+/* Configuration space: a header, power management, Express, MSI-X and SR-IOV. */
 #include "pci/pci.h"
 
 #define CAP_PM 0x40
 #define CAP_EXPRESS 0x60
 #define CAP_MSIX 0x84
+#define CAP_SRIOV PCI_CFG_SPACE_SIZE
 
 #define PM_VERSION 2
 #define EXPRESS_VERSION 1
 #define LINK_WIDTH 8
+#define SRIOV_VERSION 1
+#define SRIOV_PAGE_4K 1
 
 static u64 get(const struct pci_function *pci, int offset, size_t len)
 {
@@ -26,12 +29,26 @@ static void define(struct pci_function *pci, int offset, size_t len, u64 value, 
 	memcpy(pci->config_writable + offset, &writable, len);
 }
 
+static void define_bars(struct pci_function *pci, int first, const struct pci_bar *bars)
+{
+	for (int number = 0; number < PCI_STD_NUM_BARS; number += 2) {
+		const struct pci_bar *bar = &bars[number];
+
+		if (bar->size)
+			define(pci, first + 4 * number, 8,
+			       PCI_BASE_ADDRESS_MEM_TYPE_64 |
+				       (bar->prefetchable ? PCI_BASE_ADDRESS_MEM_PREFETCH : 0),
+			       -bar->size);
+	}
+}
+
+/* A real VF has no BARs here, but QEMU forwards only what a function's own BARs cover. */
 static void define_header(struct pci_function *pci)
 {
 	const struct pci_description *desc = pci->description;
 
-	define(pci, PCI_VENDOR_ID, 2, desc->vendor, 0);
-	define(pci, PCI_DEVICE_ID, 2, desc->device, 0);
+	define(pci, PCI_VENDOR_ID, 2, desc->is_vf ? UINT16_MAX : desc->vendor, 0);
+	define(pci, PCI_DEVICE_ID, 2, desc->is_vf ? UINT16_MAX : desc->device, 0);
 	define(pci, PCI_COMMAND, 2, 0,
 	       PCI_COMMAND_MEMORY | PCI_COMMAND_MASTER | PCI_COMMAND_PARITY | PCI_COMMAND_SERR |
 		       PCI_COMMAND_INTX_DISABLE);
@@ -43,16 +60,7 @@ static void define_header(struct pci_function *pci)
 	define(pci, PCI_CAPABILITY_LIST, 1, CAP_PM, 0);
 	define(pci, PCI_INTERRUPT_LINE, 1, 0, UINT8_MAX);
 	define(pci, PCI_INTERRUPT_PIN, 1, 1, 0);
-
-	for (int number = 0; number < PCI_STD_NUM_BARS; number += 2) {
-		const struct pci_bar *bar = &desc->bars[number];
-
-		if (bar->size)
-			define(pci, PCI_BASE_ADDRESS_0 + 4 * number, 8,
-			       PCI_BASE_ADDRESS_MEM_TYPE_64 |
-				       (bar->prefetchable ? PCI_BASE_ADDRESS_MEM_PREFETCH : 0),
-			       -bar->size);
-	}
+	define_bars(pci, PCI_BASE_ADDRESS_0, desc->bars);
 }
 
 static void define_capabilities(struct pci_function *pci)
@@ -81,17 +89,46 @@ static void define_capabilities(struct pci_function *pci)
 	define(pci, CAP_MSIX + PCI_MSIX_PBA, 4, desc->msix_pending, 0);
 }
 
-void pci_config_reset(struct pci_function *pci)
+static void define_sriov(struct pci_function *pci)
 {
-	define_header(pci);
-	define_capabilities(pci);
+	const struct pci_description *desc = pci->description;
+
+	define(pci, CAP_SRIOV, 4, SRIOV_VERSION << 16 | PCI_EXT_CAP_ID_SRIOV, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_CTRL, 2, 0, PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE);
+	define(pci, CAP_SRIOV + PCI_SRIOV_INITIAL_VF, 2, desc->total_vfs, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_TOTAL_VF, 2, desc->total_vfs, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_NUM_VF, 2, 0, UINT16_MAX);
+	define(pci, CAP_SRIOV + PCI_SRIOV_VF_OFFSET, 2, 1, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_VF_STRIDE, 2, 1, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_VF_DID, 2, desc->vf->device, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_SUP_PGSIZE, 4, SRIOV_PAGE_4K, 0);
+	define(pci, CAP_SRIOV + PCI_SRIOV_SYS_PGSIZE, 4, SRIOV_PAGE_4K, 0);
+	define_bars(pci, CAP_SRIOV + PCI_SRIOV_BAR, desc->vf->bars);
 }
 
-/* Extended configuration space reads as zeros, which means no capabilities. */
+void pci_config_reset(struct pci_function *pci)
+{
+	unsigned int vfs = pci_num_vfs(pci);
+
+	define_header(pci);
+	define_capabilities(pci);
+	if (pci->description->vf)
+		define_sriov(pci);
+	if (vfs)
+		pci->description->vfs_changed(pci);
+}
+
+/*
+ * QEMU copies all of configuration space at once when it starts. It would leave SR-IOV out of a
+ * list of extended capabilities that it found then, but passes the guest's reads on if there is
+ * none. Zeros mean no capabilities.
+ */
 void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len)
 {
+	size_t end = len > sizeof(u32) ? PCI_CFG_SPACE_SIZE : sizeof(pci->config);
+
 	for (size_t i = 0; i < len; i++, offset++) {
-		buf[i] = offset < sizeof(pci->config) ? pci->config[offset] : 0;
+		buf[i] = offset < end ? pci->config[offset] : 0;
 		if (offset == PCI_STATUS && pci->intx_asserted)
 			buf[i] |= PCI_STATUS_INTERRUPT;
 		/* QEMU itself reads the pin when MSI-X is turned off, and indexes by it. */
@@ -102,6 +139,7 @@ void pci_config_read(struct pci_function *pci, u64 offset, u8 *buf, size_t len)
 
 void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_t len)
 {
+	unsigned int vfs = pci_num_vfs(pci);
 	bool was_master = pci_is_master(pci);
 
 	if (pci->absent)
@@ -112,6 +150,8 @@ void pci_config_write(struct pci_function *pci, u64 offset, const u8 *buf, size_
 
 		pci->config[offset] = (pci->config[offset] & ~writable) | (buf[i] & writable);
 	}
+	if (pci_num_vfs(pci) != vfs)
+		pci->description->vfs_changed(pci);
 	if (get(pci, CAP_EXPRESS + PCI_EXP_DEVCTL, 2) & PCI_EXP_DEVCTL_BCR_FLR)
 		pci_function_reset(pci);
 	else if (pci_is_master(pci) != was_master)
@@ -142,6 +182,13 @@ u16 pci_command(const struct pci_function *pci)
 bool pci_msix_enabled(const struct pci_function *pci)
 {
 	return get(pci, CAP_MSIX + PCI_MSIX_FLAGS, 2) & PCI_MSIX_FLAGS_ENABLE;
+}
+
+unsigned int pci_num_vfs(const struct pci_function *pci)
+{
+	if (!(get(pci, CAP_SRIOV + PCI_SRIOV_CTRL, 2) & PCI_SRIOV_CTRL_VFE))
+		return 0;
+	return min(get(pci, CAP_SRIOV + PCI_SRIOV_NUM_VF, 2), pci->description->total_vfs);
 }
 
 u64 pci_bar_address(const struct pci_function *pci, int bar)

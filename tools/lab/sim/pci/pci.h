@@ -45,6 +45,10 @@ struct pci_bar {
  * @has_flr: whether a driver can ask for a function-level reset
  * @reset: the platform has reset the function, or the guest is gone
  * @holds_addresses: whether it keeps any DMA address that a driver has given it
+ * @vf: what its virtual functions are, or NULL; they follow it, from function 1 on
+ * @total_vfs: how many of them there can be
+ * @vfs_changed: pci_num_vfs() has a new answer
+ * @is_vf: it is such a function
  */
 struct pci_description {
 	u16 vendor;
@@ -58,6 +62,10 @@ struct pci_description {
 	bool has_flr;
 	void (*reset)(struct pci_function *pci);
 	bool (*holds_addresses)(struct pci_function *pci);
+	const struct pci_description *vf;
+	u16 total_vfs;
+	void (*vfs_changed)(struct pci_function *pci);
+	bool is_vf;
 };
 
 struct dma_page {
@@ -77,8 +85,8 @@ struct pci_function {
 	bool cut_off; /* it has lost bus mastering, and has not been reset since */
 	bool unmapped_while_cut_off;
 
-	u8 config[PCI_CFG_SPACE_SIZE];
-	u8 config_writable[PCI_CFG_SPACE_SIZE];
+	u8 config[PCI_CFG_SPACE_SIZE + PCI_EXT_CAP_SRIOV_SIZEOF];
+	u8 config_writable[PCI_CFG_SPACE_SIZE + PCI_EXT_CAP_SRIOV_SIZEOF];
 
 	bool intx_asserted;
 	unsigned int interrupts_to_lose;
@@ -109,6 +117,7 @@ void pci_function_reset(struct pci_function *pci);
 void pci_set_present(struct pci_function *pci, bool present);
 u16 pci_command(const struct pci_function *pci);
 bool pci_msix_enabled(const struct pci_function *pci);
+unsigned int pci_num_vfs(const struct pci_function *pci);
 u64 pci_bar_address(const struct pci_function *pci, int bar);
 
 /* master.c */

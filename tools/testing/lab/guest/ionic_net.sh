@@ -17,6 +17,8 @@
 . ./ionic_features.sh
 # shellcheck source=ionic_resets.sh
 . ./ionic_resets.sh
+# shellcheck source=ionic_vfs.sh
+. ./ionic_vfs.sh
 
 readonly OURS=10.0.0.1 PEER=10.0.0.2 OURS6=fd00::1 PEER6=fd00::2 ECHO_PORT=7000
 readonly DATA=/tmp/data

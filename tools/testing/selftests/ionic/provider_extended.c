@@ -285,7 +285,8 @@ static void verbs_inside_a_poll(struct rig *rig)
 
 static void what_is_lacking_is_refused(struct rig *rig)
 {
-	struct ibv_cq_init_attr_ex cq = { .cqe = 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
+	struct ibv_cq_init_attr_ex cq = { .cqe = 1,
+					  .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP };
 	struct ibv_device_attr_ex device;
 	struct ibv_qp_init_attr_ex qp = {
 		.qp_type = IBV_QPT_UD,

@@ -106,8 +106,21 @@ test_ionic_net = suite_tests(
 
 # What only the model ionic-full has
 CLOCK = ("clock_can_be_set_and_steered", "frames_have_timestamps")
-FULL = (*CLOCK, "completions_have_timestamps")
-OURS_FULL = (*FULL, "clock_outlasts_a_restart", "priority_flow_control_can_be_chosen")
+VFS = (
+    "vfs_can_be_created",
+    "rdma_runs_on_a_vf",
+    "vf_can_be_confined",
+    "vf_outlasts_a_restart",
+    "rdma_runs_on_a_vf_again",
+    "vfs_can_be_removed",
+)
+FULL = (*CLOCK, "completions_have_timestamps", *VFS)
+OURS_FULL = (
+    *FULL,
+    "clock_outlasts_a_restart",
+    "priority_flow_control_can_be_chosen",
+    "vfs_go_with_the_driver",
+)
 
 
 def full_suite(name, options, cases):

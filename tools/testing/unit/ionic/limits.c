@@ -555,7 +555,8 @@ static void cq_larger_than_a_ring(void)
 		for (uint32_t n = 0; n < depth; n++) {
 			check_ok(post_write(i << 32 | n));
 			check_ok(post_recv((struct ibv_recv_wr){ .wr_id = i << 32 | n }));
-			fake_complete(fake_wq(qp, IONIC_SEND), IONIC_CQE_MESSAGES, n + 1, IONIC_CQE_OK);
+			fake_complete(fake_wq(qp, IONIC_SEND), IONIC_CQE_MESSAGES, n + 1,
+				      IONIC_CQE_OK);
 			fake_complete(fake_wq(qp, IONIC_RECV), IONIC_CQE_RECEIVE, n, IONIC_CQE_OK);
 		}
 	}

@@ -27,6 +27,7 @@
  * @cmb_bar_size: of BAR 4, or 0 for no controller memory, DISCOVER_CMB or express doorbell
  * @tx_version: the newest transmit queue
  * @has_clock: its firmware offers timestamps
+ * @vf: what its virtual functions are, or NULL
  */
 struct ionic_profile {
 	u8 asic;
@@ -37,6 +38,7 @@ struct ionic_profile {
 	u64 cmb_bar_size;
 	u8 tx_version;
 	bool has_clock;
+	const struct ionic_profile *vf;
 };
 
 struct ionic {

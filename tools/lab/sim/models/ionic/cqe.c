@@ -20,7 +20,8 @@ static const u8 statuses[] = {
 
 static __le64 stamped(const struct rdma_qp *qp, u16 index)
 {
-	return htole64(FIELD_PREP(IONIC_CQE_TIMESTAMP, ionic_ticks(qp->object.rdma->ionic)) | index);
+	return htole64(FIELD_PREP(IONIC_CQE_TIMESTAMP, ionic_ticks(qp->object.rdma->ionic)) |
+		       index);
 }
 
 static void push(struct rdma_wq *wq, struct ionic_cqe *cqe, enum ionic_cqe_type type,

@@ -157,6 +157,7 @@ static void stop_firmware(struct timer *timer)
 	log_line("%s: firmware stopped", nic->ionic.device.name);
 	platform_reset(&nic->ionic.pci);
 	nic->firmware = FIRMWARE_STOPPED;
+	nic_vfs_stop(nic);
 	nic_clock_start(nic);
 	nic_port_default(nic);
 	timer_start(&nic->boot, BOOT_TIME);
@@ -172,9 +173,9 @@ static void boot_firmware(struct timer *timer)
 	nic->just_restarted = true;
 }
 
-static void ionic_create(const struct device *settings)
+/* All but listening for QEMU, which needs the description to be complete. */
+static struct nic *nic_alloc(const struct device *settings, const struct ionic_profile *profile)
 {
-	const struct ionic_profile *profile = settings->model->profile;
 	const u8 mac[ETH_ALEN] = { 0x02, 0x1d, 0xd8, 0, 0, settings->index + 1 };
 	struct nic *nic = xzalloc(sizeof(*nic));
 
@@ -203,8 +204,59 @@ static void ionic_create(const struct device *settings)
 		.reset = platform_reset,
 		.holds_addresses = holds_addresses,
 	};
+	return nic;
+}
+
+static void nic_start(struct nic *nic)
+{
 	pci_create(&nic->ionic.pci, &nic->ionic.device, &nic->description);
 	ionic_rdma_create(&nic->ionic);
+}
+
+/* Function N has the PF's name and socket, with ".N" after each. */
+static char *function_name(const char *base, unsigned int function)
+{
+	char *name;
+
+	if (asprintf(&name, "%s.%u", base, function) < 0)
+		die("out of memory");
+	return name;
+}
+
+static struct nic *create_vf(const struct device *pf_settings, unsigned int index)
+{
+	const struct ionic_profile *profile = pf_settings->model->profile;
+	struct device settings = *pf_settings;
+	struct nic *vf;
+
+	settings.name = function_name(settings.name, index + 1);
+	settings.socket = function_name(settings.socket, index + 1);
+	vf = nic_alloc(&settings, profile->vf);
+	vf->description.device = IONIC_PCI_DEVICE_VF;
+	vf->description.is_vf = true;
+	vf->description.has_flr = true;
+	nic_start(vf);
+	return vf;
+}
+
+static void ionic_create(const struct device *settings)
+{
+	const struct ionic_profile *profile = settings->model->profile;
+	struct nic *nic, *vfs[NIC_VFS] = {};
+
+	/* The PF must be the newest device when this returns. */
+	for (unsigned int i = 0; profile->vf && i < NIC_VFS; i++)
+		vfs[i] = create_vf(settings, i);
+	nic = nic_alloc(settings, profile);
+	if (profile->vf) {
+		memcpy(nic->vfs, vfs, sizeof(vfs));
+		nic_for_each_vf(vf, nic)
+			vf->pf = nic;
+		nic->description.vf = &nic->vfs[0]->description;
+		nic->description.total_vfs = NIC_VFS;
+		nic->description.vfs_changed = nic_vfs_changed;
+	}
+	nic_start(nic);
 }
 
 static bool ionic_set_link(struct device *device, unsigned int port, bool up)
@@ -351,6 +403,15 @@ static const struct ionic_profile salina_profile = {
 	.tx_version = 1,
 };
 
+static const struct ionic_profile vf_profile = {
+	.asic = IONIC_ASIC_SALINA,
+	.firmware = "2.1.0-weft-sim",
+	.rdma_version = 2,
+	.rdma_minor_version = 1,
+	.udma_shift = 3,
+	.tx_version = 1,
+};
+
 static const struct ionic_profile full_profile = {
 	.asic = IONIC_ASIC_SALINA,
 	.firmware = "2.1.0-weft-sim",
@@ -360,6 +421,7 @@ static const struct ionic_profile full_profile = {
 	.cmb_bar_size = 64 << 20,
 	.tx_version = 1,
 	.has_clock = true,
+	.vf = &vf_profile,
 };
 
 static const struct ionic_profile elba_profile = {

@@ -248,7 +248,8 @@ void nic_queue_complete(struct nic *nic, struct nic_queue *queue, const void *co
 	memcpy(entry.completion, completion, IONIC_COMPLETION_SIZE);
 	if (queue->completed / queue->size % 2 == 0)
 		entry.completion[IONIC_COMPLETION_SIZE - 1] |= IONIC_COMPLETION_COLOR;
-	if (pci_dma_write(&nic->ionic.pci, address, (u8 *)(&entry + 1) - size, size, "a completion"))
+	if (pci_dma_write(&nic->ionic.pci, address, (u8 *)(&entry + 1) - size, size,
+			  "a completion"))
 		announce(nic, queue);
 }
 

@@ -30,9 +30,10 @@ static struct packet *padded(struct packet *frame)
 	return longer;
 }
 
-static bool put_on_wire(struct nic *nic, const struct packet *frame)
+static bool put_on_wire(struct nic *nic, struct packet *frame)
 {
-	if (!nic->link_up || !nic_fits_mtu(nic, frame))
+	if (!nic->link_up || !nic_fits_mtu(nic, frame) ||
+	    (nic->pf && !nic_vf_admit_sent(nic, frame)))
 		return false;
 	nic_count(nic, &nic->port_counters[IONIC_PORT_TX_FRAMES], 1);
 	nic_count(nic, &nic->port_counters[IONIC_PORT_TX_BYTES], frame->len + ETH_FCS_LEN);
@@ -72,7 +73,7 @@ void nic_send_frame(struct nic *nic, struct packet *frame)
 
 static void receive_frame(struct nic *nic, struct packet *frame)
 {
-	if (!nic_accepts_vlan(nic, frame))
+	if ((nic->pf && !nic_vf_admit_received(nic, frame)) || !nic_accepts_vlan(nic, frame))
 		return;
 	if (nic_fits_mtu(nic, frame) && nic_cast(frame->data) == IONIC_UNICAST &&
 	    nic_has_address(nic, frame->data) && ionic_rdma_receive(&nic->ionic, frame))

@@ -62,6 +62,8 @@ static const struct record_field *const command_fields[UINT8_MAX + 1] = {
 	[IONIC_CMD_RDMA_CREATE_EQ] = RDMA_QUEUE_FIELDS,
 	[IONIC_CMD_RDMA_CREATE_CQ] = RDMA_QUEUE_FIELDS,
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = RDMA_QUEUE_FIELDS,
+	[IONIC_CMD_VF_SETATTR] =
+		FIELDS(FIELD(vf_attr, vf), FIELD(vf_attr, attribute), FIELD(vf_attr, value)),
 	[IONIC_CMD_FW_DOWNLOAD] = FIELDS(FIELD(fw_download, offset), FIELD(fw_download, length)),
 	[IONIC_CMD_FW_CONTROL] = FIELDS(FIELD(fw_control, operation), FIELD(fw_control, slot)),
 };

@@ -103,7 +103,7 @@ bool nic_accepts_address(const struct nic *nic, const struct packet *frame)
 {
 	u16 accept = nic->lif.accept;
 
-	if (accept & IONIC_ACCEPT_EVERYTHING)
+	if (accept & IONIC_ACCEPT_EVERYTHING && nic_is_trusted(nic))
 		return true;
 
 	switch (nic_cast(frame->data)) {

@@ -22,6 +22,7 @@ void nic_firmware_reset(struct nic *nic)
 {
 	nic_lif_forget(nic);
 	nic_port_forget(nic);
+	nic_vfs_forget_addresses(nic);
 	nic_vectors_reset(nic);
 	timer_stop(&nic->register_delay);
 	timer_stop(&nic->thaw);
@@ -66,6 +67,8 @@ static enum ionic_status identify(struct nic *nic, const struct nic_request *req
 	nic_clock_identify(nic, identity);
 	if (nic->ionic.profile->cmb_bar_size)
 		identity->capabilities = htole64(IONIC_DEV_HAS_CMB_LAYOUT);
+	if (nic->ionic.profile->vf)
+		identity->capabilities |= htole64(IONIC_DEV_HAS_VF_CTRL);
 	request->result->format = format;
 	nic->identified = true;
 	return IONIC_STATUS_OK;
@@ -116,6 +119,8 @@ static const struct command {
 	[IONIC_CMD_RDMA_CREATE_EQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_CQ] = { rdma, BY_EITHER, NEEDS_LIF },
 	[IONIC_CMD_RDMA_CREATE_ADMINQ] = { rdma, BY_EITHER, NEEDS_LIF },
+	[IONIC_CMD_VF_SETATTR] = { nic_vf_setattr, BY_REGISTERS, NEEDS_NOTHING },
+	[IONIC_CMD_VF_CTRL] = { nic_vf_ctrl, BY_REGISTERS, NEEDS_IDENTITY },
 	[IONIC_CMD_DISCOVER_CMB] = { discover_cmb, BY_REGISTERS, NEEDS_IDENTITY },
 	[IONIC_CMD_QOS_IDENTIFY] = { nic_qos_identify, BY_REGISTERS, NEEDS_IDENTITY },
 	[IONIC_CMD_FW_DOWNLOAD] = { nic_fw_download, BY_REGISTERS, NEEDS_IDENTITY },

@@ -26,6 +26,8 @@ static void publish_due(struct timer *timer)
 {
 	struct nic *nic = to_nic(timer, publish);
 
+	if (nic->pf)
+		nic_vf_publish(nic);
 	if (!pci_is_master(&nic->ionic.pci))
 		return;
 	if (nic->port_exists)
@@ -97,7 +99,8 @@ enum ionic_status nic_lif_identify(struct nic *nic, const struct nic_request *re
 	};
 	identity->eth.settings.features = htole64(offered_features(nic));
 	if (nic->ionic.profile->has_clock)
-		identity->eth.tx_stamps = htole64(BIT(IONIC_TX_STAMPS_OFF) | BIT(IONIC_TX_STAMPS_ON));
+		identity->eth.tx_stamps =
+			htole64(BIT(IONIC_TX_STAMPS_OFF) | BIT(IONIC_TX_STAMPS_ON));
 	ionic_rdma_identify(&nic->ionic, &identity->rdma);
 	identity->capabilities =
 		htole64(IONIC_LIF_HAS_ETHERNET | (identity->rdma.version ? IONIC_LIF_HAS_RDMA : 0));
@@ -185,6 +188,8 @@ enum ionic_status nic_lif_setattr(struct nic *nic, const struct nic_request *req
 		settings->mtu = cmd->mtu;
 		break;
 	case IONIC_LIF_MAC:
+		if (!nic_may_have_mac(nic, cmd->mac))
+			return IONIC_STATUS_DENIED;
 		memcpy(settings->mac, cmd->mac, ETH_ALEN);
 		break;
 	case IONIC_LIF_FEATURES:

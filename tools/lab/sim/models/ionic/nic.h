@@ -21,6 +21,7 @@
 #define NIC_COALESCE_USEC 3
 #define NIC_QUEUE_PAIRS 8
 #define NIC_RSS_ENTRIES 128
+#define NIC_VFS 2
 #define NIC_FEATURES                                                                        \
 	(IONIC_FEATURE_VLAN_INSERT | IONIC_FEATURE_VLAN_STRIP | IONIC_FEATURE_VLAN_FILTER | \
 	 IONIC_FEATURE_RX_HASH | IONIC_FEATURE_RX_CSUM | IONIC_FEATURE_TX_SG |              \
@@ -155,10 +156,19 @@ struct nic {
 	struct timer publish;
 	struct work transmit, receive;
 	struct nic_frames arrived, looped;
+
+	struct nic *vfs[NIC_VFS];
+	/* These are a VF's. */
+	struct nic *pf;
+	u64 vf_settings[IONIC_NUM_VF_ATTRIBUTES];
 };
 
 #define to_nic(pointer, member) container_of(pointer, struct nic, member)
 #define nic_violation(nic, ...) violation(&(nic)->ionic.device, __VA_ARGS__)
+
+#define nic_for_each_vf(vf, nic)                                                                  \
+	for (struct nic *const *at_ = (nic)->vfs, *vf; at_ < (nic)->vfs + NIC_VFS && (vf = *at_); \
+	     at_++)
 
 static inline bool nic_has_feature(const struct nic *nic, u64 feature)
 {
@@ -238,7 +248,8 @@ bool nic_queue_ready(const struct nic *nic, const struct nic_queue *queue);
 bool nic_queue_take(struct nic *nic, struct nic_queue *queue, void *desc, size_t size, u32 *slot);
 bool nic_queue_read_list(struct nic *nic, const struct nic_queue *queue, u32 slot,
 			 unsigned int count, struct nic_buffers *buffers);
-void nic_queue_complete(struct nic *nic, struct nic_queue *queue, const void *completion, u64 ticks);
+void nic_queue_complete(struct nic *nic, struct nic_queue *queue, const void *completion,
+			u64 ticks);
 void nic_notify(struct nic *nic, enum ionic_notice_code code);
 
 /* ether.c */
@@ -246,6 +257,18 @@ void nic_ether_init(struct nic *nic);
 void nic_count_frame(struct nic *nic, struct ionic_traffic *traffic, const struct packet *frame);
 bool nic_fits_mtu(const struct nic *nic, const struct packet *frame);
 void nic_send_frame(struct nic *nic, struct packet *frame);
+
+/* vf.c */
+nic_command nic_vf_setattr, nic_vf_ctrl;
+void nic_vfs_changed(struct pci_function *pci);
+void nic_vfs_stop(struct nic *nic);
+void nic_vfs_forget_addresses(struct nic *nic);
+void nic_vf_publish(struct nic *vf);
+bool nic_vf_has_link(const struct nic *vf);
+bool nic_is_trusted(const struct nic *nic);
+bool nic_may_have_mac(const struct nic *nic, const u8 *mac);
+bool nic_vf_admit_sent(const struct nic *vf, struct packet *frame);
+bool nic_vf_admit_received(const struct nic *vf, struct packet *frame);
 
 /* eth_tx.c */
 void nic_transmit(struct work *work);

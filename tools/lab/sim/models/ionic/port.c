@@ -80,11 +80,15 @@ void nic_link_update(struct nic *nic)
 {
 	bool up = nic->cable && nic->port_settings.state == IONIC_PORT_ENABLED;
 
+	if (nic->pf)
+		up = nic_vf_has_link(nic);
 	if (nic->link_up == up)
 		return;
 	nic->link_up = up;
 	nic->times_down += !up;
 	announce(nic, true);
+	nic_for_each_vf(vf, nic)
+		nic_link_update(vf);
 }
 
 static bool has_speed(u32 speed)
@@ -181,6 +185,8 @@ enum ionic_status nic_port_setattr(struct nic *nic, const struct nic_request *re
 
 	if (!check_port(nic, request))
 		return IONIC_STATUS_NOT_FOUND;
+	if (nic->pf)
+		return IONIC_STATUS_DENIED;
 
 	if (cmd->attribute == IONIC_PORT_SET_STATE) {
 		if (value != IONIC_PORT_ENABLED && value != IONIC_PORT_DISABLED) {
