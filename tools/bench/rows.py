@@ -107,6 +107,17 @@ def traffic() -> Iterator[Row]:
     yield Row(group, "Arbel, TCP over IPoIB: MiB/s", "ipoib", *both("tcp"), 1.1, True)
 
 
+def ethernet() -> Iterator[Row]:
+    group = "ionic's Ethernet"
+    for streams, title in ((1, "TCP, 1 stream"), (8, "TCP, 8 streams")):
+        name = f"tcp.{streams}"
+        yield Row(group, f"{title}: MiB/s", "ethernet", *both(name), 1, True)
+        yield Row(group, f"{title}: register writes a MiB", "ethernet", *both(f"{name}.writes"), 1)
+        yield Row(group, f"{title}: interrupts a MiB", "ethernet", *both(f"{name}.interrupts"), 1)
+    for name in ("transmit", "receive"):
+        yield Row(group, f"Instructions to {name} a frame", "ethernet-counts", *both(name), 0.75)
+
+
 def control_path() -> Iterator[Row]:
     group = "Objects and memory"
     title = "Arbel, region of 1 GiB in huge pages"
@@ -167,6 +178,7 @@ ROWS = (
     *instructions("ionic", "user", 0.85),
     *(row for family in ("arbel", "hfi") for row in instructions(family, "user", 0.7, 0.5)),
     *traffic(),
+    *ethernet(),
     *control_path(),
     *scaling(),
     *lab(),

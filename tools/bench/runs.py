@@ -50,6 +50,7 @@ class Run:
 
 # The in-tree ionic_rdma needs this kernel, and four processors.
 IONIC = "--node ionic --distro debian13-backports --cpus 4"
+ETHERNET = "--ethernet-only --distro debian13-backports --cpus 1"
 STOCK = "--in-tree --stock-provider"
 COUNT = "--count-instructions"
 
@@ -71,6 +72,8 @@ RUNS = (
     Run("ionic", IONIC, "qp_time memory", STOCK),
     Run("hfi", "--node hfi-dual", "traffic many_qps datagram_flood qp_time small_region memory"),
     Run("ipoib", "--node arbel --node arbel --cpus 1 --package iperf3", "tcp"),
+    Run("ethernet", f"--node ionic --node ionic {ETHERNET} --package iperf3", "ethernet_tcp"),
+    Run("ethernet-counts", f"--node rxe,ionic {ETHERNET} {COUNT}", "frame_instructions"),
     *(
         Run(f"{family}-objects", f"--node {family} --cpus 1 --memory 2G", "objects", None)
         for family in ("arbel", "ionic", "hfi")

@@ -12,7 +12,7 @@ set -eu -o pipefail
 shopt -s inherit_errexit nullglob
 
 readonly TESTS=/opt/weft/selftests DEVICE=/sys/class/infiniband/$WEFT_DEVICE
-readonly PERFTEST_PORT=18515 IPERF_PORT=5201 REPEATS=3
+readonly PERFTEST_PORT=18515 IPERF_PORT=5201 REPEATS=3 FRAMES=200000
 
 # TrueScale's drivers copy in software between the QPs of one port, so traffic goes to the other.
 far_port=1
@@ -149,6 +149,72 @@ tcp() {
 		sleep 0.5
 	done
 	weft-barrier
+}
+
+# effort COUNTER: of this guest's first adapter and the other's together
+effort() {
+	{ weft-fault effort node0.0 && weft-fault effort node1.0; } |
+		awk -v RS='[ \n]' -F = -v name="$1" '$1 == name { sum += $2 } END { print sum }'
+}
+
+# tcp_streams COUNT
+tcp_streams() {
+	local writes interrupts
+	writes=$(effort writes) interrupts=$(effort interrupts)
+	iperf3 --client rdma0 --parallel "$1" --time 3 --json >/tmp/iperf
+	writes=$(($(effort writes) - writes)) interrupts=$(($(effort interrupts) - interrupts))
+	awk -F '[:,]' -v n="$1" -v writes="$writes" -v interrupts="$interrupts" '
+		/"sum_received"/ { total = 1 }
+		total && /"bytes"/ { mib = $2 / 1048576 }
+		total && /"bits_per_second"/ {
+			print "figure tcp." n, $2 / 8 / 1048576
+			print "figure tcp." n ".writes", writes / mib
+			print "figure tcp." n ".interrupts", interrupts / mib
+			exit
+		}' /tmp/iperf
+	sleep 0.5
+}
+
+ethernet_tcp() {
+	local i
+	if ((WEFT_NODE == 0)); then
+		iperf3 --server --daemon
+		await_listener $IPERF_PORT
+	fi
+	weft-barrier
+	for ((i = 0; WEFT_NODE == 1 && i < REPEATS; i++)); do
+		tcp_streams 1
+		tcp_streams 8
+	done
+	weft-barrier
+}
+
+# frames NAME FROM TO OURS DIRECTION: these are interfaces in sysfs, and one end is OURS.
+frames() {
+	local i setting before instructions counter=$4/statistics/$5_packets
+	echo rem_device_all >/proc/net/pktgen/kpktgend_0
+	echo "add_device ${2##*/}" >/proc/net/pktgen/kpktgend_0
+	for setting in "count $FRAMES" "pkt_size 1514" "clone_skb 1000" "dst 203.0.113.1" \
+		"dst_mac $(<"$3/address")"; do
+		echo "$setting" >"/proc/net/pktgen/${2##*/}"
+	done
+	for ((i = 0; i < REPEATS; i++)); do
+		before=$(<"$counter")
+		instructions=$(python3 -IS profile.py "$(basename "$(readlink "$4/device/driver")")" \
+			/proc/net/pktgen/pgctrl start)
+		echo "figure $1 $((instructions / ($(<"$counter") - before)))"
+	done
+}
+
+# The guest's first adapter is a virtio NIC, so that the driver does only one half of the work.
+frame_instructions() {
+	local ours=(/sys/bus/pci/drivers/*ionic/0*/net/*) other=(/sys/class/infiniband/rxe*/parent)
+	other=("/sys/class/net/$(<"${other[0]}")")
+	known_loop
+	modprobe pktgen
+	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
+	frames transmit "${ours[0]}" "${other[0]}" "${ours[0]}" tx
+	frames receive "${other[0]}" "${ours[0]}" "${ours[0]}" rx
 }
 
 idle() {
