@@ -359,6 +359,12 @@ powers_off() {
 	busybox poweroff -f
 }
 
+# linux_selftest PROGRAM: one of the kernel's own, whose source the test has put here.
+linux_selftest() {
+	NETIF=near LOCAL_V4=$OURS REMOTE_V4=$PEER LOCAL_V6=$OURS6 REMOTE_V6=$PEER6 \
+		REMOTE_TYPE=netns REMOTE_ARGS=peer python3 "linux/tools/testing/selftests/drivers/net/$1"
+}
+
 run_case() {
 	if [[ $1 == *filters* ]]; then
 		limited python3 -IS ionic_filters.py "$1" near "$(interface_of "$PEER_PCI")"
@@ -370,6 +376,11 @@ run_case() {
 
 set_up_ours
 for name; do
-	check "$name" run_case "$name"
+	if [[ $name == *.py ]]; then
+		connect
+		include "$name:" linux_selftest "$name"
+	else
+		check "$name" run_case "$name"
+	fi
 done
 finish
