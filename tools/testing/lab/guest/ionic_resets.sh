@@ -46,6 +46,16 @@ recovers_from_dead_firmware() {
 	recovers 'firmware has (stopped|restarted)' weft-fault fatal node0.0
 }
 
+large_mtu_outlasts_a_restart() {
+	set_mtu 9000
+	weft-fault restart node0.0
+	await reads carrier 0
+	await reachable
+	ping -nq -c 3 -w 10 -M "do" -s 8972 "$PEER"
+	echoes "$PEER"
+	set_mtu 1500
+}
+
 stays_through_a_reset() {
 	stays eval "echo 1 >$PCI/reset"
 }

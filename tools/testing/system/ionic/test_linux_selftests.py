@@ -15,7 +15,7 @@ UNPACK = """
         tools/testing/selftests/drivers/net tools/testing/selftests/net/lib \\
         tools/testing/selftests/kselftest.h tools/net/ynl Documentation/netlink
     cd tools/testing/selftests/net/lib
-    gcc -O2 -o csum csum.c
+    gcc -O2 -I../.. -o csum csum.c
 """
 
 
