@@ -78,6 +78,9 @@ bool write_all(int fd, const void *data, size_t len);
 void *allocate(size_t size);
 void make_directories(const char *path);
 
+/* resume.c */
+void await_resume(void);
+
 /* boot.c */
 void boot(void);
 int open_port(const char *name);

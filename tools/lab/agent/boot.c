@@ -55,6 +55,7 @@ static void mount_root(void)
 	mount_new("overlay", "root", "/root", 0, options);
 
 	must(mount("/dev", "/root/dev", NULL, MS_MOVE, NULL));
+	must(mount("/sys", "/root/sys", NULL, MS_MOVE, NULL));
 	must(chdir("/root"));
 	must(mount(".", "/", NULL, MS_MOVE, NULL));
 	must(chroot("."));
@@ -66,14 +67,16 @@ void boot(void)
 
 	load_modules();
 	mount_new("devtmpfs", "dev", "/dev", 0, NULL);
-	mount_root();
-
-	mount_new("proc", "proc", "/proc", 0, NULL);
 	mount_new("sysfs", "sys", "/sys", 0, NULL);
 	mount_new("debugfs", "debug", "/sys/kernel/debug", 0, NULL);
 	mount_new("tracefs", "trace", "/sys/kernel/tracing", 0, NULL);
 	mount_new("devpts", "pts", "/dev/pts", 0, NULL);
 	mount_new("tmpfs", "shm", "/dev/shm", 0, NULL);
+	if (getenv("WEFT_SNAPSHOT"))
+		await_resume();
+	mount_root();
+
+	mount_new("proc", "proc", "/proc", 0, NULL);
 	mount_new("tmpfs", "tmp", "/tmp", 0, NULL);
 	must(symlink("/proc/self/fd", "/dev/fd"));
 	must(symlink("fd/0", "/dev/stdin"));

@@ -91,6 +91,7 @@ ASSEMBLE = f"""
     mv ssh_config /etc/ssh/ssh_config.d/weft-lab.conf
     rmdir bin
     mv ./* {GUEST_SCRIPTS}
+    find "/lib/modules/$KVER/" -name 'weft_*.ko.xz' -exec xz -d {{}} +
     depmod "$KVER"
     [ -z "$(find /tmp/parts -name ld.so.cache)" ] || ldconfig
 """

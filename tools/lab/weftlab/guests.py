@@ -138,13 +138,15 @@ class Guest:
 
     async def run_linux(self, handler: Handler) -> None:
         """Boot the guest and serve it until it powers off."""
+        boot = self._bench.images.boots[self.node.index]
+        self.console += boot.console
         with ExitStack() as stack:
             pairs = {name: _socket_pair(stack) for name in ("console", "files", "agent")}
             descriptors = {name: theirs.fileno() for name, (_, theirs) in pairs.items()}
-            command = qemu.linux(
-                self._bench.plan,
+            machine = qemu.linux(
                 self.node,
-                self._bench.images,
+                boot,
+                self._bench.images.disks[self.node.index],
                 sockets=self._bench.scratch,
                 console=descriptors.pop("console"),
                 ports=descriptors,
@@ -155,25 +157,27 @@ class Guest:
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._watch_console(pairs["console"][0], handler))
                 group.create_task(self._agent.serve(pairs["agent"][0], partial(handler, self)))
-                await self._run_qemu(command, [theirs for _, theirs in pairs.values()])
+                await self._run_qemu(machine, [theirs for _, theirs in pairs.values()])
         if not self._halted:
             raise LabError(f"{self.name} died:\n{process.tail(self._console_log)}")
 
     async def run_ipxe(self, script: Path) -> None:
+        assert self._bench.images.ipxe
         with ExitStack() as stack:
             ours, theirs = _socket_pair(stack)
-            command = qemu.ipxe(
+            machine = qemu.ipxe(
                 self.node,
-                self._bench.images,
+                self._bench.images.ipxe,
                 sockets=self._bench.scratch,
                 script=script,
                 console=theirs.fileno(),
             )
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._watch_console(ours, None))
-                await self._run_qemu(command, [theirs])
+                await self._run_qemu(machine, [theirs])
 
-    async def _run_qemu(self, command: process.Command, sockets: list[socket.socket]) -> None:
+    async def _run_qemu(self, machine: qemu.Machine, sockets: list[socket.socket]) -> None:
+        command = machine.command(self._bench.images.tools)
         descriptors = [end.fileno() for end in sockets]
         with self._qemu_log.open("wb") as log:
             async with process.spawn(
@@ -192,6 +196,7 @@ class Guest:
     async def _watch_console(self, port: socket.socket, handler: Handler | None) -> None:
         """A guest with no handler has no agent, so its console is its output."""
         with self._console_log.open("w", buffering=1) as log:
+            log.writelines(f"{line}\n" for line in self.console)
             async for raw in streams.lines(port):
                 line = streams.plain(raw)
                 print(line, file=log)

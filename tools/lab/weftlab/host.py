@@ -114,3 +114,10 @@ def has_kvm() -> bool:
     # Some virtual machines offer a /dev/kvm that opens but cannot run a guest.
     hardware = re.search(r"\b(vmx|svm)\b", Path("/proc/cpuinfo").read_text())
     return bool(hardware) and os.access("/dev/kvm", os.R_OK | os.W_OK)
+
+
+def tsc_khz() -> int:
+    """Return the rate of the time stamp counter, which an emulated processor takes over."""
+    return round(
+        float(re.findall(r"bogomips\s*: (.*)", Path("/proc/cpuinfo").read_text())[0]) * 500
+    )

@@ -6,7 +6,7 @@ import struct
 from dataclasses import dataclass
 from pathlib import Path
 
-from . import builds, kernel, process, roots, stock
+from . import builds, kernel, process, qemu, roots, settings, snapshot, stock
 from .cache import Cache, Entry
 from .distros import DEBUG, IPXE
 from .plan import Node, Plan
@@ -18,7 +18,7 @@ BUILD_INITRAMFS = """
     cd /tmp/root
     cp /tmp/init init
     modprobe --set-version "$KVER" --show-depends --all \\
-        virtio_pci virtio_blk virtio_console virtio_net fuse erofs overlay >../needed
+        virtio_pci virtio_blk virtio_console virtio_net fuse erofs overlay "$@" >../needed
     awk '$1 == "insmod" && !seen[$2]++ { print $2 }' ../needed | nl -nrz | while read -r n path; do
         xz -dcf "$path" >"modules/$n.ko"
     done
@@ -30,8 +30,8 @@ BUILD_INITRAMFS = """
 class Images:
     # The root that has QEMU and weft-sim.
     tools: Root
-    kernel: Path
-    initramfs: Path
+    # For each guest
+    boots: list[qemu.Boot]
     # For each guest, one for each layer of its root, base first.
     disks: list[list[Path]]
     ipxe: Path | None
@@ -48,14 +48,15 @@ async def _disk(cache: Cache, tools: Root, layer: Entry) -> Path:
     return entry.path / "disk"
 
 
-async def _initramfs(cache: Cache, root: Root, agent: Entry) -> Path:
+async def _initramfs(cache: Cache, root: Root, agent: Entry, modules: tuple[str, ...]) -> Path:
     init = agent.path / f"tree{builds.AGENT}"
 
     async def build(draft: Path, log: Path) -> None:
         binds = {"/tmp/init": init, "/out": draft}
-        await process.run(root.command(["sh", "-ec", BUILD_INITRAMFS], binds=binds), log)
+        words = ["sh", "-ec", BUILD_INITRAMFS, "sh", *modules]
+        await process.run(root.command(words, binds=binds), log)
 
-    inputs = (root, BUILD_INITRAMFS, agent)
+    inputs = (root, BUILD_INITRAMFS, agent, modules)
     entry = await cache.get(f"initramfs-{root.name}", inputs, "making the initramfs", build)
     return entry.path / "initramfs"
 
@@ -81,6 +82,25 @@ async def _kernel(cache: Cache, tools: Root, root: Root) -> Path:
 
     entry = await cache.get(f"kernel-{root.name}", root.layers[0], "unpacking the kernel", build)
     return entry.path / "vmlinux"
+
+
+def _resumes(plan: Plan, board: qemu.Board) -> bool:
+    """A snapshot must not hide a change to the kernel or its modules, or a card from its boot."""
+    changed = plan.kernel_arguments or any(isinstance(each, Path) for each in plan.packages)
+    special = board.kvm or board.iommu or board.counted or board.fences
+    return not (changed or special or plan.kernel.tree or plan.kernel is DEBUG)
+
+
+async def _boot(cache: Cache, plan: Plan, node: Node, agent: Entry) -> qemu.Boot:
+    tools, root = await builds.tools(cache), await kernel.root(cache, plan.kernel)
+    image, board = await _kernel(cache, tools, root), qemu.board(plan, node)
+    if _resumes(plan, board):
+        initramfs = await _initramfs(cache, root, agent, settings.consumers(node))
+        boot = qemu.Boot(board, image, initramfs, qemu.KERNEL_ARGUMENTS)
+        return await snapshot.take(cache, tools, root.name, boot)
+    iommu = qemu.IOMMU_ARGUMENTS if plan.iommu else ()
+    arguments = (*qemu.KERNEL_ARGUMENTS, qemu.ONE_CPU_FIRST, *iommu, *plan.kernel_arguments)
+    return qemu.Boot(board, image, await _initramfs(cache, root, agent, ()), arguments)
 
 
 async def _simulator(cache: Cache, plan: Plan, base: Root) -> Root:
@@ -134,11 +154,9 @@ async def prepare(cache: Cache, plan: Plan) -> Images:
     for index in unlike:
         root = await _guest(cache, plan, plan.nodes[index], [agent, *parts[index]])
         disks[index] = [await _disk(cache, tools, layer) for layer in root.layers]
-    base = await kernel.root(cache, plan.kernel)
     return Images(
         tools,
-        await _kernel(cache, tools, base),
-        await _initramfs(cache, base, agent),
+        [await _boot(cache, plan, node, agent) for node in plan.nodes],
         [disks[kinds.index(kind)] for kind in kinds],
         (await roots.bootstrap(cache, IPXE)).base / "boot/ipxe.lkrn" if plan.ipxe else None,
     )

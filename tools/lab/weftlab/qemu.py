@@ -2,12 +2,12 @@
 """QEMU's command line for a guest."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 from . import host
 from .builds import FENCE_PLUGIN
-from .images import Images
 from .plan import MANAGEMENT_SLOT, Node, Plan
 from .process import Command
 from .sandbox import Root
@@ -27,52 +27,80 @@ KERNEL_ARGUMENTS = (
     "lsm=capability",
     "cryptomgr.notests",
     "initcall_blacklist=jent_mod_init",
-    # Each change to kernel code interrupts all running processors, so start adds the others.
-    "maxcpus=1",
     "noreplace-smp",
     # A busy host delays the emulated timers, which these checks would take for broken ones.
     "no_timer_check",
     "tsc=reliable",
 )
+# Each change to kernel code interrupts all running processors, so guest/start adds the others.
+ONE_CPU_FIRST = "maxcpus=1"
 IOMMU_ARGUMENTS = ("intel_iommu=on", "iommu.strict=1")
 IPXE_MEMORY_MIB = 256
+
+
+@dataclass(frozen=True)
+class Board:
+    """A machine with no cards and no disks."""
+
+    cpu: str
+    cpus: int
+    memory_mib: int
+    iommu: bool = False
+    counted: bool = False
+    # Where the plugin counts fences, if stores to the adapters are to be combined
+    fences: str | None = None
+
+    @property
+    def kvm(self) -> bool:
+        return host.has_kvm() and not self.counted and not self.fences
+
+
+@dataclass(frozen=True)
+class Boot:
+    board: Board
+    kernel: Path
+    initramfs: Path
+    arguments: tuple[str, ...]
+    # The state from which the machine resumes, instead of booting
+    state: Path | None = None
+    # What the kernel had printed by then
+    console: tuple[str, ...] = ()
+
+
+def board(plan: Plan, node: Node) -> Board:
+    fences = fences_path(node) if plan.write_combining else None
+    return Board(node.cpu, node.cpus, plan.memory_mib, plan.iommu, plan.count_instructions, fences)
 
 
 class Machine:
     """The options of one QEMU, and the host files that they name."""
 
-    def __init__(
-        self,
-        node: Node,
-        sockets: Path,
-        memory_mib: int,
-        iommu: bool,
-        counted: bool = False,
-        combining: bool = False,
-    ) -> None:
-        self._node = node
-        self._words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
-        self._binds = {SOCKETS: sockets}
-        self.add("-name", node.name)
+    def __init__(self, name: str, board: Board, binds: Mapping[str, Path]) -> None:
+        self.words = ["qemu-system-x86_64", "-nodefaults", "-no-user-config", "-no-reboot"]
+        self._board = board
+        self._binds = dict(binds)
+        self.add("-name", name)
         self.add("-display", "none")
-        self.add("-smp", str(node.cpus))
-        if counted:
+        self.add("-smp", str(board.cpus))
+        if board.counted:
             self.add("-icount", "shift=0")
-        if combining:
-            self.add("-plugin", f"file={FENCE_PLUGIN},counter={fences_path(node)}")
-        if host.has_kvm() and not counted and not combining:
+        if board.fences:
+            self.add("-plugin", f"file={FENCE_PLUGIN},counter={board.fences}")
+        if board.kvm:
             self.add("-accel", "kvm,kernel-irqchip=split")
             # The models' BARs are trapped, and KVM cannot emulate a MOVDIR64B that writes to one.
             self.add("-cpu", "host,movdir64b=off")
         else:
             self.add("-accel", "tcg")
-            self.add("-cpu", node.cpu)
+            self.add("-cpu", board.cpu)
         # The models reach guest memory by mapping this file.
-        self.add("-object", f"memory-backend-memfd,id=ram,size={memory_mib}M,share=on")
+        self.add("-object", f"memory-backend-memfd,id=ram,size={board.memory_mib}M,share=on")
         self.add("-machine", "q35,memory-backend=ram,sata=off,smbus=off,i8042=off,smm=off")
         self.add("-global", "ICH9-LPC.acpi-pci-hotplug-with-bridge-support=off")
-        if iommu:
+        if board.iommu:
             self.add("-device", "intel-iommu,caching-mode=on")
+
+    def adapters(self, node: Node) -> None:
         for adapter in node.adapters:
             port = f"port{adapter.slot}"
             self.add(
@@ -84,7 +112,7 @@ class Machine:
                     "driver": "vfio-user-pci",
                     "bus": port,
                     "socket": {"type": "unix", "path": socket_path(adapter.name)},
-                    "x-no-posted-writes": combining,
+                    "x-no-posted-writes": bool(self._board.fences),
                 }
                 vfs = adapter.family.vfs.get(adapter.model, 0)
                 self.add("-device", json.dumps({**function, "multifunction": bool(vfs)}))
@@ -93,10 +121,10 @@ class Machine:
                     vf = {**function, "addr": f"0.{number}", "socket": socket}
                     self.add("-device", json.dumps(vf))
             else:
-                self.nic(adapter.name, adapter.slot, f"bus={port}")
+                self.nic(node, adapter.name, adapter.slot, f"bus={port}")
 
     def add(self, option: str, value: str) -> None:
-        self._words += [option, value]
+        self.words += [option, value]
 
     def file(self, path: Path) -> str:
         """Show QEMU a host path, under a name that needs no quoting in an option."""
@@ -104,51 +132,62 @@ class Machine:
         self._binds[name] = path
         return name
 
-    def nic(self, name: str, slot: int, place: str) -> None:
-        mac = f"02:00:00:00:{self._node.index + 1:02x}:{slot:02x}"
+    def nic(self, node: Node, name: str, slot: int, place: str) -> None:
+        mac = f"02:00:00:00:{node.index + 1:02x}:{slot:02x}"
         self.add("-netdev", f"stream,id=net{slot},addr.type=unix,addr.path={socket_path(name)}")
         self.add("-device", f"virtio-net-pci,netdev=net{slot},mac={mac},romfile=,{place}")
 
+    def console(self, descriptor: int) -> None:
+        self.add("-chardev", f"socket,id=console,fd={descriptor}")
+        self.add("-serial", "chardev:console")
+
+    def linux(self, boot: Boot) -> None:
+        self.add("-kernel", self.file(boot.kernel))
+        self.add("-initrd", self.file(boot.initramfs))
+        self.add("-append", " ".join(boot.arguments))
+        # It has a new value in each QEMU, which makes a resumed kernel reseed its random numbers.
+        self.add("-device", "vmgenid")
+        self.add("-global", "migration.mapped-ram=on")
+        if boot.state:
+            self.add("-incoming", f"file:{self.file(boot.state)}")
+            # The agent has been waiting for this port to appear.
+            self.add("-chardev", "null,id=resumed")
+            self.add("-device", "isa-debugcon,chardev=resumed")
+
     def command(self, tools: Root) -> Command:
-        return tools.command(self._words, binds=self._binds)
+        return tools.command(self.words, binds=self._binds)
 
 
 def linux(
-    plan: Plan,
     node: Node,
-    images: Images,
+    boot: Boot,
+    disks: Sequence[Path],
     *,
     sockets: Path,
     console: int,
     ports: Mapping[str, int],
-) -> Command:
+) -> Machine:
     """`console` and `ports` are the descriptors of the serial port and the named virtio ports."""
-    machine = Machine(
-        node, sockets, plan.memory_mib, plan.iommu, plan.count_instructions, plan.write_combining
-    )
-    machine.nic(node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
-    arguments = [*KERNEL_ARGUMENTS, *(IOMMU_ARGUMENTS if plan.iommu else ())]
-    machine.add("-kernel", machine.file(images.kernel))
-    machine.add("-initrd", machine.file(images.initramfs))
-    machine.add("-append", " ".join([*arguments, *plan.kernel_arguments]))
-    for disk in images.disks[node.index]:
+    machine = Machine(node.name, boot.board, {SOCKETS: sockets})
+    machine.adapters(node)
+    machine.nic(node, node.name, MANAGEMENT_SLOT, f"addr={MANAGEMENT_SLOT:x}")
+    machine.linux(boot)
+    for disk in disks:
         machine.add("-drive", f"file={machine.file(disk)},if=virtio,format=raw,readonly=on")
-    machine.add("-chardev", f"socket,id=console,fd={console}")
-    machine.add("-serial", "chardev:console")
+    machine.console(console)
     machine.add("-device", f"virtio-serial-pci,max_ports={len(ports) + 1}")
     for name, descriptor in ports.items():
         machine.add("-chardev", f"socket,id={name},fd={descriptor}")
         machine.add("-device", f"virtserialport,chardev={name},name={name}")
-    return machine.command(images.tools)
+    return machine
 
 
-def ipxe(node: Node, images: Images, *, sockets: Path, script: Path, console: int) -> Command:
-    assert images.ipxe
-    machine = Machine(node, sockets, memory_mib=IPXE_MEMORY_MIB, iommu=False)
+def ipxe(node: Node, image: Path, *, sockets: Path, script: Path, console: int) -> Machine:
+    machine = Machine(node.name, Board(node.cpu, node.cpus, IPXE_MEMORY_MIB), {SOCKETS: sockets})
+    machine.adapters(node)
     # With no graphics the BIOS, which iPXE prints through, writes to the serial port.
     machine.add("-machine", "graphics=off")
-    machine.add("-kernel", machine.file(images.ipxe))
+    machine.add("-kernel", machine.file(image))
     machine.add("-initrd", machine.file(script))
-    machine.add("-chardev", f"socket,id=console,fd={console}")
-    machine.add("-serial", "chardev:console")
-    return machine.command(images.tools)
+    machine.console(console)
+    return machine

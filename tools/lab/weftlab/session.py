@@ -163,7 +163,7 @@ class Session:
         match verb:
             case "found":
                 guest.adapters = dict(zip(argument.split(), guest.node.adapters, strict=True))
-            case "bound" | "left":
+            case "bound" | "swept" | "left":
                 await self._phases.wait(guest.name)
             case "ready":
                 guest.set_device(*argument.split())

@@ -42,6 +42,10 @@ SetEnv {}
 """
 
 
+def consumers(node: Node) -> tuple[str, ...]:
+    return CONSUMERS + (INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())
+
+
 def environment(plan: Plan, node: Node) -> dict[str, str]:
     """Return the variables of every command, but for those that the guest finds as it comes up."""
     return {
@@ -100,7 +104,7 @@ def shell_variables(plan: Plan, node: Node) -> str:
             *(module.module for module in node.unshipped),
             *(name for each in node.adapters if each.in_tree for name in each.in_tree.modules),
         ],
-        "modules": [*CONSUMERS, *(INFINIBAND_CONSUMERS if node.has(Link.INFINIBAND) else ())],
+        "modules": [*consumers(node)],
         "addresses": [adapter.address for adapter in node.adapters],
         "addresses6": [adapter.address6 for adapter in node.adapters],
         "hosts": _hosts(plan),

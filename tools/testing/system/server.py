@@ -70,7 +70,10 @@ async def boot(plan, tools, work, logs, step):
     console, report = logs / f"{step}.console.log", logs / f"{step}.ktap"
     report.write_text("")
     with tempfile.TemporaryDirectory() as sockets, console.open("wb", buffering=0) as log:
-        machine = qemu.Machine(plan.nodes[0], Path(sockets), plan.memory_mib, iommu=False)
+        node = plan.nodes[0]
+        binds = {simulator.SOCKETS: Path(sockets)}
+        machine = qemu.Machine(node.name, qemu.board(plan, node), binds)
+        machine.adapters(node)
         # The firmware guards its keys in SMM, and reboots through the keyboard's controller.
         machine.add("-machine", "smm=on,i8042=on")
         machine.add("-global", "driver=cfi.pflash01,property=secure,value=on")

@@ -27,6 +27,7 @@ from harness import (
     lab,
     suite_tests,
 )
+from weftlab import host
 
 ARGUMENTS = ("two words", "", '$HOME; "it\'s" *', "line\nbreak", "--timeout", "--", "größe")
 
@@ -198,6 +199,23 @@ def test_sixteen_guests():
     run = lab("run", *("--node", "arbel") * 16, "--memory", "512M", GUEST / "all-to-all.sh")
     assert run.status == 0, run.ending
     assert run.stdout.count("reached 15 guests") == 16
+
+
+def test_guests_of_one_snapshot_are_unlike_and_on_time(script):
+    text = """
+        date +%s
+        cat /proc/sys/kernel/random/boot_id
+        grep -c WEFT_SNAPSHOT /proc/cmdline
+        dmesg | grep -c 'reseeded due to virtual machine fork' || true
+    """
+    # The first run may take the snapshot, which must be old by the second.
+    runs = [lab("run", *SMALL, script(text))]
+    started = time.time()
+    runs.append(lab("run", *SMALL, script(text)))
+    (_, first, *_), (now, second, resumed, reseeded) = (run.lines("node0") for run in runs)
+    assert started - 1 <= int(now) <= time.time()
+    assert first != second
+    assert resumed == reseeded == ("0" if host.has_kvm() else "1")
 
 
 def test_failing_script(script):
