@@ -6,10 +6,13 @@ so the machine is saved before it has any cards or disks. agent/resume.c is the 
 """
 
 import asyncio
+import json
 import socket
-from asyncio.subprocess import PIPE, STDOUT
+from asyncio.subprocess import PIPE, Process
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 from . import LabError, host, process, qemu, streams
 from .cache import Cache
@@ -17,16 +20,34 @@ from .sandbox import Root
 
 BOOT_SECONDS = 240
 READY = "waiting to be resumed"
-# The monitor takes no other command until the migration has ended.
-SAVE = b"migrate_set_parameter max-bandwidth 100G\nmigrate file:/out/state\ninfo migrate\nquit\n"
+SAVE = (
+    ("qmp_capabilities", {}),
+    ("migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]}),
+    ("migrate-set-parameters", {"max-bandwidth": 1 << 37}),
+    ("migrate", {"uri": "file:/out/state"}),
+)
 
 
-async def _await_agent(console: socket.socket, log: Path) -> bool:
-    with log.open("w", buffering=1) as file:
-        async for raw in streams.lines(console):
-            if raw.rstrip().endswith(READY.encode()):
-                return True
-            print(streams.plain(raw), file=file)
+async def _await_agent(console: socket.socket, log: IO[str]) -> bool:
+    async for raw in streams.lines(console):
+        if raw.rstrip().endswith(READY.encode()):
+            return True
+        print(streams.plain(raw), file=log)
+    return False
+
+
+async def _save(child: Process, log: IO[str]) -> bool:
+    assert child.stdin and child.stdout
+    for command, arguments in SAVE:
+        child.stdin.write(json.dumps({"execute": command, "arguments": arguments}).encode())
+    async for line in child.stdout:
+        answer = json.loads(line)
+        status = answer.get("data", {}).get("status")
+        if status == "completed":
+            return True
+        if status == "failed" or "error" in answer:
+            print(f"QEMU could not save the machine: {answer}", file=log)
+            break
     return False
 
 
@@ -39,26 +60,24 @@ async def take(cache: Cache, tools: Root, name: str, boot: qemu.Boot) -> qemu.Bo
     def machine(draft: Path) -> qemu.Machine:
         bare = qemu.Machine("snapshot", boot.board, {"/out": draft})
         bare.linux(boot)
-        bare.add("-monitor", "stdio")
+        bare.add("-qmp", "stdio")
         return bare
 
     async def build(draft: Path, log: Path) -> None:
         ours, theirs = socket.socketpair()
         bare = machine(draft)
         bare.console(theirs.fileno())
-        pipes = {"stdin": PIPE, "stdout": PIPE, "stderr": STDOUT, "pass_fds": [theirs.fileno()]}
-        with ours, theirs:
-            async with process.spawn(bare.command(tools), **pipes) as child:
+        saved = False
+        with ours, theirs, log.open("a", buffering=1) as file, suppress(TimeoutError):
+            ends = {"stdin": PIPE, "stdout": PIPE, "stderr": file, "pass_fds": [theirs.fileno()]}
+            async with (
+                asyncio.timeout(BOOT_SECONDS),
+                process.spawn(bare.command(tools), **ends) as child,
+            ):
                 theirs.close()
-                try:
-                    async with asyncio.timeout(BOOT_SECONDS):
-                        ready = await _await_agent(ours, log)
-                        said, _ = await child.communicate(SAVE if ready else None)
-                except TimeoutError:
-                    said = f"there was no snapshot after {BOOT_SECONDS} s".encode()
-        if b"completed" not in said:
-            last = "\n".join(map(streams.plain, said.splitlines()[-3:]))
-            raise LabError(f"the kernel of {name} did not boot:\n{process.tail(log)}\n{last}")
+                saved = await _await_agent(ours, file) and await _save(child, file)
+        if not saved:
+            raise LabError(f"cannot take a snapshot of {name}'s kernel:\n{process.tail(log)}")
         (draft / "console.log").write_bytes(log.read_bytes())
 
     # The files' folders are entries of the cache, whose names follow from their contents.
