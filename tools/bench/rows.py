@@ -12,7 +12,7 @@ LISTS = 32
 KNOWN_LOOP = 1000
 CLOCK_TOLERANCE = 0.02
 
-NAMES = {"arbel": "Arbel", "ionic": "ionic", "hfi": "TrueScale", "cdma": "CDMA"}
+NAMES = {"arbel": "Arbel", "ionic": "ionic", "hfi": "TrueScale", "cdma": "CDMA", "mlx5": "ConnectX"}
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def scaling() -> Iterator[Row]:
 
 def lab() -> Iterator[Row]:
     group = "The lab against Soft-RoCE"
-    for family in ("arbel", "ionic"):
+    for family in ("arbel", "ionic", "mlx5"):
         run = f"{family}-lab"
         for title, name, divisor, target, at_least in (
             ("64 KiB writes: MiB/s", "write_bw", 1, 30, True),
@@ -155,10 +155,10 @@ def lab() -> Iterator[Row]:
             yield Row(group, f"{NAMES[family]}, {title}", run, *figures, target, at_least)
 
     group = "The lab and its host"
-    for family in ("arbel", "ionic"):
+    for family, target in (("arbel", 0.25), ("ionic", 0.25), ("mlx5", 1 / 3)):
         title = f"{NAMES[family]}, 64 KiB writes against memcpy: MiB/s"
         figures = Figure("weft.write_bw"), Figure("host.memcpy")
-        yield Row(group, title, f"{family}-lab", *figures, 0.25, True)
+        yield Row(group, title, f"{family}-lab", *figures, target, True)
     for title, figure, target in (
         ("Simulator with idle guests: % of a core", Figure("weft.idle", 0.01), 1),
         ("Empty script on two guests: s", Figure("host.empty_run"), 4.5),
@@ -167,6 +167,8 @@ def lab() -> Iterator[Row]:
         ("Edit, rebuild and rerun the CMake example: s", Figure("host.edit"), 3),
     ):
         yield Row(group, title, "empty-lab", figure, None, target, absolute=True)
+    figures = Figure("host.two_mlx5"), Figure("host.two_arbel")
+    yield Row(group, "Two ConnectX guests up, against Arbel: s", "empty-lab", *figures, 1.5)
     figures = Figure("host.large_tree"), Figure("host.small_tree")
     yield Row(group, "Reading 100 of 100,000 files, against of 100: s", "empty-lab", *figures, 1.2)
 

@@ -80,6 +80,7 @@ RUNS = (
     ),
     Run("arbel-lab", "--node arbel,rxe", "traffic", None),
     Run("ionic-lab", "--node ionic,rxe", "traffic", None),
+    Run("mlx5-lab", "--node mlx5,rxe", "traffic", None),
     Run("empty-lab", "--node arbel --node arbel", "idle", None),
 )
 

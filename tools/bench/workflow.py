@@ -25,8 +25,8 @@ def seconds(*words: str | Path, cwd: Path) -> float:
 
 
 @contextmanager
-def lab_up(guests: int, folder: Path) -> Iterator[float]:
-    took = seconds(LAB, "up", "--name", NAME, *("--node", "arbel") * guests, cwd=folder)
+def lab_up(guests: int, folder: Path, adapter: str = "arbel") -> Iterator[float]:
+    took = seconds(LAB, "up", "--name", NAME, *("--node", adapter) * guests, cwd=folder)
     try:
         yield took
     finally:
@@ -59,12 +59,17 @@ def booting(folder: Path, rounds: int) -> Iterator[tuple[str, float]]:
         (folder / tree / "empty.sh").write_text("#!/bin/sh\n")
         with (folder / tree / "data").open("wb") as data:
             data.truncate(LARGE_FILE_BYTES * folders // FOLDERS)
+    # This builds what is missing, which is no part of the figures.
+    seconds(LAB, "run", "--node", "mlx5", "empty.sh", cwd=folder / "small")
     for _ in range(rounds):
         yield "empty_run", seconds(LAB, "run", "empty.sh", cwd=folder / "small")
         for tree in ("small", "large"):
             yield f"{tree}_tree", seconds(LAB, "run", "read.sh", cwd=folder / tree)
         with lab_up(8, folder / "small") as took:
             yield "eight_guests", took
+        for adapter in ("arbel", "mlx5"):
+            with lab_up(2, folder / "small", adapter) as took:
+                yield f"two_{adapter}", took
 
 
 def measure(rounds: int) -> Iterator[tuple[str, float]]:

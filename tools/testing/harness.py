@@ -24,6 +24,8 @@ RESULTS = CHECKOUT / "build/test"
 # For `python3 -m NAME`, where NAME is a program in system/ that uses the lab's own modules.
 PROGRAM_ENVIRONMENT = os.environ | {"PYTHONPATH": f"{CHECKOUT / 'tools/lab'}:{SYSTEM}"}
 DISTROS = ("debian12", "debian13", "debian13-backports")
+# What a suite's name ends in on each of them
+ON = dict(zip(DISTROS, ("-debian12", "", "-backports"), strict=True))
 
 # The quickest guest to boot.
 SMALL = ("--node", "rxe", "--cpus", "1")

@@ -93,6 +93,8 @@ def main():
     tests = {test.id().removeprefix("tests."): test for test in flatten(load(left_out))}
     if chosen == ("--mlx5",):
         chosen = tuple(name for name in tests if name.startswith("test_mlx5"))
+        # Many import this when they run, and it takes seconds.
+        importlib.import_module("tests.mlx5_prm_structs")
     tests = {name: test for name, test in tests.items() if name in chosen or not chosen}
     print(f"KTAP version 1\n1..{len(tests)}")
     for number, (name, test) in enumerate(tests.items(), 1):

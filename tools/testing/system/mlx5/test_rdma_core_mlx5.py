@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """rdma-core's own tests on ConnectX-5: the vendor-neutral ones, and those for mlx5."""
 
-from harness import Suite, suite_tests
+from harness import DISTROS, ON, Suite, suite_tests
 from rdma_core import passing
 
 
@@ -12,11 +12,16 @@ class Passing(Suite):
         return [case for case in super().results() if case.skip is None]
 
 
-NEUTRAL = [name for name in passing("mlx5") if not name.startswith("test_mlx5")]
-OWN = [name for name in passing("mlx5") if name.startswith("test_mlx5")]
-OPTIONS = "--node mlx5 --package python3-scapy --timeout 1500"
+NEUTRAL = passing("mlx5")
+OWN = passing("mlx5", "rdma_core_own.txt")
+OPTIONS = "--package python3-scapy --timeout 1500"
 
-test_rdma_core = suite_tests(
-    Passing("rdma-core-mlx5", OPTIONS, "rdma_core.py", NEUTRAL, full=True),
-    Passing("rdma-core-mlx5-own", OPTIONS, "rdma_core.py --mlx5", OWN, full=True),
-)
+
+def suites(kernel):
+    name, options = f"rdma-core-mlx5{ON[kernel]}", f"{OPTIONS} --kernel {kernel}"
+    yield Passing(name, f"{options} --node mlx5", "rdma_core.py", NEUTRAL, full=True)
+    options += " --node mlx5-roce"
+    yield Passing(f"{name}-own", options, "rdma_core.py --mlx5", OWN, full=True)
+
+
+test_rdma_core = suite_tests(*(suite for kernel in DISTROS for suite in suites(kernel)))

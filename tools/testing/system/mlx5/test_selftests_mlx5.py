@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """The selftests on ConnectX-5, under Linux's own drivers."""
 
-from harness import suite_tests
+from harness import DISTROS, ON, suite_tests
 from kselftest import HAS_INVALIDATION, KVERBS, Selftests, rdma
 
 SKIPS = {
@@ -12,4 +12,13 @@ PROGRAMS = "lifecycle qp transfer memory limits errors cq srq multicast windows 
 
 MLX5 = Selftests({}, SKIPS)
 
-test_selftests = suite_tests(MLX5.boot("mlx5", "--node mlx5", programs=[*rdma(PROGRAMS), KVERBS]))
+test_selftests = suite_tests(
+    *(
+        MLX5.boot(
+            f"mlx5{ON[distro]}",
+            f"--node mlx5 --distro {distro}",
+            programs=[*rdma(PROGRAMS), KVERBS],
+        )
+        for distro in DISTROS
+    )
+)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 """Traffic through ConnectX-5 on both kinds of link, to itself and to the other adapters."""
 
-from harness import DISTROS, Suite, suite_tests
+from harness import DISTROS, ON, Suite, suite_tests
 from traffic import EVERYTHING, check_infiniband_capture, traffic
 
 INFINIBAND = "--node mlx5 --node mlx5 --cpus 1"
@@ -21,9 +21,25 @@ def own(name, options):
     return Suite(f"{name}-own", options, " ".join(["mlx5.sh", *OWN]), OWN, full=True)
 
 
-def peer(ours, theirs, groups):
-    options = f"--node {ours} --node {theirs} --cpus 1"
-    return traffic(f"mlx5-with-{theirs}", options, groups, full=True)
+def peers(distro):
+    for ours, theirs, groups in (
+        ("mlx5", "arbel", SAMPLE),
+        ("mlx5", "hfi", SAMPLE),
+        ("mlx5-roce", "ionic", f"peer=rc,ud rping {PATHS}"),
+        ("mlx5-roce", "rxe", f"{SAMPLE} {PATHS}"),
+    ):
+        options = f"--distro {distro} --node {ours} --node {theirs} --cpus 1"
+        yield traffic(f"mlx5-with-{theirs}{ON[distro]}", options, groups, full=True)
+
+
+def elsewhere(distro):
+    for name, options, groups in (
+        ("mlx5", INFINIBAND, EVERYTHING),
+        ("mlx5-roce", ROCE, ROCE_EVERYTHING),
+    ):
+        options += f" --distro {distro} --iommu"
+        yield traffic(f"{name}{ON[distro]}", options, f"iommu {groups}", full=True)
+    yield own(f"mlx5{ON[distro]}", f"{INFINIBAND} --kernel {distro}")
 
 
 CAPTURED = traffic("mlx5", f"{INFINIBAND} --pcap {{output}}/wire.pcap", EVERYTHING, full=True)
@@ -34,16 +50,8 @@ test_traffic = suite_tests(
     traffic("mlx5-roce", ROCE, ROCE_EVERYTHING, full=True),
     own("mlx5", INFINIBAND),
     own("mlx5-roce", ROCE),
-    *(
-        traffic(f"{name}-{distro}", f"{options} --distro {distro} --iommu", f"iommu {SAMPLE}", True)
-        for name, options in (("mlx5", INFINIBAND), ("mlx5-roce", ROCE))
-        for distro in DISTROS
-        if distro != "debian13"
-    ),
-    peer("mlx5", "arbel", SAMPLE),
-    peer("mlx5", "hfi", SAMPLE),
-    peer("mlx5-roce", "ionic", f"peer=rc,ud rping {PATHS}"),
-    peer("mlx5-roce", "rxe", f"{SAMPLE} {PATHS}"),
+    *(suite for distro in DISTROS if ON[distro] for suite in elsewhere(distro)),
+    *(suite for distro in DISTROS for suite in peers(distro)),
 )
 
 

@@ -3,7 +3,7 @@
 
 import shutil
 
-from harness import GUEST, Suite, lab, suite_tests
+from harness import DISTROS, GUEST, ON, Suite, lab, suite_tests
 
 MIDDLEWARE = "--package openmpi-bin --package ucx-utils --package libfabric-bin"
 CASES = "ucx_default ucx_dc ucx_ud libfabric libfabric_xrc mpi_rc mpi_dc mpi_ud".split()
@@ -26,22 +26,20 @@ class MpiSuite(Suite):
         return built if built.status else super().launch(*words)
 
 
+def middleware(adapter, kernel):
+    options = f"--kernel {kernel} --node {adapter} --node {adapter} --cpus 1 {MIDDLEWARE}"
+    script = " ".join(["mlx5.sh", *CASES])
+    return MpiSuite(f"middleware-{adapter}{ON[kernel]}", options, script, CASES, full=True)
+
+
+def storage(kernel):
+    options = f"--kernel {kernel} --node mlx5 --node mlx5 {STORAGE} --timeout 1500"
+    cases = [f"{protocol}.{step}" for protocol in ("nvme", "nfs") for step in STEPS]
+    return Suite(f"storage-mlx5{ON[kernel]}", options, "storage.sh nvme nfs", cases, full=True)
+
+
 test_workloads = suite_tests(
-    *(
-        MpiSuite(
-            f"middleware-{adapter}",
-            f"--node {adapter} --node {adapter} --cpus 1 {MIDDLEWARE}",
-            " ".join(["mlx5.sh", *CASES]),
-            CASES,
-            full=True,
-        )
-        for adapter in ("mlx5", "mlx5-roce")
-    ),
-    Suite(
-        "storage-mlx5",
-        f"--node mlx5 --node mlx5 {STORAGE} --timeout 1500",
-        "storage.sh nvme nfs",
-        [f"{protocol}.{step}" for protocol in ("nvme", "nfs") for step in STEPS],
-        full=True,
-    ),
+    middleware("mlx5-roce", "debian13"),
+    *(middleware("mlx5", kernel) for kernel in DISTROS),
+    *map(storage, DISTROS),
 )

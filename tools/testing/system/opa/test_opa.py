@@ -2,7 +2,7 @@
 """The kernel's hfi1 on the Omni-Path model, with stock tools, weft_smi and libweft-hfi."""
 
 import mpi
-from harness import Suite, suite_tests
+from harness import DISTROS, ON, Suite, suite_tests
 from traffic import PINGPONG, traffic
 
 TOOLS = "--package opa-basic-tools --package opa-fastfabric"
@@ -54,34 +54,25 @@ PAIR_CASES = [
 PSM2_CASES = ("psm2_pingpong_short", "psm2_pingpong_long", "psm2_pairs", "psm2_allreduce")
 
 
-def switch(distro):
+def suites(distro):
+    yield traffic(
+        f"traffic-opa{ON[distro]}",
+        f"--distro {distro} --node opa --node opa --iommu",
+        f"drivers=hfi1,hfi1 iommu {PINGPONG} perftest peer=rc,uc,ud rping ipoib",
+        full=True,
+    )
     options = f"--distro {distro} {TOOLS} --selftests --cpus 1 {'--node opa ' * 4}"
-    return Suite(f"opa-switch-{distro}", options, "opa-switch.sh", SWITCH_CASES, full=True)
+    yield Suite(f"opa-switch{ON[distro]}", options, "opa-switch.sh", SWITCH_CASES, full=True)
+
+    # See hfi1-maps-no-eager-buffers in known-issues.toml.
+    iommu = "--iommu" if distro.endswith("backports") else ""
+    options = f"--distro {distro} {iommu} --node opa-direct,opa-direct --no-sm --selftests"
+    yield Suite(f"opa-pair{ON[distro]}", options, "opa-pair.sh", PAIR_CASES, full=True)
+    options = f"--kernel {distro} {iommu}"
+    yield mpi.suite(f"psm2{ON[distro]}", options, PSM2_CASES, family="opa", full=True)
 
 
 test_opa = suite_tests(
     traffic("traffic-opa-sample", "--node opa --node opa --cpus 1", "peer=ud,rc_read"),
-    traffic(
-        "traffic-opa",
-        "--node opa --node opa --iommu",
-        f"drivers=hfi1,hfi1 iommu {PINGPONG} perftest peer=rc,uc,ud rping ipoib",
-        full=True,
-    ),
-    traffic(
-        "traffic-opa-backports",
-        "--distro debian13-backports --node opa --node opa --cpus 1",
-        "peer=rc,uc,ud",
-        full=True,
-    ),
-    Suite(
-        "opa-pair",
-        "--node opa-direct,opa-direct --no-sm --selftests",
-        "opa-pair.sh",
-        PAIR_CASES,
-        full=True,
-    ),
-    switch("debian12"),
-    switch("debian13"),
-    mpi.suite("psm2-debian13", "--kernel debian13", PSM2_CASES, family="opa", full=True),
-    mpi.suite("psm2-debian12", "--kernel debian12", PSM2_CASES, family="opa", full=True),
+    *(suite for distro in DISTROS for suite in suites(distro)),
 )

@@ -493,7 +493,7 @@ static void mlx5_frames_take_noise(void)
 	cx_start("mlx5-roce");
 	cx.hca->eth->now.roce_enabled = true;
 	cx_begin(MLX5_CMD_OP_CREATE_FLOW_TABLE, 0, 0);
-	cx_make();
+	cx.hca->eth->now.root_tables[MLX5_FLOW_TABLE_TYPE_NIC_RX] = cx_make();
 	for_each_step(i, 100) {
 		struct host_queue sq = create_sq();
 		u16 mss = random_below(256);

@@ -101,6 +101,8 @@ static void general_ethernet_caps(struct hca *hca, void *cap)
 	GENERAL(nic_flow_table, 1);
 	GENERAL(roce, 1);
 	GENERAL(vport_counters, 1);
+	GENERAL(reserved_at_150, CAP_RTS2RTS_UDP_SPORT);
+	GENERAL(max_flow_counter_15_0, BIT(mlx5_objects_log_max(hca, OBJECT_FLOW_COUNTER)) - 1);
 
 	GENERAL(log_max_sq, mlx5_objects_log_max(hca, OBJECT_SQ));
 	GENERAL(log_max_rq, mlx5_objects_log_max(hca, OBJECT_RQ));
@@ -125,17 +127,30 @@ static void offload_caps(void *cap)
 	/* An inline mode of zero has the driver put the Ethernet header, with its tag, in the WQE. */
 }
 
-/* Without a root that can be changed, Linux keeps the tables for its own network driver. */
+#define FLOW(field, value) MLX5_SET(flow_table_prop_layout, cap, field, value)
+
+static void flow_table_properties(struct hca *hca, void *cap)
+{
+	FLOW(ft_support, 1);
+	FLOW(flow_counter, 1);
+	FLOW(flow_modify_en, 1);
+	FLOW(modify_root, 1);
+	FLOW(identified_miss_table_mode, 1);
+	FLOW(flow_table_modify, 1);
+	FLOW(max_ft_level, UINT8_MAX);
+	FLOW(log_max_ft_size, LOG_MAX_FLOW_TABLE_SIZE);
+	FLOW(log_max_ft_num, mlx5_objects_log_max(hca, OBJECT_FLOW_TABLE));
+	FLOW(log_max_destination, LOG_MAX_DESTINATIONS);
+	FLOW(ft_field_support.outer_ip_version, 1);
+	FLOW(ft_field_support.outer_ipv4_ttl, 1);
+}
+
 static void flow_table_caps(struct hca *hca, void *cap)
 {
-	void *receive = MLX5_ADDR_OF(flow_table_nic_cap, cap, flow_table_properties_nic_receive);
-
-	MLX5_SET(flow_table_prop_layout, receive, ft_support, 1);
-	MLX5_SET(flow_table_prop_layout, receive, flow_modify_en, 1);
-	MLX5_SET(flow_table_prop_layout, receive, max_ft_level, UINT8_MAX);
-	MLX5_SET(flow_table_prop_layout, receive, log_max_ft_size, LOG_MAX_FLOW_TABLE_SIZE);
-	MLX5_SET(flow_table_prop_layout, receive, log_max_ft_num,
-		 mlx5_objects_log_max(hca, OBJECT_FLOW_TABLE));
+	flow_table_properties(
+		hca, MLX5_ADDR_OF(flow_table_nic_cap, cap, flow_table_properties_nic_receive));
+	flow_table_properties(
+		hca, MLX5_ADDR_OF(flow_table_nic_cap, cap, flow_table_properties_nic_transmit));
 }
 
 static void roce_caps(void *cap)

@@ -35,8 +35,7 @@ enum delivery_status {
 
 #define STARTED (PHASE_ENABLED | PHASE_OPEN)
 
-/* Programs get no raw packet QPs. */
-#define NETDEV (ETHERNET_ONLY | KERNEL_ONLY)
+#define KERNEL_ETHERNET (ETHERNET_ONLY | KERNEL_ONLY)
 
 struct handler {
 	u16 opcode;
@@ -128,41 +127,48 @@ static const struct handler handlers[] = {
 	TAKES(DRAIN_DCT, DCT, 0, mlx5_cmd_drain_dct),
 	TAKES(DESTROY_DCT, DCT, 0, mlx5_cmd_destroy),
 
-	PLAIN(MODIFY_NIC_VPORT_CONTEXT, PHASE_OPEN | NETDEV, mlx5_cmd_modify_nic_vport_context),
+	PLAIN(MODIFY_NIC_VPORT_CONTEXT, PHASE_OPEN | KERNEL_ETHERNET,
+	      mlx5_cmd_modify_nic_vport_context),
 	PLAIN(QUERY_VPORT_STATE, PHASE_OPEN | ETHERNET_ONLY, mlx5_cmd_query_vport_state),
 	PLAIN(QUERY_VPORT_COUNTER, PHASE_OPEN | ETHERNET_ONLY, mlx5_cmd_query_vport_counter),
-	PLAIN(SET_ROCE_ADDRESS, PHASE_OPEN | NETDEV, mlx5_cmd_set_roce_address),
+	PLAIN(SET_ROCE_ADDRESS, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_set_roce_address),
 	MAKES(ALLOC_TRANSPORT_DOMAIN, TRANSPORT_DOMAIN, ETHERNET_ONLY, mlx5_cmd_alloc),
 	TAKES(DEALLOC_TRANSPORT_DOMAIN, TRANSPORT_DOMAIN, ETHERNET_ONLY, mlx5_cmd_destroy),
-	MAKES(ALLOC_Q_COUNTER, Q_COUNTER, NETDEV, mlx5_cmd_alloc_q_counter),
-	PLAIN(QUERY_Q_COUNTER, PHASE_OPEN | NETDEV, mlx5_cmd_query_q_counter),
-	TAKES(DEALLOC_Q_COUNTER, Q_COUNTER, NETDEV, mlx5_cmd_destroy),
+	MAKES(ALLOC_Q_COUNTER, Q_COUNTER, KERNEL_ETHERNET, mlx5_cmd_alloc_q_counter),
+	PLAIN(QUERY_Q_COUNTER, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_query_q_counter),
+	TAKES(DEALLOC_Q_COUNTER, Q_COUNTER, KERNEL_ETHERNET, mlx5_cmd_destroy),
 
-	MAKES(CREATE_TIS, TIS, NETDEV, mlx5_cmd_alloc),
-	TAKES(DESTROY_TIS, TIS, NETDEV, mlx5_cmd_destroy),
-	MAKES(CREATE_SQ, SQ, NETDEV, mlx5_cmd_create_sq),
-	TAKES(MODIFY_SQ, SQ, NETDEV, mlx5_cmd_modify_sq),
-	TAKES(QUERY_SQ, SQ, NETDEV, mlx5_cmd_query_sq),
-	TAKES(DESTROY_SQ, SQ, NETDEV, mlx5_cmd_destroy),
+	MAKES(CREATE_TIS, TIS, ETHERNET_ONLY, mlx5_cmd_create_tis),
+	/* It can only change the priority, which has no effect here. */
+	TAKES(MODIFY_TIS, TIS, ETHERNET_ONLY, mlx5_cmd_nop),
+	TAKES(DESTROY_TIS, TIS, ETHERNET_ONLY, mlx5_cmd_destroy),
+	MAKES(CREATE_SQ, SQ, ETHERNET_ONLY, mlx5_cmd_create_sq),
+	TAKES(MODIFY_SQ, SQ, ETHERNET_ONLY, mlx5_cmd_modify_sq),
+	TAKES(QUERY_SQ, SQ, ETHERNET_ONLY, mlx5_cmd_query_sq),
+	TAKES(DESTROY_SQ, SQ, ETHERNET_ONLY, mlx5_cmd_destroy),
 
-	MAKES(CREATE_RQ, RQ, NETDEV, mlx5_cmd_create_rq),
-	TAKES(MODIFY_RQ, RQ, NETDEV, mlx5_cmd_modify_rq),
-	TAKES(QUERY_RQ, RQ, NETDEV, mlx5_cmd_query_rq),
-	TAKES(DESTROY_RQ, RQ, NETDEV, mlx5_cmd_destroy),
-	MAKES(CREATE_RQT, RQT, NETDEV, mlx5_cmd_create_rqt),
-	TAKES(MODIFY_RQT, RQT, NETDEV, mlx5_cmd_modify_rqt),
-	TAKES(DESTROY_RQT, RQT, NETDEV, mlx5_cmd_destroy),
-	MAKES(CREATE_TIR, TIR, NETDEV, mlx5_cmd_create_tir),
-	TAKES(MODIFY_TIR, TIR, NETDEV, mlx5_cmd_modify_tir),
-	TAKES(DESTROY_TIR, TIR, NETDEV, mlx5_cmd_destroy),
+	MAKES(CREATE_RQ, RQ, ETHERNET_ONLY, mlx5_cmd_create_rq),
+	TAKES(MODIFY_RQ, RQ, ETHERNET_ONLY, mlx5_cmd_modify_rq),
+	TAKES(QUERY_RQ, RQ, ETHERNET_ONLY, mlx5_cmd_query_rq),
+	TAKES(DESTROY_RQ, RQ, ETHERNET_ONLY, mlx5_cmd_destroy),
+	MAKES(CREATE_RQT, RQT, ETHERNET_ONLY, mlx5_cmd_create_rqt),
+	TAKES(MODIFY_RQT, RQT, ETHERNET_ONLY, mlx5_cmd_modify_rqt),
+	TAKES(DESTROY_RQT, RQT, ETHERNET_ONLY, mlx5_cmd_destroy),
+	MAKES(CREATE_TIR, TIR, ETHERNET_ONLY, mlx5_cmd_create_tir),
+	TAKES(MODIFY_TIR, TIR, ETHERNET_ONLY, mlx5_cmd_modify_tir),
+	TAKES(DESTROY_TIR, TIR, ETHERNET_ONLY, mlx5_cmd_destroy),
 
-	MAKES(CREATE_FLOW_TABLE, FLOW_TABLE, NETDEV, mlx5_cmd_create_flow_table),
-	PLAIN(MODIFY_FLOW_TABLE, PHASE_OPEN | NETDEV, mlx5_cmd_modify_flow_table),
-	PLAIN(DESTROY_FLOW_TABLE, PHASE_OPEN | NETDEV, mlx5_cmd_destroy_flow_table),
-	PLAIN(CREATE_FLOW_GROUP, PHASE_OPEN | NETDEV, mlx5_cmd_create_flow_group),
-	PLAIN(DESTROY_FLOW_GROUP, PHASE_OPEN | NETDEV, mlx5_cmd_destroy_flow_group),
-	PLAIN(SET_FLOW_TABLE_ENTRY, PHASE_OPEN | NETDEV, mlx5_cmd_set_fte),
-	PLAIN(DELETE_FLOW_TABLE_ENTRY, PHASE_OPEN | NETDEV, mlx5_cmd_delete_fte),
+	MAKES(CREATE_FLOW_TABLE, FLOW_TABLE, KERNEL_ETHERNET, mlx5_cmd_create_flow_table),
+	PLAIN(MODIFY_FLOW_TABLE, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_modify_flow_table),
+	PLAIN(DESTROY_FLOW_TABLE, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_destroy_flow_table),
+	PLAIN(CREATE_FLOW_GROUP, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_create_flow_group),
+	PLAIN(DESTROY_FLOW_GROUP, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_destroy_flow_group),
+	PLAIN(SET_FLOW_TABLE_ENTRY, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_set_fte),
+	PLAIN(DELETE_FLOW_TABLE_ENTRY, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_delete_fte),
+	PLAIN(SET_FLOW_TABLE_ROOT, PHASE_OPEN | KERNEL_ETHERNET, mlx5_cmd_set_flow_table_root),
+	MAKES(ALLOC_FLOW_COUNTER, FLOW_COUNTER, ETHERNET_ONLY, mlx5_cmd_alloc_flow_counter),
+	PLAIN(QUERY_FLOW_COUNTER, PHASE_OPEN | ETHERNET_ONLY, mlx5_cmd_query_flow_counter),
+	TAKES(DEALLOC_FLOW_COUNTER, FLOW_COUNTER, ETHERNET_ONLY, mlx5_cmd_destroy),
 };
 
 void mlx5_reject(struct hca *hca, struct command *cmd, u8 status, const char *format, ...)

@@ -65,14 +65,31 @@ void mlx5_eth_loop_back(struct eth_port *port, struct packet *frame)
 	work_queue(&port->delivery);
 }
 
-/* Virtual NICs send runts, which a real one would have padded. */
-static void arrive(struct bridge_port *bridge, const u8 *data, u32 len)
+static struct packet *padded_copy(const u8 *data, u32 len)
 {
 	struct packet *frame = packet_alloc(max(len, ETH_ZLEN));
 
 	memcpy(frame->data, data, len);
 	memset(frame->data + len, 0, frame->len - len);
-	mlx5_eth_loop_back(container_of(bridge, struct eth_port, bridge), frame);
+	return frame;
+}
+
+/* Returns the frame, or else frees it and returns one of Ethernet's minimum length. */
+struct packet *mlx5_eth_pad(struct packet *frame)
+{
+	struct packet *padded;
+
+	if (frame->len >= ETH_ZLEN)
+		return frame;
+	padded = padded_copy(frame->data, frame->len);
+	free(frame);
+	return padded;
+}
+
+/* Virtual NICs send runts, which a real one would have padded. */
+static void arrive(struct bridge_port *bridge, const u8 *data, u32 len)
+{
+	mlx5_eth_loop_back(container_of(bridge, struct eth_port, bridge), padded_copy(data, len));
 }
 
 static void deliver(struct work *work)
@@ -83,7 +100,7 @@ static void deliver(struct work *work)
 	while ((frame = STAILQ_FIRST(&port->arrivals))) {
 		STAILQ_REMOVE_HEAD(&port->arrivals, entry);
 		if (passes(port, frame, false) && !mlx5_roce_receive(port, frame))
-			mlx5_flow_receive(port, frame);
+			mlx5_steer_received(port, frame);
 		free(frame);
 	}
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/* The network driver's receive side. A TIR picks an RQ, by itself or by a hash and an RQT. */
+/* Ethernet's receive side. A TIR picks an RQ, by itself or by a hash and an RQT. */
 #include <netinet/in.h>
 
 #include "models/mlx5/eth.h"
@@ -18,7 +18,9 @@ struct rq {
 	struct object object;
 	u8 state;
 	bool strips_vlan;
+	bool flushes;
 	u32 pd;
+	u32 user_index;
 	u8 counter_set;
 	struct buffer buffer;
 	u64 dbrec;
@@ -63,7 +65,9 @@ void mlx5_cmd_create_rq(struct hca *hca, struct command *cmd)
 		return;
 
 	rq->strips_vlan = !MLX5_GET(rqc, context, vsd);
+	rq->flushes = MLX5_GET(rqc, context, flush_in_error_en);
 	rq->counter_set = MLX5_GET(rqc, context, counter_set_id);
+	rq->user_index = MLX5_GET(rqc, context, user_index);
 	rq->pd = MLX5_GET(wq, wq, pd);
 	rq->queue.size = BIT(MLX5_GET(wq, wq, log_wq_sz));
 	rq->queue.stride = BIT(MLX5_GET(wq, wq, log_wq_stride));
@@ -80,6 +84,32 @@ void mlx5_rq_release(struct object *object)
 	free(container_of(object, struct rq, object)->buffer.pages);
 }
 
+static void complete(struct rq *rq, struct mlx5_cqe128 *entry, u16 index, enum tp_status status)
+{
+	entry->cqe64.srqn = htobe32(rq->user_index);
+	entry->cqe64.wqe_counter = htobe16(index);
+	mlx5_cqe_set_outcome(&entry->cqe64,
+			     status == TP_SUCCESS ? MLX5_CQE_RESP_SEND : MLX5_CQE_RESP_ERR, status);
+	mlx5_cq_push(rq->queue.cq, entry, false);
+}
+
+/* A record that is further ahead than the queue is long counts as none. */
+static u16 num_posted(struct rq *rq)
+{
+	u32 posted;
+
+	if (!mlx5_dbrec_read(rq->object.hca, rq->dbrec, MLX5_RCV_DBR, &posted))
+		return 0;
+	posted = (u16)(posted - rq->queue.fetched);
+	return posted <= rq->queue.size ? posted : 0;
+}
+
+static void flush(struct rq *rq)
+{
+	for (u16 left = num_posted(rq); left; left--)
+		complete(rq, &(struct mlx5_cqe128){}, rq->queue.fetched++, TP_FLUSHED);
+}
+
 void mlx5_cmd_modify_rq(struct hca *hca, struct command *cmd)
 {
 	u64 fields = MLX5_GET64(modify_rq_in, cmd->in, modify_bitmask);
@@ -93,6 +123,8 @@ void mlx5_cmd_modify_rq(struct hca *hca, struct command *cmd)
 	rq->state = MLX5_GET(modify_rq_in, cmd->in, ctx.state);
 	if (rq->state == MLX5_RQC_STATE_RST)
 		rq->queue.fetched = 0;
+	else if (rq->state == MLX5_RQC_STATE_ERR && rq->flushes)
+		flush(rq);
 }
 
 void mlx5_cmd_query_rq(struct hca *hca, struct command *cmd)
@@ -145,13 +177,14 @@ void mlx5_cmd_create_tir(struct hca *hca, struct command *cmd)
 		mlx5_object_use(&tir->object, cmd, OBJECT_RQ, MLX5_GET(tirc, context, inline_rqn));
 }
 
-/* The driver's own frames never come back, so it makes no difference whether it blocks them. */
 void mlx5_cmd_modify_tir(struct hca *hca, struct command *cmd)
 {
 	const u8 *context = MLX5_ADDR_OF(modify_tir_in, cmd->in, ctx);
 	size_t hash = MLX5_BYTE_OFF(tirc, rx_hash_toeplitz_key);
 	struct tir *tir = cmd->object;
 
+	if (MLX5_GET(modify_tir_in, cmd->in, bitmask.self_lb_en))
+		MLX5_COPY(tirc, tir->context, context, self_lb_block);
 	if (!MLX5_GET(modify_tir_in, cmd->in, bitmask.hash))
 		return;
 	MLX5_COPY(tirc, tir->context, context, rx_hash_fn);
@@ -190,7 +223,7 @@ static void describe_packet(const struct packet *frame, const struct offload_lay
 		cqe->hds_ip_ext |= CQE_L4_OK;
 }
 
-static bool scatter(struct rq *rq, const struct tp_recv *wr, const struct packet *frame)
+static enum tp_status scatter(struct rq *rq, const struct tp_recv *wr, const struct packet *frame)
 {
 	const struct mkey_user user = { rq->object.hca, rq->pd, rq->object.number };
 	u32 done = 0;
@@ -201,23 +234,21 @@ static bool scatter(struct rq *rq, const struct tp_recv *wr, const struct packet
 
 		if (mlx5_mkey_access(&user, sge->key, sge->address, frame->data + done, part,
 				     TP_RECEIVE) != MKEY_OK)
-			return false;
+			return TP_LOCAL_PROTECTION_ERROR;
 		done += part;
 	}
-	return done == frame->len;
+	return done == frame->len ? TP_SUCCESS : TP_LOCAL_LENGTH_ERROR;
 }
 
-static void rq_receive(struct rq *rq, struct packet *frame, struct mlx5_cqe128 *entry)
+static void rq_receive(struct rq *rq, const struct packet *frame, struct mlx5_cqe128 *entry)
 {
 	struct hca *hca = rq->object.hca;
 	struct mlx5_cqe64 *cqe = &entry->cqe64;
+	struct packet *stripped = NULL;
 	struct q_counter *counter;
 	struct tp_recv wr;
-	u32 posted;
 
-	if (!mlx5_dbrec_read(hca, rq->dbrec, MLX5_RCV_DBR, &posted))
-		return;
-	if ((u16)posted == rq->queue.fetched) {
+	if (!num_posted(rq)) {
 		counter = mlx5_object_find(hca, OBJECT_Q_COUNTER, rq->counter_set);
 		if (counter)
 			counter->out_of_buffer++;
@@ -226,30 +257,43 @@ static void rq_receive(struct rq *rq, struct packet *frame, struct mlx5_cqe128 *
 	if (!mlx5_wqe_read_recv(hca, &rq->buffer, &rq->queue, &wr))
 		return;
 
+	/* Other RQs may get the same frame. */
 	if (rq->strips_vlan && offload_has_vlan(frame)) {
-		cqe->vlan_info = htobe16(offload_strip_vlan(frame));
+		stripped = packet_clone(frame);
+		cqe->vlan_info = htobe16(offload_strip_vlan(stripped));
 		cqe->l4_l3_hdr_type |= CQE_VLAN;
+		frame = stripped;
 	}
 	cqe->check_sum = htobe16(offload_sum(frame->data + ETH_HLEN, frame->len - ETH_HLEN));
 	cqe->byte_cnt = htobe32(frame->len);
-	cqe->wqe_counter = htobe16(wr.cookie);
-	if (scatter(rq, &wr, frame))
-		mlx5_cqe_set_outcome(cqe, MLX5_CQE_RESP_SEND, TP_SUCCESS);
-	else
-		mlx5_cqe_set_outcome(cqe, MLX5_CQE_RESP_ERR, TP_LOCAL_LENGTH_ERROR);
-	mlx5_cq_push(rq->queue.cq, entry, false);
+	complete(rq, entry, wr.cookie, scatter(rq, &wr, frame));
+	free(stripped);
 }
 
-void mlx5_tir_receive(struct hca *hca, u32 tirn, struct packet *frame)
+/* Despite the field's name, a bit that is set lets such frames of the TIR's own domain in. */
+static bool blocks(const struct tir *tir, const struct delivery *delivery)
+{
+	u8 kind = delivery->frame->data[0] & ETH_GROUP_ADDRESS ?
+			  MLX5_TIRC_SELF_LB_BLOCK_BLOCK_MULTICAST :
+			  MLX5_TIRC_SELF_LB_BLOCK_BLOCK_UNICAST;
+
+	return delivery->domain &&
+	       delivery->domain == MLX5_GET(tirc, tir->context, transport_domain) &&
+	       !(MLX5_GET(tirc, tir->context, self_lb_block) & kind);
+}
+
+void mlx5_tir_receive(struct hca *hca, u32 tirn, const struct delivery *delivery)
 {
 	const struct tir *tir = mlx5_object_find(hca, OBJECT_TIR, tirn);
 	struct mlx5_cqe128 entry = { .cqe64.hds_ip_ext = CQE_L2_OK };
+	const struct packet *frame = delivery->frame;
 	struct offload_layout layout;
 	struct rq *rq;
 	u32 rqn;
 
-	if (!tir)
+	if (!tir || blocks(tir, delivery))
 		return;
+	entry.cqe64.sop_drop_qpn = htobe32(delivery->tag);
 	if (offload_parse(frame->data, frame->len, &layout)) {
 		describe_packet(frame, &layout, &entry.cqe64);
 		set_hash(tir, frame, &layout, &entry.cqe64);

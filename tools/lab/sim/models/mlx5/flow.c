@@ -1,44 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
-/*
- * The flow tables that steer what the network driver receives. A frame starts at the table of the
- * lowest level, and can only go on to higher ones. Only its outer headers are matched.
- */
-#include "models/mlx5/eth.h"
+/* The commands for flow tables and their counters. Programs reach the tables through the kernel. */
+#include "models/mlx5/flow.h"
 
-#define MATCH_LEN MLX5_ST_SZ_BYTES(fte_match_set_lyr_2_4)
-#define MATCH(match, field, value) MLX5_SET(fte_match_set_lyr_2_4, match, field, value)
-
-/* The entries in a range of a table share a mask. */
-struct flow_group {
-	u32 id;
-	u32 first;
-	u32 last;
-	u8 mask[MATCH_LEN];
-
-	LIST_ENTRY(flow_group) entry;
-};
-
-struct flow_entry {
-	u32 index;
-	const struct flow_group *group;
-	u8 value[MATCH_LEN];
-	bool forwards;
-	u8 destination_type;
-	u32 destination;
-
-	LIST_ENTRY(flow_entry) entry;
-};
-
-struct flow_table {
-	struct object object;
-	u8 level;
-	u32 size;
-	u32 miss_table; /* or 0 to drop */
-	LIST_HEAD(, flow_group) groups;
-	LIST_HEAD(, flow_entry) entries;
-
-	LIST_ENTRY(flow_table) entry;
-};
+#define CRITERIA (MLX5_MATCH_OUTER_HEADERS | MLX5_MATCH_MISC_PARAMETERS)
+#define ACTIONS                                                           \
+	(MLX5_FLOW_CONTEXT_ACTION_ALLOW | MLX5_FLOW_CONTEXT_ACTION_DROP | \
+	 MLX5_FLOW_CONTEXT_ACTION_FWD_DEST | MLX5_FLOW_CONTEXT_ACTION_COUNT)
 
 /* Every command for a table, a group or an entry names the table in one place. */
 static struct flow_table *named_table(struct hca *hca, struct command *cmd)
@@ -62,17 +29,34 @@ void mlx5_cmd_create_flow_table(struct hca *hca, struct command *cmd)
 	u8 log_size = MLX5_GET(flow_table_context, context, log_size);
 	struct flow_table *table;
 
-	if (!require(hca, cmd, type == MLX5_FLOW_TABLE_TYPE_NIC_RCV) ||
+	if (!require(hca, cmd, type < NUM_FLOW_TABLE_TYPES) ||
 	    !require(hca, cmd, log_size <= LOG_MAX_FLOW_TABLE_SIZE))
 		return;
 	table = mlx5_object_create(hca, cmd, sizeof(*table));
 	if (!table)
 		return;
 
+	table->type = type;
 	table->level = MLX5_GET(flow_table_context, context, level);
 	table->size = BIT(log_size);
 	set_miss(table, context);
-	LIST_INSERT_HEAD(&hca->eth->flow_tables, table, entry);
+}
+
+void mlx5_cmd_set_flow_table_root(struct hca *hca, struct command *cmd)
+{
+	u8 type = MLX5_GET(set_flow_table_root_in, cmd->in, table_type);
+	bool disconnects = cmd->op_mod;
+	struct flow_table *table;
+
+	if (!require(hca, cmd, type < NUM_FLOW_TABLE_TYPES))
+		return;
+	if (disconnects) {
+		hca->eth->now.root_tables[type] = 0;
+		return;
+	}
+	table = named_table(hca, cmd);
+	if (table && require(hca, cmd, table->type == type))
+		hca->eth->now.root_tables[type] = table->object.number;
 }
 
 void mlx5_cmd_modify_flow_table(struct hca *hca, struct command *cmd)
@@ -105,19 +89,25 @@ void mlx5_flow_table_release(struct object *object)
 		LIST_REMOVE(group, entry);
 		free(group);
 	}
-	LIST_REMOVE(table, entry);
 }
 
 void mlx5_cmd_create_flow_group(struct hca *hca, struct command *cmd)
 {
+	const void *given = MLX5_ADDR_OF(create_flow_group_in, cmd->in, match_criteria);
 	u8 criteria = MLX5_GET(create_flow_group_in, cmd->in, match_criteria_enable);
 	u32 first = MLX5_GET(create_flow_group_in, cmd->in, start_flow_index);
 	u32 last = MLX5_GET(create_flow_group_in, cmd->in, end_flow_index);
 	struct flow_table *table = named_table(hca, cmd);
+	size_t misc = MLX5_BYTE_OFF(fte_match_param, misc_parameters);
+	u8 mask[MATCH_LEN] __aligned(8) = {};
 	struct flow_group *group;
 
+	if (criteria & MLX5_MATCH_OUTER_HEADERS)
+		memcpy(mask, given, misc);
+	if (criteria & MLX5_MATCH_MISC_PARAMETERS)
+		memcpy(mask + misc, given + misc, MATCH_LEN - misc);
 	if (!table || !require(hca, cmd, first <= last && last < table->size) ||
-	    !require(hca, cmd, !(criteria & ~MLX5_MATCH_OUTER_HEADERS)))
+	    !require(hca, cmd, !(criteria & ~CRITERIA) && mlx5_steering_can_match(mask)))
 		return;
 	LIST_FOREACH(group, &table->groups, entry)
 		if (!require(hca, cmd, last < group->first || first > group->last))
@@ -125,9 +115,7 @@ void mlx5_cmd_create_flow_group(struct hca *hca, struct command *cmd)
 
 	group = xzalloc(sizeof(*group));
 	*group = (struct flow_group){ .id = first, .first = first, .last = last };
-	if (criteria)
-		memcpy(group->mask, MLX5_ADDR_OF(create_flow_group_in, cmd->in, match_criteria),
-		       MATCH_LEN);
+	memcpy(group->mask, mask, sizeof(mask));
 	LIST_INSERT_HEAD(&table->groups, group, entry);
 	MLX5_SET(create_flow_group_out, cmd->out, group_id, group->id);
 }
@@ -171,22 +159,62 @@ static struct flow_entry *find_entry(struct flow_table *table, u32 index)
 	return flow;
 }
 
+static void add_destination(const struct flow_table *table, struct command *cmd, const void *given,
+			    struct flow_rule *rule)
+{
+	u8 type = MLX5_GET(dest_format_struct, given, destination_type);
+	u32 number = MLX5_GET(dest_format_struct, given, destination_id);
+	struct hca *hca = table->object.hca;
+
+	if (type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR) {
+		if (require(hca, cmd, table->type == MLX5_FLOW_TABLE_TYPE_NIC_RX) &&
+		    mlx5_object_lookup(hca, cmd, OBJECT_TIR, number))
+			rule->tirs[rule->num_tirs++] = number;
+	} else if (require(hca, cmd,
+			   type == MLX5_IFC_FLOW_DESTINATION_TYPE_FLOW_TABLE && !rule->table) &&
+		   mlx5_object_lookup(hca, cmd, OBJECT_FLOW_TABLE, number)) {
+		rule->table = number;
+	}
+}
+
+/* The list has the destinations, and then the counters. */
+static bool parse_rule(const struct flow_table *table, struct command *cmd, const void *context,
+		       struct flow_rule *rule)
+{
+	u32 destinations = MLX5_GET(flow_context, context, destination_list_size);
+	u32 counters = MLX5_GET(flow_context, context, flow_counter_list_size);
+	const void *next = MLX5_ADDR_OF(flow_context, context, destination);
+	struct hca *hca = table->object.hca;
+
+	rule->action = MLX5_GET(flow_context, context, action);
+	rule->tag = MLX5_GET(flow_context, context, flow_tag);
+	memcpy(rule->value, MLX5_ADDR_OF(flow_context, context, match_value), MATCH_LEN);
+	if (!require(hca, cmd, !(rule->action & ~ACTIONS)) ||
+	    !require(hca, cmd, destinations <= ARRAY_SIZE(rule->tirs) && counters <= 1))
+		return false;
+
+	for (; destinations--; next += MLX5_ST_SZ_BYTES(dest_format_struct))
+		if (rule->action & MLX5_FLOW_CONTEXT_ACTION_FWD_DEST)
+			add_destination(table, cmd, next, rule);
+	if (counters && rule->action & MLX5_FLOW_CONTEXT_ACTION_COUNT) {
+		rule->counter = MLX5_GET(flow_counter_list, next, flow_counter_id);
+		mlx5_object_lookup(hca, cmd, OBJECT_FLOW_COUNTER, rule->counter);
+	}
+	return !cmd->status;
+}
+
 void mlx5_cmd_set_fte(struct hca *hca, struct command *cmd)
 {
 	const void *context = MLX5_ADDR_OF(set_fte_in, cmd->in, flow_context);
-	const void *destination = MLX5_ADDR_OF(flow_context, context, destination);
 	u32 index = MLX5_GET(set_fte_in, cmd->in, flow_index);
-	u32 action = MLX5_GET(flow_context, context, action);
 	struct flow_table *table = named_table(hca, cmd);
 	const struct flow_group *group;
+	struct flow_rule rule = {};
 	struct flow_entry *flow;
 
 	group = table ? lookup_group(table, cmd, MLX5_GET(flow_context, context, group_id)) : NULL;
 	if (!group || !require(hca, cmd, index >= group->first && index <= group->last) ||
-	    !require(hca, cmd,
-		     !(action &
-		       ~(MLX5_FLOW_CONTEXT_ACTION_FWD_DEST | MLX5_FLOW_CONTEXT_ACTION_DROP))) ||
-	    !require(hca, cmd, MLX5_GET(flow_context, context, destination_list_size) <= 1))
+	    !parse_rule(table, cmd, context, &rule))
 		return;
 
 	flow = find_entry(table, index);
@@ -196,10 +224,7 @@ void mlx5_cmd_set_fte(struct hca *hca, struct command *cmd)
 	}
 	flow->index = index;
 	flow->group = group;
-	memcpy(flow->value, MLX5_ADDR_OF(flow_context, context, match_value), MATCH_LEN);
-	flow->forwards = action == MLX5_FLOW_CONTEXT_ACTION_FWD_DEST;
-	flow->destination_type = MLX5_GET(dest_format_struct, destination, destination_type);
-	flow->destination = MLX5_GET(dest_format_struct, destination, destination_id);
+	flow->rule = rule;
 }
 
 void mlx5_cmd_delete_fte(struct hca *hca, struct command *cmd)
@@ -216,72 +241,23 @@ void mlx5_cmd_delete_fte(struct hca *hca, struct command *cmd)
 	free(flow);
 }
 
-static u16 word_at(const struct packet *frame, u32 offset)
+void mlx5_cmd_alloc_flow_counter(struct hca *hca, struct command *cmd)
 {
-	return frame->data[offset] << 8 | frame->data[offset + 1];
+	if (require(hca, cmd, !MLX5_GET(alloc_flow_counter_in, cmd->in, flow_counter_bulk)))
+		mlx5_object_create(hca, cmd, sizeof(struct flow_counter));
 }
 
-/* The fields that Linux's tables look at: addresses, the VLAN and the protocols. */
-static void read_headers(const struct packet *frame, void *match)
+void mlx5_cmd_query_flow_counter(struct hca *hca, struct command *cmd)
 {
-	u16 type = word_at(frame, ETH_HLEN - sizeof(type));
-	struct offload_layout layout;
+	void *out = MLX5_ADDR_OF(query_flow_counter_out, cmd->out, flow_statistics);
+	u32 number = MLX5_GET(query_flow_counter_in, cmd->in, flow_counter_id);
+	struct flow_counter *counter = mlx5_object_lookup(hca, cmd, OBJECT_FLOW_COUNTER, number);
 
-	memcpy(MLX5_ADDR_OF(fte_match_set_lyr_2_4, match, dmac_47_16), frame->data, ETH_ALEN);
-	memcpy(MLX5_ADDR_OF(fte_match_set_lyr_2_4, match, smac_47_16), frame->data + ETH_ALEN,
-	       ETH_ALEN);
-	if (type == ETH_P_8021Q || type == ETH_P_8021AD) {
-		MATCH(match, cvlan_tag, type == ETH_P_8021Q);
-		MATCH(match, svlan_tag, type == ETH_P_8021AD);
-		MATCH(match, first_vid, word_at(frame, ETH_HLEN));
-		type = word_at(frame, ETH_HLEN + sizeof(type));
-	}
-	MATCH(match, ethertype, type);
-	if (offload_parse(frame->data, frame->len, &layout)) {
-		MATCH(match, ip_version, layout.ipv6 ? 6 : 4);
-		MATCH(match, ip_protocol, layout.protocol);
-	}
-}
-
-static bool matches(const struct flow_entry *flow, const u8 *headers)
-{
-	for (size_t i = 0; i < MATCH_LEN; i++)
-		if ((headers[i] ^ flow->value[i]) & flow->group->mask[i])
-			return false;
-	return true;
-}
-
-static const struct flow_entry *first_match(const struct flow_table *table, const u8 *headers)
-{
-	const struct flow_entry *flow, *best = NULL;
-
-	LIST_FOREACH(flow, &table->entries, entry)
-		if ((!best || flow->index < best->index) && matches(flow, headers))
-			best = flow;
-	return best;
-}
-
-void mlx5_flow_receive(struct eth_port *port, struct packet *frame)
-{
-	u8 headers[MLX5_ST_SZ_BYTES(fte_match_set_lyr_2_4)] __aligned(8) = {};
-	const struct flow_table *table = NULL, *next;
-
-	LIST_FOREACH(next, &port->flow_tables, entry)
-		if (!table || next->level < table->level)
-			table = next;
-	read_headers(frame, headers);
-
-	while (table) {
-		const struct flow_entry *flow = first_match(table, headers);
-
-		if (flow && !flow->forwards)
-			return;
-		if (flow && flow->destination_type == MLX5_IFC_FLOW_DESTINATION_TYPE_TIR) {
-			mlx5_tir_receive(port->hca, flow->destination, frame);
-			return;
-		}
-		next = mlx5_object_find(port->hca, OBJECT_FLOW_TABLE,
-					flow ? flow->destination : table->miss_table);
-		table = next && next->level > table->level ? next : NULL;
-	}
+	if (!counter ||
+	    !require(hca, cmd, !MLX5_GET(query_flow_counter_in, cmd->in, num_of_counters)))
+		return;
+	MLX5_SET64(traffic_counter, out, packets, counter->traffic.packets);
+	MLX5_SET64(traffic_counter, out, octets, counter->traffic.bytes);
+	if (MLX5_GET(query_flow_counter_in, cmd->in, clear))
+		counter->traffic = (struct traffic){};
 }

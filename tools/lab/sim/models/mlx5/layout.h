@@ -73,6 +73,11 @@
 #define CREATE_MKEY_UMEM_ID 0x64
 #define CREATE_MKEY_UMEM_OFFSET 0x68
 
+/* Nor does it change the UDP source port of a running QP. */
+#define CAP_RTS2RTS_UDP_SPORT BIT(8) /* in reserved_at_150 */
+#define RTS2RTS_MORE_FIELDS 0x108
+#define MORE_FIELDS_UDP_SPORT BIT(2)
+
 static inline u32 be32_at(const void *base, size_t offset)
 {
 	return be32toh(*(const __be32 *)((const u8 *)base + offset));

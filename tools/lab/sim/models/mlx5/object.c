@@ -21,6 +21,7 @@ static const struct object_class {
 	[OBJECT_DCT] = { "DCT", OBJECT_QP, 2, 18, mlx5_dct_release },
 	[OBJECT_SQ] = { "SQ", OBJECT_QP, 2, 18, mlx5_sq_release },
 	[OBJECT_FLOW_TABLE] = { "flow table", OBJECT_FLOW_TABLE, 1, 12, mlx5_flow_table_release },
+	[OBJECT_FLOW_COUNTER] = { "flow counter", OBJECT_FLOW_COUNTER, 1, 12, NULL },
 	[OBJECT_TIR] = { "TIR", OBJECT_TIR, 1, 12, NULL },
 	[OBJECT_RQT] = { "RQT", OBJECT_RQT, 1, 12, NULL },
 	[OBJECT_RQ] = { "RQ", OBJECT_RQ, 1, 12, mlx5_rq_release },

@@ -131,6 +131,7 @@ bool mlx5_wqe_read_recv(struct hca *hca, const struct buffer *buffer, struct wor
 			struct tp_recv *wr);
 bool mlx5_wqe_fetch_send(struct tp_qp *tp, struct tp_send *wr);
 bool mlx5_wqe_fetch_recv(struct tp_qp *tp, struct tp_recv *wr);
+bool mlx5_wqe_parse_gather(const void *segments, u32 len, struct tp_send *wr);
 void mlx5_wqe_parse_scatter(const struct mlx5_wqe_data_seg *list, u32 count, struct tp_recv *wr);
 
 /* cqe.c */

@@ -203,6 +203,9 @@ void mlx5_cmd_modify_qp(struct hca *hca, struct command *cmd)
 	mlx5_qp_save_migration(qp);
 	memcpy(context, qp->context, sizeof(context));
 	copy_fields(context, given, fields);
+	if (cmd->opcode == MLX5_CMD_OP_RTS2RTS_QP &&
+	    be64_at(cmd->in, RTS2RTS_MORE_FIELDS) & MORE_FIELDS_UDP_SPORT)
+		MLX5_COPY(qpc, context, given, primary_address_path.udp_sport);
 	if (!context_is_valid(hca, cmd, context, fields))
 		return;
 

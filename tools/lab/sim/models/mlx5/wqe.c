@@ -55,6 +55,11 @@ static bool parse_gather(struct cursor *cursor, struct tp_send *wr)
 	return true;
 }
 
+bool mlx5_wqe_parse_gather(const void *segments, u32 len, struct tp_send *wr)
+{
+	return parse_gather(&(struct cursor){ segments, len }, wr);
+}
+
 /* A DC initiator keeps its connection for as long as its requests have one target. */
 static void follow_target(struct qp *qp, struct tp_send *wr, const struct address *to)
 {
