@@ -2,7 +2,6 @@
 #include "fabric/opa_port.h"
 #include "fabric/wire_faults.h"
 
-#define TRAINING_NS (20 * NSEC_PER_MSEC)
 #define BUFFER_SIZE (136 * 1024)
 #define DELIVERY_BUDGET 32
 #define LAST_MANAGEMENT_QP 1
@@ -30,7 +29,7 @@ static void set_phys_state(struct opa_port *port, enum opa_phys_state state)
 	port->state = state == OPA_PHYS_LINK_UP ? OPA_PORT_INIT : OPA_PORT_DOWN;
 	port->accepted = false;
 	if (state == OPA_PHYS_POLLING)
-		timer_start(&port->training, TRAINING_NS);
+		timer_start(&port->training, OPA_TRAINING_NS);
 }
 
 static bool is_linked(const struct opa_port *port)
@@ -93,7 +92,7 @@ void opa_port_restart(struct opa_port *port, enum opa_phys_state state, u8 reaso
 void opa_port_hold(struct opa_port *port, bool held)
 {
 	port->held = held;
-	timer_start(&port->training, TRAINING_NS);
+	timer_start(&port->training, OPA_TRAINING_NS);
 }
 
 void opa_port_set_cable(struct opa_port *port, bool plugged)
@@ -103,7 +102,7 @@ void opa_port_set_cable(struct opa_port *port, bool plugged)
 	port->unplugged = !plugged;
 	port->peer->unplugged = !plugged;
 	if (plugged) {
-		timer_start(&port->training, TRAINING_NS);
+		timer_start(&port->training, OPA_TRAINING_NS);
 	} else if (is_linked(port)) {
 		port->peer_went_down = false;
 		port->peer->peer_went_down = false;

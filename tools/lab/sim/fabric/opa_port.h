@@ -6,6 +6,9 @@
 #include "fabric/opa_packet.h"
 #include "sched.h"
 
+/* A card takes seconds, and hfi1 counts on that: it starts the link before it registers. */
+#define OPA_TRAINING_NS NSEC_PER_SEC
+
 #define OPA_MAX_LANES 4
 
 /* Both have the values of PortInfo. */

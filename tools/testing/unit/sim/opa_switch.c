@@ -23,7 +23,7 @@ static void start_switch(void)
 		if (!stubs[i].port.peer)
 			EXPECT(opa_switch_attach(sw, &stubs[i].port));
 	}
-	run_for(SETTLE_NS);
+	run_for(OPA_TRAINING_NS + SETTLE_NS);
 }
 
 /* For the switch itself, from the first stub. Returns where its data goes. */
