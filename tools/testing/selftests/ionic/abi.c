@@ -105,7 +105,7 @@ static void context_reply(struct rig *rig)
 	check_eq(info.express_strides >> 4, 0);
 	check_zero(info.reserved0);
 	check_zero(info.reserved1);
-	check_zero(info.clock_offset % page_size());
+	check_eq(info.clock_offset % page_size(), 0);
 }
 
 /* An older provider has room for less, a newer one for more.  A byte too many would fault. */
