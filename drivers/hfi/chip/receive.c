@@ -5,6 +5,7 @@
  * The first packet interrupts at once, and no other does until the queue has been emptied. So an
  * idle link has no added latency, and a busy one few interrupts.
  */
+#include <rdma/ib_hdrs.h>
 #include <rdma/ib_pack.h>
 
 #include "internal.h"
@@ -25,14 +26,32 @@ static u64 hfi_receive_peek(const struct hfi_receive *receive, u32 head, u8 sequ
 	return FIELD_GET(HFI_RHF_SEQUENCE, rhf) == sequence ? rhf : 0;
 }
 
+static bool hfi_ieth_is_payload(const struct hfi_received *packet)
+{
+	const struct ib_header *hdr = packet->header;
+	const struct ib_other_headers *ohdr = &hdr->u.oth;
+	u8 opcode;
+
+	if (packet->header_len == IB_LRH_BYTES + IB_GRH_BYTES + IB_BTH_BYTES)
+		ohdr = &hdr->u.l.oth;
+	else if (packet->header_len != IB_LRH_BYTES + IB_BTH_BYTES)
+		return false;
+	opcode = be32_to_cpu(ohdr->bth[0]) >> IB_BTH_OPCODE_SHIFT;
+	return opcode == IB_OPCODE_RC_SEND_ONLY_WITH_INVALIDATE ||
+	       opcode == IB_OPCODE_RC_SEND_LAST_WITH_INVALIDATE;
+}
+
 /*
  * If the chip counts the key of a send with invalidate as payload, a full packet overflows the
  * largest buffer that it is known to have. We try the next size only once that has happened, and
  * go back for good if the chip does not fill the first such buffer. The sender repeats the packet.
+ * The context receives nothing during the change, so no other oversized packet may cause it.
  */
-static void hfi_receive_check_eager(struct hfi_receive *receive, u32 payload_len)
+static void hfi_receive_check_eager(struct hfi_receive *receive, const struct hfi_received *packet,
+				    u32 payload_len)
 {
-	bool too_small = payload_len > HFI_EAGER_SIZE && !receive->larger_failed;
+	bool too_small = payload_len > HFI_EAGER_SIZE && hfi_ieth_is_payload(packet) &&
+			 !receive->larger_failed;
 
 	if (receive->ctxt.eager_size == HFI_EAGER_SIZE ? too_small : !receive->eager_works)
 		queue_work(system_highpri_wq, &receive->resize);
@@ -63,7 +82,7 @@ static bool hfi_receive_parse(struct hfi_receive *receive, u64 rhf, struct hfi_r
 	payload_len = packet->len - packet->header_len - IB_ICRC_BYTES;
 	if (unlikely(packet->corrupt)) {
 		if ((rhf & HFI_RHF_ERRORS) == HFI_RHF_ERR_TID && payload_len > 0)
-			hfi_receive_check_eager(receive, payload_len);
+			hfi_receive_check_eager(receive, packet, payload_len);
 		return true;
 	}
 
