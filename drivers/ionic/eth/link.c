@@ -264,7 +264,8 @@ int ionic_set_pauseparam(struct net_device *netdev, struct ethtool_pauseparam *p
 	/* Choosing the directions must not take a lossless fabric's flow control away. */
 	if (net->dev && ionic_pauses_by_priority(net->dev))
 		kind = IONIC_PAUSE_PRIORITY;
-	return ionic_port_set(net, IONIC_PORT_SET_PAUSE, value | FIELD_PREP(IONIC_PAUSE_KIND, kind));
+	value |= FIELD_PREP(IONIC_PAUSE_KIND, kind);
+	return ionic_port_set(net, IONIC_PORT_SET_PAUSE, value);
 }
 
 int ionic_get_module_eeprom(struct net_device *netdev, const struct ethtool_module_eeprom *page,

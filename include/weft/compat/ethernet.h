@@ -70,7 +70,7 @@ static int WEFT_ADAPTED(count)(struct net_device *netdev, struct ethtool_rxnfc *
 #define kernel_hwtstamp_config		hwtstamp_config
 
 #define WEFT_ADAPT_HWTSTAMP(get, set)							\
-static int WEFT_ADAPTED(set)(struct net_device *netdev, struct ifreq *request, int cmd)	\
+static int WEFT_ADAPTED(get)(struct net_device *netdev, struct ifreq *request, int cmd)	\
 {											\
 	struct hwtstamp_config config = {};						\
 	int err;									\
@@ -88,7 +88,7 @@ static int WEFT_ADAPTED(set)(struct net_device *netdev, struct ifreq *request, i
 	return copy_to_user(request->ifr_data, &config, sizeof(config)) ? -EFAULT : 0;	\
 }
 
-#define WEFT_HWTSTAMP_OPS(get, set)	.ndo_eth_ioctl = WEFT_ADAPTED(set)
+#define WEFT_HWTSTAMP_OPS(get, ...)	.ndo_eth_ioctl = WEFT_ADAPTED(get)
 #endif
 
 #ifndef HAVE_KERNEL_TS_INFO

@@ -1,4 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0 OR Linux-OpenIB
 #include <linux/netdevice.h>
 
-struct net_device_ops probe = { .ndo_hwtstamp_set = NULL };
+const struct net_device_ops probe = { .ndo_hwtstamp_set = NULL };

@@ -86,14 +86,16 @@ def frames_are_stamped():
         frame, before = test_frame(size), now()
         far.send(frame)
         received, stamp = read_stamped()
-        assert received == frame and before <= stamp <= now(), (before, stamp)
+        assert received == frame
+        assert before <= stamp <= now(), (before, stamp)
 
         before = now()
         near.send(frame)
         assert far.recv(2048) == frame
         assert errors.poll(SECONDS * 1000)
         sent, stamp = read_stamped(socket.MSG_ERRQUEUE)
-        assert sent == frame and before <= stamp <= now(), (before, stamp)
+        assert sent == frame
+        assert before <= stamp <= now(), (before, stamp)
 
 
 def stamps_on():
