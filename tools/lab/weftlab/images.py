@@ -99,7 +99,7 @@ async def _boot(cache: Cache, plan: Plan, node: Node, agent: Entry) -> qemu.Boot
         boot = qemu.Boot(board, image, initramfs, qemu.KERNEL_ARGUMENTS)
         return await snapshot.take(cache, tools, root.name, boot)
     iommu = qemu.IOMMU_ARGUMENTS if plan.iommu else ()
-    arguments = (*qemu.KERNEL_ARGUMENTS, qemu.ONE_CPU_FIRST, *iommu, *plan.kernel_arguments)
+    arguments = (*qemu.KERNEL_ARGUMENTS, *iommu, *plan.kernel_arguments)
     return qemu.Boot(board, image, await _initramfs(cache, root, agent, ()), arguments)
 
 

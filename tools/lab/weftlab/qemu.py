@@ -27,13 +27,13 @@ KERNEL_ARGUMENTS = (
     "lsm=capability",
     "cryptomgr.notests",
     "initcall_blacklist=jent_mod_init",
+    # Each change to kernel code interrupts all running processors, so start adds the others.
+    "maxcpus=1",
     "noreplace-smp",
     # A busy host delays the emulated timers, which these checks would take for broken ones.
     "no_timer_check",
     "tsc=reliable",
 )
-# Each change to kernel code interrupts all running processors, so guest/start adds the others.
-ONE_CPU_FIRST = "maxcpus=1"
 IOMMU_ARGUMENTS = ("intel_iommu=on", "iommu.strict=1")
 IPXE_MEMORY_MIB = 256
 
