@@ -258,9 +258,10 @@ port_settings_can_be_changed() {
 priority_flow_control_can_be_chosen() {
 	local on='prio-pfc 0:off 1:off 2:off 3:on 4:off'
 	shows 'pfc-cap 1 .*2:off 3:off 4:off' dcb pfc show dev near
-	if dcb pfc set dev near prio-pfc 4:on; then
-		return 1
-	fi
+	# Debian 12's dcb does not pass a refusal on.
+	dcb pfc set dev near prio-pfc 4:on || true
+	dmesg | grep "lossless priorities are 0x08"
+	shows '3:off 4:off' dcb pfc show dev near
 	dcb pfc set dev near prio-pfc 3:on
 	shows "$on" dcb pfc show dev near
 	ethtool -A near tx off
