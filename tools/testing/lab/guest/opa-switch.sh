@@ -23,6 +23,7 @@ opainfo_shows_an_active_port() {
 }
 
 manager_has_no_complaint() {
+	cp /var/log/opa-fm.log "$WEFT_OUTPUT"
 	grep -q 'DISCOVERY CYCLE END' /var/log/opa-fm.log
 	# IPoIB asks in vain whether the administrator knows of joins for sending only.
 	! grep -E ': (WARN|ERROR|FATAL)' /var/log/opa-fm.log | grep -v 'Join state of 0'
