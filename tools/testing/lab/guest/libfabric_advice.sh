@@ -24,7 +24,7 @@ advised_peers() {
 }
 
 refusal_says_what_to_set() {
-	if pingpong 2>/tmp/refusal; then
+	if RDMAV_DRIVERS=weft_arbel pingpong 2>/tmp/refusal; then
 		return 1
 	fi
 	# The client gives up with its server, before it has asked for a CQ.

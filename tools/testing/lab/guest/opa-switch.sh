@@ -31,7 +31,7 @@ manager_has_no_complaint() {
 
 reaches() {
 	ping -c 3 -i 0.05 -w 30 -s 2000 -p 5aa5c33c0f "rdma$1" | tee /tmp/ping
-	! grep -q 'wrong data' /tmp/ping
+	grep -q ' 3 received' /tmp/ping && ! grep -q 'wrong data' /tmp/ping
 }
 
 reaches_every_guest() {
