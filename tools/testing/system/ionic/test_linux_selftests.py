@@ -14,6 +14,8 @@ UNPACK = """
     tar -xf /usr/src/linux-source-*.tar.xz --strip-components=1 --wildcards --no-anchored \\
         tools/testing/selftests/drivers/net tools/testing/selftests/net/lib \\
         tools/testing/selftests/kselftest.h tools/net/ynl Documentation/netlink
+    # Linux 6.12's csum.py has come to use this, which its library lacks.
+    echo 'NetDrvEpEnv.remote_ifname = "far"' >>tools/testing/selftests/drivers/net/lib/py/env.py
     cd tools/testing/selftests/net/lib
     gcc -O2 -I../.. -o csum csum.c
 """
