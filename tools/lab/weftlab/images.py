@@ -131,9 +131,10 @@ async def _guest(cache: Cache, plan: Plan, node: Node, parts: list[Entry]) -> Ro
     if plan.kernel is not plan.distro:
         layers.append(await builds.modules(cache, booted))
     layers.append(await builds.prepared(cache, booted))
-    layers.append(await builds.assemble(cache, base.with_layers(*layers), parts))
     needed = (name for each in plan.nodes for a in each.adapters for name in a.family.packages)
-    return (await roots.add_packages(cache, base, [*plan.packages, *needed])).with_layers(*layers)
+    root = (await roots.add_packages(cache, base, [*plan.packages, *needed])).with_layers(*layers)
+    # It comes last, so that its index of libraries has those of the packages too.
+    return root.with_layers(await builds.assemble(cache, root, parts))
 
 
 async def prepare(cache: Cache, plan: Plan) -> Images:
