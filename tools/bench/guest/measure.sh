@@ -212,6 +212,8 @@ frame_instructions() {
 	other=("/sys/class/net/$(<"${other[0]}")")
 	known_loop
 	modprobe pktgen
+	# The limit is for each tick, and an idle processor has none.
+	echo 100000000 >/proc/sys/kernel/perf_event_max_sample_rate
 	echo 0 >/proc/sys/kernel/perf_cpu_time_max_percent
 	frames transmit "${ours[0]}" "${other[0]}" "${ours[0]}" tx
 	frames receive "${other[0]}" "${ours[0]}" "${ours[0]}" rx

@@ -32,7 +32,9 @@ refusal_says_what_to_set() {
 }
 
 advice_works() {
-	FI_UNIVERSE_SIZE=$(advised_peers) pingpong
+	local peers
+	peers=$(advised_peers)
+	FI_UNIVERSE_SIZE=$peers pingpong
 }
 
 check refusal_says_what_to_set refusal_says_what_to_set

@@ -6,6 +6,8 @@ from harness import DISTROS, ON, Suite, suite_tests
 from traffic import PINGPONG, traffic
 
 TOOLS = "--package opa-basic-tools --package opa-fastfabric"
+# The default, without accelerated IPoIB
+PLAIN_IPOIB = "--kernel-arg hfi1.cap_mask=0x4c09a00cb9a"
 
 SWITCH_CASES = """
     opainfo_shows_an_active_port reaches_every_guest watcher_is_content manager_has_no_complaint
@@ -61,11 +63,10 @@ def suites(distro):
         f"drivers=hfi1,hfi1 iommu {PINGPONG} perftest peer=rc,uc,ud rping ipoib",
         full=True,
     )
-    options = f"--distro {distro} {TOOLS} --selftests --cpus 1 {'--node opa ' * 4}"
+    # known-issues.toml has the reasons for both of these.
+    plain_ipoib, iommu = (PLAIN_IPOIB, "--iommu") if distro.endswith("backports") else ("", "")
+    options = f"--distro {distro} {plain_ipoib} {TOOLS} --selftests --cpus 1 {'--node opa ' * 4}"
     yield Suite(f"opa-switch{ON[distro]}", options, "opa-switch.sh", SWITCH_CASES, full=True)
-
-    # See hfi1-maps-no-eager-buffers in known-issues.toml.
-    iommu = "--iommu" if distro.endswith("backports") else ""
     options = f"--distro {distro} {iommu} --node opa-direct,opa-direct --no-sm --selftests"
     yield Suite(f"opa-pair{ON[distro]}", options, "opa-pair.sh", PAIR_CASES, full=True)
     options = f"--kernel {distro} {iommu}"
