@@ -20,7 +20,7 @@ from .sandbox import Root
 
 BOOT_SECONDS = 240
 READY = "waiting to be resumed"
-SAVE = (
+SAVE: tuple[tuple[str, dict[str, object]], ...] = (
     ("qmp_capabilities", {}),
     ("migrate-set-capabilities", {"capabilities": [{"capability": "events", "state": True}]}),
     ("migrate-set-parameters", {"max-bandwidth": 1 << 37}),
@@ -37,7 +37,8 @@ async def _await_agent(console: socket.socket, log: IO[str]) -> bool:
 
 
 async def _save(child: Process, log: IO[str]) -> bool:
-    assert child.stdin and child.stdout
+    assert child.stdin
+    assert child.stdout
     for command, arguments in SAVE:
         child.stdin.write(json.dumps({"execute": command, "arguments": arguments}).encode())
     async for line in child.stdout:
