@@ -282,4 +282,8 @@ void arbel_enable_batches(struct arbel_qp *qp);
 
 #pragma GCC visibility pop
 
+/* Its address is not null in a program that has libfabric. */
+void fi_getinfo(void);
+#pragma weak fi_getinfo
+
 #endif

@@ -7,10 +7,6 @@
 /* What libfabric's reliable datagrams ask of a CQ for each peer. */
 #define LIBFABRIC_ENTRIES 256
 
-/* Its address is not null in a program that has libfabric. */
-void fi_getinfo(void);
-#pragma weak fi_getinfo
-
 /* It sizes a CQ for 1,024 peers whatever the device can do, and then says only that it failed. */
 static void advise_libfabric(const struct arbel_context *context, uint32_t entries)
 {

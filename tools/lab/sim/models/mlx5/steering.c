@@ -179,12 +179,13 @@ void mlx5_steer_received(struct eth_port *port, const struct packet *frame)
 /* Takes and frees the frame. The port's own receivers get to see it, as well as the wire. */
 void mlx5_steer_sent(struct eth_port *port, struct packet *frame, u32 domain)
 {
-	if (!steer(port, MLX5_FLOW_TABLE_TYPE_NIC_TX, &(struct delivery){ .frame = frame })) {
+	struct delivery sent = { .frame = frame }, looped = { .frame = frame, .domain = domain };
+
+	if (!steer(port, MLX5_FLOW_TABLE_TYPE_NIC_TX, &sent)) {
 		free(frame);
 		return;
 	}
 	if (frame->len + ETH_FCS_LEN <= port->now.mtu)
-		steer(port, MLX5_FLOW_TABLE_TYPE_NIC_RX,
-		      &(struct delivery){ .frame = frame, .domain = domain });
+		steer(port, MLX5_FLOW_TABLE_TYPE_NIC_RX, &looped);
 	mlx5_eth_transmit(port, frame);
 }
