@@ -14,6 +14,7 @@ class Passing(Suite):
 
 NEUTRAL = passing("mlx5")
 OWN = passing("mlx5", "rdma_core_own.txt")
+FLOWS = ("eth", "ipv4", "ipv6", "tcp", "udp")
 OPTIONS = "--package python3-scapy --timeout 1500"
 
 
@@ -24,4 +25,14 @@ def suites(kernel):
     yield Passing(f"{name}-own", options, "rdma_core.py --mlx5", OWN, full=True)
 
 
-test_rdma_core = suite_tests(*(suite for kernel in DISTROS for suite in suites(kernel)))
+RAW = [
+    *(f"test_flow.FlowTest.test_{kind}_spec_flow_traffic" for kind in FLOWS),
+    "test_rss_traffic.RSSTrafficTest.test_rss_traffic",
+]
+
+test_rdma_core = suite_tests(
+    Suite(
+        "rdma-core-mlx5-raw", "--node mlx5-roce", f"rdma_core.py {' '.join(RAW)}", RAW, full=True
+    ),
+    *(suite for kernel in DISTROS for suite in suites(kernel)),
+)

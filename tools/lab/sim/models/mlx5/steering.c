@@ -9,6 +9,7 @@
 #define MATCH(match, field, value) MLX5_SET(fte_match_set_lyr_2_4, match, field, value)
 #define MATCH_AT(match, field) MLX5_ADDR_OF(fte_match_set_lyr_2_4, match, field)
 
+#define IPV4_WORDS GENMASK(3, 0)
 #define IPV6_CLASS GENMASK(27, 20)
 #define IPV6_LABEL GENMASK(19, 0)
 #define TCP_FLAGS_OFFSET 12
@@ -54,28 +55,33 @@ static void match_ipv6(void *match, const u8 *header)
 	memcpy(MATCH_AT(match, dst_ipv4_dst_ipv6), &ip.ip6_dst, sizeof(ip.ip6_dst));
 }
 
-static void match_transport(void *match, const struct packet *frame,
-			    const struct offload_layout *layout)
+static void match_transport(void *match, const struct packet *frame, u32 offset)
 {
-	u16 source = word_at(frame, layout->transport);
-	u16 destination = word_at(frame, layout->transport + sizeof(source));
+	u8 protocol = MLX5_GET(fte_match_set_lyr_2_4, match, ip_protocol);
+	u16 source, destination;
 
-	MATCH(match, ip_protocol, layout->protocol);
-	if (layout->protocol == IPPROTO_TCP) {
+	if (MLX5_GET(fte_match_set_lyr_2_4, match, frag) ||
+	    offset + (protocol == IPPROTO_TCP ? TCP_FLAGS_OFFSET : sizeof(u16)) + sizeof(u16) >
+		    frame->len)
+		return;
+
+	source = word_at(frame, offset);
+	destination = word_at(frame, offset + sizeof(source));
+	if (protocol == IPPROTO_TCP) {
 		MATCH(match, tcp_sport, source);
 		MATCH(match, tcp_dport, destination);
-		MATCH(match, tcp_flags, word_at(frame, layout->transport + TCP_FLAGS_OFFSET));
-	} else {
+		MATCH(match, tcp_flags, word_at(frame, offset + TCP_FLAGS_OFFSET));
+	} else if (protocol == IPPROTO_UDP) {
 		MATCH(match, udp_sport, source);
 		MATCH(match, udp_dport, destination);
 	}
 }
 
-/* Every frame has been padded to Ethernet's minimum. */
+/* Every frame has been padded to Ethernet's minimum. IP's own length need not be right. */
 static void read_headers(const struct packet *frame, void *match)
 {
 	u16 type = word_at(frame, ETH_HLEN - sizeof(type));
-	struct offload_layout layout;
+	u32 ip = ETH_HLEN;
 
 	memcpy(MATCH_AT(match, dmac_47_16), frame->data, ETH_ALEN);
 	memcpy(MATCH_AT(match, smac_47_16), frame->data + ETH_ALEN, ETH_ALEN);
@@ -85,17 +91,17 @@ static void read_headers(const struct packet *frame, void *match)
 		/* The priority, the CFI and the VLAN's number follow the address, as in the tag. */
 		memcpy(MATCH_AT(match, dmac_47_16) + ETH_ALEN, frame->data + ETH_HLEN, sizeof(u16));
 		type = word_at(frame, ETH_HLEN + sizeof(type));
+		ip += OFFLOAD_VLAN_LEN;
 	}
 	MATCH(match, ethertype, type);
 
-	if (!offload_parse(frame->data, frame->len, &layout))
-		return;
-	if (layout.ipv6)
-		match_ipv6(match, frame->data + layout.ip);
-	else
-		match_ipv4(match, frame->data + layout.ip);
-	if (layout.protocol)
-		match_transport(match, frame, &layout);
+	if (type == ETH_P_IPV6) {
+		match_ipv6(match, frame->data + ip);
+		match_transport(match, frame, ip + sizeof(struct ip6_hdr));
+	} else if (type == ETH_P_IP) {
+		match_ipv4(match, frame->data + ip);
+		match_transport(match, frame, ip + 4 * FIELD_GET(IPV4_WORDS, frame->data[ip]));
+	}
 }
 
 /* Whether read_headers() knows every field of the mask. */
