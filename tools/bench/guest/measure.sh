@@ -135,7 +135,8 @@ datagram_flood() {
 	done
 }
 
-tcp() {
+# against_iperf_server COMMAND: the second guest repeats it, while the first serves.
+against_iperf_server() {
 	local i
 	if ((WEFT_NODE == 0)); then
 		iperf3 --server --daemon
@@ -143,12 +144,20 @@ tcp() {
 	fi
 	weft-barrier
 	for ((i = 0; WEFT_NODE == 1 && i < REPEATS; i++)); do
-		iperf3 --client rdma0 --omit 1 --time 2 --format K |
-			awk '/receiver/ { print "figure tcp", $7 / 1024 }'
-		# The server listens afresh for each test.
-		sleep 0.5
+		"$1"
 	done
 	weft-barrier
+}
+
+tcp_rate() {
+	iperf3 --client rdma0 --omit 1 --time 2 --format K |
+		awk '/receiver/ { print "figure tcp", $7 / 1024 }'
+	# The server listens afresh for each test.
+	sleep 0.5
+}
+
+tcp() {
+	against_iperf_server tcp_rate
 }
 
 # effort COUNTER: of this guest's first adapter and the other's together
@@ -175,18 +184,13 @@ tcp_streams() {
 	sleep 0.5
 }
 
+one_stream_and_eight() {
+	tcp_streams 1
+	tcp_streams 8
+}
+
 ethernet_tcp() {
-	local i
-	if ((WEFT_NODE == 0)); then
-		iperf3 --server --daemon
-		await_listener $IPERF_PORT
-	fi
-	weft-barrier
-	for ((i = 0; WEFT_NODE == 1 && i < REPEATS; i++)); do
-		tcp_streams 1
-		tcp_streams 8
-	done
-	weft-barrier
+	against_iperf_server one_stream_and_eight
 }
 
 # frames NAME FROM TO OURS DIRECTION: these are interfaces in sysfs, and one end is OURS.
